@@ -1,0 +1,29 @@
+"""Topics across languages.
+
+The names in `__all__` are the public library. Modules and attributes with a leading underscore are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mbay_core._errors import MBayError
+    from mbay_core._posteriors import Posteriors
+
+__all__ = ["MBayError", "Posteriors"]
+
+# Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
+_HOMES = {
+    "MBayError": "_errors",
+    "Posteriors": "_posteriors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

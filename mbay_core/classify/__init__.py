@@ -1,0 +1,1 @@
+"""Classifiers and transfer evaluation. Private: see `mbay_core` for the public names."""

@@ -1,0 +1,1 @@
+"""The command line. Private: the commands and their flags are the public part."""

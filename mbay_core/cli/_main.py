@@ -1,0 +1,23 @@
+"""The `mbay` command: one module a command, each importing the library only when it runs."""
+
+import sys
+
+import typer
+
+from mbay_core._errors import MBayError
+
+cli = typer.Typer(
+    help="Find topics across languages.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="mbay")
+    except MBayError as error:
+        print(f"mbay: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The MBay model: objective, training, inference, storage. Private: see `mbay_core` for the public names."""
