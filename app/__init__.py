@@ -1,0 +1,1 @@
+"""The dashboard. Private: `mbay app` is the public part."""

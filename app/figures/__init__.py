@@ -1,0 +1,1 @@
+"""Tables in, Plotly figure out. No Streamlit here."""

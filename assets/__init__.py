@@ -1,0 +1,1 @@
+"""The starter model, the demo corpus and the logo."""
