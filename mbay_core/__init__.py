@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mbay_core._errors import MBayError
     from mbay_core._posteriors import Posteriors
+    from mbay_core.corpus._corpus import Corpus
+    from mbay_core.corpus._read import read_corpus
 
-__all__ = ["MBayError", "Posteriors"]
+__all__ = ["Corpus", "MBayError", "Posteriors", "read_corpus"]
 
 # Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
 _HOMES = {
+    "Corpus": "corpus._corpus",
+    "read_corpus": "corpus._read",
     "MBayError": "_errors",
     "Posteriors": "_posteriors",
 }

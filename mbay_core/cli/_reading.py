@@ -1,0 +1,86 @@
+"""The flags that tell a command how to read documents."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mbay_core.cli._console import warn
+from mbay_core.corpus._options import DateOrder, FolderRole, ReadOptions, TextUnit
+
+if TYPE_CHECKING:
+    from mbay_core.corpus._corpus import Corpus
+
+DocumentsArgument = Annotated[
+    list[Path], typer.Argument(metavar="DOCS...", help="Tables, document files, zips or folders.")
+]
+
+# A field of ReadOptions: its flag, its type on the command line, its help.
+_FLAGS: dict[str, tuple[str, Any, str]] = {
+    "text_columns": ("--text-column", list[str] | None, "The column of text. Repeat it to join several."),
+    "keep_apart": ("--keep-apart", bool, "Make a document of each text column in place of joining them."),
+    "id_column": ("--id-column", str | None, "The column of ids. For any column, '' means none."),
+    "language_column": ("--language-column", str | None, "The column of languages."),
+    "label_column": ("--label-column", str | None, "The column of labels."),
+    "date_column": ("--date-column", str | None, "The column of dates."),
+    "split_column": ("--split-column", str | None, "The column that says train or test."),
+    "language": ("--language", str | None, "The language of all documents. Default: detect each."),
+    "sheets": ("--sheet", list[str] | None, "A workbook's sheet, by name or number. Can be repeated."),
+    "encoding": ("--encoding", str | None, "The encoding of text files, such as cp1252."),
+    "delimiter": ("--delimiter", str | None, "What separates cells: a character, 'tab' or 'none'."),
+    "header_row": ("--header-row", int | None, "The row with the column names; 0 if there is none."),
+    "date_order": ("--date-order", DateOrder | None, "How to read dates such as 03/05/24."),
+    "folders": ("--folders", FolderRole, "What the names of subfolders are."),
+    "text_unit": ("--text-unit", TextUnit, "What one document is in a .txt file."),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Reads files as the flags say, and prints the reader's warnings."""
+
+    options: ReadOptions
+
+    def chunks(self, paths: Sequence[Path], chunk_rows: int = 20_000) -> "Iterator[Corpus]":
+        from mbay_core.corpus._read import iter_corpus
+
+        return iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
+
+    def read(self, paths: Sequence[Path]) -> "Corpus":
+        from mbay_core.corpus._corpus import concatenate
+
+        return concatenate(list(self.chunks(paths)))
+
+
+def reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's parameter `reading: Reading` by the reading flags."""
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        given = {field: arguments.pop(f"reading_{field}") for field in _FLAGS}
+        values: dict[str, Any] = {
+            field: tuple(value) if isinstance(value, list) else value
+            for field, value in given.items()
+            if value is not None
+        }
+        command(**arguments, reading=Reading(ReadOptions(**values)))
+
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
+    for field, (flag, kind, description) in _FLAGS.items():
+        default = getattr(ReadOptions, field)
+        parameters.append(
+            inspect.Parameter(
+                f"reading_{field}",
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None if default == () else default,
+                annotation=Annotated[kind, typer.Option(flag, help=description)],
+            )
+        )
+    with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags
