@@ -53,6 +53,15 @@ def write_atomically(path: Path, content: bytes) -> None:
             temporary.unlink(missing_ok=True)
 
 
+def data_files(manifest: Any) -> set[str]:
+    """The data files that a manifest names, at any depth."""
+    if isinstance(manifest, str):
+        return {manifest} if _OWN_FILE.fullmatch(manifest) else set()
+    if isinstance(manifest, Mapping):
+        manifest = list(manifest.values())
+    return set().union(*map(data_files, manifest)) if isinstance(manifest, list | tuple) else set()
+
+
 @dataclass(frozen=True)
 class Store:
     """One folder that holds a `kind` of thing, in a format no newer than `version`."""
@@ -100,10 +109,21 @@ class Store:
         manifest = {"format": f"mbay-{self.kind}", "version": self.version, **content}
         text = json.dumps(manifest, ensure_ascii=False, indent=1)
         write_atomically(self.folder / MANIFEST, (text + "\n").encode(errors="backslashreplace"))
+        self.sweep(manifest)
+
+    def sweep(self, manifest: Mapping[str, Any]) -> None:
+        """Remove the data files that `manifest` does not name: replaced ones, and those of a failed write."""
+        wanted = data_files(manifest)
         for path in self.folder.iterdir():
-            if _OWN_FILE.fullmatch(path.name) and f'"{path.name}"' not in text:
+            if _OWN_FILE.fullmatch(path.name) and path.name not in wanted:
                 with suppress(OSError):
                     path.unlink()
+
+    def check_present(self, manifest: Mapping[str, Any]) -> None:
+        """A quick check that reads no data: checksums are compared when a file is read."""
+        for name in sorted(data_files(manifest)):
+            if not (self.folder / name).is_file():
+                raise self.damaged(f"{name} is missing")
 
     def put(self, stem: str, suffix: str, content: bytes) -> str:
         """Store a data file and return its name, for the manifest."""
@@ -133,10 +153,14 @@ class Store:
         except safetensors.SafetensorError as error:
             raise self.damaged(f"{name} is not a safetensors file") from error
 
-    def put_table(self, stem: str, table: pd.DataFrame, compression_level: int = 3) -> str:
+    def put_table(
+        self, stem: str, table: pd.DataFrame, compression_level: int = 3, dictionary: bool = True
+    ) -> str:
         sink = pa.BufferOutputStream()
         arrow = pa.Table.from_pandas(table, preserve_index=False)
-        pq.write_table(arrow, sink, compression="zstd", compression_level=compression_level)
+        pq.write_table(
+            arrow, sink, compression="zstd", compression_level=compression_level, use_dictionary=dictionary
+        )
         return self.put(stem, "parquet", sink.getvalue().to_pybytes())
 
     def get_table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:

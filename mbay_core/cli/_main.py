@@ -5,6 +5,7 @@ import sys
 import typer
 
 from mbay_core._errors import MBayError
+from mbay_core.cli._app import app
 
 cli = typer.Typer(
     help="Find topics across languages.",
@@ -13,6 +14,14 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@cli.callback()
+def _group() -> None:
+    """Find topics across languages."""
+
+
+cli.command()(app)
 
 
 def main() -> None:

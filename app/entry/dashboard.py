@@ -1,0 +1,3 @@
+from mbay_app.router import run
+
+run()

@@ -1,0 +1,51 @@
+"""What all figures share. They suit the light and the dark theme: the page supplies text and grid colours."""
+
+import html
+import textwrap
+from typing import Any
+
+import plotly.graph_objects as go
+
+from mbay_core._palette import GREY, PALETTE, SEQUENTIAL, topic_colour, translucent
+
+__all__ = [
+    "ACCENT",
+    "CHART_CONFIG",
+    "GREY",
+    "SEQUENTIAL",
+    "WARNING",
+    "base_figure",
+    "hover_text",
+    "plain",
+    "topic_colour",
+    "translucent",
+]
+
+ACCENT, WARNING = PALETTE[0], PALETTE[1]
+CHART_CONFIG = {"displaylogo": False}  # the logo is a link to another host
+
+
+def base_figure(height: int = 380, **layout: Any) -> go.Figure:
+    figure = go.Figure()
+    figure.update_layout(
+        height=height,
+        margin={"l": 8, "r": 8, "t": 28, "b": 8},
+        paper_bgcolor="rgba(0,0,0,0)",
+        plot_bgcolor="rgba(0,0,0,0)",
+        colorway=PALETTE,
+        hoverlabel={"align": "left", "namelength": -1},
+        xaxis={"automargin": True},
+        yaxis={"automargin": True},
+    )
+    return figure.update_layout(**layout)
+
+
+def plain(text: object) -> str:
+    """Users' text for a legend, tick, annotation or hover template, where Plotly reads tags and `%{x}`."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def hover_text(text: str, limit: int = 200, width: int = 50) -> str:
+    """The start of a document, escaped and broken into lines."""
+    start = " ".join(text[:limit].split()) + ("…" if len(text) > limit else "")
+    return "<br>".join(plain(line) for line in textwrap.wrap(start, width))

@@ -1,0 +1,84 @@
+"""Showing long work: a bar for what takes seconds, a background job for what takes minutes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from mbay_core._progress import Progress
+from mbay_core.project._jobs import Job, Status, list_jobs, start_job
+
+from .safe_text import literal
+from .state import current_workspace
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """For work done in this run, which a click elsewhere on the page interrupts."""
+    place = st.empty()
+    yield lambda stage, done, total: _bar(place, stage, done, total)
+    place.empty()
+
+
+def run_in_background(key: str, title: str, function: str, **arguments: Any) -> None:
+    """Start `function` ("module:name") with JSON `arguments` and `progress`, unless `key` is under way."""
+    if not any(job.status().state == "running" for job in list_jobs(key)):
+        start_job(key, title, function, arguments)
+    st.rerun()
+
+
+def watch_job(key: str, on_done: Callable[[Any], None] | None = None) -> Status | None:
+    """Show the job with this key, if there is one, and return its status. The page reruns when it ends.
+
+    A job that is done is handed to `on_done` and forgotten. One that failed or was cancelled stays, with its
+    reason, until the user dismisses it, so that a page which starts work by itself does not loop.
+    """
+    for job in list_jobs(key):
+        status = job.status()
+        if status.state == "done":
+            job.dismiss()
+            if workspace := current_workspace():
+                workspace.mark_seen()
+            if on_done:
+                on_done(status.result)
+            st.rerun()
+        show_job(job)
+        return status
+    return None
+
+
+def show_job(job: Job, details: Callable[[Job, Status], None] | None = None) -> None:
+    running = job.status().state == "running"
+
+    @st.fragment(run_every=1 if running else None)
+    def panel() -> None:
+        status = job.status()
+        if running and (status.state != "running" or not job.folder.exists()):
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{literal(job.title)}**", width="stretch")
+            if running:
+                st.button(
+                    "Cancel", key=f"cancel-{job.folder.name}", on_click=job.cancel, disabled=job.cancelling
+                )
+            elif st.button("Dismiss", key=f"dismiss-{job.folder.name}"):
+                job.dismiss()
+                st.rerun()
+        if running:
+            _bar(st, "Stopping" if job.cancelling else status.stage, status.done, status.total)
+            st.caption("This carries on if you close the tab.")
+        elif status.state == "failed":
+            st.error(literal(status.message), icon=":material/error:")
+        elif status.state == "cancelled":
+            st.info("Cancelled.")
+        if details:
+            details(job, status)
+
+    with st.container(border=True, key=f"job-{job.folder.name}"):
+        panel()
+
+
+def _bar(place: Any, stage: str, done: int, total: int) -> None:
+    share = min(done / total, 1.0) if total else 0.0
+    place.progress(share, literal(f"{stage}: {share:.0%}" if total else f"{stage}…"))

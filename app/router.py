@@ -1,0 +1,59 @@
+"""What happens on every run: the frame, the open project, then the chosen page."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from mbay_core._assets import assets_folder
+from mbay_core._errors import MBayError
+
+from .navigation import VIEWS, page
+from .notices import complain, errors_shown, show_notices
+from .sidebar import render_sidebar
+from .state import Workspace, current_workspace, open_in_this_tab
+
+
+def run() -> None:
+    assets = assets_folder()
+    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
+    st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
+    st.html(Path(__file__).with_name("style.css"))
+
+    sections: dict[str, list[st.Page]] = {}
+    for name, view in VIEWS.items():
+        sections.setdefault(view.section, []).append(page(name))
+    chosen = st.navigation(sections, expanded=True)
+    st.set_page_config(page_title=f"{chosen.title} · mbay")
+
+    workspace = _open_project()
+    show_notices()
+    if workspace:
+        _catch_up(workspace)
+    with errors_shown():
+        chosen.run()
+
+
+def _open_project() -> Workspace | None:
+    """The address names the project, so that a reload or a restarted server comes back to it."""
+    if "project" not in st.session_state:
+        st.session_state["project"] = st.query_params.get("project")
+    try:
+        workspace = current_workspace()
+        if workspace:
+            with st.sidebar:
+                render_sidebar(workspace)
+    except MBayError as error:
+        complain(str(error))
+        open_in_this_tab(None)
+        workspace = None
+    if workspace is None:
+        st.query_params.pop("project", None)
+    elif st.query_params.get("project") != workspace.project.id:
+        st.query_params["project"] = workspace.project.id
+    return workspace
+
+
+def _catch_up(workspace: Workspace) -> None:
+    """A click that starts this run was made on what the last run showed, so a save is based on that."""
+    st.session_state["seen"] = st.session_state.get("shown", workspace.project.revisions)
+    st.session_state["shown"] = workspace.project.revisions

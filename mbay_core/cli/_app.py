@@ -1,0 +1,93 @@
+"""`mbay app`"""
+
+import ipaddress
+import socket
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mbay_core._errors import MBayError
+from mbay_core.cli._console import warn
+
+LOOPBACK = "127.0.0.1"
+
+
+def app(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next one that is free.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+    serve_to_others: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Listen on this address of the machine. There is no sign-in."),
+    ] = None,
+    host_name: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A name or address by which others reach this machine. Repeatable."
+        ),
+    ] = None,
+) -> None:
+    """Open the dashboard."""
+    if host_name and not serve_to_others:
+        raise MBayError("--host-name has a meaning only together with --serve-to-others.")
+    address = serve_to_others or LOOPBACK
+    flags = server_flags(address, port, browser, host_name or [])
+    if not is_loopback(address):
+        warn(
+            f"there is no sign-in and no encryption. Anyone who can reach {address} can read, change and "
+            "delete every project. Reading this machine's paths is switched off; uploads still work."
+        )
+    _serve(flags)
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return address == "localhost"
+
+
+def server_flags(address: str, port: int | None, browser: bool, host_names: list[str]) -> list[str]:
+    """Streamlit's flags. They win over its environment variables and over every config file."""
+    names = list(host_names)
+    if _is_wildcard(address):
+        if not names:
+            raise MBayError(
+                f"{address} stands for every address of this machine, so name the one that others will type, "
+                f"such as --host-name {socket.gethostname()}"
+            )
+    else:
+        names.append(address)
+    flags = [
+        f"--server.address={address}",
+        # With this set, Streamlit does not ask an outside service for the machine's public address.
+        f"--browser.serverAddress={names[0]}",
+        "--browser.gatherUsageStats=false",
+        *(f"--server.allowedHosts={name}" for name in dict.fromkeys([*names, "localhost", LOOPBACK])),
+    ]
+    if port is not None:
+        flags.append(f"--server.port={port}")
+    if not browser:
+        flags.append("--server.headless=true")
+    return flags
+
+
+def _is_wildcard(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_unspecified
+    except ValueError:
+        return False
+
+
+def _serve(flags: list[str]) -> None:
+    from streamlit.web.cli import main
+
+    package = find_spec("mbay_app")
+    if package is None or package.origin is None:
+        raise MBayError("The dashboard is not installed. In the checkout, run: python run_app.py")
+    sys.argv = ["streamlit", "run", str(Path(package.origin).parent / "entry" / "dashboard.py"), *flags]
+    main(prog_name="streamlit")
