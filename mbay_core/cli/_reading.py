@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mbay_core.cli._console import warn
-from mbay_core.corpus._options import DateOrder, FolderRole, ReadOptions, TextUnit
+from mbay_core.corpus._options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 
 if TYPE_CHECKING:
     from mbay_core.corpus._corpus import Corpus
@@ -32,6 +32,7 @@ _FLAGS: dict[str, tuple[str, Any, str]] = {
     "sheets": ("--sheet", list[str] | None, "A workbook's sheet, by name or number. Can be repeated."),
     "encoding": ("--encoding", str | None, "The encoding of text files, such as cp1252."),
     "delimiter": ("--delimiter", str | None, "What separates cells: a character, 'tab' or 'none'."),
+    "quotes": ("--quotes", Quotes, "Whether quotation marks wrap cells or are ordinary text."),
     "header_row": ("--header-row", int | None, "The row with the column names; 0 if there is none."),
     "date_order": ("--date-order", DateOrder | None, "How to read dates such as 03/05/24."),
     "folders": ("--folders", FolderRole, "What the names of subfolders are."),

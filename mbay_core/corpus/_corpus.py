@@ -18,8 +18,8 @@ NO_TEXT = "no text"
 class Corpus:
     """Documents, one a row of `table`, in input order.
 
-    The table has the text columns `id, source, text, language, label, split, note` ("" where absent) and `date`
-    (NaT where absent), then any other columns of the input. `note` says why a row cannot be used.
+    The table has the text columns `id, source, text, language, label, split, note` ("" where absent) and
+    `date` (NaT where absent), then any other columns of the input. `note` says why a row cannot be used.
     `warnings` tells what was skipped or had to be guessed while reading.
     """
 

@@ -1,0 +1,111 @@
+"""Which row of a table names its columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+
+from mbay_core.corpus._content import filled, holds_dates, holds_numbers, is_number, word_count
+from mbay_core.corpus._dates import looks_like_date
+from mbay_core.corpus._names import column_language, hinted_role, named_role
+
+Rows = Sequence[Sequence[str]]
+
+_DEEPEST_HEADER = 30
+
+
+def find_header(rows: Rows) -> int | None:
+    """The header's place among the first rows of a table, none of them empty; None if there is no header."""
+    usual = median(len(filled(row)) for row in rows)
+    first_full = next(place for place, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
+    best, best_score = None, 0.0
+    for place, row in enumerate(rows[:_DEEPEST_HEADER]):
+        names = known_names(row)
+        if not names or len(filled(row)) < usual / 2:
+            continue
+        # One known word is little proof: "comment" may be a label, and "Date" start a line of a preamble.
+        if names < 2 and (_likeness(rows, place) < 0 or not _tops_the_table(rows, place, usual)):
+            continue
+        score = names + len(filled(row)) / (1 + len(row)) / 10
+        if score > best_score:
+            best, best_score = place, score
+    if best is not None:
+        return best
+    start = next(place for place, row in enumerate(rows) if len(filled(row)) >= usual)
+    return next((place for place in (start, first_full) if _likeness(rows, place) > 0), None)
+
+
+def known_names(row: Sequence[str]) -> float:
+    """How many of a row's cells are well-known names of columns; a name with more words to it counts less."""
+    cells = set(filled(row))
+    if _names_languages(cells):
+        return len(cells)
+    return sum(1 if named_role(cell) else 0.4 * (len(row) > 1 and bool(hinted_role(cell))) for cell in cells)
+
+
+def _names_languages(cells: set[str]) -> bool:
+    """Whether this is the header of parallel text."""
+    if not all(len(cell) <= 25 and not any(map(str.isdigit, cell)) for cell in cells) or len(cells) < 2:
+        return False
+    others = [cell for cell in cells if not named_role(cell)]
+    return len(others) > 1 and sum(column_language(cell) is not None for cell in others) >= max(
+        2, len(others) - 1
+    )
+
+
+def column_names(header: Sequence[str], width: int) -> list[str]:
+    """Distinct names; a column without one is called by its number."""
+    names: list[str] = []
+    for position in range(width):
+        name = " ".join(header[position].split()) if position < len(header) else ""
+        names.append(free_name(name or unnamed(position), names))
+    return names
+
+
+def unnamed(position: int) -> str:
+    return f"column {position + 1}"
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _tops_the_table(rows: Rows, place: int, usual: float) -> bool:
+    above = [len(filled(row)) for row in rows[:place]]
+    narrower = all(count < len(filled(rows[place])) for count in above)
+    wide_enough = len(filled(rows[place])) >= min(usual, 3)
+    return wide_enough and (narrower or (place <= 3 and any(map(named_role, rows[place]))))
+
+
+def _likeness(rows: Rows, place: int) -> float:
+    """Above 0 if the row stands out from those below it as a header does, below 0 if it is one of them."""
+    row = rows[place]
+    below = [other for other in rows[place + 1 : place + 200] if other != row]
+    votes = 0.0
+    for position, cell in enumerate(cell.strip() for cell in row):
+        column = filled([other[position] for other in below if position < len(other)])
+        if cell:
+            votes += _vote(cell, column)
+    return votes
+
+
+def _vote(cell: str, column: list[str]) -> float:
+    if is_number(cell) or looks_like_date(cell):
+        return -2
+    if not column:
+        return 0.5 if word_count(cell) <= 3 else -0.5
+    if holds_numbers(column) or holds_dates(column):
+        return 2
+    counts = Counter(column)
+    if cell in counts:
+        return -2
+    if min(counts.values()) >= 3 and len(counts) <= len(column) / 5:
+        return 1
+    if all(any(map(str.isdigit, other[:40])) and " " not in other for other in column):
+        return -1 if any(map(str.isdigit, cell)) else 1
+    usual_words = median(map(word_count, column[:40]))
+    if word_count(cell) <= min(3, usual_words / 2.5) and cell[-1] not in ".!。！":
+        return 1
+    if cell[-1] in "?？:" and not any(other[-1] == cell[-1] for other in column):
+        return 1  # a survey's question above its answers
+    return -0.5 if word_count(cell) > 3 else 0

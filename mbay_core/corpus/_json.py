@@ -1,0 +1,205 @@
+"""JSON and JSON Lines as tables. Nested objects give columns such as `user.name`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from mbay_core._errors import MBayError
+from mbay_core.corpus import _limits
+from mbay_core.corpus._encodings import TextFile
+from mbay_core.corpus._header import column_names
+from mbay_core.corpus._log import Layout, Log, Tally, quoted
+from mbay_core.corpus._names import named_role
+from mbay_core.corpus._tables import Chunk, Table, text_frame
+
+# Numbers stay as they were typed: a long id would not survive as a float.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
+
+
+class _Broken(str):
+    """In place of a record, why it could not be read."""
+
+
+def json_table(file: TextFile, log: Log) -> Table:
+    name = file.source.name
+    if _has_a_record_a_line(file):
+        return Table(Layout(name, "json", file.encoding), lambda: _chunks(_line_records(file, log)))
+    records = _records_in(_whole_value(file), name, log)
+    return Table(Layout(name, "json", file.encoding), lambda: _chunks(records))
+
+
+def _chunks(records: Iterable[Any]) -> Iterator[Chunk]:
+    rows: list[dict[str, str]] = []
+    names: dict[str, str] = {}
+    faults: dict[int, str] = {}
+    size = 0
+    for record in records:
+        row: dict[str, str] = {}
+        if isinstance(record, _Broken):
+            faults[len(rows)] = str(record)
+        elif isinstance(record, list):
+            _flatten(
+                dict(zip(column_names([], len(record[: _limits.COLUMNS + 1])), record, strict=False)), "", row
+            )
+        else:
+            _flatten(record if isinstance(record, dict) else {"text": record}, "", row)
+        rows.append(row)
+        names.update(row)
+        _limits.check_width(len(names))
+        size += sum(map(len, row.values())) + 8 * len(names)
+        if len(rows) == _limits.CHUNK_ROWS or size > _limits.CHUNK_CHARACTERS:
+            yield _chunk(rows, names, faults)
+            rows, faults, size = [], {}, 0
+    if rows:
+        yield _chunk(rows, names, faults)
+
+
+def _chunk(rows: list[dict[str, str]], names: Iterable[str], faults: dict[int, str]) -> Chunk:
+    columns: dict[str, Iterable[str]] = {
+        name.encode(errors="replace").decode(): [row.get(name, "") for row in rows]
+        for name in list(names) or ["text"]
+    }
+    return Chunk(text_frame(columns), faults)
+
+
+def _flatten(record: dict[str, Any], prefix: str, row: dict[str, str], depth: int = 1) -> None:
+    for key, value in record.items():
+        if type(value) is str:
+            row[prefix + key] = value
+        elif isinstance(value, dict) and depth < _limits.JSON_DEPTH:
+            _flatten(value, f"{prefix}{key}.", row, depth + 1)
+        else:
+            row[prefix + key] = cell_text(value, depth)
+
+
+def cell_text(value: Any, depth: int = 1) -> str:
+    """A list gives its items, a line each if they are long; an object inside one gives its values."""
+    if isinstance(value, dict | list | tuple):
+        if depth >= _limits.JSON_DEPTH:
+            raise _too_deep()
+        items = [
+            cell_text(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value)
+        ]
+        return ("\n" if any(len(item) > 30 for item in items) else ", ").join(filter(None, items))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
+
+
+def _too_deep() -> MBayError:
+    return MBayError(
+        f"It is nested deeper than the limit of {_limits.JSON_DEPTH} levels. Export flat records."
+    )
+
+
+def _decode_line(line: str) -> Any:
+    try:
+        return _DECODER.decode(line.strip().rstrip(","))
+    except RecursionError as error:
+        raise _too_deep() from error
+
+
+def _has_a_record_a_line(file: TextFile) -> bool:
+    start = file.read(_limits.MEGABYTE).lstrip()
+    lines = [line for line in islice(start.split("\n" if "\n" in start else "\r"), 50) if line.strip()]
+    if len(lines) < 2 or (start.startswith("[") and not lines[0].rstrip().endswith("]")):
+        return False
+    # The first line may be a comment or be broken, if the others are records.
+    for line in lines[:1] if lines[0].strip() == "{" or file.source.suffix == ".json" else lines[:5]:
+        with suppress(ValueError):
+            _decode_line(line)
+            return True
+    return False
+
+
+def _line_records(file: TextFile, log: Log) -> Iterator[Any]:
+    tally = Tally("line")
+    for number, line in enumerate(file.lines(), 1):
+        if not line.strip():
+            continue
+        try:
+            yield _decode_line(line)
+        except json.JSONDecodeError as error:
+            if line.lstrip().startswith(("#", "//", "```")):
+                tally.add("A comment was skipped", number)
+            else:
+                tally.add("Not valid JSON; the row is kept with a note", number)
+                yield _Broken(f"line {number} is not valid JSON: {error.msg} at character {error.colno}")
+    tally.tell(log, file.source.name)
+
+
+def _whole_value(file: TextFile) -> Any:
+    text = file.source.whole().decode(file.encoding, file.errors).lstrip("\ufeff")
+    values, position = [], 0
+    try:
+        # Some programs write several values end to end.
+        while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+            value, position = _DECODER.raw_decode(text, gap.end())
+            values.append(value)
+    except RecursionError as error:
+        raise _too_deep() from error
+    except json.JSONDecodeError as error:
+        raise MBayError(
+            f"It is not valid JSON at line {error.lineno}, character {error.colno}: {error.msg}. "
+            "Mend it there, or export it again."
+        ) from error
+    return values[0] if len(values) == 1 else values
+
+
+def _records_in(value: Any, source: str, log: Log) -> list[Any]:
+    """The records of a file, however an API or pandas has wrapped them."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        names = [cell_text(name) for name in value["columns"]]
+        return [
+            dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in value["data"]
+        ]
+    parts = list(value.values())
+    named = {role[0]: value[key] for key in value if (role := named_role(key)) and key != "data"}
+    if isinstance(named.get("text"), str) and not any(map(_is_record_list, parts)):
+        return [value]
+    if named and all(_is_column(part, parts[0]) for part in parts):
+        keys = parts[0] if isinstance(parts[0], dict) else range(len(parts[0]))
+        return [{name: column[key] for name, column in value.items()} for key in keys]
+    if lists := [key for key, part in value.items() if isinstance(part, list) and part]:
+        key = max(lists, key=lambda key: (_is_record_list(value[key]), len(value[key])))
+        if (
+            len(lists) > 1
+            and len(lists) == len(parts)
+            and len({_is_record_list(part) for part in parts}) == 1
+        ):
+            return [_keyed("group", group, item) for group, items in value.items() for item in items]
+        if len(lists) > 1:
+            log.warn(source, f"It holds several lists, and only {quoted(key)} was read.")
+        return list(value[key])
+    inner = [part for part in parts if isinstance(part, dict)]
+    wrappers = [part for part in inner if any(map(_is_record_list, part.values()))]
+    if len(wrappers) == 1 and len(parts) < 10:
+        return _records_in(wrappers[0], source, log)
+    return [_keyed("key", key, part) for key, part in value.items()]
+
+
+def _is_column(part: Any, first: Any) -> bool:
+    if isinstance(part, dict) and isinstance(first, dict):
+        return part.keys() == first.keys() and not any(map(_is_record_list, part.values()))
+    return (
+        isinstance(part, list)
+        and isinstance(first, list)
+        and len(part) == len(first)
+        and not _is_record_list(part)
+    )
+
+
+def _is_record_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _keyed(name: str, key: str, item: Any) -> dict[str, Any]:
+    return {name: key, **(item if isinstance(item, dict) else {"text": item})}

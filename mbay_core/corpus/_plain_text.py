@@ -1,0 +1,55 @@
+"""A text file that holds many documents: one a line, or one a paragraph."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mbay_core.corpus import _limits
+from mbay_core.corpus._encodings import TextFile
+from mbay_core.corpus._log import Layout, Log
+from mbay_core.corpus._options import TextUnit
+from mbay_core.corpus._tables import Record, Table, grid_table
+
+_SAMPLE = 200_000
+
+
+def text_table(file: TextFile, unit: TextUnit, log: Log) -> Table:
+    if unit == "auto":
+        unit = "paragraph" if _has_paragraphs(file.read(_SAMPLE)) else "line"
+        log.warn(file.source.name, f"Each {unit} was taken for one document. You can choose (--text-unit).")
+    records = _lines if unit == "line" else _paragraphs
+    return grid_table(lambda: records(file), Layout(file.source.name, "text", file.encoding), 0, log)
+
+
+def _has_paragraphs(sample: str) -> bool:
+    """Whether empty lines separate documents: they are frequent, or lines break within sentences."""
+    lines = [line.strip() for line in re.split(r"\r*\n|\r", sample.strip())]
+    gaps = sum(bool(line) and not following for line, following in pairwise(lines))
+    breaks = [line for line, following in pairwise(lines) if line and following]
+    if not gaps or not breaks:
+        return False
+    wrapped = sum(55 <= len(line) <= 100 and line[-1] not in '.!?。！？"”' for line in breaks)
+    return (gaps >= 3 and len(breaks) <= 8 * gaps) or (
+        wrapped > 0.7 * len(breaks) and len(breaks) <= 30 * gaps
+    )
+
+
+def _lines(file: TextFile) -> Iterator[Record]:
+    return ((number, [line]) for number, line in enumerate(file.lines(), 1))
+
+
+def _paragraphs(file: TextFile) -> Iterator[Record]:
+    lines: list[str] = []
+    number = size = 0
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            lines.append(line.rstrip())
+            size += len(line)
+            if size > _limits.DOCUMENT_CHARACTERS:
+                raise _limits.too_long(f"The paragraph at line {number:,}")
+        elif lines:
+            yield number, ["\n".join(lines)]
+            lines, size = [], 0
+    yield number, ["\n".join(lines)]

@@ -1,0 +1,236 @@
+"""The files behind paths and uploads. Archives are read in place: no name inside one is ever written."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from mbay_core._errors import MBayError
+from mbay_core.corpus import _limits
+from mbay_core.corpus._log import Log, plain_errors
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_SYSTEM_FILE = re.compile(r"\.(?!\.?$).*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini")
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+
+
+Paths = str | Path | Upload | Sequence[str | Path | Upload]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, which can be opened any number of times."""
+
+    name: str
+    open_packed: Callable[[], IO[bytes]]
+    folders: tuple[str, ...] = ()  # from the given folder or zip downward; none for a file given by itself
+
+    @property
+    def plain_name(self) -> str:
+        """The file's own name, without folders and without the suffix of a compressor."""
+        return re.sub(r"(?i)\.(gz|bz2|xz)$", "", PurePosixPath(self.name).name)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.plain_name).suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.open_packed() as stream:
+            start = stream.read(10)
+            stream.seek(0)
+            for magic, unpack in _UNPACKERS.items():
+                if start.startswith(magic):
+                    with unpack(stream) as unpacked:
+                        yield io.BufferedReader(_Capped(unpacked))
+                    return
+            yield stream
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def blocks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(partial(stream.read, _limits.MEGABYTE), b"")
+
+    def whole(self) -> bytes:
+        content = io.BytesIO()
+        for block in self.blocks():
+            content.write(block)
+            if content.tell() > _limits.WHOLE_FILE_BYTES:
+                raise MBayError(
+                    f"It is larger than the limit for its format, "
+                    f"{_limits.megabytes(_limits.WHOLE_FILE_BYTES)}. "
+                    "Split it, or save it as CSV, JSON Lines or Parquet."
+                )
+        return content.getvalue()
+
+
+class _Capped(io.RawIOBase):
+    """A compressed file does not tell its true size, so it is counted as it unpacks."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._left = _limits.UNPACKED_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._stream.read(len(buffer))
+        self._left -= len(block)
+        if self._left < 0:
+            raise _limits.too_much_unpacked()
+        buffer[: len(block)] = block
+        return len(block)
+
+
+def find_sources(paths: Paths, log: Log, opened: ExitStack) -> list[Source]:
+    """Every file, in the order given; those of a folder or zip by name. `opened` closes the zips."""
+    given = [paths] if isinstance(paths, str | Path | Upload) else list(paths)
+    roots = [item if isinstance(item, Upload) else Path(os.path.expanduser(item)) for item in given]  # noqa: PTH111
+    if not roots:
+        raise MBayError("No file was given.")
+    distinct = len({root.name for root in roots}) == len(roots)
+    sources: list[Source] = []
+    for root in roots:
+        name = _printable(root.name if distinct or isinstance(root, Upload) else root.as_posix())
+        prefix = f"{name}/" if len(roots) > 1 else ""
+        try:
+            with plain_errors():
+                files = _files_of(root, name, prefix, log)
+        except MBayError as error:
+            raise MBayError(f"{root.name if isinstance(root, Upload) else root}: {error}") from error
+        for file in files:
+            if file.suffix != ".zip":
+                sources.append(file)
+                continue
+            try:
+                with plain_errors():
+                    sources += _members(file, f"{file.name}/" if file.folders else prefix, opened)
+            except MBayError as error:
+                sources.append(replace(file, open_packed=partial(_fail, str(error))))
+    return sources
+
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """A zip within the limits. Python never unpacks more of a member than the size that it declares."""
+    try:
+        archive = zipfile.ZipFile(stream)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+    members = archive.infolist()
+    if len(members) > _limits.ARCHIVE_FILES:
+        raise MBayError(
+            f"It holds {len(members):,} files, and the limit for an archive is {_limits.ARCHIVE_FILES:,}. "
+            "Unpack it yourself and give the folder."
+        )
+    if sum(member.file_size for member in members) > _limits.UNPACKED_BYTES:
+        raise _limits.too_much_unpacked()
+    return archive
+
+
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.flag_bits & 1:
+        raise MBayError("It is protected by a password. Unpack the zip yourself and give the folder.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise MBayError("Its zip uses an unusual compression. Unpack it yourself and give the folder.")
+    try:
+        return archive.open(member)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Source]:
+    if isinstance(root, Upload):
+        if len(root.content) > _limits.UPLOAD_BYTES:
+            limit = _limits.megabytes(_limits.UPLOAD_BYTES)
+            raise MBayError(f"It is larger than the limit for an upload, {limit}. Give its path instead.")
+        return [Source(name, partial(io.BytesIO, root.content), tuple(name.split("/")[:-1]))]
+    if root.is_dir():
+        files = list(_walk(root, (_printable(root.resolve().name),), prefix, set(), log))
+        if not files:
+            raise MBayError("The folder holds no files.")
+        return files
+    if not root.exists():
+        raise MBayError("There is no such file or folder. Check the spelling.")
+    if root.is_file():
+        return [Source(name, partial(root.open, "rb"))]
+    # A pipe can be read only once.
+    with root.open("rb") as pipe:
+        content = pipe.read(_limits.UPLOAD_BYTES + 1)
+    return _files_of(Upload(name, content), name, prefix, log)
+
+
+def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], log: Log) -> Iterator[Source]:
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir(), key=lambda path: _natural(path.name)):
+        name = _printable(path.name)
+        if _SYSTEM_FILE.fullmatch(name):
+            continue
+        if path.is_file():
+            yield Source(prefix + name, partial(path.open, "rb"), folders)
+        elif not path.is_dir():
+            log.warn(prefix + name, "Skipped: it is a broken link, or not an ordinary file.")
+        else:
+            try:
+                yield from _walk(path, (*folders, name), f"{prefix}{name}/", seen, log)
+            except OSError as error:
+                log.warn(prefix + name, f"Skipped: the folder cannot be read ({error.strerror}).")
+
+
+def _members(file: Source, prefix: str, opened: ExitStack) -> list[Source]:
+    archive = open_zip(opened.enter_context(file.open_packed()))
+    sources = []
+    for member in archive.infolist():
+        parts = [part for part in re.split(r"[/\\]", _member_name(member)) if part not in ("", ".", "..")]
+        if parts and not member.is_dir() and not any(map(_SYSTEM_FILE.fullmatch, parts)):
+            folders = (*file.folders, PurePosixPath(file.name).stem, *parts[:-1])
+            sources.append(Source(prefix + "/".join(parts), partial(open_member, archive, member), folders))
+    if not sources:
+        raise MBayError("The zip holds no files.")
+    return sorted(sources, key=lambda source: [_natural(part) for part in source.name.split("/")])
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    # macOS writes names in UTF-8 without saying so, and Python then takes them for cp437.
+    if not member.flag_bits & 0x800:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _natural(name: str) -> list[str | int]:
+    """A sort key that puts 2.txt before 10.txt."""
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))]
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _fail(message: str) -> IO[bytes]:
+    raise MBayError(message)
