@@ -23,7 +23,10 @@ def progress_bar() -> Iterator[Progress]:
 
 def run_in_background(key: str, title: str, function: str, **arguments: Any) -> None:
     """Start `function` ("module:name") with JSON `arguments` and `progress`, unless `key` is under way."""
-    if not any(job.status().state == "running" for job in list_jobs(key)):
+    earlier = list_jobs(key)
+    if not any(job.status().state == "running" for job in earlier):
+        for job in earlier:
+            job.dismiss()
         start_job(key, title, function, arguments)
     st.rerun()
 

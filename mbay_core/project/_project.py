@@ -132,7 +132,7 @@ class Project:
     def save_parts(
         self, parts: Mapping[str, Bundle | None], based_on: Mapping[str, int] | None = None
     ) -> None:
-        """Save all of `parts` or none; None removes one. `based_on` gives the revisions that the writer saw."""
+        """Save all of `parts` or none; None removes one. `based_on` has the revisions that the user saw."""
         seen = self._read_at if based_on is None else based_on
         with self._editing() as manifest:
             for name, bundle in parts.items():
@@ -155,9 +155,7 @@ class Project:
     def rename(self, name: str) -> None:
         with self._editing() as manifest:
             if manifest["name"] != self.name:
-                raise ConflictError(
-                    "The project was renamed in another tab, so it keeps that name."
-                )
+                raise ConflictError("The project was renamed in another tab, so it keeps that name.")
             manifest["name"] = _tidy_name(name)
 
     @contextmanager

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
-from mbay_core._storage import MANIFEST, Store, data_files
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.project._folders import building, new_id, projects_folder, remove_folder, visible_folders
+from mbay_core.project._models import copy_model, model_files
 from mbay_core.project._project import MODEL_FOLDER, Project, project_store
 
 
@@ -36,7 +34,7 @@ def start_project(
     model = Model.load(model_folder)
     folder = projects_folder() / new_id()
     with building(folder) as hidden:
-        _keep_model(model_folder, hidden / MODEL_FOLDER)
+        copy_model(model_folder, hidden / MODEL_FOLDER)
         posteriors = model.infer(corpus, inference=inference, progress=progress)
         progress("Saving the project", 0, 0)
         Project.create(hidden, name, model.fingerprint, inference, corpus, posteriors)
@@ -75,31 +73,11 @@ def list_projects() -> tuple[list[Project], list[Unreadable]]:
             name = project.name
             with project.locked() as manifest:
                 project_store(folder).check_present(manifest)
+            model_files(project.model_folder)
             projects.append(project)
         except MBayError as error:
             unreadable.append(Unreadable(folder.name, name, str(error)))
     return sorted(projects, key=lambda project: project.changed, reverse=True), unreadable
-
-
-def model_files(folder: Path) -> list[str]:
-    """The names of the files that make up a model."""
-    # Copying needs no understanding of the format, so any version will do.
-    store = Store(folder, "model", version=2**31)
-    manifest = store.read_manifest()
-    store.check_present(manifest)
-    return [MANIFEST, *sorted(data_files(manifest))]
-
-
-def _keep_model(source: Path, target: Path) -> None:
-    target.mkdir()
-    manifest, *data = model_files(source)
-    shutil.copyfile(source / manifest, target / manifest)
-    for name in data:
-        try:
-            # Data files never change, so on one disk all projects can share them.
-            os.link(source / name, target / name)
-        except OSError:
-            shutil.copyfile(source / name, target / name)
 
 
 def _folder_of(project_id: str) -> Path:

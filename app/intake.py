@@ -1,0 +1,109 @@
+"""The last step of loading: where the documents go, and placing them."""
+
+import streamlit as st
+
+from mbay_core._errors import MBayError
+from mbay_core.corpus._corpus import Corpus
+from mbay_core.project import _intake
+from mbay_core.project._jobs import list_jobs, start_job
+
+from .model_choice import choose_model
+from .navigation import go_to
+from .notices import confirm, errors_shown
+from .progress import progress_bar, watch_job
+from .safe_text import literal, shorten
+from .state import Workspace, current_workspace, open_in_this_tab
+
+# Up to here the work takes a few seconds, which is about what a new process needs to start.
+_CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000}
+_DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000}
+_JOB = "intake"
+
+
+def take_in(corpus: Corpus, suggested_name: str) -> None:
+    """Ask whether to start a project or add to the open one, and do it."""
+    workspace = current_workspace()
+    choices = ["Start a new project"]
+    if workspace:
+        choices.append(f"Add to “{literal(shorten(workspace.project.name, 50))}”")
+    with st.container(border=True), errors_shown():
+        if (
+            workspace
+            and st.radio("Where to", choices, horizontal=True, label_visibility="collapsed") != choices[0]
+        ):
+            _add(workspace, corpus)
+        else:
+            _start(corpus, suggested_name)
+
+
+def start_again(workspace: Workspace) -> None:
+    st.caption("This starts a new project with the same documents. This one and its topics stay as they are.")
+    _start(workspace.corpus, f"{workspace.project.name} (2)")
+
+
+def watch_intake() -> None:
+    """Show documents that are being placed in the background, and open them in the tab that sent them."""
+
+    def finished(project_id: str) -> None:
+        confirm("The documents are placed and saved.")
+        if st.session_state.pop("awaiting intake", False):
+            _show(project_id)
+
+    watch_job(_JOB, finished)
+
+
+def _start(corpus: Corpus, suggested_name: str) -> None:
+    left, middle, right = st.columns([3, 3, 2])
+    name = left.text_input("Project name", suggested_name, max_chars=200)
+    with middle:
+        model = choose_model("Model", "intake-model")
+    inference = right.selectbox(
+        "Inference",
+        ["fast", "converged"],
+        format_func=str.capitalize,
+        help="Fast uses a closed form and suits nearly all work. Converged maximises the variational bound "
+        "for each document, and takes several times as long.",
+    )
+    if st.button("Create project", type="primary", disabled=not len(corpus)):
+        _place(corpus, name=name, model=str(model.folder), inference=inference)
+
+
+def _add(workspace: Workspace, corpus: Corpus) -> None:
+    st.caption(
+        "The project's topics stay as they are. The Topics page offers new ones for documents that fit none."
+    )
+    repeated = _intake.already_in(workspace.corpus, corpus)
+    if repeated.any() and st.checkbox(
+        f"Leave out the {repeated.sum():,} that the project already has",
+        True,
+        help="The same id and the same text.",
+    ):
+        corpus = Corpus(corpus.table[~repeated].reset_index(drop=True))
+    if st.button(
+        f"Add {len(corpus):,} document{'s' * (len(corpus) != 1)}", type="primary", disabled=not len(corpus)
+    ):
+        _place(corpus, project_id=workspace.project.id, inference=workspace.inference)
+
+
+def _place(corpus: Corpus, **destination: str) -> None:
+    inference = destination["inference"]
+    characters = corpus.table["text"].str.len().sum()
+    if characters <= _CHARACTERS_IN_PAGE[inference] and len(corpus) <= _DOCUMENTS_IN_PAGE[inference]:
+        with progress_bar() as progress:
+            project_id = _intake.take_in(corpus, progress=progress, **destination)
+        confirm(f"{len(corpus):,} document{'s' * (len(corpus) != 1)} saved.")
+        _show(project_id)
+        return
+    if any(job.status().state == "running" for job in list_jobs(_JOB)):
+        raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
+    inputs = [(_intake.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
+    start_job(
+        _JOB, f"Placing {len(corpus):,} documents", "mbay_core.project._intake:take_in", destination, inputs
+    )
+    st.session_state["awaiting intake"] = True
+    go_to("home")
+
+
+def _show(project_id: str) -> None:
+    open_in_this_tab(project_id)
+    go_to("overview")

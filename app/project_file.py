@@ -1,0 +1,32 @@
+"""Downloading a project as one file."""
+
+import io
+import re
+from typing import Literal
+
+import streamlit as st
+
+from mbay_core.project._archive import SUFFIX, export_project
+from mbay_core.project._project import Project
+
+
+def project_download(
+    project: Project, label: str, type: Literal["secondary", "tertiary"] = "secondary"
+) -> None:
+    def pack() -> bytes:
+        stream = io.BytesIO()
+        export_project(project, stream)
+        return stream.getvalue()
+
+    stem = re.sub(r"""[\s<>:"'/\\|?*.\x00-\x1f]+""", "-", project.name[:60]).strip("-") or "project"
+    st.download_button(
+        label,
+        pack,
+        file_name=stem + SUFFIX,
+        mime="application/octet-stream",
+        key=f"export-{project.id}",
+        help="One file with the documents, topics, labels and model. It opens on any machine that has mbay.",
+        on_click="ignore",
+        icon=":material/download:",
+        type=type,
+    )

@@ -1,0 +1,140 @@
+"""What came in, in which languages, and how much of it the model could read."""
+
+import pandas as pd
+import streamlit as st
+
+from mbay_core.project._overview import (
+    LOW_CONFIDENCE,
+    LOW_COVERAGE,
+    document_report,
+    language_report,
+    reasons_not_placed,
+)
+
+from ..figures.overview import coverage_figure
+from ..figures.theme import CHART_CONFIG
+from ..intake import start_again
+from ..navigation import go_to
+from ..safe_text import literal, shorten
+from ..state import Workspace, empty_state, require_workspace
+
+_PAGE_ROWS = 100
+_COVERAGE = "The share of words that the model knows, whole or through their stems and parts."
+_CONFIDENCE = "How sure language detection is. Empty where your file gave the language."
+
+
+def render() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Overview", anchor=False)
+        if st.session_state.get("project") and st.button("See the topics", type="primary"):
+            go_to("topics")
+    workspace = require_workspace(
+        "This page shows your documents' languages and how well the model reads them."
+    )
+    everything = workspace.cached(
+        "report", (), lambda: document_report(workspace.corpus, workspace.posteriors)
+    )
+    documents = everything[workspace.mask]
+    if documents.empty:
+        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+    languages = language_report(documents)
+
+    _headline(documents, languages)
+    _warnings(documents, languages)
+    st.subheader("Languages", anchor=False)
+    _language_table(languages)
+    st.subheader("Documents", anchor=False)
+    _document_table(workspace, documents)
+    st.subheader("Known words per document", anchor=False, help=_COVERAGE)
+    st.plotly_chart(coverage_figure(documents["coverage"]), config=CHART_CONFIG | {"displayModeBar": False})
+    with st.expander("Place these documents with another model"):
+        start_again(workspace)
+
+
+def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
+    coverage = documents["coverage"].mean()
+    figures = (
+        ("Documents", f"{len(documents):,}", None),
+        ("Placed", f"{documents['placed'].sum():,}", "Those that have a posterior, and so can get a topic."),
+        ("Languages", f"{(languages['language'] != '(unknown)').sum()}", None),
+        ("Known words", "–" if pd.isna(coverage) else f"{coverage:.0%}", _COVERAGE),
+    )
+    for column, (label, value, explanation) in zip(st.columns(4), figures, strict=True):
+        column.metric(label, value, help=explanation, border=True)
+
+
+def _warnings(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
+    if reasons := reasons_not_placed(documents):
+        lines = [f"- {count:,}: {literal(reason)}" for reason, count in list(reasons.items())[:8]]
+        lines += ["- and other reasons, listed under Documents"] * (len(reasons) > 8)
+        advice = "\n\nThe Models page can add a language." * any(
+            "model lacks" in reason for reason in reasons
+        )
+        heading = f"**{sum(reasons.values()):,} not placed.** They stay in exports, without a topic or label."
+        st.warning("\n".join([heading, *lines]) + advice, icon=":material/warning:")
+    if len(low := languages[languages["coverage"] < LOW_COVERAGE]):
+        listed = ", ".join(f"{literal(row.language)} ({row.coverage:.0%})" for row in low.itertuples())
+        st.warning(
+            f"**The model knows few of the words in {listed}**, so topics there are less reliable. "
+            "Check that the language is right, or adapt a model to these documents on the Models page.",
+            icon=":material/warning:",
+        )
+
+
+def _language_table(languages: pd.DataFrame) -> None:
+    number, bar = st.column_config.NumberColumn, st.column_config.ProgressColumn
+    columns = {
+        "language": "Language",
+        "documents": bar("Documents", format="localized", max_value=int(languages["documents"].max())),
+        "placed": number("Placed", format="localized"),
+        "coverage": number("Known words", format="%.0f%%", help=_COVERAGE),
+        "poorly_covered": number(
+            "Poorly covered", help=f"Documents with under {LOW_COVERAGE:.0%} known words."
+        ),
+    }
+    if languages["detected"].any():
+        columns |= {
+            "detected": number("Detected", help="Documents whose language your file did not give."),
+            "confidence": number("Confidence", format="%.0f%%", help=_CONFIDENCE),
+            "unsure": number(
+                "Unsure", help=f"Documents detected with under {LOW_CONFIDENCE:.0%} confidence."
+            ),
+        }
+    st.dataframe(
+        _in_percent(languages)[list(columns)], column_config=columns, hide_index=True, placeholder=""
+    )
+
+
+def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
+    groups = {
+        "All": documents,
+        "Not placed": documents[~documents["placed"]],
+        "Few known words": documents[documents["coverage"] < LOW_COVERAGE].sort_values("coverage"),
+        "Language unsure": documents[documents["confidence"] < LOW_CONFIDENCE].sort_values("confidence"),
+    }
+    group = st.segmented_control(
+        "Show",
+        [name for name, rows in groups.items() if len(rows)],
+        default="All",
+        required=True,
+        format_func=lambda name: f"{name} ({len(groups[name]):,})",
+        label_visibility="collapsed",
+    )
+    table, pages = st.empty(), -(-len(groups[group]) // _PAGE_ROWS)
+    page = st.pagination(pages, key=f"overview-page-{group}-{pages}") if pages > 1 else 1
+    rows = _in_percent(groups[group].iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS])
+    original = workspace.documents.loc[rows.index]
+    rows = rows.assign(id=original["id"], text=[shorten(text, 1000) for text in original["text"]])
+    columns = {
+        "id": "Id",
+        "text": st.column_config.TextColumn("Text", width="large"),
+        "language": "Language",
+        "confidence": st.column_config.NumberColumn("Confidence", format="%.0f%%", help=_CONFIDENCE),
+        "words": "Words",
+        "coverage": st.column_config.NumberColumn("Known words", format="%.0f%%", help=_COVERAGE),
+    } | ({} if rows["placed"].all() else {"note": "Why not placed"})
+    table.dataframe(rows[list(columns)], column_config=columns, hide_index=True, placeholder="")
+
+
+def _in_percent(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(coverage=100 * table["coverage"], confidence=100 * table["confidence"])
