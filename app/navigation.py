@@ -14,7 +14,7 @@ class View(NamedTuple):
 
 VIEWS = {
     "home": View("", "Projects", "home"),
-    # "load": View("", "Load documents", "upload_file"),
+    "load": View("", "Load documents", "upload_file"),
     "overview": View("Explore", "Overview", "fact_check"),
     # "topics": View("Explore", "Topics", "category"),
     # "map": View("Explore", "Map", "scatter_plot"),
