@@ -33,7 +33,7 @@ def find_roles(cells: pd.DataFrame, layout: Layout, options: ReadOptions, log: L
         return {name: column for name, column in everything.items() if name not in taken}
 
     if "text" not in roles:
-        roles["text"] = (_find_text(free(), layout, log),)
+        roles["text"] = (_find_text(cells[list(free())], layout, log),)
     for role in ROLES:
         if role not in roles and (name := _by_name(role, free(), layout.source, log)):
             roles[role] = (name,)
@@ -82,8 +82,15 @@ def _resolve(wanted: str, columns: list[str], role: str) -> str:
     )
 
 
-def _find_text(sample: Sample, layout: Layout, log: Log) -> str:
-    amounts = {name: content.prose_amount(column) for name, column in sample.items()}
+def _find_text(cells: pd.DataFrame, layout: Layout, log: Log) -> str:
+    # Only filled cells are sampled, as most people skip a survey's open question.
+    answers = {name: column[column != ""] for name, column in cells.items()}
+    sample = {
+        name: column.iloc[:: 1 + len(column) // _SAMPLE_ROWS].tolist() for name, column in answers.items()
+    }
+    amounts = {
+        name: content.prose_amount(sample[name]) * (len(answers[name]) / len(cells)) ** 0.5 for name in sample
+    }
     named = {name: role for name in sample if (role := named_role(name))}
 
     def score(name: str) -> float:
@@ -106,6 +113,10 @@ def _find_text(sample: Sample, layout: Layout, log: Log) -> str:
             )
         return plain[0]
     others = [name for name in sample if name != best and amounts[name] >= max(3, amounts[best] / 10)]
+    if passed := [
+        name for name in named if named[name] == ("text", 0) and name != best and name not in others
+    ]:
+        log.warn(layout.source, f"The column {quoted(passed[0])} holds no text, so {quoted(best)} was taken.")
     if others:
         log.warn(
             layout.source,
@@ -153,7 +164,8 @@ def _by_content(role: str, sample: Sample, texts: list[str], columns: list[str])
                 and (hinted or nameless or not content.holds_numbers(cells))
                 and content.holds_ids(cells)
             )
-        return (hinted or nameless or len(columns) == 2) and content.holds_categories(cells)
+        return (hinted or nameless or varying == [name]) and content.holds_categories(cells)
 
     candidates = [name for name in sample if content.filled(sample[name])]
+    varying = [name for name in candidates if len(set(sample[name])) > 1]
     return next(filter(fits, sorted(candidates, key=lambda name: hinted_role(name) != role)), None)

@@ -54,7 +54,7 @@ def holds_splits(cells: Sequence[str]) -> bool:
 
 def holds_categories(cells: Sequence[str]) -> bool:
     sample = filled(cells)
-    few = 2 <= len(set(sample)) <= min(100, len(sample) / 2)
+    few = 2 <= len(set(sample)) <= min(100, len(sample) * 2 / 3)
     return few and median(map(len, sample)) <= 40 and not holds_numbers(sample) and not holds_dates(sample)
 
 

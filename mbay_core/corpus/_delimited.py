@@ -16,11 +16,9 @@ from mbay_core.corpus._encodings import TextFile
 from mbay_core.corpus._header import find_header, known_names
 from mbay_core.corpus._log import Layout, Log, Question, Tally
 from mbay_core.corpus._names import named_role
-from mbay_core.corpus._options import ReadOptions
+from mbay_core.corpus._options import DELIMITERS, ReadOptions
 from mbay_core.corpus._records import Dialect, split_records
 from mbay_core.corpus._tables import Record, Table, grid_table, top_rows
-
-DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": "\n"}
 
 _SAMPLE = 300_000
 _EXCEL_HINT = re.compile(r'(?i)"?sep=(.)"?\1*(?:\r\n?|\n)')
@@ -35,7 +33,7 @@ def delimited_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
     lines = _sample_lines(sample[hint.end() :] if hint else sample)
     delimiter = _given(options.delimiter) or (hint[1] if hint else _find_delimiter(lines, file.source.suffix))
     dialect = _find_dialect(file, lines, delimiter, options)
-    layout = Layout(file.source.name, "delimited", file.encoding, delimiter)
+    layout = log.begin(Layout(file.source.name, "delimited", file.encoding, delimiter))
 
     def records() -> Iterator[Record]:
         tally = Tally("line")
@@ -117,8 +115,9 @@ def _find_delimiter(lines: list[str], suffix: str) -> str:
 def _is_punctuation(wide: list[list[str]], rows: int) -> bool:
     """In prose a space follows each comma, and lines seldom have the same number of them."""
     spaced = sum(row[1].startswith(" ") for row in wide) > 0.7 * len(wide)
-    regular = len(wide) == rows >= 8 and len({len(row) for row in wide}) == 1
-    return spaced and not regular
+    regular = len(wide) == rows and len({len(row) for row in wide}) == 1
+    starts_with_key = rows >= 3 and all(" " not in row[0] and row[0].isascii() for row in wide)
+    return spaced and not (regular and (rows >= 8 or starts_with_key))
 
 
 def _find_dialect(file: TextFile, lines: list[str], delimiter: str, options: ReadOptions) -> Dialect:

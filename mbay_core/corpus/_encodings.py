@@ -16,11 +16,29 @@ from mbay_core.corpus._log import Log, Question, quoted
 from mbay_core.corpus._sources import Source
 
 # What Windows, Excel and old Macs write. A short list keeps short files from being taken for exotic ones.
-LEGACY = (
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
-    *("iso8859-2", "iso8859-5", "koi8-r", "cp866", "cp850", "mac_roman"),
-)
+_LEGACY = {
+    "cp1252": "Western (Windows)",
+    "cp1250": "Central European (Windows)",
+    "cp1251": "Cyrillic (Windows)",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese (Shift-JIS)",
+    "euc_jis_2004": "Japanese (EUC)",
+    "gb18030": "Chinese (GB18030)",
+    "big5hkscs": "Chinese (Big5)",
+    "cp949": "Korean",
+    "iso8859-2": "Central European (ISO)",
+    "iso8859-5": "Cyrillic (ISO)",
+    "koi8-r": "Cyrillic (KOI8)",
+    "cp866": "Cyrillic (DOS)",
+    "cp850": "Western (DOS)",
+    "mac_roman": "Western (Mac)",
+}
+ENCODING_NAMES = {"utf-8": "UTF-8", "utf-16": "UTF-16", **_LEGACY}
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -152,7 +170,7 @@ def _guess(source: Source, head: bytes, log: Log) -> TextFile:
         )
         return TextFile(source, "utf-8", _STRAY_BYTES)
     guesses = chardet.detect_all(
-        bytes(sample[:_SAMPLE]), ignore_threshold=True, include_encodings=LEGACY, compat_names=False
+        bytes(sample[:_SAMPLE]), ignore_threshold=True, include_encodings=_LEGACY, compat_names=False
     )
     names = [guess["encoding"] for guess in guesses if guess["encoding"]]
     for name in [*_declared(head), *names[:3]]:

@@ -20,7 +20,6 @@ from mbay_core.corpus._options import ReadOptions
 from mbay_core.corpus._plain_text import text_table
 from mbay_core.corpus._sources import Source
 from mbay_core.corpus._table_documents import table_documents
-from mbay_core.corpus._tables import Table
 
 _MANY_LINES = 100
 
@@ -84,11 +83,11 @@ def _parts(
         raise UnknownFormat("It holds parallel text, which is for training a model, not documents.")
     if format in TABLE_FORMATS:
         for table in open_tables(source, format, options, log):
-            yield from _documents(table, options, log)
+            yield from table_documents(table, options, log)
     elif format == "text":
         yield from _text_parts(source, len(sources), options, log)
     else:
-        log.layouts.append(Layout(source.name, format))
+        log.begin(Layout(source.name, format))
         yield document_text(source, format, options.encoding, log).strip()
 
 
@@ -96,23 +95,17 @@ def _text_parts(source: Source, files: int, options: ReadOptions, log: Log) -> I
     file = open_text(source, options.encoding, log)
     unit, few = options.text_unit, files <= 50
     if unit == "auto" and (options.delimiter or (few and is_table(file))):
-        yield from _documents(delimited_table(file, options, log), options, log)
+        yield from table_documents(delimited_table(file, options, log), options, log)
     elif unit in ("line", "paragraph") or (unit == "auto" and files == 1):
-        yield from _documents(text_table(file, unit, log), ReadOptions(text_columns=("1",)), log)
+        yield from table_documents(text_table(file, unit, log), ReadOptions(text_columns=("1",)), log)
     else:
-        log.layouts.append(Layout(source.name, "text", file.encoding))
+        log.begin(Layout(source.name, "text", file.encoding))
         text = whole_text(file).strip()
         if unit == "auto" and few and text.count("\n") > _MANY_LINES:
             log.warn(
                 "", "Each text file was taken for one document. It can be each line instead (--text-unit)."
             )
         yield text
-
-
-def _documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd.DataFrame]:
-    if not log.layouts or log.layouts[-1] is not table.layout:
-        log.layouts.append(table.layout)
-    return table_documents(table, options, log)
 
 
 def _with_defaults(documents: pd.DataFrame, defaults: dict[str, str]) -> pd.DataFrame:

@@ -19,8 +19,9 @@ _SAMPLE_FILES = 24
 def folder_levels(sources: list[Source], options: ReadOptions, log: Log) -> dict[str, int]:
     """For `language`, `split` and `label`, the level of folders that gives it, if one does."""
     levels: dict[str, int] = {}
-    depth = 0 if options.folders == "ignore" else max(len(source.folders) for source in sources)
-    for level in range(depth):
+    depth = max(len(source.folders) for source in sources)
+    log.has_subfolders = depth > 1
+    for level in range(0 if options.folders == "ignore" else depth):
         inside = [source for source in sources if len(source.folders) > level]
         names = list(dict.fromkeys(source.folders[level] for source in inside))
         if len(names) < 2 and (options.folders == "auto" or level < depth - 1):

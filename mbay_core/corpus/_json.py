@@ -28,10 +28,11 @@ class _Broken(str):
 
 def json_table(file: TextFile, log: Log) -> Table:
     name = file.source.name
+    layout = log.begin(Layout(name, "json", file.encoding))
     if _has_a_record_a_line(file):
-        return Table(Layout(name, "json", file.encoding), lambda: _chunks(_line_records(file, log)))
+        return Table(layout, lambda: _chunks(_line_records(file, log)))
     records = _records_in(_whole_value(file), name, log)
-    return Table(Layout(name, "json", file.encoding), lambda: _chunks(records))
+    return Table(layout, lambda: _chunks(records))
 
 
 def _chunks(records: Iterable[Any]) -> Iterator[Chunk]:

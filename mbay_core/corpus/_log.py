@@ -41,7 +41,13 @@ class Log:
     listener: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     layouts: list[Layout] = field(default_factory=list)
+    has_subfolders: bool = False
     _seen: set[str] = field(default_factory=set)
+
+    def begin(self, layout: Layout) -> Layout:
+        """Note a layout before it is complete, so that it can be corrected if the reading fails."""
+        self.layouts.append(layout)
+        return layout
 
     def warn(self, source: str, message: str) -> None:
         warning = f"{source}: {message}" if source else message

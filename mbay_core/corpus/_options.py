@@ -10,6 +10,8 @@ FolderRole = Literal["auto", "label", "language", "ignore"]
 Quotes = Literal["auto", "wrap", "text"]
 TextUnit = Literal["auto", "file", "paragraph", "line"]
 
+DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": "\n"}
+
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -21,7 +21,7 @@ from mbay_core.corpus._tables import Chunk, Table
 
 
 def parquet_table(source: Source, log: Log) -> Table:
-    return Table(Layout(source.name, "parquet"), lambda: _chunks(source, log))
+    return Table(log.begin(Layout(source.name, "parquet")), lambda: _chunks(source, log))
 
 
 def _chunks(source: Source, log: Log) -> Iterator[Chunk]:

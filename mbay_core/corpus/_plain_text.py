@@ -20,7 +20,9 @@ def text_table(file: TextFile, unit: TextUnit, log: Log) -> Table:
         unit = "paragraph" if _has_paragraphs(file.read(_SAMPLE)) else "line"
         log.warn(file.source.name, f"Each {unit} was taken for one document. You can choose (--text-unit).")
     records = _lines if unit == "line" else _paragraphs
-    return grid_table(lambda: records(file), Layout(file.source.name, "text", file.encoding), 0, log)
+    return grid_table(
+        lambda: records(file), log.begin(Layout(file.source.name, "text", file.encoding)), 0, log
+    )
 
 
 def _has_paragraphs(sample: str) -> bool:

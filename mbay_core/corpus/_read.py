@@ -12,7 +12,7 @@ import pandas as pd
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.corpus import _limits
-from mbay_core.corpus._corpus import Corpus, concatenate
+from mbay_core.corpus._corpus import NO_TEXT, Corpus, concatenate
 from mbay_core.corpus._files import read_files
 from mbay_core.corpus._log import Log, listing, quoted
 from mbay_core.corpus._options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
@@ -89,14 +89,19 @@ def iter_corpus(
 def _chunks(paths: Paths, options: ReadOptions, rows: int, log: Log, progress: Progress) -> Iterator[Corpus]:
     _check_language(options.language)
     labels: set[str] = set()
+    total = empty = 0
     with ExitStack() as opened:
         for table in read_files(find_sources(paths, log, opened), options, log, progress):
             if options.language:
                 table["language"] = options.language
             whole = Corpus.from_table(table).table
+            total += len(whole)
+            empty += int((whole["note"] == NO_TEXT).sum())
             labels.update(whole["label"].unique()[:1000].tolist())
             for start in range(0, len(whole), rows):
                 yield Corpus(whole.iloc[start : start + rows].reset_index(drop=True))
+    if empty:
+        log.warn("", f"There is no text in {empty:,} of {total:,} rows. They are kept, with a note.")
     _tell_similar_labels(labels, log)
 
 

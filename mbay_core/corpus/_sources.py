@@ -131,6 +131,8 @@ def find_sources(paths: Paths, log: Log, opened: ExitStack) -> list[Source]:
                     sources += _members(file, f"{file.name}/" if file.folders else prefix, opened)
             except MBayError as error:
                 sources.append(replace(file, open_packed=partial(_fail, str(error))))
+    if not sources:
+        raise MBayError("The folder holds no files.")
     return sources
 
 
@@ -167,7 +169,10 @@ def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Sou
         if len(root.content) > _limits.UPLOAD_BYTES:
             limit = _limits.megabytes(_limits.UPLOAD_BYTES)
             raise MBayError(f"It is larger than the limit for an upload, {limit}. Give its path instead.")
-        return [Source(name, partial(io.BytesIO, root.content), tuple(name.split("/")[:-1]))]
+        *folders, _ = parts = name.split("/")
+        if folders and any(map(_SYSTEM_FILE.fullmatch, parts)):
+            return []
+        return [Source(name, partial(io.BytesIO, root.content), tuple(folders))]
     if root.is_dir():
         files = list(_walk(root, (_printable(root.resolve().name),), prefix, set(), log))
         if not files:

@@ -20,7 +20,7 @@ from mbay_core.corpus._log import Layout, Log, Question, Tally, quoted
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
 
 SAMPLE_ROWS = 300
-_RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
+_RULE = re.compile(r"(?=.*[-=]{3})[-=:+ ]+")  # as under the header of a Markdown table
 
 
 @dataclass
@@ -112,6 +112,9 @@ def _chunks(records: Iterator[Record], layout: Layout, header: list[str], log: L
         if number <= first or not content or content.isspace():
             continue
         if content[0] in "-=:+ " and width > 1 and _RULE.fullmatch(content[:2000]):
+            continue
+        if content[0] == "`" and content.strip() == "```" and layout.delimiter:
+            tally.add("The end of a Markdown code block was skipped", number)
             continue
         if cells == header and width > 1:
             tally.add("A repeat of the header was skipped", number)

@@ -46,8 +46,7 @@ def workbook_tables(source: Source, options: ReadOptions, log: Log) -> Iterator[
             log.warn(source.name, message)
         for sheet in chosen:
             name = f"{source.name} [{sheet.name}]" if len(chosen) > 1 else source.name
-            layout = Layout(name, "workbook", sheet=sheet.name, sheets=names)
-            log.layouts.append(layout)  # early, so that another sheet can be offered if this one fails
+            layout = log.begin(Layout(name, "workbook", sheet=sheet.name, sheets=names))
             yield grid_table(partial(_records, sheet, spool), layout, options.header_row, log)
 
 
