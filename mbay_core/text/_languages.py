@@ -13,10 +13,15 @@ from marisa_trie import BytesTrie
 # What exports write for "not known". `na` and `nan` are codes too, but hardly ever meant as such.
 _PLACEHOLDERS = {"", "-", "--", "?", "auto", "mis", "mul", "n/a", "na", "nan", "none", "null", "und", "zxx"}
 _PLACEHOLDERS |= {"<na>", "#n/a", "other", "undefined", "undetermined", "unk", "unknown", "xx"}
-_SAME_LANGUAGE = {"nb": "no", "fil": "tl"}
+_SAME_LANGUAGE = {"nb": "no", "fil": "tl", "gom": "kok"}
+# Countries' codes that are no language's, and names as typed on an English keyboard.
+_INFORMAL = {"cn": "zh", "cz": "cs", "dk": "da", "gr": "el", "jp": "ja", "ua": "uk", "vn": "vi"}
+_INFORMAL |= {"castellano": "es", "cestina": "cs", "espanol": "es", "francais": "fr", "portugues": "pt"}
+_INFORMAL |= {"romana": "ro", "turkce": "tr"}
 # Codes and names of languages, somewhere in the world, that a table uses for something else.
-_COLUMN_NAMES = {"src", "new", "min", "bin", "man", "sum", "tag", "age", "day", "key", "ref", "raw"}
-_WRITTEN_WITH_FEW_SPEAKERS = {"ext", "gcf", "gcr", "grc", "guw", "hbo", "lij", "ltg"}
+_COLUMN_NAMES = {"src", "new", "min", "bin", "man", "sum", "tag", "age", "day", "key", "ref", "raw", "male"}
+# Languages that detection can name, though CLDR counts few speakers for them or none.
+_SELDOM_COUNTED = {"gcf", "gcr", "grc", "guw", "hbo", "uzs"}
 _MANY_SPEAKERS = 100_000
 
 _LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$")
@@ -34,9 +39,11 @@ def language_code(spelling: str) -> str | None:
 
     The code is that of ISO 639-1 where there is one. Region and script are dropped.
     """
-    spelling = unicodedata.normalize("NFKC", spelling).strip().casefold()
+    spelling = unicodedata.normalize("NFKC", spelling.encode(errors="replace").decode()).strip().casefold()
     if is_placeholder(spelling) or spelling in _COLUMN_NAMES:
         return None
+    if spelling in _INFORMAL:
+        return _INFORMAL[spelling]
     return _from_tag(spelling) or _from_name(spelling) or _from_name(_QUALIFIER.sub("", spelling))
 
 
@@ -45,6 +52,12 @@ def language_name(code: str) -> str:
     """The English name; what is not a language comes back as it is."""
     known = language_code(code)
     return Language.make(known).language_name() if known else code
+
+
+def speakers(code: str) -> int:
+    """How many people speak the language, by CLDR's estimate; 0 if it has none."""
+    aliases = [alias for alias, same in _SAME_LANGUAGE.items() if same == code]
+    return max(LANGUAGE_SPEAKING_POPULATION.get(each, 0) for each in [code, *aliases])
 
 
 def _from_tag(spelling: str) -> str | None:
@@ -74,11 +87,7 @@ def _canonical(subtag: str) -> str:
 
 
 def _is_well_known(code: str) -> bool:
-    return (
-        len(code) == 2
-        or code in _WRITTEN_WITH_FEW_SPEAKERS
-        or LANGUAGE_SPEAKING_POPULATION.get(code, 0) >= _MANY_SPEAKERS
-    )
+    return len(code) == 2 or code in _SELDOM_COUNTED or speakers(code) >= _MANY_SPEAKERS
 
 
 @cache

@@ -1,0 +1,122 @@
+"""How well each language explains a text: py3langid's naive Bayes model, applied to many texts at once."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import regex
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from scipy import sparse
+
+from mbay_core.text._languages import language_code
+
+NOT_LANGUAGE = "zxx"
+# The model often takes standard Arabic and Chinese for these varieties, which share most written words.
+_WRITTEN_AS = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
+
+_WINDOWS = 5
+_WINDOW_CHARACTERS = 100
+# Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by this
+# times the root of the length in bytes. Higher values let a corpus swallow short texts in related languages.
+_TEMPERATURE = 0.35
+
+_MAY_HOLD_MARKUP = ("://", "www.", "@", "<", "&")
+_MARKUP = regex.compile(
+    r"(?:https?://|www\.)[!-~]+"  # addresses
+    r"|(?<![a-z0-9_.+-])[a-z0-9_.+-]*@[a-z0-9_.-]+"  # e-mail and @names
+    r"|</?[a-z][^<>]{0,500}>|&#?[a-z0-9]+;"  # HTML
+)
+_SCRIPTS = (
+    "Latin Cyrillic Greek Armenian Georgian Hebrew Arabic Ethiopic Devanagari Bengali Gurmukhi Gujarati "
+    "Oriya Tamil Telugu Kannada Malayalam Sinhala Thai Lao Khmer Myanmar Tibetan "
+    "Han Hiragana Katakana Hangul"
+)
+_KNOWN_LETTER = regex.compile(
+    "[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS.split()) + r"](?<=\p{L})"
+)
+
+
+@dataclass(frozen=True)
+class _NaiveBayes:
+    """An automaton that finds byte n-grams, and the log probability of each n-gram in each class."""
+
+    transitions: np.ndarray
+    first_transition: np.ndarray
+    ngram_of_state: np.ndarray
+    log_probabilities: np.ndarray
+    codes: tuple[str, ...]
+    language_of_class: np.ndarray
+
+
+def detectable_languages() -> tuple[str, ...]:
+    """The codes of the columns of `likelihoods`, NOT_LANGUAGE among them."""
+    return _naive_bayes().codes
+
+
+def likelihoods(texts: Sequence[str]) -> np.ndarray:
+    """[texts, languages], each row up to a factor; zero where a text has no letter of a known script."""
+    model = _naive_bayes()
+    samples = [_sample(text) for text in texts]
+    lengths = np.fromiter(map(len, samples), np.intp, len(samples))
+    counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
+    scores = counts.log1p() @ model.log_probabilities
+    scores -= scores.max(axis=1, keepdims=True)
+    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
+    # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
+    by_language = np.exp(np.maximum(scores, -40)) @ model.language_of_class
+    by_language[lengths == 0] = 0
+    return by_language
+
+
+def _sample(text: str) -> bytes:
+    """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
+    # The model knows capitals, but Headlines Written Like This mislead it.
+    text = _windows(text, 20 * _WINDOW_CHARACTERS).replace("İ", "i").lower()
+    if any(mark in text for mark in _MAY_HOLD_MARKUP):
+        text = _MARKUP.sub(" ", text)
+    text = unicodedata.normalize("NFKC", _windows(" ".join(text.split()), _WINDOW_CHARACTERS))
+    return f" {text} ".encode(errors="ignore") if _KNOWN_LETTER.search(text) else b""
+
+
+def _windows(text: str, width: int) -> str:
+    if len(text) <= _WINDOWS * width:
+        return text
+    stride = len(text) // _WINDOWS
+    margin = (stride - width) // 2
+    return " ".join(text[start : start + width] for start in range(margin, _WINDOWS * stride, stride))
+
+
+def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
+    """Step all texts, which `content` holds end to end, through the automaton together."""
+    model = _naive_bayes()
+    starts = (np.cumsum(lengths) - lengths)[np.argsort(-lengths)]
+    still_running = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
+    state = np.zeros(len(lengths), np.intp)
+    visited = np.empty(len(content), np.intp)
+    for step, running in enumerate(still_running):
+        position = starts[:running] + step
+        state = model.transitions[model.first_transition[state[:running]] + content[position]]
+        visited[position] = state
+    ngrams = model.ngram_of_state[visited]
+    found = ngrams >= 0
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[found]
+    shape = (len(lengths), len(model.log_probabilities))
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, ngrams[found])), shape=shape)
+
+
+@cache
+def _naive_bayes() -> _NaiveBayes:
+    # From 0.4 on, py3langid keeps its model as plain arrays and reads them with allow_pickle=False.
+    source = LanguageIdentifier.from_model_file(MODEL_FILE)
+    of_class = [_WRITTEN_AS.get(code) or language_code(code) or code for code in source.nb_classes]
+    codes, language, classes = np.unique(of_class, return_inverse=True, return_counts=True)
+    return _NaiveBayes(
+        transitions=np.asarray(source.tk_nextmove),
+        first_transition=np.asarray(source.tk_row, dtype=np.intp) * 256,
+        ngram_of_state=np.asarray(source.tk_output, dtype=np.int32),
+        log_probabilities=source.nb_ptc.astype(np.float32),
+        codes=tuple(codes.tolist()),
+        language_of_class=np.diag(1 / classes).astype(np.float32)[language],
+    )
