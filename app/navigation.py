@@ -16,7 +16,7 @@ VIEWS = {
     "home": View("", "Projects", "home"),
     "load": View("", "Load documents", "upload_file"),
     "overview": View("Explore", "Overview", "fact_check"),
-    # "topics": View("Explore", "Topics", "category"),
+    "topics": View("Explore", "Topics", "category"),
     # "map": View("Explore", "Map", "scatter_plot"),
     # "search": View("Explore", "Search", "search"),
     # "trends": View("Explore", "Trends", "trending_up"),

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from mbay_core._posteriors import Posteriors
     from mbay_core.corpus._corpus import Corpus
     from mbay_core.corpus._read import read_corpus
+    from mbay_core.topics._topics import Topics
 
-__all__ = ["Corpus", "MBayError", "Posteriors", "read_corpus"]
+__all__ = ["Corpus", "MBayError", "Posteriors", "Topics", "read_corpus"]
 
 # Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "read_corpus": "corpus._read",
     "MBayError": "_errors",
     "Posteriors": "_posteriors",
+    "Topics": "topics._topics",
 }
 
 

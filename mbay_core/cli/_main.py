@@ -6,6 +6,8 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._app import app
+from mbay_core.cli._fetch import fetch
+from mbay_core.cli._topics import topics
 
 cli = typer.Typer(
     help="Find topics across languages.",
@@ -22,6 +24,8 @@ def _group() -> None:
 
 
 cli.command()(app)
+cli.command()(topics)
+cli.command()(fetch)
 
 
 def main() -> None:

@@ -1,0 +1,118 @@
+"""Topic cards, the table of words, and a topic's documents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from mbay_core.text._languages import language_name
+from mbay_core.topics._steps import NO_TOPIC
+from mbay_core.topics._topics import Topics
+from mbay_core.topics._words import RELEVANCE
+
+from ..figures.topic_cards import Card, card_html
+from ..safe_text import literal, show_text
+from ..state import Workspace
+from .topics_documents import document_table
+from .topics_edits import rename_dialog, split_dialog
+
+_CARDS_A_PAGE = 12
+_LANGUAGES_SHOWN = 6
+_RELEVANCE_HELP = (
+    "At 0, words are ranked by the topic's centre alone, as in the paper, which favours rare and precise words. "
+    "Toward 1, words that the topic's documents use often move up."
+)
+
+
+def word_options(workspace: Workspace, topics: Topics) -> tuple[list[str], float]:
+    """The languages to show words in, and the relevance."""
+    samples = topics._material.words
+    commonest = sorted(samples, key=lambda code: -len(samples[code].passages))
+    with st.popover("Languages and words", icon=":material/translate:"):
+        chosen = st.multiselect(
+            "Languages side by side",
+            sorted(workspace.model_languages, key=language_name),
+            default=list(dict.fromkeys([workspace.reader_language, *commonest]))[:_LANGUAGES_SHOWN],
+            format_func=language_name,
+            help="Any language of the model will do, also one that no document is written in.",
+        )
+        relevance = st.slider(
+            "Relevance: rare words to common ones", 0.0, 1.0, RELEVANCE, 0.1, help=_RELEVANCE_HELP
+        )
+    return chosen or [workspace.reader_language], relevance
+
+
+def describe(workspace: Workspace, topics: Topics, languages: Sequence[str], relevance: float) -> list[Card]:
+    """A card for each topic. Sizes and language mixes follow the filters."""
+
+    def count() -> pd.Series:
+        rows = workspace.mask & (topics.assignment >= NO_TOPIC)
+        placed = pd.DataFrame(
+            {"topic": topics.assignment[rows], "language": workspace.posteriors.language[rows]}
+        )
+        return placed.value_counts()
+
+    counts = workspace.cached("topic mixes", (workspace.revision("topics"), workspace.filters), count)
+    mixes: dict[int, dict[str, int]] = {}
+    for (number, code), size in counts.items():
+        mixes.setdefault(number, {})[code] = size
+    words: dict[tuple[int, str], list[tuple[str, float]]] = {}
+    for row in topics.words(languages, relevance=relevance).itertuples():
+        words.setdefault((row.topic, row.language), []).append((row.word, row.weight))
+    cards = []
+    for row in topics.summary(workspace.reader_language).itertuples():
+        mix = mixes.get(row.topic, {})
+        size = sum(mix.values())
+        own = {code: words.get((row.topic, code), []) for code in languages}
+        cards.append(Card(row.topic, row.name, size, size / max(counts.sum(), 1), row.stability, mix, own))
+    return cards
+
+
+def show_cards(workspace: Workspace, topics: Topics, cards: list[Card]) -> None:
+    depends_on = (workspace.revision("topics"), workspace.filters)
+    typical = workspace.cached("typical documents", depends_on, lambda: topics.typical(among=workspace.mask))
+    grid, pages = st.container(), -(-len(cards) // _CARDS_A_PAGE)
+    page = st.pagination(pages, key=f"topic-page-{pages}") if pages > 1 else 1
+    shown = cards[(page - 1) * _CARDS_A_PAGE : page * _CARDS_A_PAGE]
+    for start in range(0, len(shown), 2):
+        for column, card in zip(grid.columns(2), shown[start : start + 2], strict=False):
+            with column.container(border=True, key=f"topic-card-{card.number}", height="stretch"):
+                _card(workspace, topics, card, typical[typical["topic"] == card.number])
+
+
+def _card(workspace: Workspace, topics: Topics, card: Card, typical: pd.DataFrame) -> None:
+    st.html(card_html(card))
+    languages = sorted(card.mix, key=lambda code: code != workspace.reader_language)
+    examples = {code: typical.loc[typical["language"] == code, "row"].tolist() for code in languages}
+    if examples:
+        show_text(workspace.documents["text"].iloc[examples[languages[0]][0]], limit=220, muted=True)
+    with st.container(horizontal=True, gap="medium"):
+        if _action("Documents", "article", card, disabled=not examples):
+            _documents_dialog(workspace, topics, card, examples)
+        if _action("Rename", "edit", card):
+            rename_dialog(workspace, topics, card.number, card.name)
+        if _action("Split", "call_split", card):
+            split_dialog(workspace, topics, card.number, card.name)
+
+
+def _action(label: str, icon: str, card: Card, disabled: bool = False) -> bool:
+    key = f"{label.lower()}-topic-{card.number}"
+    return st.button(label, key=key, icon=f":material/{icon}:", type="tertiary", disabled=disabled)
+
+
+@st.dialog("Documents", width="large")
+def _documents_dialog(
+    workspace: Workspace, topics: Topics, card: Card, examples: dict[str, list[int]]
+) -> None:
+    st.subheader(f"{card.number}\\. {literal(card.name)}", anchor=False)
+    typical, everything = st.tabs(["Typical in each language", f"All {card.documents:,}"])
+    with typical:
+        for code, rows in examples.items():
+            st.markdown(f"**{literal(language_name(code))}** · {card.mix[code]:,} in this topic")
+            for column, row in zip(st.columns(3), rows, strict=False):
+                with column.container(border=True, height="stretch"):
+                    show_text(workspace.documents["text"].iloc[row], limit=240)
+    with everything:
+        rows_in = np.flatnonzero(workspace.mask & (topics.assignment == card.number))
+        document_table(workspace, topics, rows_in[np.argsort(-topics._outcome.fit[rows_in], kind="stable")])

@@ -1,0 +1,41 @@
+"""BERTopic with its multilingual defaults, and a cache so that each text is embedded once."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> tuple[np.ndarray, dict[int, list[str]]]:
+    """Each text's topic, from 1 up and 0 for an outlier, and each topic's ten words."""
+    from bertopic import BERTopic
+
+    model = BERTopic(language="multilingual")
+    model.umap_model.random_state = seed
+    found, _ = model.fit_transform(list(texts), embed(texts, folder))
+    words = {topic + 1: [word for word, _ in model.get_topic(topic)] for topic in set(found) if topic >= 0}
+    return np.array(found) + 1, words
+
+
+def embed(texts: Sequence[str], folder: Path) -> np.ndarray:
+    path = folder / "minilm.parquet"
+    known = dict(pd.read_parquet(path).itertuples(index=False)) if path.exists() else {}
+    keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
+    if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+        known |= dict(zip(missing, _encoder().encode(list(missing.values())), strict=True))
+        folder.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"key": list(known), "embedding": list(known.values())}).to_parquet(path)
+    return np.stack([known[key] for key in keys])
+
+
+@cache
+def _encoder() -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(ENCODER, device="cpu")

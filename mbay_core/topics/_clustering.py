@@ -1,0 +1,116 @@
+"""k-means on the unit sphere, and how many topics to ask it for."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+
+from mbay_core._offsets import unit
+from mbay_core._progress import Progress, silent
+from mbay_core.topics._steps import Curve, contrasts
+
+MOST_TOPICS = 200
+_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30, 40)
+_CURVE_SAMPLE = 3000
+_START_SAMPLE = 4000
+_NEARLY_BEST = 0.9
+_LEAST_SPREAD = 1e-3
+
+
+def sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """At most `size` of the rows, in their order."""
+    return (
+        rows if len(rows) <= size else np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
+    )
+
+
+def distinct(points: np.ndarray) -> int:
+    """How many different points there are, which is the most topics that they can form."""
+    return len(np.unique(points[:, :16].round(3) + 0.0, axis=0))
+
+
+def cluster(points: np.ndarray, count: int, seed: int, starts: int = 10) -> np.ndarray:
+    """Centres of length 1, the largest topic first. None is without points."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    some = points[sample(np.arange(len(points)), max(_START_SAMPLE, 40 * count), seed)]
+    # Threads add up their sums in any order, which could give one seed different topics.
+    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        start = KMeans(count, n_init=starts, random_state=seed).fit(some).cluster_centers_
+    centres = settle(points, unit(start))
+    sizes = np.bincount(nearest(points, centres), minlength=count)
+    return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+
+
+def settle(points: np.ndarray, centres: np.ndarray, rounds: int = 30) -> np.ndarray:
+    """Lloyd's steps with centres of length 1, so that loose topics compete with tight ones by angle alone."""
+    labels = np.full(len(points), -1)
+    for _ in range(rounds):
+        before, labels = labels, nearest(points, centres)
+        if np.array_equal(before, labels):
+            break
+        totals = sums(points, labels, len(centres))
+        centres = np.where(totals.any(axis=1, keepdims=True), unit(totals), centres)
+    return centres
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (points @ centres.T).argmax(axis=1)
+
+
+def sums(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    members = (np.ones(len(labels), dtype=points.dtype), (labels, np.arange(len(labels))))
+    return sparse.csr_matrix(members, shape=(count, len(labels))) @ points
+
+
+def spread(points: np.ndarray, centres: np.ndarray) -> float:
+    """The variance within topics, along the directions that part them."""
+    labels = nearest(points, centres)
+    along = points @ contrasts(centres).T
+    means = (
+        sums(along, labels, len(centres))
+        / np.maximum(np.bincount(labels, minlength=len(centres)), 1)[:, None]
+    )
+    return max(float(((along - means[labels]) ** 2).sum(axis=1).mean()), _LEAST_SPREAD)
+
+
+def floor(points: np.ndarray, centres: np.ndarray) -> float:
+    """The cosine below which a point fits no topic: far below that of the points at hand."""
+    fit = (points @ centres.T).max(axis=1)
+    return float(0.4 * np.median(fit))
+
+
+def separation(points: np.ndarray, labels: np.ndarray) -> float:
+    """The mean silhouette under the cosine distance, in linear time."""
+    count = labels.max() + 1
+    sizes = np.bincount(labels, minlength=count)
+    rows = np.arange(len(points))
+    similarity = points @ sums(points, labels, count).T
+    own = 1 - (similarity[rows, labels] - 1) / np.maximum(sizes[labels] - 1, 1)
+    distance = 1 - similarity / np.maximum(sizes, 1)
+    distance[rows, labels] = np.inf
+    other = np.minimum(distance.min(axis=1), 2)
+    silhouette = (other - own) / np.maximum(np.maximum(own, other), 1e-6)
+    return float(np.where((sizes[labels] > 1) & (count > 1), silhouette, 0).mean())
+
+
+def separation_curve(points: np.ndarray, seed: int, progress: Progress = silent) -> Curve:
+    """For the numbers of topics that so many points can bear."""
+    points = points[sample(np.arange(len(points)), _CURVE_SAMPLE, seed)]
+    most = min(distinct(points), max(np.sqrt(len(points)) * 1.25, 2))
+    counts = [count for count in _COUNTS if count <= most]
+    curve = []
+    for done, count in enumerate(counts):
+        progress("Trying numbers of topics", done, len(counts))
+        curve.append((count, separation(points, nearest(points, cluster(points, count, seed, starts=3)))))
+    return curve
+
+
+def suggest(curve: Curve) -> int:
+    """The number of topics that are best separated."""
+    return max(curve, key=lambda point: point[1])[0] if curve else 1

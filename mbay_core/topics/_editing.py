@@ -1,0 +1,158 @@
+"""Making the steps: a clustering, and each kind of edit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mbay_core._errors import MBayError
+from mbay_core._offsets import Correction, LanguageOffsets, unit
+from mbay_core._posteriors import Posteriors
+from mbay_core._progress import Progress
+from mbay_core.topics import _clustering as clustering
+from mbay_core.topics._material import Material
+from mbay_core.topics._outcome import passage_topics
+from mbay_core.topics._steps import NO_TOPIC, Add, Cluster, Curve, Layout, Merge, Points, Split, Topic
+
+_SAMPLE = 30_000
+_SAME_TOPIC = 0.7  # the cosine at which a topic of a new clustering inherits an old one's number
+_KEEPS_NAME = 0.9
+_LEAST_OFFER = 5
+_SEED_ROUNDS = 3
+
+
+def cluster(
+    material: Material,
+    count: int | None,
+    correction: Correction,
+    seed: int,
+    curve: Curve | None,
+    progress: Progress,
+) -> Cluster:
+    """Without a `curve`, one is measured; without a `count`, the curve suggests one."""
+    rows = clustering.sample(np.flatnonzero(material.telling), _SAMPLE, seed)
+    if not len(rows):
+        raise MBayError(_nothing_to_go_on(material))
+    progress("Comparing languages", 0, 0)
+    offsets = LanguageOffsets.fit(material.passages[rows], correction, seed)
+    points = Points.of(material.passages[rows], offsets).mean
+    if curve is None:
+        curve = clustering.separation_curve(points, seed, progress)
+    count = clustering.suggest(curve) if count is None else count
+    _check_count(count, clustering.distinct(points))
+    progress("Finding topics", 0, 0)
+    centres = clustering.cluster(points, count, seed)
+    topics = tuple(Topic(number, centre, len(material)) for number, centre in enumerate(centres, start=1))
+    spread, floor = clustering.spread(points, centres), clustering.floor(points, centres)
+    return Cluster(topics, spread, floor, offsets, correction, seed, curve)
+
+
+def inherit(new: Cluster, old: Layout) -> Cluster:
+    """Topics that are much as before keep their numbers, and so their colours, and the user's names."""
+    before = list(old.topics.values())
+    cosines = np.stack([topic.centre for topic in new.topics]) @ old.centres.T
+    heirs = {}
+    for row, column in zip(
+        *linear_sum_assignment(cosines * (cosines >= _SAME_TOPIC), maximize=True), strict=True
+    ):
+        if cosines[row, column] >= _SAME_TOPIC:
+            name = before[column].name if cosines[row, column] >= _KEEPS_NAME else ""
+            heirs[row] = replace(new.topics[row], number=before[column].number, name=name)
+    free = (number for number in range(1, len(before) + len(new.topics) + 1) if number not in old.topics)
+    topics = [heirs.get(row) or replace(topic, number=next(free)) for row, topic in enumerate(new.topics)]
+    return replace(new, topics=tuple(topics))
+
+
+def merge(layout: Layout, sizes: dict[int, int], numbers: Sequence[int]) -> Merge:
+    """The merged topic goes on under the number of the largest."""
+    parts = sorted(
+        (layout.topics[number] for number in set(numbers)), key=lambda t: (-sizes[t.number], t.number)
+    )
+    if len(parts) < 2:
+        raise MBayError("Choose at least two different topics to merge.")
+    centre = unit(np.sum([part.centre * max(sizes[part.number], 1) for part in parts], axis=0))
+    name = next((part.name for part in parts if part.name), "")
+    merged = Topic(parts[0].number, centre, max(part.seen for part in parts), name)
+    return Merge(tuple(part.number for part in parts), (merged,))
+
+
+def split(layout: Layout, material: Material, number: int, parts: int) -> Split:
+    """The largest part keeps the number."""
+    if not 2 <= parts <= 20:
+        raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to 20.")
+    points = _members(layout, material, number)
+    if (different := clustering.distinct(points)) < parts:
+        raise MBayError(
+            f"Topic {number} has {different} different documents, too few for {parts} parts. "
+            "Choose a larger topic or fewer parts."
+        )
+    centres = clustering.cluster(points, parts, layout.start.seed)
+    numbers = [number, *range(layout.next_number, layout.next_number + parts)]
+    topics = [Topic(own, centre, len(material)) for own, centre in zip(numbers, centres, strict=False)]
+    topics[0] = replace(topics[0], name=layout.topics[number].name)
+    return Split(number, tuple(topics), clustering.spread(points, centres))
+
+
+def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) -> Add:
+    """Start from the documents nearest to the keywords, which stay half of the centre so that it cannot drift."""
+    anchor = layout.points(keywords).mean[0]
+    rows = clustering.sample(np.flatnonzero(material.telling), _SAMPLE, layout.start.seed)
+    points = layout.points(material.passages[rows])
+    to_beat = np.maximum(layout.place(points).fit, layout.start.floor)
+    closeness = points.mean @ anchor
+    members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
+    members = members[closeness[members] >= max(0.7 * closeness.max(), 0.15)]
+    for _ in range(_SEED_ROUNDS):
+        centre = unit(0.5 * anchor + unit(points.mean[members].sum(axis=0)))
+        members = np.flatnonzero(points.mean @ centre > to_beat)
+    if not len(members):
+        raise MBayError(
+            "No document is nearer to these keywords than to its own topic. "
+            "Try more keywords, or split the topic that holds them."
+        )
+    topic = Topic(layout.next_number, centre, len(material), name)
+    return Add((topic,), layout.start.spread, layout.start.floor)
+
+
+def offers(layout: Layout, material: Material) -> list[Add]:
+    """New topics for groups among the passages that fit none."""
+    points = _members(layout, material, NO_TOPIC)
+    if len(points) < _LEAST_OFFER:
+        return []
+    start = layout.start
+    count = clustering.suggest(clustering.separation_curve(points, start.seed))
+    centres = clustering.cluster(points, count, start.seed)
+    labels = clustering.nearest(points, centres)
+    steps: list[Add] = []
+    for label, centre in enumerate(centres):
+        if np.count_nonzero(labels == label) >= _LEAST_OFFER:
+            topic = Topic(layout.next_number + len(steps), centre, len(material))
+            steps.append(Add((topic,), start.spread, start.floor))
+    return steps
+
+
+def _check_count(count: int, different: int) -> None:
+    most = min(different, clustering.MOST_TOPICS)
+    if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+        cause = f": the usable documents are of only {different} different kinds" * (different == most)
+        raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
+
+
+def _members(layout: Layout, material: Material, number: int) -> np.ndarray:
+    rows = np.flatnonzero(material.telling)
+    rows = clustering.sample(
+        rows[passage_topics(layout, material, rows) == number], _SAMPLE, layout.start.seed
+    )
+    return layout.points(material.passages[rows]).mean
+
+
+def _nothing_to_go_on(material: Material) -> str:
+    if not len(material):
+        return "There are no documents to find topics in."
+    notes = np.where(material.passages.placed, "only function words", material.passages.note)
+    causes, counts = np.unique(notes[material.starts[:-1]], return_counts=True)
+    why = "; ".join(f"{causes[i]} ({counts[i]:,})" for i in np.argsort(-counts)[:3])
+    return f"None of the documents can be given a topic: {why}. Check the text column and the language."

@@ -1,0 +1,226 @@
+"""What topics are found from: the posteriors of passages, and the words of a sample of them.
+
+A passage is a whole document, unless long documents are split into paragraphs.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mbay_core._posteriors import Posteriors
+from mbay_core._progress import Progress, silent
+from mbay_core.corpus._corpus import Corpus
+from mbay_core.text._tokens import tokenize
+from mbay_core.topics import _duplicates
+from mbay_core.topics._function_words import function_words
+from mbay_core.topics._tidying import Tidying, drop_footers, find_footers, paragraphs
+
+if TYPE_CHECKING:
+    from mbay_core.model._model import Model
+
+_SAMPLE_PASSAGES = 20_000
+_SAMPLE_CHARACTERS = 15_000_000
+_FEW_WORDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class WordSample:
+    """Which words occur in some passages of one language."""
+
+    passages: np.ndarray
+    present: sparse.csr_matrix  # (passages, V), of ones
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    tidying: Tidying
+    inference: str
+    passages: Posteriors
+    starts: np.ndarray  # document d has the passages starts[d] to starts[d + 1], and at least one
+    blank: np.ndarray  # passages such as "n/a", of function words alone
+    words: dict[str, WordSample]
+    signatures: np.ndarray  # of each document, where copies are grouped
+    footers: pd.DataFrame  # key, sentence, documents
+    tally: dict[str, int]  # documents with a footer, and words ignored
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def original(self) -> np.ndarray:
+        """For each document, the one that stands for it: itself, unless it is a copy."""
+        return _duplicates.originals(self.signatures) if self.tidying.group_copies else np.arange(len(self))
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The document of each passage."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """Which passages shape the topics."""
+        return self.passages.placed & ~self.blank & (self.original[self.owner] == self.owner)
+
+
+def gather(
+    model: Model,
+    corpus: Corpus,
+    posteriors: Posteriors | None,
+    tidying: Tidying,
+    inference: str = "fast",
+    *,
+    footers: Mapping[str, str] | None = None,
+    with_words: bool = True,
+    progress: Progress = silent,
+) -> Material:
+    """Tidy and infer, unless `posteriors` already serve. Without `footers` they are found in this corpus."""
+    if posteriors is None:
+        posteriors = model.infer(corpus, inference=inference, progress=progress)
+    texts = corpus.table["text"].where(posteriors.placed, "").tolist()
+    signatures = np.zeros((0, 0), dtype=np.uint32)
+    dropped: list[set[str]] = []
+    if footers is None:
+        footers = _footers_of(texts, tidying, progress)
+    if footers:
+        progress("Dropping footers", 0, 0)
+        texts, dropped = map(list, zip(*(drop_footers(text, footers) for text in texts), strict=True))
+    if tidying.group_copies:
+        signatures = _duplicates.signatures(texts, progress)
+    sizes = np.ones(len(texts), dtype=np.int64)
+    if tidying.paragraphs:
+        parts = [paragraphs(text) for text in texts]
+        texts, sizes = [part for own in parts for part in own], np.array([len(own) for own in parts])
+    passages = posteriors
+    if tidying.changes_text:
+        whole = posteriors[np.repeat(np.arange(len(sizes)), sizes)]
+        passages = model.infer(
+            texts, list(whole.language), inference=inference, ignore=tidying.ignore, progress=progress
+        )
+        passages = replace(passages, note=np.where(whole.placed, passages.note, whole.note))
+    ignored = _count_ignored(texts, passages, tidying) if tidying.ignore else 0
+    repeats = Counter(key for keys in dropped for key in keys)
+    return Material(
+        tidying,
+        inference,
+        passages,
+        np.concatenate([[0], np.cumsum(sizes)]),
+        _blank(model, texts, passages),
+        _sample_words(model, texts, passages, tidying, progress) if with_words else {},
+        signatures,
+        pd.DataFrame(
+            {
+                "key": list(footers),
+                "sentence": list(footers.values()),
+                "documents": [repeats[k] for k in footers],
+            }
+        ),
+        {"with_footer": sum(map(bool, dropped)), "ignored": ignored},
+    )
+
+
+def gather_like(
+    material: Material, model: Model, corpus: Corpus, posteriors: Posteriors | None, with_words: bool = True
+) -> Material:
+    """Other documents, tidied in the same way."""
+    footers = dict(zip(material.footers["key"], material.footers["sentence"], strict=True))
+    return gather(
+        model,
+        corpus,
+        posteriors,
+        material.tidying,
+        material.inference,
+        footers=footers,
+        with_words=with_words,
+    )
+
+
+def join(old: Material, new: Material) -> Material:
+    words = dict(old.words)
+    for code, added in new.words.items():
+        passages, present = added.passages + len(old.passages), added.present
+        if code in words:
+            passages = np.concatenate([words[code].passages, passages])
+            present = sparse.vstack([words[code].present, present], format="csr")
+        words[code] = WordSample(passages, present)
+    return replace(
+        old,
+        passages=Posteriors.concatenate([old.passages, new.passages]),
+        starts=np.concatenate([old.starts, old.starts[-1] + new.starts[1:]]),
+        blank=np.concatenate([old.blank, new.blank]),
+        words=words,
+        signatures=np.concatenate([old.signatures, new.signatures]),
+        footers=old.footers.assign(documents=old.footers["documents"] + new.footers["documents"]),
+        tally={name: count + new.tally[name] for name, count in old.tally.items()},
+    )
+
+
+def bare(posteriors: Posteriors) -> Material:
+    """Posteriors without their texts."""
+    size = len(posteriors)
+    nothing = np.zeros((0, 0), dtype=np.uint32)
+    return Material(
+        Tidying(), "", posteriors, np.arange(size + 1), np.zeros(size, bool), {}, nothing, pd.DataFrame(), {}
+    )
+
+
+def tidying_report(material: Material) -> dict[str, str]:
+    """What each kind of tidying in use has done, by its field in `Tidying`."""
+    copies = material.original[material.original != np.arange(len(material))]
+    sizes = np.diff(material.starts)
+    tally = material.tally
+    lines = {
+        "group_copies": f"Copies grouped: {len(copies):,}, under {len(np.unique(copies)):,} originals.",
+        "drop_footers": f"Footers dropped: {len(material.footers):,}, from {tally['with_footer']:,} documents.",
+        "ignore": f"Uses of ignored words left out: {tally['ignored']:,}.",
+        "paragraphs": f"Documents split: {(sizes > 1).sum():,}, into {sizes[sizes > 1].sum():,} paragraphs.",
+    }
+    return {kind: line for kind, line in lines.items() if getattr(material.tidying, kind)}
+
+
+def _footers_of(texts: list[str], tidying: Tidying, progress: Progress) -> dict[str, str]:
+    if not tidying.drop_footers:
+        return {}
+    # The sentences of a story that was printed many times are no footers.
+    original = _duplicates.originals(_duplicates.signatures(texts, progress))
+    progress("Looking for footers", 0, 0)
+    return find_footers([texts[row] for row in np.unique(original)])
+
+
+def _count_ignored(texts: list[str], passages: Posteriors, tidying: Tidying) -> int:
+    ignored = {code: set(tokenize(" ".join(tidying.ignore), code)) for code in set(passages.language)}
+    pairs = zip(texts, passages.language, strict=True)
+    return sum(word in ignored[code] for text, code in pairs for word in tokenize(text, code))
+
+
+def _blank(model: Model, texts: list[str], passages: Posteriors) -> np.ndarray:
+    blank = np.zeros(len(texts), dtype=bool)
+    short = passages.placed & (passages.tokens <= _FEW_WORDS)
+    for code in set(passages.language[short]):
+        rows = np.flatnonzero(short & (passages.language == code))
+        counts = model._count([texts[row] for row in rows], code).matrix
+        blank[rows] = counts @ ~function_words(model, code) == 0
+    return blank
+
+
+def _sample_words(
+    model: Model, texts: list[str], passages: Posteriors, tidying: Tidying, progress: Progress
+) -> dict[str, WordSample]:
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(passages.placed))[:_SAMPLE_PASSAGES]
+    characters = np.cumsum([len(texts[row]) for row in rows])
+    rows = np.sort(rows[: np.searchsorted(characters, _SAMPLE_CHARACTERS) + 1])
+    samples, done = {}, 0
+    for code in sorted(set(passages.language[rows])):
+        progress("Counting words", done, len(rows))
+        own = rows[passages.language[rows] == code]
+        counts = model._count([texts[row] for row in own], code, tidying.ignore, known_only=True).matrix
+        samples[code] = WordSample(own, (counts > 0).astype(np.float32))
+        done += len(own)
+    return samples

@@ -1,0 +1,110 @@
+"""Finding topics again, and adding offered ones, in a way that keeps numbers, names and undo."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mbay_core._errors import MBayError
+from mbay_core._offsets import Correction
+from mbay_core._progress import Progress, silent
+from mbay_core.topics import _editing as editing
+from mbay_core.topics._clustering import suggest
+from mbay_core.topics._material import Material, gather
+from mbay_core.topics._saving import STEPS_PART, load_topics, topic_parts
+from mbay_core.topics._steps import NO_TOPIC, Add, Cluster, Merge, Rename, Split
+from mbay_core.topics._tidying import Tidying
+from mbay_core.topics._topics import Topics
+
+_CLUSTERINGS_KEPT = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """A topic that could be added."""
+
+    step: Add
+    name: str
+    rows: np.ndarray  # the documents that it would hold, the most typical first
+    misfits: int  # how many of them fit no topic now
+
+
+def refit(
+    before: Topics,
+    count: int | None = None,
+    correction: Correction | None = None,
+    material: Material | None = None,
+    progress: Progress = silent,
+) -> Topics:
+    """Cluster again with one thing changed. A number of topics that was the suggested one is suggested anew."""
+    start = before._layout.start
+    if count is None and len(start.topics) != suggest(start.curve):
+        count = len(start.topics)
+    material = material or before._material
+    same_points = material is before._material and not correction and start.topics[0].seen == len(material)
+    curve = start.curve if same_points and start.curve else None
+    step = editing.cluster(material, count, correction or start.correction, start.seed, curve, progress)
+    steps = [*before._steps, editing.inherit(step, before._layout)]
+    clusterings = [place for place, step in enumerate(steps) if isinstance(step, Cluster)]
+    # Earlier steps were made for other texts, so a change of tidying is undone by changing it back.
+    kept = _CLUSTERINGS_KEPT if material is before._material else 1
+    return Topics(before._model, material, steps[clusterings[-kept:][0] :])
+
+
+def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
+    """A background job: find a project's topics again with other tidying, and save them."""
+    from mbay_core.model._model import Model
+    from mbay_core.project._shelf import open_project
+
+    project = open_project(project_id)
+    revisions = project.revisions
+    model = Model.load(project.model_folder)
+    before = load_topics(project, model)
+    if before is None:
+        raise MBayError("This project has no topics yet. Open its Topics page first.")
+    wanted = Tidying(**tidying | {"ignore": tuple(tidying["ignore"])})
+    material = gather(
+        model, project.corpus(), project.posteriors(), wanted, project.inference, progress=progress
+    )
+    parts = topic_parts(refit(before, material=material, progress=progress))
+    project.save_parts(parts, based_on=project.revisions | {STEPS_PART: revisions[STEPS_PART]})
+
+
+def offered_topics(topics: Topics, language: str | None = None) -> list[Offer]:
+    """Groups among the documents that fit no topic, the largest first."""
+    steps = editing.offers(topics._layout, topics._material)
+    if not steps:
+        return []
+    trial = topics._then(*steps)
+    names = trial.names(language)
+    offers = []
+    for step in steps:
+        number = step.topics[0].number
+        rows = np.flatnonzero(trial.assignment == number)
+        rows = rows[np.argsort(-trial._outcome.fit[rows], kind="stable")]
+        if misfits := np.count_nonzero(topics.assignment[rows] == NO_TOPIC):
+            offers.append(Offer(step, names[number], rows, int(misfits)))
+    return sorted(offers, key=lambda offer: -offer.misfits)
+
+
+def accept(topics: Topics, offer: Offer) -> Topics:
+    topic = replace(offer.step.topics[0], number=topics._layout.next_number)
+    return topics._then(replace(offer.step, topics=(topic,)))
+
+
+def last_edit(topics: Topics) -> str | None:
+    """What undo would take back."""
+    match topics._steps[1:][-1:]:
+        case [Rename(number=number)]:
+            return f"renaming topic {number}"
+        case [Merge(numbers=numbers)]:
+            return f"merging topics {', '.join(map(str, sorted(numbers)))}"
+        case [Split(number=number)]:
+            return f"splitting topic {number}"
+        case [Add(topics=added)]:
+            return f"adding topic {added[0].number}"
+        case [Cluster(topics=found)]:
+            return f"finding {len(found)} topics"
+    return None

@@ -1,0 +1,211 @@
+"""Topics as a list of steps: one clustering, then the user's edits.
+
+Where a document belongs depends on its own posterior and the steps alone. So new documents join without moving
+any other, an edit touches only the topics that it names, and to undo is to drop the last step.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from mbay_core._offsets import Correction, LanguageOffsets, lengths
+from mbay_core._posteriors import Posteriors
+
+NO_TOPIC = 0
+UNPLACED = -1
+
+Curve = Sequence[tuple[int, float]]  # numbers of topics, and how well each separates the documents
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    number: int
+    centre: np.ndarray  # (K,), of length 1
+    seen: int  # documents that there were when it was made; later ones do not change its words
+    name: str = ""  # the user's
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Corrected posteriors on the unit sphere."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, posteriors: Posteriors, offsets: LanguageOffsets) -> Points:
+        corrected = offsets.apply(posteriors)
+        length = lengths(corrected.mean)
+        return cls(corrected.mean / length, corrected.variance / length**2)
+
+    def __getitem__(self, rows: np.ndarray) -> Points:
+        return Points(self.mean[rows], self.variance[rows])
+
+
+@dataclass(eq=False)
+class Placement:
+    """Where some points stand after the steps so far."""
+
+    shares: dict[int, np.ndarray]  # each topic's probability for each point
+    nearest: np.ndarray  # a topic number, also where the point fits none
+    fit: np.ndarray  # the cosine with the centre that drew it there
+    fits: np.ndarray
+
+    @property
+    def topic(self) -> np.ndarray:
+        return np.where(self.fits, self.nearest, NO_TOPIC)
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """Start afresh from these topics."""
+
+    topics: tuple[Topic, ...]
+    spread: float
+    floor: float  # the least cosine with which a point fits its topic
+    offsets: LanguageOffsets
+    correction: Correction
+    seed: int
+    curve: Curve  # empty where the number of topics was given from the start
+
+    def place(self, points: Points) -> Placement:
+        shares, nearest, fit = _choose(points, self.topics, self.spread)
+        return Placement(shares, nearest, fit, fit >= self.floor)
+
+
+@dataclass(frozen=True, eq=False)
+class Rename:
+    number: int
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Merge:
+    numbers: tuple[int, ...]
+    topics: tuple[Topic, ...]  # the one that they become
+
+    def place(self, points: Points, placement: Placement) -> None:
+        merged = self.topics[0].number
+        placement.shares[merged] = np.sum([placement.shares.pop(number) for number in self.numbers], axis=0)
+        placement.nearest[np.isin(placement.nearest, self.numbers)] = merged
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    number: int
+    topics: tuple[Topic, ...]
+    spread: float
+
+    def place(self, points: Points, placement: Placement) -> None:
+        shares, nearest, fit = _choose(points, self.topics, self.spread)
+        whole = placement.shares.pop(self.number)
+        placement.shares |= {number: whole * share for number, share in shares.items()}
+        inside = placement.nearest == self.number
+        placement.nearest[inside], placement.fit[inside] = nearest[inside], fit[inside]
+
+
+@dataclass(frozen=True, eq=False)
+class Add:
+    """A new topic takes the points that are nearer to it than to their own."""
+
+    topics: tuple[Topic, ...]  # one
+    spread: float
+    floor: float
+
+    def place(self, points: Points, placement: Placement) -> None:
+        topic = self.topics[0]
+        fit = points.mean @ topic.centre
+        lead = fit - np.maximum(placement.fit, self.floor)
+        share = expit(lead / (self.spread + points.variance @ topic.centre**2))
+        placement.shares = {number: old * (1 - share) for number, old in placement.shares.items()}
+        placement.shares[topic.number] = share
+        taken = lead > 0
+        placement.nearest[taken], placement.fit[taken], placement.fits[taken] = topic.number, fit[taken], True
+
+
+Edit = Rename | Merge | Split | Add
+Step = Cluster | Edit
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The steps in force: the last clustering and the edits since."""
+
+    start: Cluster
+    edits: tuple[Edit, ...]
+    topics: dict[int, Topic] = field(init=False)
+
+    def __post_init__(self) -> None:
+        topics = {topic.number: topic for topic in self.start.topics}
+        for edit in self.edits:
+            if isinstance(edit, Rename):
+                topics[edit.number] = replace(topics[edit.number], name=edit.name)
+                continue
+            for number in edit.numbers if isinstance(edit, Merge) else ():
+                del topics[number]
+            topics |= {topic.number: topic for topic in edit.topics}
+        object.__setattr__(self, "topics", dict(sorted(topics.items())))
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Layout:
+        start, edits = steps[0], []
+        for step in steps:
+            if isinstance(step, Cluster):
+                start, edits = step, []
+            else:
+                edits.append(step)
+        assert isinstance(start, Cluster)
+        return cls(start, tuple(edits))
+
+    @property
+    def centres(self) -> np.ndarray:
+        return centres_of(list(self.topics.values()))
+
+    @property
+    def next_number(self) -> int:
+        """A number that merged away is not used again, as it may stand in an export."""
+        steps = [self.start, *(edit for edit in self.edits if not isinstance(edit, Rename))]
+        return 1 + max(topic.number for step in steps for topic in step.topics)
+
+    def points(self, posteriors: Posteriors) -> Points:
+        return Points.of(posteriors, self.start.offsets)
+
+    def place(self, points: Points) -> Placement:
+        placement = self.start.place(points)
+        for edit in self.edits:
+            if not isinstance(edit, Rename):
+                edit.place(points, placement)
+        return placement
+
+
+def centres_of(topics: Sequence[Topic]) -> np.ndarray:
+    return np.stack([topic.centre for topic in topics])
+
+
+def contrasts(centres: np.ndarray) -> np.ndarray:
+    """The directions in which the centres differ, scaled so that their squares sum to 1."""
+    apart = centres - centres.mean(axis=0)
+    return apart / max(float(np.linalg.norm(apart)), 1e-9)
+
+
+def _choose(
+    points: Points, topics: Sequence[Topic], spread: float
+) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
+    """Equation (6), N(ν; c, S + diag σ²), with both variances averaged over the directions that part topics.
+
+    A vague document thus gets flatter probabilities, and its nearest centre stays its most probable.
+    """
+    centres = centres_of(topics)
+    numbers = np.array([topic.number for topic in topics], dtype=np.int32)
+    cosines = points.mean @ centres.T
+    uncertainty = points.variance @ (contrasts(centres) ** 2).sum(axis=0)
+    shares = softmax(cosines / (spread + uncertainty)[:, None], axis=1)
+    return (
+        dict(zip(numbers.tolist(), shares.T, strict=True)),
+        numbers[cosines.argmax(axis=1)],
+        cosines.max(axis=1),
+    )

@@ -1,0 +1,224 @@
+"""The topics of a corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mbay_core._errors import MBayError
+from mbay_core._offsets import Correction, LanguageOffsets
+from mbay_core._posteriors import Posteriors
+from mbay_core._progress import Progress, silent
+from mbay_core.corpus._corpus import Corpus
+from mbay_core.text._languages import language_code
+from mbay_core.topics import _editing as editing
+from mbay_core.topics import _outcome as outcome
+from mbay_core.topics._inputs import as_corpus, keyword_posterior
+from mbay_core.topics._material import Material, bare, gather, gather_like
+from mbay_core.topics._stability import stability
+from mbay_core.topics._steps import NO_TOPIC, Layout, Rename, Step
+from mbay_core.topics._tidying import Tidying
+from mbay_core.topics._words import RELEVANCE, Ranking, name_topics, rank_words
+
+if TYPE_CHECKING:
+    from mbay_core.model._model import Model
+
+
+class Topics:
+    """Topics and the documents in them. Get them from `Topics.fit`; the constructor is private.
+
+    An edit returns new `Topics` and leaves these as they are.
+    """
+
+    def __init__(self, model: Model, material: Material, steps: Sequence[Step]) -> None:
+        self._model = model
+        self._material = material
+        self._steps = tuple(steps)
+        self._layout = Layout.of(steps)
+        self._rankings: dict[tuple[str, int, float], dict[int, Ranking]] = {}
+
+    @classmethod
+    def fit(
+        cls,
+        model: Model,
+        documents: Corpus | Sequence[str],
+        count: int | None = None,
+        *,
+        posteriors: Posteriors | None = None,
+        correct_languages: bool = True,
+        group_copies: bool = False,
+        drop_footers: bool = False,
+        ignore: Collection[str] = (),
+        paragraphs: bool = False,
+        inference: str = "fast",
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> Topics:
+        """Find `count` topics, by default as many as the documents suggest.
+
+        Pass `posteriors` if you already have them from `model.infer(documents)`.
+        """
+        corpus = as_corpus(documents)
+        if posteriors is not None and posteriors.shape != (len(corpus), model.dim):
+            raise MBayError(
+                f"The posteriors have shape {posteriors.shape}, not {(len(corpus), model.dim)}. "
+                "Infer them from these documents with this model."
+            )
+        words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
+        tidying = Tidying(group_copies, drop_footers, words, paragraphs)
+        material = gather(model, corpus, posteriors, tidying, inference, progress=progress)
+        correction: Correction = "shared" if correct_languages else "none"
+        curve = None if count is None else ()
+        return cls(model, material, [editing.cluster(material, count, correction, seed, curve, progress)])
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """The topics' numbers, from 1 up. A topic keeps its number through edits."""
+        return tuple(self._layout.topics)
+
+    @property
+    def assignment(self) -> np.ndarray:
+        """Each document's topic: 0 if it fits none, -1 if it could not be placed."""
+        return self._outcome.topic
+
+    @property
+    def probability(self) -> np.ndarray:
+        """Each document's probability of its own topic, 0 if it has none."""
+        return self._outcome.probability
+
+    def probabilities(self, rows: ArrayLike | slice | None = None) -> np.ndarray:
+        """Shape (documents, topics), in the order of `numbers`. A document without a topic has zeros."""
+        chosen = np.arange(len(self._material))
+        if rows is not None:
+            chosen = np.atleast_1d(chosen[rows if isinstance(rows, slice) else np.asarray(rows)])
+        return outcome.probabilities(self._layout, self._material, chosen)
+
+    def documents(self) -> pd.DataFrame:
+        """One row a document: language, topic, probability, second_topic, second_probability, note."""
+        return outcome.as_table(self._outcome, self._material)
+
+    def assign(self, documents: Corpus | Sequence[str] | Posteriors) -> pd.DataFrame:
+        """The table of `documents()` for other documents. The topics do not change."""
+        if isinstance(documents, Posteriors):
+            material = bare(documents)
+        else:
+            material = gather_like(self._material, self._model, as_corpus(documents), None, with_words=False)
+        return outcome.as_table(outcome.outcome(self._layout, material), material)
+
+    def names(self, language: str | None = None) -> dict[int, str]:
+        """The name given by `rename`, or else the top words in `language`."""
+        automatic = name_topics(self._ranked(language or self._language, 10, RELEVANCE))
+        return {number: topic.name or automatic[number] for number, topic in self._layout.topics.items()}
+
+    def words(
+        self, languages: str | Iterable[str] | None = None, top: int = 10, relevance: float = RELEVANCE
+    ) -> pd.DataFrame:
+        """Columns topic, language, rank, word, weight, by default for every language of the model.
+
+        `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those that the documents use.
+        """
+        if top < 1 or not 0 <= relevance <= 1:
+            raise MBayError(f"top must be 1 or more and relevance from 0 to 1; got {top} and {relevance}.")
+        wanted = [languages] if isinstance(languages, str) else languages or self._model.languages
+        rankings = {language_code(code) or code: self._ranked(code, top, relevance) for code in wanted}
+        rows = [
+            (number, code, rank, word, round(weight, 4))
+            for number in self.numbers
+            for code, ranking in rankings.items()
+            for rank, (word, weight) in enumerate(ranking[number], start=1)
+        ]
+        return pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "weight"])
+
+    def summary(self, language: str | None = None) -> pd.DataFrame:
+        """One row a topic: topic, name, documents, share (of those placed), stability (0 to 1)."""
+        sizes = np.array(list(self._sizes.values()))
+        return pd.DataFrame(
+            {
+                "topic": self.numbers,
+                "name": list(self.names(language).values()),
+                "documents": sizes,
+                "share": sizes / max(np.count_nonzero(self.assignment >= NO_TOPIC), 1),
+                "stability": self._stability,
+            }
+        )
+
+    def typical(self, top: int = 3, among: np.ndarray | None = None) -> pd.DataFrame:
+        """The documents nearest to each topic's centre in each language: topic, language, rank, row.
+
+        `among` is a mask of the documents to choose from.
+        """
+        return outcome.typical(self._outcome, self._material, top, among)
+
+    def rename(self, topic: int, name: str) -> Topics:
+        """An empty name brings back the automatic one."""
+        return self._then(Rename(self._known(topic), " ".join(name.split())))
+
+    def merge(self, *topics: int) -> Topics:
+        """Join topics under the number of the largest."""
+        return self._then(editing.merge(self._layout, self._sizes, [self._known(topic) for topic in topics]))
+
+    def split(self, topic: int, parts: int = 2) -> Topics:
+        """Divide a topic. Its largest part keeps the number."""
+        return self._then(editing.split(self._layout, self._material, self._known(topic), parts))
+
+    def seed(self, keywords: str | Sequence[str], language: str | None = None, name: str = "") -> Topics:
+        """Add a topic of the documents, in all languages, that are about these keywords."""
+        posterior = keyword_posterior(self._model, keywords, language, self._material)
+        return self._then(editing.seed(self._layout, self._material, posterior, " ".join(name.split())))
+
+    def undo(self) -> Topics:
+        """The topics as they were before the last edit."""
+        if len(self._steps) == 1:
+            raise MBayError("There is nothing to undo.")
+        return Topics(self._model, self._material, self._steps[:-1])
+
+    def __repr__(self) -> str:
+        return f"Topics({len(self.numbers)} topics, {len(self._material):,} documents)"
+
+    @property
+    def _offsets(self) -> LanguageOffsets:
+        return self._layout.start.offsets
+
+    @property
+    def _correction(self) -> Correction:
+        return self._layout.start.correction
+
+    @cached_property
+    def _outcome(self) -> outcome.Outcome:
+        return outcome.outcome(self._layout, self._material)
+
+    @cached_property
+    def _sizes(self) -> dict[int, int]:
+        counts = np.bincount(np.maximum(self.assignment, 0), minlength=max(self.numbers) + 1)
+        return {number: int(counts[number]) for number in self.numbers}
+
+    @cached_property
+    def _stability(self) -> np.ndarray:
+        return stability(self._layout, self._material)
+
+    @property
+    def _language(self) -> str:
+        """English if the corpus has some, else its commonest language."""
+        words = self._material.words
+        return "en" if "en" in words else max(words, key=lambda code: len(words[code].passages))
+
+    def _ranked(self, language: str, top: int, relevance: float) -> dict[int, Ranking]:
+        key = (language_code(language) or language, top, relevance)
+        if key not in self._rankings:
+            self._rankings[key] = rank_words(self._model, self._layout, self._material, *key)
+        return self._rankings[key]
+
+    def _known(self, topic: int) -> int:
+        if topic not in self._layout.topics:
+            raise MBayError(
+                f"There is no topic {topic!r}. The topics are {', '.join(map(str, self.numbers))}."
+            )
+        return int(topic)
+
+    def _then(self, *steps: Step) -> Topics:
+        return Topics(self._model, self._material, (*self._steps, *steps))
