@@ -10,6 +10,11 @@ from mbay_core.project._archive import SUFFIX, export_project
 from mbay_core.project._project import Project
 
 
+def file_stem(project: Project) -> str:
+    """The project's name, as every system allows it in the name of a file."""
+    return re.sub(r"""[\s<>:"'/\\|?*.\x00-\x1f]+""", "-", project.name[:60]).strip("-") or "project"
+
+
 def project_download(
     project: Project, label: str, type: Literal["secondary", "tertiary"] = "secondary"
 ) -> None:
@@ -18,11 +23,10 @@ def project_download(
         export_project(project, stream)
         return stream.getvalue()
 
-    stem = re.sub(r"""[\s<>:"'/\\|?*.\x00-\x1f]+""", "-", project.name[:60]).strip("-") or "project"
     st.download_button(
         label,
         pack,
-        file_name=stem + SUFFIX,
+        file_name=file_stem(project) + SUFFIX,
         mime="application/octet-stream",
         key=f"export-{project.id}",
         help="One file with the documents, topics, labels and model. It opens on any machine that has mbay.",

@@ -35,7 +35,9 @@ def render_sidebar(workspace: Workspace) -> None:
 
 
 def _ask_filters(workspace: Workspace) -> Filters:
-    phrase = st.text_input("Text contains", key="filter:phrase")
+    # The browser remembers a widget's value by its key, so another project needs other keys.
+    prefix = f"filter:{workspace.project.id}"
+    phrase = st.text_input("Text contains", key=f"{prefix}:phrase")
     choices = workspace.cached("choices", (), lambda: filter_choices(workspace.corpus, workspace.posteriors))
     values = []
     for name, options in choices.items():
@@ -44,7 +46,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
             options,
             format_func=_language_or_unknown if name == "language" else _value_or_empty,
             placeholder="All",
-            key=f"filter:column:{name}",
+            key=f"{prefix}:column:{name}",
         )
         if chosen:
             values.append((name, tuple(chosen)))
@@ -53,8 +55,8 @@ def _ask_filters(workspace: Workspace) -> Filters:
     if len(dates):
         first, last = dates.min().date(), dates.max().date()
         left, right = st.columns(2)
-        start = left.date_input("From", None, first, last, key="filter:from", format="YYYY-MM-DD")
-        end = right.date_input("To", None, first, last, key="filter:to", format="YYYY-MM-DD")
+        start = left.date_input("From", None, first, last, key=f"{prefix}:from", format="YYYY-MM-DD")
+        end = right.date_input("To", None, first, last, key=f"{prefix}:to", format="YYYY-MM-DD")
         days = (start or first, end or last) if start or end else None
     return Filters(tuple(values), days, phrase.strip())
 
