@@ -29,6 +29,7 @@ def show_summary(preview: Preview) -> None:
         )
     elif preview.question:
         st.info(literal(preview.error), icon=":material/help:")
+        return  # the controls that answer it come next
     else:
         show_error(preview.error)
     if preview.warnings:

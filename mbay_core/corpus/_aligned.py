@@ -22,25 +22,17 @@ Group = dict[str, Source]  # by language
 
 
 def group_aligned(sources: list[Source]) -> dict[str, Group]:
-    """For each file that has partners, its group: the files whose names differ only in the language."""
-    by_stem: dict[tuple[str, str], list[tuple[str, Source]]] = defaultdict(list)
+    """For each file that has partners, its group: the files whose paths differ only in the language."""
+    by_path: dict[PurePosixPath, Group] = defaultdict(dict)
     for source in sources:
+        folder = PurePosixPath(source.name).parent
         if named := _split_name(source.plain_name):
             stem, code = named
             # NTREX and WMT call the English side "src" and the others "ref".
-            stem = re.sub(r"\b(src|ref)\b", "", stem)
-            by_stem[str(PurePosixPath(source.name).parent), stem].append((code, source))
-    groups = {}
-    for members in by_stem.values():
-        group = dict(reversed(members))
-        for code, source in members:
-            if group[code] is not source:
-                raise MBayError(
-                    f"{group[code].name} and {source.name} have the same language. Leave one out."
-                )
-        if len(group) > 1:
-            groups.update({source.name: dict(members) for _, source in members})
-    return groups
+            by_path[folder / re.sub(r"\b(src|ref)\b", "", stem)].setdefault(code, source)
+        elif folder_code := language_code(folder.name):
+            by_path[folder.parent / source.plain_name].setdefault(folder_code, source)
+    return {source.name: group for group in by_path.values() if len(group) > 1 for source in group.values()}
 
 
 def aligned_chunks(group: Group, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import pandas as pd
 
 from mbay_core._errors import MBayError
@@ -16,10 +18,7 @@ Roles = dict[str, tuple[str, ...]]  # no columns: the user said that there is no
 Sample = dict[str, list[str]]
 
 _SAMPLE_ROWS = 400
-
-
-class NoText(MBayError):
-    """A table in which no column holds text."""
+_MAY_BE_DURATIONS = ("time", "day", "data")
 
 
 def find_roles(cells: pd.DataFrame, layout: Layout, options: ReadOptions, log: Log) -> Roles:
@@ -53,8 +52,8 @@ def add_late_roles(roles: Roles, columns: list[str]) -> None:
     """In JSON Lines, a key can first appear far down the file."""
     taken = {name for names in roles.values() for name in names}
     for name in columns:
-        if name not in taken and (named := named_role(name)) and named[1] == 0:
-            roles.setdefault(named[0], (name,))
+        if name not in taken and name.lower() in ROLES:
+            roles.setdefault(name.lower(), (name,))
 
 
 def _chosen(columns: list[str], options: ReadOptions) -> Roles:
@@ -83,53 +82,46 @@ def _resolve(wanted: str, columns: list[str], role: str) -> str:
 
 
 def _find_text(cells: pd.DataFrame, layout: Layout, log: Log) -> str:
-    # Only filled cells are sampled, as most people skip a survey's open question.
-    answers = {name: column[column != ""] for name, column in cells.items()}
-    sample = {
-        name: column.iloc[:: 1 + len(column) // _SAMPLE_ROWS].tolist() for name, column in answers.items()
-    }
-    amounts = {
-        name: content.prose_amount(sample[name]) * (len(answers[name]) / len(cells)) ** 0.5 for name in sample
-    }
-    named = {name: role for name in sample if (role := named_role(name))}
-
-    def score(name: str) -> float:
-        role, rank = named.get(name, ("", -1))
-        if role == "text":
-            return (1000 if rank == 0 else 5) * (amounts[name] + 0.01 * bool(content.filled(sample[name])))
-        if role:  # "Topic" and "Data" can head a column of text, but only of plainly long ones
-            return amounts[name] / 2 if amounts[name] >= 4 else 0
-        return amounts[name] * (3 if hinted_role(name) == "text" else 1)
-
-    best = max(sample, key=score, default="")
-    if not best or not score(best):
-        plain = [name for name in sample if named.get(name, ("",))[0] == "text"]
-        if not plain and len(layout.columns) == 1 and sample and not named:
-            plain = list(sample)
-        if not plain:
-            raise NoText(
-                f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
-                "Choose the text column (--text-column), or check the delimiter (--delimiter)."
-            )
-        return plain[0]
-    others = [name for name in sample if name != best and amounts[name] >= max(3, amounts[best] / 10)]
-    if passed := [
-        name for name in named if named[name] == ("text", 0) and name != best and name not in others
-    ]:
-        log.warn(layout.source, f"The column {quoted(passed[0])} holds no text, so {quoted(best)} was taken.")
+    named = {name: role for name in cells.columns if (role := named_role(name))}
+    words, scores = {}, {}
+    for name, column in cells.items():
+        # Only filled cells are sampled, as most people skip a survey's open question.
+        answers = column[column != ""]
+        words[name] = content.prose_amount(answers.iloc[:: 1 + len(answers) // _SAMPLE_ROWS].tolist())
+        scores[name] = _text_score(name, words[name], len(answers) / len(cells))
+    best = max(scores, key=lambda name: scores[name], default="")
+    if not scores.get(best) and (len(layout.columns) > 1 or named or not scores):
+        raise MBayError(
+            f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
+            "Choose the text column (--text-column), or check the delimiter (--delimiter)."
+        )
+    passed_over = [name for name in named if named[name][0] == "text"] if best not in named else []
+    others = [name for name in words if name != best and (words[name] >= 3 or name in passed_over)]
     if others:
         log.warn(
             layout.source,
-            f"The column {quoted(best)} was taken for the text, but there is also text in "
-            f"{listing(map(quoted, others))}. You can choose one or several (--text-column).",
+            f"The column {quoted(best)} was taken for the text, not {listing(map(quoted, others))}. "
+            "You can choose one or several (--text-column).",
         )
     return best
+
+
+def _text_score(name: str, words: float, filled_share: float) -> float:
+    role, rank = named_role(name) or ("", -1)
+    amount = words * filled_share**0.5
+    if role == "text":
+        return math.inf if rank == 0 else 5 * amount + 0.001
+    if role:  # "Topic" and "Data" can head a column of text, but only of plainly long ones
+        return amount / 2 if words >= 4 else 0
+    return amount * (3 if hinted_role(name) == "text" else 1)
 
 
 def _by_name(role: str, sample: Sample, source: str, log: Log) -> str | None:
     ranks = {name: named[1] for name in sample if (named := named_role(name)) and named[0] == role}
     for name in sorted(ranks, key=lambda name: ranks[name]):
         cells = content.filled(sample[name])[:40]
+        if role == "date" and name_words(name)[0] in _MAY_BE_DURATIONS and _holds_small_numbers(cells):
+            continue
         if role == "date" and not _mostly_dates(cells):
             if ranks[name] == 0:
                 log.warn(
@@ -138,6 +130,10 @@ def _by_name(role: str, sample: Sample, source: str, log: Log) -> str | None:
         elif role != "split" or ranks[name] == 0 or content.holds_splits(cells):
             return name
     return None
+
+
+def _holds_small_numbers(cells: list[str]) -> bool:
+    return all(content.is_number(cell) and len(cell.split(".")[0]) < 8 for cell in cells)
 
 
 def _mostly_dates(cells: list[str]) -> bool:

@@ -69,14 +69,17 @@ def find_order(chunks: Iterable[pd.Series]) -> DateOrder:
         if len(proof) == 2:
             raise _ask(f"{quoted(proof['dmy'])} has the day first, but {quoted(proof['mdy'])} the month")
         if proof:
-            return next(iter(proof))
+            order, cell = proof.popitem()
+            if re.match(r"\d\d-\d\d-\d\d(?!\d)", cell) and parse_date(cell, "ymd"):
+                raise _ask(f"In dates such as {quoted(cell)}, day and year cannot be told apart")
+            return order
     if open_case:
         raise _ask(f"In dates such as {quoted(open_case)}, day and month cannot be told apart")
     return "dmy"
 
 
 def _ask(cause: str) -> Question:
-    return Question(f"{cause}. Say which comes first (--date-order dmy or --date-order mdy).", "date_order")
+    return Question(f"{cause}. Say which comes first (--date-order dmy, mdy or ymd).", "date_order")
 
 
 def parse_date(cell: str, order: DateOrder) -> datetime | None:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import islice
 
 from mbay_core._errors import MBayError
-from mbay_core.corpus._content import filled
+from mbay_core.corpus._content import filled, word_count
 from mbay_core.corpus._encodings import TextFile
 from mbay_core.corpus._header import find_header, known_names
 from mbay_core.corpus._log import Layout, Log, Question, Tally
@@ -30,7 +30,7 @@ def delimited_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
     if re.match(r"(?i)\s*<(!doctype html|html)", sample):
         raise MBayError("It is a web page, not a table. Download it again, or open it and save it as xlsx.")
     hint = _EXCEL_HINT.match(sample)
-    lines = _sample_lines(sample[hint.end() :] if hint else sample)
+    lines = _sample_lines("\n" + sample[hint.end() :] if hint else sample)
     delimiter = _given(options.delimiter) or (hint[1] if hint else _find_delimiter(lines, file.source.suffix))
     dialect = _find_dialect(file, lines, delimiter, options)
     layout = log.begin(Layout(file.source.name, "delimited", file.encoding, delimiter))
@@ -38,7 +38,9 @@ def delimited_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
     def records() -> Iterator[Record]:
         tally = Tally("line")
         for record in split_records(file.lines(), dialect, tally):
-            if not (hint and record[0] == 1):
+            if dialect.row_names and record[0] == dialect.start:
+                yield record[0], ["", *record[1]]
+            elif not (hint and record[0] == 1):
                 yield record
         tally.tell(log, layout.source)
 
@@ -94,30 +96,37 @@ def _agreement(rows: list[list[str]], width: int) -> float:
 def _find_delimiter(lines: list[str], suffix: str) -> str:
     """The character that gives rows of equal length and well-known names; a line end for a single column."""
     expected = "\t" if suffix in (".tsv", ".tab") else ","
-    first = next((line.strip(' \r\n"') for line in lines if line.strip()), "")
-    scores = {"\n": 1.45 if named_role(first) and re.fullmatch(r"[\w ]+", first) else 0.6}
+    scores = {"\n": _single_column_score(lines)}
     for delimiter in "\t;|,":
         rows = _rows(lines, Dialect(delimiter)) if any(delimiter in line for line in lines) else []
         wide = [row for row in rows if len(row) > 1]
         if not wide:
             continue
-        names, header = max(((known_names(row), row) for row in wide[:30]), key=lambda pair: pair[0])
+        headers = [row for row in wide[:30] if max(map(word_count, row)) <= 8 or row is rows[0]]
+        header = max(headers, key=known_names, default=[])
+        names = known_names(header)
         width = Counter(map(len, wide)).most_common(1)[0][0]
         score = _agreement(rows, width)
         if names >= 1:
             score = max(score, _agreement(rows, len(header))) + 0.5 * min(names, 3)
-        elif delimiter in ",;" and _is_punctuation(wide, len(rows)):
-            continue
+        elif delimiter in ",;" and sum(row[1].startswith(" ") for row in wide) > 0.7 * len(wide):
+            # In prose a space follows each comma, so only a very regular table counts.
+            score = 0.9 if _is_regular(rows) else 0
         scores[delimiter] = score + 0.05 * (delimiter == expected) + 0.1 * (delimiter == "\t")
     return max(scores, key=lambda delimiter: scores[delimiter])
 
 
-def _is_punctuation(wide: list[list[str]], rows: int) -> bool:
-    """In prose a space follows each comma, and lines seldom have the same number of them."""
-    spaced = sum(row[1].startswith(" ") for row in wide) > 0.7 * len(wide)
-    regular = len(wide) == rows and len({len(row) for row in wide}) == 1
-    starts_with_key = rows >= 3 and all(" " not in row[0] and row[0].isascii() for row in wide)
-    return spaced and not (regular and (rows >= 8 or starts_with_key))
+def _single_column_score(lines: list[str]) -> float:
+    """High if the first line is just a well-known name, unless an empty line sets it apart as a title."""
+    first, second, *_ = (*(line.strip(' \r\n"') for line in lines[:2]), "", "")
+    if not (named_role(first) and re.fullmatch(r"[\w ]+", first)):
+        return 0.6
+    return 1.45 if second else 0.85
+
+
+def _is_regular(rows: list[list[str]]) -> bool:
+    starts_with_key = len(rows) >= 3 and all(" " not in row[0] and row[0].isascii() for row in rows)
+    return len({len(row) for row in rows}) == 1 and (len(rows) >= 8 or starts_with_key)
 
 
 def _find_dialect(file: TextFile, lines: list[str], delimiter: str, options: ReadOptions) -> Dialect:
@@ -133,6 +142,8 @@ def _find_dialect(file: TextFile, lines: list[str], delimiter: str, options: Rea
     if options.quotes != "auto":
         return replace(dialect, quotes=options.quotes)
     header_is_quoted = place is not None and lines[numbers[place] - 1].startswith('"')
+    if header_is_quoted and all(len(row) == width + 1 and row[-1] for row in rows[1:]):
+        return replace(dialect, width=width + 1, row_names=True)
     if delimiter != "\t" or header_is_quoted:
         return dialect
     bare = _has_bare_quotes(islice(file.lines(), dialect.start - 1, None))

@@ -6,7 +6,7 @@ from statistics import median
 
 from mbay_core.corpus._content import filled, holds_dates, holds_numbers, is_number, word_count
 from mbay_core.corpus._dates import looks_like_date
-from mbay_core.corpus._names import column_language, hinted_role, named_role
+from mbay_core.corpus._names import column_language, hinted_role, name_words, named_role
 
 Rows = Sequence[Sequence[str]]
 
@@ -15,6 +15,9 @@ _DEEPEST_HEADER = 30
 
 def find_header(rows: Rows) -> int | None:
     """The header's place among the first rows of a table, none of them empty; None if there is no header."""
+    blank = [place for place, row in enumerate(rows) if not row[0]]
+    if len(blank) == 1 and blank[0] < min(4, len(rows) - 1):  # pandas gives its index no name
+        rows = [[row[0] or "index", *row[1:]] for row in rows]
     usual = median(len(filled(row)) for row in rows)
     first_full = next(place for place, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
     best, best_score = None, 0.0
@@ -22,11 +25,16 @@ def find_header(rows: Rows) -> int | None:
         names = known_names(row)
         if not names or len(filled(row)) < usual / 2:
             continue
+        if best is not None and (
+            continues_header(row, rows[best]) or (names < 2 and len(filled(row)) < len(filled(rows[best])))
+        ):
+            continue
         # One known word is little proof: "comment" may be a label, and "Date" start a line of a preamble.
-        if names < 2 and (_likeness(rows, place) < 0 or not _tops_the_table(rows, place, usual)):
+        if names < 2 and not _tops_the_table(rows, place, usual):
             continue
         score = names + len(filled(row)) / (1 + len(row)) / 10
-        if score > best_score:
+        # In a single column, a title such as "Comments" may stand above the header.
+        if score > best_score or (score == best_score and len(row) == 1 and place == 1):
             best, best_score = place, score
     if best is not None:
         return best
@@ -52,6 +60,15 @@ def _names_languages(cells: set[str]) -> bool:
     )
 
 
+def continues_header(row: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether a row is one of those that survey tools put under the header: longer names, or codes."""
+    echoes = sum(
+        len(name) < 60 and len(cell) < 60 and () != name_words(name) == name_words(cell)
+        for name, cell in zip(header, row, strict=False)
+    )
+    return echoes >= 2 or row[0].startswith('{"ImportId"')
+
+
 def column_names(header: Sequence[str], width: int) -> list[str]:
     """Distinct names; a column without one is called by its number."""
     names: list[str] = []
@@ -71,6 +88,9 @@ def free_name(name: str, taken: Sequence[str]) -> str:
 
 
 def _tops_the_table(rows: Rows, place: int, usual: float) -> bool:
+    likeness = _likeness(rows, place)
+    if likeness < 0 or (place and (likeness == 0 or place == len(rows) - 1)):
+        return False
     above = [len(filled(row)) for row in rows[:place]]
     narrower = all(count < len(filled(rows[place])) for count in above)
     wide_enough = len(filled(rows[place])) >= min(usual, 3)
@@ -93,7 +113,7 @@ def _vote(cell: str, column: list[str]) -> float:
     if is_number(cell) or looks_like_date(cell):
         return -2
     if not column:
-        return 0.5 if word_count(cell) <= 3 else -0.5
+        return 0.5 if word_count(cell) <= 3 else -0.5 if cell[-1] not in ".。" else -3
     if holds_numbers(column) or holds_dates(column):
         return 2
     counts = Counter(column)
@@ -101,11 +121,11 @@ def _vote(cell: str, column: list[str]) -> float:
         return -2
     if min(counts.values()) >= 3 and len(counts) <= len(column) / 5:
         return 1
-    if all(any(map(str.isdigit, other[:40])) and " " not in other for other in column):
+    if all(any(map(str.isdigit, other[:40])) and word_count(other) <= 1 for other in column):
         return -1 if any(map(str.isdigit, cell)) else 1
     usual_words = median(map(word_count, column[:40]))
     if word_count(cell) <= min(3, usual_words / 2.5) and cell[-1] not in ".!。！":
         return 1
-    if cell[-1] in "?？:" and not any(other[-1] == cell[-1] for other in column):
+    if cell[-1] in "?？:" and sum(other[-1] == cell[-1] for other in column) < len(column) / 10:
         return 1  # a survey's question above its answers
     return -0.5 if word_count(cell) > 3 else 0

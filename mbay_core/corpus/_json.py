@@ -12,10 +12,9 @@ from typing import Any
 from mbay_core._errors import MBayError
 from mbay_core.corpus import _limits
 from mbay_core.corpus._encodings import TextFile
-from mbay_core.corpus._header import column_names
 from mbay_core.corpus._log import Layout, Log, Tally, quoted
 from mbay_core.corpus._names import named_role
-from mbay_core.corpus._tables import Chunk, Table, text_frame
+from mbay_core.corpus._tables import Chunk, Table, grid_table, text_frame
 
 # Numbers stay as they were typed: a long id would not survive as a float.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -26,13 +25,21 @@ class _Broken(str):
     """In place of a record, why it could not be read."""
 
 
-def json_table(file: TextFile, log: Log) -> Table:
-    name = file.source.name
-    layout = log.begin(Layout(name, "json", file.encoding))
-    if _has_a_record_a_line(file):
-        return Table(layout, lambda: _chunks(_line_records(file, log)))
-    records = _records_in(_whole_value(file), name, log)
-    return Table(layout, lambda: _chunks(records))
+def json_table(file: TextFile, header_row: int | None, log: Log) -> Table:
+    layout = log.begin(Layout(file.source.name, "json", file.encoding))
+    whole = None if _has_a_record_a_line(file) else _records_in(_whole_value(file), layout.source, log)
+
+    def records() -> Iterator[Any]:
+        return _line_records(file, log) if whole is None else iter(whole)
+
+    if not isinstance(next(records(), None), list):
+        return Table(layout, lambda: _chunks(records()))
+    return grid_table(lambda: enumerate(map(_cells, records()), 1), layout, header_row, log)
+
+
+def _cells(record: Any) -> list[str]:
+    cells = record if isinstance(record, list) else [record]
+    return [cell_text(cell).encode(errors="replace").decode() for cell in cells]
 
 
 def _chunks(records: Iterable[Any]) -> Iterator[Chunk]:
@@ -44,10 +51,6 @@ def _chunks(records: Iterable[Any]) -> Iterator[Chunk]:
         row: dict[str, str] = {}
         if isinstance(record, _Broken):
             faults[len(rows)] = str(record)
-        elif isinstance(record, list):
-            _flatten(
-                dict(zip(column_names([], len(record[: _limits.COLUMNS + 1])), record, strict=False)), "", row
-            )
         else:
             _flatten(record if isinstance(record, dict) else {"text": record}, "", row)
         rows.append(row)
@@ -171,6 +174,8 @@ def _records_in(value: Any, source: str, log: Log) -> list[Any]:
         return [{name: column[key] for name, column in value.items()} for key in keys]
     if lists := [key for key, part in value.items() if isinstance(part, list) and part]:
         key = max(lists, key=lambda key: (_is_record_list(value[key]), len(value[key])))
+        if sum(len(part) for part in parts if isinstance(part, str)) > len(str(value[key][:100])):
+            return [value]  # one record, with a list such as its tags
         if (
             len(lists) > 1
             and len(lists) == len(parts)

@@ -23,7 +23,7 @@ _NAMES = {
         идентификатор 编号 番号""",
     "language": """language lang languagecode langcode locale lng sprache langue idioma lingua taal
         język dil språk язык мова اللغة भाषा 语言 語言 言語 언어""",
-    "label": """label labels labelname labeltext category class topic theme tag kategorie klasse thema rubrik
+    "label": """labelname labeltext label labels category class topic theme tag kategorie klasse thema rubrik
         catégorie étiquette classe thème categoría categoria etiqueta etichetta tema categorie
         kategoria kategori категория метка тема 标签 类别 分类 ラベル カテゴリ カテゴリー 카테고리""",
     "date": """date datetime timestamp published publishedat pubdate created createdat createdutc

@@ -21,6 +21,6 @@ def open_tables(source: Source, format: str, options: ReadOptions, log: Log) -> 
     elif format == "parquet":
         yield parquet_table(source, log)
     elif format == "json":
-        yield json_table(open_text(source, options.encoding, log), log)
+        yield json_table(open_text(source, options.encoding, log), options.header_row, log)
     else:
         yield delimited_table(open_text(source, options.encoding, log), options, log)

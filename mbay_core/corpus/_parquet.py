@@ -19,6 +19,8 @@ from mbay_core.corpus._log import Layout, Log, quoted
 from mbay_core.corpus._sources import Source
 from mbay_core.corpus._tables import Chunk, Table
 
+_BATCH_ROWS = 250
+
 
 def parquet_table(source: Source, log: Log) -> Table:
     return Table(log.begin(Layout(source.name, "parquet")), lambda: _chunks(source, log))
@@ -27,11 +29,7 @@ def parquet_table(source: Source, log: Log) -> Table:
 def _chunks(source: Source, log: Log) -> Iterator[Chunk]:
     with _opened(source) as file:
         _limits.check_width(file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-        rows = min(_limits.CHUNK_ROWS, 1 + _limits.CHUNK_CHARACTERS // (1 + row_bytes))
-        for batch in file.iter_batches(rows):
-            table = pa.Table.from_batches([batch])
+        for table in _pieces(file):
             while any(pa.types.is_struct(field.type) for field in table.schema):
                 table = table.flatten()
             columns = {}
@@ -47,6 +45,19 @@ def _chunks(source: Source, log: Log) -> Iterator[Chunk]:
                     columns[name] = pd.Series(pc.fill_null(text, ""), dtype="str")
             if columns and table.num_rows:
                 yield Chunk(pd.DataFrame(columns))
+
+
+def _pieces(file: pq.ParquetFile) -> Iterator[pa.Table]:
+    """Gathered from small batches, as the file does not tell how large its rows are once decoded."""
+    batches, rows, size = [], 0, 0
+    for batch in file.iter_batches(_BATCH_ROWS):
+        batches.append(batch)
+        rows, size = rows + batch.num_rows, size + batch.nbytes
+        if rows >= _limits.CHUNK_ROWS or size > _limits.CHUNK_CHARACTERS:
+            yield pa.Table.from_batches(batches).combine_chunks()
+            batches, rows, size = [], 0, 0
+    if batches:
+        yield pa.Table.from_batches(batches).combine_chunks()
 
 
 @contextmanager

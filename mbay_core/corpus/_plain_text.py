@@ -17,8 +17,12 @@ _SAMPLE = 200_000
 
 def text_table(file: TextFile, unit: TextUnit, log: Log) -> Table:
     if unit == "auto":
-        unit = "paragraph" if _has_paragraphs(file.read(_SAMPLE)) else "line"
-        log.warn(file.source.name, f"Each {unit} was taken for one document. You can choose (--text-unit).")
+        sample = file.read(_SAMPLE).strip()
+        unit = "paragraph" if _has_paragraphs(sample) else "line"
+        if len(sample.splitlines()) > 1:
+            log.warn(
+                file.source.name, f"Each {unit} was taken for one document. You can choose (--text-unit)."
+            )
     records = _lines if unit == "line" else _paragraphs
     return grid_table(
         lambda: records(file), log.begin(Layout(file.source.name, "text", file.encoding)), 0, log
@@ -27,7 +31,7 @@ def text_table(file: TextFile, unit: TextUnit, log: Log) -> Table:
 
 def _has_paragraphs(sample: str) -> bool:
     """Whether empty lines separate documents: they are frequent, or lines break within sentences."""
-    lines = [line.strip() for line in re.split(r"\r*\n|\r", sample.strip())]
+    lines = [line.strip() for line in re.split(r"\r*\n|\r", sample)]
     gaps = sum(bool(line) and not following for line, following in pairwise(lines))
     breaks = [line for line, following in pairwise(lines) if line and following]
     if not gaps or not breaks:

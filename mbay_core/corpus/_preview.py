@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.corpus._log import Layout, Log, Question
+from mbay_core.corpus._open_tables import TABLE_FORMATS
 from mbay_core.corpus._options import ReadOptions
 from mbay_core.corpus._read import read_all
 from mbay_core.corpus._sources import Paths
@@ -24,31 +25,28 @@ class Preview:
     layouts: list[Layout]
     warnings: list[str]
     has_subfolders: bool
-    corpus: Corpus | None = None
-    error: str = ""
-    question: str = ""  # the field of ReadOptions that would settle the error
-    languages: dict[str, float] = field(default_factory=dict)  # shares by name, from a sample
+    corpus: Corpus | None
+    error: str
+    question: str  # the field of ReadOptions that would settle the error
+    languages: dict[str, float]  # shares by name, from a sample
 
     @property
     def tables(self) -> list[Layout]:
-        return [
-            layout for layout in self.layouts if layout.format in ("delimited", "workbook", "json", "parquet")
-        ]
+        return [layout for layout in self.layouts if layout.format in TABLE_FORMATS]
 
 
 def preview(paths: Paths, options: ReadOptions, progress: Progress) -> Preview:
     log = Log()
+    corpus, error, question = None, "", ""
     try:
         corpus = read_all(paths, options, log, progress)
-    except MBayError as error:
-        option = error.option if isinstance(error, Question) else ""
-        return Preview(
-            log.layouts, _worded(log.warnings), log.has_subfolders, None, *_worded([str(error)]), option
-        )
+    except MBayError as failure:
+        error = _without_flags(str(failure))
+        question = failure.option if isinstance(failure, Question) else ""
     progress("Telling languages", 0, 0)
-    return Preview(
-        log.layouts, _worded(log.warnings), log.has_subfolders, corpus, languages=_languages(corpus)
-    )
+    languages = {} if corpus is None else _languages(corpus)
+    warnings = [_without_flags(warning) for warning in log.warnings]
+    return Preview(log.layouts, warnings, log.has_subfolders, corpus, error, question, languages)
 
 
 def _languages(corpus: Corpus) -> dict[str, float]:
@@ -61,6 +59,5 @@ def _languages(corpus: Corpus) -> dict[str, float]:
     }
 
 
-def _worded(messages: list[str]) -> list[str]:
-    """Without the flags of the command line."""
-    return [re.sub(r"( You can choose)? \(--[a-z -]+\)(?(1)\.)", "", message) for message in messages]
+def _without_flags(message: str) -> str:
+    return re.sub(r"( You can choose)? \(--[a-z, -]+\)(?(1)\.)", "", message)

@@ -31,6 +31,7 @@ class Dialect:
     delimiter: str  # a line end for a single column
     width: int = 0  # 0 while it is not known
     start: int = 1  # the line from which rows have that width
+    row_names: bool = False  # R writes a first column that has no cell in the header
     # "wrap": as in CSV. "text": never special. Between them, for TSV, a quoted cell spans lines
     # only if these are no rows by themselves; "rare" also leaves the quotes of a single full line alone.
     quotes: Literal["wrap", "either", "rare", "text"] = "wrap"

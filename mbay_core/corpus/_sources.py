@@ -181,7 +181,7 @@ def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Sou
     if not root.exists():
         raise MBayError("There is no such file or folder. Check the spelling.")
     if root.is_file():
-        return [Source(name, partial(root.open, "rb"))]
+        return [Source(name, partial(_open_file, root))]
     # A pipe can be read only once.
     with root.open("rb") as pipe:
         content = pipe.read(_limits.UPLOAD_BYTES + 1)
@@ -197,7 +197,7 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
         if _SYSTEM_FILE.fullmatch(name):
             continue
         if path.is_file():
-            yield Source(prefix + name, partial(path.open, "rb"), folders)
+            yield Source(prefix + name, partial(_open_file, path), folders)
         elif not path.is_dir():
             log.warn(prefix + name, "Skipped: it is a broken link, or not an ordinary file.")
         else:
@@ -235,6 +235,10 @@ def _natural(name: str) -> list[str | int]:
 
 def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _fail(message: str) -> IO[bytes]:

@@ -28,6 +28,7 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
         if not done:
             layout.roles = find_roles(chunk.cells, layout, options, log)
         add_late_roles(layout.roles, layout.columns)
+        _settle_overflow(chunk, layout.roles, layout.delimiter)
         documents = _described(chunk, layout.roles, done)
         if names := layout.roles.get("date"):
             cells = chunk.cells[names[0]].str.strip()
@@ -47,6 +48,18 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
         raise MBayError(f"It has no rows{header}. Export it again.")
 
 
+def _settle_overflow(chunk: Chunk, roles: Roles, delimiter: str) -> None:
+    """Extra cells are parts of the text if that comes last. Otherwise no cell's place is certain."""
+    cells, rows = chunk.cells, chunk.overflowing
+    if cells.columns[-1] in roles["text"]:
+        for row in rows:
+            del chunk.faults[row]
+    elif rows:
+        lines = [delimiter.join(row) for row in cells.loc[rows].to_numpy().tolist()]
+        cells.loc[rows, [name for name in cells.columns if (name,) != roles.get("id")]] = ""
+        cells.loc[rows, roles["text"][0]] = lines
+
+
 def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
     cells = chunk.cells
     columns = {"id": pd.Series(cells.index + done + 1).astype("str")}
@@ -58,10 +71,8 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
     if "split" in columns:
         columns["split"] = columns["split"].str.lower()
     columns["note"] = pd.Series("", index=cells.index, dtype="str")
-    # Extra cells in a row whose text comes last can only be parts of that text.
-    mended = set(chunk.overflowing) if cells.columns[-1] in roles["text"] else set()
-    if faults := {row: fault for row, fault in chunk.faults.items() if row not in mended}:
-        columns["note"][list(faults)] = list(faults.values())
+    if chunk.faults:
+        columns["note"][list(chunk.faults)] = list(chunk.faults.values())
     used = {name for names in roles.values() for name in names}
     for position, name in enumerate(cells.columns):
         if name not in used and not (name == unnamed(position) and (cells[name].str.strip() == "").all()):

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from mbay_core._errors import MBayError
 from mbay_core.corpus import _limits
-from mbay_core.corpus._content import filled
-from mbay_core.corpus._header import column_names, find_header, known_names
+from mbay_core.corpus._content import filled, word_count
+from mbay_core.corpus._header import column_names, continues_header, find_header, known_names
 from mbay_core.corpus._log import Layout, Log, Question, Tally, quoted
 
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
@@ -97,7 +97,7 @@ def _tell_header(rows: list[list[str]], place: int | None, source: str, log: Log
     elif place:
         above = "One row above it was" if place == 1 else f"{place} rows above it were"
         log.warn(source, f"The header is {shown(rows[place])}. {above} skipped: {shown(rows[0])}. {way_out}")
-    elif len(rows[0]) == 1 and not known_names(rows[0]):
+    elif known_names(names := filled(rows[0])) < 1 and (len(names) == 1 or max(map(word_count, names)) > 8):
         log.warn(source, f"The first row, {shown(rows[0])}, was taken for the header. {way_out}")
 
 
@@ -116,8 +116,8 @@ def _chunks(records: Iterator[Record], layout: Layout, header: list[str], log: L
         if content[0] == "`" and content.strip() == "```" and layout.delimiter:
             tally.add("The end of a Markdown code block was skipped", number)
             continue
-        if cells == header and width > 1:
-            tally.add("A repeat of the header was skipped", number)
+        if width > 1 and (cells == header or (number <= first + 2 and continues_header(cells, header))):
+            tally.add("A further header row was skipped", number)
             continue
         if len(cells) < width:
             tally.add("Cells are missing, perhaps because of a line break in a text without quotes", number)

@@ -12,7 +12,7 @@ from datetime import datetime
 
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-PASSWORD, DAMAGED = 3, 4
+PASSWORD, DAMAGED, TOO_LARGE = 3, 4, 5
 
 
 def _cell_text(value: object) -> str:
@@ -51,5 +51,5 @@ if __name__ == "__main__":
         sys.exit(PASSWORD)
     except MemoryError:
         raise
-    except BaseException:  # a panic in the library is no Exception
-        sys.exit(DAMAGED)
+    except BaseException as error:  # a panic in the library is no Exception
+        sys.exit(TOO_LARGE if "limit exceeded" in str(error).lower() else DAMAGED)
