@@ -17,13 +17,13 @@ VIEWS = {
     "load": View("", "Load documents", "upload_file"),
     "overview": View("Explore", "Overview", "fact_check"),
     "topics": View("Explore", "Topics", "category"),
-    # "map": View("Explore", "Map", "scatter_plot"),
-    # "search": View("Explore", "Search", "search"),
-    # "trends": View("Explore", "Trends", "trending_up"),
+    "map": View("Explore", "Map", "scatter_plot"),
+    "search": View("Explore", "Search", "search"),
+    "trends": View("Explore", "Trends", "trending_up"),
     # "classify": View("Label", "Classify", "label"),
     # "review": View("Label", "Review", "rate_review"),
     # "transfer": View("Label", "Transfer", "grid_on"),
-    # "export": View("More", "Export", "download"),
+    "export": View("More", "Export", "download"),
     # "models": View("More", "Models", "model_training"),
 }
 

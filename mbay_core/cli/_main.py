@@ -7,6 +7,7 @@ import typer
 from mbay_core._errors import MBayError
 from mbay_core.cli._app import app
 from mbay_core.cli._fetch import fetch
+from mbay_core.cli._search import search
 from mbay_core.cli._topics import topics
 
 cli = typer.Typer(
@@ -25,6 +26,7 @@ def _group() -> None:
 
 cli.command()(app)
 cli.command()(topics)
+cli.command()(search)
 cli.command()(fetch)
 
 

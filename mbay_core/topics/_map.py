@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, fields, replace
 from typing import Literal
 
@@ -33,7 +32,7 @@ class DocumentMap:
     correction: Correction
     layout: LinearLayout | AnchoredLayout
     positions: NDArray[np.float32]  # (documents, 2); NaN for a document without a posterior
-    digest: str  # of the posteriors behind `positions`
+    probe: NDArray[np.float32]  # each mean's first coordinate: enough to notice other posteriors
 
     @classmethod
     def fit(
@@ -51,9 +50,8 @@ class DocumentMap:
         offsets = LanguageOffsets.fit(posteriors, correction, seed)
         vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
         layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
-        return cls(offsets, correction, layout, np.empty((0, 2), np.float32), "").extended(
-            posteriors, progress
-        )
+        empty = cls(offsets, correction, layout, np.empty((0, 2), np.float32), np.empty(0, np.float32))
+        return empty.extended(posteriors, progress)
 
     @property
     def method(self) -> Method:
@@ -61,14 +59,14 @@ class DocumentMap:
 
     def describes(self, posteriors: Posteriors, correction: Correction) -> bool:
         """Whether these are the posteriors that were mapped, perhaps with more at the end."""
-        return (
-            correction == self.correction and _digest(posteriors.mean[: len(self.positions)]) == self.digest
-        )
+        if correction != self.correction or len(posteriors) < len(self.probe):
+            return False
+        return np.allclose(posteriors.mean[: len(self.probe), 0], self.probe, atol=1e-4, equal_nan=True)
 
     def extended(self, posteriors: Posteriors, progress: Progress = silent) -> DocumentMap:
         """The same map with the documents added since."""
         added = self.place(posteriors[len(self.positions) :], progress)
-        return replace(self, positions=np.vstack([self.positions, added]), digest=_digest(posteriors.mean))
+        return replace(self, positions=np.vstack([self.positions, added]), probe=posteriors.mean[:, 0].copy())
 
     def place(self, posteriors: Posteriors, progress: Progress = silent) -> NDArray[np.float32]:
         positions = np.full((len(posteriors), 2), np.nan, dtype=np.float32)
@@ -90,11 +88,11 @@ class DocumentMap:
             "version": _VERSION,
             "method": self.method,
             "correction": self.correction,
-            "digest": self.digest,
             "offsets": offsets.meta,
         }
         arrays = {
             "positions": self.positions,
+            "probe": self.probe,
             **{f"layout.{field.name}": getattr(self.layout, field.name) for field in fields(self.layout)},
             **{f"offsets.{name}": array for name, array in offsets.arrays.items()},
         }
@@ -114,7 +112,9 @@ class DocumentMap:
                 )
             offsets = LanguageOffsets.from_bundle(Bundle(meta["offsets"], section("offsets.")))
             layout = _LAYOUTS[meta["method"]](**section("layout."))
-            return cls(offsets, meta["correction"], layout, bundle.arrays["positions"], meta["digest"])
+            return cls(
+                offsets, meta["correction"], layout, bundle.arrays["positions"], bundle.arrays["probe"]
+            )
         except (KeyError, TypeError) as error:
             raise MBayError("The saved map is incomplete. Lay it out again on the Map page.") from error
 
@@ -142,11 +142,6 @@ def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
 
 
 def spread(posteriors: Posteriors) -> NDArray[np.float32]:
-    """The part of each posterior's expected squared length that is variance: 0 is certain, 1 tells nothing."""
+    """The part of each posterior's expected squared length that is variance: from 0, certain, to 1."""
     variance = posteriors.variance.sum(axis=1)
     return variance / np.maximum(variance + np.einsum("nk,nk->n", posteriors.mean, posteriors.mean), 1e-18)
-
-
-def _digest(mean: NDArray) -> str:
-    # Two coordinates of every document tell a change, at a fraction of the cost of all.
-    return hashlib.sha256(np.nan_to_num(mean[:, :2]).astype("<f4").tobytes()).hexdigest()[:16]

@@ -1,5 +1,9 @@
 """Each topic's share of a group of documents, with intervals, and two groups compared."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -7,8 +11,18 @@ from scipy.special import ndtri
 
 from mbay_core._errors import MBayError
 
+if TYPE_CHECKING:
+    from mbay_core.topics._topics import Topics
+
 CONFIDENCE = 0.95
 _Z = float(ndtri(0.5 + CONFIDENCE / 2))
+
+
+def placed_topics(topics: Topics, mask: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], pd.Categorical]:
+    """Which of the marked documents were placed, and so count toward shares, and the topics of those."""
+    counted = mask & (topics.assignment >= 0)
+    numbers = pd.Index(topics.numbers)
+    return counted, pd.Categorical.from_codes(numbers.get_indexer(topics.assignment[counted]), numbers)
 
 
 def wilson_interval(count: ArrayLike, total: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -17,9 +31,8 @@ def wilson_interval(count: ArrayLike, total: ArrayLike) -> tuple[NDArray[np.floa
     with np.errstate(invalid="ignore", divide="ignore"):
         centre = (hits + _Z**2 / 2) / (size + _Z**2)
         half = _Z * np.sqrt(hits * (size - hits) / size + _Z**2 / 4) / (size + _Z**2)
-    return np.clip(centre - half, 0, hits / np.maximum(size, 1)), np.clip(
-        centre + half, hits / np.maximum(size, 1), 1
-    )
+        # Rounding must not put a share outside its own interval.
+        return np.clip(centre - half, 0, hits / size), np.clip(centre + half, hits / size, 1)
 
 
 def topic_shares(topic: pd.Categorical, group: pd.Categorical) -> pd.DataFrame:

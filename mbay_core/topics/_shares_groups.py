@@ -3,18 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from mbay_core.text._languages import language_name
+
 BLANK = "(blank)"
 OTHERS = "(all others)"
 MOST_GROUPS = 12
 MOST_PERIODS = 400
-# A period's name, its pandas frequency and its length in days.
+# A period's name, its pandas frequency, its length in days, and how one is written.
 PERIODS = {
-    "hour": ("h", 1 / 24),
-    "day": ("D", 1.0),
-    "week": ("W", 7.0),
-    "month": ("M", 30.44),
-    "quarter": ("Q", 91.31),
-    "year": ("Y", 365.25),
+    "hour": ("h", 1 / 24, "%Y-%m-%d %H:00"),
+    "day": ("D", 1.0, "%Y-%m-%d"),
+    "week": ("W", 7.0, "week of %Y-%m-%d"),
+    "month": ("M", 30.44, "%b %Y"),
+    "quarter": ("Q", 91.31, "Q{quarter} %Y"),
+    "year": ("Y", 365.25, "%Y"),
 }
 _RANGES = 5
 _DOCUMENTS_A_PERIOD = 30
@@ -22,19 +24,19 @@ _DOCUMENTS_A_PERIOD = 30
 
 def possible_periods(dates: pd.Series) -> list[str]:
     """The periods that give a chart of readable length, shortest first."""
-    known = _known(dates)
+    known = dates.dropna()
     whole_days = bool((known == known.dt.normalize()).all())
     span = _days_between(known.min(), known.max())
     return [
         name
-        for name, (_, days) in PERIODS.items()
+        for name, (_, days, _) in PERIODS.items()
         if name == "year" or (span / days <= MOST_PERIODS and not (whole_days and name == "hour"))
     ]
 
 
 def suggested_period(dates: pd.Series) -> str:
     """The shortest period whose shares rest on enough documents. A few stray dates do not stretch it."""
-    known = _known(dates)
+    known = dates.dropna()
     span = _days_between(known.quantile(0.02), known.quantile(0.98))
     wanted = np.clip(len(known) / _DOCUMENTS_A_PERIOD, 6, 40)
     return next((name for name in possible_periods(dates) if span / PERIODS[name][1] <= wanted), "year")
@@ -43,12 +45,23 @@ def suggested_period(dates: pd.Series) -> str:
 def by_period(dates: pd.Series, period: str) -> pd.Categorical:
     """Each date's period, named by its first moment. Periods without documents are categories too."""
     frequency = PERIODS[period][0]
-    periods = pd.PeriodIndex(_naive(dates).dt.to_period(frequency))
+    periods = pd.PeriodIndex(dates.dt.to_period(frequency))
     if periods.isna().all():
         return pd.Categorical.from_codes(np.full(len(dates), -1), pd.DatetimeIndex([]))
     first = periods.min()
     codes = np.where(periods.isna(), first.ordinal - 1, periods.asi8) - first.ordinal
     return pd.Categorical.from_codes(codes, pd.period_range(first, periods.max()).start_time)
+
+
+def period_name(start: pd.Timestamp, period: str) -> str:
+    return start.strftime(PERIODS[period][2]).format(quarter=start.quarter)
+
+
+def by_language(codes: np.ndarray, most: int = MOST_GROUPS) -> pd.Categorical:
+    """As `by_value`, under the languages' names."""
+    numbers, distinct = pd.factorize(codes)
+    names = pd.Series([language_name(code) if code else "" for code in distinct], dtype="str")
+    return by_value(names.iloc[numbers], most)
 
 
 def by_value(column: pd.Series, most: int = MOST_GROUPS) -> pd.Categorical:
@@ -93,14 +106,6 @@ def _range_names(names: pd.Series, numbers: np.ndarray, sizes: np.ndarray, order
 
 def _spell(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value).strip()
-
-
-def _naive(dates: pd.Series) -> pd.Series:
-    return dates if dates.dt.tz is None else dates.dt.tz_localize(None)
-
-
-def _known(dates: pd.Series) -> pd.Series:
-    return _naive(dates).dropna()
 
 
 def _days_between(start: pd.Timestamp, end: pd.Timestamp) -> float:

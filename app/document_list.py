@@ -1,0 +1,78 @@
+"""Documents as a list to read, a page at a time."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from mbay_core.text._languages import language_name
+
+from .figures.theme import topic_colour
+from .navigation import go_to
+from .safe_text import shorten
+from .state import Workspace
+from .topic_state import current_topics
+
+LIKE = "search:like"  # in the session's state: the row that the Search page finds the likes of
+_PAGE_ROWS = 10
+_PREVIEW = 280
+_LONGEST = 30_000
+
+
+def topic_titles(workspace: Workspace) -> dict[int, str]:
+    """Each topic's number and name, as plain text. Empty until topics are found."""
+    topics = current_topics(workspace)
+    names = topics.names(workspace.reader_language) if topics else {}
+    return {number: f"{number} · {name}" for number, name in names.items()}
+
+
+def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArray | None = None) -> None:
+    topics, titles = current_topics(workspace), topic_titles(workspace)
+    cards, pages = st.container(gap="xsmall"), -(-len(rows) // _PAGE_ROWS)
+    page = st.pagination(pages, key=f"{key}-page-{hash(np.asarray(rows).tobytes())}") if pages > 1 else 1
+    for place in range((page - 1) * _PAGE_ROWS, min(page * _PAGE_ROWS, len(rows))):
+        row = int(rows[place])
+        topic = int(topics.assignment[row]) if topics else 0
+        score = None if scores is None else float(scores[place])
+        with cards.container(border=True, horizontal=True, key=f"document-{key}-{row}"):
+            st.html(
+                _facts(workspace, row, topic, titles, score) + _text(workspace.documents["text"].iat[row])
+            )
+            if workspace.posteriors.note[row] == "" and st.button(
+                "Similar", key=f"{key}-like-{row}", type="tertiary", icon=":material/manage_search:"
+            ):
+                st.session_state[LIKE] = row
+                go_to("search")
+
+
+def _facts(workspace: Workspace, row: int, topic: int, titles: Mapping[int, str], score: float | None) -> str:
+    document, code = workspace.documents.iloc[row], workspace.posteriors.language[row]
+    facts = [
+        "" if score is None else f"similarity {score:.2f}",
+        language_name(code) if code else "",
+        "" if pd.isna(document["date"]) else str(document["date"].date()),
+        shorten(document["label"], 40),
+        f"id {shorten(document['id'], 40)}",
+    ]
+    line = " · ".join(f"<bdi>{html.escape(fact)}</bdi>" for fact in facts if fact)
+    chip = ""
+    if topic in titles:
+        dot = f'<span style="color: {topic_colour(topic - 1)}">●</span>'
+        chip = f"{dot} <bdi>{html.escape(shorten(titles[topic], 50))}</bdi>&emsp;"
+    return f'<div style="font-size: 0.9rem">{chip}<span class="mbay-muted">{line}</span></div>'
+
+
+def _text(text: str) -> str:
+    def block(part: str) -> str:
+        return f'<div class="mbay-text" dir="auto">{html.escape(part)}</div>'
+
+    start = block(shorten(text, _PREVIEW))
+    if len(text) <= _PREVIEW:
+        return start
+    whole = text[:_LONGEST] + "… (the Export page has the rest)" * (len(text) > _LONGEST)
+    return f'{start}<details><summary class="mbay-muted">Whole text</summary>{block(whole)}</details>'

@@ -1,0 +1,46 @@
+"""The open project's maps: PCA, made on the spot, and UMAP, made by a background job and saved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mbay_core._offsets import Correction
+from mbay_core._posteriors import Posteriors
+from mbay_core.topics._map import DocumentMap
+from mbay_core.topics._map_project import MAP_PART, as_topics_see
+
+from .state import Workspace
+from .topic_state import current_topics
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    workspace: Workspace
+    posteriors: Posteriors
+    correction: Correction
+    version: tuple[int, str]  # changes with the two above
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Maps:
+        topics = current_topics(workspace)
+        tidying = workspace.revision("topic-material") if topics else 0
+        version = (tidying, topics._correction if topics else "")
+        seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
+        return cls(workspace, *seen, version)
+
+    def pca(self) -> DocumentMap:
+        return self.workspace.cached(
+            "pca map", self.version, lambda: DocumentMap.fit(self.posteriors, "pca", self.correction)
+        )
+
+    def saved_umap(self) -> DocumentMap | None:
+        """As it was laid out; None if there is none, or the documents have been tidied otherwise since."""
+        saved = self.workspace.part(MAP_PART, DocumentMap.from_bundle)
+        return saved if saved and saved.describes(self.posteriors, self.correction) else None
+
+    def umap(self) -> DocumentMap | None:
+        """The saved map with the documents added since."""
+        if (saved := self.saved_umap()) is None:
+            return None
+        version = (self.version, self.workspace.revision(MAP_PART))
+        return self.workspace.cached("umap map", version, lambda: saved.extended(self.posteriors))

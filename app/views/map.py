@@ -1,0 +1,117 @@
+"""Documents as dots: near ones are alike."""
+
+import numpy as np
+import streamlit as st
+
+from mbay_core.topics._ellipses import COVERAGE
+from mbay_core.topics._map import FITTED_DOCUMENTS, DocumentMap, sample_rows
+from mbay_core.topics._map_layouts import FEWEST_FOR_UMAP
+
+from ..figures.map import hover_texts, map_figure
+from ..figures.theme import CHART_CONFIG
+from ..map_state import Maps
+from ..notices import errors_shown
+from ..progress import run_in_background, watch_job
+from ..state import empty_state, require_workspace
+from ..topic_state import current_topics
+from .map_colours import colourings
+from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, draw_topics
+from .map_selection import CHART, remember_selection, selected_rows, show_selection
+
+_DOTS = 10_000
+_LAYOUT_HELP = (
+    "UMAP keeps similar documents together; its long distances and areas mean little. "
+    "PCA shows the two directions in which documents differ most, and is ready at once."
+)
+_ELLIPSE_HELP = (
+    f"A topic's ellipse holds {COVERAGE:.0%} of its documents. A document's holds {COVERAGE:.0%} of its "
+    "posterior: exactly under PCA, A·diag(σ²)·Aᵀ, and approximately under UMAP, from samples carried "
+    "through the map."
+)
+
+
+def render() -> None:
+    st.title("Map", anchor=False)
+    workspace = require_workspace("This page lays your documents out so that similar ones lie together.")
+    maps, topics = Maps.of(workspace), current_topics(workspace)
+    visible = workspace.mask & maps.posteriors.placed
+    if not visible.any():
+        empty_state(
+            "No document to map", "Loosen the filters, or see why documents were not placed.", "overview"
+        )
+
+    choices = colourings(maps)
+    layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        colour_by = _choice("Colour by", list(choices))
+        ellipses = _choice("Ellipses", ["Topics"] * bool(topics) + ["None", "Documents"], _ELLIPSE_HELP)
+        layout = _choice("Layout", layouts, _LAYOUT_HELP)
+        new_text = ask_new_text(workspace)
+    chart, caption, notices = st.container(), st.empty(), st.container()
+    with notices:
+        umap = _umap(maps) if layout == "UMAP" else None
+    document_map = umap or maps.pca()
+
+    shown, selected = sample_rows(visible, _DOTS), selected_rows(visible)
+    hover = workspace.cached(
+        "hover",
+        (workspace.filters, maps.version),
+        lambda: hover_texts(workspace.documents["text"].iloc[shown]),
+    )
+    colouring = choices[colour_by]()
+    figure = map_figure(document_map.positions, shown, hover, colouring, selected)
+    notes = _notes(document_map, layout, len(shown), visible)
+    if topics:
+        notes += draw_topics(
+            figure, document_map, topics, visible, ellipses == "Topics", colour_by == "Topic"
+        )
+    if ellipses == "Documents":
+        notes += draw_document_ellipses(figure, maps, document_map, shown, selected, colouring)
+    if new_text:
+        with chart, errors_shown():
+            draw_new_text(figure, workspace, document_map, new_text)
+    chart.plotly_chart(
+        figure,
+        key=CHART,
+        on_select=lambda: remember_selection(document_map.positions, sampled=len(shown) < visible.sum()),
+        config=CHART_CONFIG | {"displayModeBar": True},
+    )
+    caption.caption(" ".join(notes))
+    show_selection(workspace, selected)
+
+
+def _choice(label: str, options: list[str], explanation: str | None = None) -> str:
+    return st.segmented_control(label, options, default=options[0], required=True, help=explanation)
+
+
+def _umap(maps: Maps) -> DocumentMap | None:
+    """The saved layout. If there is none, a job starts on it."""
+    project = maps.workspace.project
+    key = f"map-{project.id}"
+    job = watch_job(key)
+    with errors_shown():
+        saved = maps.saved_umap()
+        if saved and (added := len(project) - len(saved.positions)) and not job:
+            st.caption(f"{added:,} documents came later and were placed on the existing map.")
+        # Only once by itself, or dismissing a job that failed would start it again.
+        started = f"map:started:{maps.version}"
+        if saved is None and not job and not st.session_state.get(started):
+            wanted = st.session_state[started] = True
+        else:
+            wanted = not job and (saved is None or bool(added)) and st.button("Lay out again with UMAP")
+        if wanted:
+            function = "mbay_core.topics._map_project:lay_out_with_umap"
+            run_in_background(key, "Computing the UMAP layout", function, project_id=project.id)
+        return maps.umap()
+    return None
+
+
+def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarray) -> list[str]:
+    notes = []
+    if document_map.method != wanted.lower():
+        notes.append("**This is PCA, until the UMAP layout is ready.**")
+    if shown < visible.sum():
+        notes.append(f"The dots are a random sample of {shown:,} of {visible.sum():,} documents.")
+    if np.count_nonzero(~np.isnan(document_map.probe)) > FITTED_DOCUMENTS:
+        notes.append(f"The layout was fitted to a sample of {FITTED_DOCUMENTS:,}.")
+    return [*notes, "Hover to read; draw around dots to list their documents."]

@@ -1,0 +1,96 @@
+"""A project's results as tables to hand on."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from mbay_core._palette import topic_colour
+from mbay_core._posteriors import Posteriors
+from mbay_core.corpus._corpus import Corpus
+
+if TYPE_CHECKING:
+    from mbay_core.topics._topics import Topics
+
+_OPTIONAL = ("label", "split", "date")
+_CHUNK = 20_000
+
+
+def documents_table(
+    corpus: Corpus,
+    posteriors: Posteriors,
+    topics: Topics | None = None,
+    labels: pd.DataFrame | None = None,
+    language: str | None = None,
+) -> pd.DataFrame:
+    """One row a document: the user's columns as they came, then what mbay found.
+
+    `labels` has further columns, a row for each document. `language` is that of the topics' names.
+    """
+    given = corpus.table
+    filled = [name for name in _OPTIONAL if (given[name].notna() & (given[name] != "")).any()]
+    own = given[["id", "source", "text", *filled, *corpus.metadata_columns]]
+    found = pd.DataFrame({"language": pd.array(posteriors.language, dtype="str")})
+    if ((given["language"] != "") & (given["language"] != found["language"])).any():
+        found["language_as_given"] = given["language"]
+    note = pd.Series(posteriors.note, dtype="str")
+    if topics is not None:
+        assigned, names = topics.documents(), topics.names(language)
+        for prefix in ("", "second_"):
+            found[f"{prefix}topic"] = assigned[f"{prefix}topic"]
+            found[f"{prefix}topic_name"] = assigned[f"{prefix}topic"].map(names).astype("str")
+            found[f"{prefix}topic_probability"] = assigned[f"{prefix}probability"]
+        if topics._material.tidying.group_copies:
+            original = topics._material.original
+            found["copy_of"] = np.where(original == given.index, "", given["id"].to_numpy()[original])
+        note = assigned["note"]
+    found = pd.concat([found, labels, note.rename("note")], axis=1)
+    return pd.concat([own, found.rename(columns=lambda name: _free_name(name, own.columns))], axis=1)
+
+
+def topics_table(topics: Topics, language: str | None, mask: NDArray[np.bool_]) -> pd.DataFrame:
+    """One row a topic: topic, name, documents, share, stability, colour. Sizes count the marked documents."""
+    summary, assignment = topics.summary(language), topics.assignment[mask]
+    placed = assignment[assignment >= 0]
+    sizes = np.bincount(placed, minlength=max(topics.numbers) + 1)[summary["topic"]]
+    return summary.assign(
+        documents=sizes,
+        share=(sizes / max(len(placed), 1)).round(4),
+        stability=summary["stability"].astype(float).round(4),
+        colour=[topic_colour(number - 1) for number in summary["topic"]],
+    )
+
+
+def embeddings_bytes(corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_]) -> bytes:
+    """Parquet with the columns of `mbay embed`. A document without a posterior has nulls and a note."""
+    vector, text = pa.list_(pa.float32()), pa.string()
+    schema = pa.schema(
+        {"id": text, "language": text, "mean": vector, "variance": vector, "source": text, "note": text}
+    )
+    stream, rows = io.BytesIO(), np.flatnonzero(mask)
+    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for start in range(0, len(rows), _CHUNK):
+            some = rows[start : start + _CHUNK]
+            part, given = posteriors[some], corpus.table.iloc[some]
+            mean, variance = (_lists(values, part.placed) for values in (part.mean, part.variance))
+            columns = [given["id"], part.language, mean, variance, given["source"], part.note]
+            writer.write_table(pa.table(columns, schema=schema))
+    return stream.getvalue()
+
+
+def _lists(values: NDArray[np.float32], placed: NDArray[np.bool_]) -> pa.ListArray:
+    ends = np.concatenate([[0], np.cumsum(placed)]) * values.shape[1]
+    return pa.ListArray.from_arrays(ends.astype(np.int32), values[placed].ravel(), mask=pa.array(~placed))
+
+
+def _free_name(name: str, taken: pd.Index) -> str:
+    """A column of the user's is never overwritten: ours gives way."""
+    while name in taken:
+        name = f"mbay_{name}"
+    return name

@@ -1,0 +1,68 @@
+"""The report's charts as SVG coordinates. The template draws them, and escapes all text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.topics._ellipses import group_ellipse
+
+MAP_WIDTH, MAP_HEIGHT = 900, 520
+TREND_WIDTH, TREND_HEIGHT = 320, 56
+_MARGIN = 16
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """One topic on the map."""
+
+    topic: int  # 0 for the documents that fit none
+    dots: str  # a path of zero-length strokes, which round caps turn into dots
+    outline: str
+    centre: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Trend:
+    line: str
+    band: str
+    ceiling: float  # the share at the top edge
+
+
+def clouds(positions: NDArray, topic: NDArray, shown: NDArray[np.intp]) -> list[Cloud]:
+    """Dots for the `shown` rows of `positions`, and for each topic an ellipse around all of its rows."""
+    low, high = positions[shown].min(axis=0), positions[shown].max(axis=0)
+    room = np.array([MAP_WIDTH, MAP_HEIGHT]) - 2 * _MARGIN
+    spots = (
+        (positions - (low + high) / 2) * room / np.maximum(high - low, 1e-9) * [1, -1] + room / 2 + _MARGIN
+    )
+    found = []
+    for number in np.unique(topic):
+        dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in spots[shown[topic[shown] == number]])
+        outline, centre = "", None
+        if number and len(ellipse := group_ellipse(spots[topic == number])):
+            outline = _path(ellipse.outlines()[0]) + "Z"
+            centre = (round(ellipse.centre[0, 0]), round(ellipse.centre[0, 1]))
+        found.append(Cloud(int(number), dots, outline, centre))
+    return found
+
+
+def trend(shares: pd.DataFrame) -> Trend:
+    """One topic's share in each period, with its interval. A period without documents breaks the line."""
+    ceiling = float(min(1.0, np.ceil(max(shares["share"].max(), 0.01) * 13) / 10))
+    x = np.linspace(2, TREND_WIDTH - 2, len(shares))
+    heights = np.minimum(shares[["share", "low", "high"]].to_numpy() / ceiling, 1)
+    share, low, high = (TREND_HEIGHT - 2 - heights * (TREND_HEIGHT - 4)).T
+    known = np.flatnonzero(~np.isnan(share))
+    line = band = ""
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+        line += _path(np.column_stack([x[run], share[run]])) + "h0"
+        band += _path(np.column_stack([[*x[run], *x[run][::-1]], [*low[run], *high[run][::-1]]])) + "Z"
+    return Trend(line, band, ceiling)
+
+
+def _path(points: NDArray) -> str:
+    return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
