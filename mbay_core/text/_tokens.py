@@ -70,7 +70,9 @@ def fold(word: str) -> str:
     """The key that all spellings of a word share."""
     if word.isascii():
         return word.lower()
-    key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace("i\u0307", "i")
+    key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace(
+        "i\u0307", "i"
+    )
     if "\u200d" in key:
         key = _OLD_CHILLU.sub(lambda match: _MALAYALAM_CHILLUS[match[1]], key)
     key = key.translate(_VARIANTS)

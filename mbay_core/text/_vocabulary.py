@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from mbay_core.text._tokens import fold, pieces, words_in
@@ -27,27 +27,19 @@ class Vocabulary:
         return len(self.words)
 
 
-@dataclass
-class WordTally:
-    """How often each spelling occurs in the texts of one language."""
-
-    language: str
-    _pieces: Counter[str] = field(default_factory=Counter)
-
-    def add(self, texts: Iterable[str]) -> None:
-        for text in texts:
-            self._pieces.update(pieces(text, self.language))
-
-    def words(self) -> tuple[Counter[str], dict[str, str]]:
-        """The count of each folded word, and its commonest spelling."""
-        return tally_pieces(self._pieces)
-
-
-def tally_pieces(piece_counts: Mapping[str, int]) -> tuple[Counter[str], dict[str, str]]:
+def tally_texts(texts: Iterable[str], language: str) -> tuple[Counter[str], dict[str, str]]:
+    """The count of each folded word in the texts, and its commonest spelling."""
+    by_piece: Counter[str] = Counter()
+    for text in texts:
+        by_piece.update(pieces(text, language))
     spelled: Counter[str] = Counter()
-    for piece, count in piece_counts.items():
+    for piece, count in by_piece.items():
         for word in words_in(piece):
             spelled[word] += count
+    return tally_spellings(spelled)
+
+
+def tally_spellings(spelled: Mapping[str, int]) -> tuple[Counter[str], dict[str, str]]:
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     # Capitals may come from a headline or the start of a sentence, so a lower-case use weighs more.

@@ -1,0 +1,128 @@
+"""Posteriors of documents in one language, from their counts."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from mbay_core._errors import MBayError
+from mbay_core.model._ascent import ascend
+from mbay_core.model._bound import (
+    Curvature,
+    Normaliser,
+    bound_and_gradient,
+    in_blocks,
+    lengths,
+    row_moments,
+    weighted_rows,
+)
+
+MODES = ("fast", "converged")
+
+_FAST_STEPS = 6
+_MOST_STEPS = 200
+_TOLERANCE = 0.01  # nats that a further step may still promise
+_DOCUMENTS_AT_ONCE = 1024
+_SMALL_BLOCK, _LARGE_BLOCK = 64, 128
+
+
+def check_mode(mode: str) -> None:
+    if mode not in MODES:
+        raise MBayError(f"Unknown inference mode {mode!r}. Choose fast or converged.")
+
+
+class Inference:
+    """Both modes climb the same bound, and their first step is the closed form.
+
+    `fast` takes a few steps under the coarse normaliser. `converged` goes on from there under the exact one.
+    """
+
+    def __init__(
+        self,
+        bias: np.ndarray,
+        rows: np.ndarray,
+        groups: np.ndarray,
+        prior_precision: float,
+        device: torch.device,
+    ) -> None:
+        self._prior_precision = prior_precision
+        self._device = device
+        self._on_cpu = torch.from_numpy(bias), torch.from_numpy(rows), torch.from_numpy(groups).long()
+        self._exact = Normaliser(*self._on_cpu[:2]).to(device)
+        self._centre, covariance = row_moments(self._exact.bias, self._exact.rows)
+        self._curvature = Curvature.of(covariance, prior_precision)
+
+    @cached_property
+    def _coarse(self) -> Normaliser:
+        # Summed on the CPU, where the order of the additions is fixed.
+        return Normaliser.coarse(*self._on_cpu).to(self._device)
+
+    def posteriors(
+        self, counts: sparse.csr_matrix, mode: str, tolerance: float = _TOLERANCE
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Means and variances, each of shape (documents, K)."""
+        check_mode(mode)
+        mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
+        variance = np.empty_like(mean)
+        for first in range(0, len(mean), _DOCUMENTS_AT_ONCE):
+            part = slice(first, first + _DOCUMENTS_AT_ONCE)
+            sums, length = self._statistics(counts[part])
+            start = (
+                torch.zeros_like(sums),
+                self._curvature.variance(length).log(),
+                self._centre.expand_as(sums),
+            )
+            state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS, tolerance)
+            if mode == "converged":
+                state = self._climb(self._exact, state, sums, length, _MOST_STEPS, tolerance)
+            found_mean, log_variance, _ = state.chunk(3, dim=1)
+            mean[part], variance[part] = found_mean.cpu().numpy(), log_variance.exp().cpu().numpy()
+        return mean, variance
+
+    def word_shares(self, counts: sparse.csr_matrix, mean: np.ndarray) -> np.ndarray:
+        """Split a posterior mean among its words, given one row of counts for each word.
+
+        The closed form is a sum over words. It is rescaled to the mean, and what still differs is spread evenly.
+        """
+        sums, length = self._statistics(counts)
+        shares = self._curvature.solve(sums - length * self._centre, length.sum()).cpu().numpy()
+        total, weight = shares.sum(axis=0), (length / length.sum()).cpu().numpy()
+        shares *= total @ mean / max(total @ total, 1e-20)
+        return shares + weight * (mean - shares.sum(axis=0))
+
+    def _statistics(self, counts: sparse.csr_matrix) -> tuple[Tensor, Tensor]:
+        return weighted_rows(counts, self._exact.rows), lengths(counts, self._centre)
+
+    def _climb(
+        self,
+        normaliser: Normaliser,
+        state: Tensor,
+        sums: Tensor,
+        length: Tensor,
+        steps: int,
+        tolerance: float,
+    ) -> Tensor:
+        dim = sums.shape[1]
+        block = _SMALL_BLOCK if normaliser is self._exact else _LARGE_BLOCK
+        anchor_curvature = (length * self._curvature.variance(length)).clamp(min=1e-6)
+
+        def evaluate(packed: Tensor) -> Tensor:
+            parts = packed.split([3 * dim, dim, 1], dim=1)
+            value, gradient = bound_and_gradient(normaliser, self._prior_precision, *parts)
+            return torch.cat([value[:, None], gradient], dim=1)
+
+        def objective(points: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+            packed = in_blocks(evaluate, torch.cat([points, sums[rows], length[rows]], dim=1), block)
+            return packed[:, 0], packed[:, 1:]
+
+        def precondition(vectors: Tensor, rows: Tensor) -> Tensor:
+            mean, log_variance, anchor = vectors.chunk(3, dim=1)
+            packed = torch.cat([mean, length[rows]], dim=1)
+            solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, _LARGE_BLOCK)
+            return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
+
+        return ascend(objective, precondition, state, steps, tolerance)

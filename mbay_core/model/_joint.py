@@ -1,0 +1,51 @@
+"""All languages of a training run as one tall T, so that a batch with any mix of languages is one matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+
+from mbay_core.model._card import Hyperparameters
+from mbay_core.model._parallel_store import ParallelStore
+from mbay_core.model._thinning import thin, thinned_bias, word_weights
+from mbay_core.text._counting import Numbering, WordCounter
+from mbay_core.text._tokens import fold
+from mbay_core.text._vocabulary import Vocabulary
+
+Lexicon = tuple[Vocabulary, np.ndarray]
+"""A language's words and their log frequencies."""
+
+
+class JointVocabulary:
+    def __init__(
+        self, store: ParallelStore, lexicons: Mapping[str, Lexicon], settings: Hyperparameters
+    ) -> None:
+        sizes = [len(vocabulary) for vocabulary, _ in lexicons.values()]
+        ends = np.cumsum(sizes).tolist()
+        self.spans = {code: slice(end - n, end) for code, n, end in zip(lexicons, sizes, ends, strict=True)}
+        self.bias = np.concatenate([thinned_bias(bias, settings) for _, bias in lexicons.values()])
+        self._language_of = np.repeat(np.arange(len(sizes)), sizes)
+        self._repeat_power = settings.repeat_power
+        columns: list[int] = []
+        keys: list[int] = []
+        resolved = []
+        for code, (vocabulary, bias) in lexicons.items():
+            words, first = Numbering(), sum(part.shape[0] for part in resolved)
+            columns += store.columns[code].values()
+            keys += [first + words[fold(spelling)] for spelling in store.columns[code]]
+            resolved.append(WordCounter(vocabulary, code).resolve(list(words)))
+            thin(resolved[-1], word_weights(bias, settings))
+        self._resolving = sparse.block_diag(resolved, format="csr", dtype=np.float32)
+        shape = (store.width, self._resolving.shape[0])
+        self._folding = sparse.csr_matrix((np.ones(len(keys), np.float32), (columns, keys)), shape=shape)
+
+    def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
+        """The store's counts as the bound sees them, exactly as inference would count each language's text."""
+        return (by_spelling @ self._folding).power(self._repeat_power) @ self._resolving
+
+    def lengths(self, counts: sparse.csr_matrix) -> np.ndarray:
+        """N, shape (rows, languages)."""
+        arrays = (counts.data, self._language_of[counts.indices], counts.indptr)
+        return sparse.csr_matrix(arrays, shape=(counts.shape[0], len(self.spans))).toarray()

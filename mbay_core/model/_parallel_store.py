@@ -1,0 +1,156 @@
+"""Parallel text, tokenised once into a scratch file and read back in shuffled blocks.
+
+Memory holds the distinct words and one pool of rows, whatever the size of the corpus.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from tempfile import TemporaryFile
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mbay_core._progress import Progress, silent
+from mbay_core.text._counting import Numbering, number_rows
+from mbay_core.text._tokens import pieces, words_in
+from mbay_core.text._vocabulary import tally_spellings
+
+_BLOCK = 32  # rows that stay together, so that neighbouring sentences can be joined
+_BLOCKS_A_POOL = 2048
+_HELD_OUT_ONE_IN = 64
+_HELD_OUT_KEPT = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    counts: sparse.csr_matrix  # (rows, spellings of all languages)
+    continues: np.ndarray  # whether a row may be joined to the one before it
+
+    def joined(self, passage: float, random: np.random.Generator) -> sparse.csr_matrix:
+        """Neighbouring rows summed into passages of `passage` rows on average."""
+        starts = np.flatnonzero(~self.continues | (random.random(len(self.continues)) * passage < 1))
+        ends = self.counts.indptr[np.append(starts, len(self.continues))]
+        shape = (len(starts), self.counts.shape[1])
+        return sparse.csr_matrix((self.counts.data, self.counts.indices, ends), shape=shape)
+
+
+class ParallelStore:
+    def __init__(self, tables: Iterable[pd.DataFrame], progress: Progress = silent) -> None:
+        """`tables` have a text column for each language, "" for a gap, and maybe a column `doc`."""
+        self._file = TemporaryFile()  # noqa: SIM115 (closed by `close`)
+        self._blocks: list[tuple[int, int]] = []  # position in the file, rows
+        self._held_out: list[tuple[int, np.ndarray]] = []
+        self._totals = np.zeros(0, dtype=np.int64)
+        self._digest = hashlib.sha256()
+        self.columns: dict[str, dict[str, int]] = defaultdict(dict)  # language, spelling: column
+        self.links: Counter[tuple[str, str]] = Counter()  # rows that each two languages share
+        self.rows = 0
+        self.rows_without_translation = 0
+        for table in tables:
+            progress("Reading parallel text", self.rows, 0)
+            self._add(table)
+
+    @property
+    def width(self) -> int:
+        return sum(map(len, self.columns.values()))
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()[:16]
+
+    def close(self) -> None:
+        self._file.close()
+
+    def tally(self, language: str) -> tuple[Counter[str], dict[str, str]]:
+        """The count of each folded word in the training rows, and its commonest spelling."""
+        columns = self.columns.get(language, {})
+        totals = self._totals[list(columns.values())].tolist()
+        return tally_spellings({word: total for word, total in zip(columns, totals, strict=True) if total})
+
+    def held_out(self) -> sparse.csr_matrix:
+        rows = [row for _, row in self._held_out]
+        return self._matrix(rows, np.array([len(row) for row in rows], dtype=np.int64))
+
+    def pools(self, random: np.random.Generator) -> Iterator[Rows]:
+        """Every training row once, in pools of equal size drawn from all over the corpus."""
+        order = random.permutation(len(self._blocks))
+        for chosen in np.array_split(order, -(-len(order) // _BLOCKS_A_POOL)):
+            headers, bodies = [], []
+            for position, size in (self._blocks[number] for number in np.sort(chosen)):
+                self._file.seek(position)
+                headers.append(np.frombuffer(self._file.read(8 * size), dtype=np.int32).reshape(size, 2))
+                bodies.append(
+                    np.frombuffer(self._file.read(4 * int(headers[-1][:, 0].sum())), dtype=np.int32)
+                )
+            sizes, continues = np.concatenate(headers).T
+            yield Rows(self._matrix(bodies, sizes), continues.astype(bool))
+
+    def _matrix(self, columns: list[np.ndarray], sizes: np.ndarray) -> sparse.csr_matrix:
+        flat = np.concatenate([np.zeros(0, dtype=np.int32), *columns])
+        ends = np.concatenate([[0], np.cumsum(sizes)])
+        return sparse.csr_matrix((np.ones(len(flat), np.float32), flat, ends), shape=(len(sizes), self.width))
+
+    def _add(self, table: pd.DataFrame) -> None:
+        languages = [name for name in table.columns if name != "doc"]
+        parts = [self._tokenised(table[code].tolist(), code) for code in languages]
+        for part in parts:
+            part.resize(len(table), self.width)
+        present = np.stack([part.getnnz(axis=1) > 0 for part in parts], axis=1)
+        usable = present.sum(axis=1) > 1
+        self.rows_without_translation += int((~usable).sum())
+        # Sentences recur across files, so rows are held out by their text: the English one if there is one.
+        first = sorted(languages, key=lambda code: (code != "en", code))
+        pivots = (
+            next(filter(None, texts), "") for texts in zip(*(table[code] for code in first), strict=True)
+        )
+        draws = np.array([zlib.crc32(text.strip().encode(errors="replace")) for text in pivots])
+        held = usable & (draws % _HELD_OUT_ONE_IN == 0)
+        kept = np.flatnonzero(usable & ~held)
+        counts = sum(parts[1:], start=parts[0]).astype(np.int64)
+        # One entry for each occurrence, so that the file needs no counts.
+        flat = np.repeat(counts.indices.astype(np.int32), counts.data)
+        rows = np.split(flat, np.cumsum(np.asarray(counts.sum(axis=1)).ravel())[:-1])
+        self._held_out += [(int(draws[row]), rows[row].copy()) for row in np.flatnonzero(held)]
+        self._held_out = sorted(self._held_out, key=lambda entry: entry[0])[:_HELD_OUT_KEPT]
+        self._totals = np.pad(self._totals, (0, self.width - len(self._totals)))
+        self._totals += np.asarray(counts[kept].sum(axis=0)).ravel()
+        for (i, one), (j, other) in combinations(enumerate(languages), 2):
+            if shared := int((present[kept, i] & present[kept, j]).sum()):
+                self.links[min(one, other), max(one, other)] += shared
+        continues = np.zeros(len(kept), dtype=bool)
+        continues[1:] = (present[kept[1:]] == present[kept[:-1]]).all(axis=1)
+        if "doc" in table.columns:
+            document = table["doc"].to_numpy()[kept]
+            continues[1:] &= document[1:] == document[:-1]
+        continues[::_BLOCK] = False
+        self._write([rows[row] for row in kept], continues)
+
+    def _tokenised(self, texts: list[str], language: str) -> sparse.csr_matrix:
+        numbered, spelled = Numbering(), Numbering()
+        by_piece = number_rows((pieces(text, language) for text in texts), numbered)
+        by_spelling = by_piece @ number_rows(map(words_in, numbered), spelled)
+        columns = self.columns[language]
+        others = self.width - len(columns)
+        shared = np.array(
+            [columns.setdefault(word, others + len(columns)) for word in spelled], dtype=np.int32
+        )
+        self._digest.update("\n".join([language, *spelled]).encode())
+        arrays = (by_spelling.data, shared[by_spelling.indices], by_spelling.indptr)
+        return sparse.csr_matrix(arrays, shape=(len(texts), self.width))
+
+    def _write(self, rows: list[np.ndarray], continues: np.ndarray) -> None:
+        header = np.stack([np.array([len(row) for row in rows]), continues], axis=1).astype(np.int32)
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            content = header[start : start + _BLOCK].tobytes() + np.concatenate(block).tobytes()
+            self._blocks.append((self._file.tell(), len(block)))
+            self._file.write(content)
+            self._digest.update(content)
+        self.rows += len(rows)
