@@ -1,0 +1,54 @@
+"""No server is started here: the flags that it would get are what is tested."""
+
+import pytest
+import streamlit as st
+from mbay_app.serving import server_paths_allowed
+from typer.testing import CliRunner
+
+from mbay_core import MBayError
+from mbay_core.cli import _app
+from mbay_core.cli._main import cli
+
+
+@pytest.fixture
+def start(monkeypatch):
+    flags = []
+    monkeypatch.setattr(_app, "_serve", flags.extend)
+    return lambda *arguments: (CliRunner().invoke(cli, ["app", *arguments], catch_exceptions=False), flags)
+
+
+def test_by_default_only_this_machine_is_served_and_nothing_is_reported(start):
+    result, flags = start()
+
+    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=false"} <= set(flags)
+    assert [flag.split("=")[1] for flag in flags if "allowedHosts" in flag] == ["127.0.0.1", "localhost"]
+    assert result.stderr == ""
+
+
+def test_serving_to_others_warns_and_admits_only_the_named_hosts(start):
+    result, flags = start("--serve-to-others", "0.0.0.0", "--host-name", "desk.example")
+
+    assert "no sign-in" in result.stderr
+    assert {"--server.address=0.0.0.0", "--server.allowedHosts=desk.example"} <= set(flags)
+
+
+def test_every_address_needs_a_host_name(start):
+    with pytest.raises(MBayError, match="--host-name"):
+        start("--serve-to-others", "0.0.0.0")
+
+
+@pytest.mark.parametrize(
+    ("address", "allowed"),
+    [
+        ("127.0.0.1", True),
+        ("::1", True),
+        ("localhost", True),
+        ("0.0.0.0", False),
+        ("192.0.2.7", False),
+        (None, False),
+    ],
+)
+def test_the_servers_own_paths_are_read_on_loopback_only(monkeypatch, address, allowed):
+    monkeypatch.setattr(st, "get_option", {"server.address": address}.get)
+
+    assert server_paths_allowed() is allowed

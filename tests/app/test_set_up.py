@@ -1,0 +1,97 @@
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import run_app
+
+ROOT = Path(run_app.__file__).parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+
+
+def pins(name):
+    lines = (ROOT / name).read_text(encoding="utf-8").splitlines()
+    return [Requirement(line) for line in lines if not line.startswith("#")]
+
+
+@pytest.mark.parametrize(("name", "extra"), [("requirements.txt", None), ("requirements-test.txt", "test")])
+def test_the_pins_meet_every_range_in_pyproject(name, extra):
+    project = PROJECT["project"]
+    for wanted in map(Requirement, project["dependencies"] + project["optional-dependencies"].get(extra, [])):
+        pinned = [pin for pin in pins(name) if pin.name == canonicalize_name(wanted.name)]
+        versions = [specifier.version for pin in pinned for specifier in pin.specifier]
+        assert versions and all(v in wanted.specifier for v in versions), f"{wanted}: run .ci/pin"
+
+
+def test_the_pins_leave_gpu_libraries_to_torch():
+    assert [
+        pin for pin in pins("requirements.txt") if pin.name.startswith(("nvidia", "cuda", "triton"))
+    ] == []
+
+
+def test_every_package_is_listed_for_the_wheel():
+    names = {"mbay_core": "mbay_core", "app": "mbay_app", "assets": "mbay_assets"}
+    found = {
+        ".".join([name, *path.parent.relative_to(ROOT / folder).parts])
+        for folder, name in names.items()
+        for path in (ROOT / folder).rglob("__init__.py")
+    }
+
+    assert found == set(PROJECT["tool"]["setuptools"]["packages"])
+
+
+@pytest.fixture
+def installs(tmp_path, monkeypatch):
+    """The pip commands of a set-up in a copy of the checkout. None is run."""
+    for name in ("requirements.txt", "requirements-test.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    commands = []
+    monkeypatch.setattr(run_app, "ROOT", tmp_path)
+    monkeypatch.setattr(run_app, "STAMP", tmp_path / "stamp.json")
+    monkeypatch.setattr(run_app, "PYTHON", Path(sys.executable))
+    monkeypatch.setattr(run_app, "has_pip", lambda: True)
+    monkeypatch.setattr(run_app, "pip", lambda *arguments: commands.append(" ".join(arguments)))
+    return commands
+
+
+def test_later_starts_install_nothing_until_the_pins_change(installs, tmp_path, capsys):
+    run_app.set_up(["teacher"], "")
+    assert "downloads about" in capsys.readouterr().out
+    run_app.set_up([], "")
+    assert installs == ["install -r requirements.txt -e .[teacher]"]
+
+    (tmp_path / "requirements.txt").write_text("torch==2.13.1\n")
+    run_app.set_up([], "")
+    assert installs == ["install -r requirements.txt -e .[teacher]"] * 2
+
+
+def test_the_chosen_torch_build_goes_in_before_the_pins(installs, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+
+    run_app.set_up([], "cpu")
+
+    assert installs[-2].endswith("torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu")
+    assert installs[-1] == "install -r requirements.txt -e ."
+
+
+def test_a_set_up_that_stopped_is_taken_up_again(installs, monkeypatch):
+    run_app.set_up([], "")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(run_app, "pip", lambda *arguments: sys.exit("offline"))
+        run_app.set_up([], "cpu")
+
+    run_app.set_up([], "")
+
+    assert len(installs) == 2
+
+
+def test_the_first_screen_does_not_wait_for_the_heavy_libraries():
+    code = "import sys, mbay_app.router, mbay_app.views.home\n"
+    code += "print({'torch', 'umap', 'sklearn'} & set(sys.modules))"
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
