@@ -2,14 +2,17 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mbay_core.cli._console import warn
+from mbay_core._progress import silent
+from mbay_core.cli._console import progress_bar, warn
 from mbay_core.corpus._options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 
 if TYPE_CHECKING:
@@ -52,9 +55,12 @@ class Reading:
         return iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
 
     def read(self, paths: Sequence[Path]) -> "Corpus":
-        from mbay_core.corpus._corpus import concatenate
+        from mbay_core.corpus._log import Log
+        from mbay_core.corpus._read import read_all
 
-        return concatenate(list(self.chunks(paths)))
+        # In a log, a line for so short a step would only stand between the user and an error.
+        with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
+            return read_all(paths, self.options, Log(warn), progress)
 
 
 def reading_flags(command: Callable[..., None]) -> Callable[..., None]:

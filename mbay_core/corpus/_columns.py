@@ -25,7 +25,7 @@ def find_roles(cells: pd.DataFrame, layout: Layout, options: ReadOptions, log: L
     """What the user chose, then well-known names, then what the cells look like."""
     rows = cells.iloc[:: 1 + len(cells) // _SAMPLE_ROWS]
     everything: Sample = {name: rows[name].tolist() for name in cells.columns}
-    roles = _chosen(list(cells.columns), options)
+    roles = _chosen(list(cells.columns), options, layout.source, log)
 
     def free() -> Sample:
         taken = {name for names in roles.values() for name in names}
@@ -56,13 +56,21 @@ def add_late_roles(roles: Roles, columns: list[str]) -> None:
             roles.setdefault(name.lower(), (name,))
 
 
-def _chosen(columns: list[str], options: ReadOptions) -> Roles:
+def _chosen(columns: list[str], options: ReadOptions, source: str, log: Log) -> Roles:
     roles: Roles = {}
     if options.text_columns:
         roles["text"] = tuple(dict.fromkeys(_resolve(name, columns, "text") for name in options.text_columns))
     for role in ROLES[1:]:
-        if (name := getattr(options, f"{role}_column")) is not None:
+        if (name := getattr(options, f"{role}_column")) is None:
+            continue
+        try:
             roles[role] = (_resolve(name, columns, role),) if name else ()
+        except Question as missing:
+            # Labelled and unlabelled files are often given together.
+            if role not in ("label", "split"):
+                raise
+            log.warn(source, f"{missing} Its documents get no {role}.")
+            roles[role] = ()
     return roles
 
 

@@ -98,11 +98,12 @@ def open_text(source: Source, encoding: str | None, log: Log) -> TextFile:
     fault = _first_fault(source, known or "utf-8")
     if fault is None:
         file = TextFile(source, known or "utf-8")
-    elif known and (encoding or known != "utf-8"):
-        raise Question(
-            f"It is not valid {known} at byte {fault:,}. "
-            "It may be cut short, or have another encoding (--encoding).",
-            "encoding",
+    elif encoding:
+        message = f"It is not valid {known} at byte {fault:,}. Set another encoding (--encoding)."
+        raise Question(message, "encoding")
+    elif known not in (None, "utf-8"):
+        raise MBayError(
+            f"It is not valid {known} at byte {fault:,}, so damaged or cut short. Get a new copy."
         )
     else:
         file = _guess(source, head, log)
@@ -164,7 +165,7 @@ def _guess(source: Source, head: bytes, log: Log) -> TextFile:
         if len(sample) < _SAMPLE and not block.isascii():
             sample += b"\n".join(line for line in block.splitlines() if not line.isascii())
     # Chinese and Japanese encodings form valid UTF-8 by chance for a third of their bytes.
-    if proper >= 2 * stray or _has_utf8_lines(bytes(sample)):
+    if _marked(head) or proper >= 2 * stray or _has_utf8_lines(bytes(sample)):
         log.warn(
             source.name, "It is UTF-8 with some invalid bytes, which were read as cp1252. Check its accents."
         )

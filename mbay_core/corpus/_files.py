@@ -34,7 +34,8 @@ def read_files(
     gathered: list[dict[str, str]] = []
     size = 0
     for done, source in enumerate(sources):
-        progress("Reading files", done, len(sources))
+        if done % (1 + len(sources) // 200) == 0:
+            progress("Reading files", done, len(sources))
         from_folders = folder_values(source, levels)
         row = {"id": source.name, "source": source.name, "text": "", **from_folders}
         started = False

@@ -25,9 +25,7 @@ def find_header(rows: Rows) -> int | None:
         names = known_names(row)
         if not names or len(filled(row)) < usual / 2:
             continue
-        if best is not None and (
-            continues_header(row, rows[best]) or (names < 2 and len(filled(row)) < len(filled(rows[best])))
-        ):
+        if best is not None and not _displaces(rows, place, best):
             continue
         # One known word is little proof: "comment" may be a label, and "Date" start a line of a preamble.
         if names < 2 and not _tops_the_table(rows, place, usual):
@@ -87,9 +85,16 @@ def free_name(name: str, taken: Sequence[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+def _displaces(rows: Rows, place: int, earlier: int) -> bool:
+    """Whether a later row may be the header in place of an earlier one that has known names too."""
+    row = rows[place]
+    thinner = known_names(row) < 2 and len(filled(row)) < len(filled(rows[earlier]))
+    return not thinner and not continues_header(row, rows[earlier]) and _likeness(rows, place) > 0
+
+
 def _tops_the_table(rows: Rows, place: int, usual: float) -> bool:
     likeness = _likeness(rows, place)
-    if likeness < 0 or (place and (likeness == 0 or place == len(rows) - 1)):
+    if likeness < 0 or (place and likeness == 0):
         return False
     above = [len(filled(row)) for row in rows[:place]]
     narrower = all(count < len(filled(rows[place])) for count in above)
@@ -101,6 +106,8 @@ def _likeness(rows: Rows, place: int) -> float:
     """Above 0 if the row stands out from those below it as a header does, below 0 if it is one of them."""
     row = rows[place]
     below = [other for other in rows[place + 1 : place + 200] if other != row]
+    if place and not below:
+        return 0
     votes = 0.0
     for position, cell in enumerate(cell.strip() for cell in row):
         column = filled([other[position] for other in below if position < len(other)])

@@ -21,8 +21,8 @@ from mbay_core.corpus._tmx import tmx_chunks
 from mbay_core.text._languages import language_code
 
 # What OPUS packs beside the text.
-_COMPANIONS = ("readme", "license", "licence", "citation")
-_COMPANION_SUFFIXES = (".ids", ".xml", ".scores")
+_COMPANIONS = ("readme", "license", "licence")
+_COMPANION_SUFFIXES = (".ids", ".xml", ".scores", ".bib")
 
 
 def read_parallel(
@@ -40,7 +40,8 @@ def read_parallel(
     log = Log(warn)
     wanted = None if languages is None else {language_code(name) or name for name in languages}
     with ExitStack() as opened:
-        sources = [source for source in find_sources(paths, log, opened) if not _is_companion(source)]
+        found = find_sources(paths, log, opened)
+        sources = [source for source in found if not _is_companion(source)] or found
         skipped = []
         groups = group_aligned([source for source in sources if format_by_name(source) in (None, "text")])
         for source in sources:
@@ -70,8 +71,8 @@ def read_parallel(
 
 
 def _is_companion(source: Source) -> bool:
-    named = source.plain_name.lower().startswith(_COMPANIONS) or source.suffix in _COMPANION_SUFFIXES
-    return named and bool(source.folders)
+    stem = source.plain_name.lower().removesuffix(".txt").removesuffix(".md")
+    return stem in _COMPANIONS or source.suffix in _COMPANION_SUFFIXES
 
 
 def _file_chunks(source: Source, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:

@@ -69,6 +69,12 @@ def test_the_user_overrides_what_was_found(tmp_path):
         read(tmp_path, "a.csv", content, language="Englsh")
 
 
+def test_a_file_without_the_chosen_label_column_is_read_as_unlabelled(tmp_path):
+    corpus = read(tmp_path, "a.csv", table(text=TEXTS[:1]), label_column="mood")
+    assert rows_of(corpus, ["text", "label"]) == [[TEXTS[0], ""]]
+    assert warned(corpus, "no column 'mood'")
+
+
 def test_columns_that_share_a_name_with_ours_or_each_other_are_kept(tmp_path):
     corpus = read(tmp_path, "a.csv", "text,source,note,x,x\nThe team won.,web,checked,1,2\n")
     assert rows_of(corpus, ["source", "note", *corpus.metadata_columns]) == [

@@ -104,6 +104,11 @@ def test_a_title_that_spells_like_a_header_does_not_make_one_column(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", content)) == TEXTS
 
 
+def test_a_row_of_codes_is_not_taken_for_the_header_of_parallel_text(tmp_path):
+    corpus = read(tmp_path, "a.csv", "language,country,text\nde,FR,Super\nde,FR,Sehr gut\n")
+    assert texts_of(corpus) == ["Super", "Sehr gut"]
+
+
 def test_commas_in_every_text_do_not_outvote_the_semicolon(tmp_path):
     corpus = read(tmp_path, "a.csv", "1;Gut, aber teuer\n2;Schlecht, und spät\n3;Naja, geht so\n")
     assert texts_of(corpus)[0] == "Gut, aber teuer"

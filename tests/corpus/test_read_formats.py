@@ -155,6 +155,7 @@ BROKEN = {
     "cut.pdf": (pdf("Some words")[:90], "damaged"),
     "cut.docx": (docx("Some words")[:900], "damaged"),
     "locked.docx": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
+    "cut.txt": ("Some words".encode("utf-16")[:-1], "cut short"),
     "empty.txt": (b"", "empty"),
     "cut.xlsx": (TABLES["a.xlsx"][:900], "damaged"),
     "cut.parquet": (TABLES["a.parquet"][:900], "damaged"),
@@ -174,7 +175,7 @@ def test_broken_files_among_good_ones_are_named_with_their_cause(tmp_path):
     assert [name for name, (_, cause) in BROKEN.items() if not warned(corpus, name, cause)] == []
     assert warned(corpus, "photo.jpg")
     notes = dict(rows_of(corpus, ["id", "note"])[50:])
-    assert len(notes) == 6
+    assert len(notes) == 7
     assert all(BROKEN[name][1] in note for name, note in notes.items())
 
 
