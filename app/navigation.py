@@ -24,7 +24,7 @@ VIEWS = {
     # "review": View("Label", "Review", "rate_review"),
     # "transfer": View("Label", "Transfer", "grid_on"),
     "export": View("More", "Export", "download"),
-    # "models": View("More", "Models", "model_training"),
+    "models": View("More", "Models", "model_training"),
 }
 
 

@@ -15,7 +15,7 @@ from .state import Workspace, current_workspace, open_in_this_tab
 
 def run() -> None:
     assets = assets_folder()
-    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
+    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide", initial_sidebar_state=250)
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
     st.html(Path(__file__).with_name("style.css"))
 

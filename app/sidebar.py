@@ -46,6 +46,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
             options,
             format_func=_language_or_unknown if name == "language" else _value_or_empty,
             placeholder="All",
+            select_all=False,
             key=f"{prefix}:column:{name}",
         )
         if chosen:

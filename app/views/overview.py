@@ -124,6 +124,7 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     page = st.pagination(pages, key=f"overview-page-{group}-{pages}") if pages > 1 else 1
     rows = _in_percent(groups[group].iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS])
     original = workspace.documents.loc[rows.index]
+    rows["words"] = rows["words"].where(rows["words"] > 0)
     rows = rows.assign(id=original["id"], text=[shorten(text, 1000) for text in original["text"]])
     columns = {
         "id": "Id",
@@ -132,7 +133,12 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
         "confidence": st.column_config.NumberColumn("Confidence", format="%.0f%%", help=_CONFIDENCE),
         "words": "Words",
         "coverage": st.column_config.NumberColumn("Known words", format="%.0f%%", help=_COVERAGE),
-    } | ({} if rows["placed"].all() else {"note": "Why not placed"})
+        "note": "Why not placed",
+    }
+    if rows["placed"].all():
+        del columns["note"]
+    if rows["confidence"].isna().all():
+        del columns["confidence"]
     table.dataframe(rows[list(columns)], column_config=columns, hide_index=True, placeholder="")
 
 

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from mbay_core._assets import starter_folder
@@ -67,6 +71,19 @@ def copy_model(source: Path, target: Path) -> None:
             os.link(source / name, target / name)
         except OSError:
             shutil.copyfile(source / name, target / name)
+
+
+def teacher_install_command() -> str:
+    """What installs the extra `teacher` into the running Python, from any folder. Empty if it is there."""
+    if find_spec("sentence_transformers") and find_spec("wordfreq"):
+        return ""
+    script = Path(__file__).parents[2] / "run_app.py"
+    if script.exists() and Path(sys.prefix) == script.with_name(".venv"):
+        command = [sys.executable, str(script), "--extra", "teacher", "--setup-only"]
+    else:
+        # Not "mbay[teacher]", which pip could look for in an index.
+        command = [sys.executable, "-m", "pip", "install", "sentence-transformers", "wordfreq"]
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
 
 
 def _name_of(folder: Path) -> str:

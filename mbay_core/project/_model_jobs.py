@@ -1,0 +1,50 @@
+"""The jobs that make a model. Each puts a new one among the user's own, and changes no other."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mbay_core._progress import Progress
+from mbay_core.model import _training
+from mbay_core.model._model import Model
+from mbay_core.project._folders import building, models_folder, new_id
+from mbay_core.project._models import name_model
+
+Note = Callable[[str, Any], None]
+
+
+def train(name: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
+    model = _training.train([Path(path) for path in paths], progress=progress, **_watchers(note), **settings)
+    return _shelve(model, name, progress)
+
+
+def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
+    parallel = [Path(path) for path in paths]
+    model = _training.extend(Model.load(base), parallel, progress=progress, **_watchers(note), **settings)
+    return _shelve(model, name, progress)
+
+
+def add_language(name: str, base: str, language: str, progress: Progress) -> str:
+    return _shelve(_growing.add_languages(Model.load(base), [language], progress=progress), name, progress)
+
+
+def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
+    project = open_project(project_id)
+    model, warn = Model.load(project.model_folder), partial(note, "warnings")
+    return _shelve(_growing.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
+
+
+def _watchers(note: Note) -> dict[str, Any]:
+    return {
+        "on_epoch": lambda epoch, epochs, bound: note("curve", [epoch, epochs, bound]),
+        "warn": partial(note, "warnings"),
+    }
+
+
+def _shelve(model: Model, name: str, progress: Progress) -> str:
+    progress("Saving the model", 0, 0)
+    with building(models_folder() / new_id()) as hidden:
+        model.save(hidden)
+        name_model(hidden, name)
+    return name
