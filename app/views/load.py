@@ -38,6 +38,7 @@ def render() -> None:
     files, identity = _choose_files()
     if not files:
         st.session_state.pop("loading", None)
+        st.caption("You will see what was understood, and can correct it, before anything is saved.")
         return
     loading: _Loading | None = st.session_state.get("loading")
     if loading is None or loading.identity != identity:
