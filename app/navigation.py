@@ -20,9 +20,9 @@ VIEWS = {
     "map": View("Explore", "Map", "scatter_plot"),
     "search": View("Explore", "Search", "search"),
     "trends": View("Explore", "Trends", "trending_up"),
-    # "classify": View("Label", "Classify", "label"),
-    # "review": View("Label", "Review", "rate_review"),
-    # "transfer": View("Label", "Transfer", "grid_on"),
+    "classify": View("Label", "Classify", "label"),
+    "review": View("Label", "Review", "rate_review"),
+    "transfer": View("Label", "Transfer", "grid_on"),
     "export": View("More", "Export", "download"),
     "models": View("More", "Models", "model_training"),
 }

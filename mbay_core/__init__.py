@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mbay_core._errors import MBayError
     from mbay_core._posteriors import Posteriors
+    from mbay_core.classify._classifier import Classifier
     from mbay_core.corpus._corpus import Corpus
     from mbay_core.corpus._read import read_corpus
     from mbay_core.model._model import Model
     from mbay_core.model._training import extend, train
     from mbay_core.topics._topics import Topics
 
-__all__ = ["Corpus", "MBayError", "Model", "Posteriors", "Topics", "extend", "read_corpus", "train"]
+__all__ = ["Classifier", "Corpus", "MBayError", "Model", "Posteriors", "Topics", "extend", "read_corpus", "train"]
 
 # Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
 _HOMES = {
+    "Classifier": "classify._classifier",
     "Corpus": "corpus._corpus",
     "read_corpus": "corpus._read",
     "Model": "model._model",

@@ -60,8 +60,20 @@ class Estimator(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
 
-def class_means(points: np.ndarray, targets: Rows) -> Floats:
-    return np.stack([points[targets == c].mean(axis=0, dtype=np.float64) for c in range(targets.max() + 1)])
+def shrunk_means(points: Floats, weights: Floats) -> Floats:
+    """Class means, each pulled toward their average as far as its few examples leave it in doubt.
+
+    A plain mean of two examples is mostly noise, lies far from everything, and so never wins a document.
+    `weights` is (documents, classes).
+    """
+    counts = weights.sum(axis=0)[:, None]
+    means = weights.T @ points / counts
+    middle = points.mean(axis=0)
+    total = points.var(axis=0).sum()
+    classes = len(means)
+    within = (((points - weights @ means) ** 2).sum() + total) / max(len(points) - classes + 1, 1)
+    between = max(total - within, 0.05 * total, 1e-12)
+    return middle + (means - middle) * counts / (counts + within / between)
 
 
 def _moments(X: Posteriors | ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -6,22 +6,22 @@ from typing import Literal
 
 import numpy as np
 from scipy.linalg import lapack
-from sklearn.covariance import ledoit_wolf_shrinkage
 
-from mbay_core.classify._estimator import Estimator, Floats, Rows, class_means
+from mbay_core.classify._estimator import Estimator, Floats, Rows, shrunk_means
 
 Uncertainty = Literal["ignore", "predict", "train"]
 
-# Ledoit and Wolf's estimate suits new documents of the same language. Other languages scatter in other
-# directions, so S is never trusted further than this.
-_LEAST_SHRINKAGE = 0.7
+# Other languages scatter in other directions than the examples do, so S is trusted late and never fully.
+_LEAST_SHRINKAGE = 0.6
+_EXAMPLES_A_DIMENSION = 30
 _LEAST_VARIANCE = 1e-6
 
 
 class GaussianClassifier(Estimator):
     """`uncertainty` is "ignore" for GLC, "predict" for GLCU-P and "train" for GLCU.
 
-    S is pulled toward a multiple of the identity by `shrinkage`, from 0 to 1; None picks it from the examples.
+    S is pulled toward a multiple of the identity by `shrinkage`, from 0 to 1. None picks it from the number
+    of examples, and also shrinks the means of small classes.
     """
 
     learned = ("means_", "covariance_", "priors_")
@@ -34,16 +34,25 @@ class GaussianClassifier(Estimator):
         self.em_steps = em_steps
 
     def _fit(self, mean: Floats, variance: Floats, targets: Rows) -> None:
-        self.priors_ = np.bincount(targets) / len(targets)
-        self.means_ = class_means(mean, targets)
-        residuals = mean - self.means_[targets]
-        shrinkage = _choose_shrinkage(residuals) if self.shrinkage is None else self.shrinkage
-        self.covariance_ = _shrink(residuals.T @ residuals / len(mean), shrinkage)
+        weights = np.eye(len(self.classes_))[targets]
+        self.priors_ = weights.mean(axis=0)
+        self._maximise(mean, np.zeros((mean.shape[1],) * 2), weights)
         if self.uncertainty == "train" and variance.any():
             for _ in range(self.em_steps):
-                points, spread = _expect(mean, variance, self.means_[targets], self.covariance_)
-                self.means_, scatter = _maximise(points, spread, targets)
-                self.covariance_ = _shrink(scatter, shrinkage)
+                self._maximise(*_expect(mean, variance, self.means_[targets], self.covariance_), weights)
+
+    def _maximise(self, points: Floats, spread: Floats, weights: Floats) -> None:
+        """M-step: the class means of ŵ, and their scatter plus `spread`, what remains unknown about each."""
+        size, dim = points.shape
+        plain = weights.T @ points / weights.sum(axis=0)[:, None]
+        self.means_ = shrunk_means(points, weights) if self.shrinkage is None else plain
+        residuals = points - weights @ self.means_
+        scatter = spread + residuals.T @ residuals / size
+        shrinkage = self.shrinkage
+        if shrinkage is None:
+            shrinkage = max(_LEAST_SHRINKAGE, 1 - size / (_EXAMPLES_A_DIMENSION * dim))
+        scale = max(np.trace(scatter) / dim, _LEAST_VARIANCE)
+        self.covariance_ = (1 - shrinkage) * scatter + shrinkage * scale * np.eye(dim)
 
     def _log_scores(self, mean: Floats, variance: Floats) -> Floats:
         """Equation (6): log N(ν; μ_c, S + diag σ²), less the terms that all classes share."""
@@ -69,27 +78,8 @@ def _expect(mean: Floats, variance: Floats, centres: Floats, covariance: Floats)
     return centres + pulls @ covariance, covariance - covariance @ precision @ covariance
 
 
-def _maximise(points: Floats, spread: Floats, targets: Rows) -> tuple[Floats, Floats]:
-    """M-step: the class means of ŵ, and their scatter plus what remains unknown about each ŵ."""
-    means = class_means(points, targets)
-    residuals = points - means[targets]
-    return means, spread + residuals.T @ residuals / len(points)
-
-
 def _factor(covariance: Floats, noise: Floats) -> Floats:
     """Cholesky factor of S + diag σ². One document at a time keeps it in cache, and beats batching."""
     total = covariance.copy()
     total.flat[:: len(total) + 1] += noise
     return lapack.dpotrf(total.T, lower=True, overwrite_a=True, clean=False)[0]
-
-
-def _choose_shrinkage(residuals: Floats) -> float:
-    if len(residuals) < residuals.shape[1] / 2:
-        return 1.0
-    return max(_LEAST_SHRINKAGE, float(ledoit_wolf_shrinkage(residuals, assume_centered=True)))
-
-
-def _shrink(covariance: Floats, shrinkage: float) -> Floats:
-    size = len(covariance)
-    scale = max(np.trace(covariance) / size, _LEAST_VARIANCE)
-    return (1 - shrinkage) * covariance + shrinkage * scale * np.eye(size)

@@ -72,7 +72,7 @@ def _regress(points: Floats, targets: Rows, penalty: float) -> tuple[Floats, Flo
 
 
 def _choose_penalty(points: Floats, targets: Rows, seed: int) -> float:
-    """The strongest penalty whose held-out loss is within a standard error of the best: it transfers better."""
+    """The strongest penalty whose held-out loss is within a standard error of the best."""
     if np.bincount(targets).min() < 2:
         return _PENALTIES[len(_PENALTIES) // 2]
     rows = stratified_sample(targets, _MOST_TUNING_ROWS, seed)

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from mbay_core.classify._gaussian import Uncertainty
 
 METHODS = ("GLC", "GLCU", "GLCU-P", "LR", "LRU", "LRU-P", "MLP")
-DEFAULT_METHOD = "GLCU-P"
+DEFAULT_METHOD = "GLC"
+DEFAULT_THRESHOLD = 0.6  # below this probability a document is "unsure"
 # Each classifier that uses variances, and its twin that does not.
 WITHOUT_UNCERTAINTY = {"GLCU": "GLC", "GLCU-P": "GLC", "LRU": "LR", "LRU-P": "LR"}
 

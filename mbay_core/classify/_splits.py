@@ -64,6 +64,17 @@ def make_splits(
     return splits
 
 
+def held_out(split: pd.Series) -> NDArray[np.bool_]:
+    """The rows that a split column keeps from training. None are, unless it names some rows "train"."""
+    names = _split_names(split)
+    training = names.isin(_TRAIN_NAMES)
+    return (~training & names.ne("") & training.any()).to_numpy()
+
+
+def _split_names(split: pd.Series) -> pd.Series:
+    return split.astype("str").fillna("").str.strip().str.casefold()
+
+
 def _group_numbers(groups: pd.Series) -> Rows:
     """A row without a value is a group of its own."""
     values = groups.astype("str").fillna("").str.strip().to_numpy()
@@ -73,7 +84,7 @@ def _group_numbers(groups: pd.Series) -> Rows:
 def _given_split(table: pd.DataFrame, group: Rows | None) -> Splits | None:
     if "split" not in table:
         return None
-    names = table["split"].astype("str").fillna("").str.strip().str.casefold()
+    names = _split_names(table["split"])
     test = ~names.isin(_TRAIN_NAMES).to_numpy()
     if test.all() or not test.any():
         return None

@@ -14,6 +14,7 @@ from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
 from mbay_core.classify._classifier import Classifier
 from mbay_core.classify._estimator import Rows
+from mbay_core.classify._examples import check_class_count, check_labelled, unplaced_notes
 from mbay_core.classify._labels import distinct_labels, listed, membership, tidy_labels
 from mbay_core.classify._methods import DEFAULT_METHOD, method_name
 from mbay_core.classify._metrics import macro_f1
@@ -31,6 +32,7 @@ class Protocol:
     resample: bool = False  # ignore a split column
     splits: int = 5
     centre: bool = True
+    self_train: bool = False  # the paper does not; the commands and the dashboard do
     calibrate: bool = False  # changes probabilities only, and takes several fits more
     label_separator: str | None = None
     most_documents: int = 5000  # for each language, on each side of a split
@@ -78,26 +80,26 @@ class Experiment:
         if not self.trials:
             raise MBayError(" ".join(["No pair of languages can be measured.", *self.notes]))
 
-    def fit(self, method: str, trial: Trial) -> Classifier:
+    def fit(self, method: str, trial: Trial, calibrate: bool) -> Classifier:
         labels = np.concatenate([self.labels[trial.train], np.full(len(trial.unlabelled), "", dtype=object)])
         classifier = Classifier(
             method,
             centre=self.protocol.centre,
-            calibrate=self.protocol.calibrate,
+            self_train=self.protocol.self_train,
+            calibrate=calibrate,
             label_separator=self.protocol.label_separator,
             seed=self.protocol.seed,
         )
         return classifier.fit(self.posteriors[np.concatenate([trial.train, trial.unlabelled])], labels)
 
     def _usable_rows(self) -> Rows:
-        labelled, placed = self.labels != "", self.posteriors.placed
-        if not labelled.any():
-            raise MBayError("No document has a label. Add a label column, or name it with --label-column.")
+        check_labelled(self.labels)
+        check_class_count(distinct_labels(self.labels, self.protocol.label_separator))
+        labelled = self.labels != ""
         if not labelled.all():
             self.notes.append(f"Documents left out because they have no label: {(~labelled).sum():,}.")
-        for note, count in pd.Series(self.posteriors.note[labelled & ~placed]).value_counts().head(8).items():
-            self.notes.append(f"Documents left out ({str(note).rstrip('.')}): {count:,}.")
-        return np.flatnonzero(labelled & placed)
+        self.notes += unplaced_notes(self.posteriors, labelled)
+        return np.flatnonzero(labelled & self.posteriors.placed)
 
     def _present(self, wanted: Sequence[str], languages: list[str], role: str) -> list[str]:
         if absent := [code for code in wanted if code not in languages]:
@@ -160,20 +162,25 @@ def evaluate_transfer(
     progress: Progress = silent,
 ) -> Transfer:
     """`table` has a row for each posterior, with `label`, and perhaps `split`, `id` and a group column."""
+    return run_experiment(Experiment(posteriors, table, protocol or Protocol()), methods, progress)
+
+
+def run_experiment(experiment: Experiment, methods: Sequence[str], progress: Progress = silent) -> Transfer:
     methods = list(dict.fromkeys(method_name(method) for method in methods))
-    experiment = Experiment(posteriors, table, protocol or Protocol())
     runs = [(method, trial) for method in methods for trial in experiment.trials]
     outcomes = []
     for done, (method, trial) in enumerate(runs):
         progress("Measuring transfer", done, len(runs))
-        outcomes.append(run_trial(experiment, method, trial))
+        outcomes.append(run_trial(experiment, method, trial, experiment.protocol.calibrate))
     progress("Measuring transfer", len(runs), len(runs))
     return Transfer.collect(outcomes, experiment.notes)
 
 
-def run_trial(experiment: Experiment, method: str, trial: Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
+def run_trial(
+    experiment: Experiment, method: str, trial: Trial, calibrate: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores on each target, and each test document's prediction."""
-    classifier = experiment.fit(method, trial)
+    classifier = experiment.fit(method, trial, calibrate)
     documents, labels = experiment.posteriors[trial.test], experiment.labels[trial.test]
     predicted, probability = classifier._choose(classifier.predict_proba(documents))
     classes, separator = list(classifier.classes_), experiment.protocol.label_separator

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
 from mbay_core._storage import Bundle
+from mbay_core.classify._versions import check_version
 
+TRANSFER_PART = "transfer"
+_VERSION = 1
 _PAIR = ["classifier", "source", "target"]
 
 
@@ -21,6 +24,7 @@ class Transfer:
     scores: pd.DataFrame  # accuracy, macro_f1, documents
     predictions: pd.DataFrame  # row, label, predicted, probability, correct
     notes: list[str]
+    curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `learning_curve`
 
     @classmethod
     def collect(cls, outcomes: Sequence[tuple[pd.DataFrame, pd.DataFrame]], notes: list[str]) -> Transfer:
@@ -74,9 +78,10 @@ class Transfer:
         return rows[same != zero_shot]
 
     def to_bundle(self) -> Bundle:
-        tables = {"scores": self.scores, "predictions": self.predictions}
-        return Bundle({"version": 1, "notes": self.notes}, tables=tables)
+        tables = {"scores": self.scores, "predictions": self.predictions, "curve": self.curve}
+        return Bundle({"version": _VERSION, "notes": self.notes}, tables=tables)
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Transfer:
-        return cls(bundle.tables["scores"], bundle.tables["predictions"], bundle.meta["notes"])
+        check_version(bundle, "transfer result", _VERSION)
+        return cls(**bundle.tables, notes=bundle.meta["notes"])

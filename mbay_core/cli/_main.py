@@ -6,9 +6,11 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._app import app
+from mbay_core.cli._classify import classify
 from mbay_core.cli._fetch import fetch
 from mbay_core.cli._search import search
 from mbay_core.cli._topics import topics
+from mbay_core.cli._transfer import transfer
 
 cli = typer.Typer(
     help="Find topics across languages.",
@@ -26,6 +28,8 @@ def _group() -> None:
 
 cli.command()(app)
 cli.command()(topics)
+cli.command()(classify)
+cli.command()(transfer)
 cli.command()(search)
 cli.command()(fetch)
 

@@ -1,0 +1,149 @@
+"""Figures of a transfer experiment. A "classifier" is any name, so they can compare models too."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ..safe_text import shorten
+from .theme import ACCENT, GREY, SEQUENTIAL, WARNING, base_figure, plain, topic_colour
+
+_DIVERGING = ("#B35806", "#F1A340", "#F7F7F7", "#7FBAE0", "#0B65A5")
+_ROOMY = 10  # up to this many columns, cells have room for decimals
+_KINDS = {"zero_shot": ("Zero-shot", ACCENT), "in_language": ("In-language", WARNING)}
+_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+
+
+def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[str, str]) -> go.Figure:
+    """Sources down, targets across. A clicked point's x and y are the cell's column and row."""
+    digits = 1 if len(mean.columns) <= _ROOMY else 0
+    text = _cells(100 * mean, f"{{:.{digits}f}}") + _cells(100 * deviation, f"<br>±{{:.{digits}f}}")
+    low = min(np.floor(10 * np.nanmin(mean)) * 10, 90)
+    figure = _grid(100 * mean, text, "Tested on", "Trained on", colorscale=SEQUENTIAL, zmin=low, zmax=100)
+    rows, columns = np.nonzero(mean.notna().to_numpy())
+    details = (_cells(100 * mean, "{:.1f}%") + _cells(100 * deviation, " ± {:.1f}")).to_numpy()
+    # Heatmap cells send no selection, so unseen markers lie over them.
+    figure.update_traces(hoverinfo="skip", hovertemplate=None)
+    figure.add_scatter(
+        x=columns,
+        y=rows,
+        mode="markers",
+        marker={"size": 24, "symbol": "square", "color": "rgba(0,0,0,0)"},
+        hovertext=[
+            f"{plain(mean.index[row])} → {plain(mean.columns[column])}: {details[row, column]}"
+            for row, column in zip(rows, columns, strict=True)
+        ],
+        hoverinfo="text",
+        showlegend=False,
+    )
+    row, column = mean.index.get_loc(chosen[0]), mean.columns.get_loc(chosen[1])
+    frame = {"x0": column - 0.5, "x1": column + 0.5, "y0": row - 0.5, "y1": row + 0.5}
+    figure.add_shape(type="rect", **frame, line={"color": WARNING, "width": 3})
+    return figure.update_layout(hovermode="closest", hoverdistance=80)
+
+
+def difference_map(gain: pd.DataFrame) -> go.Figure:
+    """In percentage points: blue for a gain, orange for a loss."""
+    reach = max(2.0, 100 * np.nanmax(np.abs(gain)))
+    text = _cells(100 * gain, "{:+z.1f}")
+    return _grid(100 * gain, text, "Tested on", "Trained on", colorscale=_DIVERGING, zmin=-reach, zmax=reach)
+
+
+def confusion_figure(counts: pd.DataFrame) -> go.Figure:
+    """Given labels down, predicted across, shaded by their share of the row."""
+    shares = counts.div(counts.sum(axis=1), axis=0)
+    text = _cells(counts.where(counts > 0), "{:,.0f}")
+    return _grid(shares, text, "Predicted", "Given label", colorscale=SEQUENTIAL, zmin=0, zmax=1)
+
+
+def averages_figure(averages: pd.DataFrame) -> go.Figure:
+    figure = base_figure(300, legend=_LEGEND, yaxis={"range": [0, 108], "ticksuffix": "%"})
+    for column, (name, colour) in _KINDS.items():
+        if averages[column].notna().any():
+            figure.add_bar(
+                x=[plain(classifier) for classifier in averages.index],
+                y=100 * averages[column],
+                name=name,
+                marker_color=colour,
+                texttemplate="%{y:.1f}",
+                textposition="outside",
+                hoverinfo="skip",
+            )
+    return figure.update_layout(showlegend=True)
+
+
+def curve_figure(curve: pd.DataFrame) -> go.Figure:
+    """One classifier's accuracy against its number of examples."""
+    figure = base_figure(
+        legend=_LEGEND,
+        xaxis={"type": "log", "tickvals": sorted(set(curve["examples"])), "title": "Examples of each label"},
+        yaxis={"ticksuffix": "%", "title": "Accuracy"},
+        showlegend=True,
+    )
+    for zero_shot, rows in curve.groupby("zero_shot"):
+        name, colour = _KINDS["zero_shot" if zero_shot else "in_language"]
+        figure.add_scatter(
+            x=rows["examples"],
+            y=100 * rows["accuracy"],
+            error_y={"array": 100 * rows["std"], "thickness": 1},
+            mode="lines+markers",
+            name=name,
+            line_color=colour,
+            hovertemplate="%{x} examples: %{y:.1f}%",
+        )
+    return figure
+
+
+def reliability_figure(bins: dict[str, pd.DataFrame]) -> go.Figure:
+    """A line for each name. On the diagonal, probabilities mean what they say."""
+    axis = {"range": [0, 103], "ticksuffix": "%"}
+    figure = base_figure(
+        420,
+        legend=_LEGEND,
+        xaxis=axis | {"title": "Stated probability"},
+        yaxis=axis | {"title": "Share right"},
+    )
+    figure.add_shape(type="line", x0=0, y0=0, x1=100, y1=100, line={"color": GREY, "dash": "dot"})
+    for index, (name, table) in enumerate(bins.items()):
+        figure.add_scatter(
+            x=100 * table["probability"],
+            y=100 * table["accuracy"],
+            customdata=table["documents"],
+            mode="lines+markers",
+            name=plain(name),
+            line_color=topic_colour(index),
+            marker_size=5 + 20 * np.sqrt(table["documents"] / table["documents"].sum()),
+            hovertemplate="Stated %{x:.0f}%, right %{y:.0f}%<br>%{customdata:,} predictions",
+        )
+    return figure.update_layout(showlegend=True)
+
+
+def _cells(values: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    return values.map(lambda value: "" if pd.isna(value) else pattern.format(value))
+
+
+def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **colours: object) -> go.Figure:
+    """Axes count cells, so that labels which look like numbers or dates stay labels."""
+    roomy = len(values.columns) <= _ROOMY
+
+    def axis(names: pd.Index, title: str) -> dict[str, object]:
+        ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(shorten(n, 22)) for n in names]}
+        return ticks | {"title": title, "fixedrange": True, "showgrid": False, "zeroline": False}
+
+    figure = base_figure(
+        110 + len(values) * (52 if roomy else 31),
+        xaxis=axis(values.columns, across) | {"side": "top", "range": [-0.5, len(values.columns) - 0.5]},
+        yaxis=axis(values.index, down) | {"range": [len(values) - 0.5, -0.5]},
+    )
+    return figure.add_heatmap(
+        z=values.to_numpy(dtype=float),
+        text=text.to_numpy(),
+        texttemplate="%{text}",
+        textfont_size=13 if roomy else 10,
+        customdata=[[f"{plain(row)} → {plain(column)}" for column in values.columns] for row in values.index],
+        hovertemplate="%{customdata}: %{text}<extra></extra>",
+        hoverongaps=False,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+        **colours,
+    )

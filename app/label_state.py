@@ -1,0 +1,69 @@
+"""The open project's classifier and labels, for every page."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NoReturn
+
+import pandas as pd
+import streamlit as st
+
+from .notices import confirm
+from .progress import progress_bar
+from .state import Workspace
+
+if TYPE_CHECKING:
+    from mbay_core.classify._labelling import Labelling
+
+_PART = "labelling"
+
+
+def stored_labelling(workspace: Workspace) -> Labelling | None:
+    """As saved: after a correction, a large project's surer predictions may be out of date."""
+    if not workspace.revision(_PART):
+        return None
+    from mbay_core.classify._labelling import Labelling
+
+    stored = workspace.part(_PART, Labelling.from_bundle)
+    return _completed(workspace, stored) if stored and len(stored.judged) < len(workspace.project) else stored
+
+
+def current_labelling(workspace: Workspace) -> Labelling | None:
+    """None until a classifier is trained. Then it has judged every document, added ones too."""
+    stored = stored_labelling(workspace)
+    return _completed(workspace, stored) if stored and not stored.judged["current"].all() else stored
+
+
+def current_labels(workspace: Workspace) -> pd.DataFrame:
+    """One row a document.
+
+    `given` is the file's label, or the user's correction. `label`, `probability` and `status` are the
+    classifier's, with corrections in place; they are empty without a classifier.
+    """
+    labelling = current_labelling(workspace)
+
+    def collect() -> pd.DataFrame:
+        given = workspace.documents["label"].copy()
+        if labelling is None:
+            return pd.DataFrame({"given": given, "label": "", "probability": float("nan"), "status": ""})
+        corrected = labelling.corrected
+        given.loc[corrected.index] = corrected
+        return labelling.results(workspace.posteriors).assign(given=given)
+
+    return workspace.cached("labels", workspace.revision(_PART), collect)
+
+
+def save_labelling(workspace: Workspace, labelling: Labelling, message: str = "") -> NoReturn:
+    """Store it, say so, and start the page over."""
+    workspace.save_part(_PART, labelling.to_bundle())
+    if message:
+        confirm(message)
+    st.rerun()
+
+
+def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
+    """Kept in memory only: merely looking at a page must not make another tab's save conflict."""
+    slot: dict[str, Labelling] = workspace.cached("labelling completed", workspace.revision(_PART), dict)
+    if not slot:
+        with progress_bar() as progress:
+            slot["value"] = labelling.up_to_date(workspace.posteriors, progress)
+    return slot["value"]

@@ -1,0 +1,57 @@
+"""Pieces that the Classify, Review and Transfer pages share."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from .safe_text import literal
+from .state import Workspace
+
+METHOD_HELP = (
+    "GLC: one Gaussian a class. LR: logistic regression. With U they also use each document's uncertainty, "
+    "with U-P only when predicting. MLP: a small neural network."
+)
+_MOST_VALUES = 200
+
+
+def label_columns(workspace: Workspace) -> list[str]:
+    """The label column, if it is filled, and other columns with few enough values to be labels."""
+
+    def find() -> list[str]:
+        table = workspace.documents
+        columns = ["label"] if table["label"].ne("").any() else []
+        for name in workspace.corpus.metadata_columns:
+            counts = table[name].astype("str").value_counts().drop("", errors="ignore")
+            if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1:
+                columns.append(name)
+        return columns
+
+    return workspace.cached("label columns", (), find)
+
+
+def adaptation_input() -> tuple[bool, bool]:
+    """Whether to centre, and whether to self-train."""
+    ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
+    explanation = (
+        "Centring removes what a language's documents have in common, so that language is not taken for "
+        "subject. Self-training also turns each class toward the documents that it wins. Neither uses labels."
+    )
+    return ways[st.selectbox("Adapt to each language", list(ways), help=explanation)]
+
+
+def separator_input() -> str | None:
+    return st.selectbox(
+        "Several labels a document",
+        [";", ",", "|"],
+        None,
+        format_func=lambda mark: f"Parted by {mark}",
+        placeholder="No, one each",
+    )
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    lines = [f"- {literal(note)}" for note in notes]
+    if lines:
+        st.warning("\n".join(lines[:4]), icon=":material/warning:")
+    if lines[4:]:
+        st.expander(f"{len(lines) - 4} more notes").markdown("\n".join(lines[4:]))

@@ -1,0 +1,116 @@
+"""Fitting a classifier's view of a language to that language's unlabelled documents.
+
+A language's documents differ from the examples in two ways. All of them are shifted, by their wording and
+genre; and each class lies in a somewhat different direction, as "sport" is cricket in one paper and skiing in
+another. Both are estimated without labels, and undone before any classifier sees the document.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from mbay_core._offsets import lengths
+from mbay_core.classify._estimator import Floats
+
+# All chosen by cross-validation on the training rows of the benchmark's corpora.
+_PRIOR_DOCUMENTS = 20  # a shift estimated from this many documents is halved
+_EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
+_SHARE_PRIOR = 0.3  # pull of the class shares toward those among the examples
+_ANCHOR = 0.6  # weight of a class's original direction, against the one found in the documents
+_ANCHOR_DOCUMENTS = 10
+_SHARPNESS = 4.0
+_LOPSIDED = 10.0
+_STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Where the examples lie."""
+
+    means: Floats  # (classes, K)
+    shares: Floats  # (classes,)
+    # The share of variance that lies along the class directions: within one class, and over all classes.
+    spread: Floats
+
+    @classmethod
+    def of(cls, points: Floats, weights: Floats, means: Floats) -> Landmarks:
+        """`weights` is (documents, classes), and its rows sum to 1."""
+        basis = _basis(means)
+        spread = [_share_along(points - weights @ means, basis), _share_along(points, basis)]
+        return cls(means, weights.mean(axis=0), np.array(spread))
+
+
+def adapt(points: Floats, landmarks: Landmarks, examples: int, self_train: bool) -> tuple[Floats, Floats]:
+    """The shift (K,) and the turn of each class's direction (classes, K), for a language with `examples`."""
+    trust = trust_in(points, landmarks, examples)
+    if not self_train:
+        return trust * points.mean(axis=0), np.zeros_like(landmarks.means)
+    shift = trust * (points.mean(axis=0) - _expected_mean(points, landmarks))
+    return shift, find_directions(points - shift, landmarks.means, trust) - landmarks.means
+
+
+def trust_in(points: Floats, landmarks: Landmarks, examples: int = 0) -> float:
+    """How far, from 0 to 1, these documents may move the classifier."""
+    plenty = len(points) / (len(points) + _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * examples)
+    return plenty * _variety(points, landmarks)
+
+
+def _variety(points: Floats, landmarks: Landmarks) -> float:
+    """Near 1 for documents of several classes. Near 0 if they look like one: centring would erase it."""
+    basis = _basis(landmarks.means)
+    along = points @ basis.T
+    within, overall = landmarks.spread
+    mixed = np.clip((_share_along(points, basis) - within) / max(overall - within, 1e-9), 0, 1)
+    lopsided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
+    return float(1 / (1 + (lopsided / _LOPSIDED) ** 4))
+
+
+def find_directions(points: Floats, anchors: Floats, trust: float) -> Floats:
+    """Self-training: turn each anchor toward the documents that it wins, and assign them again."""
+    reach = lengths(anchors)
+    contrasts = points - points.mean(axis=0)
+    directions = anchors
+    for _ in range(_STEPS):
+        weights = _assign_softly(points @ directions.T - 0.5 * reach.T**2)
+        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
+        directions = _ANCHOR * anchors + trust * found
+        directions *= reach / lengths(directions)
+    return directions
+
+
+def _assign_softly(scores: Floats) -> Floats:
+    spread = (scores - scores.mean(axis=1, keepdims=True)).std()
+    return softmax(_SHARPNESS * scores / max(spread, 1e-9), axis=1)
+
+
+def _expected_mean(points: Floats, landmarks: Landmarks) -> Floats:
+    """The part of the documents' mean that their mix of classes explains.
+
+    EM along the class directions, for x = shift + scale · μ_c + noise with unknown class shares.
+    """
+    basis = _basis(landmarks.means)
+    along, means = points @ basis.T, landmarks.means @ basis.T
+    sizes = (means**2).sum(axis=1)
+    moved, shares, scale, noise = along, landmarks.shares, 0.7, along.var(axis=0).mean() / 2
+    for _ in range(15):
+        fit = (scale * moved @ means.T - 0.5 * scale**2 * sizes) / max(noise, 1e-9)
+        weights = softmax(fit + np.log(shares), axis=1)
+        found, expected = weights.mean(axis=0), weights @ means
+        shares = (found + _SHARE_PRIOR * landmarks.shares) / (1 + _SHARE_PRIOR)
+        moved = along - 0.9 * (along - scale * expected).mean(axis=0)
+        agreement, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
+        scale = np.clip(agreement / size, 0.3, 1.2)
+        noise = ((moved**2).sum(axis=1).mean() - 2 * scale * agreement + scale**2 * size) / len(basis)
+    return scale * found @ landmarks.means
+
+
+def _basis(means: Floats) -> Floats:
+    """Orthonormal rows that span the differences between the classes."""
+    return np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
+
+
+def _share_along(points: Floats, basis: Floats) -> float:
+    return float((points @ basis.T).var(axis=0).sum() / max(points.var(axis=0).sum(), 1e-9))

@@ -1,0 +1,98 @@
+"""Bringing documents of every language to where the examples lie."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core._posteriors import Posteriors
+from mbay_core.classify._adaptation import Landmarks, adapt
+from mbay_core.classify._estimator import Floats, shrunk_means
+from mbay_core.classify._splits import random_rank
+
+_SAMPLE = 1500  # documents a language
+_PRIOR_EXAMPLES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    documents: int  # how many it was estimated from
+    shift: Floats  # (K,)
+    turn: Floats  # (classes, K)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Everything is stored, so a single new document is treated like those seen before."""
+
+    offsets: LanguageOffsets  # of the languages that have examples
+    landmarks: Landmarks
+    examples: Mapping[str, int]  # by language
+    adaptations: Mapping[str, Adaptation] = field(default_factory=dict)
+
+    @classmethod
+    def of_examples(cls, examples: Posteriors, member: NDArray[np.bool_], centre: bool) -> Alignment:
+        """A language's offset is what its examples' classes leave unexplained, whatever their mix."""
+        points = unit(examples.mean.astype(np.float64))
+        middle = points.mean(axis=0)
+        points -= middle
+        weights = member / member.sum(axis=1, keepdims=True)
+        language, codes = pd.factorize(examples.language, sort=True)
+        counts = np.bincount(language)
+        offsets = np.zeros((len(codes), points.shape[1]))
+        for _ in range(3 if centre and len(codes) > 1 else 0):
+            means = weights.T @ (points - offsets[language]) / weights.sum(axis=0)[:, None]
+            sums = pd.DataFrame(points - weights @ means).groupby(language).sum().to_numpy()
+            offsets = sums / (counts + _PRIOR_EXAMPLES)[:, None]
+        points -= offsets[language]
+        return cls(
+            LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
+            Landmarks.of(points, weights, shrunk_means(points, weights)),
+            dict(zip(codes, counts.tolist(), strict=True)),
+        )
+
+    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int) -> Alignment:
+        """A language that was adapted before is only estimated again from more documents."""
+        sample = self.offsets.apply(documents[sample_languages(placed_languages(documents), seed)])
+        adaptations = dict(self.adaptations)
+        for code in set(sample.language):
+            points = sample.mean[sample.language == code].astype(np.float64)
+            if len(points) > (adaptations[code].documents if code in adaptations else 1):
+                found = adapt(points, self.landmarks, self.examples.get(code, 0), self_train)
+                adaptations[code] = Adaptation(len(points), *found)
+        return replace(self, adaptations=adaptations)
+
+    def apply(self, documents: Posteriors) -> Posteriors:
+        """Unit length, less the offsets; then adapted."""
+        return self.adapt(self.offsets.apply(documents))
+
+    def adapt(self, points: Posteriors) -> Posteriors:
+        """Move each point so that it scores on the class means as it did on its language's own directions."""
+        mean = points.mean.copy()
+        back = np.linalg.pinv(self.landmarks.means.T, rcond=0.05)
+        for code, adaptation in self.adaptations.items():
+            rows = np.flatnonzero(points.language == code)
+            shifted = mean[rows] - adaptation.shift
+            mean[rows] = shifted + shifted @ adaptation.turn.T @ back
+        return replace(points, mean=mean)
+
+    def familiarity(self, languages: np.ndarray) -> Floats:
+        """For each document, from 0 where its language has no examples toward 1 where it has many."""
+        counts = pd.Series(languages).map(self.examples).fillna(0).to_numpy(dtype=float)
+        return counts / (counts + min(_PRIOR_EXAMPLES, 0.1 * max(self.examples.values(), default=1)))
+
+
+def placed_languages(documents: Posteriors) -> np.ndarray:
+    """None for a document without a posterior."""
+    return np.where(documents.placed, documents.language, np.array(None))
+
+
+def sample_languages(languages: np.ndarray, seed: int) -> NDArray[np.bool_]:
+    """A mask of enough documents from each language to adapt to it."""
+    codes = pd.factorize(languages)[0]
+    return (codes >= 0) & (random_rank(codes, seed) < _SAMPLE)

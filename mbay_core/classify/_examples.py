@@ -1,0 +1,71 @@
+"""Checking labelled examples before training."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core._errors import MBayError
+from mbay_core._posteriors import Posteriors
+from mbay_core.classify._labels import Labels, distinct_labels, listed, membership
+from mbay_core.classify._splits import stratified_sample
+
+_MOST_EXAMPLES = 50_000
+_MOST_CLASSES = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    posteriors: Posteriors
+    classes: list[str]
+    member: NDArray[np.bool_]  # (examples, classes)
+    notes: list[str]
+
+
+def gather_examples(documents: Posteriors, labels: Labels, separator: str | None, seed: int) -> Examples:
+    """The documents that have both a label and a posterior."""
+    if len(labels) != len(documents):
+        raise MBayError(f"There are {len(documents)} documents but {len(labels)} labels. Use '' for none.")
+    check_labelled(labels)
+    labelled = labels != ""
+    rows = np.flatnonzero(labelled & documents.placed)
+    classes = distinct_labels(labels[rows], separator)
+    notes = unplaced_notes(documents, labelled)
+    if lost := sorted(set(distinct_labels(labels, separator)) - set(classes)):
+        notes.append(f"No example of {listed(lost)} could be used, so it is never predicted.")
+    if len(classes) < 2:
+        found = f"only {listed(classes)}" if classes else "none"
+        problem = f"A classifier needs examples of at least two labels, and has {found}. Add more."
+        raise MBayError(" ".join([problem, *notes]))
+    check_class_count(classes)
+    if len(rows) > _MOST_EXAMPLES:
+        notes.append(f"Trained on a sample of about {_MOST_EXAMPLES:,} of the {len(rows):,} examples.")
+        rows = rows[stratified_sample(labels[rows], _MOST_EXAMPLES, seed)]
+    member = membership(labels[rows], classes, separator)
+    if lone := [name for name, count in zip(classes, member.sum(axis=0), strict=True) if count == 1]:
+        notes.append(f"There is only one example of {listed(lone)}, too few to learn it well. Add more.")
+    return Examples(documents[rows], classes, member, notes)
+
+
+def check_labelled(labels: Labels) -> None:
+    if (labels == "").all():
+        raise MBayError("No document has a label. Add a label column, or name it with --label-column.")
+
+
+def check_class_count(classes: list[str]) -> None:
+    if len(classes) > _MOST_CLASSES:
+        raise MBayError(
+            f"There are {len(classes):,} different labels, such as {listed(classes[:3])}, and the limit is "
+            f"{_MOST_CLASSES}. Check the label column, or say what parts several labels in a cell."
+        )
+
+
+def unplaced_notes(documents: Posteriors, among: NDArray[np.bool_]) -> list[str]:
+    reasons = pd.Series(documents.note[among & ~documents.placed]).value_counts()
+    notes = [f"Labelled documents left out ({note}): {count:,}." for note, count in reasons[:8].items()]
+    if len(reasons) > 8:
+        notes.append(f"Labelled documents left out for other reasons: {reasons[8:].sum():,}.")
+    return notes

@@ -1,0 +1,66 @@
+"""Why a document got its label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mbay_core._offsets import lengths
+from mbay_core._posteriors import Posteriors
+from mbay_core.classify._estimator import Floats
+from mbay_core.topics._search_words import glosses
+
+if TYPE_CHECKING:
+    from mbay_core.classify._classifier import Classifier
+    from mbay_core.model._model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    spans: pd.DataFrame  # start and end in the text, and that occurrence's contribution
+    words: pd.DataFrame  # word, contribution, gloss: the weightiest, from most for to most against
+
+
+def explain(
+    classifier: Classifier,
+    model: Model,
+    text: str,
+    posterior: Posteriors,
+    label: str,
+    reader_language: str,
+    inference: str = "fast",
+    top: int = 12,
+) -> Explanation:
+    """A word's contribution is its share of the mean, times the slope of the label's lead over the others.
+
+    For GLC, GLCU, GLCU-P and LR that is exact: with a constant, the contributions add up to the lead.
+    """
+    language = posterior.language[0]
+    attribution = model._attribute(text, language, inference)
+    slope = _slope(classifier, posterior, list(classifier.classes_).index(label))
+    spans = pd.DataFrame(attribution.spans, columns=["start", "end"], dtype=np.intp)
+    spans["contribution"] = attribution.shares @ slope / lengths(posterior.mean).item()
+    words = spans.groupby(np.array(attribution.words, dtype=object)).agg(
+        start=("start", "first"), end=("end", "first"), contribution=("contribution", "sum")
+    )
+    words = words[words["contribution"] != 0].sort_values("contribution", key=abs, ascending=False).head(top)
+    words = words.sort_values("contribution", ascending=False)
+    words["word"] = [text[start:end] for start, end in zip(words["start"], words["end"], strict=True)]
+    foreign = language != reader_language and len(words)
+    words["gloss"] = glosses(model, list(words.index), language, reader_language) if foreign else ""
+    return Explanation(spans, words[["word", "contribution", "gloss"]].reset_index(drop=True))
+
+
+def _slope(classifier: Classifier, posterior: Posteriors, index: int) -> Floats:
+    """Of the log odds of one class against the average other. Differences serve every classifier alike."""
+    step, dim = 0.01, posterior.shape[1]
+    point = classifier._alignment.offsets.apply(posterior)[np.zeros(dim + 1, dtype=np.intp)]
+    moved = replace(point, mean=point.mean + step * np.eye(dim + 1, dim, dtype=np.float32))
+    scores = classifier._log_scores(classifier._alignment.adapt(moved))
+    lead = scores[:, index]
+    if not classifier.label_separator:
+        lead = lead - np.delete(scores, index, axis=1).mean(axis=1)
+    return (lead[:-1] - lead[-1]) / step

@@ -1,0 +1,52 @@
+"""Growing label names into classes, with the help of the documents to classify."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core._posteriors import Posteriors
+from mbay_core.classify._adaptation import Landmarks, find_directions, trust_in
+from mbay_core.classify._alignment import Alignment, placed_languages, sample_languages
+from mbay_core.classify._calibration import Head
+from mbay_core.classify._estimator import Floats
+from mbay_core.classify._gaussian import GaussianClassifier
+
+# There are no examples to measure these on. They are typical of the benchmark's training rows.
+_REACH = 0.3  # the distance of a class mean from the centre
+_SHARPNESS = 1.0
+LEAST_RESEMBLANCE = 0.05
+
+_NAME_WEIGHT = 8  # a name counts as this many labelled documents
+
+
+def anchors_of(names: Floats, examples: Posteriors, member: np.ndarray) -> Floats:
+    """Each class's name, together with any examples of it. A class added later has zeros for a name."""
+    anchors = unit(_NAME_WEIGHT * _REACH * names + member.T @ unit(examples.mean))
+    return _REACH * unit(anchors - anchors.mean(axis=0))
+
+
+def align_to_names(
+    anchors: Floats, documents: Posteriors, centre: bool, self_train: bool, seed: int
+) -> Alignment:
+    """The classes' directions are found in all languages together; each language is adapted to them later."""
+    classes, dim = anchors.shape
+    none = LanguageOffsets(np.zeros(dim, np.float32), (), np.zeros((0, dim), np.float32))
+    # Without examples nothing is known of the classes' spread, so it is taken to be the widest.
+    alignment = Alignment(none, Landmarks(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0])), {})
+    sample = documents[sample_languages(placed_languages(documents), seed)]
+    if not self_train or len(sample) < 2:
+        return alignment
+    points = (alignment.adapted_to(sample, False, seed) if centre else alignment).apply(sample).mean
+    means = find_directions(points.astype(np.float64), anchors, trust_in(points, alignment.landmarks))
+    return replace(alignment, landmarks=replace(alignment.landmarks, means=means))
+
+
+def nearest_class_head(means: Floats) -> Head:
+    classes, dim = means.shape
+    estimator = GaussianClassifier("ignore")
+    estimator.classes_, estimator.priors_ = np.arange(classes), np.full(classes, 1 / classes)
+    estimator.means_, estimator.covariance_ = means, np.eye(dim) / dim
+    return Head("GLC", estimator, _SHARPNESS)

@@ -1,0 +1,198 @@
+"""`mbay classify`: label documents from examples, from label names or with a saved classifier."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mbay_core._errors import MBayError
+from mbay_core._progress import Progress
+from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS, method_name
+from mbay_core.cli._console import progress_bar, say, warn
+from mbay_core.cli._options import DeviceOption, ModelOption, SeedOption
+from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mbay_core._posteriors import Posteriors
+    from mbay_core.classify._classifier import Classifier
+    from mbay_core.corpus._corpus import Corpus
+    from mbay_core.model._model import Model
+
+CentreOption = Annotated[bool, typer.Option("--centre/--no-centre", help="Remove each language's offset.")]
+SelfTrainOption = Annotated[
+    bool,
+    typer.Option("--self-train/--no-self-train", help="Also adapt the classes to each language's documents."),
+]
+SeparatorOption = Annotated[
+    str | None, typer.Option("--label-separator", help="Allow several labels in a cell, parted by this.")
+]
+
+
+@reading_flags
+def classify(
+    docs: DocumentsArgument,
+    out: Annotated[Path, typer.Option("--out", help="The table to write, such as labels.csv.")],
+    reading: Reading,
+    train: Annotated[
+        list[Path] | None, typer.Option(metavar="LABELLED", help="Labelled examples. Can be repeated.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(help='Names alone, with keywords if you like: "sport, business: bank trade".'),
+    ] = None,
+    load: Annotated[Path | None, typer.Option(help="A classifier folder written by --save.")] = None,
+    save: Annotated[Path | None, typer.Option(help="Keep the classifier in this folder.")] = None,
+    classifier: Annotated[
+        str | None, typer.Option(help=f"With --train: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
+    ] = None,
+    train_language: Annotated[
+        str | None, typer.Option(help="The language of the examples or names. Default: work it out.")
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, help='Below this probability the status is "unsure".')
+    ] = DEFAULT_THRESHOLD,
+    always_label: Annotated[
+        bool, typer.Option("--always-label", help="Give the closest label even to text that fits no class.")
+    ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column with each label's probability.")
+    ] = False,
+    label_separator: SeparatorOption = None,
+    centre: CentreOption = True,
+    self_train: SelfTrainOption = True,
+    model: ModelOption = None,
+    inference: Annotated[
+        Literal["fast", "converged"] | None,
+        typer.Option(
+            help="How posteriors are found. Default: fast, or as the loaded classifier was trained."
+        ),
+    ] = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Label documents in any language, from examples in one or from label names."""
+    if sum(way is not None for way in (train, labels, load)) != 1:
+        raise MBayError('Give exactly one of --train LABELLED, --labels "sport,business" and --load FOLDER.')
+    if train is None and (classifier or label_separator):
+        raise MBayError("--classifier and --label-separator go with --train only. Leave them out.")
+    method = method_name(classifier or DEFAULT_METHOD)
+
+    from mbay_core._posteriors import Posteriors
+    from mbay_core.classify._classifier import Classifier
+    from mbay_core.classify._names import name_vectors, parse_names
+    from mbay_core.classify._saving import classifier_store, load_classifier
+    from mbay_core.corpus._write import check_table_path, write_chunks
+    from mbay_core.model._model import Model
+
+    check_table_path(out)
+    if save:
+        classifier_store(save).check_writable()
+    loaded = Model.load(model, device)
+    fitted = Classifier(
+        method, centre=centre, self_train=self_train, label_separator=label_separator, seed=seed
+    )
+    mode: str = inference or "fast"
+    with progress_bar() as progress:
+        if load is not None:
+            fitted, own_mode = load_classifier(load, loaded.fingerprint)
+            mode = inference or own_mode
+            if mode != own_mode:
+                warn(f"The classifier was trained with --inference {own_mode}, and may do worse with {mode}.")
+        elif train is not None:
+            chunks = _example_chunks(reading, train, train_language)
+            tables, parts = _place(chunks, loaded, mode, progress)
+            progress("Training", 0, 0)
+            fitted.fit(Posteriors.concatenate(parts), _example_labels(tables))
+        else:
+            names = name_vectors(loaded, parse_names(labels or ""), train_language)
+        tables, parts = _place(_document_chunks(reading, docs), loaded, mode, progress)
+        sample = _sample(parts, seed)
+        if labels is not None:
+            fitted._fit_names(names, sample)
+        fitted = fitted.adapted_to(sample)
+        for note in fitted.notes_:
+            warn(note)
+        if save:
+            fitted.save(save, loaded, mode)
+        tally: Counter[str] = Counter()
+
+        def results() -> Iterator["pd.DataFrame"]:
+            for done, (table, part) in enumerate(zip(tables, parts, strict=True)):
+                progress("Classifying", done, len(parts))
+                result = fitted.classify(
+                    part, threshold, always_label=always_label, probabilities=probabilities
+                )
+                result.insert(0, "id", table["id"])
+                tally.update(result["status"].replace("", "not placed"))
+                yield result.assign(source=table["source"]).round(4)
+
+        write_chunks(results(), out)
+    _summarise(fitted, tally, out)
+
+
+def _example_chunks(reading: Reading, paths: list[Path], language: str | None) -> Iterator["Corpus"]:
+    """--language describes DOCS, and the examples are usually in another."""
+    return Reading(replace(reading.options, language=language, id_column=None, date_column=None)).chunks(
+        paths
+    )
+
+
+def _document_chunks(reading: Reading, paths: list[Path]) -> Iterator["Corpus"]:
+    """--label-column and --split-column describe the examples, and DOCS may lack those columns."""
+    return Reading(replace(reading.options, label_column=None, split_column=None)).chunks(paths)
+
+
+def _example_labels(tables: list["pd.DataFrame"]) -> "pd.Series":
+    import pandas as pd
+
+    from mbay_core.classify._splits import held_out
+
+    table = pd.concat(tables, ignore_index=True)
+    labelled = table["label"].str.strip() != ""
+    if labelled.any() and not labelled.all():
+        warn(f"Examples left out because they have no label: {(~labelled).sum():,}.")
+    held = labelled & held_out(table["split"].where(labelled, ""))
+    if held.any():
+        warn(
+            f"Examples left out because their split is not train: {held.sum():,}. --split-column '' uses all."
+        )
+    return table["label"].where(~held, "")
+
+
+def _place(
+    chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
+) -> tuple[list["pd.DataFrame"], list["Posteriors"]]:
+    """Only one chunk's text is in memory at a time."""
+    tables, parts = [], []
+    for chunk in chunks:
+        tables.append(chunk.table[["id", "source", "label", "split"]])
+        parts.append(model.infer(chunk, inference=inference, progress=progress))
+    if not parts:
+        raise MBayError("There are no documents in these files.")
+    return tables, parts
+
+
+def _sample(parts: list["Posteriors"], seed: int) -> "Posteriors":
+    """Some documents of each language, from all over the input."""
+    import numpy as np
+
+    from mbay_core._posteriors import Posteriors
+    from mbay_core.classify._alignment import placed_languages, sample_languages
+
+    languages = np.concatenate([placed_languages(part) for part in parts])
+    masks = np.split(sample_languages(languages, seed), np.cumsum([len(part) for part in parts])[:-1])
+    return Posteriors.concatenate([part[mask] for part, mask in zip(parts, masks, strict=True)])
+
+
+def _summarise(fitted: "Classifier", tally: Counter[str], out: Path) -> None:
+    if fitted.accuracy_ is not None:
+        say(
+            f"Cross-validated accuracy on the examples: {fitted.accuracy_:.0%}. Other languages may get less."
+        )
+    counts = ", ".join(f"{count:,} {status}" for status, count in tally.most_common())
+    say(f"Wrote {out}: {counts}.")
