@@ -40,8 +40,13 @@ class Result:
         """
         scores = []
         for topic, language in self._mix.idxmax(axis=1).items():
-            texts = [_words(text, language) for text in self.table["text"][self.table["language"] == language]]
-            present = [np.array([_words(word, language) <= text for text in texts]) for word in self.words(topic, language)]
+            texts = [
+                _words(text, language) for text in self.table["text"][self.table["language"] == language]
+            ]
+            present = [
+                np.array([_words(word, language) <= text for text in texts])
+                for word in self.words(topic, language)
+            ]
             scores.append(np.mean([_npmi(*pair) for pair in combinations(present, 2)]))
         return float(np.mean(scores))
 
@@ -55,14 +60,20 @@ class Result:
         return float(normalized_mutual_info_score(self.table[column][self.scored], self.topic[self.scored]))
 
     def apart(self, label: str) -> float:
-        """The F1 with which the topics that are mostly about `label`, taken together, pick out its documents."""
+        """The F1 with which the topics that are mostly about `label` pick out its documents, together."""
         wanted, topic = (self.table["label"] == label).to_numpy()[self.scored], self.topic[self.scored]
-        own = [number for number in self._mix.index if 2 * wanted[topic == number].sum() > (topic == number).sum()]
+        own = [
+            number
+            for number in self._mix.index
+            if 2 * wanted[topic == number].sum() > (topic == number).sum()
+        ]
         return float(f1_score(wanted, np.isin(topic, own)))
 
     def best_f1(self, label: str) -> float:
         """Over all rows, as a rare subject has too few to halve."""
-        return max(float(f1_score(self.table["label"] == label, self.topic == number)) for number in self._mix.index)
+        return max(
+            float(f1_score(self.table["label"] == label, self.topic == number)) for number in self._mix.index
+        )
 
     @property
     def _mix(self) -> pd.DataFrame:

@@ -47,14 +47,34 @@ class Bench:
 def show(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     print(f"### {title}\n")
     for row in (head, ["---"] * len(head), *rows):
-        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+        print(
+            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+        )
     print(flush=True)
 
 
 def overall(title: str, results: dict[str, Result]) -> None:
-    head = ["", "Topics", "NMI, subject", "NMI, language", "One-language topics", "No topic", "NPMI", "Diversity"]
+    head = [
+        "",
+        "Topics",
+        "NMI, subject",
+        "NMI, language",
+        "One-language topics",
+        "No topic",
+        "NPMI",
+        "Diversity",
+    ]
     rows = [
-        [name, r.count, r.nmi("label"), r.nmi("language"), r.one_language, f"{r.left_out:.0%}", r.npmi, r.diversity]
+        [
+            name,
+            r.count,
+            r.nmi("label"),
+            r.nmi("language"),
+            r.one_language,
+            f"{r.left_out:.0%}",
+            r.npmi,
+            r.diversity,
+        ]
         for name, r in results.items()
     ]
     show(title, head, rows)
@@ -63,9 +83,20 @@ def overall(title: str, results: dict[str, Result]) -> None:
 def unequal(bench: Bench, news: pd.DataFrame) -> None:
     rows = []
     for name, table in corpora.unequal_coverage(news).items():
-        results = (bench.ours(table, 4), bench.ours(table, 4, correct=False), bench.ours(table), bench.theirs(table))
+        results = (
+            bench.ours(table, 4),
+            bench.ours(table, 4, correct=False),
+            bench.ours(table),
+            bench.theirs(table),
+        )
         rows.append([name, *(f"{r.nmi('label'):.2f} / {r.apart('sports'):.2f}" for r in results)])
-    head = ["NMI with subject / F1 of sports", "mbay, 4", "mbay, 4, uncorrected", "mbay, suggested", "BERTopic"]
+    head = [
+        "NMI with subject / F1 of sports",
+        "mbay, 4",
+        "mbay, 4, uncorrected",
+        "mbay, suggested",
+        "BERTopic",
+    ]
     show("Languages that cover different subjects", head, rows)
 
 
@@ -74,7 +105,9 @@ def rare(bench: Bench, news: pd.DataFrame) -> None:
     for label in sorted(news["label"].unique()):
         table = corpora.with_rare_subject(news, label, bench.seed)
         size = int((table["label"] == label).sum())
-        rows.append([f"{label} ({size})", bench.ours(table, 20).best_f1(label), bench.theirs(table).best_f1(label)])
+        rows.append(
+            [f"{label} ({size})", bench.ours(table, 20).best_f1(label), bench.theirs(table).best_f1(label)]
+        )
     show("One subject at 2% of the documents", ["F1 of its best topic", "mbay, 20", "BERTopic"], rows)
 
 
@@ -85,7 +118,9 @@ def sports(bench: Bench, news: pd.DataFrame) -> None:
     rows = []
     for number in topics.numbers:
         mix = table["language"][topics.assignment == number].value_counts()
-        rows.append([f"mbay {number}", ", ".join(f"{code} {size}" for code, size in mix.items()), words[number]])
+        rows.append(
+            [f"mbay {number}", ", ".join(f"{code} {size}" for code, size in mix.items()), words[number]]
+        )
     theirs = bench.theirs(table)
     for number in range(1, theirs.count + 1):
         mix = table["language"][theirs.topic == number].value_counts()

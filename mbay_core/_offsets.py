@@ -43,8 +43,13 @@ class LanguageOffsets:
             return cls(np.zeros(dim, dtype=np.float32), (), offsets)
         sizes = np.array([len(points) for points in samples.values()])
         means = np.stack([points.mean(axis=0) for points in samples.values()])
-        if correction != "none":
-            offsets[:] = (means - np.average(means, axis=0, weights=sizes)) * _trust(sizes)[:, None]
+        if correction == "mean":
+            offsets[:] = means - np.average(means, axis=0, weights=sizes)
+        elif correction == "shared" and len(samples) > 1:
+            from mbay_core.topics._shared_subjects import shared_offsets  # which imports this module
+
+            offsets[:] = shared_offsets(list(samples.values()), seed)
+        offsets *= _trust(sizes)[:, None]
         centre = np.average(means - offsets, axis=0, weights=sizes) * _trust(sizes.sum())
         return cls(centre.astype(np.float32), tuple(samples), offsets)
 

@@ -28,16 +28,30 @@ class Card:
 
 def card_html(card: Card) -> str:
     verdict = next(word for least, word in _STABILITY if card.stability >= least)
+    facts = (
+        f"<b>{card.documents:,}</b> document{'s' * (card.documents != 1)}",
+        _percent(card.share),
+        f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
+    )
     rows = "".join(_language_row(card, code) for code in card.words)
     others = sum(size for code, size in card.mix.items() if code not in card.words)
-    rest = f'<div class="topic-rest">{others / card.documents:.0%} in other languages</div>' if others else ""
+    rest = (
+        f'<div class="topic-rest">{_percent(others / card.documents)} in other languages</div>'
+        if others
+        else ""
+    )
     return (
-        f'<div class="topic" style="--topic: {topic_colour(card.number - 1)}">'
-        f'<div class="topic-head">{_badge(card.number)}'
-        f'<span class="topic-name" dir="auto">{escape(card.name)}</span></div>'
-        f'<div class="topic-facts"><b>{card.documents:,}</b> document{"s" * (card.documents != 1)}'
-        f' · {_percent(card.share)} · <span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span></div>'
+        f'<div style="--topic: {topic_colour(card.number - 1)}">{heading_html(card)}'
+        f'<div class="topic-facts">{" · ".join(facts)}</div>'
         f'<div class="topic-languages">{rows}</div>{rest}</div>'
+    )
+
+
+def heading_html(card: Card) -> str:
+    return (
+        f'<div class="topic-head">'
+        f'<span class="topic-badge" style="{_paint(card.number)}">{card.number}</span>'
+        f'<bdi class="topic-name">{escape(card.name)}</bdi></div>'
     )
 
 
@@ -59,8 +73,7 @@ def table_html(cards: Sequence[Card], languages: Sequence[str]) -> str:
     """Topics down, languages across."""
     head = "".join(f"<th>{escape(language_name(code))}</th>" for code in languages)
     body = "".join(
-        f'<tr style="--topic: {topic_colour(card.number - 1)}"><th><div class="topic-head">{_badge(card.number)}'
-        f"<bdi>{escape(card.name)}</bdi></div></th>"
+        f'<tr style="--topic: {topic_colour(card.number - 1)}"><th>{heading_html(card)}</th>'
         + "".join(f"<td>{_chips(card.words[code], code)}</td>" for code in languages)
         + "</tr>"
         for card in cards
@@ -83,10 +96,6 @@ def _chips(words: Sequence[tuple[str, float]], code: str) -> str:
         f'<span style="--weight: {6 + 24 * weight**2:.0f}%">{escape(word)}</span>' for word, weight in words
     )
     return f'<div class="topic-words" dir="auto" lang="{escape(code)}">{chips}</div>'
-
-
-def _badge(number: int) -> str:
-    return f'<span class="topic-badge" style="{_paint(number)}">{number}</span>'
 
 
 def _paint(number: int) -> str:

@@ -11,7 +11,7 @@ from mbay_core.topics._steps import NO_TOPIC
 from mbay_core.topics._topics import Topics
 from mbay_core.topics._words import RELEVANCE
 
-from ..figures.topic_cards import Card, card_html
+from ..figures.topic_cards import Card, card_html, heading_html
 from ..safe_text import literal, show_text
 from ..state import Workspace
 from .topics_documents import document_table
@@ -20,7 +20,7 @@ from .topics_edits import rename_dialog, split_dialog
 _CARDS_A_PAGE = 12
 _LANGUAGES_SHOWN = 6
 _RELEVANCE_HELP = (
-    "At 0, words are ranked by the topic's centre alone, as in the paper, which favours rare and precise words. "
+    "At 0, words are ranked by the topic's centre alone, as in the paper, which favours rare words. "
     "Toward 1, words that the topic's documents use often move up."
 )
 
@@ -105,7 +105,7 @@ def _action(label: str, icon: str, card: Card, disabled: bool = False) -> bool:
 def _documents_dialog(
     workspace: Workspace, topics: Topics, card: Card, examples: dict[str, list[int]]
 ) -> None:
-    st.subheader(f"{card.number}\\. {literal(card.name)}", anchor=False)
+    st.html(heading_html(card))
     typical, everything = st.tabs(["Typical in each language", f"All {card.documents:,}"])
     with typical:
         for code, rows in examples.items():

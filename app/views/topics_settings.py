@@ -31,8 +31,9 @@ _CURVE_HELP = (
     "The suggestion is the most detail that separates nearly as well as the best."
 )
 _CORRECTION_HELP = (
-    "Each language's documents lean a little one way, from its vocabulary and its sources. This removes that lean, "
-    "measured only on subjects that the languages share, so a subject that one language has to itself stays apart."
+    "Each language's documents lean a little one way, from its vocabulary and its sources. This removes that "
+    "lean. It is measured only on subjects that the languages share, so a subject that one language has to "
+    "itself stays apart."
 )
 
 

@@ -54,8 +54,8 @@ class Batch:
         remarks = list(tidying_report(self.topics._material).values())
         if len(self.sample) < len(self.corpus):
             remarks.append(
-                f"Topics, counts of tidying and the report come from a sample of {len(self.sample):,} documents. "
-                "The tables cover all."
+                f"The topics, any tidying counts and the report come from {len(self.sample):,} sampled "
+                "documents. The tables cover all."
             )
         return remarks
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mbay_core._offsets import unit
 from mbay_core._progress import Progress, silent
-from mbay_core.topics._steps import Curve, contrasts
+from mbay_core.topics._steps import Curve, Scatter, contrasts
 
 MOST_TOPICS = 200
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30, 40)
@@ -17,6 +17,8 @@ _CURVE_SAMPLE = 3000
 _START_SAMPLE = 4000
 _NEARLY_BEST = 0.9
 _LEAST_SPREAD = 1e-3
+_LEAST_REACH = 0.2
+_FLOOR = 0.35  # of the median cosine
 
 
 def sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
@@ -68,21 +70,21 @@ def sums(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     return sparse.csr_matrix(members, shape=(count, len(labels))) @ points
 
 
-def spread(points: np.ndarray, centres: np.ndarray) -> float:
-    """The variance within topics, along the directions that part them."""
+def scatter(points: np.ndarray, centres: np.ndarray) -> Scatter:
     labels = nearest(points, centres)
-    along = points @ contrasts(centres).T
     means = (
-        sums(along, labels, len(centres))
+        sums(points, labels, len(centres))
         / np.maximum(np.bincount(labels, minlength=len(centres)), 1)[:, None]
     )
-    return max(float(((along - means[labels]) ** 2).sum(axis=1).mean()), _LEAST_SPREAD)
+    along = (points - means[labels].astype(points.dtype)) @ contrasts(centres).T
+    reach = float((points @ centres.T).max(axis=1).mean())
+    return Scatter(max(reach, _LEAST_REACH), max(float((along**2).sum(axis=1).mean()), _LEAST_SPREAD))
 
 
 def floor(points: np.ndarray, centres: np.ndarray) -> float:
     """The cosine below which a point fits no topic: far below that of the points at hand."""
     fit = (points @ centres.T).max(axis=1)
-    return float(0.4 * np.median(fit))
+    return float(_FLOOR * np.median(fit)) if len(centres) > 1 else -1.0
 
 
 def separation(points: np.ndarray, labels: np.ndarray) -> float:

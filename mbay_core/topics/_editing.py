@@ -20,8 +20,12 @@ from mbay_core.topics._steps import NO_TOPIC, Add, Cluster, Curve, Layout, Merge
 _SAMPLE = 30_000
 _SAME_TOPIC = 0.7  # the cosine at which a topic of a new clustering inherits an old one's number
 _KEEPS_NAME = 0.9
+_OFFER_SAMPLE = 2000
 _LEAST_OFFER = 5
+_AS_TIGHT = 0.7  # an offered topic holds together at least this well, compared with those there are
+_SAME_SUBJECT = 0.5
 _SEED_ROUNDS = 3
+_SEED_START, _SEED_FLOOR = 0.7, 0.45  # of the cosine of the nearest document
 
 
 def cluster(
@@ -46,8 +50,8 @@ def cluster(
     progress("Finding topics", 0, 0)
     centres = clustering.cluster(points, count, seed)
     topics = tuple(Topic(number, centre, len(material)) for number, centre in enumerate(centres, start=1))
-    spread, floor = clustering.spread(points, centres), clustering.floor(points, centres)
-    return Cluster(topics, spread, floor, offsets, correction, seed, curve)
+    scatter, floor = clustering.scatter(points, centres), clustering.floor(points, centres)
+    return Cluster(topics, scatter, floor, offsets, correction, seed, curve)
 
 
 def inherit(new: Cluster, old: Layout) -> Cluster:
@@ -83,7 +87,7 @@ def split(layout: Layout, material: Material, number: int, parts: int) -> Split:
     """The largest part keeps the number."""
     if not 2 <= parts <= 20:
         raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to 20.")
-    points = _members(layout, material, number)
+    points = _members(layout, material, number, _SAMPLE)
     if (different := clustering.distinct(points)) < parts:
         raise MBayError(
             f"Topic {number} has {different} different documents, too few for {parts} parts. "
@@ -93,45 +97,55 @@ def split(layout: Layout, material: Material, number: int, parts: int) -> Split:
     numbers = [number, *range(layout.next_number, layout.next_number + parts)]
     topics = [Topic(own, centre, len(material)) for own, centre in zip(numbers, centres, strict=False)]
     topics[0] = replace(topics[0], name=layout.topics[number].name)
-    return Split(number, tuple(topics), clustering.spread(points, centres))
+    return Split(number, tuple(topics), clustering.scatter(points, centres))
 
 
 def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) -> Add:
-    """Start from the documents nearest to the keywords, which stay half of the centre so that it cannot drift."""
+    """Start from the documents nearest to the keywords, which stay in the centre so that it cannot drift."""
     anchor = layout.points(keywords).mean[0]
     rows = clustering.sample(np.flatnonzero(material.telling), _SAMPLE, layout.start.seed)
     points = layout.points(material.passages[rows])
-    to_beat = np.maximum(layout.place(points).fit, layout.start.floor)
+    own_fit = layout.place(points).fit
     closeness = points.mean @ anchor
     members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
-    members = members[closeness[members] >= max(0.7 * closeness.max(), 0.15)]
+    members = members[closeness[members] >= _SEED_START * closeness.max()]
     for _ in range(_SEED_ROUNDS):
         centre = unit(0.5 * anchor + unit(points.mean[members].sum(axis=0)))
-        members = np.flatnonzero(points.mean @ centre > to_beat)
+        closeness = points.mean @ centre
+        floor = max(layout.start.floor, _SEED_FLOOR * float(closeness.max()))
+        members = np.flatnonzero(closeness > np.maximum(own_fit, floor))
     if not len(members):
         raise MBayError(
             "No document is nearer to these keywords than to its own topic. "
             "Try more keywords, or split the topic that holds them."
         )
     topic = Topic(layout.next_number, centre, len(material), name)
-    return Add((topic,), layout.start.spread, layout.start.floor)
+    return Add((topic,), layout.start.scatter, floor)
 
 
 def offers(layout: Layout, material: Material) -> list[Add]:
     """New topics for groups among the passages that fit none."""
-    points = _members(layout, material, NO_TOPIC)
+    points = _members(layout, material, NO_TOPIC, _OFFER_SAMPLE)
     if len(points) < _LEAST_OFFER:
         return []
     start = layout.start
     count = clustering.suggest(clustering.separation_curve(points, start.seed))
     centres = clustering.cluster(points, count, start.seed)
+    while np.triu(centres @ centres.T, k=1).max() > _SAME_SUBJECT:
+        centres = clustering.cluster(points, len(centres) - 1, start.seed, starts=3)
     labels = clustering.nearest(points, centres)
     steps: list[Add] = []
     for label, centre in enumerate(centres):
-        if np.count_nonzero(labels == label) >= _LEAST_OFFER:
+        members = points[labels == label]
+        if len(members) >= _LEAST_OFFER and _cohesion(members) >= _AS_TIGHT * start.scatter.reach:
             topic = Topic(layout.next_number + len(steps), centre, len(material))
-            steps.append(Add((topic,), start.spread, start.floor))
+            steps.append(Add((topic,), start.scatter, start.floor))
     return steps
+
+
+def _cohesion(points: np.ndarray) -> float:
+    """The mean cosine of each point with the centre of the others."""
+    return float(np.einsum("nk,nk->n", points, unit(points.sum(axis=0) - points)).mean())
 
 
 def _check_count(count: int, different: int) -> None:
@@ -141,18 +155,16 @@ def _check_count(count: int, different: int) -> None:
         raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
 
 
-def _members(layout: Layout, material: Material, number: int) -> np.ndarray:
+def _members(layout: Layout, material: Material, number: int, most: int) -> np.ndarray:
     rows = np.flatnonzero(material.telling)
-    rows = clustering.sample(
-        rows[passage_topics(layout, material, rows) == number], _SAMPLE, layout.start.seed
-    )
+    rows = clustering.sample(rows[passage_topics(layout, material, rows) == number], most, layout.start.seed)
     return layout.points(material.passages[rows]).mean
 
 
 def _nothing_to_go_on(material: Material) -> str:
     if not len(material):
         return "There are no documents to find topics in."
-    notes = np.where(material.passages.placed, "only function words", material.passages.note)
+    notes = np.where(material.passages.placed, "it says too little", material.passages.note)
     causes, counts = np.unique(notes[material.starts[:-1]], return_counts=True)
     why = "; ".join(f"{causes[i]} ({counts[i]:,})" for i in np.argsort(-counts)[:3])
     return f"None of the documents can be given a topic: {why}. Check the text column and the language."

@@ -1,4 +1,8 @@
-"""Which words of a language say nothing about a subject, found from the model itself."""
+"""Which words say nothing about a subject, in any language of a model.
+
+Only English has a list. Another language's word is a function word if its row is nearest to an English one's,
+or if it is both very common and moves a document little.
+"""
 
 from __future__ import annotations
 
@@ -6,22 +10,58 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import regex
+
+from mbay_core._offsets import unit
 
 if TYPE_CHECKING:
+    from mbay_core.model._language import LanguageModel
     from mbay_core.model._model import Model
+
+_COMMON = 1500  # function words are among a language's commonest
+_ENGLISH_COMMON = 8000
+_VERY_COMMON = np.log(1e-3)
+_SHORT_ROW = 0.75  # of the median length
+_TRANSLATION = 0.4  # the least cosine
+_NOT_IN_SKLEARN = """
+    according actually ain aren billion came come comes couldn did didn does doesn doing don dont gets getting
+    goes going gone got hadn hasn haven having im including isn just let like ll maybe million mr mrs ms na
+    nah nil nope oh ok okay quite really said say saying says shall shouldn thing things thousand told ve wasn
+    weren wouldn yeah yes zero
+"""
+_SUBJECTS_IN_SKLEARN = "bill cry fire interest mill system thick thin"
+# A letter of an alphabet, or a number with its ending or unit.
+_DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
 
 _FOUND: WeakKeyDictionary[Model, dict[str, np.ndarray]] = WeakKeyDictionary()
 
 
 def function_words(model: Model, code: str) -> np.ndarray:
-    """A mask over the language's vocabulary."""
+    """A mask over the language's vocabulary. Numbers and lone letters are in it too."""
     found = _FOUND.setdefault(model, {})
     if code not in found:
-        found[code] = _find(model, code)
+        part = model._language(code)
+        mask = _weak(part) | [bool(_DEBRIS.fullmatch(w)) or w.isnumeric() for w in part.vocabulary.spellings]
+        if code == "en":
+            listed = _english_list()
+            mask |= [word in listed for word in part.vocabulary.words]
+        elif "en" in model.languages:
+            mask[:_COMMON] |= _translates_to(part, model._language("en"), function_words(model, "en"))
+        found[code] = mask
     return found[code]
 
 
-def _find(model: Model, code: str) -> np.ndarray:
-    part = model._language(code)
-    norms = np.linalg.norm(part.rows, axis=1)
-    return (part.bias > np.log(1e-3)) & (norms < 0.5 * np.median(norms))
+def _english_list() -> frozenset[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return ENGLISH_STOP_WORDS.union(_NOT_IN_SKLEARN.split()).difference(_SUBJECTS_IN_SKLEARN.split())
+
+
+def _weak(part: LanguageModel) -> np.ndarray:
+    length = np.linalg.norm(part.rows, axis=1)
+    return (part.bias > _VERY_COMMON) & (length < _SHORT_ROW * np.median(length[:_COMMON]))
+
+
+def _translates_to(part: LanguageModel, english: LanguageModel, wanted: np.ndarray) -> np.ndarray:
+    cosines = unit(part.rows[:_COMMON]) @ unit(english.rows[:_ENGLISH_COMMON]).T
+    return wanted[cosines.argmax(axis=1)] & (cosines.max(axis=1) >= _TRANSLATION)

@@ -97,7 +97,7 @@ def gather(
     sizes = np.ones(len(texts), dtype=np.int64)
     if tidying.paragraphs:
         parts = [paragraphs(text) for text in texts]
-        texts, sizes = [part for own in parts for part in own], np.array([len(own) for own in parts])
+        texts, sizes = [part for own in parts for part in own], np.fromiter(map(len, parts), np.int64)
     passages = posteriors
     if tidying.changes_text:
         whole = posteriors[np.repeat(np.arange(len(sizes)), sizes)]
@@ -175,10 +175,10 @@ def tidying_report(material: Material) -> dict[str, str]:
     """What each kind of tidying in use has done, by its field in `Tidying`."""
     copies = material.original[material.original != np.arange(len(material))]
     sizes = np.diff(material.starts)
-    tally = material.tally
+    tally, footers = material.tally, len(material.footers)
     lines = {
         "group_copies": f"Copies grouped: {len(copies):,}, under {len(np.unique(copies)):,} originals.",
-        "drop_footers": f"Footers dropped: {len(material.footers):,}, from {tally['with_footer']:,} documents.",
+        "drop_footers": f"Footers dropped: {footers:,}, from {tally['with_footer']:,} documents.",
         "ignore": f"Uses of ignored words left out: {tally['ignored']:,}.",
         "paragraphs": f"Documents split: {(sizes > 1).sum():,}, into {sizes[sizes > 1].sum():,} paragraphs.",
     }
@@ -201,12 +201,12 @@ def _count_ignored(texts: list[str], passages: Posteriors, tidying: Tidying) -> 
 
 
 def _blank(model: Model, texts: list[str], passages: Posteriors) -> np.ndarray:
-    blank = np.zeros(len(texts), dtype=bool)
+    blank = ~passages.mean.any(axis=1)
     short = passages.placed & (passages.tokens <= _FEW_WORDS)
     for code in set(passages.language[short]):
         rows = np.flatnonzero(short & (passages.language == code))
         counts = model._count([texts[row] for row in rows], code).matrix
-        blank[rows] = counts @ ~function_words(model, code) == 0
+        blank[rows] |= counts @ ~function_words(model, code) == 0
     return blank
 
 

@@ -12,7 +12,7 @@ from mbay_core.topics._material import Material
 from mbay_core.topics._steps import NO_TOPIC, UNPLACED, Layout
 
 FITS_NONE = "fits no topic"
-SAYS_NOTHING = "fits no topic: it has only function words"
+SAYS_NOTHING = "fits no topic: it says too little"
 _CHUNK = 10_000
 
 

@@ -38,7 +38,7 @@ def refit(
     material: Material | None = None,
     progress: Progress = silent,
 ) -> Topics:
-    """Cluster again with one thing changed. A number of topics that was the suggested one is suggested anew."""
+    """Cluster again with one thing changed. A suggested number of topics is suggested anew."""
     start = before._layout.start
     if count is None and len(start.topics) != suggest(start.curve):
         count = len(start.topics)

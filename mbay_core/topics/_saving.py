@@ -15,7 +15,7 @@ from mbay_core._posteriors import Posteriors
 from mbay_core._storage import Bundle
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.topics._material import Material, WordSample, gather_like, join
-from mbay_core.topics._steps import Add, Cluster, Merge, Rename, Split, Step, Topic, centres_of
+from mbay_core.topics._steps import Add, Cluster, Merge, Rename, Scatter, Split, Step, Topic, centres_of
 from mbay_core.topics._tidying import Tidying
 from mbay_core.topics._topics import Topics
 
@@ -50,6 +50,8 @@ def steps_bundle(topics: Topics) -> Bundle:
         if not isinstance(step, Rename):
             entry["topics"] = [{"number": t.number, "seen": t.seen, "name": t.name} for t in step.topics]
             bundle.arrays[f"{place}.centres"] = centres_of(step.topics)
+        if "scatter" in entry:
+            entry["scatter"] = asdict(entry["scatter"])
         if isinstance(step, Cluster):
             offsets = step.offsets.to_bundle()
             entry["offsets"] = offsets.meta
@@ -66,6 +68,8 @@ def read_topics(bundle: Bundle, model: Model, material: Material) -> Topics:
         if "topics" in entry:
             pairs = zip(entry["topics"], arrays["centres"], strict=True)
             entry["topics"] = tuple(Topic(centre=centre, **topic) for topic, centre in pairs)
+        if "scatter" in entry:
+            entry["scatter"] = Scatter(**entry["scatter"])
         if "offsets" in entry:
             entry["offsets"] = LanguageOffsets.from_bundle(
                 Bundle(entry["offsets"], _under(arrays, "offsets."))

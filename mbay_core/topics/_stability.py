@@ -16,8 +16,8 @@ _DRAWS = 10
 def stability(layout: Layout, material: Material) -> np.ndarray:
     """For each topic, the mean Jaccard overlap of its passages with those that it has after a redraw.
 
-    A redraw takes the passages with replacement and a sample from each one's posterior, and lets k-means settle
-    again on those. Taking with replacement keeps the figure meaningful for posteriors without variance.
+    A redraw takes the passages with replacement and a sample from each one's posterior, and lets k-means
+    settle again on those. Replacement keeps the figure meaningful for posteriors without variance.
     """
     start = layout.start
     random = np.random.default_rng(start.seed)

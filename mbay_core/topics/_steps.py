@@ -1,7 +1,7 @@
 """Topics as a list of steps: one clustering, then the user's edits.
 
-Where a document belongs depends on its own posterior and the steps alone. So new documents join without moving
-any other, an edit touches only the topics that it names, and to undo is to drop the last step.
+Where a document belongs depends on its own posterior and the steps alone. So new documents join without
+moving any other, an edit touches only the topics that it names, and to undo is to drop the last step.
 """
 
 from __future__ import annotations
@@ -46,13 +46,25 @@ class Points:
         return Points(self.mean[rows], self.variance[rows])
 
 
+@dataclass(frozen=True)
+class Scatter:
+    """How documents lie around their topics' centres."""
+
+    reach: float  # their mean cosine with the centre: a topic's mean is its centre times this
+    spread: float  # their variance along the directions that part topics
+
+    def sharpness(self, uncertainty: np.ndarray) -> np.ndarray:
+        """The log odds that a lead of 1 in cosine is worth, by equation (6): N(ν; c, S + diag σ²)."""
+        return self.reach / (self.spread + uncertainty)
+
+
 @dataclass(eq=False)
 class Placement:
     """Where some points stand after the steps so far."""
 
     shares: dict[int, np.ndarray]  # each topic's probability for each point
     nearest: np.ndarray  # a topic number, also where the point fits none
-    fit: np.ndarray  # the cosine with the centre that drew it there
+    fit: np.ndarray  # the cosine with that topic's centre
     fits: np.ndarray
 
     @property
@@ -65,7 +77,7 @@ class Cluster:
     """Start afresh from these topics."""
 
     topics: tuple[Topic, ...]
-    spread: float
+    scatter: Scatter
     floor: float  # the least cosine with which a point fits its topic
     offsets: LanguageOffsets
     correction: Correction
@@ -73,7 +85,7 @@ class Cluster:
     curve: Curve  # empty where the number of topics was given from the start
 
     def place(self, points: Points) -> Placement:
-        shares, nearest, fit = _choose(points, self.topics, self.spread)
+        shares, nearest, fit = _choose(points, self.topics, self.scatter)
         return Placement(shares, nearest, fit, fit >= self.floor)
 
 
@@ -91,17 +103,18 @@ class Merge:
     def place(self, points: Points, placement: Placement) -> None:
         merged = self.topics[0].number
         placement.shares[merged] = np.sum([placement.shares.pop(number) for number in self.numbers], axis=0)
-        placement.nearest[np.isin(placement.nearest, self.numbers)] = merged
+        inside = np.isin(placement.nearest, self.numbers)
+        placement.nearest[inside], placement.fit[inside] = merged, points.mean[inside] @ self.topics[0].centre
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
     number: int
     topics: tuple[Topic, ...]
-    spread: float
+    scatter: Scatter
 
     def place(self, points: Points, placement: Placement) -> None:
-        shares, nearest, fit = _choose(points, self.topics, self.spread)
+        shares, nearest, fit = _choose(points, self.topics, self.scatter)
         whole = placement.shares.pop(self.number)
         placement.shares |= {number: whole * share for number, share in shares.items()}
         inside = placement.nearest == self.number
@@ -113,14 +126,14 @@ class Add:
     """A new topic takes the points that are nearer to it than to their own."""
 
     topics: tuple[Topic, ...]  # one
-    spread: float
+    scatter: Scatter
     floor: float
 
     def place(self, points: Points, placement: Placement) -> None:
         topic = self.topics[0]
         fit = points.mean @ topic.centre
         lead = fit - np.maximum(placement.fit, self.floor)
-        share = expit(lead / (self.spread + points.variance @ topic.centre**2))
+        share = expit(lead * self.scatter.sharpness(points.variance @ topic.centre**2))
         placement.shares = {number: old * (1 - share) for number, old in placement.shares.items()}
         placement.shares[topic.number] = share
         taken = lead > 0
@@ -193,17 +206,18 @@ def contrasts(centres: np.ndarray) -> np.ndarray:
 
 
 def _choose(
-    points: Points, topics: Sequence[Topic], spread: float
+    points: Points, topics: Sequence[Topic], scatter: Scatter
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
-    """Equation (6), N(ν; c, S + diag σ²), with both variances averaged over the directions that part topics.
+    """Each topic's probability, the nearest topic, and the cosine with it.
 
-    A vague document thus gets flatter probabilities, and its nearest centre stays its most probable.
+    A document's variance is averaged over the directions that part topics. So a vague one gets flatter
+    probabilities, and its nearest topic stays its most probable.
     """
     centres = centres_of(topics)
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
     cosines = points.mean @ centres.T
     uncertainty = points.variance @ (contrasts(centres) ** 2).sum(axis=0)
-    shares = softmax(cosines / (spread + uncertainty)[:, None], axis=1)
+    shares = softmax(cosines * scatter.sharpness(uncertainty)[:, None], axis=1)
     return (
         dict(zip(numbers.tolist(), shares.T, strict=True)),
         numbers[cosines.argmax(axis=1)],

@@ -120,7 +120,7 @@ class Topics:
     ) -> pd.DataFrame:
         """Columns topic, language, rank, word, weight, by default for every language of the model.
 
-        `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those that the documents use.
+        `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those in common use.
         """
         if top < 1 or not 0 <= relevance <= 1:
             raise MBayError(f"top must be 1 or more and relevance from 0 to 1; got {top} and {relevance}.")

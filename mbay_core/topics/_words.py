@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import regex
 
 from mbay_core._offsets import unit
 from mbay_core.text._tokens import tokenize
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
 
+_HAN = regex.compile(r"\p{Han}")
+_LONE_CHARACTER = 0.6  # a Han character by itself is often a piece of a name
+_LONGEST_ENDING = 5
+_RELATED = 0.3
+
 
 def rank_words(
     model: Model, layout: Layout, material: Material, code: str, top: int, relevance: float
@@ -33,9 +38,12 @@ def rank_words(
     barred[[index[word] for word in tokenize(" ".join(material.tidying.ignore), code) if word in index]] = (
         True
     )
-    raw = layout.centres @ part.rows.T  # equation (9)
+    # Centres tell how a topic differs from the corpus, which a lone topic does not.
+    centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
+    raw = centres @ part.rows.T  # equation (9)
     use = _use(layout, material, code, part.bias)
     scores = np.where(barred, 0, np.maximum(raw, 0) * use**relevance)
+    scores[:, [word for key, word in index.items() if len(key) == 1]] *= _LONE_CHARACTER
     return {number: _best(part, row, top) for number, row in zip(layout.topics, scores, strict=True)}
 
 
@@ -72,16 +80,19 @@ def _best(part: LanguageModel, scores: np.ndarray, top: int) -> Ranking:
     for word in candidates[np.lexsort((candidates, -scores[candidates]))]:
         if len(chosen) == top or scores[word] <= 0:
             break
-        if not _repeats(part, word, chosen):
+        if not any(_same_word(part, word, other) for other in chosen):
             chosen.append(word)
     return [(part.vocabulary.spellings[word], float(scores[word] / scores[chosen[0]])) for word in chosen]
 
 
-def _repeats(part: LanguageModel, word: int, chosen: Sequence[int]) -> bool:
-    words = part.vocabulary.words
-    for other in chosen:
-        shared = len(commonprefix([words[word], words[other]]))
-        if shared >= max(3, 0.7 * min(len(words[word]), len(words[other]))):
-            if unit(part.rows[word]) @ unit(part.rows[other]) > 0.6:
-                return True
-    return False
+def _same_word(part: LanguageModel, first: int, second: int) -> bool:
+    """Inflections differ only in their endings, and have similar rows."""
+    short, long = sorted((part.vocabulary.words[first], part.vocabulary.words[second]), key=len)
+    if _HAN.match(short):
+        return len(long) - len(short) <= 1 and short in long
+    stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    is_name = not (part.vocabulary.spellings[first].islower() or part.vocabulary.spellings[second].islower())
+    # "Use" and "using" are one word, but Iran and Iraq are two.
+    least, ending = (4, 2) if is_name else (2 if len(short) <= 3 else 3, 3)
+    alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - _LONGEST_ENDING)
+    return alike and bool(unit(part.rows[first]) @ unit(part.rows[second]) > _RELATED)

@@ -1,0 +1,160 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from mbay_core import Corpus, MBayError, Posteriors, Topics
+from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core.topics._clustering import separation
+from mbay_core.topics._tree import topic_tree
+
+
+def corpus_of(texts, language="en"):
+    return Corpus.from_table(pd.DataFrame({"text": texts, "language": language}))
+
+
+def planted(subjects_by_language, lean=0.6, size=60, seed=0):
+    """Posteriors around orthogonal subjects, each language leaning its own way, and their subjects."""
+    random, axes = np.random.default_rng(seed), np.eye(32)
+    means, subjects, languages = [], [], []
+    for place, (language, own) in enumerate(subjects_by_language.items()):
+        for subject in own:
+            means.append(axes[subject] + lean * axes[10 + place] + random.normal(0, 0.1, (size, 32)))
+            subjects += [subject] * size
+            languages += [language] * size
+    return Posteriors.from_arrays(np.concatenate(means), None, languages), np.array(subjects)
+
+
+def gap(posteriors, first, second):
+    return np.linalg.norm(posteriors.mean[first].mean(axis=0) - posteriors.mean[second].mean(axis=0))
+
+
+def test_planted_subjects_are_found_across_languages_without_being_counted(topics, table):
+    assert topics.numbers == (1, 2, 3, 4)
+    assert adjusted_rand_score(table["label"], topics.assignment) == 1
+    assert topics.summary()["documents"].tolist() == [40] * 4
+
+
+def test_a_lean_is_removed_on_shared_subjects_and_a_language_keeps_its_own_subject():
+    posteriors, subject = planted({"en": [0, 1], "de": [0, 1, 2, 2, 2]})
+    english, german = ((posteriors.language == code) & (subject == 0) for code in ("en", "de"))
+    gaps = {
+        correction: gap(LanguageOffsets.fit(posteriors, correction).apply(posteriors), english, german)
+        for correction in ("shared", "mean", "none")
+    }
+    assert gaps["shared"] < 0.2 < 0.4 < min(gaps["mean"], gaps["none"])
+
+
+def test_languages_that_share_no_subject_are_left_alone():
+    posteriors, _ = planted({"en": [0], "de": [1]})
+    assert np.abs(LanguageOffsets.fit(posteriors).offsets).max() < 0.01
+    assert np.abs(LanguageOffsets.fit(posteriors, "mean").offsets).max() > 0.2
+
+
+def test_few_documents_give_a_small_offset():
+    few, many = (LanguageOffsets.fit(planted({"en": [0], "de": [0]}, size=size)[0]) for size in (3, 300))
+    assert np.linalg.norm(few.offsets) < 0.2 * np.linalg.norm(many.offsets)
+
+
+def test_a_document_is_treated_the_same_alone(topics, table):
+    alone = topics.assign(Corpus.from_table(table.iloc[[90]]))
+    pd.testing.assert_frame_equal(alone, topics.documents().iloc[[90]].reset_index(drop=True), atol=1e-3)
+
+
+def test_uncertainty_flattens_probabilities(topics, toy_model, table):
+    sure = toy_model.infer(Corpus.from_table(table))
+    first, second = topics.assign(sure), topics.assign(replace(sure, variance=sure.variance * 100))
+    assert (first["topic"] == second["topic"]).all()
+    assert (second["probability"] < first["probability"]).all()
+    assert topics.probabilities().sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_short_text_on_two_subjects_belongs_to_both(topics, toy_world, number_of):
+    text = " ".join(toy_world.words("sports", "en")[:1] + toy_world.words("health", "en")[:1])
+    row = topics.assign(corpus_of([text])).iloc[0]
+    assert {row["topic"], row["second_topic"]} == {number_of["sports"], number_of["health"]}
+    assert row["second_probability"] > 0.05
+
+
+def test_posteriors_without_variance_serve(toy_model, table):
+    corpus = Corpus.from_table(table)
+    posteriors = toy_model.infer(corpus)
+    points = Topics.fit(
+        toy_model, corpus, 4, posteriors=replace(posteriors, variance=0 * posteriors.variance)
+    )
+    assert adjusted_rand_score(table["label"], points.assignment) == 1
+    assert np.isfinite(points.probabilities()).all()
+
+
+def test_real_topics_are_stable_and_arbitrary_ones_are_not(topics, toy_model, table):
+    assert topics.summary()["stability"].min() > 0.95
+    assert Topics.fit(toy_model, Corpus.from_table(table), 16).summary()["stability"].median() < 0.8
+
+
+def test_every_document_keeps_its_row_and_says_why_it_has_no_topic(toy_model, toy_world, table):
+    filler = toy_model._language("en").vocabulary.words[0]
+    odd = pd.DataFrame({"text": ["", "zzz", "text", filler], "language": ["en", "en", "fi", "en"]})
+    found = Topics.fit(toy_model, Corpus.from_table(pd.concat([table, odd])))
+    assert found.assignment[-4:].tolist() == [-1, -1, -1, 0]
+    assert found.documents()["note"].tail(4).tolist() == [
+        "no text",
+        "no word that the model knows",
+        "the model lacks Finnish (fi)",
+        "fits no topic: it says too little",
+    ]
+    assert found.documents()["topic"].tail(4).isna().all()
+    assert not found.probabilities(slice(-4, None)).any()
+
+
+def test_typical_documents_are_of_their_topic_and_language_and_pass_the_mask(topics, table):
+    typical = topics.typical(2, among=table.index >= 8)
+    assert len(typical) == 4 * 2 * 2
+    assert (topics.assignment[typical["row"]] == typical["topic"]).all()
+    assert table["language"][typical["row"]].tolist() == typical["language"].tolist()
+    assert typical["row"].min() >= 8
+
+
+def test_separation_is_the_cosine_silhouette():
+    posteriors, subject = planted({"en": [0, 1, 2]}, size=20)
+    points = unit(posteriors.mean)
+    assert separation(points, subject) == pytest.approx(
+        silhouette_score(points, subject, metric="cosine"), 1e-4
+    )
+
+
+def test_the_tree_joins_the_halves_of_a_subject_first(topics):
+    leaves, branchings = topic_tree(topics.split(2))
+    assert sorted(leaves) == [1, 2, 3, 4, 5]
+    assert branchings["topics"].iloc[[0, -1]].tolist() == [[2, 5], [1, 2, 3, 4, 5]]
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+def test_tiny_corpora_give_topics(toy_model, table, size):
+    found = Topics.fit(toy_model, Corpus.from_table(table.head(size)))
+    assert (found.assignment > 0).all()
+    assert found.summary().notna().all(axis=None)
+    assert set(found.words("en")["topic"]) == set(found.numbers)
+
+
+@pytest.mark.parametrize("rows, repeats", [(51, 5), (1, 51)])
+def test_one_word_many_times_is_one_topic(toy_model, toy_world, rows, repeats):
+    word = toy_world.words("sports", "en")[0]
+    corpus = corpus_of([f"{word} " * repeats] * rows)
+    found = Topics.fit(toy_model, corpus)
+    assert found.assignment.tolist() == [1] * rows
+    assert word in found.names()[1]
+    with pytest.raises(MBayError, match="Ask for 1"):
+        Topics.fit(toy_model, corpus, 2)
+
+
+@pytest.mark.parametrize("texts", [["😀", "🎉🎉", "12345"], [""], []])
+def test_nothing_to_read_is_refused_plainly(toy_model, texts):
+    with pytest.raises(MBayError, match=r"no documents|None of the documents"):
+        Topics.fit(toy_model, texts, group_copies=True, drop_footers=True, paragraphs=True)
+
+
+def test_more_topics_than_documents_are_refused(toy_model, table):
+    with pytest.raises(MBayError, match=r"Cannot find 10 topics.*Ask for 1 to 3"):
+        Topics.fit(toy_model, Corpus.from_table(table.head(3)), 10)

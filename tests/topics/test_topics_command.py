@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+from typer.testing import CliRunner
+
+from mbay_core import MBayError
+from mbay_core.cli._main import cli
+from mbay_core.topics import _batch
+
+
+@pytest.fixture
+def arguments(table, toy_model_folder, tmp_path):
+    with_gap = pd.concat([table, pd.DataFrame({"text": ["123"], "language": "en", "label": "none"})])
+    with_gap.assign(id=[f"{row:03}" for row in range(len(with_gap))]).to_csv(tmp_path / "in.csv", index=False)
+    return ["topics", str(tmp_path / "in.csv"), "--model", str(toy_model_folder)]
+
+
+def test_two_fresh_processes_with_one_seed_write_the_same(arguments, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "mbay_core",
+        *arguments,
+        "--topics",
+        "9",
+        "--seed",
+        "3",
+        "--group-copies",
+    ]
+    runs = [
+        subprocess.Popen([*command, "--out", tmp_path / name], env=os.environ | {"PYTHONHASHSEED": name})
+        for name in "12"
+    ]
+    assert [run.wait() for run in runs] == [0, 0]
+    for name in ("documents.csv", "topics.csv", "words.csv"):
+        assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
+
+
+@pytest.mark.parametrize("sample", [1000, 70])
+def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, monkeypatch, sample):
+    monkeypatch.setattr(_batch, "_SAMPLE", sample)
+    monkeypatch.setattr(_batch, "_CHUNK", 40)
+    CliRunner().invoke(cli, [*arguments, "--out", str(tmp_path / "out")], catch_exceptions=False)
+    documents = pd.read_csv(tmp_path / "out" / "documents.csv", dtype={"id": str})
+    assert documents.columns[:4].tolist() == ["id", "language", "topic", "probability"]
+    assert documents["id"].tolist() == [f"{row:03}" for row in range(161)]
+    assert adjusted_rand_score(table["label"], documents["topic"][:160]) == 1
+    assert documents.loc[160, "note"] == "no word that the model knows"
+    assert pd.read_csv(tmp_path / "out" / "topics.csv")["documents"].tolist() == [40] * 4
+    words = pd.read_csv(tmp_path / "out" / "words.csv")
+    assert words.columns.tolist() == ["topic", "language", "rank", "word", "weight"]
+    assert set(words["language"]) == {"en", "de", "fr"}
+    assert documents["topic_name"][0] in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_file_in_the_place_of_the_folder_is_refused(arguments):
+    with pytest.raises(MBayError, match="Choose another --out"):
+        CliRunner().invoke(cli, [*arguments, "--out", arguments[1]], catch_exceptions=False)
