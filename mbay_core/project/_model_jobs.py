@@ -10,6 +10,7 @@ from mbay_core.model import _training
 from mbay_core.model._model import Model
 from mbay_core.project._folders import building, models_folder, new_id
 from mbay_core.project._models import name_model
+from mbay_core.project._shelf import open_project
 
 Note = Callable[[str, Any], None]
 
@@ -26,10 +27,14 @@ def extend(name: str, base: str, paths: list[str], progress: Progress, note: Not
 
 
 def add_language(name: str, base: str, language: str, progress: Progress) -> str:
+    from mbay_core.model import _growing
+
     return _shelve(_growing.add_languages(Model.load(base), [language], progress=progress), name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
+    from mbay_core.model import _growing
+
     project = open_project(project_id)
     model, warn = Model.load(project.model_folder), partial(note, "warnings")
     return _shelve(_growing.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)

@@ -57,8 +57,9 @@ class Tab:
         self.strays, self.alerts = [], []
         self.context = browser.new_context(viewport=viewport, color_scheme="dark" if dark else "light")
         self.context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        self.context.route(_is_another_host, self._block)
+        self.context.on("request", self._note)
         self.page = self.context.new_page()
+        self.page.on("websocket", self._note)
         self.page.on("dialog", lambda dialog: (self.alerts.append(dialog.message), dialog.dismiss()))
         self.main = self.page.get_by_test_id("stMain")
 
@@ -84,6 +85,15 @@ class Tab:
         self.page.get_by_role("option", name=option).first.click()
         return self.settle()
 
+    def upload(self, path):
+        self.page.locator("input[type=file]").set_input_files(path)
+        return self.settle()
+
+    def download(self, name, within=None):
+        with self.page.expect_download() as download:
+            (within or self.main).get_by_role("button", name=name).filter(visible=True).click()
+        return download.value.path().read_bytes()
+
     def settle(self):
         """Wait until the script has been idle for a moment and everything is drawn. Fails on a traceback."""
         self.page.evaluate("window.busyAt = performance.now()")
@@ -107,9 +117,10 @@ class Tab:
         if whole_page:
             self.page.set_viewport_size(LAPTOP)
 
-    def _block(self, route):
-        self.strays.append(route.request.url)
-        route.abort()
+    def _note(self, request):
+        address = urlsplit(request.url)
+        if address.scheme in ("http", "https", "ws", "wss") and address.hostname != "127.0.0.1":
+            self.strays.append(request.url)
 
 
 def find_chromium():
@@ -123,6 +134,7 @@ def chromium():
     with sync_playwright() as playwright:
         # Without a graphics card, WebGL needs the software renderer.
         flags = ["--enable-unsafe-swiftshader", "--disable-quic"]
+        flags += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
         yield browser
         browser.close()
@@ -137,8 +149,3 @@ def dashboard(home, model=None, dark=False):
             yield Tab(browser, server, dark)
     finally:
         server.kill()
-
-
-def _is_another_host(url):
-    parts = urlsplit(url)
-    return parts.scheme in ("http", "https") and parts.hostname != "127.0.0.1"

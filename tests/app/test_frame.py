@@ -1,0 +1,130 @@
+"""What every page shares, without a browser."""
+
+import errno
+import os
+import time
+
+import pandas as pd
+import pytest
+from mbay_app import intake
+from mbay_app.navigation import VIEWS
+from streamlit.testing.v1 import AppTest
+
+from mbay_core.corpus._corpus import Corpus
+from mbay_core.project import _models
+from mbay_core.project._jobs import list_jobs
+from mbay_core.project._shelf import list_projects, open_project, start_project
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, toy_model_folder, monkeypatch):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    monkeypatch.setenv("MBAY_MODEL", str(toy_model_folder))
+
+
+@pytest.fixture
+def project_of(toy_model_folder):
+    return lambda table: start_project("Test", Corpus.from_table(table), toy_model_folder)
+
+
+def dashboard(view, render):
+    from importlib import import_module
+    from unittest.mock import patch
+
+    from mbay_app import router
+
+    # AppTest cannot follow links to pages that are functions, so the view stands in for the first screen.
+    with patch("mbay_app.views.home.render", render or import_module(f"mbay_app.views.{view}").render):
+        router.run()
+
+
+def show(view, project=None, render=None):
+    app = AppTest.from_function(dashboard, args=(view, render), default_timeout=90)
+    if project is not None:
+        app.query_params["project"] = project.id
+    assert not app.run().exception
+    return app
+
+
+def press(app, label):
+    assert not next(button for button in app.button if button.label == label).click().run().exception
+
+
+def texts(elements):
+    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+
+
+@pytest.mark.parametrize("view", sorted(set(VIEWS) - {"home", "load", "models"}))
+def test_every_page_has_a_way_forward_without_a_project_or_a_placed_document(view, project_of):
+    assert texts(show(view).subheader) == "No project is open"
+
+    app = show(view, project_of(pd.DataFrame({"text": ["", "123", "hej"], "language": ["", "en", "sv"]})))
+    assert app.subheader or app.error or app.warning or app.info or app.main.caption
+
+
+def test_the_overview_says_what_was_not_placed_and_where_few_words_are_known(project_of, toy_world):
+    german = " ".join([*toy_world.words("health", "de")[:2], *["xyzzy"] * 8])
+    table = pd.DataFrame({"text": [german, "hej", "", "hej då"], "language": ["de", "sv", "en", "sv"]})
+
+    warnings = texts(show("overview", project_of(table)).warning)
+
+    assert "2: the model lacks Swedish" in warnings and "1: no text" in warnings
+    assert "few of the words in German (20%)" in warnings
+
+
+def test_a_damaged_project_is_named_and_closed(project_of, toy_world):
+    project = project_of(toy_world.documents(1, "en"))
+    next(project.folder.glob("documents.*")).write_bytes(b"")
+
+    app = show("home", project)
+
+    assert "is damaged" in texts(app.error) and "project" not in app.query_params
+
+
+def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypatch):
+    def render():
+        import streamlit as st
+        from mbay_app.state import require_workspace
+
+        from mbay_core._storage import Bundle
+
+        if st.button("Save"):
+            require_workspace().save_part("notes", Bundle())
+            st.success("Saved")
+
+    def fsync(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    project = project_of(toy_world.documents(1, "en"))
+    app = show("", project, render)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        press(app, "Save")
+    assert "No space left" in texts(app.error) and not app.success
+
+    press(app, "Save")
+    assert app.success and "notes" in open_project(project.id).revisions
+
+
+def test_a_large_corpus_is_placed_by_a_job(toy_world, monkeypatch):
+    monkeypatch.setitem(intake._DOCUMENTS_IN_PAGE, "fast", 3)
+    monkeypatch.setattr(intake, "go_to", lambda view: None)
+    corpus = Corpus.from_table(toy_world.documents(2, "de"))
+    press(show("", render=lambda: intake.take_in(corpus, "Large")), "Create project")
+
+    [job], deadline = list_jobs(), time.monotonic() + 90
+    while job.status().state == "running" and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+    [project], _ = list_projects()
+    assert (project.name, job.status().result) == ("Large", project.id)
+    assert project.corpus().table.equals(corpus.table) and project.posteriors().placed.all()
+
+
+def test_without_the_teacher_the_models_page_gives_the_command(monkeypatch):
+    monkeypatch.setattr(_models, "find_spec", lambda name: None)
+
+    app = show("models")
+
+    assert app.code[0].value.endswith(("--extra teacher --setup-only", "sentence-transformers wordfreq"))
+    assert "Add the language" not in [button.label for button in app.button]
