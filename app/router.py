@@ -1,5 +1,6 @@
 """What happens on every run: the frame, the open project, then the chosen page."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import streamlit as st
@@ -27,9 +28,7 @@ def run() -> None:
 
     workspace = _open_project()
     show_notices()
-    if workspace:
-        _catch_up(workspace)
-    with errors_shown():
+    with workspace.showing() if workspace else nullcontext(), errors_shown():
         chosen.run()
 
 
@@ -51,9 +50,3 @@ def _open_project() -> Workspace | None:
     elif st.query_params.get("project") != workspace.project.id:
         st.query_params["project"] = workspace.project.id
     return workspace
-
-
-def _catch_up(workspace: Workspace) -> None:
-    """A click that starts this run was made on what the last run showed, so a save is based on that."""
-    st.session_state["seen"] = st.session_state.get("shown", workspace.project.revisions)
-    st.session_state["shown"] = workspace.project.revisions

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -120,6 +121,16 @@ class Workspace:
         """Note that this tab shows the latest version of these parts, or of all, and so may replace it."""
         for record in (st.session_state["seen"], st.session_state["shown"]):
             record |= {name: self.revision(name) for name in names or {*record, *self.project.revisions}}
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        """One run of a page. Its click was made on what the last run showed; the next is made on this."""
+        seen = st.session_state["seen"]
+        shown = st.session_state["shown"] = self.project.revisions
+        try:
+            yield
+        finally:
+            seen |= dict.fromkeys(seen, 0) | shown
 
     def cached(self, name: str, depends_on: object, compute: Callable[[], T]) -> T:
         """`compute()`, remembered until the documents or `repr(depends_on)` change."""
