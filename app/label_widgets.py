@@ -52,6 +52,6 @@ def separator_input() -> str | None:
 def show_notes(notes: Sequence[str]) -> None:
     lines = [f"- {literal(note)}" for note in notes]
     if lines:
-        st.warning("\n".join(lines[:4]), icon=":material/warning:")
-    if lines[4:]:
-        st.expander(f"{len(lines) - 4} more notes").markdown("\n".join(lines[4:]))
+        st.warning("\n".join(lines[:2]), icon=":material/warning:")
+    if lines[2:]:
+        st.expander(f"More notes ({len(lines) - 2})").markdown("\n".join(lines[2:]))

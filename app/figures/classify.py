@@ -9,6 +9,7 @@ from ..safe_text import shorten
 from .theme import ACCENT, GREY, WARNING, base_figure, plain, translucent
 
 _FAINTEST = 0.12  # of the weightiest word's contribution
+_MOST_MARKS = 50
 
 
 def probability_figure(probabilities: pd.Series, chosen: list[str], most: int = 6) -> go.Figure:
@@ -44,6 +45,7 @@ def highlighted_text(text: str, spans: pd.DataFrame, limit: int = 20_000) -> str
     """HTML of the text as it was written, with its weighty words marked."""
     strength = spans["contribution"] / max(spans["contribution"].abs().max(), 1e-12)
     marked = spans.assign(strength=strength)[(strength.abs() >= _FAINTEST) & (spans["end"] <= limit)]
+    marked = marked.loc[marked["strength"].abs().nlargest(_MOST_MARKS).index].sort_values("start")
     pieces, position = [], 0
     for start, end, contribution, share in marked.itertuples(index=False):
         if start < position:

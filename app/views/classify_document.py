@@ -16,7 +16,7 @@ from ..safe_text import literal
 from ..state import Workspace
 
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
-_BADGES = {SURE: ":blue-badge[Sure]", UNSURE: ":orange-badge[Unsure]", NO_CLASS: ":gray-badge[No class]"}
+_BADGES = {SURE: ":blue-badge[Sure]", UNSURE: ":orange-badge[Unsure]", NO_CLASS: ""}
 _DOUBTFUL_LANGUAGE = 0.7
 
 

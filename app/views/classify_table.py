@@ -1,5 +1,7 @@
 """Many documents' labels, to filter and download."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -14,7 +16,7 @@ from .classify_document import show_document
 
 _PAGE_ROWS = 100
 _NOT_PLACED = "not placed"
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "id": "Id",
     "language": "Language",
     "label": "Label",

@@ -73,8 +73,12 @@ def _ask(workspace: Workspace, labelling: Labelling, row: int) -> None:
         else:
             # In alphabetical order, the buttons stay in place from one document to the next.
             for name in sorted(likeliest[:_BUTTONS]):
-                kind = "primary" if name == likeliest[0] else "secondary"
-                if st.button(literal(shorten(name, 30)), key=f"answer-{row}-{name}", type=kind):
+                best = name == likeliest[0]
+                if st.button(
+                    literal(shorten(name, 30)),
+                    key=f"answer-{row}-{name}",
+                    type="primary" if best else "secondary",
+                ):
                     answer = [name]
             other = st.selectbox(
                 "Another label",

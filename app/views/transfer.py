@@ -28,12 +28,19 @@ def render() -> None:
     show_setup(workspace, measured=transfer is not None)
     if transfer is None:
         return
+    show_notes(transfer.notes)
     names = list(transfer.scores["classifier"].unique())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         section = st.segmented_control("Show", _SECTIONS, default=_SECTIONS[0], required=True)
         first = names.index(DEFAULT_METHOD) if DEFAULT_METHOD in names else 0
-        classifier = st.selectbox("Classifier", names, first, width=140)
-        measure = st.selectbox("Measure", list(_MEASURES), format_func=_MEASURES.__getitem__, width=140)
+        classifier = st.selectbox("Classifier", names, first, width=140, disabled=section == "Classifiers")
+        measure = st.selectbox(
+            "Measure",
+            list(_MEASURES),
+            format_func=_MEASURES.__getitem__,
+            width=140,
+            disabled=section in _SECTIONS[2:],
+        )
         st.download_button(
             "Download", lambda: csv_bytes(transfer.table().round(4), bom=True), "transfer.csv", "text/csv"
         )
@@ -47,7 +54,6 @@ def render() -> None:
         st.caption("Mean and standard deviation over draws of examples. Where it flattens, more add little.")
     else:
         _reliability(workspace, transfer, classifier)
-    show_notes(transfer.notes)
 
 
 def _compare(transfer: Transfer, names: list[str], measure: str) -> None:

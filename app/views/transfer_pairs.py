@@ -1,5 +1,7 @@
 """The heatmap of language pairs, and what went wrong in the chosen one."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -84,7 +86,7 @@ def _mistakes(workspace: Workspace, pair: pd.DataFrame) -> None:
         return
     shown = wrong.head(_MOST_MISTAKES)
     documents = workspace.documents.iloc[shown["row"]]
-    columns = {
+    columns: dict[str, Any] = {
         "id": "Id",
         "label": "Given label",
         "predicted": "Predicted",

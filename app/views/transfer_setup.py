@@ -38,7 +38,7 @@ def _form(workspace: Workspace, key: str, columns: list[str]) -> None:
         column = st.selectbox("Column of labels", columns)
         sources = st.multiselect("Train on", languages, placeholder="Every language")
         group = st.selectbox(
-            "Keep together",
+            "Group by",
             ["id", *workspace.corpus.metadata_columns],
             None,
             placeholder="Nothing",

@@ -43,9 +43,8 @@ class Landmarks:
         return cls(means, weights.mean(axis=0), np.array(spread))
 
 
-def adapt(points: Floats, landmarks: Landmarks, examples: int, self_train: bool) -> tuple[Floats, Floats]:
-    """The shift (K,) and the turn of each class's direction (classes, K), for a language with `examples`."""
-    trust = trust_in(points, landmarks, examples)
+def adapt(points: Floats, landmarks: Landmarks, trust: float, self_train: bool) -> tuple[Floats, Floats]:
+    """A language's shift (K,), and the turn of each class's direction (classes, K)."""
     if not self_train:
         return trust * points.mean(axis=0), np.zeros_like(landmarks.means)
     shift = trust * (points.mean(axis=0) - _expected_mean(points, landmarks))
@@ -76,7 +75,8 @@ def find_directions(points: Floats, anchors: Floats, trust: float) -> Floats:
     for _ in range(_STEPS):
         weights = _assign_softly(points @ directions.T - 0.5 * reach.T**2)
         found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
-        directions = _ANCHOR * anchors + trust * found
+        # Squared, because among few documents each would mostly confirm its own first guess.
+        directions = _ANCHOR * anchors + trust**2 * found
         directions *= reach / lengths(directions)
     return directions
 

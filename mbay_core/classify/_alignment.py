@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mbay_core._offsets import LanguageOffsets, unit
 from mbay_core._posteriors import Posteriors
-from mbay_core.classify._adaptation import Landmarks, adapt
+from mbay_core.classify._adaptation import Landmarks, adapt, trust_in
 from mbay_core.classify._estimator import Floats, shrunk_means
 from mbay_core.classify._splits import random_rank
 
@@ -22,6 +22,8 @@ _PRIOR_EXAMPLES = 20
 @dataclass(frozen=True, eq=False)
 class Adaptation:
     documents: int  # how many it was estimated from
+    trust: float
+    resemblance: float  # their median, once adapted
     shift: Floats  # (K,)
     turn: Floats  # (classes, K)
 
@@ -60,11 +62,13 @@ class Alignment:
         """A language that was adapted before is only estimated again from more documents."""
         sample = self.offsets.apply(documents[sample_languages(placed_languages(documents), seed)])
         adaptations = dict(self.adaptations)
-        for code in set(sample.language):
+        for code in sorted(set(sample.language)):
             points = sample.mean[sample.language == code].astype(np.float64)
             if len(points) > (adaptations[code].documents if code in adaptations else 1):
-                found = adapt(points, self.landmarks, self.examples.get(code, 0), self_train)
-                adaptations[code] = Adaptation(len(points), *found)
+                trust = trust_in(points, self.landmarks, self.examples.get(code, 0))
+                shift, turn = adapt(points, self.landmarks, trust, self_train)
+                typical = float(np.median(self.resemblance(self._moved(points, shift, turn))))
+                adaptations[code] = Adaptation(len(points), trust, typical, shift, turn)
         return replace(self, adaptations=adaptations)
 
     def apply(self, documents: Posteriors) -> Posteriors:
@@ -72,19 +76,35 @@ class Alignment:
         return self.adapt(self.offsets.apply(documents))
 
     def adapt(self, points: Posteriors) -> Posteriors:
-        """Move each point so that it scores on the class means as it did on its language's own directions."""
         mean = points.mean.copy()
-        back = np.linalg.pinv(self.landmarks.means.T, rcond=0.05)
-        for code, adaptation in self.adaptations.items():
-            rows = np.flatnonzero(points.language == code)
-            shifted = mean[rows] - adaptation.shift
-            mean[rows] = shifted + shifted @ adaptation.turn.T @ back
+        for code in self.adaptations.keys() & set(points.language):
+            rows, adaptation = points.language == code, self.adaptations[code]
+            mean[rows] = self._moved(mean[rows], adaptation.shift, adaptation.turn)
         return replace(points, mean=mean)
+
+    def resemblance(self, points: np.ndarray) -> Floats:
+        """The cosine to the nearest class. The centre is put back: what all classes share counts here."""
+        centre = self.offsets.centre
+        return (unit(points + centre) @ unit(self.landmarks.means + centre).T).max(axis=1)
+
+    def self_trained(self, languages: np.ndarray) -> Floats:
+        """For each document, from 0 to 1, how far self-training moved its language."""
+        moved = {code: each.trust**2 for code, each in self.adaptations.items() if each.turn.any()}
+        return _looked_up(languages, moved)
 
     def familiarity(self, languages: np.ndarray) -> Floats:
         """For each document, from 0 where its language has no examples toward 1 where it has many."""
-        counts = pd.Series(languages).map(self.examples).fillna(0).to_numpy(dtype=float)
+        counts = _looked_up(languages, self.examples)
         return counts / (counts + min(_PRIOR_EXAMPLES, 0.1 * max(self.examples.values(), default=1)))
+
+    def _moved(self, points: np.ndarray, shift: Floats, turn: Floats) -> Floats:
+        """Points that score on the class means as these do on their language's own directions."""
+        shifted = points - shift
+        return shifted + shifted @ turn.T @ np.linalg.pinv(self.landmarks.means.T, rcond=0.05)
+
+
+def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
+    return np.array([values.get(code, 0.0) for code in languages], dtype=float)
 
 
 def placed_languages(documents: Posteriors) -> np.ndarray:

@@ -10,14 +10,16 @@ from scipy.special import log_softmax
 from sklearn.base import clone
 
 from mbay_core._posteriors import Posteriors
+from mbay_core.classify._alignment import Alignment
 from mbay_core.classify._estimator import Estimator, Floats, Rows
 from mbay_core.classify._splits import deal_folds, stratified_sample
 
 _FOLDS = 4
 _MOST_ROWS = 2000
-# Held-out examples share their language and source with the others, and so promise too much for a language
-# without examples. The factor was chosen on the training rows of the benchmark's corpora.
-_ABROAD = 0.7
+# Held-out examples say nothing of what is lost in a language without examples, nor of self-training, which
+# widens the margins of wrong documents too. Both were measured on the benchmark's training rows.
+_ABROAD = 0.1
+_SELF_TRAINING = 0.2
 _UNCHECKED_SHARPNESS = 0.2  # where no label has two examples
 
 
@@ -29,10 +31,12 @@ class Head:
     estimator: Estimator
     sharpness: float | None
 
-    def log_probabilities(self, points: Posteriors, familiarity: Floats) -> Floats:
+    def log_probabilities(self, points: Posteriors, alignment: Alignment) -> Floats:
         scores = self.estimator.log_scores(points)
         if self.sharpness is not None:
-            scores *= self.sharpness * (_ABROAD + (1 - _ABROAD) * familiarity[:, None])
+            caution = 1 - _ABROAD * (1 - alignment.familiarity(points.language))
+            caution *= 1 - _SELF_TRAINING * alignment.self_trained(points.language)
+            scores *= self.sharpness * caution[:, None]
         return log_softmax(scores, axis=1)
 
 

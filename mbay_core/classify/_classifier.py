@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from mbay_core._errors import MBayError
 from mbay_core._posteriors import Posteriors
@@ -23,7 +24,7 @@ from mbay_core.classify._examples import gather_examples
 from mbay_core.classify._labels import Labels, membership, tidy_labels
 from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, make_estimator, method_name
 from mbay_core.classify._names import Names, name_vectors
-from mbay_core.classify._novelty import least_resemblance, resemblance
+from mbay_core.classify._novelty import fits_a_class, typical_resemblance
 from mbay_core.classify._verdicts import verdicts
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if self.calibrate:
                 sharpness, accuracy = calibrate(estimator, points, targets, self.seed)
             self._heads.append(Head(method_name(self.method), estimator.fit(points, targets), sharpness))
-        self._least_resemblance = least_resemblance(points.mean, examples.member, alignment)
+        self._typical_resemblance = typical_resemblance(points.mean, examples.member, alignment)
         self.accuracy_ = None if self.label_separator else accuracy
         return self._finish(examples.classes, examples.notes, alignment, X[labels == ""])
 
@@ -109,6 +110,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Posteriors) -> Labels:
         """The likeliest label, however unsure; "" for a document without a posterior."""
         return self._choose(self.predict_proba(X))[0]
+
+    def score(self, X: Posteriors, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy, with labels read as `fit` reads them: as text, whatever their case."""
+        both = tidy_labels([*self.predict(X), *np.asarray(y, dtype=object)], self.label_separator)
+        predicted, given = np.split(both, 2)
+        return float(accuracy_score(given, predicted, sample_weight=sample_weight))
 
     def classify(
         self,
@@ -155,7 +162,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         anchors = _from_names.anchors_of(vectors, X[known], membership(labels[known], classes, None))
         alignment = _from_names.align_to_names(anchors, X, self.centre, self.self_train, self.seed)
         self._heads = [_from_names.nearest_class_head(alignment.landmarks.means)]
-        self._least_resemblance, self.accuracy_ = _from_names.LEAST_RESEMBLANCE, None
+        self._typical_resemblance, self.accuracy_ = 0.0, None
         return self._finish(classes, list(names.notes), alignment, X)
 
     def _finish(self, classes: list[str], notes: list[str], alignment: Alignment, others: Posteriors) -> Self:
@@ -176,8 +183,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _log_scores(self, points: Posteriors) -> Floats:
         """Log probabilities of aligned, placed documents. With several labels, each one's log odds."""
-        familiarity = self._alignment.familiarity(points.language)
-        scores = [head.log_probabilities(points, familiarity) for head in self._heads]
+        scores = [head.log_probabilities(points, self._alignment) for head in self._heads]
         return np.stack([s[:, 1] - s[:, 0] for s in scores], axis=1) if self.label_separator else scores[0]
 
     def _probabilities(self, points: Posteriors) -> Floats:
@@ -204,7 +210,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         points = self._alignment.apply(X)
         probabilities = self._probabilities(points)
         closest, probability = self._choose(probabilities)
-        fits = resemblance(points.mean, self._alignment) >= self._least_resemblance
+        fits = fits_a_class(points, self._alignment, self._typical_resemblance)
+        fits &= X.mean.any(axis=1)  # a mean of zero has no direction
         judged = pd.DataFrame({"closest": pd.array(closest, "str"), "probability": probability, "fits": fits})
         return judged, probabilities
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from mbay_core._offsets import lengths
 from mbay_core._posteriors import Posteriors
@@ -34,9 +35,9 @@ def explain(
     inference: str = "fast",
     top: int = 12,
 ) -> Explanation:
-    """A word's contribution is its share of the mean, times the slope of the label's lead over the others.
+    """A word's contribution is its share of the mean, times the slope of the label's log odds.
 
-    For GLC, GLCU, GLCU-P and LR that is exact: with a constant, the contributions add up to the lead.
+    With two classes and a linear classifier, the contributions and a constant add up to the log odds.
     """
     language = posterior.language[0]
     attribution = model._attribute(text, language, inference)
@@ -55,12 +56,13 @@ def explain(
 
 
 def _slope(classifier: Classifier, posterior: Posteriors, index: int) -> Floats:
-    """Of the log odds of one class against the average other. Differences serve every classifier alike."""
+    """Of the log odds of one class against the rest. Finite differences serve every classifier alike."""
     step, dim = 0.01, posterior.shape[1]
     point = classifier._alignment.offsets.apply(posterior)[np.zeros(dim + 1, dtype=np.intp)]
     moved = replace(point, mean=point.mean + step * np.eye(dim + 1, dim, dtype=np.float32))
     scores = classifier._log_scores(classifier._alignment.adapt(moved))
     lead = scores[:, index]
     if not classifier.label_separator:
-        lead = lead - np.delete(scores, index, axis=1).mean(axis=1)
+        rivals = np.delete(scores, index, axis=1)
+        lead = lead - rivals @ softmax(rivals[-1])
     return (lead[:-1] - lead[-1]) / step

@@ -16,8 +16,7 @@ from mbay_core.classify._gaussian import GaussianClassifier
 
 # There are no examples to measure these on. They are typical of the benchmark's training rows.
 _REACH = 0.3  # the distance of a class mean from the centre
-_SHARPNESS = 1.0
-LEAST_RESEMBLANCE = 0.05
+_SHARPNESS = 0.38
 
 _NAME_WEIGHT = 8  # a name counts as this many labelled documents
 
@@ -39,8 +38,12 @@ def align_to_names(
     sample = documents[sample_languages(placed_languages(documents), seed)]
     if not self_train or len(sample) < 2:
         return alignment
-    points = (alignment.adapted_to(sample, False, seed) if centre else alignment).apply(sample).mean
-    means = find_directions(points.astype(np.float64), anchors, trust_in(points, alignment.landmarks))
+    points = (
+        (alignment.adapted_to(sample, False, seed) if centre else alignment)
+        .apply(sample)
+        .mean.astype(np.float64)
+    )
+    means = find_directions(points, anchors, trust_in(points, alignment.landmarks))
     return replace(alignment, landmarks=replace(alignment.landmarks, means=means))
 
 

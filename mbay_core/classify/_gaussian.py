@@ -39,7 +39,8 @@ class GaussianClassifier(Estimator):
         self._maximise(mean, np.zeros((mean.shape[1],) * 2), weights)
         if self.uncertainty == "train" and variance.any():
             for _ in range(self.em_steps):
-                self._maximise(*_expect(mean, variance, self.means_[targets], self.covariance_), weights)
+                points, spread = _expect(mean, variance, self.means_[targets], self.covariance_)
+                self._maximise(points, spread, weights)
 
     def _maximise(self, points: Floats, spread: Floats, weights: Floats) -> None:
         """M-step: the class means of ŵ, and their scatter plus `spread`, what remains unknown about each."""

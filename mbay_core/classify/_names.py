@@ -63,9 +63,9 @@ def name_vectors(
         if language is None and not _evidence(model, [text], code)[0]:
             own = _likeliest_language(model, [text], code)
         placed = model.infer([text], own)
-        if not placed.placed[0]:
+        if not placed.placed[0] or not placed.mean.any():
             raise MBayError(
-                f'The model knows no word of "{text}" in {language_name(own)}. Use a commoner name, '
+                f'The model knows no telling word of "{text}" in {language_name(own)}. Use a commoner name, '
                 f'or add keywords: "{name}: word word".'
             )
         if own != code:

@@ -71,9 +71,9 @@ def classifier_bundle(classifier: Classifier) -> Bundle:
         "classes": list(classifier.classes_),
         "notes": classifier.notes_,
         "accuracy": classifier.accuracy_,
-        "least_resemblance": classifier._least_resemblance,
+        "typical_resemblance": classifier._typical_resemblance,
         "examples": [[code, alignment.examples[code]] for code in alignment.offsets.languages],
-        "adapted": [[code, adaptation.documents] for code, adaptation in alignment.adaptations.items()],
+        "adapted": [[code, a.documents, a.trust, a.resemblance] for code, a in alignment.adaptations.items()],
         "heads": [{"method": head.method, "sharpness": head.sharpness} for head in classifier._heads],
     }
     return Bundle(meta, arrays)
@@ -84,15 +84,15 @@ def classifier_from(bundle: Bundle) -> Classifier:
     classifier = Classifier(**meta["settings"])
     classifier.classes_ = np.array(meta["classes"], dtype=object)
     classifier.notes_, classifier.accuracy_ = meta["notes"], meta["accuracy"]
-    classifier._least_resemblance = meta["least_resemblance"]
+    classifier._typical_resemblance = meta["typical_resemblance"]
     examples = dict(meta["examples"])
     classifier._alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
         Landmarks(arrays["means"], arrays["shares"], arrays["spread"]),
         examples,
         {
-            code: Adaptation(documents, arrays[f"shift.{index}"], arrays[f"turn.{index}"])
-            for index, (code, documents) in enumerate(meta["adapted"])
+            code: Adaptation(documents, trust, resemblance, arrays[f"shift.{index}"], arrays[f"turn.{index}"])
+            for index, (code, documents, trust, resemblance) in enumerate(meta["adapted"])
         },
     )
     classifier._heads = []

@@ -74,7 +74,7 @@ class Experiment:
             protocol.splits,
             protocol.seed,
         )
-        self.notes += splits.notes + self._label_notes(usable)
+        self.notes = splits.notes + self.notes + self._label_notes(usable)
         self.trials = [t for n, test in enumerate(splits.test) for t in self._trials(n, usable, test)]
         self.notes = list(dict.fromkeys(self.notes))
         if not self.trials:

@@ -1,0 +1,210 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+from sklearn.metrics import f1_score
+
+from mbay_core import Classifier, MBayError, Posteriors
+from mbay_core.classify._explanation import explain
+from mbay_core.classify._labels import tidy_labels
+from mbay_core.classify._methods import METHODS
+from mbay_core.classify._metrics import calibration_error, errors_removed, macro_f1
+from mbay_core.classify._names import parse_names
+from tests.classify.planted import DIM, planted
+
+MODEL = SimpleNamespace(fingerprint="planted")
+
+
+def trained(**settings):
+    points, table = planted((60, 60, 60))
+    return Classifier(**settings).fit(points, table["label"])
+
+
+def accuracy(classifier, points, table):
+    return classifier.adapted_to(points).score(points, table["label"])
+
+
+def test_spellings_of_a_label_become_the_commonest():
+    assert tidy_labels([" Sport", "sport", "sport ", None, "  ", "ART"]).tolist() == [
+        *["sport"] * 3,
+        "",
+        "",
+        "ART",
+    ]
+    assert tidy_labels(["b; A", "A;a", ";"], ";").tolist() == ["A;b", "A", ""]
+
+
+def test_centring_removes_a_languages_shift():
+    german = planted((100, 100, 100), ["de"], shift=1.6, seed=1)
+    assert accuracy(trained(centre=False), *german) < 0.85
+    assert accuracy(trained(self_train=False), *german) > 0.93
+    assert accuracy(trained(), *german) > 0.93
+
+
+def test_self_training_follows_classes_that_lie_elsewhere():
+    german = planted((100, 100, 100), ["de"], noise=0.9, turn=0.6, seed=1)
+    assert 1 - accuracy(trained(), *german) < (1 - accuracy(trained(self_train=False), *german)) / 2
+
+
+@pytest.mark.parametrize("counts", [(200, 0, 0), (170, 15, 15)])
+def test_a_language_that_is_mostly_one_class_stays_so(counts):
+    assert accuracy(trained(), *planted(counts, ["de"], seed=1)) > 0.95
+
+
+def test_languages_with_different_labels_keep_them_apart():
+    (english, first), (german, second) = planted((40, 40, 0)), planted((0, 0, 40), ["de"])
+    fitted = Classifier().fit(Posteriors.concatenate([english, german]), [*first["label"], *second["label"]])
+    points, table = planted(languages=["de", "en"], seed=1)
+    assert fitted.score(points, table["label"]) > 0.95
+
+
+def test_a_document_is_treated_alone_as_it_was_among_others():
+    german, _ = planted(languages=["de"], shift=1, seed=1)
+    fitted = trained().adapted_to(german)
+    np.testing.assert_allclose(
+        fitted.adapted_to(german[:3]).predict_proba(german[:3]), fitted.predict_proba(german)[:3], rtol=1e-4
+    )
+
+
+def test_calibration_mends_probabilities_and_keeps_the_labels():
+    def too_vague(counts, seed):
+        points, table = planted(counts, noise=1.3, seed=seed)
+        return replace(points, variance=(points.mean**2).sum(axis=1, keepdims=True) * np.ones(DIM)), table
+
+    (points, table), (new, truth) = too_vague((300, 300, 300), 0), too_vague((700, 700, 700), 1)
+    raw, calibrated = (
+        Classifier("GLCU-P", calibrate=calibrate).fit(points, table["label"]).classify(new, always_label=True)
+        for calibrate in (False, True)
+    )
+    correct = raw["label"] == truth["label"]
+    assert raw["label"].equals(calibrated["label"])
+    assert calibration_error(calibrated["probability"], correct) < 0.05
+    assert calibration_error(raw["probability"], correct) > 0.2
+
+
+def test_statuses():
+    mean = np.zeros((4, DIM))
+    mean[0, 0], mean[1, :2], mean[2, 10], mean[3] = 2, 2, 2, np.nan
+    points = replace(
+        Posteriors.from_arrays(mean, language="en"), note=np.array(["", "", "", "no text"], object)
+    )
+    result = trained().classify(points, 0.9, probabilities=True)
+    assert result["status"].tolist() == ["sure", "unsure", "no class", ""]
+    assert result["label"].ne("").tolist() == [True, True, False, False]
+    assert result["note"].tolist()[2:] == ["unlike any of the classes", "no text"]
+    assert result["p(sport)"][0] == result["probability"][0]
+    assert trained().classify(points, always_label=True)["label"].ne("").tolist() == [True, True, True, False]
+
+
+def test_bad_labels_are_named_and_the_rest_still_trains():
+    points, table = planted((10, 10, 1))
+    fitted = Classifier().fit(points, table["label"])
+    assert len(fitted.classes_) == 3
+    assert 'only one example of "money"' in fitted.notes_[0]
+    assert Classifier().fit(points[[0, 10]], ["a", "b"]).predict(points[[0, 10]]).tolist() == ["a", "b"]
+    with pytest.raises(MBayError, match='has only "a"'):
+        Classifier().fit(points, ["a", " A"] * 10 + [""])
+    with pytest.raises(MBayError, match="No document has a label"):
+        Classifier().fit(points, [" "] * 21)
+
+
+def test_several_labels_a_document():
+    def pairs(seed):
+        points, table = planted(noise=0.3, seed=seed)
+        other = np.random.default_rng(seed).permutation(len(points))
+        labels = table["label"] + ";" + table["label"].to_numpy()[other]
+        return replace(points, mean=points.mean + points.mean[other]), tidy_labels(labels, ";")
+
+    points, labels = pairs(1)
+    predicted = Classifier(label_separator=";").fit(*pairs(0)).predict(points)
+    assert "Art;money" in predicted
+    assert (predicted == labels).mean() > 0.9
+
+
+def test_metrics():
+    truth, guess = np.random.default_rng(0).random((2, 50, 4)) < 0.4
+    assert macro_f1(truth, guess) == pytest.approx(f1_score(truth, guess, average="macro"))
+    assert calibration_error([1, 1, 0.65, 0.65], [1, 1, 1, 0]) == pytest.approx(0.075)
+    assert errors_removed(np.arange(10), [0, 1, 0, 1, 1, 0, 1, 1, 1, 0]) == 0.5
+
+
+@pytest.mark.parametrize("settings", [*({"method": name} for name in METHODS), {"label_separator": ";"}])
+def test_saving_changes_nothing(settings, tmp_path):
+    points, table = planted((8, 8, 8), ["en", "de", "fr"], shift=1)
+    fitted = Classifier(**settings).fit(points, table["label"].where(points.language != "fr"))
+    fitted.save(tmp_path, MODEL)
+    loaded = Classifier.load(tmp_path, MODEL)
+    pd.testing.assert_frame_equal(*(c.classify(points, probabilities=True) for c in (loaded, fitted)))
+
+
+def test_a_saved_classifier_refuses_another_model_and_a_newer_format(tmp_path):
+    trained().save(tmp_path, MODEL)
+    with pytest.raises(MBayError, match="belongs to another model"):
+        Classifier.load(tmp_path, SimpleNamespace(fingerprint="other"))
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    for change, message in (({"version": 2}, "Upgrade"), ({"classifier": {}}, "damaged")):
+        (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
+        with pytest.raises(MBayError, match=message):
+            Classifier.load(tmp_path, MODEL)
+
+
+def test_format_1_opens():
+    loaded = Classifier.load(Path(__file__).parent / "fixtures" / "classifier_v1", MODEL)
+    points = Posteriors.from_arrays(np.eye(3, DIM), language=["en", "de", "fr"])
+    assert loaded.classify(points)["label"].tolist() == ["sport", "Art", "money"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("sport,business", {"sport": [], "business": []}),
+        ("sport: goal team, money: bank", {"sport": ["goal team"], "money": ["bank"]}),
+        ("sport: goal, team; money", {"sport": ["goal, team"], "money": []}),
+        ("sport\n\nmoney: bank, loan\n", {"sport": [], "money": ["bank, loan"]}),
+        ("体育，财经", {"体育": [], "财经": []}),
+    ],
+)
+def test_typed_names(typed, expected):
+    assert parse_names(typed) == expected
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_keywords_in_one_language_classify_another(language, toy_model, toy_world):
+    table = toy_world.documents(15, "fr")
+    points = toy_model.infer(table["text"].tolist(), "fr")
+    keywords = {subject: toy_world.words(subject, language)[:3] for subject in toy_world.subjects}
+    fitted = Classifier().fit_names(points, keywords, toy_model)
+    assert (fitted.classify(points)["label"] == table["label"]).mean() > 0.9
+    assert ("German" in fitted.notes_[0]) == (language == "de")
+
+
+def test_names_that_cannot_work_are_refused(toy_model):
+    points = toy_model.infer(["x"], "en")
+    with pytest.raises(MBayError, match="at least two"):
+        Classifier().fit_names(points, ["sport", " Sport"], toy_model)
+    with pytest.raises(MBayError, match="add keywords"):
+        Classifier().fit_names(points, ["xxxx", "yyyy"], toy_model)
+    with pytest.raises(MBayError, match="lacks the language"):
+        Classifier().fit_names(points, ["a", "b"], toy_model, "Thai")
+
+
+def test_words_account_for_the_label(toy_model, toy_world):
+    table = toy_world.documents(10, "en").query("label in ('health', 'sports')")
+    fitted = Classifier().fit(toy_model.infer(table["text"].tolist(), "en"), table["label"])
+    health, sports = toy_world.words("health", "de"), toy_world.words("sports", "de")
+    rests = []
+    for own in (5, 8):
+        text = f"«{sports[0].upper()}», " + " ".join(health[:own])
+        point = toy_model.infer([text], "de")
+        why = explain(fitted, toy_model, text, point, "health", "en")
+        assert why.words["word"][0] in health
+        assert why.words["gloss"][0] in toy_world.words("health", "en")
+        assert why.words["word"].iloc[-1] == sports[0].upper()
+        assert why.words["contribution"].iloc[-1] < 0
+        rests.append(logit(fitted.predict_proba(point)[0, 0]) - why.spans["contribution"].sum())
+    assert rests[0] == pytest.approx(rests[1], abs=0.01)

@@ -1,0 +1,139 @@
+"""The Classify, Review and Transfer pages, without a browser."""
+
+import pandas as pd
+import pytest
+from mbay_app.figures.classify import highlighted_text
+from streamlit.testing.v1 import AppTest
+
+from mbay_core import Corpus, Topics
+from mbay_core.classify._labelling import Labelling
+from mbay_core.classify._project_transfer import measure_project
+from mbay_core.project._shelf import grow_project, start_project
+from mbay_core.topics._saving import topic_parts
+
+
+@pytest.fixture
+def table(toy_world):
+    table = pd.concat([toy_world.documents(6, code) for code in ("en", "de")], ignore_index=True)
+    table.loc[47, "text"] = ""
+    return table
+
+
+@pytest.fixture
+def start(tmp_path, toy_model_folder, monkeypatch):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    return lambda table: start_project("Test", Corpus.from_table(table), toy_model_folder)
+
+
+def page(view):
+    from importlib import import_module
+    from unittest.mock import patch
+
+    from mbay_app import router
+
+    with patch("mbay_app.views.home.render", import_module(f"mbay_app.views.{view}").render):
+        router.run()
+
+
+def show(view, project):
+    app = AppTest.from_function(page, args=(view,), default_timeout=90)
+    app.query_params["project"] = project.id
+    assert not app.run().exception
+    return app
+
+
+def widget(elements, label):
+    return next(element for element in elements if element.label == label)
+
+
+def press(app, label):
+    assert not widget(app.button, label).click().run().exception
+
+
+def choose(app, label, option):
+    assert not widget(app.segmented_control, label).set_value(option).run().exception
+
+
+def saved(project):
+    return Labelling.from_bundle(project.load_part("labelling"))
+
+
+def test_train_then_classify_text_files_and_the_project(start, table, toy_world):
+    project = start(table.assign(label=table["label"].where(table["language"] == "en")))
+    app = show("classify", project)
+    press(app, "Train")
+    widget(app.text_area, "Text").set_value(" ".join(toy_world.words("health", "fr")))
+    widget(app.main.selectbox, "Language").set_value("fr")
+    press(app, "Classify text")
+    assert app.subheader[0].value.startswith("health")
+
+    choose(app, "Classify", "Files")
+    upload = toy_world.documents(3, "fr")
+    app.file_uploader[0].set_value([("new.csv", upload.to_csv(index=False).encode(), "text/csv")]).run()
+    assert app.dataframe[0].value["label"].tolist() == upload["label"].tolist()
+
+    grow_project(project, Corpus.from_table(upload))
+    choose(app, "Classify", "This project")
+    widget(app.main.multiselect, "Label").set_value(["health"]).run()
+    assert app.dataframe[0].value["language"].value_counts().to_dict() == {"en": 6, "de": 6, "fr": 3}
+
+
+def test_train_from_names_and_from_topics(start, table, toy_world, toy_model):
+    project = start(table.drop(columns="label"))
+    project.save_parts(topic_parts(Topics.fit(toy_model, project.corpus(), 4)))
+    app = show("classify", project)
+    press(app, "Train")
+    assert "at least two" in app.error[0].value
+    typed = [f"{name}: {', '.join(toy_world.words(name, 'de')[:3])}" for name in toy_world.subjects]
+    app.text_area[0].set_value("\n".join(typed))
+    press(app, "Train")
+    assert saved(project).judged["closest"][:47].tolist() == table["label"][:47].tolist()
+    choose(app, "Train from", "topics")
+    press(app, "Train")
+    assert saved(project).recipe.origin == "topics"
+    assert len(saved(project).classifier.classes_) == 4
+
+
+def test_review_saves_skips_and_undoes(start, table):
+    project = start(table)
+    assert "no classifier yet" in show("review", project).subheader[0].value
+    press(show("classify", project), "Train")
+    second = saved(project).queue()[1]
+    app = show("review", project)
+    press(app, "Skip")
+    press(app, "sports")
+    assert saved(project).corrected.to_dict() == {second: "sports"}
+    press(app, "Undo the last one")
+    assert saved(project).corrected.empty
+
+
+def test_review_with_several_labels(start, table):
+    project = start(table)
+    app = show("classify", project)
+    widget(app.selectbox, "Several labels a document").set_value(";")
+    press(app, "Train")
+    app = show("review", project)
+    widget(app.multiselect, "Labels").set_value(["health", "sports"])
+    press(app, "Save labels")
+    assert saved(project).corrected.tolist() == ["health;sports"]
+
+
+def test_every_section_of_transfer(start, table):
+    table.loc[30, "label"] = "sports"
+    project = start(table)
+    measure_project(project.id, list(range(2, 48)), "label", ["GLC", "GLCU-P"], {"splits": 2})
+    app = show("transfer", project)
+    assert [metric.label for metric in app.metric] == ["Zero-shot average", "In-language average"]
+    assert app.dataframe[0].value[["id", "label", "predicted"]].to_numpy().tolist() == [
+        ["31", "sports", "politics"]
+    ]
+    for section, charts in (("Classifiers", 2), ("Number of labels", 1), ("Reliability", 1)):
+        choose(app, "Show", section)
+        assert len(app.get("plotly_chart")) == charts
+
+
+def test_highlighting_keeps_the_text_and_its_direction():
+    spans = pd.DataFrame({"start": [0, 9], "end": [4, 13], "contribution": [2.0, -1.0]})
+    shown = highlighted_text("שלום <b> עולם", spans)
+    assert 'dir="auto"' in shown
+    assert ">שלום</mark> &lt;b&gt; <mark" in shown
