@@ -1,5 +1,7 @@
 """A list of documents with their topic probabilities."""
 
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
@@ -31,7 +33,11 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
         second_probability=100 * table["second_probability"],
     )
     bar = st.column_config.ProgressColumn
-    columns = {"id": "Id", "text": st.column_config.TextColumn("Text", width="large"), "language": "Language"}
+    columns: dict[str, Any] = {
+        "id": "Id",
+        "text": st.column_config.TextColumn("Text", width="large"),
+        "language": "Language",
+    }
     if table["topic"].notna().any():
         columns |= {
             "probability": bar("Probability", format="%.0f%%", max_value=100, help=_PROBABILITY_HELP),

@@ -15,7 +15,10 @@ MOST_TOPICS = 200
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30, 40)
 _CURVE_SAMPLE = 3000
 _START_SAMPLE = 4000
-_NEARLY_BEST = 0.9
+_NEIGHBOURS = 10
+_LANGUAGE_PENALTY = 2
+_BY_LANGUAGE = 0.2  # the penalty stops growing here, as languages may truly cover different subjects
+_TOLERANCE = 0.05
 _LEAST_SPREAD = 1e-3
 _LEAST_REACH = 0.2
 _FLOOR = 0.35  # of the median cosine
@@ -35,18 +38,8 @@ def distinct(points: np.ndarray) -> int:
 
 def cluster(points: np.ndarray, count: int, seed: int, starts: int = 10) -> np.ndarray:
     """Centres of length 1, the largest topic first. None is without points."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
-
     some = points[sample(np.arange(len(points)), max(_START_SAMPLE, 40 * count), seed)]
-    # Threads add up their sums in any order, which could give one seed different topics.
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        start = KMeans(count, n_init=starts, random_state=seed).fit(some).cluster_centers_
-    centres = settle(points, unit(start))
-    sizes = np.bincount(nearest(points, centres), minlength=count)
-    return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+    return _k_means(points, _denoise(some), count, seed, starts)
 
 
 def settle(points: np.ndarray, centres: np.ndarray, rounds: int = 30) -> np.ndarray:
@@ -101,18 +94,52 @@ def separation(points: np.ndarray, labels: np.ndarray) -> float:
     return float(np.where((sizes[labels] > 1) & (count > 1), silhouette, 0).mean())
 
 
-def separation_curve(points: np.ndarray, seed: int, progress: Progress = silent) -> Curve:
-    """For the numbers of topics that so many points can bear."""
-    points = points[sample(np.arange(len(points)), _CURVE_SAMPLE, seed)]
+def separation_curve(
+    points: np.ndarray, languages: np.ndarray, seed: int, progress: Progress = silent
+) -> Curve:
+    """For the numbers of topics that so many points can bear. Separating languages counts against one."""
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    rows = sample(np.arange(len(points)), _CURVE_SAMPLE, seed)
+    points, language = points[rows], np.unique(languages[rows], return_inverse=True)[1]
     most = min(distinct(points), max(np.sqrt(len(points)) * 1.25, 2))
     counts = [count for count in _COUNTS if count <= most]
-    curve = []
+    denoised, curve = _denoise(points), []
     for done, count in enumerate(counts):
         progress("Trying numbers of topics", done, len(counts))
-        curve.append((count, separation(points, nearest(points, cluster(points, count, seed, starts=3)))))
+        labels = nearest(points, _k_means(points, denoised, count, seed, starts=4))
+        by_language = float(np.clip(adjusted_mutual_info_score(language, labels), 0, _BY_LANGUAGE))
+        curve.append((count, separation(points, labels) / (1 + _LANGUAGE_PENALTY * by_language)))
     return curve
 
 
 def suggest(curve: Curve) -> int:
-    """The number of topics that are best separated."""
-    return max(curve, key=lambda point: point[1])[0] if curve else 1
+    """The most topics that are nearly as well separated as the best."""
+    best = max((score for _, score in curve), default=0.0)
+    return max((count for count, score in curve if score >= best - _TOLERANCE * abs(best)), default=1)
+
+
+def _denoise(points: np.ndarray) -> np.ndarray:
+    """Each point averaged with its nearest neighbours: k-means starts better from these on short texts."""
+    neighbours = min(_NEIGHBOURS, len(points) // 40)
+    if neighbours < 2:
+        return points
+    blocks = (points[start : start + 500] @ points.T for start in range(0, len(points), 500))
+    near = (np.sort(np.argpartition(block, -neighbours)[:, -neighbours:]) for block in blocks)
+    return unit(np.concatenate([points[rows].sum(axis=1) for rows in near]))
+
+
+def _k_means(points: np.ndarray, start_from: np.ndarray, count: int, seed: int, starts: int) -> np.ndarray:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    # Threads add up their sums in any order, which could give one seed different topics.
+    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        start = KMeans(count, n_init=starts, random_state=seed).fit(start_from).cluster_centers_
+    centres = settle(points, unit(start))
+    sizes = np.bincount(nearest(points, centres), minlength=count)
+    if not sizes.all() and start_from is not points:  # averaging or sampling left too few different points
+        return _k_means(points, points, count, seed, starts=1)
+    return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]

@@ -22,10 +22,12 @@ _SAME_TOPIC = 0.7  # the cosine at which a topic of a new clustering inherits an
 _KEEPS_NAME = 0.9
 _OFFER_SAMPLE = 2000
 _LEAST_OFFER = 5
+_MOST_OFFERS = 6
 _AS_TIGHT = 0.7  # an offered topic holds together at least this well, compared with those there are
 _SAME_SUBJECT = 0.5
-_SEED_ROUNDS = 3
-_SEED_START, _SEED_FLOOR = 0.7, 0.45  # of the cosine of the nearest document
+_SEED_ROUNDS = 4
+_ANCHOR = 0.5  # the weight of the keywords against their documents
+_SEED_START, _SEED_FLOOR = 0.7, 0.38  # of the cosine of the nearest document
 
 
 def cluster(
@@ -44,7 +46,7 @@ def cluster(
     offsets = LanguageOffsets.fit(material.passages[rows], correction, seed)
     points = Points.of(material.passages[rows], offsets).mean
     if curve is None:
-        curve = clustering.separation_curve(points, seed, progress)
+        curve = clustering.separation_curve(points, material.passages.language[rows], seed, progress)
     count = clustering.suggest(curve) if count is None else count
     _check_count(count, clustering.distinct(points))
     progress("Finding topics", 0, 0)
@@ -110,7 +112,7 @@ def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) ->
     members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
     members = members[closeness[members] >= _SEED_START * closeness.max()]
     for _ in range(_SEED_ROUNDS):
-        centre = unit(0.5 * anchor + unit(points.mean[members].sum(axis=0)))
+        centre = unit(_ANCHOR * anchor + unit(points.mean[members].sum(axis=0)))
         closeness = points.mean @ centre
         floor = max(layout.start.floor, _SEED_FLOOR * float(closeness.max()))
         members = np.flatnonzero(closeness > np.maximum(own_fit, floor))
@@ -129,7 +131,8 @@ def offers(layout: Layout, material: Material) -> list[Add]:
     if len(points) < _LEAST_OFFER:
         return []
     start = layout.start
-    count = clustering.suggest(clustering.separation_curve(points, start.seed))
+    curve = clustering.separation_curve(points, np.zeros(len(points)), start.seed)
+    count = clustering.suggest([point for point in curve if point[0] <= _MOST_OFFERS])
     centres = clustering.cluster(points, count, start.seed)
     while np.triu(centres @ centres.T, k=1).max() > _SAME_SUBJECT:
         centres = clustering.cluster(points, len(centres) - 1, start.seed, starts=3)

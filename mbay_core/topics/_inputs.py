@@ -26,6 +26,14 @@ def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
     return Corpus.from_table(pd.DataFrame({"text": pd.Series(list(documents), dtype=object)}))
 
 
+def check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:
+    if posteriors.shape != (documents, model.dim):
+        raise MBayError(
+            f"The posteriors have shape {posteriors.shape}, not {(documents, model.dim)}. "
+            "Infer them from these documents with this model."
+        )
+
+
 def keyword_posterior(
     model: Model, keywords: str | Sequence[str], language: str | None, material: Material
 ) -> Posteriors:

@@ -201,7 +201,7 @@ def _count_ignored(texts: list[str], passages: Posteriors, tidying: Tidying) -> 
 
 
 def _blank(model: Model, texts: list[str], passages: Posteriors) -> np.ndarray:
-    blank = ~passages.mean.any(axis=1)
+    blank = np.count_nonzero(passages.mean, axis=1) == 0
     short = passages.placed & (passages.tokens <= _FEW_WORDS)
     for code in set(passages.language[short]):
         rows = np.flatnonzero(short & (passages.language == code))

@@ -64,7 +64,7 @@ def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress 
     before = load_topics(project, model)
     if before is None:
         raise MBayError("This project has no topics yet. Open its Topics page first.")
-    wanted = Tidying(**tidying | {"ignore": tuple(tidying["ignore"])})
+    wanted = Tidying.from_json(tidying)
     material = gather(
         model, project.corpus(), project.posteriors(), wanted, project.inference, progress=progress
     )

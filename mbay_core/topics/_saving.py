@@ -114,7 +114,7 @@ def read_material(bundle: Bundle, model: Model, corpus: Corpus, posteriors: Post
         present = sparse.csr_matrix((ones, own["words"], own["ends"]), shape=(len(own["passages"]), size))
         words[code] = WordSample(own["passages"], present)
     material = Material(
-        tidying=Tidying(**meta["tidying"] | {"ignore": tuple(meta["tidying"]["ignore"])}),
+        tidying=Tidying.from_json(meta["tidying"]),
         inference=meta["inference"],
         passages=passages,
         starts=arrays["starts"],

@@ -14,7 +14,7 @@ from mbay_core.topics._clustering import cluster, nearest, sample, sums
 
 _GROUPS = (5, 8, 12)
 _LEAST_GROUP = 12
-_SAMPLE = 4000
+_SAMPLE = 2500
 _SAME_SUBJECT = (0.4, 0.6)  # the cosines between which a comparison goes from no weight to full weight
 _RIDGE = 3  # in documents
 

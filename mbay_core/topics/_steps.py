@@ -165,7 +165,8 @@ class Layout:
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> Layout:
-        start, edits = steps[0], []
+        start = steps[0]
+        edits: list[Edit] = []
         for step in steps:
             if isinstance(step, Cluster):
                 start, edits = step, []

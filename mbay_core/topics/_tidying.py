@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import regex
 
@@ -24,6 +25,10 @@ class Tidying:
     drop_footers: bool = False
     ignore: tuple[str, ...] = ()
     paragraphs: bool = False
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Tidying:
+        return replace(cls(**values), ignore=tuple(values["ignore"]))
 
     @property
     def changes_text(self) -> bool:

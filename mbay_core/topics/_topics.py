@@ -18,7 +18,7 @@ from mbay_core.corpus._corpus import Corpus
 from mbay_core.text._languages import language_code
 from mbay_core.topics import _editing as editing
 from mbay_core.topics import _outcome as outcome
-from mbay_core.topics._inputs import as_corpus, keyword_posterior
+from mbay_core.topics._inputs import as_corpus, check_shape, keyword_posterior
 from mbay_core.topics._material import Material, bare, gather, gather_like
 from mbay_core.topics._stability import stability
 from mbay_core.topics._steps import NO_TOPIC, Layout, Rename, Step
@@ -64,11 +64,8 @@ class Topics:
         Pass `posteriors` if you already have them from `model.infer(documents)`.
         """
         corpus = as_corpus(documents)
-        if posteriors is not None and posteriors.shape != (len(corpus), model.dim):
-            raise MBayError(
-                f"The posteriors have shape {posteriors.shape}, not {(len(corpus), model.dim)}. "
-                "Infer them from these documents with this model."
-            )
+        if posteriors is not None:
+            check_shape(posteriors, len(corpus), model)
         words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
         tidying = Tidying(group_copies, drop_footers, words, paragraphs)
         material = gather(model, corpus, posteriors, tidying, inference, progress=progress)
@@ -105,6 +102,7 @@ class Topics:
     def assign(self, documents: Corpus | Sequence[str] | Posteriors) -> pd.DataFrame:
         """The table of `documents()` for other documents. The topics do not change."""
         if isinstance(documents, Posteriors):
+            check_shape(documents, len(documents), self._model)
             material = bare(documents)
         else:
             material = gather_like(self._material, self._model, as_corpus(documents), None, with_words=False)

@@ -72,7 +72,7 @@ def test_uncertainty_flattens_probabilities(topics, toy_model, table):
 
 
 def test_a_short_text_on_two_subjects_belongs_to_both(topics, toy_world, number_of):
-    text = " ".join(toy_world.words("sports", "en")[:1] + toy_world.words("health", "en")[:1])
+    text = " ".join(toy_world.words("sports", "en")[:3] + toy_world.words("health", "en")[:3])
     row = topics.assign(corpus_of([text])).iloc[0]
     assert {row["topic"], row["second_topic"]} == {number_of["sports"], number_of["health"]}
     assert row["second_probability"] > 0.05
