@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -64,7 +65,7 @@ def check_machine() -> None:
 def set_up(extras: list[str], torch_build: str) -> None:
     """Install what is missing. Extras and the torch build are remembered from earlier runs."""
     earlier = read_stamp()
-    wanted = {
+    wanted: dict[str, Any] = {
         "recipe": recipe_digest(),
         "extras": sorted({*earlier.get("extras", []), *extras}),
         "torch": torch_build or earlier.get("torch", ""),
@@ -96,14 +97,14 @@ def announce(pins: str, extras: list[str], torch_build: str, first_time: bool) -
     also = f" and the extras {', '.join(extras)}" if extras else ""
     print(f"Installing the packages of {pins}{also} into {VENV}. Later starts install nothing.")
     if first_time:
-        print("This downloads about 500 MB.")
+        print("This downloads about 500 MB, and takes 2 GB of disk.")
     if (first_time and sys.platform == "linux" and not torch_build) or torch_build not in ("", "cpu"):
         print("PyTorch's build for GPUs, the default on Linux, is about 3 GB more. mbay needs no GPU:")
         print("for the small build, press Ctrl-C and run  python run_app.py --torch cpu")
     sys.stdout.flush()
 
 
-def read_stamp() -> dict:
+def read_stamp() -> dict[str, Any]:
     try:
         return json.loads(STAMP.read_bytes()) if PYTHON.exists() else {}
     except (OSError, ValueError):

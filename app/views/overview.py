@@ -1,5 +1,7 @@
 """What came in, in which languages, and how much of it the model could read."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -83,7 +85,7 @@ def _warnings(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
 
 def _language_table(languages: pd.DataFrame) -> None:
     number, bar = st.column_config.NumberColumn, st.column_config.ProgressColumn
-    columns = {
+    columns: dict[str, Any] = {
         "language": "Language",
         "documents": bar("Documents", format="localized", max_value=int(languages["documents"].max())),
         "placed": number("Placed", format="localized"),
@@ -126,7 +128,7 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     original = workspace.documents.loc[rows.index]
     rows["words"] = rows["words"].where(rows["words"] > 0)
     rows = rows.assign(id=original["id"], text=[shorten(text, 1000) for text in original["text"]])
-    columns = {
+    columns: dict[str, Any] = {
         "id": "Id",
         "text": st.column_config.TextColumn("Text", width="large"),
         "language": "Language",

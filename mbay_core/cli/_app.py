@@ -64,7 +64,6 @@ def server_flags(address: str, port: int | None, browser: bool, host_names: list
         names.append(address)
     flags = [
         f"--server.address={address}",
-        # With this set, Streamlit does not ask an outside service for the machine's public address.
         f"--browser.serverAddress={names[0]}",
         "--browser.gatherUsageStats=false",
         *(f"--server.allowedHosts={name}" for name in dict.fromkeys([*names, "localhost", LOOPBACK])),
@@ -84,8 +83,12 @@ def _is_wildcard(address: str) -> bool:
 
 
 def _serve(flags: list[str]) -> None:
+    from streamlit import net_util
     from streamlit.web.cli import main
 
+    # To vet a request from an unknown origin, Streamlit would ask an outside service for this machine's
+    # public address. No setting turns that off.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     package = find_spec("mbay_app")
     if package is None or package.origin is None:
         raise MBayError("The dashboard is not installed. In the checkout, run: python run_app.py")

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import mbay_core
 from mbay_core._progress import Progress
-from mbay_core.model import _training
 from mbay_core.model._model import Model
 from mbay_core.project._folders import building, models_folder, new_id
 from mbay_core.project._models import name_model
@@ -16,13 +16,13 @@ Note = Callable[[str, Any], None]
 
 
 def train(name: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
-    model = _training.train([Path(path) for path in paths], progress=progress, **_watchers(note), **settings)
+    model = mbay_core.train([Path(path) for path in paths], progress=progress, **_watchers(note), **settings)
     return _shelve(model, name, progress)
 
 
 def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
     parallel = [Path(path) for path in paths]
-    model = _training.extend(Model.load(base), parallel, progress=progress, **_watchers(note), **settings)
+    model = mbay_core.extend(Model.load(base), parallel, progress=progress, **_watchers(note), **settings)
     return _shelve(model, name, progress)
 
 

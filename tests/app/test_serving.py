@@ -3,6 +3,8 @@
 import pytest
 import streamlit as st
 from mbay_app.serving import server_paths_allowed
+from streamlit import net_util
+from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
 from mbay_core import MBayError
@@ -30,6 +32,20 @@ def test_serving_to_others_warns_and_admits_only_the_named_hosts(start):
 
     assert "no sign-in" in result.stderr
     assert {"--server.address=0.0.0.0", "--server.allowedHosts=desk.example"} <= set(flags)
+
+
+def test_vetting_an_unknown_origin_asks_no_outside_service(monkeypatch):
+    asked = []
+    monkeypatch.setattr(net_util, "get_external_ip", lambda: asked.append("external"))
+    monkeypatch.setattr(net_util, "get_internal_ip", lambda: asked.append("internal"))
+    monkeypatch.setattr("streamlit.web.cli.main", lambda prog_name: None)
+    monkeypatch.setattr("sys.argv", [])
+    assert not is_url_from_allowed_origins("http://other.example") and asked
+    asked.clear()
+
+    _app._serve([])
+
+    assert not is_url_from_allowed_origins("http://other.example") and not asked
 
 
 def test_every_address_needs_a_host_name(start):

@@ -1,3 +1,6 @@
+from contextlib import closing
+from http.client import HTTPConnection
+
 from playwright.sync_api import expect
 
 from mbay_core.project._shelf import list_projects, open_project
@@ -71,3 +74,20 @@ def test_the_harness_notices_a_request_to_another_host(tab):
         tab.page.set_content(f'<img src="{same_server_by_another_name}">')
 
     assert tab.strays.pop() == same_server_by_another_name
+
+
+def test_the_server_talks_only_to_pages_under_its_own_names(server):
+    def handshake(host):
+        headers = {
+            "Host": host,
+            "Connection": "Upgrade",
+            "Upgrade": "websocket",
+            "Sec-WebSocket-Version": "13",
+        }
+        with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+            connection.request(
+                "GET", "/_stcore/stream", headers=headers | {"Sec-WebSocket-Key": "A" * 22 + "=="}
+            )
+            return connection.getresponse().status
+
+    assert (handshake("localhost"), handshake("other.example")) == (101, 403)
