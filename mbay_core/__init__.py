@@ -16,7 +16,17 @@ if TYPE_CHECKING:
     from mbay_core.model._training import extend, train
     from mbay_core.topics._topics import Topics
 
-__all__ = ["Classifier", "Corpus", "MBayError", "Model", "Posteriors", "Topics", "extend", "read_corpus", "train"]
+__all__ = [
+    "Classifier",
+    "Corpus",
+    "MBayError",
+    "Model",
+    "Posteriors",
+    "Topics",
+    "extend",
+    "read_corpus",
+    "train",
+]
 
 # Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
 _HOMES = {

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+LOW_COVERAGE = 0.7  # below this share of known words, users are warned
+
 
 @dataclass(frozen=True, eq=False)
 class Posteriors:

@@ -11,11 +11,11 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -38,19 +38,28 @@ class Bundle:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+@contextmanager
+def replacing(path: Path, make_folder: bool = True) -> Iterator[BinaryIO]:
+    """A stream that becomes the file only once it is complete."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as stream:
-            stream.write(content)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         temporary.replace(path)
     except OSError as error:
-        raise MBayError(f"Cannot write {path}: {error.strerror}.") from error
+        raise MBayError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
             temporary.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path, make_folder=False) as stream:
+        stream.write(content)
 
 
 def data_files(manifest: Any) -> set[str]:

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from mbay_core._posteriors import LOW_COVERAGE
 from mbay_core.project._overview import (
     LOW_CONFIDENCE,
-    LOW_COVERAGE,
     document_report,
     language_report,
     reasons_not_placed,

@@ -7,9 +7,12 @@ import typer
 from mbay_core._errors import MBayError
 from mbay_core.cli._app import app
 from mbay_core.cli._classify import classify
+from mbay_core.cli._embed import embed
 from mbay_core.cli._fetch import fetch
+from mbay_core.cli._grow import adapt, add_language
 from mbay_core.cli._search import search
 from mbay_core.cli._topics import topics
+from mbay_core.cli._train import extend, train
 from mbay_core.cli._transfer import transfer
 
 cli = typer.Typer(
@@ -31,6 +34,11 @@ cli.command()(topics)
 cli.command()(classify)
 cli.command()(transfer)
 cli.command()(search)
+cli.command()(embed)
+cli.command()(train)
+cli.command()(extend)
+cli.command()(add_language)
+cli.command()(adapt)
 cli.command()(fetch)
 
 

@@ -15,3 +15,4 @@ DeviceOption = Annotated[
 InferenceOption = Annotated[
     Literal["fast", "converged"], typer.Option("--inference", help="How posteriors are found.")
 ]
+NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to write.")]

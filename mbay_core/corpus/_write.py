@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import io
-import os
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mbay_core._errors import MBayError
+from mbay_core._storage import replacing
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 EXCEL_ROWS = 1_048_576
@@ -36,7 +34,7 @@ def write_chunks(chunks: Iterable[pd.DataFrame], path: str | Path) -> None:
     path = Path(path)
     check_table_path(path)
     suffix = path.suffix.lower()
-    with _replacing(path) as stream:
+    with replacing(path) as stream:
         if suffix == ".xlsx":
             stream.write(xlsx_bytes(pd.concat(chunks)))
         elif suffix == ".parquet":
@@ -129,20 +127,3 @@ def _write_parquet(chunks: Iterator[pd.DataFrame], stream: BinaryIO) -> None:
     with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
         for chunk in chain([first], chunks):
             writer.write_table(pa.Table.from_pandas(chunk, schema, preserve_index=False))
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise MBayError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink(missing_ok=True)

@@ -26,10 +26,11 @@ def ascend(
     value, gradient = objective(point, active)
     reach = torch.ones_like(value)
     history: list[tuple[Tensor, Tensor, Tensor]] = []
-    for _ in range(steps):
+    for step in range(steps):
         direction = _direction(gradient, history, lambda v, rows=active: precondition(v, rows))  # type: ignore[misc]
         slope = _dot(gradient, direction)[:, 0]
-        going = slope * reach > 2 * tolerance
+        # The first step is always taken: even a lone word should get its direction.
+        going = slope * reach > (2 * tolerance if step else 0)
         if not going.all():
             active, point, value, gradient, reach, direction, slope = (
                 tensor[going] for tensor in (active, point, value, gradient, reach, direction, slope)

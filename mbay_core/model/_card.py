@@ -25,6 +25,14 @@ class Hyperparameters:
     prior_precision: float  # λ
     repeat_power: float = 1.0  # a word used n times in a document counts n ** this
     common_frequency: float | None = None  # a in the weight a / (a + frequency) that thins out common words
+    full_length: float | None = None  # past this many counts, a document's total grows as the square root
+
+
+def new_hyperparameters(dim: int) -> Hyperparameters:
+    """What a new model is trained with. Only T²/λ matters, so λ is 1 until it is fitted after training."""
+    return Hyperparameters(
+        dim, prior_precision=1.0, repeat_power=0.7, common_frequency=1e-3, full_length=20.0
+    )
 
 
 @dataclass(frozen=True)
@@ -80,3 +88,13 @@ def fingerprint_of(settings: Hyperparameters, language_digests: dict[str, str]) 
     """Equal for two models exactly when they give the same posteriors."""
     content = json.dumps([asdict(settings), TOKENISER["version"], language_digests], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def check_new_model_folder(folder: Path) -> None:
+    """Called before long work, so that none is lost to a folder that cannot take the result."""
+    if folder.resolve() == starter_folder().resolve():
+        raise MBayError(f"{folder} is the built-in starter. Choose another folder.")
+    model_store(folder).check_writable()
+    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise MBayError(f"Cannot write {folder}: {existing} is not a folder that you may write to.")

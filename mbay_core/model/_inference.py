@@ -83,6 +83,18 @@ class Inference:
             mean[part], variance[part] = found_mean.cpu().numpy(), log_variance.exp().cpu().numpy()
         return mean, variance
 
+    def bounds(self, counts: sparse.csr_matrix, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """The bound of each document under the given posterior, less its log likelihood under m alone."""
+        found = []
+        for first in range(0, len(mean), _LARGE_BLOCK):
+            part = slice(first, first + _LARGE_BLOCK)
+            sums, length = self._statistics(counts[part])
+            centre, spread = (torch.from_numpy(array[part]).to(sums) for array in (mean, variance))
+            anchor = self._exact(centre, spread, self._centre[None])[1]
+            state = torch.cat([centre, spread.log(), anchor], dim=1)
+            found.append(bound_and_gradient(self._exact, self._prior_precision, state, sums, length)[0])
+        return torch.cat(found).cpu().numpy()
+
     def word_shares(self, counts: sparse.csr_matrix, mean: np.ndarray) -> np.ndarray:
         """Split a posterior mean among its words, given one row of counts for each word.
 

@@ -27,7 +27,8 @@ class JointVocabulary:
         self.spans = {code: slice(end - n, end) for code, n, end in zip(lexicons, sizes, ends, strict=True)}
         self.bias = np.concatenate([thinned_bias(bias, settings) for _, bias in lexicons.values()])
         self._language_of = np.repeat(np.arange(len(sizes)), sizes)
-        self._repeat_power = settings.repeat_power
+        self.lexicons = dict(lexicons)
+        self.settings = settings
         columns: list[int] = []
         keys: list[int] = []
         resolved = []
@@ -42,8 +43,8 @@ class JointVocabulary:
         self._folding = sparse.csr_matrix((np.ones(len(keys), np.float32), (columns, keys)), shape=shape)
 
     def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
-        """The store's counts as the bound sees them, exactly as inference would count each language's text."""
-        return (by_spelling @ self._folding).power(self._repeat_power) @ self._resolving
+        """The store's counts as the bound sees them. Rows are short, so length is not tempered."""
+        return (by_spelling @ self._folding).power(self.settings.repeat_power) @ self._resolving
 
     def lengths(self, counts: sparse.csr_matrix) -> np.ndarray:
         """N, shape (rows, languages)."""

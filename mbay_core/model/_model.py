@@ -20,7 +20,7 @@ from mbay_core.model._devices import choose_device
 from mbay_core.model._files import language_digest, read_language, write_language
 from mbay_core.model._inference import Inference, check_mode
 from mbay_core.model._language import LanguageModel
-from mbay_core.model._thinning import thin, thinned_bias, word_weights
+from mbay_core.model._thinning import length_weights, thin, thinned_bias, word_weights
 from mbay_core.text._counting import WordCounter, WordCounts
 from mbay_core.text._detection import assign_languages
 from mbay_core.text._languages import language_name
@@ -195,9 +195,12 @@ class Model:
         return self._counter(code).count(texts, ignore, known_only)
 
     def _evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
-        """The counts x that the bound sees: repeats are tempered, and common words thinned out."""
+        """The counts x that the bound sees: repeats, common words and great length count less."""
         counts = self._counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
         thin(counts.matrix, word_weights(self._language(code).bias, self._settings))
+        counts.matrix.data *= np.repeat(
+            length_weights(counts.matrix, self._settings), counts.matrix.getnnz(axis=1)
+        )
         return counts
 
     def _attribute(self, text: str, code: str, inference: str = "fast") -> Attribution:
@@ -209,6 +212,7 @@ class Model:
         tempering = sparse.diags(repeats[which] ** (self._settings.repeat_power - 1.0))
         by_word = (tempering @ self._counter(code).resolve(words)).tocsr().astype(np.float32)
         thin(by_word, word_weights(self._language(code).bias, self._settings))
+        by_word *= evidence.sum() / by_word.sum()
         mean, _ = self._inference(code).posteriors(evidence, inference)
         return Attribution(
             locate(text, words, code), words, self._inference(code).word_shares(by_word, mean[0])

@@ -21,6 +21,7 @@ from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.model._trainer import Trainer
 
 _CHECKPOINT_SECONDS = 60
+_WARM_UP = 10  # the full rate is reached after about a tenth of the run
 _LEAST_STEPS_A_POOL = 32  # a small corpus gets small batches, or it would get too few steps
 
 EpochReport = Callable[[int, int, float | None], None]
@@ -29,12 +30,17 @@ EpochReport = Callable[[int, int, float | None], None]
 
 @dataclass(frozen=True)
 class Schedule:
-    epochs: int = 8
+    epochs: int
+    seed: int = 0
     batch_size: int = 1024
     learning_rate: float = 0.15
-    penalty: float = 5.0  # ω
+    penalty: float = 10.0  # ω
     passage: float = 2.0  # neighbouring rows joined into one document, on average
-    seed: int = 0
+
+    @classmethod
+    def from_a_start(cls, epochs: int, seed: int) -> Schedule:
+        """Small steps under a strong penalty. Larger ones raise the bound further, but by learning wording."""
+        return cls(epochs, seed, learning_rate=0.002, penalty=100.0, passage=3.0)
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self) if field.name != "seed"):
@@ -74,7 +80,8 @@ def run_epochs(
             for step, batch in enumerate(np.array_split(random.permutation(counts.shape[0]), steps)):
                 done = rows_done + rows * step // steps
                 watch.progress("Training", done, total)
-                trainer.step(counts[batch], rows / steps / store.rows, min(1.0, 2 - 2 * done / total), random)
+                pace = min(1.0, 0.1 + _WARM_UP * done / total, 2 - 2 * done / total)
+                trainer.step(counts[batch], rows / steps / store.rows, pace, random)
             trainer.settle_penalty()
             rows_done += rows
             if saved and time.monotonic() - saved_at > _CHECKPOINT_SECONDS:

@@ -73,6 +73,24 @@ class Teacher:
             for e in encodings
         ]
 
+    def word_pieces(self) -> dict[str, float]:
+        """The pieces that begin a word in the teacher's tokeniser, with their log probabilities."""
+        return {piece[1:]: score for piece, score in self._piece_scores.items() if piece.startswith("▁")}
+
+    def piece_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Sums of input embeddings. They keep some meaning in languages that the teacher was not tuned for."""
+        table = self._encoder[0].auto_model.get_input_embeddings().weight.detach().cpu().numpy()
+        vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
+        for row, ids in enumerate(
+            self._encoder.tokenizer(list(words), add_special_tokens=False)["input_ids"]
+        ):
+            if ids:
+                own = table[ids]
+                vectors[row] = (own / np.linalg.norm(own, axis=1, keepdims=True)).sum(axis=0) / len(
+                    ids
+                ) ** 0.5
+        return vectors
+
     def encode(
         self, texts: Sequence[str], progress: Progress = silent, stage: str = "Encoding"
     ) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Common words tell little about a subject, so the model sees a document with most of them thinned out."""
+"""The model takes words as independent draws, which they are not. So it sees documents thinned out.
+
+Common words tell little about a subject, and the thousandth word tells less than the tenth.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -21,3 +24,25 @@ def thinned_bias(bias: np.ndarray, settings: Hyperparameters) -> np.ndarray:
 
 def thin(counts: sparse.csr_matrix, weights: np.ndarray) -> None:
     counts.data *= weights[counts.indices]
+
+
+def length_weights(counts: sparse.csr_matrix, settings: Hyperparameters) -> np.ndarray:
+    """The fraction that each document's counts are worth."""
+    length = np.asarray(counts.sum(axis=1, dtype=np.float64)).ravel()
+    if settings.full_length is None:
+        return np.ones_like(length)
+    return np.maximum(length / settings.full_length, 1) ** -0.5
+
+
+def tilted(bias: np.ndarray, rows: np.ndarray, centre: np.ndarray, settings: Hyperparameters) -> np.ndarray:
+    """Log frequencies m + Tδ, under which the mean row μ is `centre`: text with that mean is then neutral."""
+    bias = bias.astype(np.float64)
+    for _ in range(6):
+        frequency = np.exp(thinned_bias(bias, settings)).astype(np.float32)
+        mean = frequency @ rows
+        spread = (rows * frequency[:, None]).T @ rows - np.outer(mean, mean)
+        # Damped, so that directions which few words have are not forced.
+        spread += 0.1 * np.trace(spread) / len(spread) * np.eye(len(spread), dtype=np.float32)
+        bias += (rows @ np.linalg.solve(spread, centre - mean).astype(np.float32)).clip(-0.5, 0.5)
+        bias -= np.log(np.exp(bias).sum())
+    return bias.astype(np.float32)

@@ -14,7 +14,7 @@ from mbay_core.model._bound import Curvature, Normaliser, kl_from_prior, row_mom
 from mbay_core.model._joint import JointVocabulary
 
 _SAMPLED_WORDS = 2048
-MODE = {"search": True, "noise": 1.0}
+_PRIOR_PRECISION = 1.0  # whatever λ the model uses for lone documents
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,6 @@ class Trainer:
         rows: Tensor,
         start: Tensor | None,
         trained: Collection[str],
-        prior_precision: float,
         penalty: float,
         learning_rate: float,
     ) -> None:
@@ -50,7 +49,6 @@ class Trainer:
         self._joint = joint
         self._start = start
         self._trained = trained
-        self._prior_precision = prior_precision
         self._penalty = penalty
         self._learning_rate = learning_rate
         self._bias = torch.from_numpy(joint.bias).to(rows)
@@ -66,7 +64,7 @@ class Trainer:
         sides = self._sides(counts, random)
         mean, variance = self._posteriors(weighted_rows(counts, self.rows), sides)
         noise = torch.from_numpy(random.standard_normal(mean.shape, dtype=np.float32)).to(mean)
-        sample = mean + MODE["noise"] * variance.sqrt() * noise
+        sample = mean + variance.sqrt() * noise
         learning = [side for side in sides if side.language in self._trained]
         used = np.zeros(len(self.rows), dtype=bool)
         used[counts.indices] = True
@@ -96,7 +94,7 @@ class Trainer:
         total = float((counts @ self._joint.bias).sum())
         sums, sides = weighted_rows(counts, self.rows), self._sides(counts, None)
         mean, variance = self._posteriors(sums, sides)
-        total += float((sums * mean).sum() - kl_from_prior(mean, variance, self._prior_precision).sum())
+        total += float((sums * mean).sum() - kl_from_prior(mean, variance, _PRIOR_PRECISION).sum())
         for side in sides:
             anchor = side.bias.softmax(dim=0) @ side.rows
             value = Normaliser(side.bias, side.rows)(
@@ -136,12 +134,10 @@ class Trainer:
             length[side.documents] += side.length
             pull[side.documents] -= side.length * centre
             covariance += side.length.sum() * own
-        curvature = Curvature.of(covariance / length.sum(), self._prior_precision)
+        curvature = Curvature.of(covariance / length.sum(), _PRIOR_PRECISION)
         closed = curvature.solve(pull, length)
-        if not MODE["search"]:
-            return closed / 2, curvature.variance(length)
         scale = 0.6
-        bend = self._prior_precision * (closed**2).sum(dim=1, keepdim=True)
+        bend = _PRIOR_PRECISION * (closed**2).sum(dim=1, keepdim=True)
         slope = (sums * closed).sum(dim=1, keepdim=True) - scale * bend
         for side in sides:
             scores = closed[side.documents] @ side.rows.T

@@ -23,15 +23,28 @@ def has_word_list(language: str) -> bool:
 
 
 def listed_vocabulary(
-    language: str, size: int, teacher: Teacher, counts: Mapping[str, int], spellings: Mapping[str, str]
+    language: str,
+    size: int,
+    teacher: Teacher,
+    counts: Mapping[str, int],
+    spellings: Mapping[str, str],
+    extra: Mapping[str, float] | None = None,
 ) -> tuple[Vocabulary, np.ndarray]:
-    """The `size` commonest words and their log frequencies. `counts` and `spellings` come from real text."""
+    """The `size` commonest words and their log frequencies.
+
+    `counts` and `spellings` come from real text. `extra` has more spellings, each with its share of all words.
+    """
     frequencies, listed = _word_list(language, 2 * size) if has_word_list(language) else (Counter(), {})
     total = sum(counts.values())
+    share = _TEXT_SHARE if frequencies else 1.0
     for word, count in counts.items():
-        if count > 1 or word in frequencies:
-            # Less one: what a small corpus shows once or twice is rarer than it looks there.
-            frequencies[word] += _TEXT_SHARE * (count - 1) / total
+        # What a small corpus shows once or twice is rarer than it looks there.
+        if count > 1 or share == 1.0:
+            frequencies[word] += share * max(count - 1, 0.3) / total
+    spellings = dict(spellings)
+    for spelling, frequency in (extra or {}).items():
+        frequencies[fold(spelling)] += frequency
+        spellings.setdefault(fold(spelling), spelling)
     if not frequencies:
         raise MBayError(
             f"There is no word list for {language}. Give some text in it, to take the words from."
@@ -42,6 +55,18 @@ def listed_vocabulary(
     shares = np.array([frequencies[word] for word in words])
     vocabulary = Vocabulary(words, [spellings.get(word) or guessed[word] for word in words])
     return vocabulary, np.log(shares / shares.sum()).astype(np.float32)
+
+
+def stems_in_script(teacher: Teacher, word: str, share: float) -> dict[str, float]:
+    """The teacher's word-initial pieces in the script of `word`, with frequencies that sum to `share`."""
+    block = ord(word[0]) // 128
+    scores = {
+        piece: score
+        for piece, score in teacher.word_pieces().items()
+        if len(piece) > 3 and ord(piece[0]) // 128 == block and words_in(piece) == [piece]
+    }
+    weights = np.exp(list(scores.values()))
+    return dict(zip(scores, share * weights / weights.sum(), strict=True))
 
 
 def _word_list(language: str, entries: int) -> tuple[dict[str, float], dict[str, str]]:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from mbay_core._embeddings import write_embeddings
 from mbay_core._palette import topic_colour
 from mbay_core._posteriors import Posteriors
 from mbay_core.corpus._corpus import Corpus
@@ -68,25 +67,10 @@ def topics_table(topics: Topics, language: str | None, mask: NDArray[np.bool_]) 
 
 
 def embeddings_bytes(corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_]) -> bytes:
-    """Parquet with the columns of `mbay embed`. A document without a posterior has nulls and a note."""
-    vector, text = pa.list_(pa.float32()), pa.string()
-    schema = pa.schema(
-        {"id": text, "language": text, "mean": vector, "variance": vector, "source": text, "note": text}
-    )
     stream, rows = io.BytesIO(), np.flatnonzero(mask)
-    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-        for start in range(0, len(rows), _CHUNK):
-            some = rows[start : start + _CHUNK]
-            part, given = posteriors[some], corpus.table.iloc[some]
-            mean, variance = (_lists(values, part.placed) for values in (part.mean, part.variance))
-            columns = [given["id"], part.language, mean, variance, given["source"], part.note]
-            writer.write_table(pa.table(columns, schema=schema))
+    chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+    write_embeddings(((corpus.table.iloc[some], posteriors[some]) for some in chunks), stream)
     return stream.getvalue()
-
-
-def _lists(values: NDArray[np.float32], placed: NDArray[np.bool_]) -> pa.ListArray:
-    ends = np.concatenate([[0], np.cumsum(placed)]) * values.shape[1]
-    return pa.ListArray.from_arrays(ends.astype(np.int32), values[placed].ravel(), mask=pa.array(~placed))
 
 
 def _free_name(name: str, taken: pd.Index) -> str:

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from mbay_core._posteriors import Posteriors
+from mbay_core._posteriors import LOW_COVERAGE, Posteriors
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.text._languages import language_name
 
-LOW_COVERAGE = 0.7
 LOW_CONFIDENCE = 0.7
 
 

@@ -1,0 +1,43 @@
+"""`mbay embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mbay_core._errors import MBayError
+from mbay_core.cli._console import progress_bar, say
+from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._placement import Placement
+from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
+
+
+@reading_flags
+def embed(
+    docs: DocumentsArgument,
+    out: Annotated[Path, typer.Option("--out", help="The Parquet file to write.")],
+    reading: Reading,
+    model: ModelOption = None,
+    inference: InferenceOption = "fast",
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Write each document's posterior mean and variance. The result does not depend on the seed."""
+    if out.suffix.lower() != ".parquet":
+        raise MBayError(
+            f"Embeddings are written as Parquet: name the file {out.stem}.parquet, not {out.name}."
+        )
+
+    from mbay_core._embeddings import write_embeddings
+    from mbay_core._storage import replacing
+    from mbay_core.corpus._write import check_table_path
+    from mbay_core.model._model import Model
+
+    check_table_path(out)
+    loaded, placement = Model.load(model, device), Placement()
+    with progress_bar() as progress, replacing(out) as stream:
+        chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)
+        write_embeddings(chunks, stream, {"model": loaded.fingerprint, "inference": inference})
+    placement.warn_of_unplaced()
+    placement.warn_of_low_coverage()
+    say(f"Wrote {placement.documents:,} rows to {out}")

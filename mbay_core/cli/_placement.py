@@ -1,0 +1,67 @@
+"""Warnings about documents that the model could not read well."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from mbay_core._progress import Progress
+from mbay_core.cli._console import warn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mbay_core._posteriors import Posteriors
+    from mbay_core.corpus._corpus import Corpus
+    from mbay_core.model._model import Model
+
+_MOST_REASONS = 8
+
+
+class Placement:
+    """Tallies posteriors chunk by chunk."""
+
+    def __init__(self) -> None:
+        self.documents = 0
+        self._notes: Counter[str] = Counter()
+        self._words: dict[str, float] = Counter()
+        self._covered: dict[str, float] = Counter()
+
+    def add(self, posteriors: "Posteriors") -> "Placement":
+        self.documents += len(posteriors)
+        self._notes.update(posteriors.note[~posteriors.placed])
+        for code in dict.fromkeys(posteriors.language[posteriors.tokens > 0]):
+            own = posteriors.language == code
+            self._words[code] += float(posteriors.tokens[own].sum())
+            self._covered[code] += float(posteriors.tokens[own] @ posteriors.coverage[own])
+        return self
+
+    def infer(
+        self, model: "Model", chunks: "Iterable[Corpus]", inference: str, progress: Progress
+    ) -> "Iterator[tuple[pd.DataFrame, Posteriors]]":
+        """Each chunk's table and posteriors, tallied on the way."""
+
+        def report(stage: str, done: int, total: int) -> None:
+            # Only while there is one chunk is the total known.
+            progress(stage, self.documents + done, 0 if self.documents else total)
+
+        for chunk in chunks:
+            posteriors = model.infer(chunk, inference=inference, progress=report)
+            self.add(posteriors)
+            yield chunk.table, posteriors
+
+    def warn_of_low_coverage(self) -> None:
+        from mbay_core._posteriors import LOW_COVERAGE
+
+        for code, words in self._words.items():
+            if (share := self._covered[code] / words) < LOW_COVERAGE:
+                warn(
+                    f"The model knows only {share:.0%} of the words in the documents in {code}. "
+                    "Check their language, or add their words with `mbay adapt`."
+                )
+
+    def warn_of_unplaced(self) -> None:
+        reasons = self._notes.most_common(_MOST_REASONS)
+        if others := self._notes.total() - sum(size for _, size in reasons):
+            reasons.append(("other reasons, given in their notes", others))
+        for note, size in reasons:
+            warn(f"{size:,} of {self.documents:,} documents could not be placed: {note}.")

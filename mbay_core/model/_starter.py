@@ -1,0 +1,147 @@
+"""Rebuilds the built-in model: `python -m mbay_core.model._starter PARALLEL --out assets/starter`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from scipy import sparse
+
+from mbay_core._progress import Progress
+from mbay_core.cli._console import progress_bar, say, warn
+from mbay_core.model import _shaping as shaping
+from mbay_core.model._aligning import Sentences, sentences_by_language
+from mbay_core.model._card import new_hyperparameters
+from mbay_core.model._devices import choose_device
+from mbay_core.model._extending import join_languages
+from mbay_core.model._fitting import fit
+from mbay_core.model._joint import JointVocabulary, Lexicon
+from mbay_core.model._model import Model
+from mbay_core.model._parallel_store import ParallelStore
+from mbay_core.model._quantising import quantised
+from mbay_core.model._scaling import fitted_scale, with_fitted_precision
+from mbay_core.model._schedule import Schedule, Watch
+from mbay_core.model._teacher import Teacher
+from mbay_core.model._training_text import Parallel, open_parallel, require_chain
+from mbay_core.model._word_lists import listed_vocabulary, stems_in_script
+
+FROM_TEACHER = ("en", "de", "fr", "it", "es", "ru", "ja", "zh", "ar", "hi", "ko", "nl", "pl", "pt", "tr", "uk", "gu", "mr")  # fmt: skip
+THROUGH_ENGLISH = ("bn", "kn", "ml", "or", "pa", "ta", "te")
+_INDIC = {"hi", "gu", "mr", *THROUGH_ENGLISH}
+_DIM = 128
+_WORDS = 40_000
+_ENGLISH_WORDS, _ENGLISH_SHARE = 10_000, 0.03  # Indic text borrows English words in Latin letters
+_STEM_SHARE = 0.1
+_PIECE_GAIN = 1.5  # undoes the shrinkage of the regression on word pieces
+
+
+def build_starter(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int = 0) -> Model:
+    model = start_from_teacher(parallel, teacher, progress, seed)
+    model = join_through_english(model, parallel, teacher, progress, seed)
+    return quantise(model, progress, seed)
+
+
+def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int) -> Model:
+    device = choose_device("auto")
+    with open_parallel(parallel, list(FROM_TEACHER), progress, warn) as store:
+        require_chain(store, FROM_TEACHER, ["en"])
+        lexicons: dict[str, Lexicon] = {}
+        vectors = {}
+        for code in FROM_TEACHER:
+            lexicons[code] = _lexicon(code, store, teacher, lexicons.get("en"))
+            vectors[code] = teacher.encode(lexicons[code][0].spellings, progress, f"Encoding words: {code}")
+        joint = JointVocabulary(store, lexicons, new_hyperparameters(_DIM))
+        rows, sides = _shaped_rows(vectors, store, joint, progress, seed)
+        held_out = joint.evidence(store.held_out())
+        scale = fitted_scale(joint, rows, FROM_TEACHER, held_out, device)
+        rows = {code: scale * own for code, own in rows.items()}
+        watch = Watch(progress, lambda epoch, _, bound: say(f"Epoch {epoch}: held-out bound {bound}"))
+        parts, record = fit(store, joint, rows, FROM_TEACHER, Schedule.from_a_start(1, seed), watch, device)
+        settings = with_fitted_precision(joint, parts, held_out, device)
+    frequencies = {code: side.frequency for code, side in sides.items()}
+    trained = {code: part.rows for code, part in parts.items()}
+    shared = {"teacher_map": shaping.teacher_map(vectors, trained, frequencies)}
+    about = {
+        "teacher": teacher.name,
+        "licence": "CC BY-SA 4.0",
+        "steps": [{"step": "start from the teacher", "scale": scale, **record}],
+    }
+    return Model(settings, parts, about, shared)
+
+
+def join_through_english(
+    model: Model, parallel: Parallel, teacher: Teacher, progress: Progress, seed: int
+) -> Model:
+    english = model._language("en")
+    with open_parallel(parallel, ["en", *THROUGH_ENGLISH], progress, warn, needing=THROUGH_ENGLISH) as store:
+        require_chain(store, THROUGH_ENGLISH, ["en"])
+        new = {c: _lexicon(c, store, teacher, (english.vocabulary, english.bias)) for c in THROUGH_ENGLISH}
+
+        def first_guess(sides: Mapping[str, Sentences], meaning: np.ndarray) -> dict[str, np.ndarray]:
+            pieces = {code: teacher.piece_vectors(new[code][0].words) for code in sides}
+            guesses = shaping.rows_from_pieces(pieces, sides, meaning)
+            for code, guess in guesses.items():
+                guess *= _PIECE_GAIN
+                for number, word in enumerate(new[code][0].words):
+                    if word in english.vocabulary.index:
+                        guess[number] = english.rows[english.vocabulary.index[word]]
+            return guesses
+
+        return join_languages(model, store, new, Schedule.from_a_start(1, seed), Watch(progress), first_guess)
+
+
+def quantise(model: Model, progress: Progress, seed: int) -> Model:
+    parts = {}
+    for done, code in enumerate(model.languages):
+        progress("Quantising", done, len(model.languages))
+        parts[code] = quantised(model._language(code), seed)
+    return model._with(parts, {"step": "quantise"})
+
+
+def _lexicon(code: str, store: ParallelStore, teacher: Teacher, english: Lexicon | None) -> Lexicon:
+    counts, spellings = store.tally(code)
+    extra: dict[str, float] = {}
+    if code in _INDIC and english is not None:
+        # Flattened, as names and terms are borrowed more readily than the commonest words.
+        weights = np.exp(english[1][:_ENGLISH_WORDS] / 4)
+        extra |= zip(english[0].spellings, _ENGLISH_SHARE * weights / weights.sum(), strict=False)
+        extra |= stems_in_script(teacher, counts.most_common(1)[0][0], _STEM_SHARE)
+    return listed_vocabulary(code, _WORDS, teacher, counts, spellings, extra)
+
+
+def _shaped_rows(
+    vectors: shaping.Rows, store: ParallelStore, joint: JointVocabulary, progress: Progress, seed: int
+) -> tuple[shaping.Rows, dict[str, Sentences]]:
+    """Rows of about unit length."""
+    pools = list(store.pools(np.random.default_rng(seed)))
+    continues = np.concatenate([pool.continues for pool in pools])
+    sides = sentences_by_language(joint, sparse.vstack([joint.evidence(pool.counts) for pool in pools]))
+    rows = shaping.principal_rows(vectors, sides, joint.settings.dim)
+    meaning = np.add(*shaping.shared_meaning(rows, sides, continues))
+    for done, code in enumerate(rows):
+        progress("Aligning languages", done, len(rows))
+        rows[code] = shaping.aligned(rows[code], sides[code], meaning)
+    rows = shaping.weighted_by_subject(rows, *shaping.shared_meaning(rows, sides, continues))
+    frequency = sides["en"].frequency
+    damping = shaping.place_damping(rows["en"], joint.lexicons["en"][0], frequency)
+    damping /= np.sqrt(frequency @ ((rows["en"] @ damping) ** 2).sum(axis=1))
+    return {code: own @ damping for code, own in rows.items()}, sides
+
+
+def main(
+    parallel: list[Path],
+    out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    cache: Annotated[Path | None, typer.Option(help="A file that keeps the teacher's vectors.")] = None,
+    seed: int = 0,
+) -> None:
+    with progress_bar() as progress:
+        build_starter(parallel, Teacher(device=choose_device("auto").type, cache=cache), progress, seed).save(
+            out
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

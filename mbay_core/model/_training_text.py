@@ -1,0 +1,92 @@
+"""Parallel text as a training run takes it: which languages, whether they are linked, and their words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mbay_core._errors import MBayError
+from mbay_core._progress import Progress
+from mbay_core.corpus._parallel import read_parallel
+from mbay_core.model._joint import Lexicon
+from mbay_core.model._parallel_store import ParallelStore
+from mbay_core.text._languages import language_code
+from mbay_core.text._vocabulary import Vocabulary, most_frequent
+
+Parallel = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
+Warn = Callable[[str], None]
+
+
+def language_codes(spellings: Collection[str]) -> list[str]:
+    names = spellings.split(",") if isinstance(spellings, str) else spellings
+    codes = []
+    for name in filter(None, (name.strip() for name in names)):
+        if (code := language_code(name)) is None:
+            raise MBayError(f"{name!r} is not a language. Give codes or names, such as en,de or Swahili.")
+        codes.append(code)
+    if not codes:
+        raise MBayError("No language was named. Give codes or names, such as en,de or Swahili.")
+    return list(dict.fromkeys(codes))
+
+
+@contextmanager
+def open_parallel(
+    parallel: Parallel,
+    languages: list[str] | None,
+    progress: Progress,
+    warn: Warn,
+    needing: Sequence[str] = (),
+) -> Iterator[ParallelStore]:
+    """With `needing`, only the rows that have one of those languages are read."""
+    tables = _tables(parallel, languages, warn)
+    if needing:
+        tables = (t[(t[own] != "").any(axis=1)] for t in tables if (own := [c for c in needing if c in t]))
+    with closing(ParallelStore((table for table in tables if len(table)), progress)) as store:
+        if store.rows_without_translation:
+            warn(
+                f"{store.rows_without_translation:,} rows have words in fewer than two languages and are not used."
+            )
+        if not store.rows and not needing:
+            among = f" among {', '.join(languages)}" if languages else ""
+            raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
+        yield store
+
+
+def require_chain(store: ParallelStore, languages: Collection[str], known: Collection[str]) -> None:
+    reached = set(known)
+    while linked := {code for pair in store.links if reached.intersection(pair) for code in pair} - reached:
+        reached |= linked
+    if apart := [code for code in languages if code not in reached]:
+        raise MBayError(
+            f"No chain of parallel text leads from {', '.join(apart)} to "
+            f"{'one of ' if len(known) > 1 else ''}{', '.join(known)}. Add text that links them."
+        )
+
+
+def counted_lexicon(store: ParallelStore, language: str, size: int) -> Lexicon:
+    if size < 2:
+        raise MBayError(f"vocabulary_size must be at least 2, not {size}.")
+    counts, spellings = store.tally(language)
+    words = most_frequent(counts, size, at_least=2)
+    if len(words) < 2:
+        raise MBayError(f"The text in {language} is too short: it has not even two words that occur twice.")
+    frequency = np.array([counts[word] for word in words], dtype=np.float64)
+    bias = np.log(frequency / frequency.sum()).astype(np.float32)
+    return Vocabulary(words, [spellings[word] for word in words]), bias
+
+
+def _tables(parallel: Parallel, languages: list[str] | None, warn: Warn) -> Iterable[pd.DataFrame]:
+    sources = [parallel] if isinstance(parallel, str | Path | pd.DataFrame) else list(parallel)
+    if paths := [source for source in sources if not isinstance(source, pd.DataFrame)]:
+        yield from read_parallel(paths, languages, warn=warn)
+    for table in (source for source in sources if isinstance(source, pd.DataFrame)):
+        codes = {name: name if name == "doc" else language_codes([str(name)])[0] for name in table.columns}
+        if len(set(codes.values())) < len(table.columns):
+            raise MBayError(f"The table has one language twice among {', '.join(map(str, table.columns))}.")
+        kept = [name for name, code in codes.items() if languages is None or code in [*languages, "doc"]]
+        if set(kept) - {"doc"}:
+            yield table[kept].rename(columns=codes).astype("str").fillna("")
