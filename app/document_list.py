@@ -39,7 +39,7 @@ def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArra
         row = int(rows[place])
         topic = int(topics.assignment[row]) if topics else 0
         score = None if scores is None else float(scores[place])
-        with cards.container(border=True, horizontal=True, key=f"document-{key}-{row}"):
+        with cards.container(border=True, horizontal=True, wrap=False, key=f"document-{key}-{row}"):
             st.html(
                 _facts(workspace, row, topic, titles, score) + _text(workspace.documents["text"].iat[row])
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,10 @@ from .theme import ACCENT, GREY, WARNING, base_figure, plain, translucent
 
 _MOST_SVG_DOTS = 2500
 _LAYERS = 6
+_PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop
+_NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 _HOVER_CHARACTERS = 180
+_LINE = re.compile(r".{1,50}$|.{25,50} |.{30}")  # shorter in scripts without spaces, whose letters are wide
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +38,28 @@ class Colouring:
 
 def hover_texts(texts: pd.Series) -> NDArray[np.object_]:
     """As `hover_text`, but quick enough for thousands."""
-    starts = texts.str.slice(0, _HOVER_CHARACTERS).str.replace(r"[\x00-\x20]+", " ", regex=True)
-    starts = starts.where(texts.str.len() <= _HOVER_CHARACTERS, starts + "…")
-    lines = starts.str.replace(r"(.{1,50}$|.{25,50} |.{30})", "\\1\n", regex=True).str.rstrip()
-    joined = plain("\0".join(lines.tolist())).replace("\n", "<br>")
-    return np.array(joined.split("\0")[: len(texts)], dtype=object)
+    starts = (" ".join(text.split()) for text in texts.str.slice(0, 2 * _HOVER_CHARACTERS).tolist())
+    cut = (text[:_HOVER_CHARACTERS] + "…" * (len(text) > _HOVER_CHARACTERS) for text in starts)
+    return np.array(
+        [plain("\n".join(_LINE.findall(text))).replace("\n", "<br>") for text in cut], dtype=object
+    )
 
 
 def map_figure(
     positions: NDArray, rows: NDArray, hover: NDArray, colouring: Colouring, selected: NDArray | None = None
 ) -> go.Figure:
     """Dots for `rows`, each with its `hover` text, and its row as custom data."""
-    axis = {"visible": False}
+    # The whole map's extent, so that neither a filter nor a wide ellipse moves the dots.
+    low, high = np.nanmin(positions, axis=0), np.nanmax(positions, axis=0)
+    margin = np.where(high > low, 0.06 * (high - low), 1)
+    x, y = (
+        {"visible": False, "range": ends} for ends in np.column_stack([low - margin, high + margin]).tolist()
+    )
     legend = {"itemsizing": "constant", "yanchor": "top", "y": 0.94, "tracegroupgap": 2}
-    figure = base_figure(510, dragmode="lasso", xaxis=axis, yaxis=axis, legend=legend, margin={"t": 8})
+    tools = {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": ACCENT}
+    figure = base_figure(
+        470, dragmode="lasso", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
+    )
     kind = go.Scatter if len(rows) <= _MOST_SVG_DOTS else go.Scattergl
     marker = {"size": 8 if len(rows) < 600 else 5.5 if len(rows) < 4000 else 4, "opacity": 0.75}
     values = colouring.values[rows]
@@ -104,22 +116,40 @@ def add_ellipses(figure: go.Figure, ellipses: Ellipses, colours: Sequence[str]) 
         )
 
 
-def add_signs(figure: go.Figure, signs: Mapping[str, tuple[NDArray, str]], arrow: bool = False) -> None:
-    """Labels, each with its position and colour."""
+def add_rings(figure: go.Figure, positions: NDArray, colours: Sequence[str]) -> None:
+    """Marks the dots that have an ellipse."""
+    ring = {"symbol": "circle-open", "size": 11, "color": colours, "line": {"width": 2}}
+    x, y = positions.T
+    figure.add_scatter(x=x, y=y, mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
+
+
+def add_signs(figure: go.Figure, signs: Mapping[str, tuple[Ellipses, str]]) -> None:
+    """A label in each ellipse, with its colour. One that would hide its ellipse or a label steps aside."""
     style = {
         "bgcolor": "rgba(255, 255, 255, 0.92)",
         "font": {"color": "#1C2530", "size": 12},
         "borderwidth": 2,
+        "showarrow": False,
     }
-    added = [
-        style | {"text": f"<b>{plain(text)}</b>", "x": x, "y": y, "bordercolor": colour, "showarrow": arrow}
-        for text, ((x, y), colour) in signs.items()
-    ]
-    figure.layout.annotations = [*figure.layout.annotations, *added]
+    pixel = np.ptp([figure.layout.xaxis.range, figure.layout.yaxis.range], axis=1) / _PLOT_PIXELS
+    taken, annotations = np.empty((0, 2)), []
+    for text, (ellipse, colour) in signs.items():
+        position, reach = ellipse.centre[0], np.sqrt(ellipse.shape[0].diagonal())
+        if (reach < 0.8 * _SIGN_PIXELS * pixel).all():
+            position = position + np.array([reach[0] + 0.6 * _SIGN_PIXELS[0] * pixel[0], 0])
+        spots = position + _NUDGES * _SIGN_PIXELS * pixel
+        covered = (np.abs(spots[:, None] - taken) < 0.99 * _SIGN_PIXELS * pixel).all(axis=2).any(axis=1)
+        x, y = spots[covered.argmin()]
+        taken = np.vstack([taken, [x, y]])
+        annotations.append(style | {"text": f"<b> {plain(text)} </b>", "x": x, "y": y, "bordercolor": colour})
+    figure.layout.annotations = annotations
 
 
 def add_new_document(figure: go.Figure, position: NDArray) -> None:
     star = {"symbol": "star", "size": 18, "color": "#FFFFFF", "line": {"color": "#1C2530", "width": 2}}
+    for axis, value in zip((figure.layout.xaxis, figure.layout.yaxis), position.tolist(), strict=True):
+        margin = 0.04 * (axis.range[1] - axis.range[0])
+        axis.range = (min(axis.range[0], value - margin), max(axis.range[1], value + margin))
     # Dots drawn with WebGL cover all that is not.
     on_top = type(figure.data[0])
     figure.add_trace(

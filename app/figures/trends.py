@@ -28,14 +28,14 @@ def over_time_figure(
     layout = _panel_layout(titles, 150)
     traces = []
     for suffix, own, colour in _panels(shares, titles):
-        top = min(1.25 * (shares if same_scale else own)["share"].max() + 0.02, 1.03)
+        scaled = shares if same_scale else own
+        # The wide interval of a nearly empty period must not flatten the rest.
+        top = 1.04 * min(scaled["high"].max(), 1.6 * scaled["share"].max() + 0.02)
         layout[f"yaxis{suffix}"] |= {"range": [0, top], "tickformat": ".0%", "nticks": 4}
         layout[f"xaxis{suffix}"] |= {"nticks": 4, "tickangle": 0, **({"matches": "x"} if suffix else {})}
         axes, (x, y) = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}, _band(own)
         band = {"fill": "toself", "fillcolor": translucent(colour, 0.18), "hoverinfo": "skip"}
-        traces.append(
-            go.Scatter(x=x, y=y, mode="lines", line={"color": translucent(colour, 0.18)}, **band, **axes)
-        )
+        traces.append(go.Scatter(x=x, y=y, mode="lines", line={"width": 0}, **band, **axes))
         traces.append(
             go.Scatter(
                 x=own["group"],
@@ -69,8 +69,8 @@ def by_group_figure(
                 x=own["share"],
                 y=np.arange(len(own)),
                 orientation="h",
-                marker_color=colour,
-                error_x=_whiskers(own["share"], own, GREY),
+                marker_color=translucent(colour, 0.55),
+                error_x=_whiskers(own["share"], own, colour),
                 customdata=_details(own, names),
                 hovertemplate=_HOVER,
                 xaxis=f"x{suffix}",
@@ -93,15 +93,17 @@ def comparison_figure(table: pd.DataFrame, titles: Mapping[int, str]) -> go.Figu
             marker={"color": colour, "size": 12, "symbol": "circle" if row["clear"] else "circle-open"},
             error_x=_whiskers(own["difference"], own, colour),
             hovertemplate=(
-                f"<b>{plain(titles[row['topic']])}</b><br>A: {row['first_share']:.1%}, B: {row['second_share']:.1%}"
-                f"<br>{row['difference']:+.1f} points ({row['low']:+.1f} to {row['high']:+.1f})<extra></extra>"
+                f"<b>{plain(titles[row['topic']])}</b>"
+                f"<br>A: {row['first_share']:.1%}, B: {row['second_share']:.1%}"
+                f"<br>{row['difference']:+.1f} points ({row['low']:+.1f} to {row['high']:+.1f})"
+                "<extra></extra>"
             ),
         )
     reach = 1.08 * points[["low", "high"]].abs().max(axis=None)
     figure.update_xaxes(
         title="← more in A      difference in share, in percentage points      more in B →",
         range=[-reach, reach],
-        tickformat="+~g",
+        tickformat="~g",
         zeroline=True,
         zerolinecolor=GREY,
     )

@@ -15,6 +15,7 @@ from mbay_core.project._report import report_bytes
 from ..label_columns import best_labels, label_columns
 from ..map_state import Maps
 from ..navigation import page_link
+from ..notices import errors_shown
 from ..project_file import file_stem, project_download
 from ..state import Workspace, empty_state, require_workspace
 from ..topic_state import current_topics
@@ -67,13 +68,15 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
     if topics is None:
         page_link("topics", "Find topics first")
         return
-    corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
-    if not (topics.assignment[mask] >= 0).any():
+    corpus, posteriors, filters = workspace.corpus, workspace.posteriors, workspace.filters
+    if not (topics.assignment[workspace.mask] >= 0).any():
         st.caption("None of these documents could be placed.")
         return
     title = st.text_input("Title", workspace.project.name)
     quotes = st.checkbox("Quote typical documents", True, help="Turn this off if the texts are confidential.")
-    language, labels, umap = workspace.reader_language, best_labels(workspace), Maps.of(workspace).umap()
+    language, labels, umap = workspace.reader_language, best_labels(workspace), None
+    with errors_shown():
+        umap = Maps.of(workspace).umap()
 
     def report() -> bytes:
         return report_bytes(
@@ -82,7 +85,7 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
             posteriors,
             title,
             language,
-            mask=mask,
+            filters=filters,
             document_map=umap,
             labels=labels,
             quotes=quotes,

@@ -16,9 +16,9 @@ from ..state import empty_state, require_workspace
 from ..topic_state import current_topics
 from .map_colours import colourings
 from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, draw_topics
-from .map_selection import CHART, remember_selection, selected_rows, show_selection
+from .map_selection import as_first_drawn, chart_key, remember_selection, selected_rows, show_selection
 
-_DOTS = 10_000
+_DOTS = 6000
 _LAYOUT_HELP = (
     "UMAP keeps similar documents together; its long distances and areas mean little. "
     "PCA shows the two directions in which documents differ most, and is ready at once."
@@ -47,7 +47,7 @@ def render() -> None:
         ellipses = _choice("Ellipses", ["Topics"] * bool(topics) + ["None", "Documents"], _ELLIPSE_HELP)
         layout = _choice("Layout", layouts, _LAYOUT_HELP)
         new_text = ask_new_text(workspace)
-    chart, caption, notices = st.container(), st.empty(), st.container()
+    chart, caption, listing, notices = st.container(), st.empty(), st.container(), st.container()
     with notices:
         umap = _umap(maps) if layout == "UMAP" else None
     document_map = umap or maps.pca()
@@ -59,7 +59,16 @@ def render() -> None:
         lambda: hover_texts(workspace.documents["text"].iloc[shown]),
     )
     colouring = choices[colour_by]()
-    figure = map_figure(document_map.positions, shown, hover, colouring, selected)
+    scene = (
+        workspace.filters,
+        workspace.project.revisions,
+        colour_by,
+        ellipses,
+        document_map.method,
+        new_text,
+    )
+    highlighted = selected if ellipses == "Documents" else as_first_drawn(scene, selected)
+    figure = map_figure(document_map.positions, shown, hover, colouring, highlighted)
     notes = _notes(document_map, layout, len(shown), visible)
     if topics:
         notes += draw_topics(
@@ -72,12 +81,13 @@ def render() -> None:
             draw_new_text(figure, workspace, document_map, new_text)
     chart.plotly_chart(
         figure,
-        key=CHART,
+        key=chart_key(),
         on_select=lambda: remember_selection(document_map.positions, sampled=len(shown) < visible.sum()),
         config=CHART_CONFIG | {"displayModeBar": True},
     )
     caption.caption(" ".join(notes))
-    show_selection(workspace, selected)
+    with listing:
+        show_selection(workspace, selected)
 
 
 def _choice(label: str, options: list[str], explanation: str | None = None) -> str:
@@ -91,7 +101,8 @@ def _umap(maps: Maps) -> DocumentMap | None:
     job = watch_job(key)
     with errors_shown():
         saved = maps.saved_umap()
-        if saved and (added := len(project) - len(saved.positions)) and not job:
+        added = len(project) - len(saved.positions) if saved else 0
+        if added and not job:
             st.caption(f"{added:,} documents came later and were placed on the existing map.")
         # Only once by itself, or dismissing a job that failed would start it again.
         started = f"map:started:{maps.version}"

@@ -19,7 +19,7 @@ from mbay_core.topics._material import gather_like
 from mbay_core.topics._search import query_language
 
 from ..document_list import topic_titles
-from ..figures.map import Colouring, add_ellipses, add_new_document, add_signs
+from ..figures.map import Colouring, add_ellipses, add_new_document, add_rings, add_signs
 from ..figures.theme import GREY, topic_colour
 from ..map_state import Maps
 from ..safe_text import literal
@@ -29,7 +29,7 @@ from ..topic_state import current_topics
 if TYPE_CHECKING:
     from mbay_core.topics._topics import Topics
 
-_ELLIPSES = 30
+_ELLIPSES = 20
 
 
 def draw_topics(
@@ -40,14 +40,14 @@ def draw_topics(
     ellipses: bool,
     signs: bool,
 ) -> list[str]:
-    centres = {}
+    labels = {}
     for number in topics.numbers if ellipses or signs else ():
         ellipse = group_ellipse(document_map.positions[visible & (topics.assignment == number)])
         if len(ellipse):
-            centres[str(number)] = (ellipse.centre[0], topic_colour(number - 1))
+            labels[str(number)] = (ellipse, topic_colour(number - 1))
             if ellipses:
                 add_ellipses(figure, ellipse, [topic_colour(number - 1) if signs else GREY])
-    add_signs(figure, centres)
+    add_signs(figure, labels)
     return [f"Each ellipse holds {COVERAGE:.0%} of its topic's documents."] * ellipses
 
 
@@ -65,7 +65,9 @@ def draw_document_ellipses(
     ellipses = maps.workspace.cached(
         "ellipses", version, lambda: document_map.ellipses(maps.posteriors[rows])
     )
-    add_ellipses(figure, ellipses, [colouring.colour_of(row) for row in rows])
+    colours = [colouring.colour_of(row) for row in rows]
+    add_ellipses(figure, ellipses, colours)
+    add_rings(figure, ellipses.centre, colours)
     kind = "Approximate" if document_map.method == "umap" else "Exact"
     which = "selected documents" if selected is not None else "documents"
     sample = f"a sample of {len(rows)}" if len(rows) < len(among) else "the"

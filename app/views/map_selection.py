@@ -1,4 +1,4 @@
-"""The documents picked on the map. Any change to a figure resets its selection, so the page keeps the rows."""
+"""The documents picked on the map. A change to a figure resets its selection, so the page keeps the rows."""
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,24 @@ from ..safe_text import literal, shorten
 from ..state import Workspace
 from ..topic_state import current_topics
 
-CHART = "map:chart"
-_SELECTED = "map:selected"
+_SELECTED, _DRAWN, _CLEARED = "map:selected", "map:drawn", "map:cleared"
+
+
+def chart_key() -> str:
+    return f"map:chart:{st.session_state.get(_CLEARED, 0)}"
+
+
+def as_first_drawn(scene: tuple, selected: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
+    """The selection when this scene began. Plotly shows later ones itself; a new figure would zoom out."""
+    scene = (*scene, chart_key())
+    if st.session_state.get(_DRAWN, ((),))[0] != scene or chart_key() not in st.session_state:
+        st.session_state[_DRAWN] = (scene, selected)
+    return st.session_state[_DRAWN][1]
 
 
 def remember_selection(positions: NDArray, sampled: bool) -> None:
     """On a sampled map, a region also takes in the documents that have no dot."""
-    selection = st.session_state[CHART]["selection"]
+    selection = st.session_state[chart_key()]["selection"]
     # Only documents' dots have custom data.
     rows = [np.ravel([p["customdata"] for p in selection["points"] if "customdata" in p]).astype(np.intp)]
     if sampled:
@@ -55,9 +66,14 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
-        st.button("Clear selection", on_click=lambda: st.session_state.pop(_SELECTED, None))
+        st.button("Clear selection", on_click=_clear)
     if topics and len(rows) > 1:
         titles, sizes = topic_titles(workspace), pd.Series(topics.assignment[rows]).value_counts().head(4)
-        mix = [f"{size:,} in {shorten(titles.get(topic, 'no topic'), 50)}" for topic, size in sizes.items()]
-        st.caption(literal("; ".join(mix)))
+        mix = [f"{shorten(titles.get(topic, 'no topic'), 50)} ({size:,})" for topic, size in sizes.items()]
+        st.caption(literal("Mostly: " + "; ".join(mix)))
     list_documents(workspace, rows, "selection")
+
+
+def _clear() -> None:
+    st.session_state.pop(_SELECTED, None)
+    st.session_state[_CLEARED] = st.session_state.get(_CLEARED, 0) + 1

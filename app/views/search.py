@@ -43,7 +43,7 @@ def render() -> None:
         exact = st.toggle("Exact phrase", help=_EXACT_HELP, key=_EXACT, persist_state="session")
     if not query:
         st.caption(
-            "Results come from every language and are ranked by meaning, so they need not contain your words. "
+            "Results come from every language, ranked by meaning, and need not contain your words. "
             "A single word also shows its nearest words in the other languages."
         )
         return
@@ -88,7 +88,7 @@ def _hits(workspace: Workspace, hits: pd.DataFrame, remark: str = "") -> None:
         return
     st.caption(
         literal(f"{remark} The {len(hits):,} nearest documents, the nearest first."),
-        help="Similarity is the cosine between posterior means: 1 for the same subject, about 0 for unrelated.",
+        help="Similarity is the cosine between posterior means: at most 1, and about 0 if unrelated.",
     )
     list_documents(workspace, hits["row"].to_numpy(), "hits", hits["score"].to_numpy())
 

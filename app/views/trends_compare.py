@@ -16,7 +16,7 @@ Sides = tuple[NDArray[np.bool_], NDArray[np.bool_]]
 _MOST_VALUES = 200
 _METHOD = (
     "Newcombe's interval for a difference of shares. Among many topics some differ by chance, so a dot is "
-    f"filled only if Fisher's exact test finds the difference at a false discovery rate of {1 - CONFIDENCE:.0%}."
+    f"filled only if Fisher's exact test finds it at a false discovery rate of {1 - CONFIDENCE:.0%}."
 )
 
 
@@ -30,8 +30,9 @@ def compare(counted: Counted) -> None:
         return
     table = compare_groups(counted.topic, *sides)
     st.caption(
-        f"A has {sides[0].sum():,} documents and B has {sides[1].sum():,}. Lines are {CONFIDENCE:.0%} intervals. "
-        f"Filled dots are clear differences ({table['clear'].sum()} of {len(table)}); hollow ones may be chance.",
+        f"A has {sides[0].sum():,} documents and B has {sides[1].sum():,}. "
+        f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
+        f"({table['clear'].sum()} of {len(table)}); hollow ones may be chance.",
         help=_METHOD,
     )
     titles = {number: shorten(title, 44) for number, title in counted.titles.items()}

@@ -18,6 +18,7 @@ from mbay_core._storage import write_atomically
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.project import _report_charts as charts
 from mbay_core.project._export import topics_table
+from mbay_core.project._filters import Filters
 from mbay_core.text._languages import language_name
 from mbay_core.topics._ellipses import COVERAGE
 from mbay_core.topics._map import DocumentMap, sample_rows
@@ -55,13 +56,14 @@ def report_bytes(
     title: str = "Topics",
     language: str | None = None,
     *,
-    mask: NDArray[np.bool_] | None = None,
+    filters: Filters | None = None,
     document_map: DocumentMap | None = None,
     labels: pd.Series | None = None,
     quotes: bool = True,
 ) -> bytes:
-    """The report on the documents in `mask`. Without `document_map`, its map is the first two components."""
-    mask = np.ones(len(corpus), dtype=bool) if mask is None else mask
+    """The report on the documents that pass. Without `document_map`, its map is the first two components."""
+    filters = filters or Filters()
+    mask = filters.mask(corpus, posteriors)
     counted, topic = placed_topics(topics, mask)
     if not counted.any():
         raise MBayError("There is nothing to report: none of these documents could be placed.")
@@ -84,6 +86,8 @@ def report_bytes(
     page = _template().render(
         title=title,
         total=len(corpus),
+        filters=_describe(filters),
+        predicted=bool((labels != "").sum() > (corpus.table["label"][counted] != "").sum()),
         documents=int(mask.sum()),
         with_topic=int(topic.notna().sum()),
         languages=languages,
@@ -119,6 +123,15 @@ def _template() -> jinja2.Template:
     }
     environment.globals |= {"charts": charts, "coverage": COVERAGE, "confidence": CONFIDENCE}
     return environment.get_template("report.html")
+
+
+def _describe(filters: Filters) -> str:
+    parts = [f"{name} ({', '.join(allowed)})" for name, allowed in filters.values]
+    if filters.days:
+        parts.append("date ({} to {})".format(*filters.days))
+    if filters.phrase:
+        parts.append(f"text that contains “{filters.phrase}”")
+    return " and ".join(parts)
 
 
 def _words(topics: Topics, languages: list[str]) -> dict[int, dict[str, list[str]]]:

@@ -12,7 +12,8 @@ from mbay_core.topics._ellipses import group_ellipse
 
 MAP_WIDTH, MAP_HEIGHT = 900, 520
 TREND_WIDTH, TREND_HEIGHT = 320, 56
-_MARGIN = 16
+_MARGIN = 30
+_BADGE = 28
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,27 @@ class Trend:
 
 def clouds(positions: NDArray, topic: NDArray, shown: NDArray[np.intp]) -> list[Cloud]:
     """Dots for the `shown` rows of `positions`, and for each topic an ellipse around all of its rows."""
-    low, high = positions[shown].min(axis=0), positions[shown].max(axis=0)
-    room = np.array([MAP_WIDTH, MAP_HEIGHT]) - 2 * _MARGIN
-    spots = (
-        (positions - (low + high) / 2) * room / np.maximum(high - low, 1e-9) * [1, -1] + room / 2 + _MARGIN
-    )
+    ellipses = {int(number): group_ellipse(positions[topic == number]) for number in np.unique(topic)}
+    outlines = {number: own.outlines()[0] for number, own in ellipses.items() if number and len(own)}
+    drawn = np.vstack([positions[shown], *outlines.values()])
+    low, high = drawn.min(axis=0), drawn.max(axis=0)
+    size = np.array([MAP_WIDTH, MAP_HEIGHT])
+    scale = (size - 2 * _MARGIN) / np.maximum(high - low, 1e-6) * [1, -1]
+
+    def on_page(points: NDArray) -> NDArray:
+        return (points - (low + high) / 2) * scale + size / 2
+
     found = []
-    for number in np.unique(topic):
-        dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in spots[shown[topic[shown] == number]])
-        outline, centre = "", None
-        if number and len(ellipse := group_ellipse(spots[topic == number])):
-            outline = _path(ellipse.outlines()[0]) + "Z"
-            centre = (round(ellipse.centre[0, 0]), round(ellipse.centre[0, 1]))
-        found.append(Cloud(int(number), dots, outline, centre))
+    for number, ellipse in ellipses.items():
+        dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in on_page(positions[shown[topic[shown] == number]]))
+        if number in outlines:
+            x, y = on_page(ellipse.centre[0])
+            outline = on_page(outlines[number])
+            if np.ptp(outline, axis=0).max() < 2 * _BADGE:  # the number would hide the topic
+                x = outline[:, 0].max() + _BADGE / 2
+            found.append(Cloud(number, dots, _path(outline) + "Z", (round(x), round(y))))
+        else:
+            found.append(Cloud(number, dots, "", None))
     return found
 
 

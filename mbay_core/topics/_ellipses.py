@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 COVERAGE = 0.68
 FEWEST_POINTS = 5
+_CORE = 0.85  # well above the coverage, or the shape would ignore points that the size must reach
 _REFITS = 5
+_SHAPING_POINTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,26 +45,26 @@ def sampled_ellipses(centre: NDArray, samples: NDArray, coverage: float = COVERA
     """
     offsets = samples.astype(float) - centre[:, None, :]
     half = offsets.shape[1] // 2
-    _, shape = _fit_core(offsets[:, :half], coverage, movable=False)
+    _, shape = _fit_core(offsets[:, :half], movable=False)
     return Ellipses(centre.astype(float), _sized(shape, offsets[:, half:], coverage))
 
 
 def group_ellipse(points: NDArray, coverage: float = COVERAGE) -> Ellipses:
-    """The ellipse around the densest `coverage` of points (n, 2); none if they are too few to tell."""
+    """An ellipse that holds `coverage` of points (n, 2); none if they are too few to tell."""
     if len(points) < FEWEST_POINTS:
         return Ellipses(np.empty((0, 2)), np.empty((0, 2, 2)))
     cloud = points.astype(float)[None]
-    centre, shape = _fit_core(cloud, coverage, movable=True)
+    centre, shape = _fit_core(cloud[:, :: 1 + len(points) // _SHAPING_POINTS], movable=True)
     return Ellipses(centre, _sized(shape, cloud - centre[:, None, :], coverage))
 
 
-def _fit_core(points: NDArray, coverage: float, movable: bool) -> tuple[NDArray, NDArray]:
+def _fit_core(points: NDArray, movable: bool) -> tuple[NDArray, NDArray]:
     """Centre and scatter of each cloud's inner points, so that a far island does not stretch the ellipse."""
     centre = np.median(points, axis=1) if movable else np.zeros((len(points), 2))
     shape = np.broadcast_to(np.eye(2), (len(points), 2, 2))
     for _ in range(_REFITS):
         distances = _squared_distances(points - centre[:, None, :], shape)
-        inner = distances <= np.quantile(distances, coverage, axis=1, keepdims=True, method="higher")
+        inner = distances <= np.quantile(distances, _CORE, axis=1, keepdims=True, method="higher")
         weights = (inner / inner.sum(axis=1, keepdims=True))[..., None]
         if movable:
             centre = (weights * points).sum(axis=1)

@@ -77,6 +77,7 @@ class AnchoredLayout:
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message="precomputed_knn")  # that its `transform` won't work
+            warnings.filterwarnings("ignore", message="compatibility_layout")  # either layout serves
             return cls(anchors, reducer.fit_transform(anchors).astype(np.float32))
 
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _CHUNK = 16_384
 _WORDS_TO_DETECT = 8  # from this many words on, the detector is reliable
+_KNOWN_TO_OVERRULE = 0.85  # the share of words that a vocabulary must know to overrule it then
 _UNKNOWN_RANK = 10_000_000
 _PREFERENCE = 2.0  # nats in favour of the language that the user reads
 
@@ -41,12 +42,13 @@ class SearchIndex:
         for start in range(0, len(posteriors), _CHUNK):
             rows = slice(start, start + _CHUNK)
             directions[rows] = unit(offsets.apply(posteriors[rows]).mean)
+        # A mean of zero points nowhere; less the offsets, it would seem to.
+        directions[~posteriors.mean.any(axis=1)] = np.nan
         return cls(offsets, directions)
 
     def matching(self, query: Posteriors, top: int, among: NDArray[np.bool_] | None = None) -> pd.DataFrame:
         """Columns row and score (a cosine), the best first."""
-        # The offsets describe this corpus's documents. A query is not one of them, so it keeps its direction.
-        return _best(self.directions @ unit(query.mean[0]), top, among)
+        return _best(self.directions @ unit(self.offsets.apply(query).mean[0]), top, among)
 
     def like(self, row: int, top: int, among: NDArray[np.bool_] | None = None) -> pd.DataFrame:
         """As `matching`, for the other documents nearest to one of the corpus."""
@@ -62,24 +64,28 @@ def infer_query(model: Model, query: str, language: str, inference: str) -> Post
         raise MBayError(
             f"Cannot search for this: {posterior.note[0]}. Try other words, or name the query's language."
         )
+    if not posterior.mean.any():
+        raise MBayError("Cannot search by meaning: these words are too common. Add more telling ones.")
     return posterior
 
 
 def query_language(model: Model, query: str, preferred: str = "en") -> str:
     """The language of a query. A few words defeat the detector, so the model's word frequencies decide."""
-    if len(tokenize(query)) >= _WORDS_TO_DETECT:
-        return _detect(query)
+    long = len(tokenize(query)) >= _WORDS_TO_DETECT
+    if long and (detected := _detect(query)) in model.languages:
+        return detected
     likelihoods = {}
     for code in model.languages:
         ranks = _ranks(model, code, tokenize(query, code))
-        if (ranks >= 0).any():
+        known = ranks >= 0
+        if known.any() and (not long or known.mean() >= _KNOWN_TO_OVERRULE):
             # Zipf's law gives the frequencies, up to a factor that all languages share.
-            surprise = np.log(np.where(ranks >= 0, ranks + 3, _UNKNOWN_RANK)).sum()
+            surprise = np.log(np.where(known, ranks + 3, _UNKNOWN_RANK)).sum()
             likelihoods[code] = _PREFERENCE * (code == preferred) - surprise
     if likelihoods:
         return max(likelihoods, key=likelihoods.__getitem__)
     detected = _detect(query)
-    return detected if detected in model.languages or preferred not in model.languages else preferred
+    return detected if long or detected in model.languages or preferred not in model.languages else preferred
 
 
 def containing(texts: pd.Series, phrase: str) -> NDArray[np.bool_]:

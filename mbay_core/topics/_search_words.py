@@ -47,7 +47,7 @@ def glosses(model: Model, words: Sequence[str], source: str, target: str) -> lis
         directions, log_frequencies = _look_up(model, words[start : start + _CHUNK], source)
         best = _scores(model, directions, log_frequencies, target).argmax(axis=1)
         found += [
-            spellings[i] if known else "" for i, known in zip(best, directions.any(axis=1), strict=True)
+            spellings[i] if known else "" for i, known in zip(best, map(np.any, directions), strict=True)
         ]
     return found
 

@@ -1,0 +1,124 @@
+import io
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from mbay_core import MBayError, Topics
+from mbay_core._palette import topic_colour
+from mbay_core.corpus._corpus import Corpus
+from mbay_core.project._export import documents_table, embeddings_bytes, topics_table
+from mbay_core.project._filters import Filters
+from mbay_core.project._report import report_bytes, write_report
+from mbay_core.topics._map_project import as_topics_see
+
+MARKUP = '"></title></style><script>alert(1)</script><img src="x.png">{{ 7*7 }}'
+
+
+class Page(HTMLParser):
+    def __init__(self, content):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(content.decode())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data if self.lasttag == "style" else " ".join(data.split()) + " "
+
+
+def test_documents_keep_their_rows_text_and_columns(corpus, posteriors, topics):
+    table = documents_table(corpus, posteriors, topics.rename(2, "Mine"))
+    for name in ("id", "text", "label", "date", "region"):
+        pd.testing.assert_series_equal(table[name], corpus.table[name])
+    assert "split" not in table
+    assert table["topic"][:-1].tolist() == topics.assignment[:-1].tolist()
+    assert set(table.loc[table["topic"] == 2, "topic_name"]) == {"Mine"}
+    assert table.iloc[-1][["topic", "topic_name", "topic_probability"]].isna().all()
+    assert table["note"].iloc[-1] == "no text"
+
+
+def test_a_users_column_is_never_overwritten(corpus, posteriors, topics):
+    own = Corpus(corpus.table.assign(topic="mine", mbay_topic="also mine", language="Deutsch"))
+    labels = pd.DataFrame({"assigned_label": ["x"] * len(own)})
+    row = documents_table(own, posteriors, topics, labels).iloc[0]
+    assert row[["topic", "mbay_topic", "mbay_mbay_topic"]].tolist() == [
+        "mine",
+        "also mine",
+        topics.assignment[0],
+    ]
+    assert row[["language", "language_as_given", "assigned_label"]].tolist() == ["en", "Deutsch", "x"]
+
+
+def test_topics_keep_number_and_colour_after_a_merge_and_count_the_filtered(corpus, topics):
+    merged = topics.merge(1, 2)
+    table = topics_table(merged, "en", (corpus.table["language"] != "fr").to_numpy()).set_index("topic")
+    assert table.loc[4, ["documents", "share", "colour"]].tolist() == [20, 0.25, topic_colour(3)]
+    assert table.index.tolist() == list(merged.numbers)
+
+
+def test_embeddings_are_exact_and_null_where_unplaced(corpus, posteriors):
+    mask = np.arange(len(corpus)) >= 118
+    table = pq.read_table(io.BytesIO(embeddings_bytes(corpus, posteriors, mask))).to_pydict()
+    assert table["id"] == ["119", "120", "121"]
+    assert table["mean"] == [*posteriors.mean[118:120].tolist(), None]
+    assert table["variance"] == [*posteriors.variance[118:120].tolist(), None]
+    assert table["note"] == ["", "", "no text"]
+
+
+def test_report_shows_each_topic_under_its_number_and_colour(corpus, posteriors, topics, tmp_path):
+    merged = topics.merge(1, 2).rename(4, "Ball games")
+    write_report(tmp_path / "report.html", corpus, merged, posteriors, language="de")
+    page = Page((tmp_path / "report.html").read_bytes())
+    cards = {found["id"]: found["style"] for tag, found in page.tags if tag == "article"}
+    assert cards == {f"topic-{n}": f"--colour: {topic_colour(n - 1)}" for n in merged.numbers}
+    dots = [found["d"].count("M") for _, found in page.tags if found.get("class") == "dots"]
+    assert sorted(dots) == [30, 30, 60]
+    for expected in ("Ball games", "30 documents (25%)", "no text", "Share by month", "Topics by label"):
+        assert expected in page.text
+    assert ", ".join(merged.words("fr", top=8).query("topic == 4")["word"]) in page.text
+
+
+def test_report_refers_to_nothing_outside_and_text_stays_text(corpus, posteriors, topics):
+    table = corpus.table
+    marked = Corpus(table.assign(text=MARKUP + table["text"], id=MARKUP, label=MARKUP + table["label"]))
+    page = Page(report_bytes(marked, topics.rename(1, MARKUP), posteriors, title=MARKUP))
+    assert not {tag for tag, _ in page.tags} & {"script", "img", "iframe", "object", "use"}
+    addresses = [value for _, found in page.tags for name, value in found.items() if name in ("href", "src")]
+    assert {address.split("-")[0] for address in addresses} == {"#topic", "data:,"}
+    assert "url(" not in page.text
+    assert "@import" not in page.text
+    assert page.text.count(MARKUP) > 20
+
+
+def test_report_honours_the_filter_and_can_leave_out_all_quotes(corpus, posteriors, topics):
+    sports = Filters((("label", ("sports",)),))
+    page = Page(report_bytes(corpus, topics, posteriors, filters=sports))
+    quoted = corpus.table[[text in page.text for text in corpus.table["text"].replace("", "(none)")]]
+    assert quoted["label"].tolist() == ["sports"] * 3
+    assert "filtered from 121 documents by label (sports)" in page.text
+    assert b"<blockquote" not in report_bytes(corpus, topics, posteriors, quotes=False)
+    with pytest.raises(MBayError, match="nothing to report"):
+        report_bytes(corpus, topics, posteriors, filters=Filters((("id", ("121",)),)))
+
+
+def test_report_of_one_document_has_no_broken_figure(corpus, posteriors, topics):
+    page = Page(report_bytes(corpus, topics, posteriors, filters=Filters((("id", ("7",)),))))
+    assert "1 document (100%)" in page.text
+    assert not any("nan" in value for _, found in page.tags for value in found.values())
+
+
+def test_the_map_sees_documents_as_the_topics_do(toy_model, toy_world):
+    sports, health = (" ".join(toy_world.words(subject, "en") * 5) for subject in ("sports", "health"))
+    texts = [*toy_world.documents(5, "en")["text"], sports, health, f"{sports}\n\n{health}", ""]
+    corpus = Corpus.from_table(pd.DataFrame({"text": texts, "language": "en"}))
+    posteriors = toy_model.infer(corpus)
+    split = Topics.fit(toy_model, corpus, 4, paragraphs=True, correct_languages=False)
+    assert len(split._material.passages) > len(corpus)
+    seen, correction = as_topics_see(split, posteriors)
+    assert correction == "none"
+    assert seen.placed.tolist() == posteriors.placed.tolist()
+    assert seen.mean[-2] == pytest.approx(seen.mean[-4:-2].mean(axis=0), abs=1e-4)

@@ -1,0 +1,185 @@
+"""The Map, Search, Trends and Export pages, without a browser."""
+
+import json
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from mbay_app.figures.map import hover_texts
+from mbay_app.views import map_selection
+from streamlit.testing.v1 import AppTest
+
+from mbay_core import Topics
+from mbay_core._offsets import unit
+from mbay_core.project._filters import Filters
+from mbay_core.project._shelf import grow_project, open_project, start_project
+from mbay_core.topics._map_layouts import AnchoredLayout
+from mbay_core.topics._map_project import lay_out_with_umap
+from mbay_core.topics._saving import topic_parts
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, corpus, topics, toy_model_folder):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    project = start_project("Test", corpus, toy_model_folder)
+    project.save_parts(topic_parts(topics))
+    return project
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The jobs that pages start. To run one here, UMAP gives way to the anchors' first two coordinates."""
+    started = []
+    monkeypatch.setattr(
+        "mbay_app.progress.start_job", lambda key, title, function, given: started.append(given)
+    )
+    monkeypatch.setattr(
+        AnchoredLayout, "fit", lambda vectors, seed: AnchoredLayout(unit(vectors), vectors[:, :2])
+    )
+    return started
+
+
+def page(view):
+    from importlib import import_module
+
+    from mbay_app.notices import errors_shown
+
+    with errors_shown():
+        import_module(f"mbay_app.views.{view}").render()
+
+
+def show(view, project, **state):
+    app = AppTest.from_function(page, args=(view,), default_timeout=90)
+    for key, value in (state | {"project": project.id}).items():
+        app.session_state[key] = value
+    with patch("mbay_app.state.page_link"), patch("mbay_app.views.export.page_link"):
+        assert not app.run().exception
+    return app
+
+
+def choose(app, label, value):
+    widgets = [*app.segmented_control, *app.selectbox, *app.multiselect, *app.text_input, *app.toggle]
+    assert not next(widget for widget in widgets if widget.label == label).set_value(value).run().exception
+
+
+def captions(app):
+    return " ".join(caption.value for caption in app.caption).replace("\\", "")
+
+
+def traces(app):
+    return json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+
+
+def dots(app):
+    return [row for trace in traces(app) for row in trace.get("customdata", [])]
+
+
+def test_map_shows_pca_until_its_one_job_is_done(project, jobs):
+    app = show("map", project).run()
+    assert "This is PCA" in captions(app)
+    assert sorted(dots(app)) == list(range(120))
+    assert jobs == [{"project_id": project.id}]
+    lay_out_with_umap(**jobs[0], progress=lambda *_: None)
+    choose(app, "Ellipses", "Documents")
+    assert "This is PCA" not in captions(app)
+    assert "Approximate 68% ellipses" in captions(app)
+    choose(app, "Layout", "PCA")
+    assert "Exact 68% ellipses" in captions(app)
+    assert len(jobs) == 1
+
+
+def test_saved_map_takes_in_added_documents_and_gives_way_after_tidying(project, jobs, corpus, toy_model):
+    lay_out_with_umap(project.id, lambda *_: None)
+    project = open_project(project.id)
+    grow_project(project, replace(corpus, table=corpus.table[:5]))
+    app = show("map", project)
+    assert "5 documents came later" in captions(app)
+    assert (len(dots(app)), jobs) == (125, [])
+    ignored = corpus.table["text"][0].split()[:8]
+    project.save_parts(topic_parts(Topics.fit(toy_model, project.corpus(), 4, ignore=ignored)))
+    assert "This is PCA" in captions(app.run())
+    lay_out_with_umap(**jobs[0], progress=lambda *_: None)
+    assert "This is PCA" not in captions(app.run())
+
+
+def test_large_map_says_that_it_samples_and_honours_filters(project, jobs, monkeypatch):
+    monkeypatch.setattr("mbay_app.views.map._DOTS", 25)
+    app = show("map", project, filters=Filters((("language", ("de",)),)))
+    for colour_by in ("Language", "Label", "Uncertainty"):
+        choose(app, "Colour by", colour_by)
+        assert len(dots(app)) == 25
+        assert set(dots(app)) < set(range(40, 80))
+    assert "a random sample of 25 of 40" in captions(app)
+
+
+def test_a_typed_text_is_placed_among_its_subject(project, jobs, toy_world, topics, corpus):
+    app = show("map", project)
+    app.text_area[0].set_value(" ".join(toy_world.words("sports", "fr")))
+    next(button for button in app.button if button.label == "Place on the map").click().run()
+    assert [error.value for error in app.error] == [] and not app.exception
+    sports = topics.assignment[corpus.table["label"] == "sports"][0]
+    assert f"Topic {sports} " in app.info[0].value
+    assert traces(app)[-1]["name"] == "Your text"
+
+
+def test_a_region_on_a_sampled_map_takes_in_documents_without_a_dot(monkeypatch):
+    selection = {
+        "points": [{"customdata": 1}, {"x": 0}],
+        "lasso": [],
+        "box": [{"x": [2.5, 0.5], "y": [0, 9]}],
+    }
+    monkeypatch.setattr("streamlit.session_state", {})
+    map_selection.st.session_state[map_selection.chart_key()] = {"selection": selection}
+    for sampled, expected in ((False, [1]), (True, [1, 2])):
+        map_selection.remember_selection(np.arange(4).repeat(2).reshape(4, 2), sampled)
+        assert map_selection.selected_rows(np.ones(4, bool)).tolist() == expected
+
+
+def test_hover_text_is_escaped_and_wrapped(corpus):
+    texts = corpus.table["text"].iloc[:3].copy()
+    texts[:] = ["<b>a</b>\n%{x}", "字" * 200, ""]
+    first, second, third = hover_texts(texts)
+    assert (first, third) == ("&lt;b&gt;a&lt;/b&gt; &#37;{x}", "")
+    assert second.split("<br>") == ["字" * 30] * 5 + ["字" * 30 + "…"]
+
+
+def test_search_lists_hits_words_and_falls_back_to_the_phrase(project, toy_world, corpus):
+    app = show("search", project, filters=Filters((("language", ("fr",)),)))
+    word = toy_world.words("health", "de")[0]
+    choose(app, "Search in any language", word)
+    cards = [element.proto.body for element in app.get("html")]
+    assert len(cards) == 10
+    assert all("French" in card and "health" in card for card in cards)
+    assert app.text[0].value.count(",") == 10
+    choose(app, "Exact phrase", True)
+    assert "as typed: 0" in captions(app)
+    fragment = corpus.table["text"][80][:2]
+    choose(app, "Search in any language", fragment)
+    assert "no word" in app.error[0].value
+    assert f"as typed: {corpus.table['text'][80:].str.contains(fragment).sum()}" in captions(app)
+
+
+def test_trends_by_time_by_any_column_and_compared(project):
+    app = show("trends", project)
+    choose(app, "Period", "month")
+    assert [[row[5] for row in trace["customdata"]] for trace in traces(app)[1::2]] == [[31, 29, 31, 29]] * 4
+    choose(app, "View", "By group")
+    choose(app, "Group by", "region")
+    assert [row[0] for row in traces(app)[0]["customdata"]] == ["north (40)", "south (40)", "=1+1 (40)"]
+    choose(app, "View", "Compare")
+    assert "A has 60 documents and B has 60" in captions(app)
+    assert "(0 of 4)" in captions(app)
+    choose(app, "Compare by", "label")
+    assert "(4 of 4)" in captions(app)
+    choose(app, "Group A", [])
+    assert "no documents" in app.error[0].value
+
+
+@pytest.mark.parametrize("view", ["map", "search", "trends", "export"])
+def test_pages_open_without_topics_and_with_nothing_left_by_the_filters(project, jobs, view):
+    nothing = show(view, project, filters=Filters(phrase="xyzzy"))
+    assert view == "search" or nothing.subheader[0].value.startswith("No document")
+    project.save_parts({"topics": None, "topic-material": None})
+    headings = [heading.value for heading in show(view, project).subheader]
+    assert ("No topics yet" in headings) == (view == "trends")

@@ -1,0 +1,89 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from mbay_core import MBayError, Model, Posteriors
+from mbay_core.cli._main import cli
+from mbay_core.topics._search import SearchIndex, containing, infer_query, query_language
+from mbay_core.topics._search_words import glosses, nearest_words
+
+
+@pytest.mark.parametrize("subject", ["health", "politics"])
+def test_a_query_finds_its_subject_in_every_language(toy_model, toy_world, corpus, posteriors, subject):
+    query = infer_query(toy_model, " ".join(toy_world.words(subject, "de")[:6]), "de", "fast")
+    hits = SearchIndex.build(posteriors).matching(query, 30)
+    found = corpus.table.iloc[hits["row"]]
+    assert set(found["label"]) == {subject}
+    assert found["language"].value_counts().to_dict() == {"en": 10, "de": 10, "fr": 10}
+    assert hits["score"].is_monotonic_decreasing
+
+
+def test_likes_leave_out_the_document_itself_the_unplaced_and_the_filtered(corpus, posteriors):
+    index, table = SearchIndex.build(posteriors), corpus.table
+    assert sorted(index.like(0, 1000)["row"]) == list(range(1, 120))
+    french = table.iloc[index.like(0, 10, (table["language"] == "fr").to_numpy())["row"]]
+    assert set(zip(french["language"], french["label"], strict=True)) == {("fr", table["label"][0])}
+
+
+def test_ties_go_by_input_order_and_a_mean_of_zero_matches_nothing():
+    points = Posteriors.from_arrays([[0, 1]] + [[1, 0]] * 9 + [[0, 0]])
+    assert SearchIndex.build(points).matching(points[1], 3)["row"].tolist() == [1, 2, 3]
+    assert 10 not in SearchIndex.build(points).matching(points[0], 11)["row"].tolist()
+
+
+def test_one_word_tells_its_language_without_loading_any_weights(toy_model, toy_model_folder, toy_world):
+    stored = Model.load(toy_model_folder)
+    for model in (toy_model, stored):
+        for code in toy_world.languages:
+            assert query_language(model, f"{toy_world.words('sports', code)[3].upper()} xyzzy") == code
+    assert not stored._loaded
+
+
+def test_exact_phrases_are_not_patterns():
+    assert containing(pd.Series(["Fehler A.1 (Ü)", "fehler AB1 ü"]), " a.1 (ü").tolist() == [True, False]
+
+
+def test_nearest_words_are_of_the_same_subject(toy_model, toy_world):
+    word = toy_world.words("politics", "en")[0]
+    found = nearest_words(toy_model, word, "en", top=3)
+    assert found["rank"].tolist() == [1, 2, 3] * 2
+    for code in ("de", "fr"):
+        assert set(found.loc[found["language"] == code, "word"]) < set(toy_world.words("politics", code))
+    best = found.query("language == 'fr'")["word"].iloc[0]
+    assert glosses(toy_model, ["xyzzy", word], "en", "fr") == ["", best]
+    with pytest.raises(MBayError, match="does not know 'xyzzy' in English"):
+        nearest_words(toy_model, "xyzzy", "en")
+
+
+@pytest.fixture
+def search(corpus, toy_model_folder, tmp_path):
+    path = tmp_path / "documents.csv"
+    corpus.table[["id", "language", "text"]].to_csv(path, index=False)
+    return lambda *more: CliRunner().invoke(
+        cli, ["search", *more, str(path), "--model", str(toy_model_folder)]
+    )
+
+
+def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
+    result = search(" ".join(toy_world.words("sports", "fr")[:6]), "--top", "25")
+    assert result.exit_code == 0
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert table.columns.tolist() == ["id", "language", "score", "text", "source"]
+    assert corpus.table["label"][table["id"] - 1].tolist() == ["sports"] * 25
+    np.testing.assert_array_equal(table["text"], corpus.table["text"][table["id"] - 1])
+    assert "as French" in result.stderr
+    assert "1 of 121 documents were not searched: no text" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [([" "], "empty"), (["xyzzy"], "no word"), (["word", "--query-language", "Finnish"], "lacks Finnish")],
+)
+def test_command_says_why_it_cannot_search(search, arguments, cause):
+    result = search(*arguments)
+    assert isinstance(result.exception, MBayError)
+    assert cause in str(result.exception)
+    assert result.stdout == ""
