@@ -53,7 +53,7 @@ def watch_intake() -> None:
 
 
 def _start(corpus: Corpus, suggested_name: str) -> None:
-    left, middle, right = st.columns([3, 3, 2])
+    left, middle, right, action = st.columns([3, 3, 2, 2], vertical_alignment="bottom")
     name = left.text_input("Project name", suggested_name, max_chars=200)
     with middle:
         model = choose_model("Model", "intake-model")
@@ -64,7 +64,7 @@ def _start(corpus: Corpus, suggested_name: str) -> None:
         help="Fast uses a closed form and suits nearly all work. Converged maximises the variational bound "
         "for each document, and takes several times as long.",
     )
-    if st.button("Create project", type="primary", disabled=not len(corpus)):
+    if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):
         _place(corpus, name=name, model=str(model.folder), inference=inference)
 
 

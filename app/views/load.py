@@ -54,8 +54,8 @@ def render() -> None:
         loading.options, loading.preview = options, None
         st.rerun()
     if (corpus := loading.preview.corpus) is not None:
-        show_documents(corpus)
         take_in(corpus, _suggested_name(files[0]))
+        show_documents(corpus)
 
 
 def _choose_files() -> tuple[list[Path | Upload], object]:

@@ -114,14 +114,16 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
         "Few known words": documents[documents["coverage"] < LOW_COVERAGE].sort_values("coverage"),
         "Language unsure": documents[documents["confidence"] < LOW_CONFIDENCE].sort_values("confidence"),
     }
-    group = st.segmented_control(
-        "Show",
-        [name for name, rows in groups.items() if len(rows)],
-        default="All",
-        required=True,
-        format_func=lambda name: f"{name} ({len(groups[name]):,})",
-        label_visibility="collapsed",
-    )
+    group, offered = "All", [name for name, rows in groups.items() if len(rows)]
+    if len(offered) > 1:
+        group = st.segmented_control(
+            "Show",
+            offered,
+            default=group,
+            required=True,
+            format_func=lambda name: f"{name} ({len(groups[name]):,})",
+            label_visibility="collapsed",
+        )
     table, pages = st.empty(), -(-len(groups[group]) // _PAGE_ROWS)
     page = st.pagination(pages, key=f"overview-page-{group}-{pages}") if pages > 1 else 1
     rows = _in_percent(groups[group].iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS])
