@@ -36,13 +36,14 @@ def _open_project() -> Workspace | None:
     """The address names the project, so that a reload or a restarted server comes back to it."""
     if "project" not in st.session_state:
         st.session_state["project"] = st.query_params.get("project")
+    workspace = None
     try:
         workspace = current_workspace()
         if workspace:
             with st.sidebar:
                 render_sidebar(workspace)
     except MBayError as error:
-        complain(str(error))
+        complain(f"“{workspace.project.name}” cannot be opened. {error}" if workspace else str(error))
         open_in_this_tab(None)
         workspace = None
     if workspace is None:

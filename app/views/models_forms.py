@@ -53,9 +53,8 @@ def _add_language() -> None:
     code = middle.selectbox("Language to add", offered, index=None, format_func=language_name)
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
     if st.button("Add the language", type="primary", disabled=not code) and code:
-        _start(
-            "add_language", f"Adding {language_name(code)}", name=name, base=str(base.folder), language=code
-        )
+        settings = {"base": str(base.folder), "language": code, "project_id": st.session_state.get("project")}
+        _start("add_language", f"Adding {language_name(code)}", name=name, **settings)
 
 
 def _adapt() -> None:

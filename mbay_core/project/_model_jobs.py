@@ -7,6 +7,7 @@ from typing import Any
 
 import mbay_core
 from mbay_core._progress import Progress
+from mbay_core.model import _growing
 from mbay_core.model._model import Model
 from mbay_core.project._folders import building, models_folder, new_id
 from mbay_core.project._models import name_model
@@ -26,15 +27,14 @@ def extend(name: str, base: str, paths: list[str], progress: Progress, note: Not
     return _shelve(model, name, progress)
 
 
-def add_language(name: str, base: str, language: str, progress: Progress) -> str:
-    from mbay_core.model import _growing
-
-    return _shelve(_growing.add_languages(Model.load(base), [language], progress=progress), name, progress)
+def add_language(name: str, base: str, language: str, project_id: str | None, progress: Progress) -> str:
+    """A project's documents in that language supply words and their spellings."""
+    corpus = open_project(project_id).corpus() if project_id else None
+    model = _growing.add_languages(Model.load(base), [language], corpus, progress=progress)
+    return _shelve(model, name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
-    from mbay_core.model import _growing
-
     project = open_project(project_id)
     model, warn = Model.load(project.model_folder), partial(note, "warnings")
     return _shelve(_growing.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)

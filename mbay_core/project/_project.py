@@ -159,7 +159,7 @@ class Project:
             manifest["name"] = _tidy_name(name)
 
     @contextmanager
-    def locked(self) -> Iterator[dict[str, Any]]:
+    def locked(self, writing: bool = False) -> Iterator[dict[str, Any]]:
         """The latest manifest, while no other thread or process can change the folder."""
         if not self.folder.is_dir():
             raise MBayError("This project was deleted.")
@@ -169,7 +169,9 @@ class Project:
         except Timeout as error:
             raise MBayError("Another tab or job is still saving this project. Try again shortly.") from error
         except OSError as error:
-            raise MBayError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+            # Where not even the lock can be made, nobody is saving, and a full disk must not stop reading.
+            if writing:
+                raise MBayError(f"Cannot write to {self.folder}: {error.strerror}.") from error
         try:
             yield self._read_manifest()
         finally:
@@ -177,7 +179,7 @@ class Project:
 
     @contextmanager
     def _editing(self) -> Iterator[dict[str, Any]]:
-        with self.locked() as manifest:
+        with self.locked(writing=True) as manifest:
             manifest |= {"version": FORMAT_VERSION, "revision": manifest["revision"] + 1, "changed": _now()}
             try:
                 yield manifest

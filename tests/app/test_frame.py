@@ -2,7 +2,9 @@
 
 import errno
 import os
+import shutil
 import time
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -20,6 +22,11 @@ from mbay_core.project._shelf import list_projects, open_project, start_project
 def home(tmp_path, toy_model_folder, monkeypatch):
     monkeypatch.setenv("MBAY_HOME", str(tmp_path))
     monkeypatch.setenv("MBAY_MODEL", str(toy_model_folder))
+    pretend_to_listen_on("127.0.0.1", monkeypatch)
+
+
+def pretend_to_listen_on(address, monkeypatch):
+    monkeypatch.setattr("mbay_app.serving.st", SimpleNamespace(get_option={"server.address": address}.get))
 
 
 @pytest.fixture
@@ -59,7 +66,7 @@ def test_every_page_has_a_way_forward_without_a_project_or_a_placed_document(vie
     assert texts(show(view).subheader) == "No project is open"
 
     app = show(view, project_of(pd.DataFrame({"text": ["", "123", "hej"], "language": ["", "en", "sv"]})))
-    assert app.subheader or app.error or app.warning or app.info or app.main.caption
+    assert app.subheader or app.error or app.warning or app.info or app.main.caption or app.main.button
 
 
 def test_the_overview_says_what_was_not_placed_and_where_few_words_are_known(project_of, toy_world):
@@ -78,7 +85,8 @@ def test_a_damaged_project_is_named_and_closed(project_of, toy_world):
 
     app = show("home", project)
 
-    assert "is damaged" in texts(app.error) and "project" not in app.query_params
+    assert "“Test” cannot be opened" in texts(app.error) and "is damaged" in texts(app.error)
+    assert "project" not in app.query_params
 
 
 def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypatch):
@@ -128,3 +136,29 @@ def test_without_the_teacher_the_models_page_gives_the_command(monkeypatch):
 
     assert app.code[0].value.endswith(("--extra teacher --setup-only", "sentence-transformers wordfreq"))
     assert "Add the language" not in [button.label for button in app.button]
+
+
+def test_a_model_from_a_folder_is_listed_and_outlives_the_folder(toy_model, tmp_path):
+    toy_model.save(tmp_path / "made elsewhere")
+    app = show("models")
+    app.segmented_control[0].set_value("From a folder").run()
+    app.text_input[0].set_value(f'"{tmp_path / "made elsewhere"}"').run()
+
+    press(app, "Add the model")
+    shutil.rmtree(tmp_path / "made elsewhere")
+
+    _, own = _models.list_models()
+    assert (own.name, own.summary.fingerprint) == ("made elsewhere", toy_model.fingerprint)
+
+
+def test_when_serving_to_others_no_page_asks_for_a_path(monkeypatch):
+    def offered():
+        models = show("models")
+        ways = [*models.segmented_control[0].options, *show("load").segmented_control[0].options]
+        models.segmented_control[0].set_value("Train from scratch").run()
+        labels = [*ways, *(box.label for box in models.text_input)]
+        return [label for label in labels if "this computer" in label or label == "From a folder"]
+
+    assert len(offered()) == 3
+    pretend_to_listen_on("0.0.0.0", monkeypatch)
+    assert offered() == []

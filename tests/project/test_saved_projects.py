@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 from mbay_core import MBayError
 from mbay_core._storage import Bundle
@@ -111,6 +112,18 @@ def test_a_full_disk_leaves_the_project_as_it_was(project, corpus, monkeypatch, 
 
     assert {path.name: path.read_bytes() for path in project.folder.glob("[!.]*.*")} == before
     assert len(project) == len(corpus)
+
+
+def test_a_project_can_be_read_on_a_disk_too_full_for_its_lock(project, monkeypatch):
+    def acquire(lock):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    project.save_part("topics", note("kept"))
+    monkeypatch.setattr(FileLock, "acquire", acquire)
+
+    assert list_projects()[0][0].load_part("topics").meta["text"] == "kept"
+    with pytest.raises(MBayError, match="No space left"):
+        project.save_part("topics", None)
 
 
 def test_a_start_that_fails_leaves_nothing(corpus, toy_model_folder, home):
