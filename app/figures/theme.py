@@ -1,7 +1,6 @@
 """What all figures share. They suit the light and the dark theme: the page supplies text and grid colours."""
 
 import html
-import textwrap
 from typing import Any
 
 import plotly.graph_objects as go
@@ -15,7 +14,6 @@ __all__ = [
     "SEQUENTIAL",
     "WARNING",
     "base_figure",
-    "hover_text",
     "plain",
     "topic_colour",
     "translucent",
@@ -43,9 +41,3 @@ def base_figure(height: int = 380, **layout: Any) -> go.Figure:
 def plain(text: object) -> str:
     """Users' text for a legend, tick, annotation or hover template, where Plotly reads tags and `%{x}`."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
-
-
-def hover_text(text: str, limit: int = 200, width: int = 50) -> str:
-    """The start of a document, escaped and broken into lines."""
-    start = " ".join(text[:limit].split()) + ("…" if len(text) > limit else "")
-    return "<br>".join(plain(line) for line in textwrap.wrap(start, width))
