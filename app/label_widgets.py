@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 import streamlit as st
+
+from mbay_core.text._languages import language_name
 
 from .safe_text import literal
 from .state import Workspace
@@ -47,6 +50,10 @@ def separator_input() -> str | None:
         format_func=lambda mark: f"Parted by {mark}",
         placeholder="No, one each",
     )
+
+
+def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:
+    return matrix.rename(index=language_name, columns=language_name)
 
 
 def show_notes(notes: Sequence[str]) -> None:

@@ -7,7 +7,9 @@ import plotly.graph_objects as go
 from ..safe_text import shorten
 from .theme import ACCENT, GREY, SEQUENTIAL, WARNING, base_figure, plain, topic_colour
 
-_DIVERGING = ("#B35806", "#F1A340", "#F7F7F7", "#7FBAE0", "#0B65A5")
+# Both scales stay light enough for dark text in every cell.
+_BLUES = SEQUENTIAL[:4]
+_DIVERGING = ("#E08214", "#FDD49E", "#F7F7F7", _BLUES[1], _BLUES[3])
 _ROOMY = 10  # up to this many columns, cells have room for decimals
 _KINDS = {"zero_shot": ("Zero-shot", ACCENT), "in_language": ("In-language", WARNING)}
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
@@ -18,7 +20,7 @@ def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[
     digits = 1 if len(mean.columns) <= _ROOMY else 0
     text = _cells(100 * mean, f"{{:.{digits}f}}") + _cells(100 * deviation, f"<br>±{{:.{digits}f}}")
     low = min(np.floor(10 * np.nanmin(mean)) * 10, 90)
-    figure = _grid(100 * mean, text, "Tested on", "Trained on", colorscale=SEQUENTIAL, zmin=low, zmax=100)
+    figure = _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
     rows, columns = np.nonzero(mean.notna().to_numpy())
     details = (_cells(100 * mean, "{:.1f}%") + _cells(100 * deviation, " ± {:.1f}")).to_numpy()
     # Heatmap cells send no selection, so unseen markers lie over them.
@@ -52,7 +54,7 @@ def confusion_figure(counts: pd.DataFrame) -> go.Figure:
     """Given labels down, predicted across, shaded by their share of the row."""
     shares = counts.div(counts.sum(axis=1), axis=0)
     text = _cells(counts.where(counts > 0), "{:,.0f}")
-    return _grid(shares, text, "Predicted", "Given label", colorscale=SEQUENTIAL, zmin=0, zmax=1)
+    return _grid(shares, text, "Predicted", "Given label", colorscale=_BLUES, zmin=0, zmax=1)
 
 
 def averages_figure(averages: pd.DataFrame) -> go.Figure:
@@ -130,7 +132,7 @@ def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **co
         return ticks | {"title": title, "fixedrange": True, "showgrid": False, "zeroline": False}
 
     figure = base_figure(
-        110 + len(values) * (52 if roomy else 31),
+        110 + 52 * len(values) if roomy else 150 + 31 * len(values),
         xaxis=axis(values.columns, across) | {"side": "top", "range": [-0.5, len(values.columns) - 0.5]},
         yaxis=axis(values.index, down) | {"range": [len(values) - 0.5, -0.5]},
     )
@@ -138,7 +140,7 @@ def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **co
         z=values.to_numpy(dtype=float),
         text=text.to_numpy(),
         texttemplate="%{text}",
-        textfont_size=13 if roomy else 10,
+        textfont={"size": 13 if roomy else 10, "color": "#0B0F14"},
         customdata=[[f"{plain(row)} → {plain(column)}" for column in values.columns] for row in values.index],
         hovertemplate="%{customdata}: %{text}<extra></extra>",
         hoverongaps=False,

@@ -9,6 +9,7 @@ from mbay_core._posteriors import Posteriors
 from mbay_core.classify._labelling import Labelling
 from mbay_core.classify._labels import membership
 from mbay_core.corpus._write import csv_bytes, xlsx_bytes
+from mbay_core.text._languages import language_name
 
 from ..safe_text import shorten
 from ..state import Workspace
@@ -54,7 +55,11 @@ def show_table(
     page = st.pagination(pages, key=f"labels-page-{pages}") if pages > 1 else 1
     shown = results.iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
     rows = documents.loc[shown.index]
-    shown = shown.assign(id=rows["id"], text=[shorten(text, 1000) for text in rows["text"]])
+    shown = shown.assign(
+        id=rows["id"],
+        language=shown["language"].map(language_name),
+        text=[shorten(text, 1000) for text in rows["text"]],
+    )
     columns = _COLUMNS | ({"note": "Note"} if shown["note"].ne("").any() else {})
     picked = table.dataframe(
         shown[list(columns)],
@@ -76,7 +81,10 @@ def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:
     status = results["status"].replace("", _NOT_PLACED)
     statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All")
     languages = st.multiselect(
-        "Language", sorted(set(results["language"].unique()) - {""}), placeholder="All"
+        "Language",
+        sorted(set(results["language"].unique()) - {""}),
+        format_func=language_name,
+        placeholder="All",
     )
     if statuses:
         results = results[status.isin(statuses)]

@@ -24,10 +24,11 @@ def render() -> None:
     skipped = st.session_state.setdefault("review-skipped", [])
     queue = pd.Index(labelling.queue())
     queue = queue[workspace.mask[queue]]
-    unsure = (labelling.judged["probability"].to_numpy()[queue] < labelling.recipe.threshold).sum()
+    left = labelling.judged.iloc[queue]
+    unsure = (left["fits"] & (left["probability"] < labelling.recipe.threshold)).sum()
     st.caption(
-        f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure left. The least certain come first, "
-        "and each answer retrains the classifier and is saved."
+        f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure and {(~left['fits']).sum():,} of no class left. "
+        "The least certain come first, and each answer retrains the classifier and is saved."
     )
     waiting = queue[~queue.isin(skipped)]
     if len(waiting):

@@ -10,7 +10,7 @@ from mbay_core.corpus._write import csv_bytes
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import averages_figure, curve_figure, difference_map, reliability_figure
-from ..label_widgets import show_notes
+from ..label_widgets import named_languages, show_notes
 from ..safe_text import literal
 from ..state import Workspace, require_workspace
 from .transfer_pairs import show_pairs
@@ -68,7 +68,7 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
         one = st.selectbox("This classifier", names, names.index(start[0]), width=200)
         other = st.selectbox("minus this one", names, names.index(start[1]), width=200)
     gain = transfer.matrix(one, measure) - transfer.matrix(other, measure)
-    st.plotly_chart(difference_map(gain), config=_CONFIG)
+    st.plotly_chart(difference_map(named_languages(gain)), config=_CONFIG)
     st.caption(
         f"Percentage points. {literal(one)} is ahead on {(gain > 0).sum().sum()} pairs and behind on "
         f"{(gain < 0).sum().sum()}. Classifiers with a U in their name use each document's uncertainty."

@@ -10,6 +10,7 @@ from mbay_core.text._languages import language_name
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import confusion_figure, transfer_heatmap
+from ..label_widgets import named_languages
 from ..safe_text import shorten
 from ..state import Workspace
 
@@ -38,7 +39,9 @@ def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measur
     # Few languages leave room for the chosen pair beside the map.
     left, right = st.columns(2, gap="large") if len(targets) <= 8 else (st.container(), st.container())
     with left:
-        figure = transfer_heatmap(mean, deviation, (source, target))
+        figure = transfer_heatmap(
+            named_languages(mean), named_languages(deviation), (language_name(source), language_name(target))
+        )
         st.plotly_chart(figure, key=key, on_select=choose_cell, selection_mode="points", config=_CONFIG)
         splits = transfer.scores["split"].nunique()
         spread = (

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from mbay_core.classify._methods import DEFAULT_METHOD, METHODS
+from mbay_core.text._languages import language_name
 
 from ..label_widgets import METHOD_HELP, adaptation_input, label_columns, separator_input
 from ..progress import run_in_background, watch_job
@@ -36,7 +37,9 @@ def _form(workspace: Workspace, key: str, columns: list[str]) -> None:
     left, right = st.columns(2)
     with left:
         column = st.selectbox("Column of labels", columns)
-        sources = st.multiselect("Train on", languages, placeholder="Every language")
+        sources = st.multiselect(
+            "Train on", languages, format_func=language_name, placeholder="Every language"
+        )
         group = st.selectbox(
             "Group by",
             ["id", *workspace.corpus.metadata_columns],

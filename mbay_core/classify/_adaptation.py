@@ -18,7 +18,7 @@ from mbay_core.classify._estimator import Floats
 # All chosen by cross-validation on the training rows of the benchmark's corpora.
 _PRIOR_DOCUMENTS = 20  # a shift estimated from this many documents is halved
 _EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
-_SHARE_PRIOR = 0.3  # pull of the class shares toward those among the examples
+_SHARE_PRIOR = 0.6  # pull of the class shares toward those among the examples
 _ANCHOR = 0.6  # weight of a class's original direction, against the one found in the documents
 _ANCHOR_DOCUMENTS = 10
 _SHARPNESS = 4.0
@@ -48,7 +48,7 @@ def adapt(points: Floats, landmarks: Landmarks, trust: float, self_train: bool) 
     if not self_train:
         return trust * points.mean(axis=0), np.zeros_like(landmarks.means)
     shift = trust * (points.mean(axis=0) - _expected_mean(points, landmarks))
-    return shift, find_directions(points - shift, landmarks.means, trust) - landmarks.means
+    return shift, find_directions(points - shift, landmarks, trust) - landmarks.means
 
 
 def trust_in(points: Floats, landmarks: Landmarks, examples: int = 0) -> float:
@@ -67,23 +67,20 @@ def _variety(points: Floats, landmarks: Landmarks) -> float:
     return float(1 / (1 + (lopsided / _LOPSIDED) ** 4))
 
 
-def find_directions(points: Floats, anchors: Floats, trust: float) -> Floats:
-    """Self-training: turn each anchor toward the documents that it wins, and assign them again."""
-    reach = lengths(anchors)
+def find_directions(points: Floats, landmarks: Landmarks, trust: float) -> Floats:
+    """Self-training: turn each class toward the documents that it wins, and assign them again."""
+    anchors, reach = landmarks.means, lengths(landmarks.means)
     contrasts = points - points.mean(axis=0)
     directions = anchors
     for _ in range(_STEPS):
-        weights = _assign_softly(points @ directions.T - 0.5 * reach.T**2)
+        scores = points @ directions.T - 0.5 * reach.T**2
+        scores /= max((scores - scores.mean(axis=1, keepdims=True)).std(), 1e-9)
+        weights = softmax(_SHARPNESS * scores + np.log(landmarks.shares), axis=1)
         found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
         # Squared, because among few documents each would mostly confirm its own first guess.
         directions = _ANCHOR * anchors + trust**2 * found
         directions *= reach / lengths(directions)
     return directions
-
-
-def _assign_softly(scores: Floats) -> Floats:
-    spread = (scores - scores.mean(axis=1, keepdims=True)).std()
-    return softmax(_SHARPNESS * scores / max(spread, 1e-9), axis=1)
 
 
 def _expected_mean(points: Floats, landmarks: Landmarks) -> Floats:

@@ -19,7 +19,7 @@ _MOST_ROWS = 2000
 # Held-out examples say nothing of what is lost in a language without examples, nor of self-training, which
 # widens the margins of wrong documents too. Both were measured on the benchmark's training rows.
 _ABROAD = 0.1
-_SELF_TRAINING = 0.2
+_SELF_TRAINING = 0.1
 _UNCHECKED_SHARPNESS = 0.2  # where no label has two examples
 
 

@@ -24,7 +24,7 @@ from mbay_core.classify._examples import gather_examples
 from mbay_core.classify._labels import Labels, membership, tidy_labels
 from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, make_estimator, method_name
 from mbay_core.classify._names import Names, name_vectors
-from mbay_core.classify._novelty import fits_a_class, typical_resemblance
+from mbay_core.classify._novelty import Bar
 from mbay_core.classify._verdicts import verdicts
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if self.calibrate:
                 sharpness, accuracy = calibrate(estimator, points, targets, self.seed)
             self._heads.append(Head(method_name(self.method), estimator.fit(points, targets), sharpness))
-        self._typical_resemblance = typical_resemblance(points.mean, examples.member, alignment)
+        self._bar = Bar.of_examples(points.mean, examples.member, alignment)
         self.accuracy_ = None if self.label_separator else accuracy
         return self._finish(examples.classes, examples.notes, alignment, X[labels == ""])
 
@@ -162,7 +162,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         anchors = _from_names.anchors_of(vectors, X[known], membership(labels[known], classes, None))
         alignment = _from_names.align_to_names(anchors, X, self.centre, self.self_train, self.seed)
         self._heads = [_from_names.nearest_class_head(alignment.landmarks.means)]
-        self._typical_resemblance, self.accuracy_ = 0.0, None
+        self._bar, self.accuracy_ = Bar.of_names(len(classes)), None
         return self._finish(classes, list(names.notes), alignment, X)
 
     def _finish(self, classes: list[str], notes: list[str], alignment: Alignment, others: Posteriors) -> Self:
@@ -210,7 +210,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         points = self._alignment.apply(X)
         probabilities = self._probabilities(points)
         closest, probability = self._choose(probabilities)
-        fits = fits_a_class(points, self._alignment, self._typical_resemblance)
+        fits = self._bar.cleared_by(points, self._alignment)
         fits &= X.mean.any(axis=1)  # a mean of zero has no direction
         judged = pd.DataFrame({"closest": pd.array(closest, "str"), "probability": probability, "fits": fits})
         return judged, probabilities

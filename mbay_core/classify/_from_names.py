@@ -15,8 +15,8 @@ from mbay_core.classify._estimator import Floats
 from mbay_core.classify._gaussian import GaussianClassifier
 
 # There are no examples to measure these on. They are typical of the benchmark's training rows.
-_REACH = 0.3  # the distance of a class mean from the centre
-_SHARPNESS = 0.38
+_REACH = 0.25  # the distance of a class mean from the centre
+_SHARPNESS = 0.26
 
 _NAME_WEIGHT = 8  # a name counts as this many labelled documents
 
@@ -43,7 +43,7 @@ def align_to_names(
         .apply(sample)
         .mean.astype(np.float64)
     )
-    means = find_directions(points, anchors, trust_in(points, alignment.landmarks))
+    means = find_directions(points, alignment.landmarks, trust_in(points, alignment.landmarks))
     return replace(alignment, landmarks=replace(alignment.landmarks, means=means))
 
 

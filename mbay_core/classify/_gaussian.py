@@ -13,7 +13,7 @@ Uncertainty = Literal["ignore", "predict", "train"]
 
 # Other languages scatter in other directions than the examples do, so S is trusted late and never fully.
 _LEAST_SHRINKAGE = 0.6
-_EXAMPLES_A_DIMENSION = 30
+_EXAMPLES_A_DIMENSION = 10
 _LEAST_VARIANCE = 1e-6
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from mbay_core.classify._alignment import Adaptation, Alignment
 from mbay_core.classify._calibration import Head
 from mbay_core.classify._classifier import Classifier
 from mbay_core.classify._methods import make_estimator
+from mbay_core.classify._novelty import Bar
 
 FORMAT_VERSION = 1
 
@@ -71,7 +73,7 @@ def classifier_bundle(classifier: Classifier) -> Bundle:
         "classes": list(classifier.classes_),
         "notes": classifier.notes_,
         "accuracy": classifier.accuracy_,
-        "typical_resemblance": classifier._typical_resemblance,
+        "bar": asdict(classifier._bar),
         "examples": [[code, alignment.examples[code]] for code in alignment.offsets.languages],
         "adapted": [[code, a.documents, a.trust, a.resemblance] for code, a in alignment.adaptations.items()],
         "heads": [{"method": head.method, "sharpness": head.sharpness} for head in classifier._heads],
@@ -84,7 +86,7 @@ def classifier_from(bundle: Bundle) -> Classifier:
     classifier = Classifier(**meta["settings"])
     classifier.classes_ = np.array(meta["classes"], dtype=object)
     classifier.notes_, classifier.accuracy_ = meta["notes"], meta["accuracy"]
-    classifier._typical_resemblance = meta["typical_resemblance"]
+    classifier._bar = Bar(**meta["bar"])
     examples = dict(meta["examples"])
     classifier._alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),

@@ -13,6 +13,7 @@ from mbay_core._progress import Progress
 from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS, method_name
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, ModelOption, SeedOption
+from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
 
 if TYPE_CHECKING:
@@ -168,10 +169,11 @@ def _place(
     chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
 ) -> tuple[list["pd.DataFrame"], list["Posteriors"]]:
     """Only one chunk's text is in memory at a time."""
-    tables, parts = [], []
-    for chunk in chunks:
-        tables.append(chunk.table[["id", "source", "label", "split"]])
-        parts.append(model.infer(chunk, inference=inference, progress=progress))
+    tables, parts, placement = [], [], Placement()
+    for table, part in placement.infer(model, chunks, inference, progress):
+        tables.append(table[["id", "source", "label", "split"]])
+        parts.append(part)
+    placement.warn_of_low_coverage()
     if not parts:
         raise MBayError("There are no documents in these files.")
     return tables, parts

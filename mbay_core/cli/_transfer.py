@@ -10,6 +10,7 @@ from mbay_core.classify._methods import DEFAULT_METHOD, METHODS, method_name
 from mbay_core.cli._classify import CentreOption, SelfTrainOption, SeparatorOption
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import Reading, reading_flags
 
 if TYPE_CHECKING:
@@ -69,10 +70,11 @@ def transfer(
     check_table_path(out)
     loaded = Model.load(model, device)
     with progress_bar() as progress:
-        tables, parts = [], []
-        for chunk in reading.chunks(labelled):
-            tables.append(chunk.table.drop(columns="text"))
-            parts.append(loaded.infer(chunk, inference=inference, progress=progress))
+        tables, parts, placement = [], [], Placement()
+        for chunk, part in placement.infer(loaded, reading.chunks(labelled), inference, progress):
+            tables.append(chunk.drop(columns="text"))
+            parts.append(part)
+        placement.warn_of_low_coverage()
         if not tables:
             raise MBayError("There are no documents in these files.")
         table, posteriors = pd.concat(tables, ignore_index=True), Posteriors.concatenate(parts)

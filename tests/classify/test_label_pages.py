@@ -75,7 +75,11 @@ def test_train_then_classify_text_files_and_the_project(start, table, toy_world)
     grow_project(project, Corpus.from_table(upload))
     choose(app, "Classify", "This project")
     widget(app.main.multiselect, "Label").set_value(["health"]).run()
-    assert app.dataframe[0].value["language"].value_counts().to_dict() == {"en": 6, "de": 6, "fr": 3}
+    assert app.dataframe[0].value["language"].value_counts().to_dict() == {
+        "English": 6,
+        "German": 6,
+        "French": 3,
+    }
 
 
 def test_train_from_names_and_from_topics(start, table, toy_world, toy_model):
