@@ -37,7 +37,7 @@ class Colouring:
 
 
 def hover_texts(texts: pd.Series) -> NDArray[np.object_]:
-    """As `hover_text`, but quick enough for thousands."""
+    """The start of each text, escaped and broken into lines. `textwrap` is too slow for thousands."""
     starts = (" ".join(text.split()) for text in texts.str.slice(0, 2 * _HOVER_CHARACTERS).tolist())
     cut = (text[:_HOVER_CHARACTERS] + "…" * (len(text) > _HOVER_CHARACTERS) for text in starts)
     return np.array(

@@ -53,11 +53,12 @@ def render() -> None:
     with cards[2]:
         _heading("Embeddings", "Each document's posterior mean and variance, for your own analysis.")
         corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
+        origin = {"model": workspace.project.model_fingerprint, "inference": workspace.inference}
         _offer(
             workspace,
             "Embeddings (Parquet)",
             "embeddings.parquet",
-            lambda: embeddings_bytes(corpus, posteriors, mask),
+            lambda: embeddings_bytes(corpus, posteriors, mask, origin),
         )
     with cards[3]:
         _heading("Project", "Everything in one file, for a colleague who has mbay or as a backup.")

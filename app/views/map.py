@@ -26,7 +26,7 @@ _LAYOUT_HELP = (
 _ELLIPSE_HELP = (
     f"A topic's ellipse holds {COVERAGE:.0%} of its documents. A document's holds {COVERAGE:.0%} of its "
     "posterior: exactly under PCA, A·diag(σ²)·Aᵀ, and approximately under UMAP, from samples carried "
-    "through the map."
+    "through the map. A long one there means that the document could as well lie on another island."
 )
 
 

@@ -29,7 +29,7 @@ from ..topic_state import current_topics
 if TYPE_CHECKING:
     from mbay_core.topics._topics import Topics
 
-_ELLIPSES = 20
+_ELLIPSES = 15
 
 
 def draw_topics(

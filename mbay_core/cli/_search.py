@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from mbay_core._errors import MBayError
-from mbay_core.cli._console import progress_bar, say, warn
+from mbay_core.cli._console import progress_bar, say
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
 
 
@@ -42,9 +43,9 @@ def search(
         say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)
-    notes = corpus.table.assign(note=posteriors.note).loc[~posteriors.placed, "note"]
-    for note, size in notes.value_counts().items():
-        warn(f"{size:,} of {len(corpus):,} documents were not searched: {note}.")
+    placement = Placement().add(posteriors)
+    placement.warn_of_unplaced()
+    placement.warn_of_low_coverage()
     if not posteriors.placed.any():
         raise MBayError("No document could be searched. Check --text-column, --language and --model.")
 

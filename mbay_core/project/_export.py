@@ -66,10 +66,12 @@ def topics_table(topics: Topics, language: str | None, mask: NDArray[np.bool_]) 
     )
 
 
-def embeddings_bytes(corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_]) -> bytes:
+def embeddings_bytes(
+    corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_], origin: dict[str, str] | None = None
+) -> bytes:
     stream, rows = io.BytesIO(), np.flatnonzero(mask)
     chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
-    write_embeddings(((corpus.table.iloc[some], posteriors[some]) for some in chunks), stream)
+    write_embeddings(((corpus.table.iloc[some], posteriors[some]) for some in chunks), stream, origin)
     return stream.getvalue()
 
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _DOTS = 5000
 _WORDS = 8
-_WORD_LANGUAGES = 6
+_WORD_LANGUAGES = 8
 _QUOTES = 3
 _QUOTE_CHARACTERS = 260
 _TABLE_COLUMNS = 8
@@ -94,6 +94,7 @@ def report_bytes(
         days=(dates.min().date(), dates.max().date()) if dates.notna().any() else None,
         topics=summary.to_dict("records"),
         words=_words(topics, list(dict.fromkeys([language, *languages]))[:_WORD_LANGUAGES]),
+        word_languages=_WORD_LANGUAGES,
         mixes=_language_mixes(topics.assignment[counted], posteriors.language[counted]),
         quotes=_quotes(corpus, topics, counted, language) if quotes else {},
         timeline=timeline,

@@ -69,7 +69,8 @@ class AnchoredLayout:
         # Exact neighbours are quick at this size, and spare compiling UMAP's approximate search.
         reducer = UMAP(
             n_neighbors=_NEIGHBOURS,
-            min_dist=0.25,
+            # With few documents, tight islands would be specks on an empty page.
+            min_dist=float(np.interp(len(anchors), [300, 3000], [0.8, 0.25])),
             metric="cosine",
             precomputed_knn=_nearest(anchors, anchors, _NEIGHBOURS),
             random_state=seed,

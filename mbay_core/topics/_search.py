@@ -32,7 +32,6 @@ _PREFERENCE = 2.0  # nats in favour of the language that the user reads
 class SearchIndex:
     """The direction of every document, with its language's offset taken out."""
 
-    offsets: LanguageOffsets
     directions: NDArray[np.float32]  # (documents, K), of length 1; NaN where there is no posterior
 
     @classmethod
@@ -44,11 +43,12 @@ class SearchIndex:
             directions[rows] = unit(offsets.apply(posteriors[rows]).mean)
         # A mean of zero points nowhere; less the offsets, it would seem to.
         directions[~posteriors.mean.any(axis=1)] = np.nan
-        return cls(offsets, directions)
+        return cls(directions)
 
     def matching(self, query: Posteriors, top: int, among: NDArray[np.bool_] | None = None) -> pd.DataFrame:
         """Columns row and score (a cosine), the best first."""
-        return _best(self.directions @ unit(self.offsets.apply(query).mean[0]), top, among)
+        # The query is no member of the corpus. Less the corpus's centre, it would favour odd documents.
+        return _best(self.directions @ unit(query.mean[0]), top, among)
 
     def like(self, row: int, top: int, among: NDArray[np.bool_] | None = None) -> pd.DataFrame:
         """As `matching`, for the other documents nearest to one of the corpus."""
@@ -64,8 +64,6 @@ def infer_query(model: Model, query: str, language: str, inference: str) -> Post
         raise MBayError(
             f"Cannot search for this: {posterior.note[0]}. Try other words, or name the query's language."
         )
-    if not posterior.mean.any():
-        raise MBayError("Cannot search by meaning: these words are too common. Add more telling ones.")
     return posterior
 
 

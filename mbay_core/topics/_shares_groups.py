@@ -38,7 +38,7 @@ def suggested_period(dates: pd.Series) -> str:
     """The shortest period whose shares rest on enough documents. A few stray dates do not stretch it."""
     known = dates.dropna()
     span = _days_between(known.quantile(0.02), known.quantile(0.98))
-    wanted = np.clip(len(known) / _DOCUMENTS_A_PERIOD, 6, 40)
+    wanted = np.clip(len(known) / _DOCUMENTS_A_PERIOD, 13, 40)
     return next((name for name in possible_periods(dates) if span / PERIODS[name][1] <= wanted), "year")
 
 

@@ -75,7 +75,7 @@ def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
     assert corpus.table["label"][table["id"] - 1].tolist() == ["sports"] * 25
     np.testing.assert_array_equal(table["text"], corpus.table["text"][table["id"] - 1])
     assert "as French" in result.stderr
-    assert "1 of 121 documents were not searched: no text" in result.stderr
+    assert "1 of 121 documents could not be placed: no text" in result.stderr
 
 
 @pytest.mark.parametrize(
