@@ -1,10 +1,12 @@
 """The Map, Search, Trends and Export pages, without a browser."""
 
+import io
 import json
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import pytest
 from mbay_app.figures.map import hover_texts
 from mbay_app.views import map_selection
@@ -12,6 +14,7 @@ from streamlit.testing.v1 import AppTest
 
 from mbay_core import Topics
 from mbay_core._offsets import unit
+from mbay_core.classify._labelling import Labelling, Recipe
 from mbay_core.project._filters import Filters
 from mbay_core.project._shelf import grow_project, open_project, start_project
 from mbay_core.topics._map_layouts import AnchoredLayout
@@ -183,3 +186,19 @@ def test_pages_open_without_topics_and_with_nothing_left_by_the_filters(project,
     project.save_parts({"topics": None, "topic-material": None})
     headings = [heading.value for heading in show(view, project).subheader]
     assert ("No topics yet" in headings) == (view == "trends")
+
+
+def test_downloads_carry_topics_labels_and_corrections(project, corpus, posteriors, monkeypatch):
+    labelling = Labelling.start(Recipe("column", "label"), posteriors, corpus.table["label"][:40])
+    project.save_part("labelling", labelling.correct(80, "sports", posteriors).to_bundle())
+    offered = {}
+    monkeypatch.setattr("streamlit.download_button", lambda label, make, **_: offered.update({label: make}))
+    show("export", project, filters=Filters((("language", ("fr",)),)))
+    table = pd.read_csv(io.BytesIO(offered["Documents (CSV)"]()))
+    assert table["text"].tolist() == corpus.table["text"][80:120].tolist()
+    assert table["assigned_label"].tolist() == ["sports", *table["label"][1:]]
+    assert table.loc[0, ["label", "label_status"]].tolist() == ["business", "reviewed"]
+    sheets = pd.read_excel(io.BytesIO(offered["Workbook (xlsx)"]()), sheet_name=None, engine="calamine")
+    assert sheets["Documents"]["region"].tolist() == corpus.table["region"][80:120].tolist()
+    assert sheets["Topics"]["documents"].tolist() == [10] * 4
+    assert set(sheets["Words"]["language"]) == {"en", "fr"}
