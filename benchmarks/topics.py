@@ -53,31 +53,14 @@ def show(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> N
     print(flush=True)
 
 
-def overall(title: str, results: dict[str, Result]) -> None:
-    head = [
-        "",
-        "Topics",
-        "NMI, subject",
-        "NMI, language",
-        "One-language topics",
-        "No topic",
-        "NPMI",
-        "Diversity",
-    ]
-    rows = [
-        [
-            name,
-            r.count,
-            r.nmi("label"),
-            r.nmi("language"),
-            r.one_language,
-            f"{r.left_out:.0%}",
-            r.npmi,
-            r.diversity,
-        ]
-        for name, r in results.items()
-    ]
-    show(title, head, rows)
+def overall(title: str, results: dict[str, Result], with_words: bool) -> None:
+    head = ["", "Topics", "NMI, subject", "NMI, language", "One-language topics", "No topic"]
+    rows = []
+    for name, result in results.items():
+        row = [name, result.count, result.nmi("label"), result.nmi("language"), result.one_language]
+        row.append(f"{result.left_out:.0%}")
+        rows.append([*row, result.npmi, result.diversity] if with_words else row)
+    show(title, [*head, "NPMI", "Diversity"] if with_words else head, rows)
 
 
 def unequal(bench: Bench, news: pd.DataFrame) -> None:
@@ -113,7 +96,7 @@ def rare(bench: Bench, news: pd.DataFrame) -> None:
 
 def sports(bench: Bench, news: pd.DataFrame) -> None:
     table = news[news["label"] == "sports"]
-    topics = bench.fit(table)
+    topics = bench.fit(table, 10)
     words = topics.words("en", top=6).groupby("topic")["word"].agg(", ".join)
     rows = []
     for number in topics.numbers:
@@ -126,7 +109,7 @@ def sports(bench: Bench, news: pd.DataFrame) -> None:
         mix = table["language"][theirs.topic == number].value_counts()
         listed = ", ".join(theirs.words(number, "")[:6])
         rows.append([f"BERTopic {number}", ", ".join(f"{code} {size}" for code, size in mix.items()), listed])
-    show("Sports articles alone", ["Topic", "Documents", "Top words"], rows)
+    show("Sports articles alone, with 10 topics", ["Topic", "Documents", "Top words"], rows)
 
 
 def main() -> None:
@@ -150,6 +133,7 @@ def main() -> None:
             "mbay, suggested, uncorrected": bench.ours(news, correct=False),
             "BERTopic": bench.theirs(news),
         },
+        with_words=True,
     )
     overall(
         "Single sentences (SIB-200)",
@@ -158,6 +142,7 @@ def main() -> None:
             "mbay, suggested": bench.ours(sentences),
             "BERTopic": bench.theirs(sentences),
         },
+        with_words=False,  # too few words meet in single sentences to measure coherence
     )
     unequal(bench, news)
     rare(bench, news)

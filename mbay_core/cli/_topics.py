@@ -8,6 +8,7 @@ import typer
 from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
 
 _WORDS_HELP = (
@@ -78,6 +79,7 @@ def topics(
             language=names_in,
         )
 
+    Placement().add(batch.posteriors).warn_of_low_coverage()
     for line in batch.remarks():
         say(line)
     for note, size in documents.loc[documents["note"] != "", "note"].value_counts().head(8).items():

@@ -9,19 +9,19 @@ from scipy import sparse
 
 from mbay_core._offsets import unit
 from mbay_core._progress import Progress, silent
-from mbay_core.topics._steps import Curve, Scatter, contrasts
+from mbay_core.topics._borders import Borders, fit_borders
+from mbay_core.topics._steps import Curve, Points
 
 MOST_TOPICS = 200
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30, 40)
 _CURVE_SAMPLE = 3000
 _START_SAMPLE = 4000
+_STARTS = 10
 _NEIGHBOURS = 10
 _LANGUAGE_PENALTY = 2
 _BY_LANGUAGE = 0.2  # the penalty stops growing here, as languages may truly cover different subjects
 _TOLERANCE = 0.05
-_LEAST_SPREAD = 1e-3
-_LEAST_REACH = 0.2
-_FLOOR = 0.35  # of the median cosine
+_FLOOR = 0.3  # of the median cosine
 
 
 def sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
@@ -36,7 +36,7 @@ def distinct(points: np.ndarray) -> int:
     return len(np.unique(points[:, :16].round(3) + 0.0, axis=0))
 
 
-def cluster(points: np.ndarray, count: int, seed: int, starts: int = 10) -> np.ndarray:
+def cluster(points: np.ndarray, count: int, seed: int, starts: int = _STARTS) -> np.ndarray:
     """Centres of length 1, the largest topic first. None is without points."""
     some = points[sample(np.arange(len(points)), max(_START_SAMPLE, 40 * count), seed)]
     return _k_means(points, _denoise(some), count, seed, starts)
@@ -63,15 +63,15 @@ def sums(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     return sparse.csr_matrix(members, shape=(count, len(labels))) @ points
 
 
-def scatter(points: np.ndarray, centres: np.ndarray) -> Scatter:
-    labels = nearest(points, centres)
-    means = (
-        sums(points, labels, len(centres))
-        / np.maximum(np.bincount(labels, minlength=len(centres)), 1)[:, None]
-    )
-    along = (points - means[labels].astype(points.dtype)) @ contrasts(centres).T
-    reach = float((points @ centres.T).max(axis=1).mean())
-    return Scatter(max(reach, _LEAST_REACH), max(float((along**2).sum(axis=1).mean()), _LEAST_SPREAD))
+def divide(posteriors: Points, count: int, seed: int) -> tuple[np.ndarray, Borders]:
+    """The centres of `count` topics, the largest first, and the borders between them."""
+    points = posteriors.mean
+    borders = fit_borders(points, cluster(points, count, seed))
+    labels = borders.scores(points).argmax(axis=1)
+    order = np.argsort(-np.bincount(labels, minlength=len(borders.biases)), kind="stable")
+    centres = unit(sums(points, labels, len(order)))
+    noise = max(float(np.median(borders.noise(posteriors.variance))), 1.0)
+    return centres[order], Borders(borders.weights[order], borders.biases[order], noise)
 
 
 def floor(points: np.ndarray, centres: np.ndarray) -> float:
@@ -107,16 +107,20 @@ def separation_curve(
     denoised, curve = _denoise(points), []
     for done, count in enumerate(counts):
         progress("Trying numbers of topics", done, len(counts))
-        labels = nearest(points, _k_means(points, denoised, count, seed, starts=4))
+        centres = _k_means(points, denoised, count, seed, _STARTS if count <= 8 else 3)
+        labels = fit_borders(points, centres).scores(points).argmax(axis=1)
         by_language = float(np.clip(adjusted_mutual_info_score(language, labels), 0, _BY_LANGUAGE))
-        curve.append((count, separation(points, labels) / (1 + _LANGUAGE_PENALTY * by_language)))
+        # Centring alone pushes a few topics apart: two always point opposite ways.
+        score = separation(points, labels) * (1 - 1 / count) ** 0.5
+        curve.append((count, score / (1 + _LANGUAGE_PENALTY * by_language)))
     return curve
 
 
 def suggest(curve: Curve) -> int:
-    """The most topics that are nearly as well separated as the best."""
+    """The middle one of the numbers of topics that are nearly as well separated as the best."""
     best = max((score for _, score in curve), default=0.0)
-    return max((count for count, score in curve if score >= best - _TOLERANCE * abs(best)), default=1)
+    good = [count for count, score in curve if score >= best - _TOLERANCE * abs(best)]
+    return good[(len(good) - 1) // 2] if good else 1
 
 
 def _denoise(points: np.ndarray) -> np.ndarray:

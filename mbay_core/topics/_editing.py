@@ -23,11 +23,10 @@ _KEEPS_NAME = 0.9
 _OFFER_SAMPLE = 2000
 _LEAST_OFFER = 5
 _MOST_OFFERS = 6
-_AS_TIGHT = 0.7  # an offered topic holds together at least this well, compared with those there are
+_LEAST_COHESION = 0.3
 _SAME_SUBJECT = 0.5
-_SEED_ROUNDS = 4
-_ANCHOR = 0.5  # the weight of the keywords against their documents
-_SEED_START, _SEED_FLOOR = 0.7, 0.38  # of the cosine of the nearest document
+_SEED_ROUNDS = 3
+_SEED_START, _SEED_FLOOR = 0.7, 0.5  # of the cosine of the nearest document
 
 
 def cluster(
@@ -44,16 +43,15 @@ def cluster(
         raise MBayError(_nothing_to_go_on(material))
     progress("Comparing languages", 0, 0)
     offsets = LanguageOffsets.fit(material.passages[rows], correction, seed)
-    points = Points.of(material.passages[rows], offsets).mean
+    points = Points.of(material.passages[rows], offsets)
     if curve is None:
-        curve = clustering.separation_curve(points, material.passages.language[rows], seed, progress)
+        curve = clustering.separation_curve(points.mean, material.passages.language[rows], seed, progress)
     count = clustering.suggest(curve) if count is None else count
-    _check_count(count, clustering.distinct(points))
+    _check_count(count, clustering.distinct(points.mean))
     progress("Finding topics", 0, 0)
-    centres = clustering.cluster(points, count, seed)
+    centres, borders = clustering.divide(points, count, seed)
     topics = tuple(Topic(number, centre, len(material)) for number, centre in enumerate(centres, start=1))
-    scatter, floor = clustering.scatter(points, centres), clustering.floor(points, centres)
-    return Cluster(topics, scatter, floor, offsets, correction, seed, curve)
+    return Cluster(topics, borders, clustering.floor(points.mean, centres), offsets, correction, seed, curve)
 
 
 def inherit(new: Cluster, old: Layout) -> Cluster:
@@ -90,16 +88,16 @@ def split(layout: Layout, material: Material, number: int, parts: int) -> Split:
     if not 2 <= parts <= 20:
         raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to 20.")
     points = _members(layout, material, number, _SAMPLE)
-    if (different := clustering.distinct(points)) < parts:
+    if (different := clustering.distinct(points.mean)) < parts:
         raise MBayError(
             f"Topic {number} has {different} different documents, too few for {parts} parts. "
             "Choose a larger topic or fewer parts."
         )
-    centres = clustering.cluster(points, parts, layout.start.seed)
+    centres, borders = clustering.divide(points, parts, layout.start.seed)
     numbers = [number, *range(layout.next_number, layout.next_number + parts)]
     topics = [Topic(own, centre, len(material)) for own, centre in zip(numbers, centres, strict=False)]
     topics[0] = replace(topics[0], name=layout.topics[number].name)
-    return Split(number, tuple(topics), clustering.scatter(points, centres))
+    return Split(number, tuple(topics), borders)
 
 
 def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) -> Add:
@@ -112,7 +110,7 @@ def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) ->
     members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
     members = members[closeness[members] >= _SEED_START * closeness.max()]
     for _ in range(_SEED_ROUNDS):
-        centre = unit(_ANCHOR * anchor + unit(points.mean[members].sum(axis=0)))
+        centre = unit(anchor + unit(points.mean[members].sum(axis=0)))
         closeness = points.mean @ centre
         floor = max(layout.start.floor, _SEED_FLOOR * float(closeness.max()))
         members = np.flatnonzero(closeness > np.maximum(own_fit, floor))
@@ -122,12 +120,12 @@ def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) ->
             "Try more keywords, or split the topic that holds them."
         )
     topic = Topic(layout.next_number, centre, len(material), name)
-    return Add((topic,), layout.start.scatter, floor)
+    return Add((topic,), _spread(closeness[members]), floor)
 
 
 def offers(layout: Layout, material: Material) -> list[Add]:
     """New topics for groups among the passages that fit none."""
-    points = _members(layout, material, NO_TOPIC, _OFFER_SAMPLE)
+    points = _members(layout, material, NO_TOPIC, _OFFER_SAMPLE).mean
     if len(points) < _LEAST_OFFER:
         return []
     start = layout.start
@@ -140,10 +138,15 @@ def offers(layout: Layout, material: Material) -> list[Add]:
     steps: list[Add] = []
     for label, centre in enumerate(centres):
         members = points[labels == label]
-        if len(members) >= _LEAST_OFFER and _cohesion(members) >= _AS_TIGHT * start.scatter.reach:
+        if len(members) >= _LEAST_OFFER and _cohesion(members) >= max(2 * start.floor, _LEAST_COHESION):
             topic = Topic(layout.next_number + len(steps), centre, len(material))
-            steps.append(Add((topic,), start.scatter, start.floor))
+            steps.append(Add((topic,), _spread(members @ centre), start.floor))
     return steps
+
+
+def _spread(cosines: np.ndarray) -> float:
+    """Their variance, which a handful of documents understates."""
+    return max(float(cosines.var()), 0.01)
 
 
 def _cohesion(points: np.ndarray) -> float:
@@ -158,10 +161,10 @@ def _check_count(count: int, different: int) -> None:
         raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
 
 
-def _members(layout: Layout, material: Material, number: int, most: int) -> np.ndarray:
+def _members(layout: Layout, material: Material, number: int, most: int) -> Points:
     rows = np.flatnonzero(material.telling)
     rows = clustering.sample(rows[passage_topics(layout, material, rows) == number], most, layout.start.seed)
-    return layout.points(material.passages[rows]).mean
+    return layout.points(material.passages[rows])
 
 
 def _nothing_to_go_on(material: Material) -> str:

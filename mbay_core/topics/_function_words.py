@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import regex
 
-from mbay_core._offsets import unit
+from mbay_core._offsets import lengths, unit
 
 if TYPE_CHECKING:
     from mbay_core.model._language import LanguageModel
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _COMMON = 1500  # function words are among a language's commonest
 _ENGLISH_COMMON = 8000
 _VERY_COMMON = np.log(1e-3)
+_UBIQUITOUS = np.log(3e-3)
 _SHORT_ROW = 0.75  # of the median length
 _TRANSLATION = 0.4  # the least cosine
 _NOT_IN_SKLEARN = """
@@ -30,6 +31,8 @@ _NOT_IN_SKLEARN = """
     weren wouldn yeah yes zero
 """
 _SUBJECTS_IN_SKLEARN = "bill cry fire interest mill system thick thin"
+_SWEARING = ("fuck", "fucking", "shit", "bitch", "asshole")
+_SWEARS = 0.8  # the least cosine
 # A letter of an alphabet, or a number with its ending or unit.
 _DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
 
@@ -51,6 +54,16 @@ def function_words(model: Model, code: str) -> np.ndarray:
     return found[code]
 
 
+def obscenities(model: Model, code: str) -> np.ndarray:
+    """A mask of the words whose rows lie among those of English swear words."""
+    rows = model._language(code).rows
+    if "en" not in model.languages:
+        return np.zeros(len(rows), dtype=bool)
+    english = model._language("en")
+    known = [english.vocabulary.index[word] for word in _SWEARING if word in english.vocabulary.index]
+    return (rows @ unit(english.rows[known]).T / lengths(rows) >= _SWEARS).any(axis=1)
+
+
 def _english_list() -> frozenset[str]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -59,7 +72,9 @@ def _english_list() -> frozenset[str]:
 
 def _weak(part: LanguageModel) -> np.ndarray:
     length = np.linalg.norm(part.rows, axis=1)
-    return (part.bias > _VERY_COMMON) & (length < _SHORT_ROW * np.median(length[:_COMMON]))
+    weak = (part.bias > _VERY_COMMON) & (length < _SHORT_ROW * np.median(length[:_COMMON]))
+    # In a small vocabulary every word is frequent.
+    return weak | ((part.bias > _UBIQUITOUS) & (len(length) > _COMMON))
 
 
 def _translates_to(part: LanguageModel, english: LanguageModel, wanted: np.ndarray) -> np.ndarray:

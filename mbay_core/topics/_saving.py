@@ -14,8 +14,9 @@ from mbay_core._offsets import LanguageOffsets
 from mbay_core._posteriors import Posteriors
 from mbay_core._storage import Bundle
 from mbay_core.corpus._corpus import Corpus
+from mbay_core.topics._borders import Borders
 from mbay_core.topics._material import Material, WordSample, gather_like, join
-from mbay_core.topics._steps import Add, Cluster, Merge, Rename, Scatter, Split, Step, Topic, centres_of
+from mbay_core.topics._steps import Add, Cluster, Merge, Rename, Split, Step, Topic, centres_of
 from mbay_core.topics._tidying import Tidying
 from mbay_core.topics._topics import Topics
 
@@ -50,8 +51,12 @@ def steps_bundle(topics: Topics) -> Bundle:
         if not isinstance(step, Rename):
             entry["topics"] = [{"number": t.number, "seen": t.seen, "name": t.name} for t in step.topics]
             bundle.arrays[f"{place}.centres"] = centres_of(step.topics)
-        if "scatter" in entry:
-            entry["scatter"] = asdict(entry["scatter"])
+        if isinstance(step, Cluster | Split):
+            entry["borders"] = {"typical_noise": step.borders.typical_noise}
+            bundle.arrays |= {
+                f"{place}.weights": step.borders.weights,
+                f"{place}.biases": step.borders.biases,
+            }
         if isinstance(step, Cluster):
             offsets = step.offsets.to_bundle()
             entry["offsets"] = offsets.meta
@@ -68,8 +73,8 @@ def read_topics(bundle: Bundle, model: Model, material: Material) -> Topics:
         if "topics" in entry:
             pairs = zip(entry["topics"], arrays["centres"], strict=True)
             entry["topics"] = tuple(Topic(centre=centre, **topic) for topic, centre in pairs)
-        if "scatter" in entry:
-            entry["scatter"] = Scatter(**entry["scatter"])
+        if "borders" in entry:
+            entry["borders"] = Borders(arrays["weights"], arrays["biases"], **entry["borders"])
         if "offsets" in entry:
             entry["offsets"] = LanguageOffsets.from_bundle(
                 Bundle(entry["offsets"], _under(arrays, "offsets."))

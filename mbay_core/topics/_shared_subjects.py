@@ -15,8 +15,8 @@ from mbay_core.topics._clustering import cluster, nearest, sample, sums
 _GROUPS = (5, 8, 12)
 _LEAST_GROUP = 12
 _SAMPLE = 2500
-_SAME_SUBJECT = (0.4, 0.6)  # the cosines between which a comparison goes from no weight to full weight
-_RIDGE = 3  # in documents
+_SAME_SUBJECT = (0.55, 0.75)  # the cosines between which a comparison goes from no weight to full weight
+_RIDGE = 2  # in documents
 
 
 def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from mbay_core._offsets import Correction, LanguageOffsets, lengths
 from mbay_core._posteriors import Posteriors
+from mbay_core.topics._borders import Borders
 
 NO_TOPIC = 0
 UNPLACED = -1
+_PROBIT = 1.7  # expit(1.7 z) is close to the normal distribution function
 
 Curve = Sequence[tuple[int, float]]  # numbers of topics, and how well each separates the documents
 
@@ -46,18 +48,6 @@ class Points:
         return Points(self.mean[rows], self.variance[rows])
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """How documents lie around their topics' centres."""
-
-    reach: float  # their mean cosine with the centre: a topic's mean is its centre times this
-    spread: float  # their variance along the directions that part topics
-
-    def sharpness(self, uncertainty: np.ndarray) -> np.ndarray:
-        """The log odds that a lead of 1 in cosine is worth, by equation (6): N(ν; c, S + diag σ²)."""
-        return self.reach / (self.spread + uncertainty)
-
-
 @dataclass(eq=False)
 class Placement:
     """Where some points stand after the steps so far."""
@@ -77,16 +67,17 @@ class Cluster:
     """Start afresh from these topics."""
 
     topics: tuple[Topic, ...]
-    scatter: Scatter
-    floor: float  # the least cosine with which a point fits its topic
+    borders: Borders
+    floor: float  # the least cosine with which a point fits a topic
     offsets: LanguageOffsets
     correction: Correction
     seed: int
     curve: Curve  # empty where the number of topics was given from the start
 
     def place(self, points: Points) -> Placement:
-        shares, nearest, fit = _choose(points, self.topics, self.scatter)
-        return Placement(shares, nearest, fit, fit >= self.floor)
+        shares, nearest, fit = _choose(points, self.topics, self.borders)
+        fits = (points.mean @ centres_of(self.topics).T).max(axis=1) >= self.floor
+        return Placement(shares, nearest, fit, fits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +102,10 @@ class Merge:
 class Split:
     number: int
     topics: tuple[Topic, ...]
-    scatter: Scatter
+    borders: Borders
 
     def place(self, points: Points, placement: Placement) -> None:
-        shares, nearest, fit = _choose(points, self.topics, self.scatter)
+        shares, nearest, fit = _choose(points, self.topics, self.borders)
         whole = placement.shares.pop(self.number)
         placement.shares |= {number: whole * share for number, share in shares.items()}
         inside = placement.nearest == self.number
@@ -126,14 +117,14 @@ class Add:
     """A new topic takes the points that are nearer to it than to their own."""
 
     topics: tuple[Topic, ...]  # one
-    scatter: Scatter
+    spread: float  # the variance of the cosine among its points
     floor: float
 
     def place(self, points: Points, placement: Placement) -> None:
         topic = self.topics[0]
         fit = points.mean @ topic.centre
         lead = fit - np.maximum(placement.fit, self.floor)
-        share = expit(lead * self.scatter.sharpness(points.variance @ topic.centre**2))
+        share = expit(_PROBIT * lead / np.sqrt(self.spread + points.variance @ topic.centre**2))
         placement.shares = {number: old * (1 - share) for number, old in placement.shares.items()}
         placement.shares[topic.number] = share
         taken = lead > 0
@@ -200,27 +191,12 @@ def centres_of(topics: Sequence[Topic]) -> np.ndarray:
     return np.stack([topic.centre for topic in topics])
 
 
-def contrasts(centres: np.ndarray) -> np.ndarray:
-    """The directions in which the centres differ, scaled so that their squares sum to 1."""
-    apart = centres - centres.mean(axis=0)
-    return apart / max(float(np.linalg.norm(apart)), 1e-9)
-
-
 def _choose(
-    points: Points, topics: Sequence[Topic], scatter: Scatter
+    points: Points, topics: Sequence[Topic], borders: Borders
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
-    """Each topic's probability, the nearest topic, and the cosine with it.
-
-    A document's variance is averaged over the directions that part topics. So a vague one gets flatter
-    probabilities, and its nearest topic stays its most probable.
-    """
-    centres = centres_of(topics)
+    """Each topic's probability, the best topic, and the cosine with its centre."""
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
-    cosines = points.mean @ centres.T
-    uncertainty = points.variance @ (contrasts(centres) ** 2).sum(axis=0)
-    shares = softmax(cosines * scatter.sharpness(uncertainty)[:, None], axis=1)
-    return (
-        dict(zip(numbers.tolist(), shares.T, strict=True)),
-        numbers[cosines.argmax(axis=1)],
-        cosines.max(axis=1),
-    )
+    best = borders.scores(points.mean).argmax(axis=1)
+    shares = borders.probabilities(points.mean, points.variance)
+    fit = np.einsum("nk,nk->n", points.mean, centres_of(topics)[best])
+    return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit

@@ -10,7 +10,7 @@ import regex
 
 from mbay_core._offsets import unit
 from mbay_core.text._tokens import tokenize
-from mbay_core.topics._function_words import function_words
+from mbay_core.topics._function_words import function_words, obscenities
 from mbay_core.topics._material import Material
 from mbay_core.topics._outcome import passage_topics
 from mbay_core.topics._steps import Layout
@@ -24,6 +24,8 @@ Ranking = list[tuple[str, float]]
 
 _HAN = regex.compile(r"\p{Han}")
 _LONE_CHARACTER = 0.6  # a Han character by itself is often a piece of a name
+_GENERAL_USE = 0.25  # the documents that a common word is credited with before any is counted
+_COMMON_WORD = 5e-4
 _LONGEST_ENDING = 5
 _RELATED = 0.3
 
@@ -41,7 +43,9 @@ def rank_words(
     # Centres tell how a topic differs from the corpus, which a lone topic does not.
     centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
     raw = centres @ part.rows.T  # equation (9)
-    use = _use(layout, material, code, part.bias)
+    general = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
+    general[obscenities(model, code)] = 0  # they may name a topic only if its documents use them
+    use = _use(layout, material, code, general)
     scores = np.where(barred, 0, np.maximum(raw, 0) * use**relevance)
     scores[:, [word for key, word in index.items() if len(key) == 1]] *= _LONE_CHARACTER
     return {number: _best(part, row, top) for number, row in zip(layout.topics, scores, strict=True)}
@@ -59,12 +63,12 @@ def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
     return names
 
 
-def _use(layout: Layout, material: Material, code: str, bias: np.ndarray) -> np.ndarray:
+def _use(layout: Layout, material: Material, code: str, general: np.ndarray) -> np.ndarray:
     """Shape (topics, V): how much each topic's documents use each word.
 
     The language's general frequencies stand in as far as a topic lacks documents in it.
     """
-    use = np.tile(np.minimum(np.exp(bias) * 2000, 1), (len(layout.topics), 1))
+    use = np.tile(general, (len(layout.topics), 1))
     if code in material.words:
         sample = material.words[code]
         topics = passage_topics(layout, material, sample.passages) * material.telling[sample.passages]

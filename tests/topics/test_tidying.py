@@ -63,7 +63,7 @@ def test_a_long_document_is_shared_between_the_topics_of_its_paragraphs(toy_mode
     )
     found = Topics.fit(toy_model, Corpus.from_table(pd.concat([table, long])), 4, paragraphs=True)
     assert found.assignment[-2:].tolist() == [found.assignment[3], -1]
-    assert np.allclose(np.sort(found.probabilities(160)[0]), [0, 0, 1 / 3, 2 / 3], atol=0.06)
+    assert np.allclose(np.sort(found.probabilities(160)[0]), [0, 0, 1 / 3, 2 / 3], atol=0.02)
     assert tidying_report(found._material) == {"paragraphs": "Documents split: 1, into 3 paragraphs."}
 
 
