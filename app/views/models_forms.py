@@ -54,7 +54,7 @@ def _add_language() -> None:
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
     if st.button("Add the language", type="primary", disabled=not code) and code:
         settings = {"base": str(base.folder), "language": code, "project_id": st.session_state.get("project")}
-        _start("add_language", f"Adding {language_name(code)}", name=name, **settings)
+        _start("add_language", f"Adding {language_name(code)}", (), name=name, **settings)
 
 
 def _adapt() -> None:
