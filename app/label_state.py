@@ -54,6 +54,7 @@ def current_labels(workspace: Workspace) -> pd.DataFrame:
 
 def save_labelling(workspace: Workspace, labelling: Labelling, message: str = "") -> NoReturn:
     """Store it, say so, and start the page over."""
+    st.session_state["label-saves"] = st.session_state.get("label-saves", 0) + 1  # see `fresh_key`
     workspace.save_part(_PART, labelling.to_bundle())
     if message:
         confirm(message)

@@ -52,13 +52,18 @@ def separator_input() -> str | None:
     )
 
 
+def fresh_key(name: str) -> str:
+    """For a widget that saves as soon as it differs. Left set after a failed save, it would try for ever."""
+    return f"{name}-{st.session_state.get('label-saves', 0)}"
+
+
 def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:
-    return matrix.rename(index=language_name, columns=language_name)
+    return matrix.rename(index=language_name, columns=language_name).sort_index().sort_index(axis=1)
 
 
 def show_notes(notes: Sequence[str]) -> None:
     lines = [f"- {literal(note)}" for note in notes]
     if lines:
-        st.warning("\n".join(lines[:2]), icon=":material/warning:")
+        st.warning("\n".join(lines[:2]) if lines[1:] else literal(notes[0]), icon=":material/warning:")
     if lines[2:]:
         st.expander(f"More notes ({len(lines) - 2})").markdown("\n".join(lines[2:]))

@@ -16,7 +16,7 @@ from mbay_core.corpus._sources import Upload
 from mbay_core.text._languages import language_name
 
 from ..label_state import current_labelling, current_labels, save_labelling, stored_labelling
-from ..label_widgets import show_notes
+from ..label_widgets import fresh_key, show_notes
 from ..notices import errors_shown
 from ..progress import progress_bar
 from ..state import Workspace, require_workspace
@@ -57,7 +57,9 @@ def render() -> None:
 
 def _threshold(workspace: Workspace, labelling: Labelling) -> None:
     saved = round(100 * labelling.recipe.threshold)
-    chosen = st.slider("Unsure below", 0, 100, saved, 5, "%d%%", width=220)
+    chosen = st.slider(
+        "Unsure below", 0, 100, saved, 5, "%d%%", key=fresh_key(f"threshold-{saved}"), width=220
+    )
     if chosen != saved:
         save_labelling(workspace, labelling.with_threshold(chosen / 100))
 

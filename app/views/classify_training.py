@@ -13,7 +13,14 @@ from mbay_core.classify._splits import held_out
 from mbay_core.text._languages import language_name
 
 from ..label_state import save_labelling
-from ..label_widgets import METHOD_HELP, adaptation_input, label_columns, separator_input, show_notes
+from ..label_widgets import (
+    METHOD_HELP,
+    adaptation_input,
+    fresh_key,
+    label_columns,
+    separator_input,
+    show_notes,
+)
 from ..navigation import page_link
 from ..notices import errors_shown
 from ..progress import progress_bar
@@ -28,11 +35,11 @@ _Start = Callable[[], Labelling]
 def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
     columns = label_columns(workspace)
     usual = labelling.recipe.origin if labelling else "column" if "label" in columns else "names"
-    # The key folds it away again after each training.
+    # The key folds it away again after each save.
     box = st.expander(
         _describe(labelling) if labelling else "Train a classifier",
         expanded=labelling is None,
-        key=f"training-{st.session_state.get('trainings', 0)}",
+        key=fresh_key("training"),
     )
     with box, errors_shown():
         origin = st.segmented_control(
@@ -46,7 +53,6 @@ def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
                 trained = start().up_to_date(workspace.posteriors, progress)
             if labelling:
                 trained = trained.with_threshold(labelling.recipe.threshold)
-            st.session_state["trainings"] = st.session_state.get("trainings", 0) + 1
             save_labelling(workspace, trained, "The classifier is trained and saved.")
     if labelling:
         show_notes(labelling.classifier.notes_)

@@ -8,6 +8,7 @@ from mbay_core.classify._labels import label_key, split_labels
 from mbay_core.corpus._write import csv_bytes
 
 from ..label_state import save_labelling, stored_labelling
+from ..label_widgets import fresh_key
 from ..safe_text import literal, shorten
 from ..state import Workspace, empty_state, require_workspace
 from .classify_document import show_document
@@ -26,8 +27,9 @@ def render() -> None:
     queue = queue[workspace.mask[queue]]
     left = labelling.judged.iloc[queue]
     unsure = (left["fits"] & (left["probability"] < labelling.recipe.threshold)).sum()
+    strays = (~left["fits"]).sum()
     st.caption(
-        f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure and {(~left['fits']).sum():,} of no class left. "
+        f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure and {strays:,} of no class left. "
         "The least certain come first, and each answer retrains the classifier and is saved."
     )
     waiting = queue[~queue.isin(skipped)]
@@ -85,7 +87,7 @@ def _ask(workspace: Workspace, labelling: Labelling, row: int) -> None:
                 "Another label",
                 sorted(likeliest),
                 None,
-                key=f"other-{row}-{len(labelling.corrections)}",
+                key=fresh_key(f"other-{row}"),
                 placeholder="Other or new label",
                 accept_new_options=True,
                 label_visibility="collapsed",

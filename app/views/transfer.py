@@ -58,11 +58,11 @@ def render() -> None:
 
 def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
     st.plotly_chart(averages_figure(transfer.averages(measure)), config=_CONFIG)
-    st.subheader("Gain from uncertainty", anchor=False)
     if len(names) < 2:
         st.caption("Measure again with a classifier and its twin, such as GLCU-P and GLC.")
         return
     twins = [(name, twin) for name, twin in WITHOUT_UNCERTAINTY.items() if name in names and twin in names]
+    st.subheader("Gain from uncertainty" if twins else "Difference", anchor=False)
     start = twins[0] if twins else names[:2]
     with st.container(horizontal=True):
         one = st.selectbox("This classifier", names, names.index(start[0]), width=200)

@@ -22,7 +22,7 @@ _MOST_MISTAKES = 200
 def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measure: str) -> None:
     mean = transfer.matrix(classifier, measure)
     deviation = transfer.matrix(classifier, "std" if measure == "accuracy" else "macro_f1_std")
-    sources, targets = list(mean.index), list(mean.columns)
+    sources, targets = sorted(mean.index, key=language_name), sorted(mean.columns, key=language_name)
     state = st.session_state
     if state.get("transfer-source") not in sources:
         state["transfer-source"] = "en" if "en" in sources else sources[0]

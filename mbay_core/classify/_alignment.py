@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core._offsets import LanguageOffsets, lengths, unit
 from mbay_core._posteriors import Posteriors
 from mbay_core.classify._adaptation import Landmarks, adapt, trust_in
 from mbay_core.classify._estimator import Floats, shrunk_means
@@ -17,6 +17,9 @@ from mbay_core.classify._splits import random_rank
 
 _SAMPLE = 1500  # documents a language
 _PRIOR_EXAMPLES = 20
+# Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances are
+# many times that scatter and would drown the classes, so they are scaled down to this share of it.
+_NOISE_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class Alignment:
     offsets: LanguageOffsets  # of the languages that have examples
     landmarks: Landmarks
     examples: Mapping[str, int]  # by language
+    variance_scale: float = 1.0
     adaptations: Mapping[str, Adaptation] = field(default_factory=dict)
 
     @classmethod
@@ -52,10 +56,12 @@ class Alignment:
             sums = pd.DataFrame(points - weights @ means).groupby(language).sum().to_numpy()
             offsets = sums / (counts + _PRIOR_EXAMPLES)[:, None]
         points -= offsets[language]
+        noise = np.median(examples.variance.sum(axis=1) / lengths(examples.mean)[:, 0] ** 2)
         return cls(
             LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
             Landmarks.of(points, weights, shrunk_means(points, weights)),
             dict(zip(codes, counts.tolist(), strict=True)),
+            float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
     def adapted_to(self, documents: Posteriors, self_train: bool, seed: int) -> Alignment:
@@ -72,8 +78,12 @@ class Alignment:
         return replace(self, adaptations=adaptations)
 
     def apply(self, documents: Posteriors) -> Posteriors:
-        """Unit length, less the offsets; then adapted."""
-        return self.adapt(self.offsets.apply(documents))
+        return self.adapt(self.centred(documents))
+
+    def centred(self, documents: Posteriors) -> Posteriors:
+        """Unit length, less the offsets: how the examples are learned from."""
+        points = self.offsets.apply(documents)
+        return replace(points, variance=points.variance * self.variance_scale)
 
     def adapt(self, points: Posteriors) -> Posteriors:
         mean = points.mean.copy()

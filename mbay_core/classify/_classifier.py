@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X, labels = _as_posteriors(X), tidy_labels(y, self.label_separator)
         examples = gather_examples(X, labels, self.label_separator, self.seed)
         alignment = Alignment.of_examples(examples.posteriors, examples.member, self.centre)
-        points = alignment.offsets.apply(examples.posteriors)
+        points = alignment.centred(examples.posteriors)
         if self.label_separator and examples.member.all(axis=0).any():
             everywhere = examples.classes[examples.member.all(axis=0).argmax()]
             raise MBayError(f'Every example has the label "{everywhere}". Add some without it.')

@@ -58,7 +58,7 @@ def explain(
 def _slope(classifier: Classifier, posterior: Posteriors, index: int) -> Floats:
     """Of the log odds of one class against the rest. Finite differences serve every classifier alike."""
     step, dim = 0.01, posterior.shape[1]
-    point = classifier._alignment.offsets.apply(posterior)[np.zeros(dim + 1, dtype=np.intp)]
+    point = classifier._alignment.centred(posterior)[np.zeros(dim + 1, dtype=np.intp)]
     moved = replace(point, mean=point.mean + step * np.eye(dim + 1, dim, dtype=np.float32))
     scores = classifier._log_scores(classifier._alignment.adapt(moved))
     lead = scores[:, index]

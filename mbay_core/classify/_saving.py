@@ -73,6 +73,7 @@ def classifier_bundle(classifier: Classifier) -> Bundle:
         "classes": list(classifier.classes_),
         "notes": classifier.notes_,
         "accuracy": classifier.accuracy_,
+        "variance_scale": alignment.variance_scale,
         "bar": asdict(classifier._bar),
         "examples": [[code, alignment.examples[code]] for code in alignment.offsets.languages],
         "adapted": [[code, a.documents, a.trust, a.resemblance] for code, a in alignment.adaptations.items()],
@@ -92,6 +93,7 @@ def classifier_from(bundle: Bundle) -> Classifier:
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
         Landmarks(arrays["means"], arrays["shares"], arrays["spread"]),
         examples,
+        meta["variance_scale"],
         {
             code: Adaptation(documents, trust, resemblance, arrays[f"shift.{index}"], arrays[f"turn.{index}"])
             for index, (code, documents, trust, resemblance) in enumerate(meta["adapted"])

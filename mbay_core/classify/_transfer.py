@@ -140,6 +140,9 @@ class Experiment:
                 lack = "only one label to train on" if classes else "no training documents"
                 self.notes.append(f"{source} has {lack} in at least one split, and is no source there.")
                 continue
+            if separator and membership(self.labels[train[source]], classes, separator).all(axis=0).any():
+                self.notes.append(f"In at least one split, all of {source} shares a label: no source there.")
+                continue
             # A language without a training side is centred on its test documents, labels unseen, as in use.
             others = [train[code] if len(train[code]) else test[code] for code in test if code != source]
             tested = _join(list(test.values()))

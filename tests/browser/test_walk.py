@@ -126,7 +126,7 @@ def choose_a_heatmap_cell(tab):
         tab.settle()
         .main.locator(".js-plotly-plot")
         .first.locator(".scatterlayer .point")
-        .first.bounding_box()
+        .last.bounding_box()
     )
     tab.page.mouse.click(cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2, delay=50)
     expect(tab.main.get_by_role("combobox", name="Trained on")).to_have_value("German")

@@ -72,19 +72,24 @@ def test_a_document_is_treated_alone_as_it_was_among_others():
 
 
 def test_calibration_mends_probabilities_and_keeps_the_labels():
-    def too_vague(counts, seed):
-        points, table = planted(counts, noise=1.3, seed=seed)
-        return replace(points, variance=(points.mean**2).sum(axis=1, keepdims=True) * np.ones(DIM)), table
-
-    (points, table), (new, truth) = too_vague((300, 300, 300), 0), too_vague((700, 700, 700), 1)
+    # All the noise lies along the class directions, which a shrunk covariance does not believe.
+    noise = np.where(np.arange(DIM) < 3, 1.5, 0.05)
+    points, table = planted((200, 200, 200), noise=noise)
+    new, truth = planted((700, 700, 700), noise=noise, seed=1)
     raw, calibrated = (
-        Classifier("GLCU-P", calibrate=calibrate).fit(points, table["label"]).classify(new, always_label=True)
+        Classifier(calibrate=calibrate).fit(points, table["label"]).classify(new, always_label=True)
         for calibrate in (False, True)
     )
     correct = raw["label"] == truth["label"]
     assert raw["label"].equals(calibrated["label"])
     assert calibration_error(calibrated["probability"], correct) < 0.05
-    assert calibration_error(raw["probability"], correct) > 0.2
+    assert calibration_error(raw["probability"], correct) > 0.1
+
+
+def test_huge_variances_do_not_hand_everything_to_the_largest_class():
+    points, table = planted((90, 20, 20), variance=200)
+    new, truth = planted(variance=200, seed=1)
+    assert Classifier("GLCU-P").fit(points, table["label"]).score(new, truth["label"]) > 0.9
 
 
 def test_statuses():

@@ -5,7 +5,7 @@ import pytest
 from mbay_app.figures.classify import highlighted_text
 from streamlit.testing.v1 import AppTest
 
-from mbay_core import Corpus, Topics
+from mbay_core import Corpus, MBayError, Topics
 from mbay_core.classify._labelling import Labelling
 from mbay_core.classify._project_transfer import measure_project
 from mbay_core.project._shelf import grow_project, start_project
@@ -109,6 +109,21 @@ def test_review_saves_skips_and_undoes(start, table):
     assert saved(project).corrected.to_dict() == {second: "sports"}
     press(app, "Undo the last one")
     assert saved(project).corrected.empty
+
+
+def test_the_threshold_is_saved_and_a_failed_save_is_not_retried(start, table, monkeypatch):
+    project = start(table)
+    app = show("classify", project)
+    press(app, "Train")
+    app.slider[0].set_value(80).run()
+    assert saved(project).recipe.threshold == 0.8
+
+    def fail(*arguments, **keywords):
+        raise MBayError("The disk is full.")
+
+    monkeypatch.setattr(type(project), "save_parts", fail)
+    app.slider[0].set_value(30).run()
+    assert (len(app.error), app.slider[0].value) == (1, 80)
 
 
 def test_review_with_several_labels(start, table):

@@ -115,6 +115,14 @@ def test_what_a_language_lacks_is_said_and_the_rest_runs(translations):
     assert "money" not in set(result.pair("GLC", "de", "en")["label"])
 
 
+def test_with_several_labels_a_source_needs_documents_without_each(translations):
+    points, table = translations
+    table.loc[points.language == "de", "label"] += ";sport"
+    result = evaluate_transfer(points, table, protocol=Protocol(group_column="id", label_separator=";"))
+    assert result.matrix("GLC").index.tolist() == ["en", "fr"]
+    assert "all of de shares a label" in result.notes[0]
+
+
 def test_nothing_to_measure(translations):
     points, table = translations
     with pytest.raises(MBayError, match="only one label"):
