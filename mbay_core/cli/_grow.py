@@ -64,9 +64,8 @@ def adapt(
         )
         adapted.save(out)
     for code, added in adapted._about["steps"][-1]["words"].items():
-        say(
-            f"{code}: {added:,} new words, such as {', '.join(adapted._language(code).vocabulary.spellings[-added:][:5])}"
-        )
+        examples = adapted._language(code).vocabulary.spellings[-added:][:5]
+        say(f"{code}: {added:,} new words, such as {', '.join(examples)}")
     say(f"Wrote {out}. Use it with --model {out}")
 
 

@@ -1,6 +1,6 @@
 """Warnings about documents that the model could not read well."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -23,8 +23,8 @@ class Placement:
     def __init__(self) -> None:
         self.documents = 0
         self._notes: Counter[str] = Counter()
-        self._words: dict[str, float] = Counter()
-        self._covered: dict[str, float] = Counter()
+        self._words: dict[str, float] = defaultdict(float)
+        self._covered: dict[str, float] = defaultdict(float)
 
     def add(self, posteriors: "Posteriors") -> "Placement":
         self.documents += len(posteriors)

@@ -16,9 +16,9 @@ import platformdirs
 
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress
+from mbay_core._storage import replacing
 from mbay_core.corpus import _fetch_names as names
 from mbay_core.corpus._fetch_download import download, download_into, unexpected
-from mbay_core.corpus._write import _replacing
 from mbay_core.text._languages import language_name
 
 ADDRESSES = {
@@ -104,7 +104,7 @@ def fetch_opus(
             return [path]
     for (source, target), path in paths.items():
         if url := _find_in_opus(corpus, source, target, address, progress):
-            with _replacing(path) as stream:
+            with replacing(path) as stream:
                 download_into(stream, url, f"{corpus} {source}-{target}", progress)
                 stream.flush()
                 if not zipfile.is_zipfile(stream.name):
@@ -160,7 +160,7 @@ def _save(table: pd.DataFrame, path: Path) -> None:
     """TSV without quoting, so tabs and line breaks in a text become spaces."""
     rows = [table.columns, *table.itertuples(index=False)]
     text = "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)
-    with _replacing(path) as stream:
+    with replacing(path) as stream:
         stream.write(gzip.compress(text.encode(), compresslevel=6))
 
 

@@ -1,4 +1,4 @@
-"""A start for rows of T by ridge regression: a sentence's words should sum to what its translations' words do.
+"""A start for T by ridge regression: a sentence's words should sum to what its translations' words do.
 
 The bound alone shares a sentence's meaning among all its words. Regression gives it to those that explain it,
 which matters most when there is little text.
@@ -57,7 +57,7 @@ class Sentences:
         stiffness: float,
         spelling: sparse.csr_matrix | None = None,
     ) -> np.ndarray:
-        """Rows near `start` whose `vectors` are near `targets`. Words with `spelling` features in common move together."""
+        """Rows near `start` whose `vectors` are near `targets`. Words alike in `spelling` move together."""
         start = start - self.frequency @ start
         # One more equation keeps μ at zero, so that the language as a whole gets no offset.
         design = sparse.vstack(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mbay_core.model._aligning import Sentences, mean_vectors, sentences_by_language
+from mbay_core.model._card import Hyperparameters
 from mbay_core.model._fitting import fit
 from mbay_core.model._joint import JointVocabulary, Lexicon
 from mbay_core.model._model import Model
@@ -34,7 +35,9 @@ def join_languages(
     first_guess: FirstGuess | None = None,
 ) -> Model:
     """Start the new languages by regression on their translations, then train their bound."""
-    pivots = {code: model._language(code) for code in model.languages if store.columns.get(code)}
+    pivots = {
+        code: model._language(code) for code in model.languages if code in store.columns.keys() - new.keys()
+    }
     lexicons = {code: (part.vocabulary, part.bias) for code, part in pivots.items()} | dict(new)
     rows = {code: part.rows for code, part in pivots.items()}
     joint = JointVocabulary(store, lexicons, model._settings)
@@ -51,11 +54,9 @@ def join_languages(
             watch.progress("Aligning new languages", len(rows) - len(pivots), len(new))
             vocabulary, bias = new[code]
             guess = guesses.get(code, np.zeros((len(bias), model.dim), dtype=np.float32))
-            rows[code], centre = _regressed(
-                side, meaning[side.rows], guess, spelling_features(vocabulary.words)
-            )
-            lexicons[code] = vocabulary, tilted(bias, rows[code], centre, model._settings)
-            sides[code] = sides[code].under(lexicons[code][1], model._settings)
+            rows[code], bias = _regressed(side, meaning[side.rows], guess, new[code], model._settings)
+            lexicons[code] = vocabulary, bias
+            sides[code] = sides[code].under(bias, model._settings)
     joint = JointVocabulary(store, lexicons, model._settings)
     started = [code for code in new if code in rows]
     scale = fitted_scale(joint, rows, started, joint.evidence(store.held_out()), model._device)
@@ -65,17 +66,18 @@ def join_languages(
 
 
 def _regressed(
-    side: Sentences, targets: np.ndarray, guess: np.ndarray, spelling: sparse.csr_matrix
+    side: Sentences, targets: np.ndarray, guess: np.ndarray, lexicon: Lexicon, settings: Hyperparameters
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows, and the μ that they should have.
+    """T and m of a new language.
 
     The parallel text leans toward its own subjects. Its word counts would make that lean the new language's
-    idea of neutral, so it is taken out of the regression and put back into μ.
+    idea of neutral, so it is taken out of the regression and put back into m.
     """
     root_length = np.asarray(side.counts.sum(axis=1), dtype=np.float32)
     lean = (root_length * targets).sum(axis=0) / (root_length**2).sum()
     targets = targets - root_length * lean
-    rows = side.fit(targets, guess, _STIFFNESS, spelling)
+    in_text = (side.counts.T @ root_length)[:, 0] / (root_length**2).sum()
+    side = Sentences(side.rows, side.counts, in_text)
+    rows = side.fit(targets, guess, _STIFFNESS, spelling_features(lexicon[0].words))
     recovered = (side.vectors(rows) * targets).sum() / max((targets**2).sum(), 1e-12)
-    text_mean = (side.counts.T @ root_length)[:, 0] @ rows / (root_length**2).sum()
-    return rows, text_mean - recovered * lean
+    return rows, tilted(lexicon[1], rows, in_text, recovered * lean, settings)

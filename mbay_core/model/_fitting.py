@@ -28,7 +28,7 @@ def fit(
     watch: Watch,
     device: torch.device,
 ) -> tuple[dict[str, LanguageModel], dict[str, object]]:
-    """Train some languages' rows while the others stay fixed. Returns those languages and a record of the run.
+    """Train some languages' rows while the others stay fixed. Returns them, and a record of the run.
 
     The penalty pulls a language toward its `start`; one without starts at random and is pulled toward zero.
     """

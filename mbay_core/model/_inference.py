@@ -25,7 +25,7 @@ MODES = ("fast", "converged")
 
 _FAST_STEPS = 6
 _MOST_STEPS = 200
-_TOLERANCE = 0.01  # nats that a further step may still promise
+_TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
 _DOCUMENTS_AT_ONCE = 1024
 _SMALL_BLOCK, _LARGE_BLOCK = 64, 128
 
@@ -61,9 +61,7 @@ class Inference:
         # Summed on the CPU, where the order of the additions is fixed.
         return Normaliser.coarse(*self._on_cpu).to(self._device)
 
-    def posteriors(
-        self, counts: sparse.csr_matrix, mode: str, tolerance: float = _TOLERANCE
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def posteriors(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances, each of shape (documents, K)."""
         check_mode(mode)
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
@@ -76,9 +74,9 @@ class Inference:
                 self._curvature.variance(length).log(),
                 self._centre.expand_as(sums),
             )
-            state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS, tolerance)
+            state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS)
             if mode == "converged":
-                state = self._climb(self._exact, state, sums, length, _MOST_STEPS, tolerance)
+                state = self._climb(self._exact, state, sums, length, _MOST_STEPS)
             found_mean, log_variance, _ = state.chunk(3, dim=1)
             mean[part], variance[part] = found_mean.cpu().numpy(), log_variance.exp().cpu().numpy()
         return mean, variance
@@ -98,7 +96,7 @@ class Inference:
     def word_shares(self, counts: sparse.csr_matrix, mean: np.ndarray) -> np.ndarray:
         """Split a posterior mean among its words, given one row of counts for each word.
 
-        The closed form is a sum over words. It is rescaled to the mean, and what still differs is spread evenly.
+        The closed form is a sum over words. It is rescaled to the mean, and the rest is spread evenly.
         """
         sums, length = self._statistics(counts)
         shares = self._curvature.solve(sums - length * self._centre, length.sum()).cpu().numpy()
@@ -116,7 +114,6 @@ class Inference:
         sums: Tensor,
         length: Tensor,
         steps: int,
-        tolerance: float,
     ) -> Tensor:
         dim = sums.shape[1]
         block = _SMALL_BLOCK if normaliser is self._exact else _LARGE_BLOCK
@@ -137,4 +134,4 @@ class Inference:
             solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, _LARGE_BLOCK)
             return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
 
-        return ascend(objective, precondition, state, steps, tolerance)
+        return ascend(objective, precondition, state, steps, _TOLERANCE * dim)

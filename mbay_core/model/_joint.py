@@ -31,7 +31,7 @@ class JointVocabulary:
         self.settings = settings
         columns: list[int] = []
         keys: list[int] = []
-        resolved = []
+        resolved: list[sparse.csr_matrix] = []
         for code, (vocabulary, bias) in lexicons.items():
             words, first = Numbering(), sum(part.shape[0] for part in resolved)
             columns += store.columns[code].values()

@@ -34,7 +34,7 @@ def sampled_bound(
 def infer_plain(
     side: Side, precision: float, steps: int = 50, anneal: bool = False, seed: int = 0
 ) -> tuple[Tensor, Tensor]:
-    """Means and variances. With `anneal` the rate falls to zero, so that a long run converges."""
+    """Means and variances. With `anneal`, a falling rate and mirrored samples let a long run converge."""
     bias, rows, counts = side
     # The paper's rate suits its λ. Rescaling w gives the same model with that λ.
     stretch = math.sqrt(PRIOR_PRECISION / precision)
@@ -45,6 +45,8 @@ def infer_plain(
     for step in range(steps):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * ((1 - step / steps) ** 3 if anneal else 1)
         noise = torch.randn(_SAMPLES, *mean.shape, generator=generator)
+        if anneal:
+            noise = torch.cat([noise, -noise])
         optimiser.zero_grad()
         sampled_bound(sides, mean, (2 * log_deviation).exp(), PRIOR_PRECISION, noise).sum().neg().backward()
         optimiser.step()

@@ -18,11 +18,11 @@ def quantised(language: LanguageModel, seed: int = 0) -> LanguageModel:
     dim = rows.shape[1]
     unit = torch.nn.functional.normalize(torch.nn.functional.pad(rows, (0, -dim % _RUN)), dim=1)
     generator = torch.Generator().manual_seed(seed)
-    # Run j takes the columns j, j + K/4, ...: columns ordered by variance are then spread evenly over the runs.
+    # Run j takes the columns j, j + K/4, ...: strong and weak columns are spread over the runs.
     fitted = [
         _fit_run(run.contiguous(), generator) for run in unit.reshape(len(unit), _RUN, -1).unbind(dim=2)
     ]
-    packed = {
+    packed: dict[str, np.ndarray] = {
         "codebooks": torch.stack([book for book, _ in fitted]).numpy().astype(np.float16),
         "codes": torch.stack([codes for _, codes in fitted], dim=1).numpy().astype(np.uint8),
         "lengths": np.ones(len(rows), dtype=np.float16),

@@ -39,7 +39,7 @@ class Schedule:
 
     @classmethod
     def from_a_start(cls, epochs: int, seed: int) -> Schedule:
-        """Small steps under a strong penalty. Larger ones raise the bound further, but by learning wording."""
+        """Small steps under a strong penalty. Larger ones raise the bound but lower accuracy."""
         return cls(epochs, seed, learning_rate=0.002, penalty=100.0, passage=3.0)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""From the teacher's word vectors to a start for T that tells subjects apart, the same way in every language."""
+"""From the teacher's word vectors to a start for T that tells subjects apart in every language."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ Rows = dict[str, np.ndarray]
 
 _NEIGHBOURS = 3  # sentences on either side that make a sentence's context
 _STIFFNESS = 0.7
-_PLACE_DAMPING = 0.3
+_PLACE_DAMPING = 0.15
+_FLATTENING = 0.15  # 0.5 would make all directions equally strong
 
 
 def covariance(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ def aligned(rows: np.ndarray, side: Sentences, meaning: np.ndarray) -> np.ndarra
 
 
 def weighted_by_subject(rows: Rows, vectors: np.ndarray, context: np.ndarray) -> Rows:
-    """Shorten words that point where a sentence differs from its neighbours: they carry style, not subject."""
+    """Shorten words that point where a sentence differs from its neighbours: that is style, not subject."""
     lasting = vectors.T @ context
     persistence, axes = linalg.eigh(lasting + lasting.T, 2 * vectors.T @ vectors)
     weighted = {}
@@ -86,6 +87,12 @@ def place_damping(english: np.ndarray, vocabulary: Vocabulary, frequency: np.nda
         return np.eye(len(words), dtype=np.float32)
     places = covariance(english[countries], np.sqrt(frequency[countries]))
     return np.linalg.solve(words + _PLACE_DAMPING * places, words).astype(np.float32)
+
+
+def flattening(rows: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """A linear map to principal axes, the strongest first, that weakens the strong ones a little."""
+    strengths, axes = np.linalg.eigh(covariance(rows, frequency))
+    return (axes * strengths**-_FLATTENING)[:, ::-1].astype(np.float32)
 
 
 def teacher_map(vectors: Rows, rows: Rows, frequencies: Rows) -> np.ndarray:

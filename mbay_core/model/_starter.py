@@ -19,6 +19,7 @@ from mbay_core.model._devices import choose_device
 from mbay_core.model._extending import join_languages
 from mbay_core.model._fitting import fit
 from mbay_core.model._joint import JointVocabulary, Lexicon
+from mbay_core.model._language import LanguageModel
 from mbay_core.model._model import Model
 from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.model._quantising import quantised
@@ -27,13 +28,16 @@ from mbay_core.model._schedule import Schedule, Watch
 from mbay_core.model._teacher import Teacher
 from mbay_core.model._training_text import Parallel, open_parallel, require_chain
 from mbay_core.model._word_lists import listed_vocabulary, stems_in_script
+from mbay_core.text._vocabulary import Vocabulary
 
-FROM_TEACHER = ("en", "de", "fr", "it", "es", "ru", "ja", "zh", "ar", "hi", "ko", "nl", "pl", "pt", "tr", "uk", "gu", "mr")  # fmt: skip
-THROUGH_ENGLISH = ("bn", "kn", "ml", "or", "pa", "ta", "te")
-_INDIC = {"hi", "gu", "mr", *THROUGH_ENGLISH}
+_MLDOC = ("en", "de", "fr", "it", "es", "ru", "ja", "zh")
+FROM_TEACHER = (*_MLDOC, "ar", "hi", "ko", "nl", "pl", "pt", "tr", "uk", "gu", "mr")
+# The teacher knows Gujarati and Marathi poorly, so they get both treatments.
+THROUGH_ENGLISH = ("bn", "gu", "kn", "ml", "mr", "or", "pa", "ta", "te")
+_INDIC = {"hi", *THROUGH_ENGLISH}
 _DIM = 128
-_WORDS = 40_000
-_ENGLISH_WORDS, _ENGLISH_SHARE = 10_000, 0.03  # Indic text borrows English words in Latin letters
+_WORDS, _INDIC_WORDS = 40_000, 46_000
+_ENGLISH_WORDS, _ENGLISH_SHARE = 15_000, 0.05  # Indic text borrows English words in Latin letters
 _STEM_SHARE = 0.1
 _PIECE_GAIN = 1.5  # undoes the shrinkage of the regression on word pieces
 
@@ -84,13 +88,21 @@ def join_through_english(
             pieces = {code: teacher.piece_vectors(new[code][0].words) for code in sides}
             guesses = shaping.rows_from_pieces(pieces, sides, meaning)
             for code, guess in guesses.items():
-                guess *= _PIECE_GAIN
-                for number, word in enumerate(new[code][0].words):
-                    if word in english.vocabulary.index:
-                        guess[number] = english.rows[english.vocabulary.index[word]]
+                if code in model.languages:
+                    _borrow(guess, new[code][0], model._language(code), keep=1.0)
+                else:
+                    guess *= _PIECE_GAIN
+                _borrow(guess, new[code][0], english, keep=0.0)
             return guesses
 
         return join_languages(model, store, new, Schedule.from_a_start(1, seed), Watch(progress), first_guess)
+
+
+def _borrow(rows: np.ndarray, vocabulary: Vocabulary, lender: LanguageModel, keep: float) -> None:
+    """Give each word that the lender has its row there, plus `keep` times its own."""
+    for number, word in enumerate(vocabulary.words):
+        if word in lender.vocabulary.index:
+            rows[number] = keep * rows[number] + lender.rows[lender.vocabulary.index[word]]
 
 
 def quantise(model: Model, progress: Progress, seed: int) -> Model:
@@ -109,7 +121,9 @@ def _lexicon(code: str, store: ParallelStore, teacher: Teacher, english: Lexicon
         weights = np.exp(english[1][:_ENGLISH_WORDS] / 4)
         extra |= zip(english[0].spellings, _ENGLISH_SHARE * weights / weights.sum(), strict=False)
         extra |= stems_in_script(teacher, counts.most_common(1)[0][0], _STEM_SHARE)
-    return listed_vocabulary(code, _WORDS, teacher, counts, spellings, extra)
+    return listed_vocabulary(
+        code, _INDIC_WORDS if code in _INDIC else _WORDS, teacher, counts, spellings, extra
+    )
 
 
 def _shaped_rows(
@@ -126,9 +140,10 @@ def _shaped_rows(
         rows[code] = shaping.aligned(rows[code], sides[code], meaning)
     rows = shaping.weighted_by_subject(rows, *shaping.shared_meaning(rows, sides, continues))
     frequency = sides["en"].frequency
-    damping = shaping.place_damping(rows["en"], joint.lexicons["en"][0], frequency)
-    damping /= np.sqrt(frequency @ ((rows["en"] @ damping) ** 2).sum(axis=1))
-    return {code: own @ damping for code, own in rows.items()}, sides
+    shape = shaping.place_damping(rows["en"], joint.lexicons["en"][0], frequency)
+    shape = shape @ shaping.flattening(rows["en"] @ shape, frequency)
+    shape /= np.sqrt(frequency @ ((rows["en"] @ shape) ** 2).sum(axis=1))
+    return {code: own @ shape for code, own in rows.items()}, sides
 
 
 def main(

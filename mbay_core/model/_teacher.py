@@ -28,7 +28,7 @@ _TOKENS_A_BATCH = 1024
 def require_extra() -> None:
     if find_spec("sentence_transformers") is None or find_spec("wordfreq") is None:
         raise MBayError(
-            "This needs the extra `teacher`. In the project's folder, run `python run_app.py --extra teacher`, "
+            "This needs the extra `teacher`. In mbay's folder, run `python run_app.py --extra teacher`, "
             'or `pip install ".[teacher]"` in an environment of your own.'
         )
 
@@ -55,7 +55,8 @@ class Teacher:
             ) from error
 
     @cached_property
-    def _piece_scores(self) -> dict[str, float]:
+    def piece_scores(self) -> dict[str, float]:
+        """The pieces of the teacher's tokeniser, with their log probabilities."""
         model = json.loads(self._encoder.tokenizer.backend_tokenizer.to_str())["model"]
         return dict(model["vocab"]) if model["type"] == "Unigram" else {}
 
@@ -66,19 +67,15 @@ class Teacher:
         )
         return [
             sum(
-                self._piece_scores.get(t, -20.0)
+                self.piece_scores.get(t, -20.0)
                 for t, real in zip(e.tokens, e.attention_mask, strict=True)
                 if real
             )
             for e in encodings
         ]
 
-    def word_pieces(self) -> dict[str, float]:
-        """The pieces that begin a word in the teacher's tokeniser, with their log probabilities."""
-        return {piece[1:]: score for piece, score in self._piece_scores.items() if piece.startswith("▁")}
-
     def piece_vectors(self, words: Sequence[str]) -> np.ndarray:
-        """Sums of input embeddings. They keep some meaning in languages that the teacher was not tuned for."""
+        """Sums of input embeddings. They keep some meaning in languages that the teacher never learnt."""
         table = self._encoder[0].auto_model.get_input_embeddings().weight.detach().cpu().numpy()
         vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
         for row, ids in enumerate(

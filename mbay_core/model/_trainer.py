@@ -1,4 +1,4 @@
-"""The fast trainer: each batch's posteriors are found on the spot, and the normaliser is estimated from a sample."""
+"""The fast trainer: posteriors are found on the spot, and the normaliser is estimated from a sample."""
 
 from __future__ import annotations
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.text._languages import language_code
 from mbay_core.text._vocabulary import Vocabulary, most_frequent
 
-Parallel = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
+Parallel: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
 Warn = Callable[[str], None]
 
 
@@ -48,7 +49,7 @@ def open_parallel(
     with closing(ParallelStore((table for table in tables if len(table)), progress)) as store:
         if store.rows_without_translation:
             warn(
-                f"{store.rows_without_translation:,} rows have words in fewer than two languages and are not used."
+                f"{store.rows_without_translation:,} rows have words in under two languages and are not used."
             )
         if not store.rows and not needing:
             among = f" among {', '.join(languages)}" if languages else ""

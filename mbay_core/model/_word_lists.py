@@ -1,6 +1,6 @@
 """A vocabulary with frequencies for a language, from wordfreq's lists and from any text at hand."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
@@ -32,9 +32,11 @@ def listed_vocabulary(
 ) -> tuple[Vocabulary, np.ndarray]:
     """The `size` commonest words and their log frequencies.
 
-    `counts` and `spellings` come from real text. `extra` has more spellings, each with its share of all words.
+    `counts` and `spellings` come from real text. `extra` has more spellings, with their frequencies.
     """
-    frequencies, listed = _word_list(language, 2 * size) if has_word_list(language) else (Counter(), {})
+    frequencies, listed = (
+        _word_list(language, 2 * size) if has_word_list(language) else (defaultdict(float), {})
+    )
     total = sum(counts.values())
     share = _TEXT_SHARE if frequencies else 1.0
     for word, count in counts.items():
@@ -58,21 +60,22 @@ def listed_vocabulary(
 
 
 def stems_in_script(teacher: Teacher, word: str, share: float) -> dict[str, float]:
-    """The teacher's word-initial pieces in the script of `word`, with frequencies that sum to `share`."""
+    """The teacher's word pieces in the script of `word`, with frequencies that sum to `share`."""
     block = ord(word[0]) // 128
-    scores = {
-        piece: score
-        for piece, score in teacher.word_pieces().items()
-        if len(piece) > 3 and ord(piece[0]) // 128 == block and words_in(piece) == [piece]
-    }
-    weights = np.exp(list(scores.values()))
-    return dict(zip(scores, share * weights / weights.sum(), strict=True))
+    weights: dict[str, float] = defaultdict(float)
+    for piece, score in teacher.piece_scores.items():
+        stem = piece.removeprefix("▁")  # the mark of a piece that begins a word
+        shortest, weight = (4, 0.2) if stem == piece else (2, 1.0)
+        if len(stem) >= shortest and ord(stem[0]) // 128 == block and words_in(stem) == [stem]:
+            weights[stem] += weight * np.exp(score)
+    total = sum(weights.values())
+    return {stem: share * weight / total for stem, weight in weights.items()}
 
 
 def _word_list(language: str, entries: int) -> tuple[dict[str, float], dict[str, str]]:
     import wordfreq
 
-    frequencies: dict[str, float] = Counter()
+    frequencies: dict[str, float] = defaultdict(float)
     spellings: dict[str, str] = {}
     source = wordfreq.get_frequency_dict(_WORDFREQ_CODES.get(language, language))
     for entry, frequency in islice(source.items(), entries):

@@ -89,7 +89,8 @@ def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, i
         key = _bare(fold(character))
         folded.append(key)
         origins.extend([match.span()] * len(key))
-    haystack, cursor, spans = "".join(folded), 0, []
+    haystack, cursor = "".join(folded), 0
+    spans: list[tuple[int, int]] = []
     for word in map(_bare, words):
         start = haystack.find(word, cursor)
         if start < 0 or not word:

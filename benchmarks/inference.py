@@ -1,0 +1,67 @@
+"""The table of docs/model.md: both inference modes beside the paper's recipe, from the same counts.
+
+python -m benchmarks.inference --data DIR [--model FOLDER]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks._data import labelled
+from benchmarks._tables import print_table
+from mbay_core import Model
+from mbay_core.model._plain import Side, infer_plain, sampled_bound
+from mbay_core.model._thinning import thinned_bias
+
+_COMPARED = 64  # the plain recipe takes only so many articles, and all bounds are of those
+_SAMPLES = 64
+
+
+def mean_bound(side: Side, mean: Any, variance: Any, precision: float) -> float:
+    """Equation (3) with the same samples for every method, in nats above the model without topics."""
+    bias, rows, counts = side
+    noise = torch.randn(_SAMPLES // 2, _COMPARED, rows.shape[1], generator=torch.Generator().manual_seed(1))
+    mean, variance = (torch.as_tensor(values[:_COMPARED]) for values in (mean, variance))
+    parts = torch.cat([noise, -noise]).split(8)
+    bound = torch.stack([sampled_bound([side], mean, variance, precision, part) for part in parts]).mean(
+        dim=0
+    )
+    return float((bound - counts @ bias).mean())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", type=Path)
+    arguments = parser.parse_args()
+    model = Model.load(arguments.model, "cpu")
+    news = labelled(arguments.data, "news4")
+    counts = model._evidence(news["text"][news["language"] == "en"].tolist(), "en").matrix
+    english, inference = model._language("en"), model._inference("en")
+    arrays = (thinned_bias(english.bias, model._settings), english.rows, counts[:_COMPARED].toarray())
+    bias, rows, dense = (torch.from_numpy(np.asarray(array)) for array in arrays)
+    side = (bias, rows, dense)
+    inference.posteriors(counts[:1], "converged")  # builds what a language needs once
+    methods: dict[str, Callable[[], tuple[Any, Any]]] = {
+        "Plain recipe, 50 steps": lambda: infer_plain(side, model.prior_precision),
+        "converged": lambda: inference.posteriors(counts, "converged"),
+        "fast": lambda: inference.posteriors(counts, "fast"),
+    }
+    table: list[tuple[str, ...]] = [("Method", "Articles a second", "Times the plain recipe", "Bound, nats")]
+    rates = []
+    for name, method in methods.items():
+        started = time.perf_counter()
+        mean, variance = method()
+        rates.append(len(mean) / (time.perf_counter() - started))
+        bound = mean_bound(side, mean, variance, model.prior_precision)
+        table.append((name, f"{rates[-1]:,.1f}", f"{rates[-1] / rates[0]:,.0f}", f"{bound:.2f}"))
+    print_table(f"English articles of news4, V = {len(bias):,}, {torch.get_num_threads()} threads", table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""The tables of docs/training.md: a model from scratch, and that model extended to Swahili.
+
+python -m benchmarks.training --data DIR [--out FOLDER]
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks._data import FIVE_LANGUAGES, labelled
+from benchmarks._tables import print_table
+from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol, zero_shot
+from mbay_core import Model, extend, train
+from mbay_core.cli._console import progress_bar, warn
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, help="keep the trained model here")
+    arguments = parser.parse_args()
+    data = arguments.data
+
+    started = time.perf_counter()
+    with progress_bar() as progress:
+        model = train(data / "parallel", FIVE_LANGUAGES, progress=progress, warn=warn)
+    seconds = time.perf_counter() - started
+    if arguments.out:
+        model.save(arguments.out)
+    sets = {"SIB-200": labelled(data, "sib200"), "news4": labelled(data, "news4")}
+    print_table(
+        f"From scratch: {model._about['steps'][0]['rows']:,} rows in {seconds:.0f} s, reading included",
+        [
+            ("Set", *PROTOCOLS),
+            *((name, *under_each_protocol(place_all(model, t), t)) for name, t in sets.items()),
+        ],
+    )
+
+    news = labelled(data, "masakhanews", ["en", "sw"])
+    news = news[news.groupby("label")["language"].transform("nunique") == 2].reset_index(drop=True)
+    rows: list[tuple[object, ...]] = [("Extended model", *PROTOCOLS, "Seconds")]
+    for name, base in {"From scratch": model, "Starter": Model.load()}.items():
+        started = time.perf_counter()
+        extended = extend(base, data / "parallel_noncommercial", ["sw"], warn=warn)
+        seconds = time.perf_counter() - started
+        posteriors = place_all(extended, news)
+        scores = [zero_shot(posteriors, news, replace(p, sources=("en",))) for p in PROTOCOLS.values()]
+        rows.append((name, *scores, round(seconds)))
+    print_table(f"English to Swahili on MasakhaNEWS, {news['label'].nunique()} shared labels", rows)
+
+
+if __name__ == "__main__":
+    main()

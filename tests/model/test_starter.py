@@ -1,0 +1,83 @@
+"""The built-in model on sentences written for this test. The subjects are model-labelled."""
+
+import numpy as np
+import pytest
+
+from mbay_core import Model
+from mbay_core._assets import starter_folder
+from mbay_core._posteriors import LOW_COVERAGE
+
+SUBJECTS = {
+    "sport": "The team won the football match with a late goal.",
+    "money": "The central bank raised interest rates as inflation hit the economy.",
+    "health": "Doctors at the hospital treat patients with a new medicine.",
+}
+SENTENCES = [
+    ("de", "money", "Zentralbankzinsen und Inflationserwartungen"),
+    ("ru", "health", "Врачами назначены лекарства тяжелобольным пациентам"),
+    ("zh", "money", "银行提高利率，经济增长放缓"),
+    ("zh", "money", "銀行提高利率，經濟增長放緩"),
+    ("ja", "money", "日本銀行は金利を引き上げる"),
+    ("ko", "sport", "축구에서는 선수들이 골을 넣었다"),
+    ("ko", "health", "병원에서 의사가 환자를 치료했다"),
+    ("ar", "sport", "فاز الفريق بمباراة كرة القدم"),
+    ("hi", "health", "अस्पताल में डॉक्टर मरीजों का इलाज कर रहे हैं"),
+    ("tr", "money", "Merkez bankası faizleri artırdı"),
+    ("bn", "sport", "ফুটবল ম্যাচে দল গোল করে জিতেছে"),
+    ("ta", "health", "மருத்துவமனையில் நோயாளிகளுக்கு சிகிச்சை"),
+]
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return Model.load(starter_folder())
+
+
+def subject_of(starter, text, language):
+    known = starter.infer(list(SUBJECTS.values()), "en").mean
+    similarity = known @ starter.infer([text], language).mean[0] / np.linalg.norm(known, axis=1)
+    return list(SUBJECTS)[similarity.argmax()]
+
+
+def test_it_has_its_languages_and_stays_small(starter):
+    assert " ".join(sorted(starter.languages)) == (
+        "ar bn de en es fr gu hi it ja kn ko ml mr nl or pa pl pt ru ta te tr uk zh"
+    )
+    sizes = [path.stat().st_size for path in starter_folder().iterdir()]
+    assert max(sizes) <= 10_000_000
+    assert sum(sizes) <= 50_000_000
+
+
+@pytest.mark.parametrize(("language", "subject", "text"), SENTENCES)
+def test_a_sentence_lands_on_its_subject_in_english(starter, language, subject, text):
+    assert subject_of(starter, text, language) == subject
+    assert starter.infer([text]).language[0] == language
+
+
+def test_a_subject_after_600_neutral_words_is_found(starter):
+    neutral = "and then it was as they had said that it would be when some of them were there again today "
+    endings = {
+        "sport": "The tennis champion beat her rival in the final and lifted the trophy of the tournament.",
+        "money": "Shares fell on the stock market after investors saw the company's profits and debts.",
+        "health": "A vaccine against the disease protected patients from infection in a clinical trial.",
+    }
+    for subject, ending in endings.items():
+        assert subject_of(starter, 30 * neutral + ending, "en") == subject
+
+
+def test_text_given_the_wrong_language_has_low_coverage(starter):
+    swedish = "Regeringen föreslår höjda skatter för att betala skolor och sjukvård nästa år"
+    assert (
+        starter.infer([swedish], "de").coverage[0]
+        < LOW_COVERAGE
+        < starter.infer([SUBJECTS["money"]]).coverage[0]
+    )
+    assert starter.infer([swedish]).note[0] == "the model lacks Swedish (sv)"
+
+
+def test_words_keep_their_spelling(starter):
+    vocabulary = starter._language("de").vocabulary
+    assert [vocabulary.spellings[vocabulary.index[word]] for word in ("grösse", "fussball")] == [
+        "Größe",
+        "Fußball",
+    ]
