@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score, normalized_mutual_info_score
+from sklearn.metrics import adjusted_mutual_info_score, f1_score, normalized_mutual_info_score
 
 from mbay_core.text._tokens import tokenize
 
@@ -58,6 +58,11 @@ class Result:
 
     def nmi(self, column: str) -> float:
         return float(normalized_mutual_info_score(self.table[column][self.scored], self.topic[self.scored]))
+
+    @property
+    def ami(self) -> float:
+        """With the subject. Unlike NMI, it does not grow with the number of topics by chance."""
+        return float(adjusted_mutual_info_score(self.table["label"][self.scored], self.topic[self.scored]))
 
     def apart(self, label: str) -> float:
         """The F1 with which the topics that are mostly about `label` pick out its documents, together."""

@@ -26,12 +26,9 @@ class Bench:
     seed: int
     rows: str
 
-    def fit(self, table: pd.DataFrame, count: int | None = None, correct: bool = True) -> Topics:
-        corpus = Corpus.from_table(table[["text", "language"]])
-        return Topics.fit(self.model, corpus, count, correct_languages=correct, seed=self.seed)
-
     def ours(self, table: pd.DataFrame, count: int | None = None, correct: bool = True) -> Result:
-        topics = self.fit(table, count, correct)
+        corpus = Corpus.from_table(table[["text", "language"]])
+        topics = Topics.fit(self.model, corpus, count, correct_languages=correct, seed=self.seed)
         words = topics.words(table["language"].unique().tolist()).groupby(["topic", "language"])["word"]
         lists = words.agg(list).to_dict()
         return Result(table, topics.assignment, self._scored(table), lambda *key: lists.get(key, []))
@@ -54,10 +51,17 @@ def show(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> N
 
 
 def overall(title: str, results: dict[str, Result], with_words: bool) -> None:
-    head = ["", "Topics", "NMI, subject", "NMI, language", "One-language topics", "No topic"]
+    head = ["", "Topics", "NMI, subject", "AMI, subject", "NMI, language", "One-language topics", "No topic"]
     rows = []
     for name, result in results.items():
-        row = [name, result.count, result.nmi("label"), result.nmi("language"), result.one_language]
+        row = [
+            name,
+            result.count,
+            result.nmi("label"),
+            result.ami,
+            result.nmi("language"),
+            result.one_language,
+        ]
         row.append(f"{result.left_out:.0%}")
         rows.append([*row, result.npmi, result.diversity] if with_words else row)
     show(title, [*head, "NPMI", "Diversity"] if with_words else head, rows)
@@ -96,20 +100,18 @@ def rare(bench: Bench, news: pd.DataFrame) -> None:
 
 def sports(bench: Bench, news: pd.DataFrame) -> None:
     table = news[news["label"] == "sports"]
-    topics = bench.fit(table, 10)
-    words = topics.words("en", top=6).groupby("topic")["word"].agg(", ".join)
+    results = {
+        "mbay": bench.ours(table, 10),
+        "mbay, uncorrected": bench.ours(table, 10, correct=False),
+        "BERTopic": bench.theirs(table),
+    }
     rows = []
-    for number in topics.numbers:
-        mix = table["language"][topics.assignment == number].value_counts()
-        rows.append(
-            [f"mbay {number}", ", ".join(f"{code} {size}" for code, size in mix.items()), words[number]]
-        )
-    theirs = bench.theirs(table)
-    for number in range(1, theirs.count + 1):
-        mix = table["language"][theirs.topic == number].value_counts()
-        listed = ", ".join(theirs.words(number, "")[:6])
-        rows.append([f"BERTopic {number}", ", ".join(f"{code} {size}" for code, size in mix.items()), listed])
-    show("Sports articles alone, with 10 topics", ["Topic", "Documents", "Top words"], rows)
+    for name, result in results.items():
+        for number in range(1, result.count + 1):
+            mix = table["language"][result.topic == number].value_counts()
+            languages = ", ".join(f"{code} {size}" for code, size in mix.items())
+            rows.append([name if number == 1 else "", languages, ", ".join(result.words(number, "en")[:6])])
+    show("Sports articles alone, with 10 topics", ["", "Documents", "Top words"], rows)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from mbay_core._offsets import lengths
 
 _ROUNDNESS = 0.5  # how far S is shrunk toward a sphere
 _LEAST_VARIANCE = 0.2  # summed over the dimensions; a few tight documents would make every border sheer
-_TYPICAL_DOUBT = 5  # at which probabilities on news and on sentences are near the rate of right labels
+_TYPICAL_DOUBT = 5  # puts probabilities near the rate of right labels, on news and on sentences
 _TEMPERING = 0.3  # of the log odds, which lets the borders leave the places where k-means stuck
 _TEMPERED_ROUNDS = 15
 
@@ -30,10 +30,10 @@ class Borders:
         return means @ self.weights.T + self.biases
 
     def probabilities(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """After equation (6), N(ν; c, S + diag σ²), with σ² scaled so that a typical document's is a fixed multiple of S.
+        """After equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
 
-        So a vague document gets flatter probabilities, and its best topic stays its best. Unscaled, σ² would
-        make all short texts look like a toss-up, however cleanly they fall apart.
+        So a vague document gets flatter probabilities, and its best topic stays its best. Taken as it is, σ²
+        would make every short text a toss-up, however cleanly they fall apart.
         """
         temperature = 1 + _TYPICAL_DOUBT * self.noise(variances) / self.typical_noise
         return softmax(self.scores(means) / temperature[:, None], axis=1)

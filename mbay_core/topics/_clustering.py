@@ -120,7 +120,7 @@ def suggest(curve: Curve) -> int:
     """The middle one of the numbers of topics that are nearly as well separated as the best."""
     best = max((score for _, score in curve), default=0.0)
     good = [count for count, score in curve if score >= best - _TOLERANCE * abs(best)]
-    return good[(len(good) - 1) // 2] if good else 1
+    return good[len(good) // 2] if good else 1
 
 
 def _denoise(points: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from mbay_core.topics._clustering import cluster, nearest, sample, sums
 _GROUPS = (5, 8, 12)
 _LEAST_GROUP = 12
 _SAMPLE = 2500
-_SAME_SUBJECT = (0.55, 0.75)  # the cosines between which a comparison goes from no weight to full weight
+_SAME_SUBJECT = (0.5, 0.8)  # the cosines between which a comparison goes from no weight to full weight
 _RIDGE = 2  # in documents
 
 
@@ -40,9 +40,11 @@ def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
 
 def _weights(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Shape (groups, languages, languages): how many documents each comparison is worth."""
-    # The mean cosine of two different documents: the squared length of a mean, without its sampling noise.
-    squared = ((means**2).sum(axis=2) * counts - 1) / np.maximum(counts - 1, 1)
-    directions = means / np.sqrt(np.maximum(squared, 0.02))[..., None]
+    # Where all documents share one broad subject, every two means are alike. Half of what all have in common
+    # is therefore set aside.
+    own = means - 0.5 * np.einsum("gl,glk->k", counts, means) / counts.sum()
+    sampling_noise = (1 - (means**2).sum(axis=2)) / np.maximum(counts - 1, 1)
+    directions = own / np.sqrt(np.maximum((own**2).sum(axis=2) - sampling_noise, 0.02))[..., None]
     alike = np.interp(directions @ directions.transpose(0, 2, 1), _SAME_SUBJECT, (0, 1))
     counts = counts * (counts > 1)
     return alike * counts[:, :, None] * counts[:, None] / np.maximum(counts.sum(axis=1), 1)[:, None, None]

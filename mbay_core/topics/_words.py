@@ -23,6 +23,7 @@ RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
 
 _HAN = regex.compile(r"\p{Han}")
+_ARABIC_ARTICLE = regex.compile(r"^(?:[وب]?ال|لل)(?=...)")
 _LONE_CHARACTER = 0.6  # a Han character by itself is often a piece of a name
 _GENERAL_USE = 0.25  # the documents that a common word is credited with before any is counted
 _COMMON_WORD = 5e-4
@@ -91,7 +92,9 @@ def _best(part: LanguageModel, scores: np.ndarray, top: int) -> Ranking:
 
 def _same_word(part: LanguageModel, first: int, second: int) -> bool:
     """Inflections differ only in their endings, and have similar rows."""
-    short, long = sorted((part.vocabulary.words[first], part.vocabulary.words[second]), key=len)
+    short, long = sorted(
+        (_ARABIC_ARTICLE.sub("", part.vocabulary.words[word]) for word in (first, second)), key=len
+    )
     if _HAN.match(short):
         return len(long) - len(short) <= 1 and short in long
     stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))

@@ -15,7 +15,7 @@ def corpus_of(texts, language="en"):
     return Corpus.from_table(pd.DataFrame({"text": texts, "language": language}))
 
 
-def planted(subjects_by_language, lean=0.6, size=60, seed=0):
+def planted(subjects_by_language, lean=0.35, size=60, seed=0):
     """Posteriors around orthogonal subjects, each language leaning its own way, and their subjects."""
     random, axes = np.random.default_rng(seed), np.eye(32)
     means, subjects, languages = [], [], []
@@ -44,7 +44,7 @@ def test_a_lean_is_removed_on_shared_subjects_and_a_language_keeps_its_own_subje
         correction: gap(LanguageOffsets.fit(posteriors, correction).apply(posteriors), english, german)
         for correction in ("shared", "mean", "none")
     }
-    assert gaps["shared"] < 0.2 < 0.4 < min(gaps["mean"], gaps["none"])
+    assert gaps["shared"] < 0.4 * min(gaps["mean"], gaps["none"])
 
 
 def test_languages_that_share_no_subject_are_left_alone():

@@ -60,6 +60,7 @@ def test_function_words_are_found_through_english():
         ("Nutzer", "Nutzern", True),
         ("команда", "команды", True),
         ("比赛", "赛", True),
+        ("المرضى", "مرضى", True),
         ("Iran", "Iraq", False),
         ("Bundesliga", "Bundestag", False),
         ("team", "league", False),
