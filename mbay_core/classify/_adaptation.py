@@ -23,6 +23,7 @@ _ANCHOR = 0.6  # weight of a class's original direction, against the one found i
 _ANCHOR_DOCUMENTS = 10
 _SHARPNESS = 4.0
 _LOPSIDED = 10.0
+_FAMILIAR_DISTANCE = 0.015  # squared, as a share of the documents' scatter
 _STEPS = 6
 
 
@@ -48,7 +49,16 @@ def adapt(points: Floats, landmarks: Landmarks, trust: float, self_train: bool) 
     if not self_train:
         return trust * points.mean(axis=0), np.zeros_like(landmarks.means)
     shift = trust * (points.mean(axis=0) - _expected_mean(points, landmarks))
-    return shift, find_directions(points - shift, landmarks, trust) - landmarks.means
+    return shift, _strangeness(points) * (find_directions(points - shift, landmarks, trust) - landmarks.means)
+
+
+def _strangeness(points: Floats) -> float:
+    """From 0 for documents that lie where the examples do, as translations would, toward 1 for others.
+
+    Where nothing sets a language apart, its examples' labels know better than self-training.
+    """
+    distance = (points.mean(axis=0) ** 2).sum() / max(points.var(axis=0).sum(), 1e-9)
+    return float(distance**2 / (distance**2 + _FAMILIAR_DISTANCE**2))
 
 
 def trust_in(points: Floats, landmarks: Landmarks, examples: int = 0) -> float:
