@@ -28,7 +28,7 @@ _CHARACTERS_IN_SECONDS = 10_000_000  # more text than this is tidied in the back
 _COUNT_HELP = "Moving this finds the topics afresh. Those that stay alike keep their numbers and names."
 _CURVE_HELP = (
     "Separation is how much nearer documents are to their own topic than to the next (the silhouette), "
-    "marked down where topics follow languages. The suggestion is midway among the best."
+    "marked down where topics follow languages. The suggestion is a low number among the best."
 )
 _CORRECTION_HELP = (
     "Each language's documents lean a little one way, from its vocabulary and its sources. This removes that "

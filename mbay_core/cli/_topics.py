@@ -9,7 +9,7 @@ from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
-from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
+from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
@@ -48,8 +48,11 @@ def topics(
     seed: SeedOption = 0,
 ) -> None:
     """Find topics. Writes documents.csv, topics.csv, words.csv and report.html."""
-    _make_folder(out)
+    keep_inputs_safe(
+        docs, *(out / name for name in ("documents.csv", "topics.csv", "words.csv", "report.html"))
+    )
     corpus = reading.read(docs)
+    _make_folder(out)
 
     from mbay_core.corpus._write import write_table
     from mbay_core.model._model import Model
@@ -79,7 +82,7 @@ def topics(
             language=names_in,
         )
 
-    Placement().add(batch.posteriors).warn_of_low_coverage()
+    Placement().add(batch.sample.table, batch.posteriors).warn_of_low_coverage()
     for line in batch.remarks():
         say(line)
     for note, size in documents.loc[documents["note"] != "", "note"].value_counts().head(8).items():

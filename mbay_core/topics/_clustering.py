@@ -117,10 +117,10 @@ def separation_curve(
 
 
 def suggest(curve: Curve) -> int:
-    """The middle one of the numbers of topics that are nearly as well separated as the best."""
+    """The second smallest of the numbers that are nearly best, as the smallest tends to lose a subject."""
     best = max((score for _, score in curve), default=0.0)
     good = [count for count, score in curve if score >= best - _TOLERANCE * abs(best)]
-    return good[len(good) // 2] if good else 1
+    return max(good[:2], default=1)
 
 
 def _denoise(points: np.ndarray) -> np.ndarray:

@@ -107,24 +107,19 @@ def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) ->
     points = layout.points(material.passages[rows])
     own_fit = layout.place(points).fit
     closeness = points.mean @ anchor
-    nearest = np.argsort(-closeness)[: max(3, len(rows) // 100)]
-    nearest = nearest[closeness[nearest] >= _SEED_START * closeness.max()]
-    # A few words make a poor centre. Where they win no document from a tight topic, they count for less.
-    for weight in (1.0, 0.5, 0.2):
-        members = nearest
-        for _ in range(_SEED_ROUNDS):
-            centre = unit(weight * anchor + unit(points.mean[members].sum(axis=0)))
-            fit = points.mean @ centre
-            floor = max(layout.start.floor, _SEED_FLOOR * float(fit.max()))
-            members = np.flatnonzero(fit > np.maximum(own_fit, floor))
-        if len(members):
-            return Add(
-                (Topic(layout.next_number, centre, len(material), name),), _spread(fit[members]), floor
-            )
-    raise MBayError(
-        "No document is nearer to these keywords than to its own topic. "
-        "Try more keywords, or split the topic that holds them."
-    )
+    members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
+    members = members[closeness[members] >= _SEED_START * closeness.max()]
+    for _ in range(_SEED_ROUNDS):
+        centre = unit(anchor + unit(points.mean[members].sum(axis=0)))
+        fit = points.mean @ centre
+        floor = max(layout.start.floor, _SEED_FLOOR * float(fit.max()))
+        members = np.flatnonzero(fit > np.maximum(own_fit, floor))
+    if not len(members):
+        raise MBayError(
+            "No document is nearer to these keywords than to its own topic. "
+            "Try more keywords, or split the topic that holds them."
+        )
+    return Add((Topic(layout.next_number, centre, len(material), name),), _spread(fit[members]), floor)
 
 
 def offers(layout: Layout, material: Material) -> list[Add]:
@@ -161,7 +156,8 @@ def _cohesion(points: np.ndarray) -> float:
 def _check_count(count: int, different: int) -> None:
     most = min(different, clustering.MOST_TOPICS)
     if not (isinstance(count, int | np.integer) and 1 <= count <= most):
-        cause = f": the usable documents are of only {different} different kinds" * (different == most)
+        kinds = "all alike" if different == 1 else f"of only {different} different kinds"
+        cause = f": the usable documents are {kinds}" * (different == most)
         raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
 
 
