@@ -14,7 +14,7 @@ from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHO
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
-from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
+from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,6 +91,7 @@ def classify(
     from mbay_core.model._model import Model
 
     check_table_path(out)
+    keep_inputs_safe([*docs, *(train or [])], out)
     if save:
         classifier_store(save).check_writable()
     loaded = Model.load(model, device)

@@ -9,7 +9,7 @@ from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
-from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
+from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
 
 @reading_flags
@@ -34,6 +34,7 @@ def embed(
     from mbay_core.model._model import Model
 
     check_table_path(out)
+    keep_inputs_safe(docs, out)
     loaded, placement = Model.load(model, device), Placement()
     with progress_bar() as progress, replacing(out) as stream:
         chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from mbay_core.model._model import Model
 
 _MOST_REASONS = 8
+_SAMPLE = 30
+_USUAL_COVERAGE = 0.95  # a neighbouring language's words and stems cover up to nine tenths of a text
 
 
 class Placement:
@@ -23,14 +25,17 @@ class Placement:
     def __init__(self) -> None:
         self.documents = 0
         self._notes: Counter[str] = Counter()
+        self._samples: dict[str, list[str]] = {}
         self._words: dict[str, float] = defaultdict(float)
         self._covered: dict[str, float] = defaultdict(float)
 
-    def add(self, posteriors: "Posteriors") -> "Placement":
+    def add(self, table: "pd.DataFrame", posteriors: "Posteriors") -> "Placement":
         self.documents += len(posteriors)
         self._notes.update(posteriors.note[~posteriors.placed])
         for code in dict.fromkeys(posteriors.language[posteriors.tokens > 0]):
             own = posteriors.language == code
+            if code not in self._samples:
+                self._samples[code] = table["text"].iloc[own.nonzero()[0][:_SAMPLE]].tolist()
             self._words[code] += float(posteriors.tokens[own].sum())
             self._covered[code] += float(posteriors.tokens[own] @ posteriors.coverage[own])
         return self
@@ -46,14 +51,20 @@ class Placement:
 
         for chunk in chunks:
             posteriors = model.infer(chunk, inference=inference, progress=report)
-            self.add(posteriors)
+            self.add(chunk.table, posteriors)
             yield chunk.table, posteriors
 
     def warn_of_low_coverage(self) -> None:
         from mbay_core._posteriors import LOW_COVERAGE
+        from mbay_core.text._detection import other_language
 
         for code, words in self._words.items():
-            if (share := self._covered[code] / words) < LOW_COVERAGE:
+            share = self._covered[code] / words
+            if share < _USUAL_COVERAGE and (other := other_language(self._samples[code], code)):
+                warn(
+                    f"The documents marked {code} look like {other}. Check the language that they are given."
+                )
+            if share < LOW_COVERAGE:
                 warn(
                     f"The model knows only {share:.0%} of the words in the documents in {code}. "
                     "Check their language, or add their words with `mbay adapt`."

@@ -43,7 +43,7 @@ def search(
         say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)
-    placement = Placement().add(posteriors)
+    placement = Placement().add(corpus.table, posteriors)
     placement.warn_of_unplaced()
     placement.warn_of_low_coverage()
     if not posteriors.placed.any():

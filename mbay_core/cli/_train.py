@@ -65,6 +65,8 @@ def _resumable(out: Path) -> Iterator[dict[str, Any]]:
     from mbay_core.model._schedule import remove_checkpoint
 
     check_new_model_folder(out)
+    if (out / MANIFEST).exists():
+        warn(f"The model in {out} will be replaced when training ends.")
     checkpoint = Path(f"{out.resolve()}.checkpoint")
     if (checkpoint / MANIFEST).exists():
         say(f"Resuming from {checkpoint}")

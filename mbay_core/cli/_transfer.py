@@ -11,7 +11,7 @@ from mbay_core.cli._classify import CentreOption, SelfTrainOption, SeparatorOpti
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
-from mbay_core.cli._reading import Reading, reading_flags
+from mbay_core.cli._reading import Reading, keep_inputs_safe, reading_flags
 
 if TYPE_CHECKING:
     from mbay_core.classify._transfer_results import Transfer
@@ -68,6 +68,7 @@ def transfer(
         seed=seed,
     )
     check_table_path(out)
+    keep_inputs_safe(labelled, out)
     loaded = Model.load(model, device)
     with progress_bar() as progress:
         tables, parts, placement = [], [], Placement()

@@ -115,7 +115,10 @@ def _check_language(language: str | None) -> None:
 
 
 def _tell_similar_labels(labels: set[str], log: Log) -> None:
-    spellings = pd.Series(sorted(labels), dtype="str")
+    # Labels that differ only in case or outer spaces count as one.
+    spellings = pd.Series(
+        sorted({label.strip().casefold(): label for label in sorted(labels)}.values()), dtype="str"
+    )
     folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
     alike = spellings[folded[folded.duplicated(keep=False)].sort_values(kind="stable").index]
     if len(alike):

@@ -25,14 +25,15 @@ class Hyperparameters:
     prior_precision: float  # λ
     repeat_power: float = 1.0  # a word used n times in a document counts n ** this
     common_frequency: float | None = None  # a in the weight a / (a + frequency) that thins out common words
+    filler_frequency: float | None = None  # repeats of words more frequent than this hardly count
     full_length: float | None = None  # past this many counts, a document's total grows as the square root
 
 
-def new_hyperparameters(dim: int) -> Hyperparameters:
+def new_hyperparameters(dim: int, words: int) -> Hyperparameters:
     """What a new model is trained with. Only T²/λ matters, so λ is 1 until it is fitted after training."""
-    return Hyperparameters(
-        dim, prior_precision=1.0, repeat_power=0.7, common_frequency=1e-3, full_length=20.0
-    )
+    # In a tiny vocabulary every word is frequent.
+    filler = 5e-4 if words >= 5000 else None
+    return Hyperparameters(dim, 1.0, 0.7, common_frequency=1e-3, filler_frequency=filler, full_length=20.0)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def default_model_folder() -> Path:
 
 
 def model_store(folder: str | Path) -> Store:
-    return Store(Path(folder), "model", FORMAT_VERSION)
+    return Store(Path(folder).expanduser().resolve(), "model", FORMAT_VERSION)
 
 
 def describe_model(path: str | Path | None = None) -> ModelSummary:
@@ -86,7 +87,9 @@ def describe_model(path: str | Path | None = None) -> ModelSummary:
 
 def fingerprint_of(settings: Hyperparameters, language_digests: dict[str, str]) -> str:
     """Equal for two models exactly when they give the same posteriors."""
-    content = json.dumps([asdict(settings), TOKENISER["version"], language_digests], sort_keys=True)
+    # Without unset values, so that a setting added later leaves older fingerprints as they are.
+    given = {name: value for name, value in asdict(settings).items() if value is not None}
+    content = json.dumps([given, TOKENISER["version"], language_digests], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
@@ -95,6 +98,8 @@ def check_new_model_folder(folder: Path) -> None:
     if folder.resolve() == starter_folder().resolve():
         raise MBayError(f"{folder} is the built-in starter. Choose another folder.")
     model_store(folder).check_writable()
+    if (folder / MANIFEST).exists():
+        model_store(folder).read_manifest()  # refuses a newer format
     existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise MBayError(f"Cannot write {folder}: {existing} is not a folder that you may write to.")

@@ -43,7 +43,7 @@ class JointVocabulary:
         self._folding = sparse.csr_matrix((np.ones(len(keys), np.float32), (columns, keys)), shape=shape)
 
     def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
-        """The store's counts as the bound sees them. Rows are short, so length is not tempered."""
+        """The store's counts as the bound sees them. Rows are short, so length and fillers are left alone."""
         return (by_spelling @ self._folding).power(self.settings.repeat_power) @ self._resolving
 
     def lengths(self, counts: sparse.csr_matrix) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
 from mbay_core._errors import MBayError
 from mbay_core._posteriors import Posteriors
@@ -20,7 +20,7 @@ from mbay_core.model._devices import choose_device
 from mbay_core.model._files import language_digest, read_language, write_language
 from mbay_core.model._inference import Inference, check_mode
 from mbay_core.model._language import LanguageModel
-from mbay_core.model._thinning import length_weights, thin, thinned_bias, word_weights
+from mbay_core.model._thinning import damp_fillers, length_weights, thin, thinned_bias, word_weights
 from mbay_core.text._counting import WordCounter, WordCounts
 from mbay_core.text._detection import assign_languages
 from mbay_core.text._languages import language_name
@@ -62,6 +62,7 @@ class Model:
     def load(cls, path: str | Path | None = None, device: str = "auto") -> Model:
         """Open a model folder, by default the built-in starter. Each language is read when first needed."""
         stored = describe_model(path)
+        model_store(stored.folder).check_present(stored.files)
         return cls(stored.hyperparameters, {}, stored.about, device=device, stored=stored)
 
     @property
@@ -171,6 +172,8 @@ class Model:
             if self._stored is None or code not in self._stored.files:
                 raise MBayError(f"Cannot go on: {_lacks(code)}. It has: {', '.join(self.languages)}.")
             entry = self._stored.files[code]
+            if describe_model(self._stored.folder).files.get(code) != entry:
+                raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
             self._loaded[code] = read_language(model_store(self._stored.folder), entry, self.dim)
         return self._loaded[code]
 
@@ -197,6 +200,7 @@ class Model:
     def _evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
         """The counts x that the bound sees: repeats, common words and great length count less."""
         counts = self._counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
+        damp_fillers(counts.matrix, self._language(code).bias, self._settings)
         thin(counts.matrix, word_weights(self._language(code).bias, self._settings))
         counts.matrix.data *= np.repeat(
             length_weights(counts.matrix, self._settings), counts.matrix.getnnz(axis=1)
@@ -208,11 +212,9 @@ class Model:
         evidence = self._evidence([text], code).matrix
         if not evidence.nnz:
             return Attribution(locate(text, words, code), words, np.zeros((len(words), self.dim), np.float32))
-        _, which, repeats = np.unique(np.array(words, dtype=object), return_inverse=True, return_counts=True)
-        tempering = sparse.diags(repeats[which] ** (self._settings.repeat_power - 1.0))
-        by_word = (tempering @ self._counter(code).resolve(words)).tocsr().astype(np.float32)
-        thin(by_word, word_weights(self._language(code).bias, self._settings))
-        by_word *= evidence.sum() / by_word.sum()
+        # Each known word's evidence goes back to the words of the text that gave it.
+        by_word = self._counter(code).resolve(words).astype(np.float32)
+        thin(by_word, evidence.toarray()[0] / np.asarray(by_word.sum(axis=0)).ravel().clip(min=1e-9))
         mean, _ = self._inference(code).posteriors(evidence, inference)
         return Attribution(
             locate(text, words, code), words, self._inference(code).word_shares(by_word, mean[0])
@@ -225,6 +227,8 @@ def _unpack(
     """Texts, the languages given for them, and the notes of those that cannot be used."""
     if isinstance(documents, str):
         raise MBayError("Give a list of texts or a Corpus, not one string: write [text].")
+    if isinstance(documents, pd.DataFrame):
+        documents = Corpus.from_table(documents)
     if isinstance(documents, Corpus):
         texts, given = documents.table["text"].tolist(), documents.table["language"].tolist()
         note = documents.table["note"].to_numpy(dtype=object, copy=True)
@@ -253,6 +257,6 @@ def _batches(rows: np.ndarray, texts: list[str], inference: str) -> Iterator[np.
 
 def _lacks(code: str) -> str:
     if not code:
-        return "no words to tell the language from"
+        return "its language cannot be told"
     name = language_name(code)
     return f"the model lacks the language {code!r}" if name == code else f"the model lacks {name} ({code})"

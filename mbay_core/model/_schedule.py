@@ -43,6 +43,8 @@ class Schedule:
         return cls(epochs, seed, learning_rate=0.002, penalty=100.0, passage=3.0)
 
     def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise MBayError(f"seed must be zero or more, not {self.seed}.")
         for name in (field.name for field in fields(self) if field.name != "seed"):
             if not 0 < getattr(self, name) < math.inf:
                 raise MBayError(f"{name} must be above zero, not {getattr(self, name)}.")

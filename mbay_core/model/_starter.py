@@ -57,7 +57,7 @@ def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress,
         for code in FROM_TEACHER:
             lexicons[code] = _lexicon(code, store, teacher, lexicons.get("en"))
             vectors[code] = teacher.encode(lexicons[code][0].spellings, progress, f"Encoding words: {code}")
-        joint = JointVocabulary(store, lexicons, new_hyperparameters(_DIM))
+        joint = JointVocabulary(store, lexicons, new_hyperparameters(_DIM, _WORDS))
         rows, sides = _shaped_rows(vectors, store, joint, progress, seed)
         held_out = joint.evidence(store.held_out())
         scale = fitted_scale(joint, rows, FROM_TEACHER, held_out, device)

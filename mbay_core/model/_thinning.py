@@ -26,6 +26,13 @@ def thin(counts: sparse.csr_matrix, weights: np.ndarray) -> None:
     counts.data *= weights[counts.indices]
 
 
+def damp_fillers(counts: sparse.csr_matrix, bias: np.ndarray, settings: Hyperparameters) -> None:
+    """Repeating "also" forty times tells no more than saying it twice."""
+    if (filler := settings.filler_frequency) is not None:
+        power = (filler / (filler + np.exp(bias)))[counts.indices]
+        counts.data = np.minimum(counts.data, counts.data**power)
+
+
 def length_weights(counts: sparse.csr_matrix, settings: Hyperparameters) -> np.ndarray:
     """The fraction that each document's counts are worth."""
     length = np.asarray(counts.sum(axis=1, dtype=np.float64)).ravel()

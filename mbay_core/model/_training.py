@@ -57,7 +57,7 @@ def train(
         anchor = max(codes, key=lambda code: sum(n for pair, n in store.links.items() if code in pair))
         require_chain(store, codes, [anchor])
         lexicons = {code: counted_lexicon(store, code, vocabulary_size) for code in codes}
-        joint = JointVocabulary(store, lexicons, new_hyperparameters(dim))
+        joint = JointVocabulary(store, lexicons, new_hyperparameters(dim, len(lexicons[anchor][0])))
         parts, record = fit(store, joint, {}, codes, schedule, watch, target)
         settings = with_fitted_precision(joint, parts, joint.evidence(store.held_out()), target)
     return Model(settings, parts, {"steps": [{"step": "train", **record}]}, device=device)

@@ -58,6 +58,8 @@ def open_parallel(
 
 
 def require_chain(store: ParallelStore, languages: Collection[str], known: Collection[str]) -> None:
+    if absent := [code for code in languages if not store.columns.get(code)]:
+        raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
     reached = set(known)
     while linked := {code for pair in store.links if reached.intersection(pair) for code in pair} - reached:
         reached |= linked

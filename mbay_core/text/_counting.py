@@ -57,7 +57,8 @@ class WordCounter:
         by_piece = number_rows((pieces(text, self._language) for text in texts), numbering)
         by_word, words = words_of_pieces(by_piece, numbering)
         if ignore:
-            ignored = {word for entry in ignore for word in tokenize(entry, self._language)}
+            entries = [ignore] if isinstance(ignore, str) else ignore
+            ignored = {word for entry in entries for word in tokenize(entry, self._language)}
             kept = [number for number, word in enumerate(words) if word not in ignored]
             by_word, words = by_word[:, kept], [words[number] for number in kept]
         return self.count_words(by_word, words, known_only, repeat_power)

@@ -45,6 +45,13 @@ def assign_languages(
     return codes, confidence
 
 
+def other_language(texts: Sequence[str], given: str) -> str | None:
+    """The language that most of these texts are surely in, if that is not the one given for them."""
+    codes, confidence = assign_languages(texts, [""] * len(texts))
+    others = Counter(codes[(confidence > 0.95) & (codes != given)]).most_common(1)
+    return others[0][0] if others and others[0][1] > len(texts) / 2 else None
+
+
 def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     languages = np.array(detectable_languages(), dtype=object)
     # In shuffled order the first texts are a fair sample, however the corpus is sorted.

@@ -11,6 +11,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy import sparse
 
 from mbay_core.text._languages import language_code
+from mbay_core.text._tokens import unescaped
 
 NOT_LANGUAGE = "zxx"
 # The model often takes standard Arabic and Chinese for these varieties, which share most written words.
@@ -73,7 +74,7 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
 def _sample(text: str) -> bytes:
     """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
     # The model knows capitals, but Headlines Written Like This mislead it.
-    text = _windows(text, 20 * _WINDOW_CHARACTERS).replace("İ", "i").lower()
+    text = _windows(unescaped(text), 20 * _WINDOW_CHARACTERS).replace("İ", "i").lower()
     if any(mark in text for mark in _MAY_HOLD_MARKUP):
         text = _MARKUP.sub(" ", text)
     text = unicodedata.normalize("NFKC", _windows(" ".join(text.split()), _WINDOW_CHARACTERS))

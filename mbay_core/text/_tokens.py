@@ -14,7 +14,17 @@ from icu4py.breakers import WordBreaker
 TOKENISER = {"version": 1, "normal_form": "NFKC", "case": "folded", "segmenter": "ICU"}
 """Recorded in every model. A change to the keys that words get needs a new version beside this one."""
 
-_ADDRESS = regex.compile(r"(?:https?://|ftp://|\bwww\.)[!-~]+", regex.IGNORECASE)
+_TAGS = (
+    "a|b|i|u|p|br|hr|em|strong|small|sub|sup|font|span|div|h[1-6]|ul|ol|li|table|tbody|thead|tr|td|th|img|"
+    "blockquote|pre|code|html|head|body|meta|link|center|figure|section|article|iframe|o:p"
+)
+# Web and e-mail addresses, and HTML tags. Other words in angle brackets are text.
+_MARKUP = regex.compile(
+    rf"""(?ix) </?(?:{_TAGS}) (?: \s+ [\w:-]+ \s* = [^<>]{{0,2000}} )? \s*/?>
+    | (?: https?:// | ftp:// | \bwww\. ) [!#-;=?-~]+
+    | (?<![a-z0-9_.+-]) [a-z0-9_.+-]{{1,64}} @ [a-z0-9-]+ (?:\.[a-z0-9-]+)+"""
+)
+_SIGNS_OF_MARKUP = ("<", "://", "@", "ww.", "WW.")
 # Only entities closed by a semicolon: "R&D&copy" is not markup.
 _ENTITY = regex.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _UNSPACED = regex.compile(
@@ -49,13 +59,19 @@ def tokenize(text: str, language: str = "") -> list[str]:
 
 
 def pieces(text: str, language: str = "") -> list[str]:
-    if "&" in text:
-        text = _ENTITY.sub(_unescape, text)
-    if "://" in text or "www." in text or "WWW." in text:
-        text = _ADDRESS.sub(" ", text)
+    text = unescaped(text)
+    if any(sign in text for sign in _SIGNS_OF_MARKUP):
+        text = _MARKUP.sub(" ", text)
     if text.isascii() or not _UNSPACED.search(text):
         return text.split()
-    return list(WordBreaker(_simplify(_normalise(text), language), "und"))
+    # NFKC takes the Thai and Lao vowel "am" apart, and ICU's dictionaries know it only whole.
+    text = _normalise(text).replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
+    return list(WordBreaker(_simplify(text, language), "und"))
+
+
+def unescaped(text: str) -> str:
+    """With HTML entities decoded."""
+    return _ENTITY.sub(_unescape, text) if "&" in text else text
 
 
 def words_in(piece: str) -> list[str]:
@@ -81,7 +97,7 @@ def fold(word: str) -> str:
 
 def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, int]]:
     """Where each of `tokenize(text)` stands in the original text, as (start, end)."""
-    blanked = _ADDRESS.sub(lambda match: " " * len(match[0]), text)
+    blanked = _MARKUP.sub(lambda match: " " * len(match[0]), text)
     folded: list[str] = []
     origins: list[tuple[int, int]] = []
     for match in regex.finditer(rf"{_ENTITY.pattern}|\X", blanked):

@@ -123,10 +123,7 @@ def choose_a_heatmap_cell(tab):
     tab.go("Transfer").click("Measure transfer")
     expect(tab.main.get_by_role("combobox", name="Trained on")).to_have_value("English")
     cell = (
-        tab.settle()
-        .main.locator(".js-plotly-plot")
-        .first.locator(".scatterlayer .point")
-        .last.bounding_box()
+        tab.settle().main.locator(".js-plotly-plot").first.locator(".scatterlayer .point").last.bounding_box()
     )
     tab.page.mouse.click(cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2, delay=50)
     expect(tab.main.get_by_role("combobox", name="Trained on")).to_have_value("German")

@@ -111,6 +111,13 @@ def test_documents_that_cannot_be_placed_keep_their_rows(toy_world, toy_model):
     assert toy_model.infer([]).mean.shape == (0, toy_model.dim)
 
 
+def test_a_table_and_a_lone_word_to_ignore_mean_what_they_say(toy_world, toy_model):
+    table = toy_world.documents(1, "en")
+    assert np.array_equal(toy_model.infer(table).mean, toy_model.infer(table["text"], "en").mean)
+    word = toy_world.words("sports", "en")[0]
+    assert not toy_model.infer([word], "en", ignore=word).placed[0]
+
+
 def test_word_shares_sum_to_the_posterior_mean(toy_world, toy_model):
     text = toy_world.documents(1, "de", words=80)["text"][0] + " xxxxxx"
     attribution = toy_model._attribute(text, "de")

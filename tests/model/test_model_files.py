@@ -88,6 +88,18 @@ def test_a_manifest_that_cannot_be_used_is_refused(folder, change, cause):
         Model.load(folder)
 
 
+def test_an_open_model_survives_a_change_of_directory_and_notices_its_replacement(
+    toy_model, folder, monkeypatch
+):
+    monkeypatch.chdir(folder.parent)
+    model = Model.load(folder.name)
+    monkeypatch.chdir(folder)
+    assert len(model._language("en").bias)
+    toy_model._with({"de": toy_model._language("fr")}, {}).save(folder)
+    with pytest.raises(MBayError, match="replaced while open"):
+        model.infer(["text"], "de")
+
+
 def test_a_missing_folder_is_no_download(tmp_path):
     with pytest.raises(MBayError, match="no such folder"):
         Model.load(tmp_path / "some/name")

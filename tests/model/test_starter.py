@@ -1,11 +1,13 @@
 """The built-in model on sentences written for this test. The subjects are model-labelled."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from mbay_core import Model
+from mbay_core import Corpus, Model
 from mbay_core._assets import starter_folder
 from mbay_core._posteriors import LOW_COVERAGE
+from mbay_core.cli._placement import Placement
 
 SUBJECTS = {
     "sport": "The team won the football match with a late goal.",
@@ -63,6 +65,24 @@ def test_a_subject_after_600_neutral_words_is_found(starter):
     }
     for subject, ending in endings.items():
         assert subject_of(starter, 30 * neutral + ending, "en") == subject
+
+
+def test_repeated_filler_hardly_moves_a_document(starter):
+    filler = 40 * "would which also that this they very with some from more about other there and "
+    alone, padded = starter.infer([SUBJECTS["money"], filler + SUBJECTS["money"]], "en").mean
+    assert alone @ padded > 0.7 * np.linalg.norm(alone) * np.linalg.norm(padded)
+
+
+def test_a_wrong_language_column_is_pointed_out(starter, capsys):
+    corpus = Corpus.from_table(pd.DataFrame({"text": list(SUBJECTS.values()), "language": "de"}))
+    Placement().add(corpus.table, starter.infer(corpus)).warn_of_low_coverage()
+    assert "marked de look like en" in capsys.readouterr().err
+
+
+def test_text_written_as_html_entities_is_detected_and_placed(starter):
+    text = "银行提高利率，经济增长放缓"
+    plain, encoded = starter.infer([text, text.encode("ascii", "xmlcharrefreplace").decode()]).mean
+    assert np.array_equal(plain, encoded)
 
 
 def test_text_given_the_wrong_language_has_low_coverage(starter):

@@ -113,7 +113,7 @@ def test_a_lopsided_parallel_text_does_not_shift_the_new_language(toy_world, toy
     ("columns", "languages", "cause"),
     [
         (["sw", "fi"], ["sw", "fi"], "from sw, fi to one of en, de, fr"),
-        (["en", "sw"], ["sw", "fi"], "from fi to"),
+        (["en", "sw"], ["sw", "fi"], "has no fi"),
         (["en", "de"], ["de"], "already has de"),
         (["en", "sw"], ["Elvish!"], "'Elvish!' is not a language"),
     ],

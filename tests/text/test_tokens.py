@@ -23,6 +23,8 @@ from mbay_core.text._vocabulary import Vocabulary, tally_texts
         ("我喜欢足球比赛", ["我", "喜欢", "足球", "比赛"]),
         ("日本銀行は金利を引き上げる", ["日本", "銀行", "は", "金利", "を", "引き上げる"]),
         ("ฉันชอบดูฟุตบอล", ["ฉัน", "ชอบ", "ดู", "ฟุตบอล"]),
+        ("น้ำมันทำให้ราคาสำคัญ", [fold(word) for word in ("น้ำมัน", "ทำให้", "ราคา", "สำคัญ")]),
+        ("if a<b and c>d or <script>", ["if", "a", "b", "and", "c", "d", "or", "script"]),
         ("IBM은 2024년", ["ibm", "은", "년"]),
         ("5G and covid19, not 2024 or 😀", ["5g", "and", "covid19", "not", "or"]),
     ],
@@ -36,6 +38,8 @@ def test_words_are_whole_in_every_script(text, words):
     [
         unicodedata.normalize("NFD", "l'été du Fußball & café"),
         "ｌ'été ｄｕ Ｆｕßｂａｌｌ ＆ café",
+        '<div style="color: black"><P>l\'été du</P><br/>Fußball <a href="http://a.example">café</a></div>',
+        "l'été du Fußball & café info@football.example Www.football.example",
         "l'été du Fuß\u00adball & ca\u00adfé",
         "l&#39;&eacute;t&eacute; du Fu&szlig;ball &amp; caf&amp;eacute;",
         "l’été\u00a0du FUSSBALL™ & café",
