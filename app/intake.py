@@ -61,7 +61,7 @@ def _start(corpus: Corpus, suggested_name: str) -> None:
         "Inference",
         ["fast", "converged"],
         format_func=str.capitalize,
-        help="Fast uses a closed form and suits nearly all work. Converged maximises the variational bound "
+        help="Fast approximates, and suits nearly all work. Converged maximises the variational bound "
         "for each document, and takes several times as long.",
     )
     if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):

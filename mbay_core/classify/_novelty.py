@@ -14,7 +14,6 @@ from mbay_core.classify._alignment import Alignment
 # Chosen on the training rows of the benchmark's corpora, to lose few documents that do belong.
 _HIGHEST_SHARE = 0.4
 _EXAMPLES_LOST = 0.02
-_LEAST_FOR_A_NAME = 0.1
 _UNSEEN_LANGUAGE = 0.35  # of the examples' resemblance: typical where nothing was seen of a language
 
 
@@ -43,10 +42,7 @@ class Bar:
     def cleared_by(self, points: Posteriors, alignment: Alignment) -> NDArray[np.bool_]:
         unseen = _UNSEEN_LANGUAGE * self.typical_example
         typical = unseen + (self.typical_example - unseen) * alignment.familiarity(points.language)
-        # With names alone and few documents nothing says what is typical, so a fixed bar stands in.
-        floor = np.full(len(points), 0.0 if self.typical_example else _LEAST_FOR_A_NAME)
         for code, adaptation in alignment.adaptations.items():
             rows = points.language == code
             typical[rows] += adaptation.trust * (adaptation.resemblance - typical[rows])
-            floor[rows] *= 1 - adaptation.trust
-        return alignment.resemblance(points.mean) >= np.maximum(self.share * typical, floor)
+        return alignment.resemblance(points.mean) >= self.share * typical

@@ -6,7 +6,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,6 +46,9 @@ class Teacher:
         require_extra()
         from sentence_transformers import SentenceTransformer
 
+        # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
+        with suppress(OSError):
+            return SentenceTransformer(self.name, device=self._device, local_files_only=True)
         try:
             return SentenceTransformer(self.name, device=self._device)
         except OSError as error:

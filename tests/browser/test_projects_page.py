@@ -91,3 +91,16 @@ def test_the_server_talks_only_to_pages_under_its_own_names(server):
             return connection.getresponse().status
 
     assert (handshake("localhost"), handshake("other.example")) == (101, 403)
+
+
+def test_tables_offer_no_download_that_would_turn_text_into_formulas(tab, new_project, toy_world):
+    table = (
+        tab.open("overview", new_project(toy_world.documents(2, "en")))
+        .main.get_by_test_id("stDataFrame")
+        .first
+    )
+    table.hover()
+    expect(table.get_by_role("button", name="Search")).to_be_visible()
+    download = table.locator('button[aria-label="Download as CSV"]')
+    expect(download).to_have_count(1)
+    expect(download).to_be_hidden()
