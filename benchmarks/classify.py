@@ -84,7 +84,7 @@ def few_labels(sets: dict[str, Placed]) -> Iterator[Row]:
 
 
 def calibration(sets: dict[str, Placed]) -> Iterator[Row]:
-    yield "Set", "Calibration error", "Errors among the least certain 30%", "Marked unsure", "Right when sure"
+    yield "Set", "Calibration error", "Errors among the least certain 30%", "Under 0.6", "Right, of the rest"
     for name, corpus in sets.items():
         rows = measure(corpus, DEFAULTS).pooled(DEFAULT_METHOD)
         outcome, sure = (rows["probability"], rows["correct"]), rows["probability"] >= DEFAULT_THRESHOLD

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 LOW_COVERAGE = 0.7  # below this share of known words, users are warned
+USUAL_COVERAGE = 0.95  # below this the language is checked, as a neighbour's words can cover nine tenths
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A small made-up world that every part of the suite shares."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +92,11 @@ def shared_data():
     if not (folder / "labelled").is_dir():
         pytest.skip("the public corpora are not here; set MBAY_DATA")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _keep_main_module():
+    """Streamlit's AppTest leaves its script as `__main__`, which child processes would then run."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main

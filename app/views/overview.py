@@ -10,6 +10,7 @@ from mbay_core.project._overview import (
     LOW_CONFIDENCE,
     document_report,
     language_report,
+    mistaken_languages,
     reasons_not_placed,
 )
 
@@ -43,6 +44,15 @@ def render() -> None:
 
     _headline(documents, languages)
     _warnings(documents, languages)
+    mistaken = workspace.cached(
+        "mistaken", (), lambda: mistaken_languages(workspace.corpus, workspace.posteriors)
+    )
+    for given, found in mistaken.items():
+        st.warning(
+            f"**The documents marked {literal(given)} look like {literal(found)}.** "
+            "Load them again, with the right language column or with none.",
+            icon=":material/warning:",
+        )
     st.subheader("Languages", anchor=False)
     _language_table(languages)
     st.subheader("Documents", anchor=False)

@@ -5,9 +5,10 @@ import streamlit as st
 
 from mbay_core.classify._labelling import Labelling
 from mbay_core.classify._labels import label_key, split_labels
+from mbay_core.classify._verdicts import NO_CLASS, UNSURE
 from mbay_core.corpus._write import csv_bytes
 
-from ..label_state import save_labelling, stored_labelling
+from ..label_state import current_labels, save_labelling, stored_labelling
 from ..label_widgets import fresh_key
 from ..safe_text import literal, shorten
 from ..state import Workspace, empty_state, require_workspace
@@ -25,9 +26,8 @@ def render() -> None:
     skipped = st.session_state.setdefault("review-skipped", [])
     queue = pd.Index(labelling.queue())
     queue = queue[workspace.mask[queue]]
-    left = labelling.judged.iloc[queue]
-    unsure = (left["fits"] & (left["probability"] < labelling.recipe.threshold)).sum()
-    strays = (~left["fits"]).sum()
+    left = current_labels(workspace)["status"].iloc[queue]
+    unsure, strays = (left == UNSURE).sum(), (left == NO_CLASS).sum()
     st.caption(
         f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure and {strays:,} of no class left. "
         "The least certain come first, and each answer retrains the classifier and is saved."

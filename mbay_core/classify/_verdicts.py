@@ -8,6 +8,8 @@ import pandas as pd
 from mbay_core._posteriors import Posteriors
 
 SURE, UNSURE, NO_CLASS = "sure", "unsure", "no class"
+# A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
+_SAYS_LITTLE = 0.45
 
 
 def verdicts(
@@ -17,6 +19,7 @@ def verdicts(
     placed = posteriors.placed
     stray = placed & ~judged["fits"].to_numpy()
     unsure = judged["probability"].to_numpy() < threshold
+    unsure |= (posteriors.mean**2).sum(axis=1) < _SAYS_LITTLE * posteriors.variance.mean(axis=1)
     labelled = ~stray | always_label
     return pd.DataFrame(
         {

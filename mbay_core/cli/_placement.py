@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _MOST_REASONS = 8
 _SAMPLE = 30
-_USUAL_COVERAGE = 0.95  # a neighbouring language's words and stems cover up to nine tenths of a text
 
 
 class Placement:
@@ -55,12 +54,12 @@ class Placement:
             yield chunk.table, posteriors
 
     def warn_of_low_coverage(self) -> None:
-        from mbay_core._posteriors import LOW_COVERAGE
+        from mbay_core._posteriors import LOW_COVERAGE, USUAL_COVERAGE
         from mbay_core.text._detection import other_language
 
         for code, words in self._words.items():
             share = self._covered[code] / words
-            if share < _USUAL_COVERAGE and (other := other_language(self._samples[code], code)):
+            if share < USUAL_COVERAGE and (other := other_language(self._samples[code], code)):
                 warn(
                     f"The documents marked {code} look like {other}. Check the language that they are given."
                 )

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from mbay_core._posteriors import LOW_COVERAGE, Posteriors
+from mbay_core._posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors
 from mbay_core.corpus._corpus import Corpus
+from mbay_core.text._detection import other_language
 from mbay_core.text._languages import language_name
 
 LOW_CONFIDENCE = 0.7
+_SAMPLE = 30
 
 
 def document_report(corpus: Corpus, posteriors: Posteriors) -> pd.DataFrame:
@@ -46,3 +48,16 @@ def language_report(documents: pd.DataFrame) -> pd.DataFrame:
 
 def reasons_not_placed(documents: pd.DataFrame) -> dict[str, int]:
     return documents.loc[~documents["placed"], "note"].value_counts().to_dict()
+
+
+def mistaken_languages(corpus: Corpus, posteriors: Posteriors) -> dict[str, str]:
+    """By name: each given language whose documents look like another, and that other."""
+    given = (corpus.table["language"] != "").to_numpy() & (posteriors.tokens > 0)
+    mistaken = {}
+    for code in dict.fromkeys(posteriors.language[given]):
+        rows = np.flatnonzero(given & (posteriors.language == code))
+        if posteriors.coverage[rows].mean() < USUAL_COVERAGE and (
+            other := other_language(corpus.table["text"].iloc[rows[:_SAMPLE]].tolist(), code)
+        ):
+            mistaken[language_name(code)] = language_name(other)
+    return mistaken

@@ -85,7 +85,9 @@ def test_columns_that_share_a_name_with_ours_or_each_other_are_kept(tmp_path):
 def test_labels_that_are_spelled_alike_are_pointed_out(tmp_path):
     corpus = read(tmp_path, "a.csv", table(text=TEXTS, label=["Sport", "sport ", "café", "cafe\u0301"]))
     assert corpus.table["label"].tolist() == ["Sport", "sport", "café", "café"]
-    assert warned(corpus, "'Sport', 'sport'")
+    assert not warned(corpus, "spelled alike")  # case alone makes no second label
+    corpus = read(tmp_path, "b.csv", table(text=TEXTS, label=["sport", "sport.", "news", "news"]))
+    assert warned(corpus, "'sport', 'sport.'")
 
 
 SPELLINGS = """2024-03-05

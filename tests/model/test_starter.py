@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_core import Corpus, Model
+from mbay_core import Classifier, Corpus, Model
 from mbay_core._assets import starter_folder
 from mbay_core._posteriors import LOW_COVERAGE
 from mbay_core.cli._placement import Placement
+from mbay_core.project._overview import mistaken_languages
 
 SUBJECTS = {
     "sport": "The team won the football match with a late goal.",
@@ -77,6 +78,17 @@ def test_a_wrong_language_column_is_pointed_out(starter, capsys):
     corpus = Corpus.from_table(pd.DataFrame({"text": list(SUBJECTS.values()), "language": "de"}))
     Placement().add(corpus.table, starter.infer(corpus)).warn_of_low_coverage()
     assert "marked de look like en" in capsys.readouterr().err
+    assert mistaken_languages(corpus, starter.infer(corpus)) == {"German": "English"}
+
+
+def test_a_text_that_says_nothing_is_never_sure(starter):
+    documents = starter.infer(["n/a", "no comment", "Thanks", SUBJECTS["sport"]], "en")
+    status = (
+        Classifier()
+        .fit_names(documents, {"sport": [], "business": []}, starter)
+        .classify(documents)["status"]
+    )
+    assert (status == "sure").tolist() == [False, False, False, True]
 
 
 def test_text_written_as_html_entities_is_detected_and_placed(starter):
