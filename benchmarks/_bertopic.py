@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from mbay_core.model._teacher import Teacher
 
 
 def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> tuple[np.ndarray, dict[int, list[str]]]:
@@ -28,14 +28,12 @@ def embed(texts: Sequence[str], folder: Path) -> np.ndarray:
     known = dict(pd.read_parquet(path).itertuples(index=False)) if path.exists() else {}
     keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
     if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
-        known |= dict(zip(missing, _encoder().encode(list(missing.values())), strict=True))
+        known |= dict(zip(missing, encoder().encode(list(missing.values())), strict=True))
         folder.mkdir(parents=True, exist_ok=True)
         pd.DataFrame({"key": list(known), "embedding": list(known.values())}).to_parquet(path)
     return np.stack([known[key] for key in keys])
 
 
 @cache
-def _encoder() -> Any:
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(ENCODER, device="cpu")
+def encoder() -> Any:
+    return Teacher()._encoder

@@ -37,15 +37,13 @@ def zero_shot(result: Transfer) -> float:
 
 
 def defaults(sets: dict[str, Placed]) -> Iterator[Row]:
-    yield "Set", "Not adapted", "Centred", "Default", "Macro-F1", "In-language", "5 splits"
+    yield "Set", "Zero-shot", "Macro-F1", "In-language", "5 splits"
     for name, corpus in sets.items():
         result = measure(corpus, DEFAULTS)
         scores = measure(corpus, Protocol(self_train=True, resample=True, group_column="id")).scores
         by_split = scores[scores["source"] != scores["target"]].groupby("split")["accuracy"].mean()
         yield (
             name,
-            zero_shot(measure(corpus, Protocol(centre=False))),
-            zero_shot(measure(corpus, CENTRED)),
             zero_shot(result),
             result.averages("macro_f1")["zero_shot"].item(),
             result.averages()["in_language"].item(),
