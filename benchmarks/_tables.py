@@ -1,14 +1,20 @@
 """Results as Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 
-def print_table(title: str, rows: Iterable[Sequence[Any]]) -> None:
-    """The first row is the header. Floats are fractions, and are shown in percent."""
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}"
+
+
+def print_table(title: str, rows: Iterable[Sequence[Any]], number: Callable[[float], str] = percent) -> None:
+    """The first row is the header. `number` spells the floats."""
     print(f"\n{title}\n")
-    for number, row in enumerate(rows):
-        cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+    for index, row in enumerate(rows):
+        cells = (number(float(cell)) if isinstance(cell, float | np.floating) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
-        if number == 0:
+        if index == 0:
             print("|---" * len(row) + "|")

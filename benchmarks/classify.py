@@ -16,6 +16,7 @@ import pandas as pd
 
 from benchmarks._data import labelled, read_tsv
 from benchmarks._labelled_sets import Placed, joined_pairs, short_and_long
+from benchmarks._tables import print_table
 from mbay_core import Classifier, Model
 from mbay_core.classify._curve import learning_curve
 from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS
@@ -146,16 +147,6 @@ def everyday_sentences(data: Path, languages: Iterable[str]) -> pd.DataFrame:
     return pd.concat(parts).groupby("language").head(200)
 
 
-def show(title: str, rows: Iterable[Row]) -> None:
-    print(f"\n{title}\n")
-    for number, row in enumerate(rows):
-        print(
-            "| " + " | ".join(c if isinstance(c, str) else f"{100 * c:.1f}" for c in row) + " |", flush=True
-        )
-        if number == 0:
-            print("|---" + "|--:" * (len(row) - 1) + "|")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -169,18 +160,18 @@ def main() -> None:
     mixed = {"news4, short and long": Placed.of(short_and_long(news, 0), model)}
     languages = {code for corpus in sets.values() for code in corpus.posteriors.language}
 
-    show("transfer.md: the default", defaults(sets))
+    print_table("transfer.md: the default", defaults(sets))
     for name, corpus in sets.items():
-        show(f"transfer.md: every classifier on {name}", every_classifier(corpus))
-    show("transfer.md: uncertainty", uncertainty(sets | mixed))
-    show("transfer.md: few labels", few_labels(sets))
-    show("classifying.md: names alone", names_alone(sets, model))
-    show("classifying.md: calibration", calibration(sets))
-    show(
+        print_table(f"transfer.md: every classifier on {name}", every_classifier(corpus))
+    print_table("transfer.md: uncertainty", uncertainty(sets | mixed))
+    print_table("transfer.md: few labels", few_labels(sets))
+    print_table("classifying.md: names alone", names_alone(sets, model))
+    print_table("classifying.md: calibration", calibration(sets))
+    print_table(
         "classifying.md: no class",
         no_class(sets, Placed.of(everyday_sentences(arguments.data, languages), model)),
     )
-    show("classifying.md: several labels", several_labels(Placed.of(joined_pairs(news, 0), model)))
+    print_table("classifying.md: several labels", several_labels(Placed.of(joined_pairs(news, 0), model)))
 
 
 if __name__ == "__main__":

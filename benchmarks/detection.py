@@ -9,6 +9,7 @@ import pandas as pd
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from benchmarks._data import labelled
+from benchmarks._tables import print_table
 from mbay_core.text._detection import _world_prior, assign_languages
 from mbay_core.text._evidence import detectable_languages, likelihoods
 
@@ -35,12 +36,6 @@ def detect_alone(texts: pd.Series) -> np.ndarray:
     return np.array(detectable_languages())[(likelihoods(list(texts)) * _world_prior()).argmax(axis=1)]
 
 
-def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
-    print(f"\n## {title}\n")
-    for cells in [header, ["---"] * len(header), *rows]:
-        print(f"| {' | '.join(cells)} |")
-
-
 def accuracy(table: pd.DataFrame, plain: LanguageIdentifier) -> None:
     starter = table["language"].isin(STARTER.split())
     rows, right = [], {}
@@ -58,7 +53,7 @@ def accuracy(table: pd.DataFrame, plain: LanguageIdentifier) -> None:
                 [length, setting, *(f"{100 * hits[part].mean():.1f}" for part in (starter, ~starter))]
             )
     others = table["language"][~starter].nunique()
-    print_table("Accuracy", ["Text", "Detected", "25 starter languages", f"{others} others"], rows)
+    print_table("Accuracy", [["Text", "Detected", "25 starter languages", f"{others} others"], *rows])
     weakest = right["five words", "alone"].groupby(table["language"]).mean().nsmallest(8)
     print(
         "\nWeakest at five words, alone:", ", ".join(f"{code} {100 * x:.0f}" for code, x in weakest.items())
@@ -82,7 +77,7 @@ def strays(table: pd.DataFrame) -> None:
             row.append(f"{100 * np.mean(codes == row[0]):.0f}")
         rows.append(row)
     title = f"Kept apart: {STRAYS_AT_ONCE} strays among {len(host)} documents of a related language"
-    print_table(title, ["Strays", "Among", "Sentence", "Five words"], rows)
+    print_table(title, [["Strays", "Among", "Sentence", "Five words"], *rows])
 
 
 def calibration(table: pd.DataFrame) -> None:
@@ -94,7 +89,7 @@ def calibration(table: pd.DataFrame) -> None:
         for span, part in results.groupby(bins)
     ]
     header = ["Confidence", "Texts", "Mean confidence", "Right"]
-    print_table("Confidence at five words, in a corpus of all languages", header, rows)
+    print_table("Confidence at five words, in a corpus of all languages", [header, *rows])
 
 
 def speed(sets: dict[str, pd.DataFrame], plain: LanguageIdentifier) -> None:
@@ -108,7 +103,7 @@ def speed(sets: dict[str, pd.DataFrame], plain: LanguageIdentifier) -> None:
         ours, theirs = middle - start, time.process_time() - middle
         right = 100 * np.mean(codes == table["language"].to_numpy())
         rows.append([name, f"{right:.1f}", f"{len(table) / ours:,.0f}", f"{theirs / ours:.0f}"])
-    print_table("Speed", ["Texts", "Accuracy", "Texts a second", "Times as fast as py3langid"], rows)
+    print_table("Speed", [["Texts", "Accuracy", "Texts a second", "Times as fast as py3langid"], *rows])
 
 
 def main() -> None:

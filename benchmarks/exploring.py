@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks._data import FIVE_LANGUAGES, labelled
+from benchmarks._tables import print_table
 from mbay_core import Corpus, Model, Posteriors, Topics
 from mbay_core.text._detection import assign_languages
 from mbay_core.text._tokens import tokenize
@@ -97,12 +98,6 @@ def languages_told(model: Model, table: pd.DataFrame) -> tuple[float, float]:
     return float(np.mean(ours)), float(np.mean(detector))
 
 
-def show(header: list[str], rows: list[list[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(cells) + " |")
-    print()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -110,15 +105,19 @@ def main() -> None:
     arguments = parser.parse_args()
     model = Model.load(arguments.model)
     news, sentences = (split(model, labelled(arguments.data, name)) for name in ("news4", "sib200"))
-    show(
-        ["Corpus", "Layout", "In a document's ellipse", "In their topic's ellipse", "Among their label"],
-        map_rows("news4", model, *news) + map_rows("SIB-200", model, *sentences),
+    print_table(
+        "Maps",
+        [
+            ["Corpus", "Layout", "In a document's ellipse", "In their topic's ellipse", "Among their label"],
+            *map_rows("news4", model, *news) + map_rows("SIB-200", model, *sentences),
+        ],
     )
     ours, detector = languages_told(model, sentences[1][0].iloc[::5])
     candidates = len(sentences[1][0]) // len(FIVE_LANGUAGES)
-    show(
-        ["Search", "Right"],
+    print_table(
+        "Search",
         [
+            ["Search", "Right"],
             [
                 f"A SIB-200 sentence's translation comes first, of {candidates}",
                 f"{translations_found(*sentences[1]):.1%}",

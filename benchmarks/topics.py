@@ -15,6 +15,7 @@ import pandas as pd
 from benchmarks import _topic_corpora as corpora
 from benchmarks._bertopic import run_bertopic
 from benchmarks._data import labelled
+from benchmarks._tables import print_table
 from benchmarks._topic_scores import Result
 from mbay_core import Corpus, Model, Topics
 
@@ -42,12 +43,7 @@ class Bench:
 
 
 def show(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    print(f"### {title}\n")
-    for row in (head, ["---"] * len(head), *rows):
-        print(
-            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
-        )
-    print(flush=True)
+    print_table(f"### {title}", [head, *rows], "{:.2f}".format)
 
 
 def overall(title: str, results: dict[str, Result], with_words: bool) -> None:
