@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from mbay_core.corpus._log import listing
+
 Labels = NDArray[np.object_]
 
 
@@ -54,6 +56,4 @@ def membership(labels: Labels, classes: Sequence[str], separator: str | None) ->
 
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names for a message."""
-    quoted = [f'"{name[:60]}"' for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return listing((f'"{name[:60]}"' for name in names), most)

@@ -24,11 +24,6 @@ cli = typer.Typer(
 )
 
 
-@cli.callback()
-def _group() -> None:
-    """Find topics across languages."""
-
-
 cli.command()(app)
 cli.command()(topics)
 cli.command()(classify)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
+from mbay_core.classify._labels import label_key
 from mbay_core.corpus import _limits
 from mbay_core.corpus._corpus import NO_TEXT, Corpus, concatenate
 from mbay_core.corpus._files import read_files
@@ -115,10 +116,7 @@ def _check_language(language: str | None) -> None:
 
 
 def _tell_similar_labels(labels: set[str], log: Log) -> None:
-    # Labels that differ only in case or outer spaces count as one.
-    spellings = pd.Series(
-        sorted({label.strip().casefold(): label for label in sorted(labels)}.values()), dtype="str"
-    )
+    spellings = pd.Series(sorted({label_key(label): label for label in sorted(labels)}.values()), dtype="str")
     folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
     alike = spellings[folded[folded.duplicated(keep=False)].sort_values(kind="stable").index]
     if len(alike):

@@ -67,7 +67,7 @@ class Model:
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self._stored_files, *self._loaded]))
+        return tuple(self._loaded) if self._stored is None else self._stored.languages
 
     @property
     def dim(self) -> int:
@@ -80,8 +80,9 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of everything that decides the posteriors."""
-        digests = {code: entry["digest"] for code, entry in self._stored_files.items()}
-        digests |= {code: language_digest(part) for code, part in self._loaded.items()}
+        if self._stored is not None:
+            return self._stored.fingerprint
+        digests = {code: language_digest(part) for code, part in self._loaded.items()}
         return fingerprint_of(self._settings, digests)
 
     def infer(
@@ -141,10 +142,6 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({', '.join(self.languages)}; dim={self.dim})"
-
-    @property
-    def _stored_files(self) -> dict[str, dict[str, Any]]:
-        return self._stored.files if self._stored else {}
 
     @cached_property
     def _shared(self) -> dict[str, np.ndarray]:

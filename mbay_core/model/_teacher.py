@@ -25,8 +25,12 @@ TEACHER_LANGUAGES = frozenset(
 _TOKENS_A_BATCH = 1024
 
 
+def has_extra() -> bool:
+    return bool(find_spec("sentence_transformers") and find_spec("wordfreq"))
+
+
 def require_extra() -> None:
-    if find_spec("sentence_transformers") is None or find_spec("wordfreq") is None:
+    if not has_extra():
         raise MBayError(
             "This needs the extra `teacher`. In mbay's folder, run `python run_app.py --extra teacher`, "
             'or `pip install ".[teacher]"` in an environment of your own.'

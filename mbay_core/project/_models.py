@@ -9,13 +9,13 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from mbay_core._assets import starter_folder
 from mbay_core._errors import MBayError
 from mbay_core._storage import MANIFEST, data_files
 from mbay_core.model._card import ModelSummary, default_model_folder, describe_model, model_store
+from mbay_core.model._teacher import has_extra
 from mbay_core.project._folders import building, models_folder, new_id, visible_folders
 
 _NAME_FILE = "name.txt"
@@ -75,7 +75,7 @@ def copy_model(source: Path, target: Path) -> None:
 
 def teacher_install_command() -> str:
     """What installs the extra `teacher` into the running Python, from any folder. Empty if it is there."""
-    if find_spec("sentence_transformers") and find_spec("wordfreq"):
+    if has_extra():
         return ""
     script = Path(__file__).parents[2] / "run_app.py"
     if script.exists() and Path(sys.prefix) == script.with_name(".venv"):

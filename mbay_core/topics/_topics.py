@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mbay_core._errors import MBayError
-from mbay_core._offsets import Correction, LanguageOffsets
+from mbay_core._offsets import Correction
 from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
 from mbay_core.corpus._corpus import Corpus
@@ -177,10 +177,6 @@ class Topics:
 
     def __repr__(self) -> str:
         return f"Topics({len(self.numbers)} topics, {len(self._material):,} documents)"
-
-    @property
-    def _offsets(self) -> LanguageOffsets:
-        return self._layout.start.offsets
 
     @property
     def _correction(self) -> Correction:

@@ -13,6 +13,7 @@ from mbay_app.navigation import VIEWS
 from streamlit.testing.v1 import AppTest
 
 from mbay_core.corpus._corpus import Corpus
+from mbay_core.model import _teacher
 from mbay_core.project import _models
 from mbay_core.project._jobs import list_jobs
 from mbay_core.project._shelf import list_projects, open_project, start_project
@@ -130,7 +131,7 @@ def test_a_large_corpus_is_placed_by_a_job(toy_world, monkeypatch):
 
 
 def test_without_the_teacher_the_models_page_gives_the_command(monkeypatch):
-    monkeypatch.setattr(_models, "find_spec", lambda name: None)
+    monkeypatch.setattr(_teacher, "find_spec", lambda name: None)
 
     app = show("models")
 
