@@ -6,6 +6,7 @@ import pandas as pd
 from mbay_core import Model, Posteriors
 from mbay_core.classify._methods import DEFAULT_METHOD
 from mbay_core.classify._transfer import Protocol, evaluate_transfer
+from mbay_core.model._mbay import MBay
 
 PROTOCOLS = {
     "No centring": Protocol(centre=False),
@@ -17,7 +18,7 @@ PROTOCOLS = {
 def place_all(model: Model, table: pd.DataFrame, inference: str = "fast") -> Posteriors:
     """A document that cannot be placed gets the prior, so that it counts against the model."""
     found = model.infer(table["text"].tolist(), table["language"].tolist(), inference=inference)
-    variance = np.nan_to_num(found.variance, nan=1 / model.prior_precision)
+    variance = np.nan_to_num(found.variance, nan=1 / model.prior_precision if isinstance(model, MBay) else 0)
     return Posteriors.from_arrays(np.nan_to_num(found.mean), variance, found.language.tolist())
 
 

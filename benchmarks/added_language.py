@@ -11,9 +11,9 @@ from pathlib import Path
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, zero_shot
-from mbay_core import Model
 from mbay_core.cli._console import progress_bar
 from mbay_core.model._growing import add_languages
+from mbay_core.model._mbay import MBay
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
     arguments = parser.parse_args()
     started = time.perf_counter()
     with progress_bar() as progress:
-        model = add_languages(Model.load(), [arguments.language], progress=progress)
+        model = add_languages(MBay.open(), [arguments.language], progress=progress)
     seconds = round(time.perf_counter() - started)
     table = labelled(arguments.data, "sib200", ["en", arguments.language])
     accuracy = zero_shot(place_all(model, table), table, replace(PROTOCOLS["Centred"], sources=("en",)))

@@ -14,7 +14,7 @@ import torch
 
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
-from mbay_core import Model
+from mbay_core.model._mbay import MBay
 from mbay_core.model._plain import Side, infer_plain, sampled_bound
 from mbay_core.model._thinning import thinned_bias
 
@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
-    model = Model.load(arguments.model, "cpu")
+    model = MBay.open(arguments.model, "cpu")
     news = labelled(arguments.data, "news4")
     counts = model._evidence(news["text"][news["language"] == "en"].tolist(), "en").matrix
     english, inference = model._language("en"), model._inference("en")

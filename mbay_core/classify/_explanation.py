@@ -16,7 +16,7 @@ from mbay_core.topics._search_words import glosses
 
 if TYPE_CHECKING:
     from mbay_core.classify._classifier import Classifier
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Explanation:
 
 def explain(
     classifier: Classifier,
-    model: Model,
+    model: MBay,
     text: str,
     posterior: Posteriors,
     label: str,

@@ -12,7 +12,7 @@ from mbay_core._errors import MBayError
 from mbay_core._progress import Progress
 from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS, method_name
 from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.cli._options import DeviceOption, ModelOption, SeedOption
+from mbay_core.cli._options import DeviceOption, LongDocumentsOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
@@ -67,6 +67,7 @@ def classify(
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
     model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
     inference: Annotated[
         Literal["fast", "converged"] | None,
         typer.Option(
@@ -94,7 +95,7 @@ def classify(
     keep_inputs_safe([*docs, *(train or [])], out)
     if save:
         classifier_store(save).check_writable()
-    loaded = Model.load(model, device)
+    loaded = Model.load(model, device, long_documents=long_documents)
     fitted = Classifier(
         method, centre=centre, self_train=self_train, label_separator=label_separator, seed=seed
     )

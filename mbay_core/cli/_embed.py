@@ -7,7 +7,7 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say
-from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._options import DeviceOption, InferenceOption, LongDocumentsOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
@@ -18,6 +18,7 @@ def embed(
     out: Annotated[Path, typer.Option("--out", help="The Parquet file to write.")],
     reading: Reading,
     model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
@@ -35,7 +36,7 @@ def embed(
 
     check_table_path(out)
     keep_inputs_safe(docs, out)
-    loaded, placement = Model.load(model, device), Placement()
+    loaded, placement = Model.load(model, device, long_documents=long_documents), Placement()
     with progress_bar() as progress, replacing(out) as stream:
         chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)
         write_embeddings(chunks, stream, {"model": loaded.fingerprint, "inference": inference})

@@ -7,7 +7,7 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.cli._options import DeviceOption, ModelOption
+from mbay_core.cli._options import BaseModelOption, DeviceOption
 from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
 
 OutOption = Annotated[
@@ -22,7 +22,7 @@ def add_language(
     ],
     reading: Reading,
     out: OutOption = None,
-    model: ModelOption = None,
+    model: BaseModelOption = None,
     text: Annotated[
         list[Path] | None, typer.Option(help="Documents to take words and spellings from. Can be repeated.")
     ] = None,
@@ -31,12 +31,12 @@ def add_language(
 ) -> None:
     """Add languages that the teacher knows, without parallel text. Needs the extra `teacher`."""
     from mbay_core.model._growing import add_languages
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
     from mbay_core.model._training_text import language_codes
 
     codes = language_codes(",".join(languages))
     out = _destination(out, f"mbay-{'-'.join(codes)}")
-    base, corpus = Model.load(model, device), reading.read(text) if text else None
+    base, corpus = MBay.open(model, device), reading.read(text) if text else None
     with progress_bar() as progress:
         add_languages(base, codes, corpus, vocabulary_size=vocabulary, progress=progress).save(out)
     say(f"Wrote {out}. Use it with --model {out}")
@@ -47,17 +47,17 @@ def adapt(
     docs: DocumentsArgument,
     reading: Reading,
     out: OutOption = None,
-    model: ModelOption = None,
+    model: BaseModelOption = None,
     min_documents: Annotated[int, typer.Option(min=1, help="A new word must be in this many documents.")] = 3,
     max_words: Annotated[int, typer.Option(min=1, help="The most new words a language.")] = 5000,
     device: DeviceOption = "auto",
 ) -> None:
     """Add a corpus's own frequent unknown words. Needs the extra `teacher`."""
     from mbay_core.model import _growing
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
 
     out = _destination(out, "mbay-adapted")
-    base, corpus = Model.load(model, device), reading.read(docs)
+    base, corpus = MBay.open(model, device), reading.read(docs)
     with progress_bar() as progress:
         adapted = _growing.adapt(
             base, corpus, least_documents=min_documents, most_words=max_words, progress=progress, warn=warn

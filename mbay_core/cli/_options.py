@@ -6,7 +6,20 @@ from typing import Annotated, Literal
 import typer
 
 ModelOption = Annotated[
-    Path | None, typer.Option("--model", help="A model folder. Default: the built-in starter.")
+    str | None,
+    typer.Option(
+        "--model", help="A model folder, or st:NAME for a sentence-transformer. Default: the starter."
+    ),
+]
+BaseModelOption = Annotated[
+    Path | None, typer.Option("--model", help="An MBay model's folder. Default: the built-in starter.")
+]
+LongDocumentsOption = Annotated[
+    Literal["truncate", "average"] | None,
+    typer.Option(
+        "--long-documents",
+        help="For st:NAME: read only the start of a document (the default), or average over its chunks.",
+    ),
 ]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="Seed of every random step.")]
 DeviceOption = Annotated[

@@ -7,7 +7,7 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say
-from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._options import DeviceOption, InferenceOption, LongDocumentsOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, reading_flags
 
@@ -23,6 +23,7 @@ def search(
         typer.Option("--query-language", help="The query's language. Default: tell from its words."),
     ] = None,
     model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
@@ -37,7 +38,7 @@ def search(
     from mbay_core.text._languages import language_name
     from mbay_core.topics._search import SearchIndex, infer_query, query_language
 
-    loaded = Model.load(model, device)
+    loaded = Model.load(model, device, long_documents=long_documents)
     wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
     if language is None:
         say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")

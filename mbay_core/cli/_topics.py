@@ -7,7 +7,7 @@ import typer
 
 from mbay_core._errors import MBayError
 from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._options import DeviceOption, InferenceOption, LongDocumentsOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe, reading_flags
 
@@ -43,6 +43,7 @@ def topics(
         bool, typer.Option("--paragraphs", help="Find topics in the paragraphs of long documents.")
     ] = False,
     model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
@@ -61,7 +62,7 @@ def topics(
     from mbay_core.topics._batch import fit_and_assign
     from mbay_core.topics._tidying import Tidying, split_words
 
-    loaded = Model.load(model, device)
+    loaded = Model.load(model, device, long_documents=long_documents)
     if names_in is not None:
         names_in = language_code(names_in) or names_in
         loaded._language(names_in)  # refuses a language that the model lacks, before the long work

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.cli._options import DeviceOption, ModelOption, NewModelOption, SeedOption
+from mbay_core.cli._options import BaseModelOption, DeviceOption, NewModelOption, SeedOption
 
 ParallelArgument = Annotated[
     list[Path],
@@ -43,7 +43,7 @@ def extend(
     parallel: ParallelArgument,
     languages: Annotated[str, typer.Option(help="The languages to add, such as sw,ha.")],
     out: NewModelOption,
-    model: ModelOption = None,
+    model: BaseModelOption = None,
     vocabulary: VocabularyOption = 30_000,
     epochs: EpochsOption = 3,
     seed: SeedOption = 0,

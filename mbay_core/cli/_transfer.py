@@ -9,7 +9,7 @@ from mbay_core._errors import MBayError
 from mbay_core.classify._methods import DEFAULT_METHOD, METHODS, method_name
 from mbay_core.cli._classify import CentreOption, SelfTrainOption, SeparatorOption
 from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.cli._options import DeviceOption, InferenceOption, ModelOption, SeedOption
+from mbay_core.cli._options import DeviceOption, InferenceOption, LongDocumentsOption, ModelOption, SeedOption
 from mbay_core.cli._placement import Placement
 from mbay_core.cli._reading import Reading, keep_inputs_safe, reading_flags
 
@@ -40,6 +40,7 @@ def transfer(
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
     model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
@@ -69,7 +70,7 @@ def transfer(
     )
     check_table_path(out)
     keep_inputs_safe(labelled, out)
-    loaded = Model.load(model, device)
+    loaded = Model.load(model, device, long_documents=long_documents)
     with progress_bar() as progress:
         tables, parts, placement = [], [], Placement()
         for chunk, part in placement.infer(loaded, reading.chunks(labelled), inference, progress):

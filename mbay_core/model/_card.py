@@ -16,6 +16,7 @@ from mbay_core._storage import MANIFEST, Store
 from mbay_core.text._tokens import TOKENISER
 
 FORMAT_VERSION = 1
+PRETRAINED = "st:"  # before the name of a sentence-transformer, where a model folder could stand
 _ENTRY = ("size", "words", "weights", "digest")
 
 
@@ -54,6 +55,14 @@ def default_model_folder() -> Path:
 
 def model_store(folder: str | Path) -> Store:
     return Store(Path(folder).expanduser().resolve(), "model", FORMAT_VERSION)
+
+
+def encoder_of(path: str | Path | None) -> str:
+    """The kind of model: mbay, bicvm-add, bicvm-bi, laser or st."""
+    if str(path).startswith(PRETRAINED):
+        return "st"
+    manifest = model_store(default_model_folder() if path is None else path).read_manifest()
+    return str(manifest.get("encoder", "mbay"))
 
 
 def describe_model(path: str | Path | None = None) -> ModelSummary:

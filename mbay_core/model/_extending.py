@@ -12,7 +12,7 @@ from mbay_core.model._aligning import Sentences, mean_vectors, sentences_by_lang
 from mbay_core.model._card import Hyperparameters
 from mbay_core.model._fitting import fit
 from mbay_core.model._joint import JointVocabulary, Lexicon
-from mbay_core.model._model import Model
+from mbay_core.model._mbay import MBay
 from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.model._scaling import fitted_scale
 from mbay_core.model._schedule import Schedule, Watch
@@ -27,13 +27,13 @@ _POOLS = 2  # of the store, for the regression: that bounds its memory
 
 
 def join_languages(
-    model: Model,
+    model: MBay,
     store: ParallelStore,
     new: Mapping[str, Lexicon],
     schedule: Schedule,
     watch: Watch,
     first_guess: FirstGuess | None = None,
-) -> Model:
+) -> MBay:
     """Start the new languages by regression on their translations, then train their bound."""
     pivots = {
         code: model._language(code) for code in model.languages if code in store.columns.keys() - new.keys()

@@ -11,7 +11,7 @@ from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.model._language import LanguageModel
-from mbay_core.model._model import Model
+from mbay_core.model._mbay import MBay
 from mbay_core.model._shaping import teacher_map
 from mbay_core.model._teacher import TEACHER, TEACHER_LANGUAGES, Teacher, require_extra
 from mbay_core.model._thinning import thinned_bias
@@ -28,14 +28,14 @@ _CORPUS_SHARE = 0.15  # a corpus's own words are rarer in the language at large
 
 
 def add_languages(
-    model: Model,
+    model: MBay,
     languages: Collection[str],
     corpus: Corpus | None = None,
     *,
     vocabulary_size: int = 30_000,
     progress: Progress = silent,
     teacher: Teacher | None = None,
-) -> Model:
+) -> MBay:
     """A new model with languages that the teacher knows. A `corpus` supplies words and their spellings."""
     codes = language_codes(languages)
     for code in codes:
@@ -69,7 +69,7 @@ def add_languages(
 
 
 def adapt(
-    model: Model,
+    model: MBay,
     corpus: Corpus,
     *,
     least_documents: int = 3,
@@ -77,7 +77,7 @@ def adapt(
     progress: Progress = silent,
     warn: Warn = warnings.warn,
     teacher: Teacher | None = None,
-) -> Model:
+) -> MBay:
     """A new model that also has the corpus's frequent unknown words, up to `most_words` a language."""
     teacher = teacher or _teacher_of(model)
     projection = _projection(model, teacher, progress)
@@ -114,7 +114,7 @@ def adapt(
     return model._with(parts, {"step": "adapt", "words": added})
 
 
-def _teacher_of(model: Model) -> Teacher:
+def _teacher_of(model: MBay) -> Teacher:
     require_extra()
     return Teacher(TEACHER, model._device.type)
 
@@ -125,7 +125,7 @@ def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
     return {code: usable["text"][codes == code].tolist() for code in dict.fromkeys(codes) if code}
 
 
-def _projection(model: Model, teacher: Teacher, progress: Progress) -> np.ndarray:
+def _projection(model: MBay, teacher: Teacher, progress: Progress) -> np.ndarray:
     """From teacher vectors to rows of T: stored with the model, or else fitted to its commonest words."""
     if "teacher_map" in model._shared and model._about.get("teacher") == teacher.name:
         return model._shared["teacher_map"]
@@ -149,7 +149,7 @@ def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[
     return used_in
 
 
-def _from_company(model: Model, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
+def _from_company(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
     """Rows that point where each word's documents do, as long as a telling word's if those all agree."""
     part = model._language(code)
     frequency = np.exp(thinned_bias(part.bias, model._settings))

@@ -9,7 +9,6 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from mbay_core._errors import MBayError
 from mbay_core.model._ascent import ascend
 from mbay_core.model._bound import (
     Curvature,
@@ -21,18 +20,11 @@ from mbay_core.model._bound import (
     weighted_rows,
 )
 
-MODES = ("fast", "converged")
-
 _FAST_STEPS = 6
 _MOST_STEPS = 200
 _TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
 _DOCUMENTS_AT_ONCE = 1024
 _SMALL_BLOCK, _LARGE_BLOCK = 64, 128
-
-
-def check_mode(mode: str) -> None:
-    if mode not in MODES:
-        raise MBayError(f"Unknown inference mode {mode!r}. Choose fast or converged.")
 
 
 class Inference:
@@ -63,7 +55,6 @@ class Inference:
 
     def posteriors(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances, each of shape (documents, K)."""
-        check_mode(mode)
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
         variance = np.empty_like(mean)
         for first in range(0, len(mean), _DOCUMENTS_AT_ONCE):

@@ -20,7 +20,7 @@ from mbay_core.model._extending import join_languages
 from mbay_core.model._fitting import fit
 from mbay_core.model._joint import JointVocabulary, Lexicon
 from mbay_core.model._language import LanguageModel
-from mbay_core.model._model import Model
+from mbay_core.model._mbay import MBay
 from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.model._quantising import quantised
 from mbay_core.model._scaling import fitted_scale, with_fitted_precision
@@ -42,13 +42,13 @@ _STEM_SHARE = 0.1
 _PIECE_GAIN = 1.5  # undoes the shrinkage of the regression on word pieces
 
 
-def build_starter(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int = 0) -> Model:
+def build_starter(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int = 0) -> MBay:
     model = start_from_teacher(parallel, teacher, progress, seed)
     model = join_through_english(model, parallel, teacher, progress, seed)
     return quantise(model, progress, seed)
 
 
-def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int) -> Model:
+def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress, seed: int) -> MBay:
     device = choose_device("auto")
     with open_parallel(parallel, list(FROM_TEACHER), progress, warn) as store:
         require_chain(store, FROM_TEACHER, ["en"])
@@ -73,12 +73,12 @@ def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress,
         "licence": "CC BY-SA 4.0",
         "steps": [{"step": "start from the teacher", "scale": scale, **record}],
     }
-    return Model(settings, parts, about, shared)
+    return MBay(settings, parts, about, shared)
 
 
 def join_through_english(
-    model: Model, parallel: Parallel, teacher: Teacher, progress: Progress, seed: int
-) -> Model:
+    model: MBay, parallel: Parallel, teacher: Teacher, progress: Progress, seed: int
+) -> MBay:
     english = model._language("en")
     with open_parallel(parallel, ["en", *THROUGH_ENGLISH], progress, warn, needing=THROUGH_ENGLISH) as store:
         require_chain(store, THROUGH_ENGLISH, ["en"])
@@ -105,7 +105,7 @@ def _borrow(rows: np.ndarray, vocabulary: Vocabulary, lender: LanguageModel, kee
             rows[number] = keep * rows[number] + lender.rows[lender.vocabulary.index[word]]
 
 
-def quantise(model: Model, progress: Progress, seed: int) -> Model:
+def quantise(model: MBay, progress: Progress, seed: int) -> MBay:
     parts = {}
     for done, code in enumerate(model.languages):
         progress("Quantising", done, len(model.languages))

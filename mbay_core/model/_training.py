@@ -13,6 +13,7 @@ from mbay_core.model._devices import choose_device
 from mbay_core.model._extending import join_languages
 from mbay_core.model._fitting import fit
 from mbay_core.model._joint import JointVocabulary
+from mbay_core.model._mbay import MBay
 from mbay_core.model._model import Model
 from mbay_core.model._scaling import with_fitted_precision
 from mbay_core.model._schedule import EpochReport, Schedule, Watch
@@ -60,7 +61,7 @@ def train(
         joint = JointVocabulary(store, lexicons, new_hyperparameters(dim, len(lexicons[anchor][0])))
         parts, record = fit(store, joint, {}, codes, schedule, watch, target)
         settings = with_fitted_precision(joint, parts, joint.evidence(store.held_out()), target)
-    return Model(settings, parts, {"steps": [{"step": "train", **record}]}, device=device)
+    return MBay(settings, parts, {"steps": [{"step": "train", **record}]}, device=device)
 
 
 def extend(
@@ -77,6 +78,8 @@ def extend(
     warn: Warn = warnings.warn,
 ) -> Model:
     """A new model that has `languages` too. The parameters of the existing languages stay as they are."""
+    if not isinstance(model, MBay):
+        raise MBayError("Only an MBay model can be extended. Train other encoders again with all languages.")
     schedule, new = Schedule.from_a_start(epochs, seed), language_codes(languages)
     watch = Watch(progress, on_epoch, None if checkpoint is None else Path(checkpoint))
     if present := [code for code in new if code in model.languages]:

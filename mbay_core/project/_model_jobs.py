@@ -8,6 +8,7 @@ from typing import Any
 import mbay_core
 from mbay_core._progress import Progress
 from mbay_core.model import _growing
+from mbay_core.model._mbay import MBay
 from mbay_core.model._model import Model
 from mbay_core.project._folders import building, models_folder, new_id
 from mbay_core.project._models import name_model
@@ -23,20 +24,20 @@ def train(name: str, paths: list[str], progress: Progress, note: Note, **setting
 
 def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
     parallel = [Path(path) for path in paths]
-    model = mbay_core.extend(Model.load(base), parallel, progress=progress, **_watchers(note), **settings)
+    model = mbay_core.extend(MBay.open(base), parallel, progress=progress, **_watchers(note), **settings)
     return _shelve(model, name, progress)
 
 
 def add_language(name: str, base: str, language: str, project_id: str | None, progress: Progress) -> str:
     """A project's documents in that language supply words and their spellings."""
     corpus = open_project(project_id).corpus() if project_id else None
-    model = _growing.add_languages(Model.load(base), [language], corpus, progress=progress)
+    model = _growing.add_languages(MBay.open(base), [language], corpus, progress=progress)
     return _shelve(model, name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
     project = open_project(project_id)
-    model, warn = Model.load(project.model_folder), partial(note, "warnings")
+    model, warn = MBay.open(project.model_folder), partial(note, "warnings")
     return _shelve(_growing.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
 
 

@@ -16,7 +16,7 @@ from mbay_core._offsets import lengths, unit
 
 if TYPE_CHECKING:
     from mbay_core.model._language import LanguageModel
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
 
 _COMMON = 1500  # function words are among a language's commonest
 _ENGLISH_COMMON = 8000
@@ -36,10 +36,10 @@ _SWEARS = 0.8  # the least cosine
 # A letter of an alphabet, or a number with its ending or unit.
 _DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
 
-_FOUND: WeakKeyDictionary[Model, dict[str, np.ndarray]] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[MBay, dict[str, np.ndarray]] = WeakKeyDictionary()
 
 
-def function_words(model: Model, code: str) -> np.ndarray:
+def function_words(model: MBay, code: str) -> np.ndarray:
     """A mask over the language's vocabulary. Numbers and lone letters are in it too."""
     found = _FOUND.setdefault(model, {})
     if code not in found:
@@ -54,7 +54,7 @@ def function_words(model: Model, code: str) -> np.ndarray:
     return found[code]
 
 
-def obscenities(model: Model, code: str) -> np.ndarray:
+def obscenities(model: MBay, code: str) -> np.ndarray:
     """A mask of the words whose rows lie among those of English swear words."""
     rows = model._language(code).rows
     if "en" not in model.languages:

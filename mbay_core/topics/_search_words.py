@@ -14,7 +14,7 @@ from mbay_core._offsets import lengths, unit
 from mbay_core.text._languages import language_name
 
 if TYPE_CHECKING:
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
 
 # A translation is about as frequent as the word itself. Without this, rare inflections and typos win.
 _FREQUENCY_GAP_COST = 0.02  # of cosine, for each factor of e
@@ -22,7 +22,7 @@ _CHUNK = 256
 
 
 def nearest_words(
-    model: Model, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
+    model: MBay, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
 ) -> pd.DataFrame:
     """Columns language, rank, word, similarity. `targets` defaults to all of the model's other languages."""
     directions, log_frequencies = _look_up(model, [word], source)
@@ -39,7 +39,7 @@ def nearest_words(
     return pd.DataFrame(found, columns=["language", "rank", "word", "similarity"])
 
 
-def glosses(model: Model, words: Sequence[str], source: str, target: str) -> list[str]:
+def glosses(model: MBay, words: Sequence[str], source: str, target: str) -> list[str]:
     """The nearest word in `target` for each of `words`; "" for one that the model does not know."""
     spellings = model._language(target).vocabulary.spellings
     found = []
@@ -52,7 +52,7 @@ def glosses(model: Model, words: Sequence[str], source: str, target: str) -> lis
     return found
 
 
-def _look_up(model: Model, words: Sequence[str], code: str) -> tuple[NDArray, NDArray]:
+def _look_up(model: MBay, words: Sequence[str], code: str) -> tuple[NDArray, NDArray]:
     """Each word's direction (zero if unknown) and log frequency. A compound is the sum of its parts."""
     language = model._language(code)
     counts = model._count(list(words), code).matrix
@@ -60,7 +60,7 @@ def _look_up(model: Model, words: Sequence[str], code: str) -> tuple[NDArray, ND
     return unit(counts @ language.rows), counts @ language.bias / np.maximum(total, 1e-9)
 
 
-def _scores(model: Model, directions: NDArray, log_frequencies: NDArray, code: str) -> NDArray:
+def _scores(model: MBay, directions: NDArray, log_frequencies: NDArray, code: str) -> NDArray:
     language = model._language(code)
     cosines = directions.astype(np.float32) @ language.rows.T / lengths(language.rows).T
     return cosines - _FREQUENCY_GAP_COST * np.abs(log_frequencies[:, None].astype(np.float32) - language.bias)

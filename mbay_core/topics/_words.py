@@ -17,7 +17,7 @@ from mbay_core.topics._steps import Layout
 
 if TYPE_CHECKING:
     from mbay_core.model._language import LanguageModel
-    from mbay_core.model._model import Model
+    from mbay_core.model._mbay import MBay
 
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
@@ -32,7 +32,7 @@ _RELATED = 0.3
 
 
 def rank_words(
-    model: Model, layout: Layout, material: Material, code: str, top: int, relevance: float
+    model: MBay, layout: Layout, material: Material, code: str, top: int, relevance: float
 ) -> dict[int, Ranking]:
     """Each topic's best words as people spell them, with weights that fall from 1."""
     part = model._language(code)

@@ -1,0 +1,1 @@
+"""Other encoders behind the interface of `Model`, to compare MBay with."""
