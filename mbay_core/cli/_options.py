@@ -8,7 +8,7 @@ import typer
 ModelOption = Annotated[
     str | None,
     typer.Option(
-        "--model", help="A model folder, or st:NAME for a sentence-transformer. Default: the starter."
+        "--model", help="A model folder, or st:NAME, a sentence-transformer. Default: the starter."
     ),
 ]
 BaseModelOption = Annotated[
