@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from mbay_core._cluster import current_cluster
 from mbay_core.cli._console import progress_bar, say, warn
 from mbay_core.cli._options import BaseModelOption, DeviceOption, NewModelOption, SeedOption
 
@@ -36,7 +37,9 @@ def train(
 
     with _resumable(out) as reporting:
         options = {"vocabulary_size": vocabulary, "epochs": epochs, "seed": seed, **reporting}
-        _training.train(parallel, languages, dim=dim, device=device, **options).save(out)
+        model = _training.train(parallel, languages, dim=dim, device=device, **options)
+        if current_cluster().leads:
+            model.save(out)
 
 
 def extend(
@@ -64,6 +67,9 @@ def _resumable(out: Path) -> Iterator[dict[str, Any]]:
     from mbay_core.model._card import check_new_model_folder
     from mbay_core.model._schedule import remove_checkpoint
 
+    if not current_cluster().leads:  # under torchrun, one process reports and writes for all
+        yield {"warn": warn}
+        return
     check_new_model_folder(out)
     if (out / MANIFEST).exists():
         warn(f"The model in {out} will be replaced when training ends.")

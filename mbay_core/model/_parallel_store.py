@@ -6,7 +6,6 @@ Memory holds the distinct words and one pool of rows, whatever the size of the c
 from __future__ import annotations
 
 import hashlib
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,14 +17,13 @@ import pandas as pd
 from scipy import sparse
 
 from mbay_core._progress import Progress, silent
+from mbay_core.model._held_out import HELD_OUT_KEPT, draw_rows
 from mbay_core.text._counting import Numbering, number_rows
 from mbay_core.text._tokens import pieces, words_in
 from mbay_core.text._vocabulary import tally_spellings
 
 _BLOCK = 32  # rows that stay together, so that neighbouring sentences can be joined
 _BLOCKS_A_POOL = 2048
-_HELD_OUT_ONE_IN = 64
-_HELD_OUT_KEPT = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,20 +103,15 @@ class ParallelStore:
         present = np.stack([part.getnnz(axis=1) > 0 for part in parts], axis=1)
         usable = present.sum(axis=1) > 1
         self.rows_without_translation += int((~usable).sum())
-        # Sentences recur across files, so rows are held out by their text: the English one if there is one.
-        first = sorted(languages, key=lambda code: (code != "en", code))
-        pivots = (
-            next(filter(None, texts), "") for texts in zip(*(table[code] for code in first), strict=True)
-        )
-        draws = np.array([zlib.crc32(text.strip().encode(errors="replace")) for text in pivots])
-        held = usable & (draws % _HELD_OUT_ONE_IN == 0)
+        held, draws = draw_rows(table)
+        held &= usable
         kept = np.flatnonzero(usable & ~held)
         counts = sum(parts[1:], start=parts[0]).astype(np.int64)
         # One entry for each occurrence, so that the file needs no counts.
         flat = np.repeat(counts.indices.astype(np.int32), counts.data)
         rows = np.split(flat, np.cumsum(np.asarray(counts.sum(axis=1)).ravel())[:-1])
         self._held_out += [(int(draws[row]), rows[row].copy()) for row in np.flatnonzero(held)]
-        self._held_out = sorted(self._held_out, key=lambda entry: entry[0])[:_HELD_OUT_KEPT]
+        self._held_out = sorted(self._held_out, key=lambda entry: entry[0])[:HELD_OUT_KEPT]
         self._totals = np.pad(self._totals, (0, self.width - len(self._totals)))
         self._totals += np.asarray(counts[kept].sum(axis=0)).ravel()
         for (i, one), (j, other) in combinations(enumerate(languages), 2):
