@@ -11,23 +11,25 @@ from scipy.special import softmax
 
 from mbay_core._offsets import lengths
 from mbay_core._posteriors import Posteriors
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.classify._estimator import Floats
 from mbay_core.topics._search_words import glosses
 
 if TYPE_CHECKING:
     from mbay_core.classify._classifier import Classifier
-    from mbay_core.model._mbay import MBay
+    from mbay_core.model._model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     spans: pd.DataFrame  # start and end in the text, and that occurrence's contribution
     words: pd.DataFrame  # word, contribution, gloss: the weightiest, from most for to most against
+    note: str = ""  # why both are empty
 
 
 def explain(
     classifier: Classifier,
-    model: MBay,
+    model: Model,
     text: str,
     posterior: Posteriors,
     label: str,
@@ -39,6 +41,12 @@ def explain(
 
     With two classes and a linear classifier, the contributions and a constant add up to the log odds.
     """
+    if not has_word_parameters(model):
+        return Explanation(
+            pd.DataFrame(columns=["start", "end", "contribution"]),
+            pd.DataFrame(columns=["word", "contribution", "gloss"]),
+            "Only an MBay model can show which words decided.",
+        )
     language = posterior.language[0]
     attribution = model._attribute(text, language, inference)
     slope = _slope(classifier, posterior, list(classifier.classes_).index(label))

@@ -5,17 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mbay_core._errors import MBayError
 from mbay_core._offsets import unit
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.classify._labels import label_key, listed
 from mbay_core.text._languages import language_code, language_name
 from mbay_core.text._tokens import tokenize
+from mbay_core.topics._query_language import query_language
 
 if TYPE_CHECKING:
+    from mbay_core.model._mbay import MBay
     from mbay_core.model._model import Model
 
 _COMMAS = "[,，、،]"
@@ -53,14 +57,14 @@ def name_vectors(
     texts = _descriptions(labels)
     if language is None:
         code = _likeliest_language(model, list(texts.values()))
-    elif (code := language_code(language) or language) not in model.languages:
+    elif not model._reads(code := language_code(language) or language):
         raise MBayError(f'The model lacks the language "{language}". It has: {", ".join(model.languages)}.')
     vectors, notes = [], []
-    if language is None and code != "en":
+    if language is None and code != "en" and model.languages:
         notes.append(f"The label names were read as {language_name(code)}.")
     for name, text in texts.items():
         own = code
-        if language is None and not _evidence(model, [text], code)[0]:
+        if language is None and not _knows_some(model, text, code):
             own = _likeliest_language(model, [text], code)
         placed = model.infer([text], own)
         if not placed.placed[0] or not placed.mean.any():
@@ -70,7 +74,8 @@ def name_vectors(
             )
         if own != code:
             notes.append(f'"{name}" was read as {language_name(own)}.')
-        if unknown := [word for word in tokenize(text, own) if not model._count([word], own).matrix.nnz]:
+        words = tokenize(text, own)
+        if unknown := list(compress(words, ~model.infer(words, own).placed)):
             notes.append(f"The model does not know {listed(unknown)}.")
         vectors.append(placed.mean[0])
     return Names(tuple(texts), unit(np.array(vectors, dtype=np.float64)), tuple(notes))
@@ -92,6 +97,9 @@ def _descriptions(labels: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[s
 
 def _likeliest_language(model: Model, texts: list[str], first: str = "en") -> str:
     """A few words are too little for language detection, so the vocabularies decide."""
+    if not has_word_parameters(model):
+        code = query_language(model, " ".join(texts), first)
+        return code if code and model._reads(code) else (model.languages or (first,))[0]
     if first in model.languages:
         known, total, _ = _evidence(model, texts, first)
         if known == total:
@@ -104,7 +112,13 @@ def _likeliest_language(model: Model, texts: list[str], first: str = "en") -> st
     return max(model.languages, key=rank)
 
 
-def _evidence(model: Model, texts: list[str], code: str) -> tuple[int, int, float]:
+def _knows_some(model: Model, text: str, code: str) -> bool:
+    if has_word_parameters(model):
+        return _evidence(model, [text], code)[0] > 0
+    return bool(model.infer([text], code).placed[0])
+
+
+def _evidence(model: MBay, texts: list[str], code: str) -> tuple[int, int, float]:
     """How many words the language knows, of how many, and the sum of their log frequencies."""
     counts = model._count(texts, code, known_only=True)
     log_frequency = float((counts.matrix @ model._language(code).bias).sum())

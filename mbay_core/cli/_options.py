@@ -7,9 +7,7 @@ import typer
 
 ModelOption = Annotated[
     str | None,
-    typer.Option(
-        "--model", help="A model folder, or st:NAME, a sentence-transformer. Default: the starter."
-    ),
+    typer.Option("--model", help="A model folder, or st:NAME, a sentence-transformer. Default: the starter."),
 ]
 BaseModelOption = Annotated[
     Path | None, typer.Option("--model", help="An MBay model's folder. Default: the built-in starter.")

@@ -40,7 +40,7 @@ def search(
 
     loaded = Model.load(model, device, long_documents=long_documents)
     wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
-    if language is None:
+    if language is None and loaded.languages:
         say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)

@@ -61,11 +61,12 @@ def topics(
     from mbay_core.text._languages import language_code
     from mbay_core.topics._batch import fit_and_assign
     from mbay_core.topics._tidying import Tidying, split_words
+    from mbay_core.topics._words import check_language
 
     loaded = Model.load(model, device, long_documents=long_documents)
     if names_in is not None:
         names_in = language_code(names_in) or names_in
-        loaded._language(names_in)  # refuses a language that the model lacks, before the long work
+        check_language(loaded, names_in)  # before the long work
     tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
     with progress_bar() as progress:
         batch = fit_and_assign(loaded, corpus, count, tidying, correct_languages, inference, seed, progress)

@@ -15,6 +15,7 @@ from mbay_core._errors import MBayError
 from mbay_core._palette import topic_colour
 from mbay_core._posteriors import Posteriors
 from mbay_core._storage import write_atomically
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.project import _report_charts as charts
 from mbay_core.project._export import topics_table
@@ -103,6 +104,7 @@ def report_bytes(
         map=_map(document_map, topics.assignment, counted),
         without_topic=notes[notes != ""].value_counts().to_dict(),
         tidying=list(tidying_report(topics._material).values()),
+        words_from_documents=not has_word_parameters(topics._model),
         corrected=topics._correction != "none" and len(languages) > 1,
     )
     return page.encode(errors="replace")
@@ -119,7 +121,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "number": "{:,}".format,
         "percent": lambda share: "<1%" if 0 < share < 0.005 else f"{share:.0%}",
-        "language": language_name,
+        "language": lambda code: language_name(code) or "Unknown language",
         "colour": lambda number: topic_colour(number - 1),
     }
     environment.globals |= {"charts": charts, "coverage": COVERAGE, "confidence": CONFIDENCE}
@@ -137,7 +139,8 @@ def _describe(filters: Filters) -> str:
 
 def _words(topics: Topics, languages: list[str]) -> dict[int, dict[str, list[str]]]:
     words: dict[int, dict[str, list[str]]] = {number: {} for number in topics.numbers}
-    for row in topics.words(languages, top=_WORDS).itertuples():
+    # Ten are ranked for the names and the table of words anyway.
+    for row in topics.words(languages).query(f"rank <= {_WORDS}").itertuples():
         words[row.topic].setdefault(row.language, []).append(row.word)
     return words
 

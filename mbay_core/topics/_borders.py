@@ -38,6 +38,12 @@ class Borders:
         temperature = 1 + _TYPICAL_DOUBT * self.noise(variances) / self.typical_noise
         return softmax(self.scores(means) / temperature[:, None], axis=1)
 
+    def measured(self, variances: np.ndarray) -> Borders:
+        """With these as typical. Where documents are points, each gets the doubt of a typical one."""
+        if not variances.any():
+            return Borders(self.weights / (1 + _TYPICAL_DOUBT), self.biases / (1 + _TYPICAL_DOUBT))
+        return Borders(self.weights, self.biases, max(float(np.median(self.noise(variances))), 1.0))
+
     def noise(self, variances: np.ndarray) -> np.ndarray:
         """The variance that each posterior gives the scores."""
         return variances @ self.weights.var(axis=0)

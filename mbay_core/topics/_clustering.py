@@ -70,8 +70,9 @@ def divide(posteriors: Points, count: int, seed: int) -> tuple[np.ndarray, Borde
     labels = borders.scores(points).argmax(axis=1)
     order = np.argsort(-np.bincount(labels, minlength=len(borders.biases)), kind="stable")
     centres = unit(sums(points, labels, len(order)))
-    noise = max(float(np.median(borders.noise(posteriors.variance))), 1.0)
-    return centres[order], Borders(borders.weights[order], borders.biases[order], noise)
+    return centres[order], Borders(borders.weights[order], borders.biases[order]).measured(
+        posteriors.variance
+    )
 
 
 def floor(points: np.ndarray, centres: np.ndarray) -> float:

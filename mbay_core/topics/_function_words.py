@@ -13,10 +13,12 @@ import numpy as np
 import regex
 
 from mbay_core._offsets import lengths, unit
+from mbay_core.topics._english import FUNCTION_WORDS
 
 if TYPE_CHECKING:
     from mbay_core.model._language import LanguageModel
     from mbay_core.model._mbay import MBay
+    from mbay_core.text._vocabulary import Vocabulary
 
 _COMMON = 1500  # function words are among a language's commonest
 _ENGLISH_COMMON = 8000
@@ -24,13 +26,6 @@ _VERY_COMMON = np.log(1e-3)
 _UBIQUITOUS = np.log(3e-3)
 _SHORT_ROW = 0.75  # of the median length
 _TRANSLATION = 0.4  # the least cosine
-_NOT_IN_SKLEARN = """
-    according actually ain aren billion came come comes couldn did didn does doesn doing don dont gets getting
-    goes going gone got hadn hasn haven having im including isn just let like ll maybe million mr mrs ms na
-    nah nil nope oh ok okay quite really said say saying says shall shouldn thing things thousand told ve wasn
-    weren wouldn yeah yes zero
-"""
-_SUBJECTS_IN_SKLEARN = "bill cry fire interest mill system thick thin"
 _SWEARING = ("fuck", "fucking", "shit", "bitch", "asshole")
 _SWEARS = 0.8  # the least cosine
 # A letter of an alphabet, or a number with its ending or unit.
@@ -44,14 +39,18 @@ def function_words(model: MBay, code: str) -> np.ndarray:
     found = _FOUND.setdefault(model, {})
     if code not in found:
         part = model._language(code)
-        mask = _weak(part) | [bool(_DEBRIS.fullmatch(w)) or w.isnumeric() for w in part.vocabulary.spellings]
-        if code == "en":
-            listed = _english_list()
-            mask |= [word in listed for word in part.vocabulary.words]
-        elif "en" in model.languages:
+        mask = _weak(part) | listed_function_words(part.vocabulary, code)
+        if code != "en" and "en" in model.languages:
             mask[:_COMMON] |= _translates_to(part, model._language("en"), function_words(model, "en"))
         found[code] = mask
     return found[code]
+
+
+def listed_function_words(vocabulary: Vocabulary, code: str) -> np.ndarray:
+    """The part of that mask which needs no model."""
+    listed = FUNCTION_WORDS if code == "en" else ()
+    pairs = zip(vocabulary.words, vocabulary.spellings, strict=True)
+    return np.array([word in listed or _is_debris(spelling) for word, spelling in pairs], dtype=bool)
 
 
 def obscenities(model: MBay, code: str) -> np.ndarray:
@@ -64,10 +63,8 @@ def obscenities(model: MBay, code: str) -> np.ndarray:
     return (rows @ unit(english.rows[known]).T / lengths(rows) >= _SWEARS).any(axis=1)
 
 
-def _english_list() -> frozenset[str]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return ENGLISH_STOP_WORDS.union(_NOT_IN_SKLEARN.split()).difference(_SUBJECTS_IN_SKLEARN.split())
+def _is_debris(word: str) -> bool:
+    return (len(word) == 1 or word[0].isnumeric()) and (word.isnumeric() or bool(_DEBRIS.fullmatch(word)))
 
 
 def _weak(part: LanguageModel) -> np.ndarray:

@@ -9,10 +9,13 @@ import pandas as pd
 
 from mbay_core._errors import MBayError
 from mbay_core._posteriors import Posteriors
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.topics._material import Material
+from mbay_core.topics._query_language import query_language
 
 if TYPE_CHECKING:
+    from mbay_core.model._mbay import MBay
     from mbay_core.model._model import Model
 
 
@@ -39,16 +42,18 @@ def keyword_posterior(
 ) -> Posteriors:
     """A few words are too little to detect a language by, so the corpus's languages are tried first."""
     text = keywords if isinstance(keywords, str) else ", ".join(keywords)
-    if language is None:
+    if language is None and has_word_parameters(model):
         likely = [code for code in dict.fromkeys([*material.words, "en"]) if code in model.languages]
         language = _best_language(model, text, likely) or _best_language(model, text, model.languages)
+    elif language is None:
+        language = query_language(model, text, material.main_language)
     posterior = model.infer([text], language, inference=material.inference)
     if not posterior.placed[0]:
         raise MBayError(f"These keywords cannot start a topic: {posterior.note[0]}. Try other words.")
     return posterior
 
 
-def _best_language(model: Model, text: str, codes: Sequence[str]) -> str | None:
+def _best_language(model: MBay, text: str, codes: Sequence[str]) -> str | None:
     """The language that knows most of the words, and in which they are commonest."""
     evidence = {}
     for code in codes:

@@ -13,15 +13,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.text._tokens import tokenize
 from mbay_core.topics import _duplicates
-from mbay_core.topics._function_words import function_words
 from mbay_core.topics._tidying import Tidying, drop_footers, find_footers, paragraphs
+from mbay_core.topics._word_samples import WordSample, sample_words, say_nothing
 
 if TYPE_CHECKING:
     from mbay_core.model._model import Model
@@ -29,14 +28,6 @@ if TYPE_CHECKING:
 _SAMPLE_PASSAGES = 20_000
 _SAMPLE_CHARACTERS = 15_000_000
 _FEW_WORDS = 6
-
-
-@dataclass(frozen=True, eq=False)
-class WordSample:
-    """Which words occur in some passages of one language."""
-
-    passages: np.ndarray
-    present: sparse.csr_matrix  # (passages, V), of ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +59,11 @@ class Material:
     def telling(self) -> np.ndarray:
         """Which passages shape the topics."""
         return self.passages.placed & ~self.blank & (self.original[self.owner] == self.owner)
+
+    @property
+    def main_language(self) -> str:
+        """English if the corpus has some, else its commonest language."""
+        return max(self.words, key=lambda code: (code == "en", len(self.words[code].passages)))
 
 
 def gather(
@@ -145,11 +141,8 @@ def gather_like(
 def join(old: Material, new: Material) -> Material:
     words = dict(old.words)
     for code, added in new.words.items():
-        passages, present = added.passages + len(old.passages), added.present
-        if code in words:
-            passages = np.concatenate([words[code].passages, passages])
-            present = sparse.vstack([words[code].present, present], format="csr")
-        words[code] = WordSample(passages, present)
+        moved = replace(added, passages=added.passages + len(old.passages))
+        words[code] = words[code].joined(moved) if code in words else moved
     return replace(
         old,
         passages=Posteriors.concatenate([old.passages, new.passages]),
@@ -205,8 +198,7 @@ def _blank(model: Model, texts: list[str], passages: Posteriors) -> np.ndarray:
     short = passages.placed & (passages.tokens <= _FEW_WORDS)
     for code in set(passages.language[short]):
         rows = np.flatnonzero(short & (passages.language == code))
-        counts = model._count([texts[row] for row in rows], code).matrix
-        blank[rows] |= counts @ ~function_words(model, code) == 0
+        blank[rows] |= say_nothing(model, [texts[row] for row in rows], code)
     return blank
 
 
@@ -220,7 +212,6 @@ def _sample_words(
     for code in sorted(set(passages.language[rows])):
         progress("Counting words", done, len(rows))
         own = rows[passages.language[rows] == code]
-        counts = model._count([texts[row] for row in own], code, tidying.ignore, known_only=True).matrix
-        samples[code] = WordSample(own, (counts > 0).astype(np.float32))
+        samples[code] = sample_words(model, [texts[row] for row in own], own, code, tidying.ignore)
         done += len(own)
     return samples

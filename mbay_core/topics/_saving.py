@@ -15,10 +15,11 @@ from mbay_core._posteriors import Posteriors
 from mbay_core._storage import Bundle
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.topics._borders import Borders
-from mbay_core.topics._material import Material, WordSample, gather_like, join
+from mbay_core.topics._material import Material, gather_like, join
 from mbay_core.topics._steps import Add, Cluster, Merge, Rename, Split, Step, Topic, centres_of
 from mbay_core.topics._tidying import Tidying
 from mbay_core.topics._topics import Topics
+from mbay_core.topics._word_samples import WordSample, vocabulary_tables, with_vocabularies
 
 if TYPE_CHECKING:
     from mbay_core.model._model import Model
@@ -95,7 +96,7 @@ def material_bundle(material: Material) -> Bundle:
     for code, sample in material.words.items():
         own = {"passages": sample.passages, "words": sample.present.indices, "ends": sample.present.indptr}
         arrays |= {f"words.{code}.{name}": array for name, array in own.items()}
-    tables = {"footers": material.footers}
+    tables = {"footers": material.footers, **vocabulary_tables(material.words)}
     if material.tidying.changes_text:  # otherwise the passages are the project's own posteriors
         values = {field.name: getattr(material.passages, field.name) for field in fields(Posteriors)}
         tables["passages"] = pd.DataFrame({name: values.pop(name) for name in _TEXT_FIELDS})
@@ -124,7 +125,7 @@ def read_material(bundle: Bundle, model: Model, corpus: Corpus, posteriors: Post
         passages=passages,
         starts=arrays["starts"],
         blank=arrays["blank"],
-        words=words,
+        words=with_vocabularies(words, bundle.tables),
         signatures=arrays["signatures"],
         footers=bundle.tables["footers"],
         tally=meta["tally"],

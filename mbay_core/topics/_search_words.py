@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from mbay_core._errors import MBayError
 from mbay_core._offsets import lengths, unit
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.text._languages import language_name
 
 if TYPE_CHECKING:
     from mbay_core.model._mbay import MBay
+    from mbay_core.model._model import Model
 
 # A translation is about as frequent as the word itself. Without this, rare inflections and typos win.
 _FREQUENCY_GAP_COST = 0.02  # of cosine, for each factor of e
@@ -22,9 +24,11 @@ _CHUNK = 256
 
 
 def nearest_words(
-    model: MBay, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
+    model: Model, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
 ) -> pd.DataFrame:
     """Columns language, rank, word, similarity. `targets` defaults to all of the model's other languages."""
+    if not has_word_parameters(model):
+        raise MBayError("Only an MBay model can list a word's nearest words. Choose one to see them.")
     directions, log_frequencies = _look_up(model, [word], source)
     if not directions.any():
         raise MBayError(

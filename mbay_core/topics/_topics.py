@@ -14,6 +14,7 @@ from mbay_core._errors import MBayError
 from mbay_core._offsets import Correction
 from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.text._languages import language_code
 from mbay_core.topics import _editing as editing
@@ -23,7 +24,7 @@ from mbay_core.topics._material import Material, bare, gather, gather_like
 from mbay_core.topics._stability import stability
 from mbay_core.topics._steps import NO_TOPIC, Layout, Rename, Step
 from mbay_core.topics._tidying import Tidying
-from mbay_core.topics._words import RELEVANCE, Ranking, name_topics, rank_words
+from mbay_core.topics._words import RELEVANCE, Ranking, name_topics, naming_languages, rank_words
 
 if TYPE_CHECKING:
     from mbay_core.model._model import Model
@@ -41,6 +42,7 @@ class Topics:
         self._steps = tuple(steps)
         self._layout = Layout.of(steps)
         self._rankings: dict[tuple[str, int, float], dict[int, Ranking]] = {}
+        self._names: dict[str, dict[int, str]] = {}
 
     @classmethod
     def fit(
@@ -110,8 +112,15 @@ class Topics:
 
     def names(self, language: str | None = None) -> dict[int, str]:
         """The name given by `rename`, or else the top words in `language`."""
-        automatic = name_topics(self._ranked(language or self._language, 10, RELEVANCE))
-        return {number: topic.name or automatic[number] for number, topic in self._layout.topics.items()}
+        code = (language_code(language) or language) if language else self._language
+        if code not in self._names:
+            spoken = naming_languages(self._model, self._layout, self._material, code)
+            self._names[code] = name_topics(
+                {n: self._ranked(own, 10, RELEVANCE)[n] for n, own in spoken.items()}
+            )
+        return {
+            number: topic.name or self._names[code][number] for number, topic in self._layout.topics.items()
+        }
 
     def words(
         self, languages: str | Iterable[str] | None = None, top: int = 10, relevance: float = RELEVANCE
@@ -119,10 +128,11 @@ class Topics:
         """Columns topic, language, rank, word, weight, by default for every language of the model.
 
         `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those in common use.
+        An encoder other than MBay has words only where a topic has documents in the language.
         """
         if top < 1 or not 0 <= relevance <= 1:
             raise MBayError(f"top must be 1 or more and relevance from 0 to 1; got {top} and {relevance}.")
-        wanted = [languages] if isinstance(languages, str) else languages or self._model.languages
+        wanted = [languages] if isinstance(languages, str) else languages or self._word_languages
         rankings = {language_code(code) or code: self._ranked(code, top, relevance) for code in wanted}
         rows = [
             (number, code, rank, word, round(weight, 4))
@@ -197,9 +207,11 @@ class Topics:
 
     @property
     def _language(self) -> str:
-        """English if the corpus has some, else its commonest language."""
-        words = self._material.words
-        return "en" if "en" in words else max(words, key=lambda code: len(words[code].passages))
+        return self._material.main_language
+
+    @property
+    def _word_languages(self) -> tuple[str, ...]:
+        return self._model.languages if has_word_parameters(self._model) else tuple(self._material.words)
 
     def _ranked(self, language: str, top: int, relevance: float) -> dict[int, Ranking]:
         key = (language_code(language) or language, top, relevance)

@@ -1,23 +1,28 @@
-"""The words of topics, in any language of the model."""
+"""The words of topics, from the model's word parameters or else from the documents."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
 
+from mbay_core._errors import MBayError
 from mbay_core._offsets import unit
+from mbay_core._word_parameters import has_word_parameters
+from mbay_core.model._model import Model, lacks
+from mbay_core.text._languages import language_code
 from mbay_core.text._tokens import tokenize
-from mbay_core.topics._function_words import function_words, obscenities
+from mbay_core.topics._function_words import function_words, listed_function_words, obscenities
 from mbay_core.topics._material import Material
 from mbay_core.topics._outcome import passage_topics
 from mbay_core.topics._steps import Layout
 
 if TYPE_CHECKING:
-    from mbay_core.model._language import LanguageModel
     from mbay_core.model._mbay import MBay
+    from mbay_core.text._vocabulary import Vocabulary
 
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
@@ -29,27 +34,47 @@ _GENERAL_USE = 0.25  # the documents that a common word is credited with before 
 _COMMON_WORD = 5e-4
 _LONGEST_ENDING = 5
 _RELATED = 0.3
+_LEAST_LIFT = 1.5
+_ENOUGH_TO_NAME = 10  # passages
 
 
 def rank_words(
-    model: MBay, layout: Layout, material: Material, code: str, top: int, relevance: float
+    model: Model, layout: Layout, material: Material, code: str, top: int, relevance: float
 ) -> dict[int, Ranking]:
     """Each topic's best words as people spell them, with weights that fall from 1."""
-    part = model._language(code)
-    barred = function_words(model, code).copy()
-    index = part.vocabulary.index
-    barred[[index[word] for word in tokenize(" ".join(material.tidying.ignore), code) if word in index]] = (
-        True
-    )
-    # Centres tell how a topic differs from the corpus, which a lone topic does not.
-    centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
-    raw = centres @ part.rows.T  # equation (9)
-    general = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
-    general[obscenities(model, code)] = 0  # they may name a topic only if its documents use them
-    use = _use(layout, material, code, general)
-    scores = np.where(barred, 0, np.maximum(raw, 0) * use**relevance)
-    scores[:, [word for key, word in index.items() if len(key) == 1]] *= _LONE_CHARACTER
-    return {number: _best(part, row, top) for number, row in zip(layout.topics, scores, strict=True)}
+    if has_word_parameters(model):
+        vocabulary, rows = model._language(code).vocabulary, model._language(code).rows
+        scores = _scores_by_rows(model, layout, material, code, relevance)
+    elif (sample := material.words.get(code)) and sample.vocabulary:
+        vocabulary, rows = sample.vocabulary, None
+        scores = _class_tf_idf(layout, material, code, relevance)
+        scores[:, listed_function_words(vocabulary, code)] = 0
+    else:
+        check_language(model, code)
+        return {number: [] for number in layout.topics}
+    if ignored := tokenize(" ".join(material.tidying.ignore), code):
+        scores[:, [vocabulary.index[word] for word in ignored if word in vocabulary.index]] = 0
+    scores[:, np.fromiter(map(len, vocabulary.words), np.intp) == 1] *= _LONE_CHARACTER
+    return {
+        number: _best(vocabulary, rows, own, top) for number, own in zip(layout.topics, scores, strict=True)
+    }
+
+
+def check_language(model: Model, code: str) -> None:
+    if not (code in model.languages or (not model.languages and language_code(code))):
+        known = f"It has: {', '.join(model.languages)}." if model.languages else "Give a code such as de."
+        raise MBayError(f"Cannot list words: {lacks(code)}. {known}")
+
+
+def naming_languages(model: Model, layout: Layout, material: Material, code: str) -> dict[int, str]:
+    """`code`, unless words must come from a topic's documents and it has few in that language."""
+    if has_word_parameters(model):
+        return dict.fromkeys(layout.topics, code)
+    sizes = {own: _members(layout, material, own).sum(axis=1) for own in material.words}
+    if code in sizes:
+        sizes[code] = np.where(sizes[code] >= _ENOUGH_TO_NAME, np.inf, sizes[code] + 0.5)
+    best = np.stack(list(sizes.values())).argmax(axis=0)
+    return {number: list(sizes)[place] for number, place in zip(layout.topics, best, strict=True)}
 
 
 def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
@@ -64,42 +89,75 @@ def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
     return names
 
 
-def _use(layout: Layout, material: Material, code: str, general: np.ndarray) -> np.ndarray:
-    """Shape (topics, V): how much each topic's documents use each word.
-
-    The language's general frequencies stand in as far as a topic lacks documents in it.
-    """
-    use = np.tile(general, (len(layout.topics), 1))
+def _scores_by_rows(
+    model: MBay, layout: Layout, material: Material, code: str, relevance: float
+) -> np.ndarray:
+    """Shape (topics, V). General frequencies stand in as far as a topic lacks documents in the language."""
+    part = model._language(code)
+    # Centres tell how a topic differs from the corpus, which a lone topic does not.
+    centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
+    raw = centres @ part.rows.T  # equation (9)
+    use = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
+    use[obscenities(model, code)] = 0  # they may name a topic only if its documents use them
     if code in material.words:
-        sample = material.words[code]
-        topics = passage_topics(layout, material, sample.passages) * material.telling[sample.passages]
-        owner = material.owner[sample.passages]
-        members = np.stack([(topics == t.number) & (owner < t.seen) for t in layout.topics.values()])
-        use = use + members.astype(np.float32) @ sample.present
-    return np.log1p(use)
+        use = use + _members(layout, material, code) @ material.words[code].present
+    return np.where(function_words(model, code), 0, np.maximum(raw, 0) * np.log1p(use) ** relevance)
 
 
-def _best(part: LanguageModel, scores: np.ndarray, top: int) -> Ranking:
-    candidates = np.argpartition(-scores, min(10 * top, len(scores) - 1))[: 10 * top + 1]
+def _class_tf_idf(layout: Layout, material: Material, code: str, relevance: float) -> np.ndarray:
+    """Shape (topics, V): the share of a topic's passages with a word, times its rarity in the language."""
+    sample = material.words[code]
+    members, counted = _members(layout, material, code), _counted(layout, material, code)
+    inside, everywhere = members @ sample.present, counted @ sample.present
+    size, total = members.sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)
+    frequency = inside / np.maximum(size, 1)
+    rarity = np.log((total + 1) / np.maximum(everywhere, 1))
+    # With no list of function words, they are told by being about as common in the other topics.
+    telling = frequency >= _LEAST_LIFT * (everywhere - inside) / (total - size + 1)
+    return np.where(telling, frequency * rarity ** (2 - relevance), 0)
+
+
+def _counted(layout: Layout, material: Material, code: str) -> np.ndarray:
+    """Shape (topics, sampled passages): 1 for those that there were when the topic was made."""
+    passages = material.words[code].passages
+    seen = np.array([topic.seen for topic in layout.topics.values()])
+    return (material.telling[passages] & (material.owner[passages] < seen[:, None])).astype(np.float32)
+
+
+def _members(layout: Layout, material: Material, code: str) -> np.ndarray:
+    """As `_counted`, for the topic's own passages."""
+    topics = passage_topics(layout, material, material.words[code].passages)
+    return _counted(layout, material, code) * (topics == np.array(list(layout.topics))[:, None])
+
+
+def _best(vocabulary: Vocabulary, rows: np.ndarray | None, scores: np.ndarray, top: int) -> Ranking:
+    # Not argpartition, whose choice among equal scores would change when words are added.
+    last = min(10 * top, len(scores) - 1)
+    candidates = np.flatnonzero((scores >= -np.partition(-scores, last)[last]) & (scores > 0))
     chosen: list[int] = []
-    for word in candidates[np.lexsort((candidates, -scores[candidates]))]:
-        if len(chosen) == top or scores[word] <= 0:
+    for word in candidates[np.argsort(-scores[candidates], kind="stable")]:
+        if len(chosen) == top:
             break
-        if not any(_same_word(part, word, other) for other in chosen):
+        if not any(_same_word(vocabulary, rows, word, other) for other in chosen):
             chosen.append(word)
-    return [(part.vocabulary.spellings[word], float(scores[word] / scores[chosen[0]])) for word in chosen]
+    return [(vocabulary.spellings[word], float(scores[word] / scores[chosen[0]])) for word in chosen]
 
 
-def _same_word(part: LanguageModel, first: int, second: int) -> bool:
+def _same_word(vocabulary: Vocabulary, rows: np.ndarray | None, first: int, second: int) -> bool:
     """Inflections differ only in their endings, and have similar rows."""
-    short, long = sorted(
-        (_ARABIC_ARTICLE.sub("", part.vocabulary.words[word]) for word in (first, second)), key=len
-    )
+    short, long = sorted((_without_article(vocabulary.words[word]) for word in (first, second)), key=len)
     if _HAN.match(short):
         return len(long) - len(short) <= 1 and short in long
+    if rows is None:  # nothing would then tell "police" from "policy"
+        return long.startswith(short) and len(long) - len(short) <= min(2, len(short) - 3)
     stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
-    is_name = not (part.vocabulary.spellings[first].islower() or part.vocabulary.spellings[second].islower())
+    is_name = not (vocabulary.spellings[first].islower() or vocabulary.spellings[second].islower())
     # "Use" and "using" are one word, but Iran and Iraq are two.
     least, ending = (4, 2) if is_name else (2 if len(short) <= 3 else 3, 3)
     alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - _LONGEST_ENDING)
-    return alike and bool(unit(part.rows[first]) @ unit(part.rows[second]) > _RELATED)
+    return alike and bool(unit(rows[first]) @ unit(rows[second]) > _RELATED)
+
+
+@lru_cache(maxsize=1024)
+def _without_article(word: str) -> str:
+    return _ARABIC_ARTICLE.sub("", word)

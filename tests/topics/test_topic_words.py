@@ -10,9 +10,12 @@ from mbay_core.topics._function_words import function_words
 from mbay_core.topics._words import _same_word, name_topics
 
 
+def vocabulary(spellings):
+    return Vocabulary([word.lower() for word in spellings], spellings)
+
+
 def language(spellings, rows):
-    vocabulary = Vocabulary([word.lower() for word in spellings], spellings)
-    return LanguageModel.of(vocabulary, np.full(len(spellings), -9.0), rows)
+    return LanguageModel.of(vocabulary(spellings), np.full(len(spellings), -9.0), rows)
 
 
 def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(topics, toy_world, number_of):
@@ -68,8 +71,10 @@ def test_function_words_are_found_through_english():
     ],
 )
 def test_inflections(first, second, same):
-    assert _same_word(language([first, second], np.ones((2, 2))), 0, 1) == same
+    assert _same_word(vocabulary([first, second]), np.ones((2, 2)), 0, 1) == same
 
 
 def test_words_that_only_look_alike_are_both_kept():
-    assert not _same_word(language(["police", "policy"], np.eye(2)), 0, 1)
+    assert not _same_word(vocabulary(["police", "policy"]), np.eye(2), 0, 1)
+    assert not _same_word(vocabulary(["police", "policy"]), None, 0, 1)
+    assert _same_word(vocabulary(["Nutzer", "Nutzern"]), None, 0, 1)
