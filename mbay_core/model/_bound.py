@@ -17,6 +17,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
+from mbay_core.model._products import FixedProduct
+
 
 def weighted_rows(counts: sparse.csr_matrix, rows: Tensor) -> Tensor:
     """counts @ rows, on the device of `rows`."""
@@ -101,22 +103,41 @@ class Normaliser:
         centres = sums / mass[:, None]
         return cls(mass.log(), centres, row_moments(bias, rows - centres[groups])[1])
 
-    def to(self, device: torch.device) -> Normaliser:
+    def __call__(self, mean: Tensor, variance: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The value (documents, 1), and the mean and mean square of the rows under the softmax inside it."""
+        logits = self._logits(torch.cat([mean - anchor * variance, variance / 2], dim=1))
+        probability = logits.softmax(dim=1)
+        value = logits.amax(dim=1, keepdim=True) - probability.amax(dim=1, keepdim=True).log()
+        first, second = self._moments(probability).chunk(2, dim=1)
+        return value + (anchor**2 * variance).sum(dim=1, keepdim=True) / 2, first, second
+
+    def fixed(self, device: torch.device) -> Normaliser:
+        """The same on `device`, made ready for many calls without gradients."""
         scatter = None if self.scatter is None else self.scatter.to(device)
-        return Normaliser(self.bias.to(device), self.rows.to(device), scatter)
+        return _FixedNormaliser(self.bias.to(device), self.rows.to(device), scatter)
 
     @cached_property
     def _powers(self) -> Tensor:
         return torch.cat([self.rows, self.rows**2], dim=1)
 
-    def __call__(self, mean: Tensor, variance: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The value (documents, 1), and the mean and mean square of the rows under the softmax inside it."""
-        weights = torch.cat([mean - anchor * variance, variance / 2], dim=1)
-        logits = torch.addmm(self.bias, weights, self._powers.T)
-        probability = logits.softmax(dim=1)
-        value = logits.amax(dim=1, keepdim=True) - probability.amax(dim=1, keepdim=True).log()
-        first, second = (probability @ self._powers).chunk(2, dim=1)
-        return value + (anchor**2 * variance).sum(dim=1, keepdim=True) / 2, first, second
+    def _logits(self, weights: Tensor) -> Tensor:
+        return torch.addmm(self.bias, weights, self._powers.T)
+
+    def _moments(self, probability: Tensor) -> Tensor:
+        return probability @ self._powers
+
+
+class _FixedNormaliser(Normaliser):
+    @cached_property
+    def _products(self) -> tuple[FixedProduct, FixedProduct]:
+        powers = torch.cat([self.rows, self.rows**2], dim=1)  # not kept: the products may copy it
+        return FixedProduct(powers, self.bias), FixedProduct(powers.T)
+
+    def _logits(self, weights: Tensor) -> Tensor:
+        return self._products[0](weights)
+
+    def _moments(self, probability: Tensor) -> Tensor:
+        return self._products[1](probability)
 
 
 def bound_and_gradient(

@@ -19,12 +19,12 @@ from mbay_core.model._bound import (
     row_moments,
     weighted_rows,
 )
+from mbay_core.model._devices import BatchSize
 
 _FAST_STEPS = 6
 _MOST_STEPS = 200
 _TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
-_DOCUMENTS_AT_ONCE = 1024
-_SMALL_BLOCK, _LARGE_BLOCK = 64, 128
+_SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024
 
 
 class Inference:
@@ -44,32 +44,31 @@ class Inference:
         self._prior_precision = prior_precision
         self._device = device
         self._on_cpu = torch.from_numpy(bias), torch.from_numpy(rows), torch.from_numpy(groups).long()
-        self._exact = Normaliser(*self._on_cpu[:2]).to(device)
+        self._exact = Normaliser(*self._on_cpu[:2]).fixed(device)
         self._centre, covariance = row_moments(self._exact.bias, self._exact.rows)
         self._curvature = Curvature.of(covariance, prior_precision)
+        # A document needs its logits and probabilities, and some thirty copies of its state.
+        needs = 4 * (3 * rows.shape[0] + 90 * rows.shape[1])
+        self._batch = BatchSize.fitting(device, needs, on_cpu=1024, most=8192)
 
     @cached_property
     def _coarse(self) -> Normaliser:
         # Summed on the CPU, where the order of the additions is fixed.
-        return Normaliser.coarse(*self._on_cpu).to(self._device)
+        return Normaliser.coarse(*self._on_cpu).fixed(self._device)
 
     def posteriors(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances, each of shape (documents, K)."""
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
         variance = np.empty_like(mean)
-        for first in range(0, len(mean), _DOCUMENTS_AT_ONCE):
-            part = slice(first, first + _DOCUMENTS_AT_ONCE)
-            sums, length = self._statistics(counts[part])
-            start = (
-                torch.zeros_like(sums),
-                self._curvature.variance(length).log(),
-                self._centre.expand_as(sums),
-            )
-            state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS)
-            if mode == "converged":
-                state = self._climb(self._exact, state, sums, length, _MOST_STEPS)
-            found_mean, log_variance, _ = state.chunk(3, dim=1)
-            mean[part], variance[part] = found_mean.cpu().numpy(), log_variance.exp().cpu().numpy()
+        done = 0
+
+        def solve_next(size: int) -> int:
+            part = slice(done, done + size)
+            mean[part], variance[part] = self._solve(counts[part], mode)
+            return size
+
+        while done < len(mean):
+            done += self._batch.attempt(solve_next)
         return mean, variance
 
     def bounds(self, counts: sparse.csr_matrix, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -95,6 +94,18 @@ class Inference:
         shares *= total @ mean / max(total @ total, 1e-20)
         return shares + weight * (mean - shares.sum(axis=0))
 
+    def _solve(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
+        sums, length = self._statistics(counts)
+        start = (torch.zeros_like(sums), self._curvature.variance(length).log(), self._centre.expand_as(sums))
+        state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS)
+        if mode == "converged":
+            state = self._climb(self._exact, state, sums, length, _MOST_STEPS)
+        mean, log_variance, _ = state.chunk(3, dim=1)
+        return mean.cpu().numpy(), log_variance.exp().cpu().numpy()
+
+    def _block(self, on_cpu: int) -> int:
+        return min(on_cpu if self._device.type == "cpu" else _GPU_BLOCK, self._batch.rows)
+
     def _statistics(self, counts: sparse.csr_matrix) -> tuple[Tensor, Tensor]:
         return weighted_rows(counts, self._exact.rows), lengths(counts, self._centre)
 
@@ -107,7 +118,8 @@ class Inference:
         steps: int,
     ) -> Tensor:
         dim = sums.shape[1]
-        block = _SMALL_BLOCK if normaliser is self._exact else _LARGE_BLOCK
+        large_block = self._block(_LARGE_BLOCK)
+        block = self._block(_SMALL_BLOCK) if normaliser is self._exact else large_block
         anchor_curvature = (length * self._curvature.variance(length)).clamp(min=1e-6)
 
         def evaluate(packed: Tensor) -> Tensor:
@@ -122,7 +134,7 @@ class Inference:
         def precondition(vectors: Tensor, rows: Tensor) -> Tensor:
             mean, log_variance, anchor = vectors.chunk(3, dim=1)
             packed = torch.cat([mean, length[rows]], dim=1)
-            solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, _LARGE_BLOCK)
+            solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, large_block)
             return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
 
         return ascend(objective, precondition, state, steps, _TOLERANCE * dim)

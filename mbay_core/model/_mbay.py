@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from mbay_core._errors import MBayError
 from mbay_core.model._card import (
@@ -106,7 +109,22 @@ class MBay(Model):
         return _DOCUMENTS_AT_ONCE[inference]
 
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
-        counts = self._evidence(texts, code, ignore)
+        return self._place_counts(self._evidence(texts, code, ignore), code, inference)
+
+    def _place_each(
+        self, batches: Iterable[tuple[list[str], str]], inference: str, ignore: Collection[str]
+    ) -> Iterator[Placed]:
+        """Several batches are counted side by side. Then torch has every core: sharing them slows both."""
+        threads, waiting = torch.get_num_threads(), iter(batches)
+        with ThreadPoolExecutor(threads) as pool:
+            while wave := list(islice(waiting, 2 * threads)):
+                for _, code in wave:
+                    self._counter(code)  # read once, not by each thread
+                counted = list(pool.map(lambda batch: self._evidence(batch[0], batch[1], ignore), wave))
+                for (_, code), counts in zip(wave, counted, strict=True):
+                    yield self._place_counts(counts, code, inference)
+
+    def _place_counts(self, counts: WordCounts, code: str, inference: str) -> Placed:
         known = counts.matrix.getnnz(axis=1) > 0
         mean, variance = self._inference(code).posteriors(counts.matrix[known], inference)
         return Placed(known, mean, variance, counts.tokens, counts.coverage)

@@ -1,24 +1,19 @@
-"""Texts to sparse counts over a vocabulary.
-
-Python touches each distinct piece of text once; sparse products do the rest:
-documents × pieces, pieces × words, words × vocabulary.
-"""
+"""Texts to sparse counts over a vocabulary: documents × words, times words × vocabulary."""
 
 from __future__ import annotations
 
 from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from mbay_core.text._bulk import count_folded
+from mbay_core.text._packed import HashIndex, PackedWords
 from mbay_core.text._stems import StemIndex
-from mbay_core.text._tokens import fold, pieces, tokenize, words_in
 from mbay_core.text._vocabulary import LONGEST_WORD, Vocabulary
-
-_CACHED_PIECES = 2**18
 
 
 class Numbering(dict[str, int]):
@@ -38,12 +33,16 @@ class WordCounts:
 
 class WordCounter:
     def __init__(self, vocabulary: Vocabulary, language: str) -> None:
-        self._vocabulary = vocabulary
+        self._known = PackedWords.of(vocabulary.words)
         self._language = language
 
     @cached_property
+    def _index(self) -> HashIndex:
+        return HashIndex(self._known.hashes, np.arange(len(self._known)))
+
+    @cached_property
     def _stems(self) -> StemIndex:
-        return StemIndex(self._vocabulary.words)
+        return StemIndex(self._known)
 
     def count(
         self,
@@ -53,42 +52,35 @@ class WordCounter:
         repeat_power: float = 1.0,
     ) -> WordCounts:
         """A word used n times in a text counts n ** `repeat_power` times."""
-        numbering = Numbering()
-        by_piece = number_rows((pieces(text, self._language) for text in texts), numbering)
-        by_word, words = words_of_pieces(by_piece, numbering)
+        by_word, words = count_folded(texts, self._language)
         if ignore:
-            entries = [ignore] if isinstance(ignore, str) else ignore
-            ignored = {word for entry in entries for word in tokenize(entry, self._language)}
-            kept = [number for number, word in enumerate(words) if word not in ignored]
-            by_word, words = by_word[:, kept], [words[number] for number in kept]
-        return self.count_words(by_word, words, known_only, repeat_power)
-
-    def count_words(
-        self, by_word: sparse.csr_matrix, words: Sequence[str], known_only: bool, repeat_power: float
-    ) -> WordCounts:
-        """From counts over any folded `words` to counts over the vocabulary."""
+            ignored = count_folded([ignore] if isinstance(ignore, str) else ignore, self._language)[1]
+            kept = np.flatnonzero(~np.isin(words.hashes, ignored.hashes))
+            by_word, words = by_word[:, kept], words.take(kept)
         shares = self.resolve(words, known_only)
-        tokens = np.asarray(by_word.sum(axis=1)).ravel()
-        covered = by_word @ np.asarray(shares.sum(axis=1)).ravel()
-        matrix = (by_word.power(repeat_power) @ shares).astype(np.float32)
-        matrix.sort_indices()
+        tokens = by_word @ np.ones(len(words), np.float32)
+        covered = by_word @ (shares @ np.ones(shares.shape[1]))
+        tempered = by_word.data.astype(np.float64)
+        repeated = np.flatnonzero(tempered != 1)
+        tempered[repeated] **= repeat_power
+        matrix = sparse.csr_matrix((tempered, by_word.indices, by_word.indptr), by_word.shape) @ shares
+        matrix.data = matrix.data.astype(np.float32)
         coverage = covered / np.maximum(tokens, 1)
-        return WordCounts(matrix, tokens.astype(np.int32), coverage.astype(np.float32))
+        # Turning the matrix twice sorts its rows, and faster than sorting does.
+        return WordCounts(matrix.tocsc().tocsr(), tokens.astype(np.int32), coverage.astype(np.float32))
 
-    def resolve(self, words: Sequence[str], known_only: bool = False) -> sparse.csr_matrix:
+    def resolve(self, words: Sequence[str] | PackedWords, known_only: bool = False) -> sparse.csr_matrix:
         """Shape (words, V): a known word is itself, an unknown one is fractions of its relatives."""
-        index = self._vocabulary.index
-        ends, columns, shares = [0], [], []
-        for word in words:
-            if (number := index.get(word)) is not None:
-                columns.append(number)
-                shares.append(1.0)
-            elif not known_only and len(word) <= 2 * LONGEST_WORD:
-                for number, share in self._stems.parts(word):
-                    columns.append(number)
-                    shares.append(share)
-            ends.append(len(columns))
-        return sparse.csr_matrix((shares, columns, ends), shape=(len(words), len(index)), dtype=np.float64)
+        packed = words if isinstance(words, PackedWords) else PackedWords.of(words)
+        numbers = self._index.find(packed.hashes)
+        rows = np.flatnonzero(numbers >= 0)
+        columns, shares = numbers[rows], np.ones(len(rows))
+        unknown = np.flatnonzero((numbers < 0) & (packed.lengths <= 2 * LONGEST_WORD))
+        if len(unknown) and not known_only:
+            holders, parts, fractions = self._stems.parts(packed.take(unknown))
+            rows, columns = np.concatenate([rows, unknown[holders]]), np.concatenate([columns, parts])
+            shares = np.concatenate([shares, fractions])
+        return sparse.csr_matrix((shares, (rows, columns)), shape=(len(packed), len(self._known)))
 
 
 def number_rows(rows: Iterable[Iterable[str]], numbering: Numbering) -> sparse.csr_matrix:
@@ -100,14 +92,3 @@ def number_rows(rows: Iterable[Iterable[str]], numbering: Numbering) -> sparse.c
     return sparse.csr_matrix(
         (np.ones(len(numbers)), np.asarray(numbers), np.asarray(ends)), shape=(len(ends) - 1, len(numbering))
     )
-
-
-def words_of_pieces(by_piece: sparse.csr_matrix, numbered: Numbering) -> tuple[sparse.csr_matrix, list[str]]:
-    words = Numbering()
-    by_word = by_piece @ number_rows(map(_folded_words, numbered), words)
-    return by_word, list(words)
-
-
-@lru_cache(maxsize=_CACHED_PIECES)
-def _folded_words(piece: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(fold, words_in(piece))))

@@ -1,15 +1,20 @@
 """Text to words, in every script.
 
 A text is cut into pieces at white space (and by ICU's dictionaries where a script has no spaces). Each piece
-holds zero or more words, and each word is folded to a key. Pieces repeat, so callers cache the work on them.
+holds zero or more words, and each word is folded to a key. These are the rules; `_bulk` applies them fast.
 """
 
 import html
+import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import regex
 from icu4py.breakers import WordBreaker
+
+from mbay_core.text._packed import code_points, text_of
 
 TOKENISER = {"version": 1, "normal_form": "NFKC", "case": "folded", "segmenter": "ICU"}
 """Recorded in every model. A change to the keys that words get needs a new version beside this one."""
@@ -24,13 +29,17 @@ _MARKUP = regex.compile(
     | (?: https?:// | ftp:// | \bwww\. ) [!#-;=?-~]+
     | (?<![a-z0-9_.+-]) [a-z0-9_.+-]{{1,64}} @ [a-z0-9-]+ (?:\.[a-z0-9-]+)+"""
 )
-_SIGNS_OF_MARKUP = ("<", "://", "@", "ww.", "WW.")
+SIGN_OF_MARKUP = r"[<&@]|://|[wW][wW]\."
+"""A text without a match needs no cleaning."""
+_SIGN_OF_MARKUP = re.compile(SIGN_OF_MARKUP)
 # Only entities closed by a semicolon: "R&D&copy" is not markup.
 _ENTITY = regex.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
-_UNSPACED = regex.compile(
-    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-    r"\uff66-\uff9f\U00020000-\U000323af]"
+UNSPACED = (
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\uff66-\uff9f\U00020000-\U000323af]"
 )
+"""The characters of scripts without spaces, as a pattern that RE2 reads too."""
+_UNSPACED = re.compile(UNSPACED)
 # The joiners shape words and the zero-width space parts them; other invisible characters mean nothing.
 # NFKC would glue the trademark signs to their word as letters.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Default_Ignorable_Code_Point}™℠\ud800-\udfff]--[\u200b-\u200d]]")
@@ -50,6 +59,7 @@ _VARIANTS = str.maketrans(
     {"ı": "i", "ё": "е", "أ": "ا", "إ": "ا", "آ": "ا", "ٱ": "ا"}
     | dict.fromkeys("\u200d'’ʼـ\u0670" + "".join(map(chr, range(0x064B, 0x0653))), "")
 )
+_WIDE_PUNCTUATION = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；！？（）％…\u3000\xa0"]
 _ASCII_PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
@@ -59,14 +69,38 @@ def tokenize(text: str, language: str = "") -> list[str]:
 
 
 def pieces(text: str, language: str = "") -> list[str]:
+    text = cleaned(text)
+    if is_unspaced(text):
+        (text,) = spaced([text], language)
+    return text.split()
+
+
+def cleaned(text: str) -> str:
+    """Without markup."""
     text = unescaped(text)
-    if any(sign in text for sign in _SIGNS_OF_MARKUP):
-        text = _MARKUP.sub(" ", text)
-    if text.isascii() or not _UNSPACED.search(text):
-        return text.split()
+    if "<" in text:
+        return _MARKUP.sub(" ", text)
+    # The pattern is slow, and only tags reach across spaces.
+    kept, done = [], 0
+    while sign := _SIGN_OF_MARKUP.search(text, done):
+        start, end = max(text.rfind(" ", done, sign.start()), done), text.find(" ", sign.end())
+        end = len(text) if end < 0 else end
+        kept += [text[done:start], _MARKUP.sub(" ", text[start:end])]
+        done = end
+    return "".join([*kept, text[done:]])
+
+
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and _UNSPACED.search(text) is not None
+
+
+def spaced(texts: Sequence[str], language: str) -> list[str]:
+    """With a space between words. Starting ICU costs more than a short text does, so all go in as one."""
+    # Chinese punctuation would send nearly every text down NFKC's slow path.
+    joined = "\n".join(normalise(_narrowed(text).replace("\n", "\v")) for text in texts)
     # NFKC takes the Thai and Lao vowel "am" apart, and ICU's dictionaries know it only whole.
-    text = _normalise(text).replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
-    return list(WordBreaker(_simplify(text, language), "und"))
+    joined = joined.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
+    return " ".join(WordBreaker(_simplify(joined, language), "und")).split("\n")
 
 
 def unescaped(text: str) -> str:
@@ -79,7 +113,7 @@ def words_in(piece: str) -> list[str]:
     if piece.isascii():
         bare = piece.strip(_ASCII_PUNCTUATION)
         return [bare] if bare.isalpha() else _WORD.findall(piece)
-    return _WORD.findall(_normalise(piece))
+    return _WORD.findall(normalise(piece))
 
 
 def fold(word: str) -> str:
@@ -101,7 +135,7 @@ def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, i
     folded: list[str] = []
     origins: list[tuple[int, int]] = []
     for match in regex.finditer(rf"{_ENTITY.pattern}|\X", blanked):
-        character = _simplify(_normalise(_ENTITY.sub(_unescape, match[0])), language)
+        character = _simplify(normalise(_ENTITY.sub(_unescape, match[0])), language)
         key = _bare(fold(character))
         folded.append(key)
         origins.extend([match.span()] * len(key))
@@ -127,19 +161,26 @@ def _unescape(match: regex.Match[str]) -> str:
     return html.unescape("&" + (match[0][1:].replace("amp;", "") or "amp;"))
 
 
-def _normalise(text: str) -> str:
+def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
 
 
+def _narrowed(text: str) -> str:
+    for wide, narrow in _WIDE_PUNCTUATION:
+        text = text.replace(wide, narrow)
+    return text
+
+
 def _simplify(text: str, language: str) -> str:
-    return text.translate(_simplified_characters()) if language == "zh" else text
+    return text_of(_simplified_characters().take(code_points(text))) if language == "zh" else text
 
 
 @cache
-def _simplified_characters() -> dict[int, str]:
+def _simplified_characters() -> np.ndarray:
     """Traditional to simplified, a character at a time, so that positions in the text stay as they are."""
     from opencc import OpenCC
 
-    traditional = [chr(point) for point in range(0x3400, 0xA000)]
-    simplified = OpenCC("t2s").convert(" ".join(traditional)).split(" ")
-    return {ord(old): new for old, new in zip(traditional, simplified, strict=True) if old != new}
+    table = np.arange(0x110000, dtype=np.uint32)
+    traditional = " ".join(text_of(table[0x3400:0xA000]))
+    table[0x3400:0xA000] = code_points(OpenCC("t2s").convert(traditional))[::2]
+    return table

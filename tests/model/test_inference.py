@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import sparse
@@ -9,6 +10,7 @@ from mbay_core.model._bound import Curvature, Normaliser, bound_and_gradient, ro
 from mbay_core.model._inference import Inference
 from mbay_core.model._language import group_words
 from mbay_core.model._plain import infer_plain, sampled_bound
+from mbay_core.model._products import FixedProduct
 
 CPU = torch.device("cpu")
 
@@ -137,6 +139,52 @@ def test_word_shares_sum_to_the_posterior_mean(toy_world, toy_model):
 def test_mistaken_calls_name_their_cause(toy_model, arguments, options, cause):
     with pytest.raises(MBayError, match=cause):
         toy_model.infer(*arguments, **options)
+
+
+def test_inference_goes_on_in_smaller_batches_when_memory_runs_out(monkeypatch):
+    bias, rows, counts = problem(900, 16, [3, 20, 500] * 30, spread=0.4)
+    expected = np.hstack(inference_for(bias, rows).posteriors(counts, "converged"))
+    product, sizes = FixedProduct.__call__, []
+
+    def in_little_memory(self, inputs):
+        sizes.append(len(inputs))
+        if len(inputs) > 20:
+            raise torch.OutOfMemoryError
+        return product(self, inputs)
+
+    monkeypatch.setattr(FixedProduct, "__call__", in_little_memory)
+    found = np.hstack(inference_for(bias, rows).posteriors(counts, "converged"))
+    assert (sizes[0], sizes[-1]) == (128, 16)
+    assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_factors_as_short_as_a_gpu_takes_them_reach_the_same_bound(monkeypatch):
+    bias, rows, counts = problem(900, 16, [3, 20, 500] * 10, spread=0.4)
+    exact = inference_for(bias, rows)
+    expected = exact.posteriors(counts, "converged")
+
+    def as_tf32(values):
+        return ((values.contiguous().view(torch.int32) + 0x1000) & ~0x1FFF).view(torch.float32)
+
+    class Shortened(FixedProduct):
+        def __init__(self, matrix, bias=None):
+            super().__init__(as_tf32(matrix), bias)
+
+        def __call__(self, inputs):
+            return super().__call__(as_tf32(inputs))
+
+    monkeypatch.setattr("mbay_core.model._bound.FixedProduct", Shortened)
+    found = inference_for(bias, rows).posteriors(counts, "converged")
+    assert not np.array_equal(found[0], expected[0])
+    assert exact.bounds(counts, *found) == pytest.approx(exact.bounds(counts, *expected), abs=0.02)
+
+
+def test_counting_on_several_threads_gives_the_rows_of_one(toy_world, toy_model, monkeypatch):
+    table = pd.concat([toy_world.documents(30, code) for code in ("en", "de")]).sample(frac=1, random_state=0)
+    expected = toy_model.infer(table).mean
+    monkeypatch.setattr("mbay_core.model._model._CHARACTERS_AT_ONCE", 1000)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert toy_model.infer(table).mean == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU")

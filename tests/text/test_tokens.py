@@ -1,9 +1,11 @@
 import unicodedata
+from collections import Counter
 
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from mbay_core.text._bulk import count_folded
 from mbay_core.text._counting import WordCounter
 from mbay_core.text._tokens import fold, locate, tokenize
 from mbay_core.text._vocabulary import Vocabulary, tally_texts
@@ -124,3 +126,32 @@ def test_any_text_gives_words_that_can_be_located_and_counted(text):
 @given(st.lists(st.text("abzäéßøжщαωकखिीகா", min_size=1, max_size=8).map("b{}".format), max_size=8))
 def test_words_written_with_punctuation_are_read_back(words):
     assert tokenize("“" + "”, (".join(words) + ").") == [fold(word) for word in words]
+
+
+def assert_counted_as_tokenized(texts, language=""):
+    counts, words = count_folded(texts, language)
+    spelled = words.tolist()
+    assert len(set(spelled)) == len(spelled)
+    for text, row in zip(texts, counts, strict=True):
+        found = {spelled[column]: count for column, count in zip(row.indices, row.data, strict=True)}
+        assert found == Counter(tokenize(text, language)), text
+
+
+AWKWARD = [
+    *"aAİßǰ5²½ .'’ʼ´-\n\r\xa0\u00ad\u200b\u200c\u200d\u0301\u0338=™ﬁΣём\ud800😀",
+    *"कि़्ொன்ണ്أَـ한\u1100\u1161經济，…ｶﾞน้ำ",
+    *["\u0bc6\u0bbe", "<b>", "&amp;", "&#20013;", "a@b.cd", "www.a.bc", "http://a"],
+]
+
+
+@seed(0)
+@settings(max_examples=400, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(AWKWARD), max_size=12).map("".join), max_size=6), st.booleans())
+def test_many_texts_at_once_give_the_words_of_each(texts, chinese):
+    assert_counted_as_tokenized(texts, "zh" if chinese else "")
+
+
+def test_every_character_is_counted_as_the_rules_read_it():
+    characters = [chr(point) for point in range(0x10000)]
+    blocks = [characters[start : start + 128] for start in range(0, len(characters), 128)]
+    assert_counted_as_tokenized([" ".join(f"{c} a{c}b м'{c} 1{c} क{c}" for c in block) for block in blocks])
