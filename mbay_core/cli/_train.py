@@ -21,23 +21,53 @@ EpochsOption = Annotated[int, typer.Option("--epochs", min=1, help="Passes over 
 VocabularyOption = Annotated[int, typer.Option("--vocabulary", min=2, help="The most words a language.")]
 
 
+def _number(flag: str, help: str, panel: str | None = None, least: int = 1, most: int | None = None) -> Any:
+    return typer.Option(flag, min=least, max=most, help=help, rich_help_panel=panel, show_default=False)
+
+
 def train(
     parallel: ParallelArgument,
     out: NewModelOption,
     languages: Annotated[str | None, typer.Option(help="Such as en,de. Default: all in the text.")] = None,
-    dim: Annotated[int, typer.Option(min=1, max=4096, help="K, the size of the embeddings.")] = 128,
-    encoder: Annotated[Literal["mbay"], typer.Option(help="The kind of model.")] = "mbay",
-    vocabulary: VocabularyOption = 30_000,
-    epochs: EpochsOption = 6,
+    encoder: Annotated[
+        Literal["mbay", "bicvm-add", "bicvm-bi", "laser"], typer.Option(help="The kind of model.")
+    ] = "mbay",
+    dim: Annotated[
+        int | None, _number("--dim", "K, the size of the embeddings. Default: 128; laser 256.", most=4096)
+    ] = None,
+    vocabulary: Annotated[
+        int | None,
+        _number("--vocabulary", "The most words a language. Default: 30,000; laser 16,000 pieces.", least=2),
+    ] = None,
+    epochs: Annotated[int | None, _number("--epochs", "Passes over the text. Default: 6; laser 10.")] = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
+    doc: Annotated[
+        bool, typer.Option("--doc", help="Also train on whole documents, by `doc`.", rich_help_panel="BiCVM")
+    ] = False,
+    noise: Annotated[int | None, _number("--noise", "k, noise samples a pair. Default: 50.", "BiCVM")] = None,
+    steps: Annotated[int | None, _number("--steps", "The most steps. Default: 6,000.", "laser")] = None,
+    layers: Annotated[int | None, _number("--layers", "Of the BiLSTM. Default: 1.", "laser")] = None,
+    piece_dim: Annotated[
+        int | None, _number("--piece-dim", "The size of a piece's vector. Default: 128.", "laser")
+    ] = None,
+    decoder_dim: Annotated[
+        int | None, _number("--decoder-dim", "The size of the decoder. Default: 256.", "laser")
+    ] = None,
 ) -> None:
-    """Train a model on parallel text. The same command resumes a run that was stopped."""
+    """Train a model on parallel text. For MBay, the same command resumes a run that was stopped."""
+    from mbay_core.model._card import given_options
+
+    chosen = {"dim": dim, "vocabulary_size": vocabulary, "epochs": epochs, "doc": doc or None, "noise": noise}
+    chosen |= {"steps": steps, "layers": layers, "piece_dim": piece_dim, "decoder_dim": decoder_dim}
+    options = given_options(encoder, chosen, spell=lambda name: "--" + name.replace("_", "-"))
+
     from mbay_core.model import _training
 
-    with _resumable(out) as reporting:
-        options = {"vocabulary_size": vocabulary, "epochs": epochs, "seed": seed, **reporting}
-        model = _training.train(parallel, languages, dim=dim, device=device, **options)
+    with (_resumable if encoder == "mbay" else _in_one_go)(out) as reporting:
+        model = _training.train(
+            parallel, languages, encoder=encoder, seed=seed, device=device, **options, **reporting
+        )
         if current_cluster().leads:
             model.save(out)
 
@@ -61,18 +91,38 @@ def extend(
         _training.extend(Model.load(model, device), parallel, languages, **options).save(out)
 
 
+def _check_out(out: Path) -> None:
+    from mbay_core._storage import MANIFEST
+    from mbay_core.model._card import check_new_model_folder
+
+    check_new_model_folder(out)
+    if (out / MANIFEST).exists():
+        warn(f"The model in {out} will be replaced when training ends.")
+
+
+@contextmanager
+def _in_one_go(out: Path) -> Iterator[dict[str, Any]]:
+    def on_epoch(epoch: int, epochs: int, found: float | None) -> None:
+        measure = "too little text to hold any out"
+        if found is not None:
+            measure = f"{found:.1%} of held-out sentences find their translation"
+        say(f"Epoch {epoch} of {epochs}: {measure}")
+
+    _check_out(out)
+    with progress_bar() as progress:
+        yield {"progress": progress, "on_epoch": on_epoch, "warn": warn}
+    say(f"Wrote {out}")
+
+
 @contextmanager
 def _resumable(out: Path) -> Iterator[dict[str, Any]]:
     from mbay_core._storage import MANIFEST
-    from mbay_core.model._card import check_new_model_folder
     from mbay_core.model._schedule import remove_checkpoint
 
     if not current_cluster().leads:  # under torchrun, one process reports and writes for all
         yield {"warn": warn}
         return
-    check_new_model_folder(out)
-    if (out / MANIFEST).exists():
-        warn(f"The model in {out} will be replaced when training ends.")
+    _check_out(out)
     checkpoint = Path(f"{out.resolve()}.checkpoint")
     if (checkpoint / MANIFEST).exists():
         say(f"Resuming from {checkpoint}")

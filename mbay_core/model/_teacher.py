@@ -23,14 +23,15 @@ TEACHER_LANGUAGES = frozenset(
     "nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh".split()
 )
 _TOKENS_A_BATCH = 1024
+_EXTRA = ("sentence_transformers", "wordfreq")
 
 
-def has_extra() -> bool:
-    return bool(find_spec("sentence_transformers") and find_spec("wordfreq"))
+def has_extra(modules: Sequence[str] = _EXTRA) -> bool:
+    return all(map(find_spec, modules))
 
 
-def require_extra() -> None:
-    if not has_extra():
+def require_extra(modules: Sequence[str] = _EXTRA) -> None:
+    if not has_extra(modules):
         raise MBayError(
             "This needs the extra `teacher`. In mbay's folder, run `python run_app.py --extra teacher`, "
             'or `pip install ".[teacher]"` in an environment of your own.'

@@ -5,10 +5,11 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
-from mbay_core.model._card import new_hyperparameters
+from mbay_core.model._card import given_options, new_hyperparameters
 from mbay_core.model._devices import choose_device
 from mbay_core.model._extending import join_languages
 from mbay_core.model._fitting import fit
@@ -31,24 +32,37 @@ def train(
     parallel: Parallel,
     languages: Collection[str] | None = None,
     *,
-    dim: int = 128,
-    vocabulary_size: int = 30_000,
-    epochs: int = 6,
+    encoder: str = "mbay",
+    dim: int | None = None,
+    vocabulary_size: int | None = None,
+    epochs: int | None = None,
     seed: int = 0,
     device: str = "auto",
     checkpoint: str | Path | None = None,
     progress: Progress = silent,
     on_epoch: EpochReport | None = None,
     warn: Warn = warnings.warn,
+    **options: int,
 ) -> Model:
     """Train from scratch on files, folders or tables of parallel text.
 
     A table has one column of text for each language. Without `languages`, all that the text has are trained.
     With a `checkpoint` folder, the same call resumes a run that was stopped.
+
+    `encoder` is mbay, bicvm-add, bicvm-bi or laser. Each has its own default sizes. BiCVM also takes the
+    options `doc` and `noise`; laser takes `steps`, `layers`, `piece_dim` and `decoder_dim`.
     """
+    sizes = {"dim": dim, "vocabulary_size": vocabulary_size, "epochs": epochs}
+    given = given_options(encoder, {**sizes, "checkpoint": checkpoint, **options})
+    if encoder != "mbay":
+        from mbay_core.baselines._training import train_baseline
+
+        reporting: dict[str, Any] = {"progress": progress, "on_epoch": on_epoch, "warn": warn}
+        return train_baseline(encoder, parallel, languages, given, seed=seed, device=device, **reporting)
+    dim, vocabulary_size = given.get("dim", 128), given.get("vocabulary_size", 30_000)
     if not 1 <= dim <= 4096:
         raise MBayError(f"dim must be between 1 and 4096, not {dim}.")
-    schedule, target = Schedule(epochs, seed), choose_device(device)
+    schedule, target = Schedule(given.get("epochs", 6), seed), choose_device(device)
     watch = Watch(progress, on_epoch, None if checkpoint is None else Path(checkpoint))
     wanted = None if languages is None else language_codes(languages)
     if wanted is not None and len(wanted) < 2:

@@ -1,0 +1,102 @@
+"""Parallel text as pairs of sentences, in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mbay_core._errors import MBayError
+from mbay_core._progress import Progress, silent
+from mbay_core.baselines._sequences import Sequences, numbered_words
+from mbay_core.model._held_out import draw_rows
+from mbay_core.model._training_text import Parallel, Warn, _tables, language_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """The rows that pair two languages."""
+
+    pivot: str
+    other: str
+    rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    languages: list[str]  # the one with the most rows first
+    sentences: dict[str, Sequences]  # a list for each training row; empty for a gap
+    words: dict[str, list[str]]
+    links: list[Link]
+    document: np.ndarray  # for each training row; -1 where there is none
+    held_out: pd.DataFrame  # a column of text for each language
+
+    @property
+    def rows(self) -> int:
+        return len(np.unique(np.concatenate([link.rows for link in self.links])))
+
+
+def read_pairs(
+    parallel: Parallel, languages: Collection[str] | None, warn: Warn, progress: Progress = silent
+) -> Pairs:
+    """A row in many languages pairs the commonest of them with each of the others."""
+    wanted = None if languages is None else language_codes(languages)
+    if wanted is not None and len(wanted) < 2:
+        raise MBayError(f"Training needs at least two languages, and was given only {', '.join(wanted)}.")
+    table, held_out = read_rows(parallel, wanted, warn, progress)
+    sentences, words = {}, {}
+    for done, code in enumerate(held_out.columns):
+        progress("Finding words", done, held_out.shape[1])
+        sentences[code], words[code] = numbered_words(table[code].tolist(), code)
+    present = pd.DataFrame({code: own.lengths > 0 for code, own in sentences.items()})
+    usable = present.sum(axis=1) > 1
+    if not usable.any():
+        among = f" among {', '.join(wanted)}" if wanted else ""
+        raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
+    if not usable.all():
+        warn(f"{(~usable).sum():,} rows have words in under two languages and are not used.")
+    sizes = present[usable].sum()
+    codes = sorted(sizes.index[sizes > 0], key=lambda code: (-sizes[code], code != "en"))
+    if absent := [code for code in wanted or () if code not in codes]:
+        raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
+    pivots = present[codes].to_numpy().argmax(axis=1)
+    links = [
+        Link(pivot, other, rows)
+        for number, pivot in enumerate(codes)
+        for other in codes[number + 1 :]
+        if len(rows := np.flatnonzero((pivots == number) & present[pivot] & present[other]))
+    ]
+    _require_chain(codes, links)
+    return Pairs(codes, sentences, words, links, table["doc"].to_numpy(), held_out[codes])
+
+
+def read_rows(
+    parallel: Parallel, languages: list[str] | None, warn: Warn, progress: Progress = silent
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training rows, whose `doc` is a number, and the rows that MBay's training holds out too."""
+    parts, held, rows = [], [], 0
+    for table in _tables(parallel, languages, warn):
+        progress("Reading parallel text", rows, 0)
+        names = table["doc"] if "doc" in table else pd.Series("", index=table.index)
+        parts.append(table.assign(doc=np.where(names == "", -1, rows + pd.factorize(names)[0])))
+        held.append(draw_rows(table)[0])
+        rows += len(table)
+    if not parts:
+        return pd.DataFrame({"doc": []}), pd.DataFrame()
+    whole, is_held = pd.concat(parts, ignore_index=True).fillna(""), np.concatenate(held)
+    return whole[~is_held], whole[is_held].drop(columns="doc")
+
+
+def _require_chain(codes: list[str], links: list[Link]) -> None:
+    reached = {codes[0]}
+    for _ in codes:
+        reached |= {
+            c for link in links if reached & {link.pivot, link.other} for c in (link.pivot, link.other)
+        }
+    if apart := [code for code in codes if code not in reached]:
+        raise MBayError(
+            f"No chain of parallel text leads from {', '.join(apart)} to {codes[0]}. "
+            "Add text that links them."
+        )

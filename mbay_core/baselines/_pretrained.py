@@ -1,0 +1,157 @@
+"""Any sentence-transformers model. Needs the extra `teacher`."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mbay_core._errors import MBayError
+from mbay_core.baselines._pretrained_files import files_digest, full_name, model_folder
+from mbay_core.baselines._sequences import ignored_words
+from mbay_core.model._card import ModelSummary, model_store
+from mbay_core.model._devices import choose_device
+from mbay_core.model._model import Model, Placed
+from mbay_core.model._teacher import require_extra
+from mbay_core.text._tokens import locate, tokenize
+
+_LONG_DOCUMENTS = ("truncate", "average")
+_TOKENS_A_BATCH = 2048
+
+
+class Pretrained(Model):
+    def __init__(self, name: str, device: str = "auto", long_documents: str = "truncate") -> None:
+        if long_documents not in _LONG_DOCUMENTS:
+            raise MBayError(f"long_documents is truncate or average, not {long_documents!r}.")
+        self._name, self._long_documents = full_name(name), long_documents
+        target = choose_device(device)
+        require_extra(["sentence_transformers"])
+        self._folder = model_folder(self._name)
+        self._encoder = _load(self._folder, self._name, target.type)
+
+    @classmethod
+    def open(cls, summary: ModelSummary, device: str, long_documents: str | None) -> Pretrained:
+        """From the folder that `save` wrote."""
+        name, saved = summary.about.get("name"), summary.about.get("long_documents")
+        if not isinstance(name, str) or saved not in _LONG_DOCUMENTS:
+            raise model_store(summary.folder).damaged("it names no sentence-transformer")
+        model = cls(name, device, long_documents or saved)
+        if model._fingerprint_with(saved) != summary.fingerprint:
+            raise MBayError(
+                f"{name} has changed since {summary.folder} was saved. "
+                f"Use st:{name} and place the documents anew."
+            )
+        return model
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return ()
+
+    @cached_property
+    def dim(self) -> int:
+        return int(self._encoder.encode(["a"], show_progress_bar=False).shape[1])
+
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint_with(self._long_documents)
+
+    def save(self, path: str | Path) -> None:
+        """Only the name and the fingerprint are written: the weights stay where they are."""
+        store = model_store(path)
+        store.check_writable()
+        about = {"name": self._name, "long_documents": self._long_documents}
+        facts = {"languages": [], "dim": self.dim, "words": 0, "fingerprint": self.fingerprint}
+        store.commit({"encoder": "st", **facts, "about": about})
+
+    @cached_property
+    def _files_digest(self) -> str:
+        return files_digest(self._folder)
+
+    def _fingerprint_with(self, long_documents: str) -> str:
+        return hashlib.sha256(f"{self._files_digest} {long_documents}".encode()).hexdigest()[:16]
+
+    def _batch_size(self, inference: str) -> int:
+        return 256
+
+    def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
+        texts = [text.encode(errors="replace").decode() for text in texts]  # tokenisers refuse surrogates
+        if ignored := ignored_words(ignore, code):
+            texts = [_without(text, ignored, code) for text in texts]
+        tokens = np.array([len(tokenize(text, code)) for text in texts])
+        chunks = [self._chunks(text) for text, words in zip(texts, tokens, strict=True) if words]
+        vectors = iter(self._encode([chunk for own in chunks for chunk in own]))
+        means = [np.average([next(vectors) for _ in own], 0, [size for _, size in own]) for own in chunks]
+        mean = np.array(means, dtype=np.float32).reshape(len(chunks), self.dim)
+        return Placed(tokens > 0, mean, np.zeros_like(mean), tokens, (tokens > 0).astype(np.float32))
+
+    def _chunks(self, text: str) -> list[tuple[str, int]]:
+        """What is read of a text: chunks that fit the model, each with its number of tokens."""
+        limit, tokenizer = self._encoder.max_seq_length, getattr(self._encoder, "tokenizer", None)
+        if not callable(tokenizer) or not 0 < (limit or 0) < 10**6:  # static embeddings read it all
+            return [(text, 1)]
+        room = max(1, limit - tokenizer.num_special_tokens_to_add())
+        if self._long_documents == "truncate":
+            return [(text, min(room, 1 + len(text.encode()) // 4))]  # an estimate, to batch by
+        found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        starts = [start for start, _ in found["offset_mapping"]]
+        cuts = _even_cuts(found.word_ids(), room)
+        ends = [0, *(starts[cut] for cut in cuts[1:-1]), len(text)]
+        return [(text[ends[i] : ends[i + 1]], max(1, cuts[i + 1] - cuts[i])) for i in range(len(cuts) - 1)]
+
+    def _encode(self, chunks: list[tuple[str, int]]) -> np.ndarray:
+        """Chunks of like length go together, so that little time goes to padding."""
+        vectors = np.zeros((len(chunks), self.dim), dtype=np.float32)
+        order = sorted(range(len(chunks)), key=lambda number: -chunks[number][1])
+        while order:
+            size = min(32, max(1, _TOKENS_A_BATCH // chunks[order[0]][1]))
+            batch, order = order[:size], order[size:]
+            vectors[batch] = self._encoder.encode([chunks[n][0] for n in batch], show_progress_bar=False)
+        return vectors
+
+
+def _even_cuts(words: list[int | None], room: int) -> list[int]:
+    """Positions that part tokens into even runs of at most `room`, between words where a break is near."""
+    cuts = [0]
+    while (left := len(words) - cuts[-1]) > room:
+        size = -(-left // -(-left // room))
+        end = cuts[-1] + size
+        cuts.append(
+            next((at for at in range(end, end - size // 8 - 1, -1) if words[at] != words[at - 1]), end)
+        )
+    return [*cuts, len(words)]
+
+
+def _without(text: str, ignored: set[str], language: str) -> str:
+    words = tokenize(text, language)
+    if ignored.isdisjoint(words):
+        return text
+    gaps = [span for word, span in zip(words, locate(text, words, language), strict=True) if word in ignored]
+    edges = [0, *(edge for span in gaps for edge in span), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _load(folder: Path, name: str, device: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return SentenceTransformer(
+                str(folder),
+                device=device,
+                local_files_only=True,
+                trust_remote_code=False,
+                model_kwargs={"use_safetensors": True},
+            )
+    except Exception as error:  # each part of a model fails in its own way
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise MBayError(
+            f"Cannot load {name}: {cause}. mbay takes only weights in safetensors, and runs no code that "
+            "comes with a model. Get the model again, or choose another."
+        ) from error

@@ -1,0 +1,102 @@
+"""Where a sentence-transformer's files are, and whether they can be loaded without running code."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from mbay_core._errors import MBayError
+
+_PUBLISHER = "sentence-transformers"
+_SHORT_NAMES = {
+    "labse": "LaBSE",
+    "distiluse": "distiluse-base-multilingual-cased-v2",
+    "stsb-xlm-r": "stsb-xlm-r-multilingual",
+    "minilm": "paraphrase-multilingual-MiniLM-L12-v2",
+}
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+_NEEDED = ["*.json", "*.txt", "*.model", "*.codes", "*.safetensors"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "eval/*"]
+
+
+def full_name(name: str) -> str:
+    """The absolute path of a folder, or else a name on the hub with its publisher."""
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        return str(folder.resolve())
+    if not _HUB_NAME.fullmatch(name) or folder.is_file() or ("/" in name and folder.parent.is_dir()):
+        raise MBayError(
+            f"st:{name} is no folder. After st: give a sentence-transformer's folder, or its name on "
+            "huggingface.co, as in st:LaBSE."
+        )
+    return name if "/" in name else f"{_PUBLISHER}/{_SHORT_NAMES.get(name.lower(), name)}"
+
+
+def model_folder(name: str) -> Path:
+    """For a full name, a checked folder. From the hub, only settings and safetensors are fetched."""
+    folder = Path(name) if Path(name).is_absolute() else _from_hub(name)
+    _check_safe(folder, name)
+    return folder
+
+
+def files_digest(folder: Path) -> str:
+    """Equal for copies of one model, wherever they lie."""
+    digest = hashlib.sha256()
+    for relative in sorted(path.relative_to(folder) for kind in _NEEDED for path in folder.rglob(kind)):
+        hidden = any(part.startswith(".") for part in relative.parts)
+        if not hidden and not any(map(relative.match, _OTHER_RUNTIMES)):
+            with (folder / relative).open("rb") as file:
+                digest.update(relative.as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _from_hub(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    def snapshot(cached: bool) -> Path:
+        options = {"allow_patterns": _NEEDED, "ignore_patterns": _OTHER_RUNTIMES, "local_files_only": cached}
+        return Path(snapshot_download(name, **options))  # type: ignore[call-overload]
+
+    # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
+    with suppress(OSError, ValueError):
+        if any((folder := snapshot(cached=True)).rglob("*.safetensors")):
+            return folder
+    try:
+        return snapshot(cached=False)
+    except Exception as error:  # the client's errors for a lost connection differ between its versions
+        raise MBayError(
+            f"Cannot get {name} from huggingface.co. Check the name, the connection and the free disk space, "
+            "or give the model's folder as st:FOLDER."
+        ) from error
+
+
+def _check_safe(folder: Path, name: str) -> None:
+    if not (folder / "modules.json").is_file() and not (folder / "config.json").is_file():
+        raise MBayError(f"{name} is no sentence-transformer: it has no modules.json or config.json.")
+    try:
+        listed = (folder / "modules.json").is_file()
+        modules = json.loads((folder / "modules.json").read_bytes()) if listed else []
+        foreign = [m["type"] for m in modules if not m["type"].startswith("sentence_transformers.")]
+        parts = [folder, *(folder / module["path"] for module in modules)]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise MBayError(f"The modules.json of {name} cannot be read. Get the model again.") from error
+    if foreign:
+        raise MBayError(
+            f"{name} needs code of its own ({foreign[0]}), which mbay never runs. Choose another."
+        )
+    # The library falls back on a pickle wherever a part lacks its safetensors.
+    twins = {"pytorch_model": "model", "adapter_model": "adapter_model"}
+    pickled = any(
+        not any(pickle.parent.glob(f"{twin}.safetensors*"))
+        for part in parts
+        for stem, twin in twins.items()
+        for pickle in part.rglob(f"{stem}*.bin")
+    )
+    if pickled or not any(folder.rglob("*.safetensors")):
+        raise MBayError(
+            f"{name} does not have all its weights as safetensors, and mbay never loads a pickle, which can "
+            "run code. If you trust the model, save it anew with sentence-transformers and give that folder."
+        )

@@ -1,0 +1,73 @@
+"""`train(..., encoder=)` for the encoders other than MBay."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from mbay_core._cluster import require_one_process
+from mbay_core._errors import MBayError
+from mbay_core._progress import Progress, silent
+from mbay_core.baselines._bicvm import BiCVM
+from mbay_core.baselines._bicvm_training import BiCVMSettings, fit_bicvm
+from mbay_core.baselines._laser import Laser
+from mbay_core.baselines._laser_training import LaserSettings, fit_laser
+from mbay_core.baselines._pairs import read_pairs
+from mbay_core.baselines._retrieval import held_out_retrieval
+from mbay_core.model._devices import choose_device
+from mbay_core.model._model import Model
+from mbay_core.model._schedule import EpochReport
+from mbay_core.model._training_text import Parallel, Warn
+
+_KINDS: dict[str, tuple[Any, ...]] = {
+    "bicvm-add": (BiCVMSettings, fit_bicvm, BiCVM),
+    "bicvm-bi": (BiCVMSettings, fit_bicvm, BiCVM),
+    "laser": (LaserSettings, fit_laser, Laser),
+}
+_RANGES = dict.fromkeys(["dim", "piece_dim", "decoder_dim"], (1, 4096)) | {
+    "layers": (1, 16),
+    "vocabulary_size": (2, 10**7),
+}
+
+
+def train_baseline(
+    encoder: str,
+    parallel: Parallel,
+    languages: Collection[str] | None,
+    options: Mapping[str, Any],
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+    on_epoch: EpochReport | None = None,
+    warn: Warn,
+) -> Model:
+    """`on_epoch` gets the share of held-out sentences that find their translation."""
+    require_one_process(f"Training {encoder}")
+    settings_class, fit, model_class = _KINDS[encoder]
+    settings = settings_class(**{name: _checked(name, value) for name, value in options.items()})
+    if seed < 0:
+        raise MBayError(f"seed must be zero or more, not {seed}.")
+    target = choose_device(device)
+    pairs = read_pairs(parallel, languages, warn, progress)
+    about = {"steps": [{"step": "train", "rows": pairs.rows, "seed": seed, **asdict(settings)}]}
+    for epoch, (epochs, parameters) in enumerate(fit(encoder, pairs, settings, seed, target, progress), 1):
+        if not all(np.isfinite(array).all() for array in parameters.arrays.values()):
+            raise MBayError("Training diverged. Try another seed, or smaller sizes.")
+        model: Model = model_class(parameters, about, device)
+        if on_epoch:
+            found = list(held_out_retrieval(model, pairs.held_out).values())
+            on_epoch(epoch, epochs, float(np.concatenate(found).mean()) if found else None)
+    return model
+
+
+def _checked(name: str, value: Any) -> int:
+    if name == "doc":
+        return bool(value)
+    least, most = _RANGES.get(name, (1, 10**9))
+    if not (isinstance(value, int | np.integer) and least <= value <= most):
+        raise MBayError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
