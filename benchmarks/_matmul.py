@@ -4,16 +4,18 @@ import time
 
 import torch
 
+from mbay_core.model._products import FixedProduct
+
 _SIZE = 2048
 _TRIES = 5
 
 
 def matmul_rate(dtype: torch.dtype = torch.float32) -> float:
-    """Floating-point operations a second: the best of a few large products, on torch's threads."""
+    """Floating-point operations a second: the best of a few large products, by MKL or by oneDNN."""
     left, right = torch.randn(2, _SIZE, _SIZE).to(dtype)
     seconds = []
-    for _ in range(_TRIES):
+    for multiply in (right.mm, FixedProduct(right)) * _TRIES:
         started = time.perf_counter()
-        torch.mm(left, right)
+        multiply(left)
         seconds.append(time.perf_counter() - started)
     return 2 * _SIZE**3 / min(seconds)

@@ -1,4 +1,4 @@
-"""The table of docs/model.md: both inference modes beside the paper's recipe, from the same counts.
+"""A table of docs/speed.md: both inference modes beside the paper's recipe, from the same counts.
 
 python -m benchmarks.inference --data DIR [--model FOLDER]
 """
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from benchmarks._data import labelled
+from benchmarks._matmul import matmul_rate
 from benchmarks._tables import print_table
 from mbay_core.model._mbay import MBay
 from mbay_core.model._plain import Side, infer_plain, sampled_bound
@@ -34,6 +35,20 @@ def mean_bound(side: Side, mean: Any, variance: Any, precision: float) -> float:
     return float((bound - counts @ bias).mean())
 
 
+def product_operations(method: Callable[[], Any]) -> float:
+    """The floating-point operations in a method's matrix products, padded rows included."""
+    with torch.profiler.profile(record_shapes=True, with_flops=True) as profile:
+        method()
+    operations = 0.0
+    for event in profile.events():
+        if event.name == "aten::mkldnn_linear":  # the profiler does not count these
+            (rows, inner), (columns, _) = event.input_shapes[:2]
+            operations += 2 * rows * inner * columns
+        elif event.name in ("aten::mm", "aten::addmm", "aten::bmm"):
+            operations += event.flops
+    return operations
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -52,15 +67,21 @@ def main() -> None:
         "converged": lambda: inference.posteriors(counts, "converged"),
         "fast": lambda: inference.posteriors(counts, "fast"),
     }
-    table: list[tuple[str, ...]] = [("Method", "Articles a second", "Times the plain recipe", "Bound, nats")]
+    peak = matmul_rate()
+    header = ("Method", "Articles a second", "Times the plain recipe", "Bound, nats", "Share of matmul rate")
+    table: list[tuple[str, ...]] = [header]
     rates = []
     for name, method in methods.items():
+        operations = product_operations(method)
         started = time.perf_counter()
         mean, variance = method()
-        rates.append(len(mean) / (time.perf_counter() - started))
+        seconds = time.perf_counter() - started
+        rates.append(len(mean) / seconds)
         bound = mean_bound(side, mean, variance, model.prior_precision)
-        table.append((name, f"{rates[-1]:,.1f}", f"{rates[-1] / rates[0]:,.0f}", f"{bound:.2f}"))
-    print_table(f"English articles of news4, V = {len(bias):,}, {torch.get_num_threads()} threads", table)
+        share = f"{operations / seconds / peak:.0%}"
+        table.append((name, f"{rates[-1]:,.1f}", f"{rates[-1] / rates[0]:,.0f}", f"{bound:.2f}", share))
+    machine = f"{torch.get_num_threads()} threads, matmul at {peak / 1e9:,.0f} GFLOP/s"
+    print_table(f"English articles of news4, V = {len(bias):,}, {machine}", table)
 
 
 if __name__ == "__main__":

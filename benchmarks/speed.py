@@ -1,10 +1,13 @@
-"""The table of docs/model.md: raw articles to embeddings, beside MiniLM. Needs the extra `benchmarks`.
+"""A table of docs/speed.md: raw articles to embeddings, beside MiniLM. Needs the extra `benchmarks`.
 
 python -m benchmarks.speed --data DIR
 """
 
 import argparse
+import statistics
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,9 +16,20 @@ from benchmarks._bertopic import encoder
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
 from mbay_core import Model
-from mbay_core.text._counting import _folded_words
 
 _FOR_MINILM = 256
+_RUNS = 3
+
+
+def pace(embed: Callable[[list[str]], object], texts: list[str]) -> float:
+    """Texts a second, the median of a few runs. Neither side remembers texts or words between runs."""
+    seconds = []
+    for _ in range(_RUNS):
+        copies = [text.encode().decode() for text in texts]  # a string keeps its UTF-8 form once asked
+        started = time.perf_counter()
+        embed(copies)
+        seconds.append(time.perf_counter() - started)
+    return len(texts) / statistics.median(seconds)
 
 
 def main() -> None:
@@ -26,20 +40,14 @@ def main() -> None:
     model, rival = Model.load(device="cpu"), encoder()
     # Loading is left out on both sides: this reads each language and builds its tables.
     present = sorted(set(languages))
-    model.infer(["Footballers 足球"] * len(present), present, inference="converged")
+    model.infer(["Footballersx 足球"] * len(present), present, inference="converged")
     rival.encode(texts[:8])
 
-    sample = news["text"].sample(_FOR_MINILM, random_state=0).tolist()
-    started = time.perf_counter()
-    rival.encode(sample)
-    pace = len(sample) / (time.perf_counter() - started)
-    table = [("Encoder", "Articles a second", "Times MiniLM"), ("MiniLM", f"{pace:,.1f}", "1")]
+    rivals = pace(rival.encode, news["text"].sample(_FOR_MINILM, random_state=0).tolist())
+    table = [("Encoder", "Articles a second", "Times MiniLM"), ("MiniLM", f"{rivals:,.1f}", "1")]
     for mode in ("fast", "converged"):
-        _folded_words.cache_clear()
-        started = time.perf_counter()
-        model.infer(texts, languages, inference=mode)
-        rate = len(texts) / (time.perf_counter() - started)
-        table.append((f"starter, {mode}", f"{rate:,.0f}", f"{rate / pace:,.0f}"))
+        rate = pace(partial(model.infer, languages=languages, inference=mode), texts)
+        table.append((f"starter, {mode}", f"{rate:,.0f}", f"{rate / rivals:,.0f}"))
     print_table(f"news4, {torch.get_num_threads()} threads", table)
 
 

@@ -95,13 +95,14 @@ class Normaliser:
     scatter: Tensor | None = None
 
     @classmethod
-    def coarse(cls, bias: Tensor, rows: Tensor, groups: Tensor) -> Normaliser:
-        probability = bias.softmax(dim=0)
-        size = int(groups.max()) + 1
-        mass = probability.new_zeros(size).index_add_(0, groups, probability).clamp(min=1e-30)
-        sums = rows.new_zeros(size, rows.shape[1]).index_add_(0, groups, probability[:, None] * rows)
-        centres = sums / mass[:, None]
-        return cls(mass.log(), centres, row_moments(bias, rows - centres[groups])[1])
+    def coarse(cls, bias: Tensor, rows: Tensor, groups: Tensor, covariance: Tensor) -> Normaliser:
+        """On the CPU, where the order of the additions is fixed. `covariance` is H."""
+        probability = bias.softmax(dim=0).numpy()
+        members = sparse.csr_matrix((probability, (groups.numpy(), np.arange(len(rows)))))
+        mass = lengths(members, rows).clamp(min=1e-30)
+        centres, group_bias = weighted_rows(members, rows) / mass, mass[:, 0].log()
+        # What does not lie between the groups lies within them.
+        return cls(group_bias, centres, covariance - row_moments(group_bias, centres)[1])
 
     def __call__(self, mean: Tensor, variance: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The value (documents, 1), and the mean and mean square of the rows under the softmax inside it."""

@@ -45,16 +45,15 @@ class Inference:
         self._device = device
         self._on_cpu = torch.from_numpy(bias), torch.from_numpy(rows), torch.from_numpy(groups).long()
         self._exact = Normaliser(*self._on_cpu[:2]).fixed(device)
-        self._centre, covariance = row_moments(self._exact.bias, self._exact.rows)
-        self._curvature = Curvature.of(covariance, prior_precision)
+        self._centre, self._covariance = row_moments(self._exact.bias, self._exact.rows)
+        self._curvature = Curvature.of(self._covariance, prior_precision)
         # A document needs its logits and probabilities, and some thirty copies of its state.
         needs = 4 * (3 * rows.shape[0] + 90 * rows.shape[1])
         self._batch = BatchSize.fitting(device, needs, on_cpu=1024, most=8192)
 
     @cached_property
     def _coarse(self) -> Normaliser:
-        # Summed on the CPU, where the order of the additions is fixed.
-        return Normaliser.coarse(*self._on_cpu).fixed(self._device)
+        return Normaliser.coarse(*self._on_cpu, self._covariance.cpu()).fixed(self._device)
 
     def posteriors(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances, each of shape (documents, K)."""

@@ -16,8 +16,8 @@ import torch
 from mbay_core._errors import MBayError
 from mbay_core.model._card import (
     Hyperparameters,
-    ModelSummary,
-    describe_model,
+    MBaySummary,
+    describe_mbay,
     encoder_of,
     fingerprint_of,
     model_store,
@@ -51,7 +51,7 @@ class MBay(Model):
         about: Mapping[str, Any] | None = None,
         shared: Mapping[str, np.ndarray] | None = None,
         device: str = "auto",
-        stored: ModelSummary | None = None,
+        stored: MBaySummary | None = None,
     ) -> None:
         self._settings = settings
         self._loaded = dict(languages)
@@ -67,7 +67,7 @@ class MBay(Model):
         """As `Model.load`, but it refuses other encoders. Each language is read when first needed."""
         if (encoder := encoder_of(path)) != "mbay":
             raise MBayError(f"This needs an MBay model, and {path} is of the kind {encoder}.")
-        stored = describe_model(path)
+        stored = describe_mbay(path)
         model_store(stored.folder).check_present(stored.files)
         return cls(stored.hyperparameters, {}, stored.about, device=device, stored=stored)
 
@@ -155,7 +155,7 @@ class MBay(Model):
             if self._stored is None or code not in self._stored.files:
                 raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
             entry = self._stored.files[code]
-            if describe_model(self._stored.folder).files.get(code) != entry:
+            if describe_mbay(self._stored.folder).files.get(code) != entry:
                 raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
             self._loaded[code] = read_language(model_store(self._stored.folder), entry, self.dim)
         return self._loaded[code]

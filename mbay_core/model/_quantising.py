@@ -36,9 +36,13 @@ def quantised(language: LanguageModel, seed: int = 0) -> LanguageModel:
 
 def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
     codebooks, codes = packed["codebooks"].astype(np.float32), packed["codes"]
-    runs = codebooks[np.arange(len(codebooks)), codes]  # (V, runs, 4)
-    unit = runs.transpose(0, 2, 1).reshape(len(codes), -1)[:, :dim]
-    return unit * packed["lengths"].astype(np.float32)[:, None]
+    runs, size, width = codebooks.shape
+    entries = codes + size * np.arange(runs)
+    rows = np.empty((len(codes), width, runs), dtype=np.float32)
+    for column in range(width):
+        rows[:, column] = codebooks[:, :, column].ravel().take(entries)
+    rows *= packed["lengths"].astype(np.float32)[:, None, None]
+    return np.ascontiguousarray(rows.reshape(len(codes), -1)[:, :dim])
 
 
 def _fit_run(points: torch.Tensor, generator: torch.Generator) -> tuple[torch.Tensor, torch.Tensor]:

@@ -148,7 +148,7 @@ def _describe(character: str) -> tuple[int, int]:
     kind, key = _GAP + (match.lastindex or 0), fold(character)
     if kind == _APOSTROPHE:
         return 0, kind
-    return (ord(key), kind) if len(key) == 1 else (0, _IRREGULAR)
+    return (ord(key), kind) if len(key) == len(character.casefold()) == 1 else (0, _IRREGULAR)
 
 
 _CHARACTERS = _Characters()

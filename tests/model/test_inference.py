@@ -78,7 +78,8 @@ def test_heavy_tails_do_not_make_either_mode_overshoot():
 def test_the_written_gradient_is_that_of_the_bound(coarse):
     bias, rows, counts = problem(30, 3, [8, 40])
     bias, rows, dense = (torch.from_numpy(array).double() for array in (bias, rows, counts.toarray()))
-    normaliser = Normaliser.coarse(bias, rows, torch.arange(30) % 4) if coarse else Normaliser(bias, rows)
+    grouping = torch.arange(30) % 4, row_moments(bias, rows)[1]
+    normaliser = Normaliser.coarse(bias, rows, *grouping) if coarse else Normaliser(bias, rows)
     state = torch.randn(2, 9, generator=torch.Generator().manual_seed(0)).double().div(2).requires_grad_()
     value, gradient = bound_and_gradient(normaliser, 2.0, state, dense @ rows, dense.sum(dim=1, keepdim=True))
     assert torch.allclose(gradient, torch.autograd.grad(value.sum(), state)[0])

@@ -140,7 +140,7 @@ def assert_counted_as_tokenized(texts, language=""):
 AWKWARD = [
     *"aAİßǰ5²½ .'’ʼ´-\n\r\xa0\u00ad\u200b\u200c\u200d\u0301\u0338=™ﬁΣём\ud800😀",
     *"कि़्ொன்ണ്أَـ한\u1100\u1161經济，…ｶﾞน้ำ",
-    *["\u0bc6\u0bbe", "<b>", "&amp;", "&#20013;", "a@b.cd", "www.a.bc", "http://a"],
+    *["\u0bc6\u0bbe", "İ\u094d", "<b>", "&amp;", "&#20013;", "a@b.cd", "www.a.bc", "http://a"],
 ]
 
 
