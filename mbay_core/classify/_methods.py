@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mbay_core.classify._estimator import Estimator
     from mbay_core.classify._gaussian import Uncertainty
 
-METHODS = ("GLC", "GLCU", "GLCU-P", "LR", "LRU", "LRU-P", "MLP")
+METHODS = ("GLC", "GLCU", "GLCU-P", "LR", "LRU", "LRU-P", "MLP", "AP")
 DEFAULT_METHOD = "GLC"
 DEFAULT_THRESHOLD = 0.6  # below this probability a document is "unsure"
 # Each classifier that uses variances, and its twin that does not.
@@ -25,11 +25,14 @@ def method_name(spelling: str) -> str:
 
 
 def make_estimator(method: str, seed: int = 0) -> Estimator:
+    from mbay_core.classify._averaged_perceptron import AveragedPerceptron
     from mbay_core.classify._gaussian import GaussianClassifier
     from mbay_core.classify._logistic import LogisticClassifier
     from mbay_core.classify._perceptron import PerceptronClassifier
 
     name = method_name(method)
+    if name == "AP":
+        return AveragedPerceptron(seed=seed)
     if name == "MLP":
         return PerceptronClassifier(seed=seed)
     uncertainty: Uncertainty = "predict" if name.endswith("U-P") else "train" if "U" in name else "ignore"
