@@ -1,6 +1,7 @@
 """Where torch computes, in what precision, and how much at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,6 +11,10 @@ from mbay_core._errors import MBayError
 
 _Result = TypeVar("_Result")
 _USABLE_SHARE = 0.5  # of the free memory: the allocator's blocks are never all of the right size
+_TOO_LITTLE_MEMORY = (
+    "The device has too little free memory. Close other programs that use it, "
+    "or choose another device or a smaller model."
+)
 
 
 def choose_device(name: str) -> torch.device:
@@ -78,10 +83,29 @@ class BatchSize:
                     raise
             # Outside the handler, whose traceback keeps the failed attempt's tensors alive.
             if self.rows == 1:
-                raise MBayError(
-                    "The device has too little free memory. Close other programs that use it, "
-                    "or choose another device or a smaller model."
-                )
+                raise MBayError(_TOO_LITTLE_MEMORY)
             self.rows //= 2
             if torch.cuda.is_initialized():
                 torch.cuda.empty_cache()
+
+    def in_pieces(self, total: int, work: Callable[[slice], None]) -> None:
+        """Attempt `work` on one slice of `total` rows after another."""
+
+        def next_piece(rows: int) -> int:
+            work(slice(done, min(done + rows, total)))
+            return rows
+
+        done = 0
+        while done < total:
+            done += self.attempt(next_piece)
+
+
+@contextmanager
+def plain_memory_errors() -> Iterator[None]:
+    """For memory that no smaller batch would spare."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise MBayError(_TOO_LITTLE_MEMORY) from error

@@ -10,6 +10,8 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
+from mbay_core._cluster import current_cluster
+from mbay_core.model._devices import plain_memory_errors
 from mbay_core.model._joint import JointVocabulary
 from mbay_core.model._language import LanguageModel
 from mbay_core.model._parallel_store import ParallelStore
@@ -19,6 +21,7 @@ from mbay_core.model._trainer import Trainer
 _INITIAL_SPREAD = 0.03  # T = 0 is a saddle
 
 
+@plain_memory_errors()
 def fit(
     store: ParallelStore,
     joint: JointVocabulary,
@@ -43,7 +46,11 @@ def fit(
             origin[joint.spans[code]] = torch.from_numpy(given)
         if code not in trained:
             run.update(given.tobytes())
-    trainer = Trainer(joint, rows.to(device), origin, trained, schedule.penalty, schedule.learning_rate)
+    cluster = current_cluster()
+    cluster.check_device(device)
+    cluster.agree(run.hexdigest())
+    rows = rows.to(device)
+    trainer = Trainer(joint, rows, origin, trained, schedule.penalty, schedule.learning_rate, cluster)
     bounds = run_epochs(trainer, joint, store, schedule, watch, run.hexdigest())
     found = trainer.rows.cpu().numpy()
     parts = {code: LanguageModel.of(*joint.lexicons[code], found[joint.spans[code]]) for code in trained}

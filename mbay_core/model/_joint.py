@@ -44,7 +44,9 @@ class JointVocabulary:
 
     def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
         """The store's counts as the bound sees them. Rows are short, so length and fillers are left alone."""
-        return (by_spelling @ self._folding).power(self.settings.repeat_power) @ self._resolving
+        by_word = by_spelling @ self._folding
+        by_word.data **= self.settings.repeat_power
+        return by_word @ self._resolving
 
     def lengths(self, counts: sparse.csr_matrix) -> np.ndarray:
         """N, shape (rows, languages)."""

@@ -6,20 +6,24 @@ Memory holds the distinct words and one pool of rows, whatever the size of the c
 from __future__ import annotations
 
 import hashlib
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.model._held_out import HELD_OUT_KEPT, draw_rows
+from mbay_core.text._bulk import _count_pieces
 from mbay_core.text._counting import Numbering, number_rows
-from mbay_core.text._tokens import pieces, words_in
+from mbay_core.text._tokens import words_in
 from mbay_core.text._vocabulary import tally_spellings
 
 _BLOCK = 32  # rows that stay together, so that neighbouring sentences can be joined
@@ -43,7 +47,7 @@ class ParallelStore:
     def __init__(self, tables: Iterable[pd.DataFrame], progress: Progress = silent) -> None:
         """`tables` have a text column for each language, "" for a gap, and maybe a column `doc`."""
         self._file = TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        self._blocks: list[tuple[int, int]] = []  # position in the file, rows
+        self._block_ends, self._block_rows = array("q", [0]), array("B")
         self._held_out: list[tuple[int, np.ndarray]] = []
         self._totals = np.zeros(0, dtype=np.int64)
         self._digest = hashlib.sha256()
@@ -64,7 +68,8 @@ class ParallelStore:
         return self._digest.hexdigest()[:16]
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # a full disk has been reported already
+            self._file.close()
 
     def tally(self, language: str) -> tuple[Counter[str], dict[str, str]]:
         """The count of each folded word in the training rows, and its commonest spelling."""
@@ -78,17 +83,20 @@ class ParallelStore:
 
     def pools(self, random: np.random.Generator) -> Iterator[Rows]:
         """Every training row once, in pools of equal size drawn from all over the corpus."""
-        order = random.permutation(len(self._blocks))
+        order = random.permutation(len(self._block_rows))
         for chosen in np.array_split(order, -(-len(order) // _BLOCKS_A_POOL)):
-            headers, bodies = [], []
-            for position, size in (self._blocks[number] for number in np.sort(chosen)):
-                self._file.seek(position)
-                headers.append(np.frombuffer(self._file.read(8 * size), dtype=np.int32).reshape(size, 2))
-                bodies.append(
-                    np.frombuffer(self._file.read(4 * int(headers[-1][:, 0].sum())), dtype=np.int32)
-                )
-            sizes, continues = np.concatenate(headers).T
-            yield Rows(self._matrix(bodies, sizes), continues.astype(bool))
+            yield self._read(np.sort(chosen).tolist())
+
+    def _read(self, blocks: list[int]) -> Rows:
+        headers, bodies = [], []
+        for number in blocks:
+            start, end = self._block_ends[number : number + 2]
+            self._file.seek(start)
+            content, rows = np.frombuffer(self._file.read(end - start), np.int32), self._block_rows[number]
+            headers.append(content[: 2 * rows])
+            bodies.append(content[2 * rows :])
+        sizes, continues = np.concatenate(headers).reshape(-1, 2).T
+        return Rows(self._matrix(bodies, sizes), continues.astype(bool))
 
     def _matrix(self, columns: list[np.ndarray], sizes: np.ndarray) -> sparse.csr_matrix:
         flat = np.concatenate([np.zeros(0, dtype=np.int32), *columns])
@@ -106,14 +114,13 @@ class ParallelStore:
         held, draws = draw_rows(table)
         held &= usable
         kept = np.flatnonzero(usable & ~held)
-        counts = sum(parts[1:], start=parts[0]).astype(np.int64)
-        # One entry for each occurrence, so that the file needs no counts.
-        flat = np.repeat(counts.indices.astype(np.int32), counts.data)
-        rows = np.split(flat, np.cumsum(np.asarray(counts.sum(axis=1)).ravel())[:-1])
-        self._held_out += [(int(draws[row]), rows[row].copy()) for row in np.flatnonzero(held)]
+        counts = sum(parts[1:], start=parts[0])
+        flat, ends = _occurrences(counts[held])
+        self._held_out += zip(draws[held].tolist(), map(np.copy, np.split(flat, ends[1:-1])), strict=False)
         self._held_out = sorted(self._held_out, key=lambda entry: entry[0])[:HELD_OUT_KEPT]
         self._totals = np.pad(self._totals, (0, self.width - len(self._totals)))
-        self._totals += np.asarray(counts[kept].sum(axis=0)).ravel()
+        flat, ends = _occurrences(counts[kept])
+        self._totals += np.bincount(flat, minlength=self.width)
         for (i, one), (j, other) in combinations(enumerate(languages), 2):
             if shared := int((present[kept, i] & present[kept, j]).sum()):
                 self.links[min(one, other), max(one, other)] += shared
@@ -123,12 +130,11 @@ class ParallelStore:
             document = table["doc"].to_numpy()[kept]
             continues[1:] &= document[1:] == document[:-1]
         continues[::_BLOCK] = False
-        self._write([rows[row] for row in kept], continues)
+        self._write(flat, ends, continues)
 
     def _tokenised(self, texts: list[str], language: str) -> sparse.csr_matrix:
-        numbered, spelled = Numbering(), Numbering()
-        by_piece = number_rows((pieces(text, language) for text in texts), numbered)
-        by_spelling = by_piece @ number_rows(map(words_in, numbered), spelled)
+        (by_piece, pieces), spelled = _count_pieces(texts, language), Numbering()
+        by_spelling = by_piece @ number_rows(map(words_in, pieces.to_pylist()), spelled).astype(np.float32)
         columns = self.columns[language]
         others = self.width - len(columns)
         shared = np.array(
@@ -138,12 +144,25 @@ class ParallelStore:
         arrays = (by_spelling.data, shared[by_spelling.indices], by_spelling.indptr)
         return sparse.csr_matrix(arrays, shape=(len(texts), self.width))
 
-    def _write(self, rows: list[np.ndarray], continues: np.ndarray) -> None:
-        header = np.stack([np.array([len(row) for row in rows]), continues], axis=1).astype(np.int32)
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            content = header[start : start + _BLOCK].tobytes() + np.concatenate(block).tobytes()
-            self._blocks.append((self._file.tell(), len(block)))
-            self._file.write(content)
+    def _write(self, flat: np.ndarray, ends: np.ndarray, continues: np.ndarray) -> None:
+        header = np.stack([np.diff(ends), continues], axis=1).astype(np.int32)
+        for start in range(0, len(header), _BLOCK):
+            stop = min(start + _BLOCK, len(header))
+            content = header[start:stop].tobytes() + flat[ends[start] : ends[stop]].tobytes()
+            try:
+                self._file.write(content)
+            except OSError as error:
+                raise MBayError(
+                    f"Cannot keep the tokenised text in {gettempdir()}: {error.strerror}. "
+                    "Set TMPDIR to a folder with more room."
+                ) from error
+            self._block_ends.append(self._block_ends[-1] + len(content))
+            self._block_rows.append(stop - start)
             self._digest.update(content)
-        self.rows += len(rows)
+        self.rows += len(header)
+
+
+def _occurrences(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    """A column for each occurrence, so that the file needs no counts; and where each row starts and ends."""
+    times = counts.data.astype(np.intp)
+    return np.repeat(counts.indices.astype(np.int32), times), np.append(0, times.cumsum())[counts.indptr]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import time
 from collections.abc import Callable
@@ -66,8 +67,12 @@ def run_epochs(
 
     Random numbers depend on the seed, the epoch and the pool alone, so a resumed run ends as an unbroken one.
     """
-    saved = None if watch.checkpoint is None else checkpoint_store(watch.checkpoint)
-    bounds, first_pool, rows_done = _restore(saved, trainer, run)
+    cluster = trainer.cluster
+    saved = checkpoint_store(watch.checkpoint) if watch.checkpoint and cluster.leads else None
+    place = json.dumps(_restore(saved, trainer, run)).encode()
+    bounds, first_pool, rows_done = json.loads(cluster.from_leader(place))
+    cluster.follow_leader(trainer.rows)
+    cluster.follow_leader(trainer.squared_gradients)
     held_out = joint.evidence(store.held_out())
     total, saved_at = schedule.epochs * store.rows, time.monotonic()
     for epoch, bound in enumerate(bounds, start=1):
@@ -86,10 +91,14 @@ def run_epochs(
                 trainer.step(counts[batch], rows / steps / store.rows, pace, random)
             trainer.settle_penalty()
             rows_done += rows
-            if saved and time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                _save(saved, trainer, run, bounds, number + 1, rows_done)
+            due = saved and time.monotonic() - saved_at > _CHECKPOINT_SECONDS
+            if cluster.from_leader(b"save" if due else b""):
+                trainer.exchange_rows()
+                if saved:
+                    _save(saved, trainer, run, bounds, number + 1, rows_done)
                 saved_at = time.monotonic()
         first_pool = 0
+        trainer.exchange_rows()
         if not trainer.rows.sum().isfinite():
             raise MBayError("Training diverged. Try a lower learning rate.")
         bounds.append(trainer.bound(held_out) if held_out.nnz else None)
