@@ -1,6 +1,10 @@
-"""BERTopic with its multilingual defaults, and a cache so that each text is embedded once."""
+"""BERTopic with its multilingual defaults, and a cache so that each text is embedded once.
+
+Run as a module, it is the whole process from a CSV file of texts to a CSV file of topics, without that cache.
+"""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -37,3 +41,16 @@ def embed(texts: Sequence[str], folder: Path) -> np.ndarray:
 @cache
 def encoder() -> Any:
     return Teacher()._encoder
+
+
+def file_to_topics(articles: Path, out: Path) -> None:
+    from bertopic import BERTopic
+
+    # The encoder is BERTopic's own choice, opened without asking the hub. No seed: UMAP would use one thread.
+    model = BERTopic(language="multilingual", embedding_model=encoder())
+    found, _ = model.fit_transform(pd.read_csv(articles)["text"].tolist())
+    pd.DataFrame({"topic": np.array(found) + 1}).to_csv(out, index=False)
+
+
+if __name__ == "__main__":
+    file_to_topics(*map(Path, sys.argv[1:]))

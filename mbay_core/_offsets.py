@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core._posteriors import Posteriors
@@ -36,7 +37,8 @@ class LanguageOffsets:
         itself stays apart. "mean" gives all languages the same mean, which is right only if they cover the
         same subjects. "none" removes the common centre alone.
         """
-        samples = _sample_languages(posteriors, seed)
+        rows = rows_for_offsets(placed_languages(posteriors), seed)
+        samples = {code: unit(posteriors.mean[own]) for code, own in rows.items()}
         dim = posteriors.shape[1]
         offsets = np.zeros((len(samples), dim), dtype=np.float32)
         if not samples:
@@ -83,14 +85,17 @@ def _trust(documents: np.ndarray) -> np.ndarray:
     return documents / (documents + _PRIOR_DOCUMENTS)
 
 
-def _sample_languages(posteriors: Posteriors, seed: int) -> dict[str, np.ndarray]:
-    """Unit-length means of up to `_SAMPLE` documents of each language."""
+def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """The documents of each language that `fit` looks at. One without a posterior has the language None."""
     random = np.random.default_rng(seed)
-    placed = posteriors.placed
-    samples = {}
-    for language in sorted(set(posteriors.language[placed])):
-        rows = np.flatnonzero(placed & (posteriors.language == language))
-        if len(rows) > _SAMPLE:
-            rows = np.sort(random.choice(rows, _SAMPLE, replace=False))
-        samples[str(language)] = unit(posteriors.mean[rows])
-    return samples
+    numbers, codes = pd.factorize(languages, sort=True)
+    found = {str(code): np.flatnonzero(numbers == number) for number, code in enumerate(codes)}
+    return {
+        code: np.sort(random.choice(rows, _SAMPLE, replace=False)) if len(rows) > _SAMPLE else rows
+        for code, rows in found.items()
+    }
+
+
+def placed_languages(documents: Posteriors) -> np.ndarray:
+    """None for a document without a posterior."""
+    return np.where(documents.placed, documents.language, np.array(None))

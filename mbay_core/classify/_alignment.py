@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core._offsets import LanguageOffsets, lengths, unit
+from mbay_core._offsets import LanguageOffsets, lengths, placed_languages, unit
 from mbay_core._posteriors import Posteriors
 from mbay_core.classify._adaptation import Landmarks, adapt, trust_in
 from mbay_core.classify._estimator import Floats, shrunk_means
@@ -115,11 +115,6 @@ class Alignment:
 
 def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
     return np.array([values.get(code, 0.0) for code in languages], dtype=float)
-
-
-def placed_languages(documents: Posteriors) -> np.ndarray:
-    """None for a document without a posterior."""
-    return np.where(documents.placed, documents.language, np.array(None))
 
 
 def sample_languages(languages: np.ndarray, seed: int) -> NDArray[np.bool_]:

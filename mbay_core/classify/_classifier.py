@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier over `Posteriors`.
 
-    `method` is GLC, GLCU, GLCU-P, LR, LRU, LRU-P or MLP. `centre` removes each language's offset, and
+    `method` is GLC, GLCU, GLCU-P, LR, LRU, LRU-P, MLP or AP. `centre` removes each language's offset, and
     `self_train` also adapts the classes to each language's unlabelled documents. With a `label_separator`,
     a document can have several labels, as in "sport;business".
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from mbay_core._errors import MBayError
 from mbay_core._posteriors import Posteriors
+from mbay_core.classify._alignment import sample_languages
+from mbay_core.classify._estimator import Rows
 from mbay_core.classify._labels import Labels, distinct_labels, listed, membership
 from mbay_core.classify._splits import stratified_sample
 
@@ -41,13 +43,32 @@ def gather_examples(documents: Posteriors, labels: Labels, separator: str | None
         problem = f"A classifier needs examples of at least two labels, and has {found}. Add more."
         raise MBayError(" ".join([problem, *notes]))
     check_class_count(classes)
-    if len(rows) > _MOST_EXAMPLES:
-        notes.append(f"Trained on a sample of about {_MOST_EXAMPLES:,} of the {len(rows):,} examples.")
-        rows = rows[stratified_sample(labels[rows], _MOST_EXAMPLES, seed)]
+    rows, sampling = _sampled(rows, labels, seed)
+    notes += sampling
     member = membership(labels[rows], classes, separator)
     if lone := [name for name, count in zip(classes, member.sum(axis=0), strict=True) if count == 1]:
         notes.append(f"There is only one example of {listed(lone)}, too few to learn it well. Add more.")
     return Examples(documents[rows], classes, member, notes)
+
+
+def thinned_examples(languages: np.ndarray, labels: Labels, seed: int) -> tuple[NDArray[np.bool_], list[str]]:
+    """A mask of as many documents as `Classifier.fit` makes use of, and a note if examples are left out.
+
+    A document without a posterior has the language None. If it has a label it stays, to be counted.
+    """
+    labelled, placed = labels != "", pd.notna(languages)
+    rows, notes = _sampled(np.flatnonzero(labelled & placed), labels, seed)
+    kept = (labelled & ~placed) | sample_languages(np.where(labelled, np.array(None), languages), seed)
+    kept[rows] = True
+    return kept, notes
+
+
+def _sampled(rows: Rows, labels: Labels, seed: int) -> tuple[Rows, list[str]]:
+    # A sample may come out a little larger than asked, and is not to be sampled again.
+    if len(rows) <= 1.1 * _MOST_EXAMPLES:
+        return rows, []
+    note = f"Trained on a sample of about {_MOST_EXAMPLES:,} of the {len(rows):,} examples."
+    return rows[stratified_sample(labels[rows], _MOST_EXAMPLES, seed)], [note]
 
 
 def check_labelled(labels: Labels) -> None:

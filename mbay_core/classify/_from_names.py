@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core._offsets import LanguageOffsets, placed_languages, unit
 from mbay_core._posteriors import Posteriors
 from mbay_core.classify._adaptation import Landmarks, find_directions, trust_in
-from mbay_core.classify._alignment import Alignment, placed_languages, sample_languages
+from mbay_core.classify._alignment import Alignment, sample_languages
 from mbay_core.classify._calibration import Head
 from mbay_core.classify._estimator import Floats
 from mbay_core.classify._gaussian import GaussianClassifier

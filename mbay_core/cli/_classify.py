@@ -19,7 +19,7 @@ from mbay_core.cli._reading import DocumentsArgument, Reading, keep_inputs_safe,
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mbay_core._posteriors import Posteriors
+    from mbay_core._spool import Spool
     from mbay_core.classify._classifier import Classifier
     from mbay_core.corpus._corpus import Corpus
     from mbay_core.model._model import Model
@@ -84,7 +84,8 @@ def classify(
         raise MBayError("--classifier and --label-separator go with --train only. Leave them out.")
     method = method_name(classifier or DEFAULT_METHOD)
 
-    from mbay_core._posteriors import Posteriors
+    from mbay_core._spool import open_spool
+    from mbay_core.classify._alignment import sample_languages
     from mbay_core.classify._classifier import Classifier
     from mbay_core.classify._names import name_vectors, parse_names
     from mbay_core.classify._saving import classifier_store, load_classifier
@@ -100,21 +101,18 @@ def classify(
         method, centre=centre, self_train=self_train, label_separator=label_separator, seed=seed
     )
     mode: str = inference or "fast"
-    with progress_bar() as progress:
+    with progress_bar() as progress, open_spool() as spool:
         if load is not None:
             fitted, own_mode = load_classifier(load, loaded.fingerprint)
             mode = inference or own_mode
             if mode != own_mode:
                 warn(f"The classifier was trained with --inference {own_mode}, and may do worse with {mode}.")
         elif train is not None:
-            chunks = _example_chunks(reading, train, train_language)
-            tables, parts = _place(chunks, loaded, mode, progress)
-            progress("Training", 0, 0)
-            fitted.fit(Posteriors.concatenate(parts), _example_labels(tables))
+            _train(fitted, _example_chunks(reading, train, train_language), loaded, mode, progress)
         else:
             names = name_vectors(loaded, parse_names(labels or ""), train_language)
-        tables, parts = _place(_document_chunks(reading, docs), loaded, mode, progress)
-        sample = _sample(parts, seed)
+        _place(_document_chunks(reading, docs), ["id", "source"], spool, loaded, mode, progress)
+        sample = spool.posteriors(sample_languages(spool.languages, seed))
         if labels is not None:
             fitted._fit_names(names, sample)
         fitted = fitted.adapted_to(sample)
@@ -125,13 +123,13 @@ def classify(
         tally: Counter[str] = Counter()
 
         def results() -> Iterator["pd.DataFrame"]:
-            for done, (table, part) in enumerate(zip(tables, parts, strict=True)):
-                progress("Classifying", done, len(parts))
+            for table, part in spool:
+                progress("Classifying", tally.total(), len(spool))
                 result = fitted.classify(
                     part, threshold, always_label=always_label, probabilities=probabilities
                 )
                 result.insert(0, "id", table["id"])
-                tally.update(result["status"].replace("", "not placed"))
+                tally.update(result["status"].replace("", "not placed").value_counts().to_dict())
                 yield result.assign(source=table["source"]).round(4)
 
         write_chunks(results(), out)
@@ -167,30 +165,37 @@ def _example_labels(tables: list["pd.DataFrame"]) -> "pd.Series":
     return table["label"].where(~held, "")
 
 
+def _train(
+    classifier: "Classifier", chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
+) -> None:
+    from mbay_core._spool import open_spool
+    from mbay_core.classify._examples import thinned_examples
+    from mbay_core.classify._labels import tidy_labels
+
+    with open_spool() as spool:
+        _place(chunks, ["label", "split"], spool, model, inference, progress)
+        progress("Training", 0, 0)
+        labels = tidy_labels(_example_labels([table for table, _ in spool]), classifier.label_separator)
+        kept, notes = thinned_examples(spool.languages, labels, classifier.seed)
+        classifier.fit(spool.posteriors(kept), labels[kept])
+    classifier.notes_ += notes
+
+
 def _place(
-    chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
-) -> tuple[list["pd.DataFrame"], list["Posteriors"]]:
+    chunks: Iterator["Corpus"],
+    columns: list[str],
+    spool: "Spool",
+    model: "Model",
+    inference: str,
+    progress: Progress,
+) -> None:
     """Only one chunk's text is in memory at a time."""
-    tables, parts, placement = [], [], Placement()
-    for table, part in placement.infer(model, chunks, inference, progress):
-        tables.append(table[["id", "source", "label", "split"]])
-        parts.append(part)
+    placement = Placement()
+    for table, posteriors in placement.infer(model, chunks, inference, progress):
+        spool.add(table[columns], posteriors)
     placement.warn_of_low_coverage()
-    if not parts:
+    if not len(spool):
         raise MBayError("There are no documents in these files.")
-    return tables, parts
-
-
-def _sample(parts: list["Posteriors"], seed: int) -> "Posteriors":
-    """Some documents of each language, from all over the input."""
-    import numpy as np
-
-    from mbay_core._posteriors import Posteriors
-    from mbay_core.classify._alignment import placed_languages, sample_languages
-
-    languages = np.concatenate([placed_languages(part) for part in parts])
-    masks = np.split(sample_languages(languages, seed), np.cumsum([len(part) for part in parts])[:-1])
-    return Posteriors.concatenate([part[mask] for part, mask in zip(parts, masks, strict=True)])
 
 
 def _summarise(fitted: "Classifier", tally: Counter[str], out: Path) -> None:

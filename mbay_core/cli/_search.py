@@ -1,6 +1,7 @@
 """`mbay search`."""
 
 import sys
+from itertools import chain, islice
 from typing import Annotated
 
 import typer
@@ -31,30 +32,33 @@ def search(
     """Find documents by meaning, in all languages. Prints CSV: id, language, score, text, source."""
     if not query.strip():
         raise MBayError("The query is empty. Give some words to search for.")
-    corpus = reading.read(docs)
+    chunks = reading.chunks(docs)
+    # A file that cannot be read is refused before the model is loaded.
+    chunks = chain(list(islice(chunks, 1)), chunks)
 
+    import pandas as pd
+
+    from mbay_core._spool import open_spool
     from mbay_core.corpus._write import csv_bytes
     from mbay_core.model._model import Model
     from mbay_core.text._languages import language_name
-    from mbay_core.topics._search import SearchIndex, infer_query, query_language
+    from mbay_core.topics._query_language import query_language
+    from mbay_core.topics._search import infer_query, search_spool
 
     loaded = Model.load(model, device, long_documents=long_documents)
     wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
     if language is None and loaded.languages:
         say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")
-    with progress_bar() as progress:
-        posteriors = loaded.infer(corpus, inference=inference, progress=progress)
-    placement = Placement().add(corpus.table, posteriors)
-    placement.warn_of_unplaced()
-    placement.warn_of_low_coverage()
-    if not posteriors.placed.any():
-        raise MBayError("No document could be searched. Check --text-column, --language and --model.")
-
-    hits = SearchIndex.build(posteriors, seed).matching(wanted, top)
-    rows = hits["row"].to_numpy()
-    table = corpus.table.iloc[rows].assign(
-        language=posteriors.language[rows], score=hits["score"].to_numpy(dtype=float).round(4)
-    )
+    with open_spool() as spool:
+        placement = Placement()
+        with progress_bar() as progress:
+            for table, posteriors in placement.infer(loaded, chunks, inference, progress):
+                spool.add(table[["id", "text", "source"]], posteriors)
+        placement.warn_of_unplaced()
+        placement.warn_of_low_coverage()
+        if not len(spool) or pd.isna(spool.languages).all():
+            raise MBayError("No document could be searched. Check --text-column, --language and --model.")
+        hits = search_spool(spool, wanted, top, seed).round(4)
     # As bytes, so that a console's code page cannot spoil other scripts.
-    sys.stdout.buffer.write(csv_bytes(table[["id", "language", "score", "text", "source"]]))
+    sys.stdout.buffer.write(csv_bytes(hits[["id", "language", "score", "text", "source"]]))
     sys.stdout.flush()

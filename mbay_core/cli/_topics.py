@@ -74,7 +74,7 @@ def topics(
         documents, summary = batch.tables(names_in)
         write_table(documents, out / "documents.csv")
         write_table(summary, out / "topics.csv")
-        write_table(batch.topics.words(top=words, relevance=relevance), out / "words.csv")
+        write_table(batch.words(words, relevance), out / "words.csv")
         write_report(
             out / "report.html",
             batch.sample,

@@ -10,8 +10,10 @@ import pandas as pd
 
 from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress
+from mbay_core._word_parameters import has_word_parameters
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.topics._clustering import sample
+from mbay_core.topics._function_words import FunctionWords
 from mbay_core.topics._material import tidying_report
 from mbay_core.topics._outcome import FITS_NONE
 from mbay_core.topics._tidying import Tidying
@@ -49,6 +51,16 @@ class Batch:
         placed = documents["topic"].notna() | documents["note"].str.startswith(FITS_NONE)
         summary["share"] = summary["documents"] / placed.sum()
         return documents, summary.round(4)
+
+    def words(self, top: int, relevance: float) -> pd.DataFrame:
+        """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
+        model = self.topics._model
+        if has_word_parameters(model) and model._stored is not None:
+            for code in [code for code in model.languages if code not in model._loaded and code != "en"]:
+                self.topics._ranked(code, top, relevance)
+                FunctionWords.forget(model, code)
+                del model._loaded[code]
+        return self.topics.words(top=top, relevance=relevance)
 
     def remarks(self) -> list[str]:
         remarks = list(tidying_report(self.topics._material).values())

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 
 from mbay_core._offsets import unit
 from mbay_core._progress import Progress, silent
+from mbay_core.topics._agreement import adjusted_mutual_information
 from mbay_core.topics._borders import Borders, fit_borders
+from mbay_core.topics._k_means import k_means
 from mbay_core.topics._steps import Curve, Points
 
 MOST_TOPICS = 200
@@ -39,7 +39,7 @@ def distinct(points: np.ndarray) -> int:
 def cluster(points: np.ndarray, count: int, seed: int, starts: int = _STARTS) -> np.ndarray:
     """Centres of length 1, the largest topic first. None is without points."""
     some = points[sample(np.arange(len(points)), max(_START_SAMPLE, 40 * count), seed)]
-    return _k_means(points, _denoise(some), count, seed, starts)
+    return cluster_from(points, denoise(some), count, seed, starts)
 
 
 def settle(points: np.ndarray, centres: np.ndarray, rounds: int = 30) -> np.ndarray:
@@ -99,18 +99,16 @@ def separation_curve(
     points: np.ndarray, languages: np.ndarray, seed: int, progress: Progress = silent
 ) -> Curve:
     """For the numbers of topics that so many points can bear. Separating languages counts against one."""
-    from sklearn.metrics import adjusted_mutual_info_score
-
     rows = sample(np.arange(len(points)), _CURVE_SAMPLE, seed)
     points, language = points[rows], np.unique(languages[rows], return_inverse=True)[1]
     most = min(distinct(points), max(np.sqrt(len(points)) * 1.25, 2))
     counts = [count for count in _COUNTS if count <= most]
-    denoised, curve = _denoise(points), []
+    denoised, curve = denoise(points), []
     for done, count in enumerate(counts):
         progress("Trying numbers of topics", done, len(counts))
-        centres = _k_means(points, denoised, count, seed, _STARTS if count <= 8 else 3)
+        centres = cluster_from(points, denoised, count, seed, _STARTS if count <= 8 else 3)
         labels = fit_borders(points, centres).scores(points).argmax(axis=1)
-        by_language = float(np.clip(adjusted_mutual_info_score(language, labels), 0, _BY_LANGUAGE))
+        by_language = float(np.clip(adjusted_mutual_information(language, labels), 0, _BY_LANGUAGE))
         # Centring alone pushes a few topics apart: two always point opposite ways.
         score = separation(points, labels) * (1 - 1 / count) ** 0.5
         curve.append((count, score / (1 + _LANGUAGE_PENALTY * by_language)))
@@ -124,7 +122,7 @@ def suggest(curve: Curve) -> int:
     return max(good[:2], default=1)
 
 
-def _denoise(points: np.ndarray) -> np.ndarray:
+def denoise(points: np.ndarray) -> np.ndarray:
     """Each point averaged with its nearest neighbours: k-means starts better from these on short texts."""
     neighbours = min(_NEIGHBOURS, len(points) // 40)
     if neighbours < 2:
@@ -134,17 +132,12 @@ def _denoise(points: np.ndarray) -> np.ndarray:
     return unit(np.concatenate([points[rows].sum(axis=1) for rows in near]))
 
 
-def _k_means(points: np.ndarray, start_from: np.ndarray, count: int, seed: int, starts: int) -> np.ndarray:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
-
-    # Threads add up their sums in any order, which could give one seed different topics.
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        start = KMeans(count, n_init=starts, random_state=seed).fit(start_from).cluster_centers_
-    centres = settle(points, unit(start))
+def cluster_from(
+    points: np.ndarray, start_from: np.ndarray, count: int, seed: int, starts: int
+) -> np.ndarray:
+    """As `cluster`, with the first centres found among `start_from`."""
+    centres = settle(points, unit(k_means(start_from, count, seed, starts)))
     sizes = np.bincount(nearest(points, centres), minlength=count)
     if not sizes.all() and start_from is not points:  # averaging or sampling left too few different points
-        return _k_means(points, points, count, seed, starts=1)
+        return cluster_from(points, points, count, seed, starts=1)
     return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mbay_core._errors import MBayError
 from mbay_core._offsets import Correction, LanguageOffsets, unit
@@ -56,6 +55,8 @@ def cluster(
 
 def inherit(new: Cluster, old: Layout) -> Cluster:
     """Topics that are much as before keep their numbers, and so their colours, and the user's names."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and a first clustering needs none
+
     before = list(old.topics.values())
     cosines = np.stack([topic.centre for topic in new.topics]) @ old.centres.T
     heirs = {}

@@ -6,6 +6,7 @@ or if it is both very common and moves a document little.
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -31,26 +32,50 @@ _SWEARS = 0.8  # the least cosine
 # A letter of an alphabet, or a number with its ending or unit.
 _DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
 
-_FOUND: WeakKeyDictionary[MBay, dict[str, np.ndarray]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[MBay, dict[str, FunctionWords]] = WeakKeyDictionary()
 
 
-def function_words(model: MBay, code: str) -> np.ndarray:
-    """A mask over the language's vocabulary. Numbers and lone letters are in it too."""
-    found = _FOUND.setdefault(model, {})
-    if code not in found:
-        part = model._language(code)
-        mask = _weak(part) | listed_function_words(part.vocabulary, code)
-        if code != "en" and "en" in model.languages:
-            mask[:_COMMON] |= _translates_to(part, model._language("en"), function_words(model, "en"))
-        found[code] = mask
-    return found[code]
+class FunctionWords:
+    """Those of one language. Words are judged when first asked about, as a ranking needs few of them."""
+
+    def __init__(self, part: LanguageModel, code: str, english: FunctionWords | None) -> None:
+        self._part, self._code, self._english = part, code, english
+        self._found, self._judged = _weak(part), np.zeros(len(part.bias), dtype=bool)
+
+    @staticmethod
+    def of(model: MBay, code: str) -> FunctionWords:
+        kept = _KEPT.setdefault(model, {})
+        if code not in kept:
+            english = FunctionWords.of(model, "en") if code != "en" and "en" in model.languages else None
+            kept[code] = FunctionWords(model._language(code), code, english)
+        return kept[code]
+
+    @staticmethod
+    def forget(model: MBay, code: str) -> None:
+        _KEPT.get(model, {}).pop(code, None)
+
+    def among(self, words: np.ndarray) -> np.ndarray:
+        """Which of these places in the vocabulary hold one. Numbers and lone letters count too."""
+        new = words[~self._judged[words]]
+        self._found[new] |= listed_among(self._part.vocabulary, self._code, new)
+        if self._english and len(common := new[new < _COMMON]):
+            cosines = unit(self._part.rows[common]) @ self._english._directions
+            translated = self._english.among(cosines.argmax(axis=1))
+            self._found[common] |= translated & (cosines.max(axis=1) >= _TRANSLATION)
+        self._judged[new] = True
+        return self._found[words]
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return unit(self._part.rows[:_ENGLISH_COMMON]).T
 
 
-def listed_function_words(vocabulary: Vocabulary, code: str) -> np.ndarray:
-    """The part of that mask which needs no model."""
+def listed_among(vocabulary: Vocabulary, code: str, words: np.ndarray) -> np.ndarray:
+    """As `FunctionWords.among`, as far as that needs no model."""
     listed = FUNCTION_WORDS if code == "en" else ()
-    pairs = zip(vocabulary.words, vocabulary.spellings, strict=True)
-    return np.array([word in listed or _is_debris(spelling) for word, spelling in pairs], dtype=bool)
+    pairs = ((vocabulary.words[word], vocabulary.spellings[word]) for word in words)
+    found = (key in listed or word.isnumeric() or bool(_DEBRIS.fullmatch(word)) for key, word in pairs)
+    return np.fromiter(found, bool)
 
 
 def obscenities(model: MBay, code: str) -> np.ndarray:
@@ -60,20 +85,11 @@ def obscenities(model: MBay, code: str) -> np.ndarray:
         return np.zeros(len(rows), dtype=bool)
     english = model._language("en")
     known = [english.vocabulary.index[word] for word in _SWEARING if word in english.vocabulary.index]
-    return (rows @ unit(english.rows[known]).T / lengths(rows) >= _SWEARS).any(axis=1)
-
-
-def _is_debris(word: str) -> bool:
-    return (len(word) == 1 or word[0].isnumeric()) and (word.isnumeric() or bool(_DEBRIS.fullmatch(word)))
+    return (unit(english.rows[known]) @ rows.T >= _SWEARS * lengths(rows).T).any(axis=0)
 
 
 def _weak(part: LanguageModel) -> np.ndarray:
-    length = np.linalg.norm(part.rows, axis=1)
-    weak = (part.bias > _VERY_COMMON) & (length < _SHORT_ROW * np.median(length[:_COMMON]))
+    weak = part.bias > _VERY_COMMON
+    weak[weak] = lengths(part.rows[weak])[:, 0] < _SHORT_ROW * np.median(lengths(part.rows[:_COMMON]))
     # In a small vocabulary every word is frequent.
-    return weak | ((part.bias > _UBIQUITOUS) & (len(length) > _COMMON))
-
-
-def _translates_to(part: LanguageModel, english: LanguageModel, wanted: np.ndarray) -> np.ndarray:
-    cosines = unit(part.rows[:_COMMON]) @ unit(english.rows[:_ENGLISH_COMMON]).T
-    return wanted[cosines.argmax(axis=1)] & (cosines.max(axis=1) >= _TRANSLATION)
+    return weak | ((part.bias > _UBIQUITOUS) & (len(weak) > _COMMON))

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core._errors import MBayError
-from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core._offsets import LanguageOffsets, rows_for_offsets, unit
 from mbay_core._posteriors import Posteriors
 from mbay_core.topics._query_language import query_language as query_language
 
 if TYPE_CHECKING:
+    from mbay_core._spool import Spool
     from mbay_core.model._model import Model
 
 _CHUNK = 16_384
@@ -28,7 +29,10 @@ class SearchIndex:
 
     @classmethod
     def build(cls, posteriors: Posteriors, seed: int = 0) -> SearchIndex:
-        offsets = LanguageOffsets.fit(posteriors, "shared", seed)
+        return cls.of(posteriors, LanguageOffsets.fit(posteriors, "shared", seed))
+
+    @classmethod
+    def of(cls, posteriors: Posteriors, offsets: LanguageOffsets) -> SearchIndex:
         directions = np.empty_like(posteriors.mean)
         for start in range(0, len(posteriors), _CHUNK):
             rows = slice(start, start + _CHUNK)
@@ -47,6 +51,22 @@ class SearchIndex:
         scores = self.directions @ self.directions[row]
         scores[row] = np.nan
         return _best(scores, top, among)
+
+
+def search_spool(spool: Spool, query: Posteriors, top: int, seed: int) -> pd.DataFrame:
+    """The best rows of the spool's tables, with language and score, as one index over all would find them."""
+    sampled = np.zeros(len(spool), dtype=bool)
+    sampled[np.concatenate(list(rows_for_offsets(spool.languages, seed).values()))] = True
+    offsets = LanguageOffsets.fit(spool.posteriors(sampled), "shared", seed)
+    best = None
+    for table, posteriors in spool:
+        hits = SearchIndex.of(posteriors, offsets).matching(query, top)
+        rows = hits["row"].to_numpy()
+        found = table.iloc[rows].assign(
+            language=posteriors.language[rows], score=hits["score"].to_numpy(float)
+        )
+        best = pd.concat([best, found]).sort_values("score", ascending=False, kind="stable").head(top)
+    return best
 
 
 def infer_query(model: Model, query: str, language: str, inference: str) -> Posteriors:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mbay_core._offsets import unit
-from mbay_core.topics._clustering import cluster, nearest, sample, sums
+from mbay_core.topics._clustering import cluster_from, denoise, nearest, sample, sums
 
 _GROUPS = (5, 8, 12)
 _LEAST_GROUP = 12
@@ -26,9 +26,10 @@ def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
     language = np.repeat(np.arange(size), [len(own) for own in samples])
     centred = unit(np.concatenate([own - own.mean(axis=0) for own in samples]))
     some = centred[sample(np.arange(len(points)), _SAMPLE, seed)]
+    denoised = denoise(some)
     system, target = _RIDGE * np.eye(size), np.zeros((size, points.shape[1]))
     for wanted in _GROUPS:
-        centres = cluster(some, max(min(wanted, len(some) // _LEAST_GROUP), 1), seed, starts=1)
+        centres = cluster_from(some, denoised, max(min(wanted, len(some) // _LEAST_GROUP), 1), seed, starts=1)
         cell, shape = nearest(centred, centres) * size + language, (len(centres), size)
         counts = np.bincount(cell, minlength=len(centres) * size).reshape(shape)
         means = sums(points, cell, counts.size).reshape(*shape, -1) / np.maximum(counts, 1)[..., None]

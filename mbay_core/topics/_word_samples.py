@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 from mbay_core._word_parameters import has_word_parameters
 from mbay_core.text._counting import WordCounter
 from mbay_core.text._vocabulary import Vocabulary, most_frequent, tally_texts
-from mbay_core.topics._function_words import function_words, listed_function_words
+from mbay_core.topics._function_words import FunctionWords, listed_among
 
 if TYPE_CHECKING:
     from mbay_core.model._model import Model
@@ -57,12 +58,14 @@ def sample_words(
 
 def say_nothing(model: Model, texts: Sequence[str], code: str) -> np.ndarray:
     """Which texts have function words alone."""
+    idle: Callable[[np.ndarray], np.ndarray]
     if has_word_parameters(model):
-        counts, idle = model._count(texts, code).matrix, function_words(model, code)
+        counts, idle = model._count(texts, code).matrix, FunctionWords.of(model, code).among
     else:
         vocabulary, counts = _count_own_words(texts, code, most=None)
-        idle = listed_function_words(vocabulary, code)
-    return counts @ ~idle == 0
+        idle = partial(listed_among, vocabulary, code)
+    used = np.unique(counts.indices)
+    return counts[:, used] @ ~idle(used) == 0
 
 
 def vocabulary_tables(samples: Mapping[str, WordSample]) -> dict[str, pd.DataFrame]:

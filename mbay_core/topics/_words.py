@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from mbay_core._word_parameters import has_word_parameters
 from mbay_core.model._model import Model, lacks
 from mbay_core.text._languages import language_code
 from mbay_core.text._tokens import tokenize
-from mbay_core.topics._function_words import function_words, listed_function_words, obscenities
+from mbay_core.topics._function_words import FunctionWords, listed_among, obscenities
 from mbay_core.topics._material import Material
 from mbay_core.topics._outcome import passage_topics
 from mbay_core.topics._steps import Layout
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
+WordTest = Callable[[np.ndarray], np.ndarray]
 
 _HAN = regex.compile(r"\p{Han}")
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وب]?ال|لل)(?=...)")
@@ -34,6 +35,7 @@ _GENERAL_USE = 0.25  # the documents that a common word is credited with before 
 _COMMON_WORD = 5e-4
 _LONGEST_ENDING = 5
 _RELATED = 0.3
+_CANDIDATES = 500  # beyond ten for each word wanted
 _LEAST_LIFT = 1.5
 _ENOUGH_TO_NAME = 10  # passages
 
@@ -42,13 +44,15 @@ def rank_words(
     model: Model, layout: Layout, material: Material, code: str, top: int, relevance: float
 ) -> dict[int, Ranking]:
     """Each topic's best words as people spell them, with weights that fall from 1."""
+    idle: WordTest
     if has_word_parameters(model):
         vocabulary, rows = model._language(code).vocabulary, model._language(code).rows
         scores = _scores_by_rows(model, layout, material, code, relevance)
+        idle = FunctionWords.of(model, code).among
     elif (sample := material.words.get(code)) and sample.vocabulary:
         vocabulary, rows = sample.vocabulary, None
         scores = _class_tf_idf(layout, material, code, relevance)
-        scores[:, listed_function_words(vocabulary, code)] = 0
+        idle = partial(listed_among, vocabulary, code)
     else:
         check_language(model, code)
         return {number: [] for number in layout.topics}
@@ -56,7 +60,8 @@ def rank_words(
         scores[:, [vocabulary.index[word] for word in ignored if word in vocabulary.index]] = 0
     scores[:, np.fromiter(map(len, vocabulary.words), np.intp) == 1] *= _LONE_CHARACTER
     return {
-        number: _best(vocabulary, rows, own, top) for number, own in zip(layout.topics, scores, strict=True)
+        number: _best(vocabulary, rows, own, top, idle)
+        for number, own in zip(layout.topics, scores, strict=True)
     }
 
 
@@ -101,7 +106,7 @@ def _scores_by_rows(
     use[obscenities(model, code)] = 0  # they may name a topic only if its documents use them
     if code in material.words:
         use = use + _members(layout, material, code) @ material.words[code].present
-    return np.where(function_words(model, code), 0, np.maximum(raw, 0) * np.log1p(use) ** relevance)
+    return np.maximum(raw, 0) * np.log1p(use) ** relevance
 
 
 def _class_tf_idf(layout: Layout, material: Material, code: str, relevance: float) -> np.ndarray:
@@ -130,16 +135,25 @@ def _members(layout: Layout, material: Material, code: str) -> np.ndarray:
     return _counted(layout, material, code) * (topics == np.array(list(layout.topics))[:, None])
 
 
-def _best(vocabulary: Vocabulary, rows: np.ndarray | None, scores: np.ndarray, top: int) -> Ranking:
+def _descending(scores: np.ndarray, most: int, idle: WordTest) -> Iterator[int]:
     # Not argpartition, whose choice among equal scores would change when words are added.
-    last = min(10 * top, len(scores) - 1)
-    candidates = np.flatnonzero((scores >= -np.partition(-scores, last)[last]) & (scores > 0))
+    last = min(most, len(scores) - 1)
+    words = np.flatnonzero((scores >= -np.partition(-scores, last)[last]) & (scores > 0))
+    words = words[np.argsort(-scores[words], kind="stable")]
+    for start in range(0, len(words), 16):
+        some = words[start : start + 16]
+        yield from some[~idle(some)].tolist()
+
+
+def _best(
+    vocabulary: Vocabulary, rows: np.ndarray | None, scores: np.ndarray, top: int, idle: WordTest
+) -> Ranking:
     chosen: list[int] = []
-    for word in candidates[np.argsort(-scores[candidates], kind="stable")]:
-        if len(chosen) == top:
-            break
+    for word in _descending(scores, 10 * top + _CANDIDATES, idle):
         if not any(_same_word(vocabulary, rows, word, other) for other in chosen):
             chosen.append(word)
+        if len(chosen) == top:
+            break
     return [(vocabulary.spellings[word], float(scores[word] / scores[chosen[0]])) for word in chosen]
 
 

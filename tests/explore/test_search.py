@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from mbay_core import MBayError, Model, Posteriors
+from mbay_core import MBayError, Model, Posteriors, _offsets, _spool
 from mbay_core.cli._main import cli
-from mbay_core.topics._search import SearchIndex, containing, infer_query, query_language
+from mbay_core.topics._search import SearchIndex, containing, infer_query, query_language, search_spool
 from mbay_core.topics._search_words import glosses, nearest_words
 
 
@@ -76,6 +76,20 @@ def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
     np.testing.assert_array_equal(table["text"], corpus.table["text"][table["id"] - 1])
     assert "as French" in result.stderr
     assert "1 of 121 documents could not be placed: no text" in result.stderr
+
+
+def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus, posteriors, monkeypatch):
+    monkeypatch.setattr(_spool, "_BYTES_IN_MEMORY", 20_000)
+    monkeypatch.setattr(_offsets, "_SAMPLE", 25)
+    query = infer_query(toy_model, " ".join(toy_world.words("health", "de")[:6]), "de", "fast")
+    with _spool.open_spool() as spool:
+        for rows in (slice(start, start + 40) for start in range(0, len(corpus), 40)):
+            spool.add(corpus.table[["id", "text"]][rows], posteriors[rows])
+        assert spool._file.tell() > 0
+        found = search_spool(spool, query, 45, seed=2)
+    expected = SearchIndex.build(posteriors, seed=2).matching(query, 45)
+    assert found["text"].tolist() == corpus.table["text"][expected["row"]].tolist()
+    np.testing.assert_allclose(found["score"], expected["score"], atol=1e-5)
 
 
 @pytest.mark.parametrize(

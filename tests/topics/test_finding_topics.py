@@ -3,11 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
 
 from mbay_core import Corpus, MBayError, Posteriors, Topics
 from mbay_core._offsets import LanguageOffsets, unit
+from mbay_core.topics._agreement import adjusted_mutual_information
 from mbay_core.topics._clustering import separation
+from mbay_core.topics._k_means import k_means
 from mbay_core.topics._tree import topic_tree
 
 
@@ -158,3 +161,21 @@ def test_nothing_to_read_is_refused_plainly(toy_model, texts):
 def test_more_topics_than_documents_are_refused(toy_model, table):
     with pytest.raises(MBayError, match=r"Cannot find 10 topics.*Ask for 1 to 3"):
         Topics.fit(toy_model, Corpus.from_table(table.head(3)), 10)
+
+
+@pytest.mark.parametrize("count", [1, 3, 12])
+def test_k_means_is_as_tight_as_scikit_learns(count):
+    random = np.random.default_rng(0)
+    points = (3 * random.normal(size=(12, 8)).repeat(40, axis=0) + random.normal(size=(480, 8))).astype("f4")
+    left = ((points[:, None] - k_means(points, count, seed=1, starts=10)) ** 2).sum(axis=2).min(axis=1).sum()
+    assert left == pytest.approx(KMeans(count, n_init=10, random_state=1).fit(points).inertia_, rel=0.01)
+
+
+@pytest.mark.parametrize("size", [7, 500])
+def test_adjusted_mutual_information_is_scikit_learns(size):
+    random = np.random.default_rng(0)
+    first = random.choice([0, 1, 3], size, p=[0.7, 0.2, 0.1])
+    for second in (first, first + random.integers(3, size=size), random.integers(4, size=size), first * 0):
+        assert adjusted_mutual_information(first, second) == pytest.approx(
+            adjusted_mutual_info_score(first, second), abs=1e-9
+        )

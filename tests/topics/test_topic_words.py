@@ -6,7 +6,7 @@ from mbay_core.model._card import Hyperparameters
 from mbay_core.model._language import LanguageModel
 from mbay_core.model._mbay import MBay
 from mbay_core.text._vocabulary import Vocabulary
-from mbay_core.topics._function_words import function_words
+from mbay_core.topics._function_words import FunctionWords
 from mbay_core.topics._words import _same_word, name_topics
 
 
@@ -52,8 +52,15 @@ def test_function_words_are_found_through_english():
     english = language(["because", "football", "3rd", "x", "5G", "fire"], np.eye(6))
     german = language(["Fußball", "weil", "三", "Feuer"], np.eye(6)[[1, 0, 4, 5]])
     model = MBay(Hyperparameters(6, 1.0), {"en": english, "de": german})
-    assert function_words(model, "en").tolist() == [True, False, True, True, False, False]
-    assert function_words(model, "de").tolist() == [False, True, True, False]
+    assert FunctionWords.of(model, "en").among(np.arange(6)).tolist() == [
+        True,
+        False,
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert FunctionWords.of(model, "de").among(np.arange(4)).tolist() == [False, True, True, False]
 
 
 @pytest.mark.parametrize(
