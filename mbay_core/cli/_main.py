@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mbay_core._cluster import under_torchrun
 from mbay_core._errors import MBayError
 from mbay_core.cli._app import app
 from mbay_core.cli._classify import classify
@@ -38,6 +39,10 @@ cli.command()(fetch)
 
 
 def main() -> None:
+    if under_torchrun():
+        from mbay_core.cli._launched import run_launched
+
+        sys.exit(run_launched(lambda: cli(prog_name="mbay")))
     try:
         cli(prog_name="mbay")
     except MBayError as error:
