@@ -1,5 +1,7 @@
 """The `mbay` command: one module a command, each importing the library only when it runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -39,6 +41,9 @@ cli.command()(fetch)
 
 
 def main() -> None:
+    # torch brings a great many lasting objects. Searching them for garbage slows the start and the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if under_torchrun():
         from mbay_core.cli._launched import run_launched
 

@@ -21,7 +21,7 @@ from scipy import sparse
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.model._held_out import HELD_OUT_KEPT, draw_rows
-from mbay_core.text._bulk import _count_pieces
+from mbay_core.text._bulk import count_pieces
 from mbay_core.text._counting import Numbering, number_rows
 from mbay_core.text._tokens import words_in
 from mbay_core.text._vocabulary import tally_spellings
@@ -133,7 +133,7 @@ class ParallelStore:
         self._write(flat, ends, continues)
 
     def _tokenised(self, texts: list[str], language: str) -> sparse.csr_matrix:
-        (by_piece, pieces), spelled = _count_pieces(texts, language), Numbering()
+        (by_piece, pieces), spelled = count_pieces(texts, language), Numbering()
         by_spelling = by_piece @ number_rows(map(words_in, pieces.to_pylist()), spelled).astype(np.float32)
         columns = self.columns[language]
         others = self.width - len(columns)

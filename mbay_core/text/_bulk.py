@@ -41,7 +41,7 @@ _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 def count_folded(texts: Iterable[str], language: str) -> tuple[sparse.csr_matrix, PackedWords]:
     """Counts of shape (texts, distinct folded words), and those words."""
-    by_piece, distinct = _count_pieces(list(texts), language)
+    by_piece, distinct = count_pieces(list(texts), language)
     holders, words = _words_of_pieces(distinct)
     numbers, hashes = pd.factorize(words.hashes)
     examples = np.empty(len(hashes), dtype=np.intp)
@@ -51,7 +51,8 @@ def count_folded(texts: Iterable[str], language: str) -> tuple[sparse.csr_matrix
     return by_piece @ in_piece, words.take(examples)
 
 
-def _count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa.Array]:
+def count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa.Array]:
+    """Counts of shape (texts, distinct pieces), with one entry for each occurrence, and those pieces."""
     column = _column(texts)
     special = pc.match_substring_regex(column, f"{SIGN_OF_MARKUP}|{UNSPACED}")
     if clean := [cleaned(texts[row]) for row in pc.indices_nonzero(special).to_pylist()]:

@@ -73,12 +73,23 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
 
 def _sample(text: str) -> bytes:
     """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
+    text = unescaped(text)
+    prose = _prose(text, 2 * _WINDOW_CHARACTERS)
+    # Where markup or blanks fill the text, narrow windows may hold too little else.
+    if len(text) > 2 * _WINDOWS * _WINDOW_CHARACTERS and (
+        "<" in text or len(prose) < 1.5 * _WINDOWS * _WINDOW_CHARACTERS
+    ):
+        prose = _prose(text, 20 * _WINDOW_CHARACTERS)
+    text = unicodedata.normalize("NFKC", _windows(prose, _WINDOW_CHARACTERS))
+    return f" {text} ".encode(errors="ignore") if _KNOWN_LETTER.search(text) else b""
+
+
+def _prose(text: str, width: int) -> str:
     # The model knows capitals, but Headlines Written Like This mislead it.
-    text = _windows(unescaped(text), 20 * _WINDOW_CHARACTERS).replace("İ", "i").lower()
+    text = _windows(text, width).replace("İ", "i").lower()
     if any(mark in text for mark in _MAY_HOLD_MARKUP):
         text = _MARKUP.sub(" ", text)
-    text = unicodedata.normalize("NFKC", _windows(" ".join(text.split()), _WINDOW_CHARACTERS))
-    return f" {text} ".encode(errors="ignore") if _KNOWN_LETTER.search(text) else b""
+    return " ".join(text.split())
 
 
 def _windows(text: str, width: int) -> str:
