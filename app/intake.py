@@ -15,8 +15,8 @@ from .safe_text import literal, shorten
 from .state import Workspace, current_workspace, open_in_this_tab
 
 # Up to here the work takes a few seconds, which is about what a new process needs to start.
-_CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000}
-_DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000}
+_CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000, "network": 50_000}
+_DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000, "network": 100}
 _JOB = "intake"
 
 
@@ -62,10 +62,12 @@ def _start(corpus: Corpus, suggested_name: str) -> None:
         ["fast", "converged"],
         format_func=str.capitalize,
         help="Fast approximates, and suits nearly all work. Converged maximises the variational bound "
-        "for each document, and takes several times as long.",
+        "for each document, and takes several times as long. Other encoders than MBay have no such choice.",
+        disabled=model.encoder != "mbay",
     )
     if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):
-        _place(corpus, name=name, model=str(model.folder), inference=inference)
+        inference = inference if model.encoder == "mbay" else "fast"
+        _place(corpus, model.encoder, name=name, model=str(model.folder), inference=inference)
 
 
 def _add(workspace: Workspace, corpus: Corpus) -> None:
@@ -82,13 +84,14 @@ def _add(workspace: Workspace, corpus: Corpus) -> None:
     if st.button(
         f"Add {len(corpus):,} document{'s' * (len(corpus) != 1)}", type="primary", disabled=not len(corpus)
     ):
-        _place(corpus, project_id=workspace.project.id, inference=workspace.inference)
+        encoder = workspace.model_summary.encoder
+        _place(corpus, encoder, project_id=workspace.project.id, inference=workspace.inference)
 
 
-def _place(corpus: Corpus, **destination: str) -> None:
-    inference = destination["inference"]
+def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
+    pace = "network" if encoder in ("laser", "st") else destination["inference"]
     characters = corpus.table["text"].str.len().sum()
-    if characters <= _CHARACTERS_IN_PAGE[inference] and len(corpus) <= _DOCUMENTS_IN_PAGE[inference]:
+    if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
         with progress_bar() as progress:
             project_id = _intake.take_in(corpus, progress=progress, **destination)
         confirm(f"{len(corpus):,} document{'s' * (len(corpus) != 1)} saved.")

@@ -63,8 +63,9 @@ def save_labelling(workspace: Workspace, labelling: Labelling, message: str = ""
 
 def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
     """Kept in memory only: merely looking at a page must not make another tab's save conflict."""
-    slot: dict[str, Labelling] = workspace.cached("labelling completed", workspace.revision(_PART), dict)
-    if not slot:
+
+    def complete() -> Labelling:
         with progress_bar() as progress:
-            slot["value"] = labelling.up_to_date(workspace.posteriors, progress)
-    return slot["value"]
+            return labelling.up_to_date(workspace.posteriors, progress)
+
+    return workspace.cached("labelling completed", workspace.revision(_PART), complete, "Classifying")

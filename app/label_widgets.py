@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
+from mbay_core.classify._methods import METHODS, WITHOUT_UNCERTAINTY
 from mbay_core.text._languages import language_name
 
 from .safe_text import literal
@@ -12,7 +13,7 @@ from .state import Workspace
 
 METHOD_HELP = (
     "GLC: one Gaussian a class. LR: logistic regression. With U they also use each document's uncertainty, "
-    "with U-P only when predicting. MLP: a small neural network."
+    "with U-P only when predicting. MLP: a small neural network. AP: the averaged perceptron."
 )
 _MOST_VALUES = 200
 
@@ -30,6 +31,11 @@ def label_columns(workspace: Workspace) -> list[str]:
         return columns
 
     return workspace.cached("label columns", (), find)
+
+
+def methods_for(workspace: Workspace) -> list[str]:
+    """Without variances, a classifier that uses them would only repeat its twin under a misleading name."""
+    return [name for name in METHODS if workspace.is_mbay or name not in WITHOUT_UNCERTAINTY]
 
 
 def adaptation_input() -> tuple[bool, bool]:

@@ -1,29 +1,81 @@
 """Picking a model."""
 
+import re
+
 import streamlit as st
 
 from mbay_core._errors import MBayError
-from mbay_core.model._card import ModelSummary, describe_model
-from mbay_core.project._models import list_models
+from mbay_core.model._card import PRETRAINED, ModelSummary
+from mbay_core.model._teacher import has_extra
+from mbay_core.project._models import list_models, teacher_install_command
 
+from .serving import server_paths_allowed
 from .state import current_workspace
 
+ENCODERS = {
+    "mbay": "MBay",
+    "bicvm-add": "BiCVM ADD",
+    "bicvm-bi": "BiCVM BI",
+    "laser": "LASER-style",
+    "st": "Sentence-transformer",
+}
+TRANSFORMERS = ("MiniLM", "LaBSE", "distiluse", "stsb-xlm-r")
+LONG_DOCUMENTS = {"truncate": "Truncated", "average": "Averaged over chunks"}
+_NOT_A_PATH = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 
-def choose_model(label: str, key: str) -> ModelSummary:
-    """Offers the default, the user's own, and the open project's if it is none of those."""
-    models = list_models()
-    offered = {str(model.folder): (model.name, model.summary) for model in models if model.summary}
-    fingerprints = {summary.fingerprint for _, summary in offered.values()}
+
+def offered_models() -> dict[str, ModelSummary]:
+    """Under names that differ: the default, the user's own, and the open project's if it is none of those."""
+    offered: dict[str, ModelSummary] = {}
+    for model in list_models():
+        if model.summary:
+            offered[f"{model.name}, {model.folder.name}" if model.name in offered else model.name] = (
+                model.summary
+            )
     workspace = current_workspace()
-    if workspace and workspace.project.model_fingerprint not in fingerprints:
-        folder = workspace.project.model_folder
-        offered[str(folder)] = ("The open project's model", describe_model(folder))
-    if not offered:
-        raise MBayError(f"{models[0].problem} Install mbay again, or train a model on the Models page.")
+    if workspace and workspace.project.model_fingerprint not in {s.fingerprint for s in offered.values()}:
+        offered["The open project's model"] = workspace.model_summary
+    return offered
 
-    labels: dict[str, str] = {}
-    for place, (name, summary) in offered.items():
-        text = f"{name} ({len(summary.languages)} languages)"
-        # A select box tells its options apart by their labels.
-        labels[place] = f"{text}, {summary.folder.name}" if text in labels.values() else text
-    return offered[st.selectbox(label, list(offered), format_func=labels.__getitem__, key=key)][1]
+
+def choose_model(label: str, key: str, only_mbay: bool = False) -> ModelSummary:
+    offered = {name: one for name, one in offered_models().items() if one.encoder == "mbay" or not only_mbay}
+    if not offered:
+        problem = list_models()[0].problem or "This needs an MBay model."
+        raise MBayError(f"{problem} Install mbay again, or train a model on the Models page.")
+
+    def describe(name: str) -> str:
+        summary = offered[name]
+        facts = [ENCODERS[summary.encoder]] * (summary.encoder != "mbay")
+        facts += [f"{len(summary.languages)} languages"] * bool(summary.languages)
+        return f"{name} ({', '.join(facts)})"
+
+    return offered[st.selectbox(label, list(offered), format_func=describe, key=key)]
+
+
+def transformer_missing() -> bool:
+    """If sentence-transformers cannot be used, say how to install them."""
+    if missing := not has_extra(["sentence_transformers"]):
+        st.info(
+            "Sentence-transformers need the extra “teacher”. Run this in a terminal, then reload the page:"
+        )
+        st.code(teacher_install_command(), language=None, wrap_lines=True)
+    return missing
+
+
+def transformer_name(typed: str) -> str:
+    """Without the quotes of a copied path, or the prefix of the command line."""
+    return typed.strip().strip("\"'").removeprefix(PRETRAINED)
+
+
+def transformer_title(name: str, long_documents: str) -> str:
+    return f"{name}, {LONG_DOCUMENTS[long_documents].lower()}"
+
+
+def check_transformer(name: str) -> None:
+    """A job starts in an empty folder, so a name of this shape cannot lead to the server's files."""
+    if not server_paths_allowed() and not _NOT_A_PATH.fullmatch(name):
+        raise MBayError(
+            "While the dashboard is served to others, it reads no folder of the server. "
+            "Give the model's name on huggingface.co, such as LaBSE."
+        )

@@ -1,6 +1,10 @@
 """The pages, and ways from one to another. Each is `views/<view>.py`, imported when it is first shown."""
 
+import sys
+import threading
+from contextlib import nullcontext
 from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 import streamlit as st
@@ -28,9 +32,19 @@ VIEWS = {
 }
 
 
+# Two threads that import parts of one library at once can each get it half made.
+_IMPORTING = threading.Lock()
+
+
+def view_module(view: str) -> ModuleType:
+    name = f"{__package__}.views.{view}"
+    with nullcontext() if name in sys.modules else _IMPORTING:
+        return import_module(name)
+
+
 def page(view: str) -> st.Page:
     def render() -> None:
-        import_module(f"{__package__}.views.{view}").render()
+        view_module(view).render()
 
     _, title, icon = VIEWS[view]
     return st.Page(render, title=title, icon=f":material/{icon}:", url_path=view, default=view == "home")

@@ -6,16 +6,19 @@ from typing import Any
 
 import streamlit as st
 
-from mbay_core._progress import Progress
+from mbay_core._progress import Progress, silent
 from mbay_core.project._jobs import Job, Status, list_jobs, start_job
 
 from .safe_text import literal
-from .state import current_workspace
+from .state import current_workspace, in_a_page
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """For work done in this run, which a click elsewhere on the page interrupts."""
+    if not in_a_page():
+        yield silent
+        return
     place = st.empty()
     yield lambda stage, done, total: _bar(place, stage, done, total)
     place.empty()

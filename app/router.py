@@ -10,11 +10,13 @@ from mbay_core._errors import MBayError
 
 from .navigation import VIEWS, page
 from .notices import complain, errors_shown, show_notices
+from .preparing import load_browser_libraries, preparing_afterwards
 from .sidebar import render_sidebar
 from .state import Workspace, current_workspace, open_in_this_tab
 
 
-def run() -> None:
+def run(ahead: bool = False) -> None:
+    """With `ahead`, what the other pages need is fetched and computed before they are asked for."""
     assets = assets_folder()
     st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide", initial_sidebar_state=250)
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
@@ -26,13 +28,17 @@ def run() -> None:
     chosen = st.navigation(sections, expanded=True)
     st.set_page_config(page_title=f"{chosen.title} · mbay")
 
-    workspace = _open_project()
+    workspace = _open_project(ahead)
     show_notices()
-    with workspace.showing() if workspace else nullcontext(), errors_shown():
+    with (
+        preparing_afterwards(workspace) if ahead else nullcontext(),
+        workspace.showing() if workspace else nullcontext(),
+        errors_shown(),
+    ):
         chosen.run()
 
 
-def _open_project() -> Workspace | None:
+def _open_project(ahead: bool) -> Workspace | None:
     """The address names the project, so that a reload or a restarted server comes back to it."""
     if "project" not in st.session_state:
         st.session_state["project"] = st.query_params.get("project")
@@ -41,6 +47,8 @@ def _open_project() -> Workspace | None:
         workspace = current_workspace()
         if workspace:
             with st.sidebar:
+                if ahead:
+                    load_browser_libraries()
                 render_sidebar(workspace)
     except MBayError as error:
         complain(f"“{workspace.project.name}” cannot be opened. {error}" if workspace else str(error))

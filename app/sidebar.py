@@ -27,11 +27,17 @@ def render_sidebar(workspace: Workspace) -> None:
     st.session_state["reader_language"] = workspace.reader_language
     st.selectbox(
         "Show topic words in",
-        sorted(workspace.model_languages, key=language_name),
+        sorted(workspace.word_languages, key=language_name),
         format_func=language_name,
         key="reader_language",
-        help="Any language of the model will do, also one that none of the documents is written in.",
+        help=word_languages_help(workspace),
     )
+
+
+def word_languages_help(workspace: Workspace) -> str:
+    if workspace.is_mbay:
+        return "Any language of the model will do, also one that none of the documents is written in."
+    return "This encoder has no word parameters, so topics have words only in the documents' languages."
 
 
 def _ask_filters(workspace: Workspace) -> Filters:

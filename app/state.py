@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mbay_core._errors import MBayError
 from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
 from mbay_core._storage import Bundle
 from mbay_core.corpus._corpus import Corpus
-from mbay_core.model._card import describe_model
+from mbay_core.model._card import ModelSummary, describe_model
 from mbay_core.project._filters import Filters
 from mbay_core.project._project import Project
 from mbay_core.project._shelf import open_project
 
+from .memory import Recent
 from .navigation import page_link
 from .notices import complain
 
@@ -30,7 +32,9 @@ if TYPE_CHECKING:
     from mbay_core.model._model import Model
 
 T = TypeVar("T")
-_KEPT_ACROSS_PROJECTS = ("complaints", "confirmations", "reader_language")
+_KEPT_ACROSS_PROJECTS = ("complaints", "confirmations", "reader_language", "browser libraries")
+_PROJECTS, _MODELS = Recent(2), Recent(2)
+_VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
 
 
 class Workspace:
@@ -47,7 +51,7 @@ class Workspace:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return _corpus(self.key, self.project)
+        return self.cached("corpus", (), self.project.corpus, "Opening the project")
 
     @property
     def documents(self) -> pd.DataFrame:
@@ -56,22 +60,52 @@ class Workspace:
 
     @cached_property
     def posteriors(self) -> Posteriors:
-        return _posteriors(self.key, self.project)
+        return self.cached("posteriors", (), self.project.posteriors, "Opening the project")
 
     @cached_property
     def model(self) -> Model:
-        return _model(self.project.model_folder)
+        folder = self.project.model_folder
+        return _recalled(_MODELS, folder, lambda: _load_model(folder), "Loading the model")
+
+    @property
+    def model_is_loaded(self) -> bool:
+        return self.project.model_folder in _MODELS
 
     @cached_property
-    def model_languages(self) -> tuple[str, ...]:
+    def model_summary(self) -> ModelSummary:
         """Known without loading the model, which imports torch."""
-        return tuple(describe_model(self.project.model_folder).languages)
+        return describe_model(self.project.model_folder)
+
+    @property
+    def is_mbay(self) -> bool:
+        """Other encoders have no word parameters, and give a point in place of a posterior."""
+        return self.model_summary.encoder == "mbay"
+
+    @property
+    def model_languages(self) -> tuple[str, ...]:
+        """The languages to offer for typed text. For a model that tries any, those of the documents."""
+        return self.model_summary.languages or self.document_languages
+
+    @property
+    def document_languages(self) -> tuple[str, ...]:
+        """Those of the placed documents, the commonest first."""
+
+        def count() -> tuple[str, ...]:
+            codes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts()
+            return tuple(code for code in codes.index if code)
+
+        return self.cached("languages", (), count)
+
+    @property
+    def word_languages(self) -> tuple[str, ...]:
+        """Those in which topics have words. Other encoders than MBay take them from the documents."""
+        return self.model_languages if self.is_mbay else self.document_languages or ("en",)
 
     @property
     def reader_language(self) -> str:
-        """The language in which to show topic words. Always one of the model's."""
+        """The language in which to show topic words. Always one of `word_languages`."""
         wanted = (st.session_state.get("reader_language"), (st.context.locale or "").split("-")[0], "en")
-        return next((code for code in wanted if code in self.model_languages), self.model_languages[0])
+        return next((code for code in wanted if code in self.word_languages), self.word_languages[0])
 
     @property
     def filters(self) -> Filters:
@@ -132,9 +166,10 @@ class Workspace:
         finally:
             seen |= dict.fromkeys(seen, 0) | shown
 
-    def cached(self, name: str, depends_on: object, compute: Callable[[], T]) -> T:
+    def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
         """`compute()`, remembered until the documents or `repr(depends_on)` change."""
-        return _remembered(self.key, name, repr(depends_on), compute)
+        by_name: dict[str, Recent] = _PROJECTS.get(self.key, dict)
+        return _recalled(by_name.setdefault(name, Recent(_VERSIONS)), repr(depends_on), compute, meanwhile)
 
 
 def open_in_this_tab(project_id: str | None) -> None:
@@ -171,23 +206,17 @@ def empty_state(title: str, advice: str, go_to: str | None = None) -> NoReturn:
     st.stop()
 
 
-@st.cache_resource(max_entries=2, show_spinner="Opening the project")
-def _corpus(key: str, _project: Project) -> Corpus:
-    return _project.corpus()
+def in_a_page() -> bool:
+    """False in the thread that prepares pages, which has nowhere to show anything."""
+    return get_script_run_ctx(suppress_warning=True) is not None
 
 
-@st.cache_resource(max_entries=2, show_spinner="Opening the project")
-def _posteriors(key: str, _project: Project) -> Posteriors:
-    return _project.posteriors()
+def _recalled(recent: Recent, key: object, compute: Callable[[], T], meanwhile: str) -> T:
+    with st.spinner(meanwhile) if meanwhile and key not in recent and in_a_page() else nullcontext():
+        return recent.get(key, compute)
 
 
-@st.cache_resource(max_entries=2, show_spinner="Loading the model")
-def _model(folder: Path) -> Model:
+def _load_model(folder: Path) -> Model:
     from mbay_core.model._model import Model
 
     return Model.load(folder)
-
-
-@st.cache_resource(max_entries=48, show_spinner=False)
-def _remembered(key: str, name: str, depends_on: str, _compute: Callable[[], Any]) -> Any:
-    return _compute()

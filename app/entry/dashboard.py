@@ -1,3 +1,3 @@
 from mbay_app.router import run
 
-run()
+run(ahead=True)

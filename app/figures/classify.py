@@ -1,47 +1,43 @@
-"""A document's probabilities, and the words behind them."""
+"""A document's probabilities, and the words behind them, as HTML: charts would take most of the wait."""
 
 import html
+from collections.abc import Iterable
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from ..safe_text import shorten
-from .theme import ACCENT, GREY, WARNING, base_figure, plain, translucent
+from .theme import ACCENT, GREY, WARNING, translucent
 
+LONGEST_SHOWN = 20_000
 _FAINTEST = 0.12  # of the weightiest word's contribution
 _MOST_MARKS = 50
 
 
-def probability_figure(probabilities: pd.Series, chosen: list[str], most: int = 6) -> go.Figure:
-    shown = probabilities.nlargest(most)
-    figure = _bars([shorten(name, 28) for name in shown.index])
-    return figure.add_bar(
-        x=shown.to_numpy(),
-        marker_color=[ACCENT if name in chosen else GREY for name in shown.index],
-        orientation="h",
-        texttemplate="%{x:.0%}",
-        textposition="outside",
-        hoverinfo="skip",
-    ).update_xaxes(range=[0, 1.2])
-
-
-def words_figure(words: pd.DataFrame) -> go.Figure:
-    """Bars to the right speak for the label, bars to the left against."""
-    # Directional isolates keep a right-to-left word from reordering its gloss.
-    names = [
-        f"\u2068{shorten(row.word, 20)}\u2069"
-        + (f" (\u2068{shorten(row.gloss, 20)}\u2069)" if row.gloss else "")
-        for row in words.itertuples()
-    ]
-    return _bars(names).add_bar(
-        x=words["contribution"],
-        marker_color=[ACCENT if value > 0 else WARNING for value in words["contribution"]],
-        orientation="h",
-        hovertemplate="%{x:+.2f} in log odds<extra></extra>",
+def probability_bars(probabilities: pd.Series, chosen: list[str], most: int = 6) -> str:
+    return _bars(
+        (_name(name, 28), _bar(0, 0.8 * chance, ACCENT if name in chosen else GREY) + f"{chance:.0%}")
+        for name, chance in probabilities.nlargest(most).items()
     )
 
 
-def highlighted_text(text: str, spans: pd.DataFrame, limit: int = 20_000) -> str:
+def word_bars(words: pd.DataFrame) -> str:
+    """Bars to the right speak for the label, bars to the left against."""
+    low, high = min([0, *words["contribution"]]), max([1e-12, *words["contribution"]])
+    return _bars(
+        (
+            _name(row.word, 20) + (f" ({_name(row.gloss, 20)})" if row.gloss else ""),
+            _bar(
+                (min(row.contribution, 0) - low) / (high - low),
+                abs(row.contribution) / (high - low),
+                ACCENT if row.contribution > 0 else WARNING,
+                f"{row.contribution:+.2f} in log odds",
+            ),
+        )
+        for row in words.itertuples()
+    )
+
+
+def highlighted_text(text: str, spans: pd.DataFrame, limit: int = LONGEST_SHOWN) -> str:
     """HTML of the text as it was written, with its weighty words marked."""
     strength = spans["contribution"] / max(spans["contribution"].abs().max(), 1e-12)
     marked = spans.assign(strength=strength)[(strength.abs() >= _FAINTEST) & (spans["end"] <= limit)]
@@ -64,17 +60,15 @@ def highlighted_text(text: str, spans: pd.DataFrame, limit: int = 20_000) -> str
     return f'<div class="mbay-text" dir="auto" style="max-height:26rem;overflow:auto">{"".join(pieces)}</div>'
 
 
-def _bars(names: list[str]) -> go.Figure:
-    return base_figure(
-        12 + 26 * len(names),
-        margin={"t": 4},
-        xaxis={"visible": False, "fixedrange": True},
-        yaxis={
-            "tickvals": list(range(len(names))),
-            "ticktext": [plain(name) for name in names],
-            "range": [len(names) - 0.5, -0.5],
-            "fixedrange": True,
-            "showgrid": False,
-            "zeroline": False,
-        },
-    )
+def _name(text: str, limit: int) -> str:
+    """Isolated, or a right-to-left word would reorder its gloss."""
+    return f"<bdi>{html.escape(shorten(text, limit))}</bdi>"
+
+
+def _bar(start: float, length: float, colour: str, title: str = "") -> str:
+    return f'<i style="margin-left:{start:.1%};width:{length:.1%};background:{colour}" title="{title}"></i>'
+
+
+def _bars(rows: Iterable[tuple[str, str]]) -> str:
+    cells = "".join(f"<span>{name}</span><div>{bar}</div>" for name, bar in rows)
+    return f'<div class="mbay-bars">{cells}</div>'

@@ -16,7 +16,6 @@ from mbay_core.topics._ellipses import Ellipses
 
 from .theme import ACCENT, GREY, WARNING, base_figure, plain, translucent
 
-_MOST_SVG_DOTS = 2500
 _LAYERS = 6
 _PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop
 _NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
@@ -60,12 +59,11 @@ def map_figure(
     figure = base_figure(
         470, dragmode="lasso", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
     )
-    kind = go.Scatter if len(rows) <= _MOST_SVG_DOTS else go.Scattergl
-    marker = {"size": 8 if len(rows) < 600 else 5.5 if len(rows) < 4000 else 4, "opacity": 0.75}
+    marker = {"size": 8 if len(rows) < 600 else 5.5, "opacity": 0.75}
     values = colouring.values[rows]
 
     def dots(own: NDArray, heading: str, colour: dict[str, Any], **settings: Any) -> Any:
-        return kind(
+        return go.Scatter(
             x=positions[rows[own], 0],
             y=positions[rows[own], 1],
             mode="markers",
@@ -150,10 +148,6 @@ def add_new_document(figure: go.Figure, position: NDArray) -> None:
     for axis, value in zip((figure.layout.xaxis, figure.layout.yaxis), position.tolist(), strict=True):
         margin = 0.04 * (axis.range[1] - axis.range[0])
         axis.range = (min(axis.range[0], value - margin), max(axis.range[1], value + margin))
-    # Dots drawn with WebGL cover all that is not.
-    on_top = type(figure.data[0])
-    figure.add_trace(
-        on_top(
-            x=position[:1], y=position[1:], mode="markers", marker=star, name="Your text", hoverinfo="name"
-        )
+    figure.add_scatter(
+        x=position[:1], y=position[1:], mode="markers", marker=star, name="Your text", hoverinfo="name"
     )

@@ -24,18 +24,17 @@ CHART_CONFIG = {"displaylogo": False}  # the logo is a link to another host
 
 
 def base_figure(height: int = 380, **layout: Any) -> go.Figure:
-    figure = go.Figure()
-    figure.update_layout(
-        height=height,
-        margin={"l": 8, "r": 8, "t": 28, "b": 8},
-        paper_bgcolor="rgba(0,0,0,0)",
-        plot_bgcolor="rgba(0,0,0,0)",
-        colorway=PALETTE,
-        hoverlabel={"align": "left", "namelength": -1},
-        xaxis={"automargin": True},
-        yaxis={"automargin": True},
-    )
-    return figure.update_layout(**layout)
+    usual: dict[str, Any] = {
+        "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+        "hoverlabel": {"align": "left", "namelength": -1},
+        "xaxis": {"automargin": True},
+        "yaxis": {"automargin": True},
+    }
+    # Merged here, as `update_layout` takes several times as long.
+    layout |= {name: settings | layout.get(name, {}) for name, settings in usual.items()}
+    colours = {"paper_bgcolor": "rgba(0,0,0,0)", "plot_bgcolor": "rgba(0,0,0,0)", "colorway": PALETTE}
+    # Streamlit hands Plotly a themed copy of each new figure. A fixed revision spares drawing that again.
+    return go.Figure(layout={"height": height, "datarevision": 1, **colours, **layout})
 
 
 def plain(text: object) -> str:

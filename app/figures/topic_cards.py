@@ -10,7 +10,7 @@ from .theme import topic_colour
 
 _STABILITY = ((0.8, "Stable"), (0.6, "Fairly stable"), (0.0, "Unstable"))
 _STABILITY_HELP = (
-    "How much of the topic stays together when the documents are drawn again from their posteriors "
+    "How much of the topic stays together when the documents are drawn again "
     "and clustered anew (the Jaccard overlap)."
 )
 

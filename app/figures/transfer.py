@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from ..safe_text import shorten
 from .theme import ACCENT, GREY, SEQUENTIAL, WARNING, base_figure, plain, topic_colour
 
+MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 # Both scales stay light enough for dark text in every cell.
 _BLUES = SEQUENTIAL[:4]
 _DIVERGING = ("#E08214", "#FDD49E", "#F7F7F7", _BLUES[1], _BLUES[3])
@@ -19,7 +20,7 @@ def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[
     """Sources down, targets across. A clicked point's x and y are the cell's column and row."""
     digits = 1 if len(mean.columns) <= _ROOMY else 0
     text = _cells(100 * mean, f"{{:.{digits}f}}") + _cells(100 * deviation, f"<br>±{{:.{digits}f}}")
-    low = min(np.floor(10 * np.nanmin(mean)) * 10, 90)
+    low = lowest_shade(mean)
     figure = _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
     rows, columns = np.nonzero(mean.notna().to_numpy())
     details = (_cells(100 * mean, "{:.1f}%") + _cells(100 * deviation, " ± {:.1f}")).to_numpy()
@@ -41,6 +42,17 @@ def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[
     frame = {"x0": column - 0.5, "x1": column + 0.5, "y0": row - 0.5, "y1": row + 0.5}
     figure.add_shape(type="rect", **frame, line={"color": WARNING, "width": 3})
     return figure.update_layout(hovermode="closest", hoverdistance=80)
+
+
+def lowest_shade(scores: pd.DataFrame) -> float:
+    """The percentage at which the colour scale starts. It ends at 100."""
+    return min(np.floor(10 * np.nanmin(scores)) * 10, 90)
+
+
+def score_map(mean: pd.DataFrame, low: float) -> go.Figure:
+    """One of several heatmaps that share the scale from `low`."""
+    text = _cells(100 * mean, "{:.1f}" if len(mean.columns) <= _ROOMY else "{:.0f}")
+    return _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
 
 
 def difference_map(gain: pd.DataFrame) -> go.Figure:

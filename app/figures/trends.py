@@ -25,14 +25,15 @@ def over_time_figure(
 ) -> go.Figure:
     """`shares` as from `topic_shares`, with periods for groups."""
     shares = shares[shares["topic"].isin(titles)]
-    layout = _panel_layout(titles, 150)
+    layout = _panel_layout(titles, 150, automargin=False)  # which would draw every panel again
+    layout["margin"]["l"] = 44
     traces = []
     for suffix, own, colour in _panels(shares, titles):
         scaled = shares if same_scale else own
         # The wide interval of a nearly empty period must not flatten the rest.
         top = 1.04 * min(scaled["high"].max(), 1.6 * scaled["share"].max() + 0.02)
         layout[f"yaxis{suffix}"] |= {"range": [0, top], "tickformat": ".0%", "nticks": 4}
-        layout[f"xaxis{suffix}"] |= {"nticks": 4, "tickangle": 0, **({"matches": "x"} if suffix else {})}
+        layout[f"xaxis{suffix}"] |= {"nticks": 4, "tickangle": 0}
         axes, (x, y) = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}, _band(own)
         band = {"fill": "toself", "fillcolor": translucent(colour, 0.18), "hoverinfo": "skip"}
         traces.append(go.Scatter(x=x, y=y, mode="lines", line={"width": 0}, **band, **axes))
@@ -57,7 +58,7 @@ def by_group_figure(
     """`shares` as from `topic_shares`."""
     shares = shares[shares["topic"].isin(titles)]
     names = [plain(name) for name in group_names]
-    layout = _panel_layout(titles, 24 * len(names) + 10)
+    layout = _panel_layout(titles, 24 * len(names) + 10, automargin=True)
     ticks = {"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
     traces = []
     for place, (suffix, own, colour) in enumerate(_panels(shares, titles)):
@@ -119,7 +120,7 @@ def _panels(shares: pd.DataFrame, titles: Mapping[int, str]) -> Iterator[tuple[s
         yield _suffix(place), shares[shares["topic"] == number], topic_colour(number - 1)
 
 
-def _panel_layout(titles: Mapping[int, str], panel_height: int) -> dict[str, Any]:
+def _panel_layout(titles: Mapping[int, str], panel_height: int, automargin: bool) -> dict[str, Any]:
     """Axes in a grid. `make_subplots` would take most of a second for a few dozen."""
     columns, step = min(_COLUMNS, len(titles)), _HEADING + panel_height + _TICKS
     height = -(-len(titles) // columns) * step
@@ -132,7 +133,7 @@ def _panel_layout(titles: Mapping[int, str], panel_height: int) -> dict[str, Any
     for place, title in enumerate(titles.values()):
         suffix, (row, column) = _suffix(place), divmod(place, columns)
         left, top = column / columns, 1 - (row * step + _HEADING) / height
-        common = {"automargin": True, "zeroline": False, "fixedrange": True}
+        common = {"automargin": automargin, "zeroline": False, "fixedrange": True}
         layout[f"xaxis{suffix}"] = common | {
             "domain": [left, left + 1 / columns - 0.05],
             "anchor": f"y{suffix}",

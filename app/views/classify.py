@@ -16,11 +16,11 @@ from mbay_core.corpus._sources import Upload
 from mbay_core.text._languages import language_name
 
 from ..label_state import current_labelling, current_labels, save_labelling, stored_labelling
-from ..label_widgets import fresh_key, show_notes
+from ..label_widgets import fresh_key, label_columns, show_notes
 from ..notices import errors_shown
 from ..progress import progress_bar
 from ..state import Workspace, require_workspace
-from .classify_document import show_document
+from .classify_document import rehearse, show_document
 from .classify_table import show_table
 from .classify_training import show_training
 
@@ -55,6 +55,13 @@ def render() -> None:
         show_table(workspace, current, workspace.documents, workspace.posteriors, results)
 
 
+def prepare(workspace: Workspace) -> None:
+    label_columns(workspace)
+    current_labels(workspace)
+    if labelling := stored_labelling(workspace):
+        workspace.cached("rehearsed", workspace.reader_language, lambda: rehearse(workspace, labelling))
+
+
 def _threshold(workspace: Workspace, labelling: Labelling) -> None:
     saved = round(100 * labelling.recipe.threshold)
     chosen = st.slider(
@@ -64,6 +71,7 @@ def _threshold(workspace: Workspace, labelling: Labelling) -> None:
         save_labelling(workspace, labelling.with_threshold(chosen / 100))
 
 
+@st.fragment
 def _pasted(workspace: Workspace, labelling: Labelling) -> None:
     with st.form("classify-text", border=False):
         text = st.text_area("Text", placeholder="Paste text in any language", label_visibility="collapsed")
@@ -79,7 +87,8 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
                 width=220,
             )
     if text.strip():
-        show_document(workspace, labelling, text, workspace.infer([text], language))
+        with errors_shown():
+            show_document(workspace, labelling, text, workspace.infer([text], language))
 
 
 def _files(workspace: Workspace, labelling: Labelling) -> None:

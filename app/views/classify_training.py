@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.classify._labelling import Labelling, Recipe
-from mbay_core.classify._methods import DEFAULT_METHOD, METHODS
+from mbay_core.classify._methods import DEFAULT_METHOD
 from mbay_core.classify._names import name_vectors, parse_names
 from mbay_core.classify._splits import held_out
 from mbay_core.text._languages import language_name
@@ -18,6 +18,7 @@ from ..label_widgets import (
     adaptation_input,
     fresh_key,
     label_columns,
+    methods_for,
     separator_input,
     show_notes,
 )
@@ -89,7 +90,8 @@ def _from_column(workspace: Workspace, earlier: Labelling | None) -> _Start | No
     if chosen:
         examples = examples[language.isin(chosen)]
     with st.container(horizontal=True):
-        method = st.selectbox("Classifier", METHODS, METHODS.index(DEFAULT_METHOD), help=METHOD_HELP)
+        methods = methods_for(workspace)
+        method = st.selectbox("Classifier", methods, methods.index(DEFAULT_METHOD), help=METHOD_HELP)
         centre, self_train = adaptation_input()
         separator = separator_input()
     held = held_out(workspace.documents["split"][examples.index])

@@ -51,7 +51,10 @@ def render() -> None:
         _heading("Tables", "Your documents with their original text and columns, plus topics and labels.")
         _tables(workspace, topics, size)
     with cards[2]:
-        _heading("Embeddings", "Each document's posterior mean and variance, for your own analysis.")
+        content = (
+            "posterior mean and variance" if workspace.is_mbay else "vector (as a mean with no variance)"
+        )
+        _heading("Embeddings", f"Each document's {content}, for your own analysis.")
         corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
         origin = {"model": workspace.project.model_fingerprint, "inference": workspace.inference}
         _offer(
@@ -98,6 +101,7 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
 def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
+    with_words = workspace.word_languages
 
     def documents() -> pd.DataFrame:
         return documents_table(corpus, posteriors, topics, labels, language)[mask]
@@ -106,7 +110,7 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
         sheets = {"Documents": documents()}
         if topics:
             codes = dict.fromkeys([language, *sheets["Documents"]["language"].unique()])
-            known = [code for code in codes if code in topics._model.languages]
+            known = [code for code in codes if code in with_words]
             sheets |= {"Topics": topics_table(topics, language, mask), "Words": topics.words(known)}
         return xlsx_bytes(sheets)
 

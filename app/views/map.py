@@ -12,13 +12,13 @@ from ..figures.theme import CHART_CONFIG
 from ..map_state import Maps
 from ..notices import errors_shown
 from ..progress import run_in_background, watch_job
-from ..state import empty_state, require_workspace
+from ..state import Workspace, empty_state, require_workspace
 from ..topic_state import current_topics
 from .map_colours import colourings
 from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, draw_topics
 from .map_selection import as_first_drawn, chart_key, remember_selection, selected_rows, show_selection
 
-_DOTS = 6000
+_DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
 _LAYOUT_HELP = (
     "UMAP keeps similar documents together; its long distances and areas mean little. "
     "PCA shows the two directions in which documents differ most, and is ready at once."
@@ -28,6 +28,7 @@ _ELLIPSE_HELP = (
     "posterior: exactly under PCA, A·diag(σ²)·Aᵀ, and approximately under UMAP, from samples carried "
     "through the map. A long one there means that the document could as well lie on another island."
 )
+_NO_ELLIPSES = "There are no ellipses: this project's encoder gives each document a point, not a posterior."
 
 
 def render() -> None:
@@ -44,7 +45,8 @@ def render() -> None:
     layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         colour_by = _choice("Colour by", list(choices))
-        ellipses = _choice("Ellipses", ["Topics"] * bool(topics) + ["None", "Documents"], _ELLIPSE_HELP)
+        kinds = ["Topics"] * bool(topics) + ["None", "Documents"]
+        ellipses = _choice("Ellipses", kinds, _ELLIPSE_HELP) if workspace.is_mbay else "None"
         layout = _choice("Layout", layouts, _LAYOUT_HELP)
         new_text = ask_new_text(workspace)
     chart, caption, listing, notices = st.container(), st.empty(), st.container(), st.container()
@@ -69,7 +71,7 @@ def render() -> None:
     )
     highlighted = selected if ellipses == "Documents" else as_first_drawn(scene, selected)
     figure = map_figure(document_map.positions, shown, hover, colouring, highlighted)
-    notes = _notes(document_map, layout, len(shown), visible)
+    notes = _notes(document_map, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
     if topics:
         notes += draw_topics(
             figure, document_map, topics, visible, ellipses == "Topics", colour_by == "Topic"
@@ -88,6 +90,12 @@ def render() -> None:
     caption.caption(" ".join(notes))
     with listing:
         show_selection(workspace, selected)
+
+
+def prepare(workspace: Workspace) -> None:
+    maps = Maps.of(workspace)
+    if maps.posteriors.placed.any() and not maps.umap():
+        maps.pca()
 
 
 def _choice(label: str, options: list[str], explanation: str | None = None) -> str:

@@ -95,12 +95,12 @@ def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: Documen
         posterior = workspace.model.infer(corpus, inference=workspace.inference)
     if not posterior.placed[0]:
         raise MBayError(f"Your text cannot be placed: {posterior.note[0]}. Try a longer one.")
-    add_ellipses(figure, document_map.ellipses(posterior), [GREY])
+    verdict = f"The star is your text ({language_name(posterior.language[0])})."
+    if workspace.is_mbay:
+        add_ellipses(figure, document_map.ellipses(posterior), [GREY])
+        about = "an approximate" if document_map.method == "umap" else "its"
+        verdict = f"{verdict[:-1]}, in {about} {COVERAGE:.0%} ellipse."
     add_new_document(figure, document_map.place(posterior)[0])
-    about = "an approximate" if document_map.method == "umap" else "its"
-    verdict = (
-        f"The star is your text ({language_name(posterior.language[0])}), in {about} {COVERAGE:.0%} ellipse."
-    )
     if topics:
         found = topics.assign(corpus).dropna(subset="topic")
         verdict += " It fits no topic." * found.empty

@@ -9,12 +9,22 @@ import streamlit as st
 
 from mbay_core._errors import MBayError
 from mbay_core.corpus._limits import MEGABYTE, UPLOAD_BYTES
+from mbay_core.model._card import PRETRAINED, TRAINING_OPTIONS
 from mbay_core.model._teacher import TEACHER_LANGUAGES
 from mbay_core.project._jobs import start_job
 from mbay_core.project._models import shelve_model, teacher_install_command
 from mbay_core.text._languages import language_name
 
-from ..model_choice import choose_model
+from ..model_choice import (
+    ENCODERS,
+    LONG_DOCUMENTS,
+    TRANSFORMERS,
+    check_transformer,
+    choose_model,
+    transformer_missing,
+    transformer_name,
+    transformer_title,
+)
 from ..notices import confirm, errors_shown
 from ..serving import server_paths_allowed
 from ..state import current_workspace
@@ -32,6 +42,7 @@ def render_forms() -> None:
         "Adapt to my documents": _adapt,
         "Extend with translations": _extend,
         "Train from scratch": _train,
+        "A sentence-transformer": _transformer,
     } | ({"From a folder": _from_folder} if server_paths_allowed() else {})
     way = st.segmented_control(
         "How", list(forms), default="Add a language", required=True, label_visibility="collapsed"
@@ -48,7 +59,7 @@ def _add_language() -> None:
         return
     left, middle, right = st.columns(3)
     with left:
-        base = choose_model("Start from", "add-base")
+        base = choose_model("Start from", "add-base", only_mbay=True)
     offered = sorted(TEACHER_LANGUAGES - set(base.languages), key=language_name)
     code = middle.selectbox("Language to add", offered, index=None, format_func=language_name)
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
@@ -64,6 +75,9 @@ def _adapt() -> None:
     if (workspace := current_workspace()) is None:
         st.info("Open the project whose words the model should learn.")
         return
+    if not workspace.is_mbay:
+        st.info("Only an MBay model can learn new words, and the open project uses another encoder.")
+        return
     project = workspace.project
     name = _ask_name(st, f"Adapted to {project.name}")
     if st.button("Adapt the project's model", type="primary"):
@@ -75,7 +89,7 @@ def _extend() -> None:
     paths, inputs = _ask_parallel("extend")
     columns = st.columns([3, 3, 1.4, 3])
     with columns[0]:
-        base = choose_model("Start from", "extend-base")
+        base = choose_model("Start from", "extend-base", only_mbay=True)
     languages = columns[1].text_input("Languages to add", placeholder="sw, Hausa").strip()
     epochs, name = _ask_epochs(columns[2]), _ask_name(columns[3], "Extended model")
     if st.button("Extend", type="primary"):
@@ -88,19 +102,46 @@ def _extend() -> None:
 def _train() -> None:
     st.markdown("Makes a model from your translations alone. It takes tens of thousands of sentence pairs.")
     paths, inputs = _ask_parallel("train")
-    columns = st.columns([3, 1.7, 1.7, 3])
-    languages = columns[0].text_input("Languages", placeholder="All that the text has").strip() or None
-    dim = columns[1].number_input(
-        "Dimensions", 2, 1024, 128, 16, help="K, the length of a document's vector."
+    columns = st.columns([2.2, 3, 1.9, 1.9, 3])
+    encoder = columns[0].selectbox(
+        "Encoder",
+        list(TRAINING_OPTIONS),
+        format_func=ENCODERS.__getitem__,
+        help="The others are there to be compared with MBay, on the Transfer page.",
     )
-    epochs, name = _ask_epochs(columns[2]), _ask_name(columns[3], "My model")
+    languages = columns[1].text_input("Languages", placeholder="All that the text has").strip() or None
+    dim = columns[2].number_input(
+        "Dimensions", 2, 1024, None, 16, placeholder="Usual", help="K, the length of a document's vector."
+    )
+    epochs, name = _ask_epochs(columns[3], None), _ask_name(columns[4], "My model")
     if st.button("Train", type="primary"):
-        settings = {"languages": languages, "dim": dim, "epochs": epochs}
+        settings = {"encoder": encoder, "languages": languages, "dim": dim, "epochs": epochs}
         _start("train", f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
 
 
+def _transformer() -> None:
+    st.markdown("Lists a pretrained sentence-transformer among your models. It is far slower than MBay.")
+    if transformer_missing():
+        return
+    st.caption("The first use of a name downloads that model from huggingface.co. No document is sent.")
+    left, middle, right = st.columns(3)
+    typed = left.selectbox(
+        "Name on huggingface.co" + ", or folder" * server_paths_allowed(),
+        TRANSFORMERS,
+        None,
+        placeholder="Choose or type",
+        accept_new_options=True,
+    )
+    typed = transformer_name(typed or "")
+    way = middle.selectbox("Long documents", list(LONG_DOCUMENTS), format_func=LONG_DOCUMENTS.__getitem__)
+    name = _ask_name(right, transformer_title(typed, way) if typed else "")
+    if st.button("Add the model", type="primary", disabled=not typed):
+        check_transformer(typed)
+        _start("add_transformer", f"Adding {name}", name=name, source=PRETRAINED + typed, long_documents=way)
+
+
 def _from_folder() -> None:
-    st.markdown("Copies in a model that was made on the command line.")
+    st.markdown("Copies in a model of any encoder that was made on the command line.")
     left, right = st.columns([2, 1])
     folder = _as_path(left.text_input("Model folder"))
     name = _ask_name(right, folder.name if folder else "")
@@ -142,8 +183,9 @@ def _as_path(typed: str) -> Path | None:
     return Path(typed).absolute()
 
 
-def _ask_epochs(place: Any) -> int:
-    return place.number_input("Passes", 1, 200, 8, help="Epochs: how often training goes through the text.")
+def _ask_epochs(place: Any, usual: int | None = 8) -> int | None:
+    explanation = "Epochs: how often training goes through the text."
+    return place.number_input("Passes", 1, 200, usual, placeholder="Usual", help=explanation)
 
 
 def _ask_name(place: Any, suggestion: str) -> str:

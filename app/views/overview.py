@@ -34,20 +34,14 @@ def render() -> None:
     workspace = require_workspace(
         "This page shows your documents' languages and how well the model reads them."
     )
-    everything = workspace.cached(
-        "report", (), lambda: document_report(workspace.corpus, workspace.posteriors)
-    )
-    documents = everything[workspace.mask]
+    documents = _report(workspace)[workspace.mask]
     if documents.empty:
         empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
     languages = language_report(documents)
 
     _headline(documents, languages)
-    _warnings(documents, languages)
-    mistaken = workspace.cached(
-        "mistaken", (), lambda: mistaken_languages(workspace.corpus, workspace.posteriors)
-    )
-    for given, found in mistaken.items():
+    _warnings(documents, languages, workspace.is_mbay)
+    for given, found in _mistaken(workspace).items():
         st.warning(
             f"**The documents marked {literal(given)} look like {literal(found)}.** "
             "Load them again, with the right language column or with none.",
@@ -57,17 +51,44 @@ def render() -> None:
     _language_table(languages)
     st.subheader("Documents", anchor=False)
     _document_table(workspace, documents)
-    st.subheader("Known words per document", anchor=False, help=_COVERAGE)
-    st.plotly_chart(coverage_figure(documents["coverage"]), config=CHART_CONFIG | {"displayModeBar": False})
+    if documents["coverage"].notna().any():
+        st.subheader("Known words per document", anchor=False, help=_COVERAGE)
+        st.plotly_chart(
+            coverage_figure(documents["coverage"]), config=CHART_CONFIG | {"displayModeBar": False}
+        )
     with st.expander("Place these documents with another model"):
         start_again(workspace)
+
+
+def prepare(workspace: Workspace) -> None:
+    _report(workspace)
+    _mistaken(workspace)
+
+
+def _report(workspace: Workspace) -> pd.DataFrame:
+    def make() -> pd.DataFrame:
+        report = document_report(workspace.corpus, workspace.posteriors)
+        # A sentence-transformer cuts any word into pieces, which says nothing of whether it knows it.
+        return report.assign(coverage=float("nan")) if workspace.model_summary.encoder == "st" else report
+
+    return workspace.cached("report", (), make)
+
+
+def _mistaken(workspace: Workspace) -> dict[str, str]:
+    return workspace.cached(
+        "mistaken", (), lambda: mistaken_languages(workspace.corpus, workspace.posteriors)
+    )
 
 
 def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
     coverage = documents["coverage"].mean()
     figures = (
         ("Documents", f"{len(documents):,}", None),
-        ("Placed", f"{documents['placed'].sum():,}", "Those that have a posterior, and so can get a topic."),
+        (
+            "Placed",
+            f"{documents['placed'].sum():,}",
+            "Those that the model could read, and so can get a topic.",
+        ),
         ("Languages", f"{(languages['language'] != '(unknown)').sum()}", None),
         ("Known words", "–" if pd.isna(coverage) else f"{coverage:.0%}", _COVERAGE),
     )
@@ -75,20 +96,21 @@ def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
         column.metric(label, value, help=explanation, border=True)
 
 
-def _warnings(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
+def _warnings(documents: pd.DataFrame, languages: pd.DataFrame, can_grow: bool) -> None:
     if reasons := reasons_not_placed(documents):
         lines = [f"- {count:,}: {literal(reason)}" for reason, count in list(reasons.items())[:8]]
         lines += ["- and other reasons, listed under Documents"] * (len(reasons) > 8)
-        advice = "\n\nThe Models page can add a language." * any(
-            "model lacks" in reason for reason in reasons
+        advice = "\n\nThe Models page can add a language." * (
+            can_grow and any("model lacks" in reason for reason in reasons)
         )
         heading = f"**{sum(reasons.values()):,} not placed.** They stay in exports, without a topic or label."
         st.warning("\n".join([heading, *lines]) + advice, icon=":material/warning:")
     if len(low := languages[languages["coverage"] < LOW_COVERAGE]):
         listed = ", ".join(f"{literal(row.language)} ({row.coverage:.0%})" for row in low.itertuples())
+        remedy = "adapt a model to these documents on the Models page" if can_grow else "try another model"
         st.warning(
             f"**The model knows few of the words in {listed}**, so topics there are less reliable. "
-            "Check that the language is right, or adapt a model to these documents on the Models page.",
+            f"Check that the language is right, or {remedy}.",
             icon=":material/warning:",
         )
 
@@ -104,6 +126,8 @@ def _language_table(languages: pd.DataFrame) -> None:
             "Poorly covered", help=f"Documents with under {LOW_COVERAGE:.0%} known words."
         ),
     }
+    if languages["coverage"].isna().all():
+        del columns["coverage"], columns["poorly_covered"]
     if languages["detected"].any():
         columns |= {
             "detected": number("Detected", help="Documents whose language your file did not give."),
@@ -151,8 +175,9 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     }
     if rows["placed"].all():
         del columns["note"]
-    if rows["confidence"].isna().all():
-        del columns["confidence"]
+    for name in ("confidence", "coverage"):
+        if rows[name].isna().all():
+            del columns[name]
     table.dataframe(rows[list(columns)], column_config=columns, hide_index=True, placeholder="")
 
 

@@ -44,7 +44,7 @@ def render() -> None:
     if not query:
         st.caption(
             "Results come from every language, ranked by meaning, and need not contain your words. "
-            "A single word also shows its nearest words in the other languages."
+            + "A single word also shows its nearest words in the other languages." * workspace.is_mbay
         )
         return
     language = chosen or query_language(workspace.model, query, workspace.reader_language)
@@ -60,13 +60,18 @@ def render() -> None:
         st.caption(f"Documents that contain the query as typed: {len(rows):,}.")
         list_documents(workspace, rows, "hits")
         return
-    if wanted.tokens[0] == 1:
+    if wanted.tokens[0] == 1 and workspace.is_mbay:
         _words(workspace, query, language)
     _hits(
         workspace,
         _index(workspace).matching(wanted, _HITS, workspace.mask),
         f"Read as {language_name(language)}.",
     )
+
+
+def prepare(workspace: Workspace) -> None:
+    _index(workspace)
+    query_language(workspace.model, "a", workspace.reader_language)  # reads the words of every language
 
 
 def _like(workspace: Workspace, row: int) -> None:
@@ -88,7 +93,7 @@ def _hits(workspace: Workspace, hits: pd.DataFrame, remark: str = "") -> None:
         return
     st.caption(
         literal(f"{remark} The {len(hits):,} nearest documents, the nearest first."),
-        help="Similarity is the cosine between posterior means: at most 1, and about 0 if unrelated.",
+        help="Similarity is the cosine between embeddings: at most 1, and about 0 if unrelated.",
     )
     list_documents(workspace, hits["row"].to_numpy(), "hits", hits["score"].to_numpy())
 

@@ -9,6 +9,7 @@ from mbay_core.topics._revising import last_edit
 from mbay_core.topics._steps import NO_TOPIC
 from mbay_core.topics._topics import Topics
 from mbay_core.topics._tree import topic_tree
+from mbay_core.topics._words import RELEVANCE
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.topic_cards import strip_html, table_html
@@ -16,7 +17,7 @@ from ..figures.topics import tree_figure
 from ..progress import progress_bar, watch_job
 from ..state import Workspace, empty_state, require_workspace
 from ..topic_state import current_topics, save_topics
-from .topics_cards import describe, show_cards, word_options
+from .topics_cards import describe, first_languages, show_cards, typical_documents, word_options
 from .topics_edits import merge_dialog, seed_dialog
 from .topics_misfits import announce_new_documents, show_misfits
 from .topics_settings import show_settings, tidy_dialog, tidy_job
@@ -58,7 +59,7 @@ def render() -> None:
             f" · {misfits:,} fit none" + f" · {unplaced:,} could not be read (see Overview)" * bool(unplaced),
             width="stretch",
         )
-        languages, relevance = word_options(workspace, topics)
+        languages, relevance = word_options(workspace)
     cards = describe(workspace, topics, languages, relevance)
     strip.html(strip_html(cards))
     if view == "Words":
@@ -71,6 +72,12 @@ def render() -> None:
         show_misfits(workspace, topics)
     else:
         show_cards(workspace, topics, cards)
+
+
+def prepare(workspace: Workspace) -> None:
+    if topics := current_topics(workspace):
+        describe(workspace, topics, first_languages(workspace), RELEVANCE)
+        typical_documents(workspace, topics)
 
 
 def _find(workspace: Workspace) -> Topics:

@@ -13,6 +13,7 @@ from mbay_core.topics._words import RELEVANCE
 
 from ..figures.topic_cards import Card, card_html, heading_html
 from ..safe_text import literal, show_text
+from ..sidebar import word_languages_help
 from ..state import Workspace
 from .topics_documents import document_table
 from .topics_edits import rename_dialog, split_dialog
@@ -23,22 +24,29 @@ _RELEVANCE_HELP = (
     "At 0, words are ranked by the topic's centre alone, as in the paper, which favours rare words. "
     "Toward 1, words that the topic's documents use often move up."
 )
+_TF_IDF_HELP = (
+    "This encoder has no word parameters, so words are ranked by class TF-IDF: common in the topic's "
+    "documents and rare in the others. Toward 1, common words move up."
+)
 
 
-def word_options(workspace: Workspace, topics: Topics) -> tuple[list[str], float]:
+def first_languages(workspace: Workspace) -> list[str]:
+    return list(dict.fromkeys([workspace.reader_language, *workspace.document_languages]))[:_LANGUAGES_SHOWN]
+
+
+def word_options(workspace: Workspace) -> tuple[list[str], float]:
     """The languages to show words in, and the relevance."""
-    samples = topics._material.words
-    commonest = sorted(samples, key=lambda code: -len(samples[code].passages))
     with st.popover("Languages and words", icon=":material/translate:"):
         chosen = st.multiselect(
             "Languages side by side",
-            sorted(workspace.model_languages, key=language_name),
-            default=list(dict.fromkeys([workspace.reader_language, *commonest]))[:_LANGUAGES_SHOWN],
+            sorted(workspace.word_languages, key=language_name),
+            default=first_languages(workspace),
             format_func=language_name,
-            help="Any language of the model will do, also one that no document is written in.",
+            help=word_languages_help(workspace),
         )
+        explanation = _RELEVANCE_HELP if workspace.is_mbay else _TF_IDF_HELP
         relevance = st.slider(
-            "Relevance: rare words to common ones", 0.0, 1.0, RELEVANCE, 0.1, help=_RELEVANCE_HELP
+            "Relevance: rare words to common ones", 0.0, 1.0, RELEVANCE, 0.1, help=explanation
         )
     return chosen or [workspace.reader_language], relevance
 
@@ -69,9 +77,13 @@ def describe(workspace: Workspace, topics: Topics, languages: Sequence[str], rel
     return cards
 
 
-def show_cards(workspace: Workspace, topics: Topics, cards: list[Card]) -> None:
+def typical_documents(workspace: Workspace, topics: Topics) -> pd.DataFrame:
     depends_on = (workspace.revision("topics"), workspace.filters)
-    typical = workspace.cached("typical documents", depends_on, lambda: topics.typical(among=workspace.mask))
+    return workspace.cached("typical documents", depends_on, lambda: topics.typical(among=workspace.mask))
+
+
+def show_cards(workspace: Workspace, topics: Topics, cards: list[Card]) -> None:
+    typical = typical_documents(workspace, topics)
     grid, pages = st.container(), -(-len(cards) // _CARDS_A_PAGE)
     page = st.pagination(pages, key=f"topic-page-{pages}") if pages > 1 else 1
     shown = cards[(page - 1) * _CARDS_A_PAGE : page * _CARDS_A_PAGE]

@@ -12,7 +12,6 @@ from ..safe_text import shorten
 from ..state import Workspace
 
 _PAGE_ROWS = 100
-_PROBABILITY_HELP = "Lower for a document between two topics, and for a short or vague one."
 
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:
@@ -32,6 +31,9 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
         probability=100 * table["probability"],
         second_probability=100 * table["second_probability"],
     )
+    explanation = (
+        "Lower for a document between two topics" + ", and for a short or vague one" * workspace.is_mbay
+    )
     bar = st.column_config.ProgressColumn
     columns: dict[str, Any] = {
         "id": "Id",
@@ -40,7 +42,7 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
     }
     if table["topic"].notna().any():
         columns |= {
-            "probability": bar("Probability", format="%.0f%%", max_value=100, help=_PROBABILITY_HELP),
+            "probability": bar("Probability", format="%.0f%%", max_value=100, help=explanation),
             "second_topic": "Also in",
             "second_probability": st.column_config.NumberColumn("With", format="%.0f%%"),
         }

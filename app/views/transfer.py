@@ -9,23 +9,45 @@ from mbay_core.classify._transfer_results import TRANSFER_PART, Transfer
 from mbay_core.corpus._write import csv_bytes
 
 from ..figures.theme import CHART_CONFIG
-from ..figures.transfer import averages_figure, curve_figure, difference_map, reliability_figure
+from ..figures.transfer import MEASURES, averages_figure, curve_figure, difference_map, reliability_figure
 from ..label_widgets import named_languages, show_notes
 from ..safe_text import literal
 from ..state import Workspace, require_workspace
+from .transfer_models import show_comparison
 from .transfer_pairs import show_pairs
-from .transfer_setup import show_setup
+from .transfer_setup import ask_measurement, show_setup
 
-_MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+_MODES = ("This project's model", "Compare models")
 _SECTIONS = ("Languages", "Classifiers", "Number of labels", "Reliability")
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
 
 
 def render() -> None:
-    st.title("Transfer", anchor=False)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Transfer", anchor=False)
     workspace = require_workspace("This page measures how well labels in one language carry to the others.")
+    mode = header.segmented_control(
+        "Models",
+        _MODES,
+        default=_MODES[0],
+        required=True,
+        key="transfer-mode",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    if mode == _MODES[0]:
+        _own_model(workspace)
+    else:
+        show_comparison(workspace)
+
+
+def prepare(workspace: Workspace) -> None:
+    workspace.part(TRANSFER_PART, Transfer.from_bundle)
+
+
+def _own_model(workspace: Workspace) -> None:
     transfer = workspace.part(TRANSFER_PART, Transfer.from_bundle)
-    show_setup(workspace, measured=transfer is not None)
+    show_setup(workspace, TRANSFER_PART, "Measure again" if transfer else "What to measure", ask_measurement)
     if transfer is None:
         return
     show_notes(transfer.notes)
@@ -36,8 +58,8 @@ def render() -> None:
         classifier = st.selectbox("Classifier", names, first, width=140, disabled=section == "Classifiers")
         measure = st.selectbox(
             "Measure",
-            list(_MEASURES),
-            format_func=_MEASURES.__getitem__,
+            list(MEASURES),
+            format_func=MEASURES.__getitem__,
             width=140,
             disabled=section in _SECTIONS[2:],
         )
@@ -59,7 +81,7 @@ def render() -> None:
 def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
     st.plotly_chart(averages_figure(transfer.averages(measure)), config=_CONFIG)
     if len(names) < 2:
-        st.caption("Measure again with a classifier and its twin, such as GLCU-P and GLC.")
+        st.caption("Measure again with several classifiers to see how they differ.")
         return
     twins = [(name, twin) for name, twin in WITHOUT_UNCERTAINTY.items() if name in names and twin in names]
     st.subheader("Gain from uncertainty" if twins else "Difference", anchor=False)
@@ -71,7 +93,9 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
     st.plotly_chart(difference_map(named_languages(gain)), config=_CONFIG)
     st.caption(
         f"Percentage points. {literal(one)} is ahead on {(gain > 0).sum().sum()} pairs and behind on "
-        f"{(gain < 0).sum().sum()}. Classifiers with a U in their name use each document's uncertainty."
+        f"{(gain < 0).sum().sum()}."
+        + " Classifiers with a U in their name use each document's uncertainty."
+        * bool(twins)
     )
 
 

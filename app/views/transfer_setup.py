@@ -1,20 +1,27 @@
 """Choosing how to measure transfer, and starting the job."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
-from mbay_core.classify._methods import DEFAULT_METHOD, METHODS
+from mbay_core.classify._methods import DEFAULT_METHOD
 from mbay_core.text._languages import language_name
 
-from ..label_widgets import METHOD_HELP, adaptation_input, label_columns, separator_input
+from ..label_widgets import METHOD_HELP, adaptation_input, label_columns, methods_for, separator_input
 from ..progress import run_in_background, watch_job
 from ..state import Workspace, empty_state
 
 _FIRST_METHODS = {DEFAULT_METHOD, "GLC", "GLCU-P", "LR"}
 
 
-def show_setup(workspace: Workspace, measured: bool) -> None:
-    key = f"transfer-{workspace.project.id}"
+Form = Callable[[Workspace, str, list[str]], None]  # given the job's key and the columns that hold labels
+
+
+def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
+    """The job that makes `part` while it runs, and otherwise the form that starts it."""
+    key = f"{part}-{workspace.project.id}"
     job = watch_job(key)
     if job is not None and job.state == "running":
         return
@@ -26,20 +33,55 @@ def show_setup(workspace: Workspace, measured: bool) -> None:
             "or classify from label names.",
             "classify",
         )
-    with st.expander("Measure again" if measured else "What to measure", expanded=not measured):
-        _form(workspace, key, columns)
+
+    @st.fragment
+    def panel() -> None:
+        revision = workspace.revision(part)
+        box = st.expander(title, expanded=not revision, key=f"setup-{part}-{revision}", on_change="rerun")
+        if box.open:
+            with box:
+                form(workspace, key, columns)
+
+    panel()
 
 
-@st.fragment
-def _form(workspace: Workspace, key: str, columns: list[str]) -> None:
-    languages, has_split = workspace.cached("transfer choices", (), lambda: _choices(workspace))
+def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
     st.caption("Trains on each language's labels in turn, and tests on held-out documents of every language.")
     left, right = st.columns(2)
     with left:
-        column = st.selectbox("Column of labels", columns)
-        sources = st.multiselect(
-            "Train on", languages, format_func=language_name, placeholder="Every language"
+        column, settings = ask_protocol(workspace, columns)
+    with right:
+        offered = methods_for(workspace)
+        first = [name for name in offered if name in _FIRST_METHODS]
+        methods = st.multiselect("Classifiers", offered, first, help=METHOD_HELP)
+        most = st.number_input(
+            "Documents a language, at most",
+            min_value=20,
+            value=1000 if len(workspace.document_languages) <= 10 else 300,
+            step=100,
+            help="On each side of a split. Larger languages are sampled.",
         )
+    rows = chosen_rows(workspace)
+    if st.button("Measure transfer", type="primary", disabled=not methods):
+        run_in_background(
+            key,
+            "Measuring transfer",
+            "mbay_core.classify._project_transfer:measure_project",
+            project_id=workspace.project.id,
+            rows=rows,
+            label_column=column,
+            methods=methods,
+            settings=settings | {"most_documents": most},
+        )
+
+
+def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[str, Any]]:
+    """The column of labels, and settings of a `Protocol`."""
+    with st.container(horizontal=True):
+        column, separator = st.selectbox("Column of labels", columns), separator_input()
+    languages = sorted(workspace.document_languages, key=language_name)
+    sources = st.multiselect("Train on", languages, format_func=language_name, placeholder="Every language")
+    with st.container(horizontal=True):
         group = st.selectbox(
             "Group by",
             ["id", *workspace.corpus.metadata_columns],
@@ -48,45 +90,22 @@ def _form(workspace: Workspace, key: str, columns: list[str]) -> None:
             help="Rows that share this column's value, such as translations, stay on one side of a split.",
         )
         centre, self_train = adaptation_input()
-        resample = has_split and not st.checkbox(
-            "Use the split column", True, help="Otherwise 5 stratified splits are drawn."
-        )
-    with right:
-        first = [name for name in METHODS if name in _FIRST_METHODS]
-        methods = st.multiselect("Classifiers", METHODS, first, help=METHOD_HELP)
-        most = st.number_input(
-            "Documents a language, at most",
-            min_value=20,
-            value=1000 if len(languages) <= 10 else 300,
-            step=100,
-            help="On each side of a split. Larger languages are sampled.",
-        )
-        separator = separator_input()
-    if workspace.filters:
-        st.caption(f"Only the {workspace.mask.sum():,} documents that pass the filters will be used.")
-    if st.button("Measure transfer", type="primary", disabled=not methods):
-        run_in_background(
-            key,
-            "Measuring transfer",
-            "mbay_core.classify._project_transfer:measure_project",
-            project_id=workspace.project.id,
-            rows=np.flatnonzero(workspace.mask).tolist() if workspace.filters else None,
-            label_column=column,
-            methods=methods,
-            settings={
-                "sources": sources,
-                "group_column": group,
-                "resample": resample,
-                "centre": centre,
-                "self_train": self_train,
-                "label_separator": separator,
-                "most_documents": most,
-            },
-        )
-
-
-def _choices(workspace: Workspace) -> tuple[list[str], bool]:
-    posteriors = workspace.posteriors
-    return sorted(set(posteriors.language[posteriors.placed])), bool(
-        workspace.documents["split"].ne("").any()
+    resample = bool(workspace.documents["split"].ne("").any()) and not st.checkbox(
+        "Use the split column", True, help="Otherwise 5 stratified splits are drawn."
     )
+    return column, {
+        "sources": sources,
+        "group_column": group,
+        "resample": resample,
+        "centre": centre,
+        "self_train": self_train,
+        "label_separator": separator,
+    }
+
+
+def chosen_rows(workspace: Workspace) -> list[int] | None:
+    """None for all."""
+    if not workspace.filters:
+        return None
+    st.caption(f"Only the {workspace.mask.sum():,} documents that pass the filters will be used.")
+    return np.flatnonzero(workspace.mask).tolist()

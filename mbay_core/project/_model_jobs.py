@@ -18,7 +18,9 @@ Note = Callable[[str, Any], None]
 
 
 def train(name: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
-    model = mbay_core.train([Path(path) for path in paths], progress=progress, **_watchers(note), **settings)
+    # Other encoders have no bound, and report the share of held-out translations that they find.
+    watchers = _watchers(note, "curve" if settings.get("encoder", "mbay") == "mbay" else "found")
+    model = mbay_core.train([Path(path) for path in paths], progress=progress, **watchers, **settings)
     return _shelve(model, name, progress)
 
 
@@ -41,9 +43,14 @@ def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
     return _shelve(_growing.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
 
 
-def _watchers(note: Note) -> dict[str, Any]:
+def add_transformer(name: str, source: str, long_documents: str, progress: Progress) -> str:
+    progress("Loading the model, or downloading it", 0, 0)
+    return _shelve(Model.load(source, long_documents=long_documents), name, progress)
+
+
+def _watchers(note: Note, series: str = "curve") -> dict[str, Any]:
     return {
-        "on_epoch": lambda epoch, epochs, bound: note("curve", [epoch, epochs, bound]),
+        "on_epoch": lambda epoch, epochs, value: note(series, [epoch, epochs, value]),
         "warn": partial(note, "warnings"),
     }
 

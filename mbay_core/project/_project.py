@@ -115,7 +115,8 @@ class Project:
     def posteriors(self) -> Posteriors:
         bundles = [self._store.get_bundle(batch["posteriors"]) for batch in self._manifest["batches"]]
         try:
-            return Posteriors.concatenate([_posteriors_from(bundle) for bundle in bundles])
+            batches = [_posteriors_from(bundle) for bundle in bundles]
+            return batches[0] if len(batches) == 1 else Posteriors.concatenate(batches)
         except (KeyError, ValueError) as error:
             raise self._store.damaged("its posteriors are incomplete") from error
 

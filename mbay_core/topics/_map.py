@@ -42,12 +42,13 @@ class DocumentMap:
         correction: Correction = "shared",
         seed: int = 0,
         progress: Progress = silent,
+        offsets: LanguageOffsets | None = None,
     ) -> DocumentMap:
-        """Fit the layout to at most `FITTED_DOCUMENTS` documents, then place all."""
+        """Fit the layout to at most `FITTED_DOCUMENTS` documents, and place all. `offsets` spare a fit."""
         if not posteriors.placed.any():
             raise MBayError("There is nothing to map: the model could place none of the documents.")
         progress("Laying out the map", 0, 0)
-        offsets = LanguageOffsets.fit(posteriors, correction, seed)
+        offsets = offsets or LanguageOffsets.fit(posteriors, correction, seed)
         vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
         layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
         empty = cls(offsets, correction, layout, np.empty((0, 2), np.float32), np.empty(0, np.float32))

@@ -1,0 +1,87 @@
+"""Getting the other pages ready while the user reads this one, so that a first visit is as quick as a second.
+
+A view takes part by having a function `prepare(workspace)`, which must not call Streamlit.
+"""
+
+import gc
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+
+import streamlit as st
+
+from mbay_core._errors import MBayError
+from mbay_core.project._filters import Filters
+
+from .navigation import VIEWS, view_module
+from .state import Workspace
+
+_ONE_AT_A_TIME = threading.Lock()
+_running_pages: set[int] = set()
+
+
+class _Unfiltered(Workspace):
+    """A tab's workspace, for a thread that cannot reach the tab's state."""
+
+    filters = Filters()
+    reader_language = ""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.project)
+        self.reader_language = workspace.reader_language
+
+
+@contextmanager
+def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
+    """Around one run of a page. The work begins when the page is drawn, and gives way to later runs."""
+    # Loading a sentence-transformer can start a download, which only a page that needs it may do.
+    if workspace and workspace.model_summary.encoder == "st" and not workspace.model_is_loaded:
+        workspace = None
+    unfiltered = _Unfiltered(workspace) if workspace else None
+    version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)
+    is_new = st.session_state.get("prepared", ()) != version
+    st.session_state["prepared"] = version
+    _running_pages.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _running_pages.discard(threading.get_ident())
+        if is_new:
+            threading.Thread(target=prepare, args=(unfiltered,), name="preparing", daemon=True).start()
+
+
+def prepare(workspace: Workspace | None) -> None:
+    with _ONE_AT_A_TIME:
+        _import_libraries()
+        if workspace is None:
+            return
+        for view in VIEWS:
+            while _running_pages:
+                time.sleep(0.05)
+            if step := getattr(view_module(view), "prepare", None):
+                with suppress(MBayError):  # the page meets it again, and shows it
+                    step(workspace)
+
+
+def load_browser_libraries() -> None:
+    """Draw an unseen chart and table once: the browser gets their code while the server opens a project."""
+    with st.container(key="unseen"):
+        if not st.session_state.get("browser libraries"):
+            from .figures.theme import base_figure
+
+            st.plotly_chart(base_figure(10).add_scatter(x=[0], y=[0]), key="unseen-chart")
+            st.dataframe({"unseen": [0]})
+            st.session_state["browser libraries"] = True
+
+
+@cache
+def _import_libraries() -> None:
+    for view in VIEWS:
+        view_module(view)
+    import_module("mbay_core.model._mbay")
+    # Modules stay for good. Left in the collector's care, they would make each full pass a visible pause.
+    gc.collect()
+    gc.freeze()
