@@ -161,9 +161,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         vectors = membership(np.array(names.labels, dtype=object), classes, None).T @ names.vectors
         anchors = _from_names.anchors_of(vectors, X[known], membership(labels[known], classes, None))
         alignment = _from_names.align_to_names(anchors, X, self.centre, self.self_train, self.seed)
-        self._heads = [_from_names.nearest_class_head(alignment.landmarks.means)]
         self._bar, self.accuracy_ = Bar.of_names(len(classes)), None
-        return self._finish(classes, list(names.notes), alignment, X)
+        self._finish(classes, list(names.notes), alignment, X)
+        self._heads = [_from_names.nearest_class_head(self._alignment, X, self.seed)]
+        return self
 
     def _finish(self, classes: list[str], notes: list[str], alignment: Alignment, others: Posteriors) -> Self:
         self.classes_, self.notes_, self._alignment = np.array(classes, dtype=object), notes, alignment

@@ -17,6 +17,9 @@ from mbay_core.classify._gaussian import GaussianClassifier
 # There are no examples to measure these on. They are typical of the benchmark's training rows.
 _REACH = 0.25  # the distance of a class mean from the centre
 _SHARPNESS = 0.26
+_STARTER_DIM = 128
+_SPREAD = 2.1  # the standard deviation of a document's scores, once sharpened
+_ENOUGH_FOR_SPREAD = 20
 
 _NAME_WEIGHT = 8  # a name counts as this many labelled documents
 
@@ -47,9 +50,17 @@ def align_to_names(
     return replace(alignment, landmarks=replace(alignment.landmarks, means=means))
 
 
-def nearest_class_head(means: Floats) -> Head:
+def nearest_class_head(alignment: Alignment, documents: Posteriors, seed: int) -> Head:
+    means = alignment.landmarks.means
     classes, dim = means.shape
     estimator = GaussianClassifier("ignore")
     estimator.classes_, estimator.priors_ = np.arange(classes), np.full(classes, 1 / classes)
     estimator.means_, estimator.covariance_ = means, np.eye(dim) / dim
-    return Head("GLC", estimator, _SHARPNESS)
+    sample = documents[sample_languages(placed_languages(documents), seed)]
+    if sample.variance.any():
+        return Head("GLC", estimator, _SHARPNESS)
+    # Other encoders spread documents more or less widely, so their scores are brought to MBay's spread.
+    if len(sample) < _ENOUGH_FOR_SPREAD:
+        return Head("GLC", estimator, _SHARPNESS * _STARTER_DIM / dim)
+    spread = estimator.log_scores(alignment.apply(sample)).std(axis=1).mean()
+    return Head("GLC", estimator, float(_SPREAD / max(spread, 1e-6)))

@@ -74,7 +74,7 @@ def report_bytes(
     timeline, trends = _trends(topic, dates)
     if document_map is None:
         mapped, correction = as_topics_see(topics, posteriors)
-        document_map = DocumentMap.fit(mapped, "pca", correction)
+        document_map = DocumentMap.fit(mapped, "pca", correction, offsets=topics._layout.start.offsets)
     labels = (corpus.table["label"] if labels is None else labels)[counted]
     tables = {}
     if len(languages) > 1:

@@ -36,7 +36,8 @@ _COMMON_WORD = 5e-4
 _LONGEST_ENDING = 5
 _RELATED = 0.3
 _CANDIDATES = 500  # beyond ten for each word wanted
-_LEAST_LIFT = 1.5
+_LEAST_LIFT = 1.5  # how many times as often as the other topics a topic must use a word
+_VERY_COMMON, _VERY_COMMON_LIFT = 0.002, 6  # a share of all uses, and the lift for a word that has it
 _ENOUGH_TO_NAME = 10  # passages
 
 
@@ -118,7 +119,9 @@ def _class_tf_idf(layout: Layout, material: Material, code: str, relevance: floa
     frequency = inside / np.maximum(size, 1)
     rarity = np.log((total + 1) / np.maximum(everywhere, 1))
     # With no list of function words, they are told by being about as common in the other topics.
-    telling = frequency >= _LEAST_LIFT * (everywhere - inside) / (total - size + 1)
+    very_common = everywhere > _VERY_COMMON * everywhere.sum(axis=1, keepdims=True)
+    lift = np.where(very_common, _VERY_COMMON_LIFT, _LEAST_LIFT)
+    telling = frequency >= lift * (everywhere - inside) / (total - size + 1)
     return np.where(telling, frequency * rarity ** (2 - relevance), 0)
 
 

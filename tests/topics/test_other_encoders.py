@@ -1,6 +1,7 @@
 """Topics, labels and search with a model that gives points and has no word parameters."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,20 @@ def test_keywords_start_a_topic_and_ignored_words_go(model, table, toy_world):
     assert not topics.words(top=50)["word"].isin(ignored).any()
     seeded = topics.seed(toy_world.words("health", "fr")[:5])
     assert table["label"][seeded.assignment == 3].tolist() == ["health"] * 40
+
+
+def test_probabilities_from_names_do_not_depend_on_how_widely_documents_spread(table, toy_world):
+    model, names = (
+        WordSums(toy_world, 1),
+        {name: toy_world.words(name, "en")[:3] for name in toy_world.subjects},
+    )
+    wide = model.infer(Corpus.from_table(table))
+    narrow = replace(wide, mean=wide.mean + 50)
+    sure = [
+        Classifier().fit_names(X, names, model).predict_proba(X).max(axis=1).mean() for X in (wide, narrow)
+    ]
+    assert 0.6 < sure[0] < 0.99
+    assert sure[1] == pytest.approx(sure[0], abs=0.05)
 
 
 def test_what_needs_word_parameters_says_so(model, table):
