@@ -86,6 +86,8 @@ def fit_bicvm(
             "The DOC variant needs parallel text with a column `doc` that groups rows into documents. "
             "Add the column, or train without --doc."
         )
+    if pairs.rows < 2:
+        raise MBayError("The parallel text is too short: a pair needs others as its noise.")
     words, sentences = _vocabulary(pairs, settings.vocabulary_size)
     random = np.random.default_rng(seed)
     start = _START_DEVIATION * random.standard_normal((len(words), settings.dim), dtype=np.float32)

@@ -50,22 +50,21 @@ class LaserSettings:
 class Translator(nn.Module):
     """The encoder and its decoder. Both, and the output layer, share the pieces' vectors."""
 
-    def __init__(self, settings: LaserSettings, frequencies: np.ndarray) -> None:
-        """`frequencies` is (languages, pieces). A language is never offered a piece that it has not used."""
+    def __init__(self, settings: LaserSettings, pieces: int, languages: int) -> None:
         super().__init__()
-        self.encoder = Encoder(frequencies.shape[1], settings.piece_dim, settings.dim, settings.layers)
+        self.encoder = Encoder(pieces, settings.piece_dim, settings.dim, settings.layers)
         nn.init.normal_(self.encoder.pieces.weight, std=_PIECE_DEVIATION)
-        self.languages = nn.Embedding(len(frequencies), _LANGUAGE_DIM)
+        self.languages = nn.Embedding(languages, _LANGUAGE_DIM)
         self.start = nn.Linear(settings.dim, 2 * settings.decoder_dim)
         self.decoder = nn.LSTM(settings.piece_dim + settings.dim + _LANGUAGE_DIM, settings.decoder_dim)
         self.output = nn.Linear(settings.decoder_dim, settings.piece_dim)
-        self.bias = nn.Parameter(torch.tensor(frequencies, dtype=torch.float32).clamp(min=1).log())
-        self._offered = [torch.tensor(np.flatnonzero(own)) for own in frequencies]
+        self.bias = nn.Parameter(torch.zeros(pieces))
 
     def loss(self, sentences: Tensor, targets: Tensor, real: Tensor, language: int, shown: Tensor) -> Tensor:
         """The cross-entropy a piece of writing `targets` from the `sentences`' vectors.
 
         `targets`, `real` and `shown` are (positions, sentences). The decoder sees only the pieces `shown`.
+        The softmax is over the pieces in `targets`: over the whole vocabulary it would take half the time.
         """
         earlier = self.encoder.pieces(targets[:-1]) * shown[:-1, :, None]
         context = torch.cat([sentences, self.languages.weight[language].expand(len(sentences), -1)], dim=1)
@@ -74,13 +73,9 @@ class Translator(nn.Module):
         )
         hidden, cell = (half.contiguous() for half in self.start(sentences)[None].chunk(2, dim=2))
         states = self.output(self.decoder(inputs, (hidden, cell))[0])
-        offered = self._offered[language].to(targets.device)
-        logits = linear(states.flatten(0, 1), self.encoder.pieces(offered), self.bias[language, offered])
-        wanted = torch.searchsorted(offered, targets).masked_fill(~real, -1)
-        # Autocast would copy the logits to single precision, which takes longer than making them.
-        with torch.autocast(targets.device.type, enabled=False):
-            losses = cross_entropy(logits, wanted.flatten(), ignore_index=-1, reduction="none")
-        return losses.float().sum() / real.sum()
+        offered, wanted = targets[real].unique(return_inverse=True)
+        logits = linear(states[real], self.encoder.pieces(offered), self.bias[offered])
+        return cross_entropy(logits, wanted)
 
 
 def fit_laser(
@@ -91,12 +86,9 @@ def fit_laser(
     tables = learn_pieces(_word_counts(pairs), settings.vocabulary_size)
     splitter = Splitter(tables)
     sentences = {c: pairs.sentences[c].expanded(splitter.split(pairs.words[c])) for c in pairs.languages}
-    frequencies = np.stack(
-        [np.bincount(s.items, minlength=len(tables["pieces"])) for s in sentences.values()]
-    )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Translator(settings, frequencies).to(device)
+        network = Translator(settings, len(tables["pieces"]), len(pairs.languages)).to(device)
     random = np.random.default_rng(seed)
     batches = _batches(pairs, sentences, random)
     total = min(settings.steps, settings.epochs * len(batches))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from mbay_core._errors import MBayError
 from mbay_core.baselines._pretrained_files import files_digest, full_name, model_folder
@@ -17,6 +18,7 @@ from mbay_core.baselines._sequences import ignored_words
 from mbay_core.model._card import ModelSummary, model_store
 from mbay_core.model._devices import choose_device
 from mbay_core.model._model import Model, Placed
+from mbay_core.model._products import FixedProduct
 from mbay_core.model._teacher import require_extra
 from mbay_core.text._tokens import locate, tokenize
 
@@ -142,7 +144,7 @@ def _load(folder: Path, name: str, device: str) -> Any:
     logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return SentenceTransformer(
+            encoder = SentenceTransformer(
                 str(folder),
                 device=device,
                 local_files_only=True,
@@ -155,3 +157,10 @@ def _load(folder: Path, name: str, device: str) -> Any:
             f"Cannot load {name}: {cause}. mbay takes only weights in safetensors, and runs no code that "
             "comes with a model. Get the model again, or choose another."
         ) from error
+    if device == "cpu":
+        # The same products as MBay's own, which are twice as fast as torch's default on some processors.
+        for layer in encoder.modules():
+            if type(layer) is torch.nn.Linear and layer.weight.dtype == torch.float32:
+                bias = None if layer.bias is None else layer.bias.detach()
+                layer.forward = FixedProduct(layer.weight.detach(), bias)  # type: ignore[assignment]
+    return encoder

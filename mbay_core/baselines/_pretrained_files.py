@@ -95,7 +95,7 @@ def _check_safe(folder: Path, name: str) -> None:
         for stem, twin in twins.items()
         for pickle in part.rglob(f"{stem}*.bin")
     )
-    if pickled or not any(folder.rglob("*.safetensors")):
+    if pickled:
         raise MBayError(
             f"{name} does not have all its weights as safetensors, and mbay never loads a pickle, which can "
             "run code. If you trust the model, save it anew with sentence-transformers and give that folder."

@@ -35,7 +35,7 @@ class TrainedBaseline(Model):
     def open(cls, summary: ModelSummary, device: str) -> Self:
         store = model_store(summary.folder)
         parameters = store.get_bundle(store.read_manifest().get("parameters", {}))
-        if _digest(parameters) != summary.fingerprint:
+        if (_digest(parameters), parameters.meta.get("encoder")) != (summary.fingerprint, summary.encoder):
             raise store.damaged("its parameters are not those that it was saved with")
         return cls(parameters, summary.about, device)
 
