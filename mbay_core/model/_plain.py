@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -55,8 +55,8 @@ def infer_plain(
 
 def train_plain(
     counts: Sequence[Tensor], dim: int, epochs: int = 100, batch_size: int = 4096, seed: int = 0
-) -> list[tuple[Tensor, Tensor]]:
-    """m and T of each language, for λ = `PRIOR_PRECISION`, by equation (4)."""
+) -> Iterator[list[tuple[Tensor, Tensor]]]:
+    """After each epoch, m and T of each language, for λ = `PRIOR_PRECISION`, by equation (4)."""
     generator = torch.Generator().manual_seed(seed)
     size = len(counts[0])
     biases = [((own.sum(dim=0) + 0.1) / own.sum()).log().requires_grad_() for own in counts]
@@ -75,7 +75,7 @@ def train_plain(
             optimiser.zero_grad()
             (penalty - bound).backward()
             optimiser.step()
-    return [(bias.detach(), own.detach()) for bias, own in zip(biases, rows, strict=True)]
+        yield [(bias.detach().clone(), own.detach().clone()) for bias, own in zip(biases, rows, strict=True)]
 
 
 def _at_the_prior(documents: int, dim: int) -> tuple[Tensor, Tensor]:

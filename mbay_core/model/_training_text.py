@@ -54,6 +54,7 @@ def open_parallel(
         if not store.rows and not needing:
             among = f" among {', '.join(languages)}" if languages else ""
             raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
+        progress("Choosing words", 0, 0)
         yield store
 
 

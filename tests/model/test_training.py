@@ -142,7 +142,7 @@ def test_the_plain_recipe_aligns_languages_too(toy_world, toy_model):
         return torch.from_numpy(toy_model._count(list(texts), code).matrix.toarray())
 
     text, means, labels = toy_world.parallel(200), [], []
-    fitted = train_plain([dense(text[code], code) for code in ("en", "de")], dim=4, epochs=60)
+    *_, fitted = train_plain([dense(text[code], code) for code in ("en", "de")], dim=4, epochs=60)
     for code, (bias, rows) in zip(("en", "de"), fitted, strict=True):
         documents = toy_world.documents(5, code)
         means.append(infer_plain((bias, rows, dense(documents["text"], code)), PRIOR_PRECISION)[0].numpy())
