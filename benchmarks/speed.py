@@ -43,11 +43,16 @@ def main() -> None:
     model.infer(["Footballersx 足球"] * len(present), present, inference="converged")
     rival.encode(texts[:8])
 
-    rivals = pace(rival.encode, news["text"].sample(_FOR_MINILM, random_state=0).tolist())
-    table = [("Encoder", "Articles a second", "Times MiniLM"), ("MiniLM", f"{rivals:,.1f}", "1")]
+    sample = news.sample(_FOR_MINILM, random_state=0)
+    rates = {"MiniLM": pace(rival.encode, sample["text"].tolist())}
+    # mbay's own adapter gives MiniLM the products that MBay uses, which is the harder comparison.
+    adapted = partial(Model.load("st:minilm", "cpu").infer, languages=sample["language"].tolist())
+    rates["MiniLM as `st:minilm`"] = pace(adapted, sample["text"].tolist())
     for mode in ("fast", "converged"):
-        rate = pace(partial(model.infer, languages=languages, inference=mode), texts)
-        table.append((f"starter, {mode}", f"{rate:,.0f}", f"{rate / rivals:,.0f}"))
+        rates[f"starter, {mode}"] = pace(partial(model.infer, languages=languages, inference=mode), texts)
+    stock, tuned, *_ = rates.values()
+    table = [("Encoder", "Articles a second", "Times MiniLM", "Times `st:minilm`")]
+    table += [(name, f"{r:,.1f}", f"{r / stock:,.1f}", f"{r / tuned:,.1f}") for name, r in rates.items()]
     print_table(f"news4, {torch.get_num_threads()} threads", table)
 
 
