@@ -29,7 +29,8 @@ def project_download(
         file_name=file_stem(project) + SUFFIX,
         mime="application/octet-stream",
         key=f"export-{project.id}",
-        help="One file with the documents, topics, labels and model. It opens on any machine that has mbay.",
+        help="One file with the documents, topics, labels and model (of a sentence-transformer, its name). "
+        "It opens on any machine that has mbay.",
         on_click="ignore",
         icon=":material/download:",
         type=type,

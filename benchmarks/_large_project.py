@@ -1,4 +1,4 @@
-"""A project as large as wanted, made from excerpts of news4, with everything that the pages can show."""
+"""A project as large as wanted, made from excerpts of news4, with topics, a classifier and a transfer."""
 
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from mbay_core.classify._project_transfer import measure_project
 from mbay_core.model._card import default_model_folder
 from mbay_core.project._project import Project
 from mbay_core.project._shelf import list_projects, open_project, start_project
-from mbay_core.topics._map_project import lay_out_with_umap
 from mbay_core.topics._saving import topic_parts
 
 REGIONS = ("north", "south", "east", "west")
@@ -41,7 +40,7 @@ def large_project(data: Path, size: int) -> Project:
         print(f"Placing {name}", flush=True)
         corpus = Corpus.from_table(excerpts(labelled(data, "news4"), size))
         project = start_project(name, corpus, default_model_folder())
-    steps = {"topics": _find_topics, "labelling": _train, "transfer": _measure_transfer, "map": _lay_out}
+    steps = {"topics": _find_topics, "labelling": _train, "transfer": _measure_transfer}
     for part, make in steps.items():
         if part not in project.revisions:
             print(f"Making the project's {part}", flush=True)
@@ -63,7 +62,3 @@ def _train(project: Project) -> None:
 
 def _measure_transfer(project: Project) -> None:
     measure_project(project.id, None, "label", ["GLC"], {"most_documents": 1000})
-
-
-def _lay_out(project: Project) -> None:
-    lay_out_with_umap(project.id, lambda stage, done, total: None)

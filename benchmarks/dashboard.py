@@ -18,6 +18,7 @@ from benchmarks._data import labelled
 from benchmarks._large_project import REGIONS, large_project
 from benchmarks._stopwatch import seconds_after
 from benchmarks._tables import print_table
+from mbay_core.project._jobs import list_jobs
 from mbay_core.project._project import Project
 from tests.browser.harness import Server, Tab, chromium
 
@@ -25,6 +26,7 @@ _PAGES = [view.title for view in VIEWS.values()]
 _TOUR = [*_PAGES[_PAGES.index("Topics") + 1 :], *_PAGES[: _PAGES.index("Topics") + 1]]
 _FILTERED = ("Overview", "Topics", "Map", "Search", "Trends", "Classify", "Review")
 _PHRASES = ("government", "Regierung", "million", "police", "minist", "2015", "Europ")
+Times = dict[str, list[float]]
 
 
 class Visit:
@@ -32,7 +34,7 @@ class Visit:
 
     def __init__(self, tab: Tab) -> None:
         self.tab, self.page = tab, tab.page
-        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self.seconds: Times = defaultdict(list)
 
     def time(self, name: str, action: Callable[[], object]) -> None:
         self.seconds[name].append(seconds_after(self.page, action))
@@ -88,21 +90,31 @@ def new_visit(browser: Browser, home: str) -> Iterator[Visit]:
         tab = Tab(browser, server)
         yield Visit(tab)
         tab.context.close()
+    except BaseException:
+        for job in list_jobs():
+            job.cancel()
+        raise
     finally:
         server.kill()
 
 
-def report(size: int, pause: float, usual: dict[str, list[float]], hurried: dict[str, list[float]]) -> None:
+def wait_for_umap() -> None:
+    for job in list_jobs():
+        while (status := job.status()).state == "running":
+            time.sleep(0.5)
+        if status.state != "done":
+            raise RuntimeError(f"{job.title}: {status.state}. {status.message}")
+        job.dismiss()
+
+
+def report(about: str, usual: Times, hurried: Times, crowded: Times) -> None:
     seconds = "{:.2f}".format
-    header = ("Page", "First visit", "Later visits, slowest", "First visit, without the pauses")
+    header = ("Page", "First visit", "Second", "First, without the pauses", "First, while UMAP is computed")
     rows = [
-        (name, usual[name][0], "", hurried[name][0]) for name in ("The first screen", "Opening the project")
+        (name, usual[name][0], usual[name][1] if name in _PAGES else "", hurried[name][0], crowded[name][0])
+        for name in ("The first screen", "Opening the project", *_PAGES)
     ]
-    pages = [(title, usual[title][0], max(usual[title][1:]), hurried[title][0]) for title in _PAGES]
-    about = (
-        f"Seconds with {size:,} documents, after pauses of {pause:g} s before and after opening the project"
-    )
-    print_table(about, [header, *rows, *pages], seconds)
+    print_table(about, [header, *rows], seconds)
     kinds = {"column": "A column's value", "phrase": "And a phrase", "clear": "Clearing both"}
     filters = [(title, *(usual[f"{title}: {kind}"][0] for kind in kinds)) for title in _FILTERED]
     print_table("Seconds to change a filter", [("Page", *kinds.values()), *filters], seconds)
@@ -129,11 +141,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         home = os.environ["MBAY_HOME"] = str(options.work or scratch)
         project = large_project(options.data, options.documents)
+        project.save_part("map", None)
+        print("While UMAP is computed, which the first visit to the map starts", flush=True)
+        with new_visit(browser, home) as crowded:
+            crowded.open(project, options.pause)
+            crowded.tour()
+            wait_for_umap()
         print("With pauses", flush=True)
         with new_visit(browser, home) as usual:
             usual.open(project, options.pause)
-            for _ in range(3):
-                usual.tour()
+            usual.tour()
+            usual.tour()
             usual.go("Classify", "On the way")
             usual.classify("Classifying an article", articles)
             usual.classify("Classifying the first text in a language new to the project", others)
@@ -143,7 +161,10 @@ def main() -> None:
         with new_visit(browser, home) as hurried:
             hurried.open(project, 0)
             hurried.tour()
-    report(len(project), options.pause, usual.seconds, hurried.seconds)
+    about = (
+        f"Seconds with {len(project):,} documents, pausing {options.pause:g} s before and after opening them"
+    )
+    report(about, usual.seconds, hurried.seconds, crowded.seconds)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def render() -> None:
     _hits(
         workspace,
         _index(workspace).matching(wanted, _HITS, workspace.mask),
-        f"Read as {language_name(language)}.",
+        f"Read as {language_name(language)}." if workspace.model_summary.languages else "",
     )
 
 

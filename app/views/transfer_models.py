@@ -32,7 +32,7 @@ def show_comparison(workspace: Workspace) -> None:
         one = st.selectbox("Difference: this model", names)
         other = st.selectbox("minus this one", [name for name in names if name != one])
         st.download_button(
-            "Download",
+            "Download scores",
             lambda: csv_bytes(comparison.table().round(4), bom=True),
             "comparison.csv",
             "text/csv",
@@ -76,7 +76,7 @@ def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> Non
             zip(st.columns(across), panels[start:], strict=False)
         ):
             with column.container(key=f"name-panel-{start + place}", gap=None):
-                show_text(title, limit=60)
+                show_text(title, limit=80)
                 st.plotly_chart(figure, config=_CONFIG, key=f"comparison-{start + place}")
     splits = comparison.scores["split"].nunique()
     show_text(

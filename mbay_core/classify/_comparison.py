@@ -15,7 +15,7 @@ from mbay_core._posteriors import Posteriors
 from mbay_core._progress import Progress, silent
 from mbay_core._storage import Bundle
 from mbay_core.classify._examples import check_labelled
-from mbay_core.classify._labels import listed, tidy_labels
+from mbay_core.classify._labels import tidy_labels
 from mbay_core.classify._splits import held_out, stratified_sample
 from mbay_core.classify._transfer import Experiment, Protocol, run_experiment
 from mbay_core.classify._transfer_results import Transfer
@@ -144,7 +144,7 @@ def _unequal_reach(placed: Mapping[str, Posteriors], common: np.ndarray) -> list
     for name, posteriors in placed.items():
         if missed := int((~posteriors.placed).sum()):
             lacking = sorted(set(posteriors.language) - set(posteriors.language[posteriors.placed]) - {""})
-            whole = f", among them all in {listed([language_name(code) for code in lacking])}" * bool(lacking)
+            whole = f", among them all in {', '.join(map(language_name, lacking))}" * bool(lacking)
             notes.append(f"{name} could not place {missed:,}{whole}.")
     lead = f"Only the {common.sum():,} of {len(common):,} documents that every model placed are scored."
     return [" ".join([lead, *notes])] if notes else []

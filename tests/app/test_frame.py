@@ -4,62 +4,20 @@ import errno
 import os
 import shutil
 import time
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from mbay_app import intake
 from mbay_app.navigation import VIEWS
-from streamlit.testing.v1 import AppTest
 
 from mbay_core.corpus._corpus import Corpus
 from mbay_core.model import _teacher
 from mbay_core.project import _models
 from mbay_core.project._jobs import list_jobs
-from mbay_core.project._shelf import list_projects, open_project, start_project
+from mbay_core.project._shelf import list_projects, open_project
+from tests.app.pages import press, show, texts
 
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, toy_model_folder, monkeypatch):
-    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
-    monkeypatch.setenv("MBAY_MODEL", str(toy_model_folder))
-    pretend_to_listen_on("127.0.0.1", monkeypatch)
-
-
-def pretend_to_listen_on(address, monkeypatch):
-    monkeypatch.setattr("mbay_app.serving.st", SimpleNamespace(get_option={"server.address": address}.get))
-
-
-@pytest.fixture
-def project_of(toy_model_folder):
-    return lambda table: start_project("Test", Corpus.from_table(table), toy_model_folder)
-
-
-def dashboard(view, render):
-    from importlib import import_module
-    from unittest.mock import patch
-
-    from mbay_app import router
-
-    # AppTest cannot follow links to pages that are functions, so the view stands in for the first screen.
-    with patch("mbay_app.views.home.render", render or import_module(f"mbay_app.views.{view}").render):
-        router.run()
-
-
-def show(view, project=None, render=None):
-    app = AppTest.from_function(dashboard, args=(view, render), default_timeout=90)
-    if project is not None:
-        app.query_params["project"] = project.id
-    assert not app.run().exception
-    return app
-
-
-def press(app, label):
-    assert not next(button for button in app.button if button.label == label).click().run().exception
-
-
-def texts(elements):
-    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.mark.parametrize("view", sorted(set(VIEWS) - {"home", "load", "models"}))
@@ -152,7 +110,7 @@ def test_a_model_from_a_folder_is_listed_and_outlives_the_folder(toy_model, tmp_
     assert (own.name, own.summary.fingerprint) == ("made elsewhere", toy_model.fingerprint)
 
 
-def test_when_serving_to_others_no_page_asks_for_a_path(monkeypatch):
+def test_when_serving_to_others_no_page_asks_for_a_path(listen_on):
     def offered():
         models = show("models")
         ways = [*models.segmented_control[0].options, *show("load").segmented_control[0].options]
@@ -161,5 +119,5 @@ def test_when_serving_to_others_no_page_asks_for_a_path(monkeypatch):
         return [label for label in labels if "this computer" in label or label == "From a folder"]
 
     assert len(offered()) == 3
-    pretend_to_listen_on("0.0.0.0", monkeypatch)
+    listen_on("0.0.0.0")
     assert offered() == []

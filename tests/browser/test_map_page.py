@@ -15,7 +15,7 @@ def test_from_the_map_to_similar_documents_and_the_report(tab, new_project, toy_
     topics = Topics.fit(toy_model, project.corpus(), 4).rename(1, MARKUP)
     project.save_parts(topic_parts(topics))
     page = tab.open("map", project).page
-    chart, mouse = page.locator(".js-plotly-plot"), page.mouse
+    chart, mouse = tab.main.locator(".js-plotly-plot"), page.mouse
     expect(chart.locator(".legendtext").first).to_contain_text(MARKUP[:30])
 
     chart.locator('[data-title="Pan"]').click()

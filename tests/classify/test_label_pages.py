@@ -3,13 +3,13 @@
 import pandas as pd
 import pytest
 from mbay_app.figures.classify import highlighted_text
-from streamlit.testing.v1 import AppTest
 
 from mbay_core import Corpus, MBayError, Topics
 from mbay_core.classify._labelling import Labelling
 from mbay_core.classify._project_transfer import measure_project
 from mbay_core.project._shelf import grow_project, start_project
 from mbay_core.topics._saving import topic_parts
+from tests.app.pages import choose, press, show, widget
 
 
 @pytest.fixture
@@ -23,35 +23,6 @@ def table(toy_world):
 def start(tmp_path, toy_model_folder, monkeypatch):
     monkeypatch.setenv("MBAY_HOME", str(tmp_path))
     return lambda table: start_project("Test", Corpus.from_table(table), toy_model_folder)
-
-
-def page(view):
-    from importlib import import_module
-    from unittest.mock import patch
-
-    from mbay_app import router
-
-    with patch("mbay_app.views.home.render", import_module(f"mbay_app.views.{view}").render):
-        router.run()
-
-
-def show(view, project):
-    app = AppTest.from_function(page, args=(view,), default_timeout=90)
-    app.query_params["project"] = project.id
-    assert not app.run().exception
-    return app
-
-
-def widget(elements, label):
-    return next(element for element in elements if element.label == label)
-
-
-def press(app, label):
-    assert not widget(app.button, label).click().run().exception
-
-
-def choose(app, label, option):
-    assert not widget(app.segmented_control, label).set_value(option).run().exception
 
 
 def saved(project):

@@ -1,0 +1,109 @@
+"""What pages do not wait for. Nothing here is timed: `benchmarks/dashboard.py` does that."""
+
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from mbay_app import preparing
+from mbay_app.memory import Recent
+from mbay_app.navigation import VIEWS
+
+from mbay_core import Topics
+from mbay_core.topics._saving import topic_parts
+from tests.app.pages import press, show
+
+_IN_A_NEW_PROCESS = """
+import sys
+from unittest.mock import patch
+from mbay_app.navigation import VIEWS
+from mbay_core.project._shelf import open_project
+from tests.app.pages import show, texts
+
+def imported():
+    return sorted({"torch", "umap", "numba", "sklearn"} & set(sys.modules))
+
+project = open_project(sys.argv[1])
+for view in ("home", "load", "models"):
+    show(view), show(view, project)
+print(imported())
+with patch("mbay_app.progress.start_job") as start_job:
+    pages = {view: show(view, project) for view in VIEWS}
+print(imported())
+assert start_job.call_args.args[1] == "Computing the UMAP layout"
+assert "This is PCA" in texts(pages["map"].caption)
+"""
+
+
+@pytest.fixture
+def project(project_of, toy_world, toy_model):
+    project = project_of(pd.concat([toy_world.documents(5, code) for code in ("en", "de")]))
+    project.save_parts(topic_parts(Topics.fit(toy_model, project.corpus(), 4)))
+    press(show("classify", project), "Train")
+    return project
+
+
+def test_the_first_screen_imports_no_torch_and_no_page_imports_umap(project):
+    command = [sys.executable, "-c", _IN_A_NEW_PROCESS, project.id]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines() == ["[]", "['sklearn', 'torch']"]
+
+
+def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkeypatch):
+    def render():
+        from mbay_app.preparing import preparing_afterwards
+        from mbay_app.state import require_workspace
+
+        with preparing_afterwards(require_workspace()):
+            pass
+
+    def refuse(*arguments, **keywords):
+        raise AssertionError("A page computed this itself.")
+
+    monkeypatch.setattr(preparing, "_import_libraries", lambda: None)
+    show("", project, render)
+    for thread in threading.enumerate():
+        if thread.name == "preparing":
+            thread.join()
+    for costly in (
+        "mbay_core.topics._outcome.outcome",
+        "mbay_core.topics._topics.rank_words",
+        "mbay_core.topics._topics.stability",
+        "mbay_core.topics._map.DocumentMap.fit",
+        "mbay_core.topics._search.SearchIndex.build",
+        "mbay_core.classify._labelling.Labelling.results",
+        "mbay_app.views.overview.document_report",
+    ):
+        monkeypatch.setattr(costly, refuse)
+
+    pages = {view: show(view, project) for view in sorted(set(VIEWS) - {"home"})}
+    assert not pages["search"].main.text_input[0].set_value("badebo").run().exception
+
+
+def test_a_result_is_computed_once_however_many_threads_ask():
+    recent, calls, asked = Recent(2), [], threading.Barrier(4)
+
+    def ask():
+        asked.wait()
+        recent.get("a", lambda: calls.append(threading.Event().wait(0.05)))
+
+    threads = [threading.Thread(target=ask) for _ in range(4)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        for thread in threads:
+            step(thread)
+    assert len(calls) == 1
+
+
+def test_the_least_recent_result_is_forgotten_and_a_failure_is_not_kept():
+    recent = Recent(2)
+    for key in "abac":
+        recent.get(key, key.upper)
+    assert [key in recent for key in "abc"] == [True, False, True]
+
+    with pytest.raises(ZeroDivisionError):
+        recent.get("d", lambda: 1 / 0)
+    assert recent.get("d", lambda: 4) == 4
