@@ -104,7 +104,7 @@ def report_bytes(
         map=_map(document_map, topics.assignment, counted),
         without_topic=notes[notes != ""].value_counts().to_dict(),
         tidying=list(tidying_report(topics._material).values()),
-        words_from_documents=not has_word_parameters(topics._model),
+        is_mbay=has_word_parameters(topics._model),
         corrected=topics._correction != "none" and len(languages) > 1,
     )
     return page.encode(errors="replace")

@@ -39,6 +39,7 @@ _CANDIDATES = 500  # beyond ten for each word wanted
 _LEAST_LIFT = 1.5  # how many times as often as the other topics a topic must use a word
 _VERY_COMMON, _VERY_COMMON_LIFT = 0.002, 6  # a share of all uses, and the lift for a word that has it
 _ENOUGH_TO_NAME = 10  # passages
+_PREFERENCE = 4  # with fewer, each counts as this many of another language
 
 
 def rank_words(
@@ -78,7 +79,7 @@ def naming_languages(model: Model, layout: Layout, material: Material, code: str
         return dict.fromkeys(layout.topics, code)
     sizes = {own: _members(layout, material, own).sum(axis=1) for own in material.words}
     if code in sizes:
-        sizes[code] = np.where(sizes[code] >= _ENOUGH_TO_NAME, np.inf, sizes[code] + 0.5)
+        sizes[code] = np.where(sizes[code] >= _ENOUGH_TO_NAME, np.inf, _PREFERENCE * sizes[code])
     best = np.stack(list(sizes.values())).argmax(axis=0)
     return {number: list(sizes)[place] for number, place in zip(layout.topics, best, strict=True)}
 

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
-from mbay_core import Classifier, Corpus, MBayError, Model, Topics
+from mbay_core import Classifier, Corpus, MBayError, Model, Posteriors, Topics
+from mbay_core._storage import Store
 from mbay_core.classify._explanation import explain
 from mbay_core.cli._main import cli
 from mbay_core.model._model import Placed
@@ -100,6 +102,15 @@ def test_stored_topics_keep_their_words_when_documents_are_added(model, table, t
     assert german.present[:, german.vocabulary.index["neuwort"]].nonzero()[0].tolist() == list(range(80, 100))
 
 
+def test_topics_stored_with_their_own_words_still_open(toy_world):
+    store = Store(Path(__file__).parent / "fixtures" / "own_words_v1", "topics", 1)
+    steps, material = (store.get_bundle(store.read_manifest()[name]) for name in ("steps", "material"))
+    model, corpus = WordSums(toy_world, 1), Corpus.from_table(pd.DataFrame({"text": ["not read again"] * 5}))
+    posteriors = Posteriors.from_arrays(np.eye(12)[[3, 3, 3, 1, 1]], language="de")
+    topics = read_topics(steps, model, read_material(material, model, corpus, posteriors))
+    assert topics.names() == {1: "Tor, Ball", 2: "Arzt"}
+
+
 def test_keywords_start_a_topic_and_ignored_words_go(model, table, toy_world):
     ignored = toy_world.words("sports", "en")[:15]
     topics = Topics.fit(model, Corpus.from_table(table), 2, ignore=ignored)
@@ -155,4 +166,6 @@ def test_every_command(model, table, toy_world, tmp_path, monkeypatch):
     assert table["label"][hits["id"] - 1].tolist() == ["health"] * 10
     run("topics", "all.csv", "--out", "topics", "--names-in", "French")
     assert set(pd.read_csv("topics/words.csv")["language"]) == {"de", "en"}
-    assert "class TF-IDF" in (tmp_path / "topics" / "report.html").read_text(encoding="utf-8")
+    report = (tmp_path / "topics" / "report.html").read_text(encoding="utf-8")
+    assert "class TF-IDF" in report
+    assert 'class="outline"' not in report
