@@ -66,7 +66,7 @@ class Placement:
             if share < LOW_COVERAGE:
                 warn(
                     f"The model knows only {share:.0%} of the words in the documents in {code}. "
-                    "Check their language, or add their words with `mbay adapt`."
+                    "Check their language, or add their words to an MBay model with `mbay adapt`."
                 )
 
     def warn_of_unplaced(self) -> None:
