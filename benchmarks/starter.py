@@ -19,6 +19,7 @@ from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol
 from mbay_core import Model, Posteriors
 from mbay_core.classify._methods import DEFAULT_METHOD
 from mbay_core.classify._transfer import evaluate_transfer
+from mbay_core.model._mbay import MBay
 from mbay_core.text._languages import language_name
 
 MLDOC_LANGUAGES = ("en", "de", "fr", "it", "es", "ru", "ja", "zh")
@@ -40,7 +41,7 @@ def beside_minilm(model: Model, data: Path, cache: Path) -> Iterator[tuple[Any, 
         yield "", "MiniLM", *under_each_protocol(rival, table)
 
 
-def by_language(model: Model, data: Path) -> Iterator[tuple[Any, ...]]:
+def by_language(model: MBay, data: Path) -> Iterator[tuple[Any, ...]]:
     yield "Language", "Words", "Known whole", "Covered", "From English", "From all others", "In-language"
     table = labelled(data, "sib200", model.languages)
     result = evaluate_transfer(place_all(model, table), table, [DEFAULT_METHOD], PROTOCOLS["Centred"])
@@ -71,7 +72,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--cache", type=Path, help="keeps MiniLM's embeddings between runs")
     arguments = parser.parse_args()
-    model = Model.load(arguments.model)
+    model = MBay.open(arguments.model)
     with TemporaryDirectory() as scratch:
         print_table(
             "Zero-shot accuracy, %", beside_minilm(model, arguments.data, arguments.cache or Path(scratch))
