@@ -33,9 +33,7 @@ def base_figure(height: int = 380, **layout: Any) -> go.Figure:
     # Merged here, as `update_layout` takes several times as long.
     layout |= {name: settings | layout.get(name, {}) for name, settings in usual.items()}
     colours = {"paper_bgcolor": "rgba(0,0,0,0)", "plot_bgcolor": "rgba(0,0,0,0)", "colorway": PALETTE}
-    # Streamlit hands Plotly a themed copy of each new figure. These two spare drawing it a second time.
-    drawn_once = {"datarevision": 1, "autosize": False}
-    return go.Figure(layout={"height": height, **drawn_once, **colours, **layout})
+    return go.Figure(layout={"height": height, **colours, **layout})
 
 
 def plain(text: object) -> str:

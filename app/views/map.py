@@ -7,8 +7,7 @@ from mbay_core.topics._ellipses import COVERAGE
 from mbay_core.topics._map import FITTED_DOCUMENTS, DocumentMap, sample_rows
 from mbay_core.topics._map_layouts import FEWEST_FOR_UMAP
 
-from ..figures.map import hover_texts, map_figure
-from ..figures.theme import CHART_CONFIG
+from ..figures.map import MAP_CONFIG, hover_texts, map_figure
 from ..map_state import Maps
 from ..notices import errors_shown
 from ..progress import run_in_background, watch_job
@@ -85,7 +84,8 @@ def render() -> None:
         figure,
         key=chart_key(),
         on_select=lambda: remember_selection(document_map.positions, sampled=len(shown) < visible.sum()),
-        config=CHART_CONFIG | {"displayModeBar": True},
+        theme=None,
+        config=MAP_CONFIG,
     )
     caption.caption(" ".join(notes))
     with listing:
