@@ -1,14 +1,15 @@
 """Time to the plain recipe's held-out accuracy, on a subset of English-German news that it can finish.
 
-python -m benchmarks.training_speed --data DIR [--pairs 3000]
+python -m benchmarks.training_speed --data DIR [--pairs 2500]
 
 Both sides start from the same texts and learn the same vocabularies. The clock stops while a model is
 measured, and converged inference measures both.
+Topic accuracy is zero-shot between the two languages, centred.
 """
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +18,9 @@ import pandas as pd
 import torch
 from sklearn.preprocessing import normalize
 
-from benchmarks._data import read_tsv
-from benchmarks._tables import percent, print_table
-from benchmarks._zero_shot import place_all
+from benchmarks._data import labelled, read_tsv
+from benchmarks._tables import print_table
+from benchmarks._zero_shot import PROTOCOLS, place_all, zero_shot
 from mbay_core import Model, train
 from mbay_core._progress import silent
 from mbay_core.cli._console import say, warn
@@ -33,14 +34,17 @@ from mbay_core.text._counting import WordCounter
 LANGUAGES = ("en", "de")
 DIM = 128
 PLAIN_EPOCHS = (10, 25, 50, 100)
-FAST_EPOCHS = (1, 2, 3, 4, 6, 9, 12, 18, 24)
+FAST_EPOCHS = (1, 2, 3, 6, 12)
 
 
 @dataclass(frozen=True)
 class Result:
     epochs: int
     seconds: float
-    accuracy: float
+    accuracies: dict[str, float]
+
+
+Measure = Callable[[Model], dict[str, float]]
 
 
 def split_text(data: Path, pairs: int, held_out: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -58,7 +62,23 @@ def retrieval_accuracy(model: Model, held_out: pd.DataFrame) -> float:
     return float(np.mean([similarity.argmax(axis=axis) == np.arange(len(one)) for axis in (0, 1)]))
 
 
-def plain_results(text: pd.DataFrame, held_out: pd.DataFrame, last_epoch: int) -> Iterator[Result]:
+def measuring(data: Path, held_out: pd.DataFrame) -> Measure:
+    sets = {"SIB-200": labelled(data, "sib200", LANGUAGES), "news4": labelled(data, "news4")}
+    sets = {
+        name: table[table["language"].isin(LANGUAGES)].reset_index(drop=True) for name, table in sets.items()
+    }
+
+    def measure(model: Model) -> dict[str, float]:
+        topics = {
+            name: zero_shot(place_all(model, table, "converged"), table, PROTOCOLS["Centred"])
+            for name, table in sets.items()
+        }
+        return topics | {f"Translation found among {len(held_out)}": retrieval_accuracy(model, held_out)}
+
+    return measure
+
+
+def plain_results(text: pd.DataFrame, measure: Measure, last_epoch: int) -> Iterator[Result]:
     seconds, started = 0.0, time.perf_counter()
     with open_parallel(text, list(LANGUAGES), silent, warn) as store:
         words = {code: counted_lexicon(store, code, 30_000)[0] for code in LANGUAGES}
@@ -71,52 +91,53 @@ def plain_results(text: pd.DataFrame, held_out: pd.DataFrame, last_epoch: int) -
                 for code, (bias, rows) in zip(LANGUAGES, fitted, strict=True)
             }
             model = MBay(Hyperparameters(DIM, PRIOR_PRECISION), parts, device="cpu")
-            yield Result(epoch, seconds, retrieval_accuracy(model, held_out))
+            yield Result(epoch, seconds, measure(model))
             started = time.perf_counter()
 
 
-def fast_result(text: pd.DataFrame, held_out: pd.DataFrame, epochs: int) -> Result:
+def fast_result(text: pd.DataFrame, measure: Measure, epochs: int) -> Result:
     started = time.perf_counter()
     model = train(text, dim=DIM, epochs=epochs, device="cpu", warn=warn)
     seconds = time.perf_counter() - started
-    return Result(epochs, seconds, retrieval_accuracy(model, held_out))
+    return Result(epochs, seconds, measure(model))
+
+
+def times_as_fast(target: Result, fast: list[Result], name: str) -> str:
+    reached = next((result for result in fast if result.accuracies[name] >= target.accuracies[name]), None)
+    return f"{target.seconds / reached.seconds:.0f}" if reached else "not reached"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--pairs", type=int, default=3000)
-    parser.add_argument("--held-out", type=int, default=1000)
+    parser.add_argument("--pairs", type=int, default=2500)
+    parser.add_argument("--held-out", type=int, default=500)
     parser.add_argument("--plain-epochs", type=int, default=PLAIN_EPOCHS[-1])
     arguments = parser.parse_args()
     text, held_out = split_text(arguments.data, arguments.pairs, arguments.held_out)
 
-    plain, fast = [], []
-    for result in plain_results(text, held_out, arguments.plain_epochs):
+    measure, plain, fast = measuring(arguments.data, held_out), [], []
+    for result in plain_results(text, measure, arguments.plain_epochs):
         plain.append(result)
-        say(f"Plain recipe: {result}")
-    best = max(plain, key=lambda result: result.accuracy)
+        say(f"The plain recipe, epoch {result.epochs}: {result.seconds:.1f} s")
     for epochs in FAST_EPOCHS:
-        fast.append(fast_result(text, held_out, epochs))
-        say(f"mbay train: {fast[-1]}")
-        if fast[-1].accuracy >= best.accuracy:
-            break
+        fast.append(fast_result(text, measure, epochs))
+        say(f"train, {epochs} epochs: {fast[-1].seconds:.1f} s")
 
+    names = list(plain[0].accuracies)
     runs = [*(("Plain recipe", result) for result in plain), *(("`train`", result) for result in fast)]
     print_table(
-        f"{len(text):,} pairs, K = {DIM}, {torch.get_num_threads()} threads",
+        f"{len(text):,} pairs, K = {DIM}, {torch.get_num_threads()} threads; accuracies in percent",
         [
-            ("Trainer", "Epochs", "Seconds", f"Translation found among {len(held_out):,} (%)"),
-            *((name, result.epochs, f"{result.seconds:.2f}", result.accuracy) for name, result in runs),
+            ("Trainer", "Epochs", "Seconds", *names),
+            *((name, run.epochs, f"{run.seconds:.2f}", *run.accuracies.values()) for name, run in runs),
         ],
     )
-    comparisons = {f"its {plain[-1].epochs} epochs": plain[-1], "its best measured epoch": best}
-    rows: list[tuple[str, ...]] = [("The plain recipe, after", "Accuracy", "Times as fast to that accuracy")]
-    for name, target in comparisons.items():
-        reached = next((result for result in fast if result.accuracy >= target.accuracy), None)
-        ratio = f"{target.seconds / reached.seconds:.0f}" if reached else "not reached"
-        rows.append((name, percent(target.accuracy), ratio))
-    print_table("Time to accuracy", rows)
+    rows = [("Measure", f"After its {plain[-1].epochs} epochs", "At its best measured epoch")]
+    for name in names:
+        best = plain[int(np.argmax([result.accuracies[name] for result in plain]))]
+        rows.append((name, times_as_fast(plain[-1], fast, name), times_as_fast(best, fast, name)))
+    print_table("Times as fast as the plain recipe, to its accuracy", rows)
 
 
 if __name__ == "__main__":

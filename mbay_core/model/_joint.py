@@ -10,8 +10,7 @@ from scipy import sparse
 from mbay_core.model._card import Hyperparameters
 from mbay_core.model._parallel_store import ParallelStore
 from mbay_core.model._thinning import thin, thinned_bias, word_weights
-from mbay_core.text._counting import Numbering, WordCounter
-from mbay_core.text._tokens import fold
+from mbay_core.text._counting import WordCounter
 from mbay_core.text._vocabulary import Vocabulary
 
 Lexicon = tuple[Vocabulary, np.ndarray]
@@ -29,18 +28,18 @@ class JointVocabulary:
         self._language_of = np.repeat(np.arange(len(sizes)), sizes)
         self.lexicons = dict(lexicons)
         self.settings = settings
-        columns: list[int] = []
-        keys: list[int] = []
+        columns, keys = [], []
         resolved: list[sparse.csr_matrix] = []
         for code, (vocabulary, bias) in lexicons.items():
-            words, first = Numbering(), sum(part.shape[0] for part in resolved)
-            columns += store.columns[code].values()
-            keys += [first + words[fold(spelling)] for spelling in store.columns[code]]
-            resolved.append(WordCounter(vocabulary, code).resolve(list(words)))
+            spellings, counter = store.columns[code], WordCounter(vocabulary, code)
+            columns.append(spellings.columns)
+            keys.append(spellings.word_numbers() + sum(part.shape[0] for part in resolved))
+            resolved.append(sparse.vstack([counter.resolve(words) for words in spellings.words()], "csr"))
             thin(resolved[-1], word_weights(bias, settings))
         self._resolving = sparse.block_diag(resolved, format="csr", dtype=np.float32)
         shape = (store.width, self._resolving.shape[0])
-        self._folding = sparse.csr_matrix((np.ones(len(keys), np.float32), (columns, keys)), shape=shape)
+        places = np.concatenate(columns), np.concatenate(keys)
+        self._folding = sparse.csr_matrix((np.ones(len(places[0]), np.float32), places), shape=shape)
 
     def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
         """The store's counts as the bound sees them. Rows are short, so length and fillers are left alone."""

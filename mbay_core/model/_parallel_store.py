@@ -21,6 +21,7 @@ from scipy import sparse
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.model._held_out import HELD_OUT_KEPT, draw_rows
+from mbay_core.model._spellings import Spellings
 from mbay_core.text._bulk import count_pieces
 from mbay_core.text._counting import Numbering, number_rows
 from mbay_core.text._tokens import words_in
@@ -51,7 +52,7 @@ class ParallelStore:
         self._held_out: list[tuple[int, np.ndarray]] = []
         self._totals = np.zeros(0, dtype=np.int64)
         self._digest = hashlib.sha256()
-        self.columns: dict[str, dict[str, int]] = defaultdict(dict)  # language, spelling: column
+        self.columns: dict[str, Spellings] = defaultdict(Spellings)  # by language
         self.links: Counter[tuple[str, str]] = Counter()  # rows that each two languages share
         self.rows = 0
         self.rows_without_translation = 0
@@ -71,11 +72,12 @@ class ParallelStore:
         with suppress(OSError):  # a full disk has been reported already
             self._file.close()
 
-    def tally(self, language: str) -> tuple[Counter[str], dict[str, str]]:
-        """The count of each folded word in the training rows, and its commonest spelling."""
-        columns = self.columns.get(language, {})
-        totals = self._totals[list(columns.values())].tolist()
-        return tally_spellings({word: total for word, total in zip(columns, totals, strict=True) if total})
+    def tally(self, language: str, most_words: int | None = None) -> tuple[Counter[str], dict[str, str]]:
+        """The count of each folded word in the training rows, and its commonest spelling.
+
+        With `most_words`, words that are rarer than so many others are left out.
+        """
+        return tally_spellings(self.columns.get(language, Spellings()).counted(self._totals, most_words))
 
     def held_out(self) -> sparse.csr_matrix:
         rows = [row for _, row in self._held_out]
@@ -135,11 +137,7 @@ class ParallelStore:
     def _tokenised(self, texts: list[str], language: str) -> sparse.csr_matrix:
         (by_piece, pieces), spelled = count_pieces(texts, language), Numbering()
         by_spelling = by_piece @ number_rows(map(words_in, pieces.to_pylist()), spelled).astype(np.float32)
-        columns = self.columns[language]
-        others = self.width - len(columns)
-        shared = np.array(
-            [columns.setdefault(word, others + len(columns)) for word in spelled], dtype=np.int32
-        )
+        shared = self.columns[language].columns_for(list(spelled), self.width)
         self._digest.update("\n".join([language, *spelled]).encode())
         arrays = (by_spelling.data, shared[by_spelling.indices], by_spelling.indptr)
         return sparse.csr_matrix(arrays, shape=(len(texts), self.width))

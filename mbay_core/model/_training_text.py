@@ -74,7 +74,7 @@ def require_chain(store: ParallelStore, languages: Collection[str], known: Colle
 def counted_lexicon(store: ParallelStore, language: str, size: int) -> Lexicon:
     if size < 2:
         raise MBayError(f"vocabulary_size must be at least 2, not {size}.")
-    counts, spellings = store.tally(language)
+    counts, spellings = store.tally(language, size)
     words = most_frequent(counts, size, at_least=2)
     if len(words) < 2:
         raise MBayError(f"The text in {language} is too short: it has not even two words that occur twice.")
