@@ -65,9 +65,10 @@ def paper_size(scratch: Path, pairs: int, vocabulary: int, dim: int) -> None:
         last[stage] = time.perf_counter()
         first.setdefault(stage, last[stage])
 
+    train = mbay_core.train  # imports torch, before the clock starts
     started = time.perf_counter()
     options = {"dim": dim, "vocabulary_size": vocabulary, "epochs": 1, "device": "cpu"}
-    model = mbay_core.train(scratch / "paper", progress=clock, warn=warn, **options)
+    model = train(scratch / "paper", progress=clock, warn=warn, **options)
     whole = time.perf_counter() - started
     reading, epoch = first["Choosing words"] - started, last["Training"] - first["Training"]
     rest = whole - reading - epoch

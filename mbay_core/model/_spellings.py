@@ -57,7 +57,7 @@ class Spellings:
             yield distinct.slice(start, _WORDS_AT_ONCE).to_pylist()
 
     def counted(self, totals: np.ndarray, most_words: int | None) -> dict[str, int]:
-        """The spellings in use, with their `totals`; at least all those of the `most_words` commonest words."""
+        """Spellings with their `totals`: all in use, or those of the `most_words` commonest words."""
         own, words = totals[self.columns] * self._is_word, self.word_numbers()
         wanted, by_word = own > 0, np.bincount(words, own)
         if most_words is not None and most_words < len(by_word):
