@@ -14,22 +14,8 @@ from numpy.typing import NDArray
 
 from mbay_core.topics._ellipses import Ellipses
 
-from .theme import ACCENT, CHART_CONFIG, GREY, WARNING, base_figure, plain, translucent
+from .theme import ACCENT, GREY, WARNING, heavy_figure, listed, plain, translucent
 
-_FONT = '"Source Sans", sans-serif'
-# Streamlit hands Plotly a copy of each new figure, which is drawn a second time unless Plotly can tell that
-# nothing changed. That takes these settings, no template or theme, and numbers in lists.
-MAP_CONFIG = CHART_CONFIG | {"displayModeBar": True, "autosizable": True}
-_DRAWN_ONCE: dict[str, Any] = {
-    "datarevision": 1,
-    "autosize": False,
-    "font": {"family": _FONT, "size": 12},  # style.css has the colour
-    "hoverlabel": {
-        "bgcolor": "#FFFFFF",
-        "bordercolor": GREY,
-        "font": {"family": _FONT, "color": "#1C2530"},
-    },
-}
 _LAYERS = 6
 _PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop
 _NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
@@ -70,18 +56,17 @@ def map_figure(
     )
     legend = {"itemsizing": "constant", "yanchor": "top", "y": 0.94, "tracegroupgap": 2}
     tools = {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": ACCENT}
-    figure = base_figure(
-        470, dragmode="lasso", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}, **_DRAWN_ONCE
+    figure = heavy_figure(
+        470, dragmode="lasso", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
     )
-    figure.layout.template = None
     marker = {"size": 8 if len(rows) < 600 else 5.5, "opacity": 0.75}
     values = colouring.values[rows]
 
     def dots(own: NDArray, heading: str, colour: dict[str, Any], **settings: Any) -> Any:
         # Not a `go.Scatter`, whose every point would be checked once more when it is added.
         return dict(
-            x=_listed(positions[rows[own], 0]),
-            y=_listed(positions[rows[own], 1]),
+            x=listed(positions[rows[own], 0]),
+            y=listed(positions[rows[own], 1]),
             mode="markers",
             marker=marker | colour,
             text=hover[own],
@@ -96,7 +81,7 @@ def map_figure(
 
     if not colouring.names:
         bar = {"title": "Uncertainty", "thickness": 12, "len": 0.5, "tickformat": ".0%"}
-        shade = {"color": _listed(values), "colorscale": [ACCENT, GREY, WARNING], "colorbar": bar}
+        shade = {"color": listed(values), "colorscale": [ACCENT, GREY, WARNING], "colorbar": bar}
         return figure.add_trace(
             dots(np.arange(len(rows)), "Uncertainty %{marker.color:.0%}", shade, showlegend=False)
         )
@@ -117,7 +102,7 @@ def add_ellipses(figure: go.Figure, ellipses: Ellipses, colours: Sequence[str]) 
     gaps = np.full((len(ellipses), 1, 2), np.nan)
     outlines = np.concatenate([ellipses.outlines(), gaps], axis=1)
     for colour in dict.fromkeys(colours):
-        x, y = _listed(outlines[np.array(colours) == colour].reshape(-1, 2).T)
+        x, y = listed(outlines[np.array(colours) == colour].reshape(-1, 2).T)
         figure.add_scatter(
             x=x,
             y=y,
@@ -133,7 +118,7 @@ def add_ellipses(figure: go.Figure, ellipses: Ellipses, colours: Sequence[str]) 
 def add_rings(figure: go.Figure, positions: NDArray, colours: Sequence[str]) -> None:
     """Marks the dots that have an ellipse."""
     ring = {"symbol": "circle-open", "size": 11, "color": colours, "line": {"width": 2}}
-    x, y = _listed(positions.T)
+    x, y = listed(positions.T)
     figure.add_scatter(x=x, y=y, mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
 
 
@@ -164,9 +149,5 @@ def add_new_document(figure: go.Figure, position: NDArray) -> None:
     for axis, value in zip((figure.layout.xaxis, figure.layout.yaxis), position.tolist(), strict=True):
         margin = 0.04 * (axis.range[1] - axis.range[0])
         axis.range = (min(axis.range[0], value - margin), max(axis.range[1], value + margin))
-    x, y = _listed(position[:, None])
+    x, y = listed(position[:, None])
     figure.add_scatter(x=x, y=y, mode="markers", marker=star, name="Your text", hoverinfo="name")
-
-
-def _listed(numbers: NDArray) -> list[Any]:
-    return np.asarray(numbers, dtype=float).round(6).tolist()

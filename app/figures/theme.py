@@ -3,7 +3,9 @@
 import html
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from mbay_core._palette import GREY, PALETTE, SEQUENTIAL, topic_colour, translucent
 
@@ -14,13 +16,17 @@ __all__ = [
     "SEQUENTIAL",
     "WARNING",
     "base_figure",
+    "heavy_figure",
+    "listed",
     "plain",
     "topic_colour",
     "translucent",
 ]
 
 ACCENT, WARNING = PALETTE[0], PALETTE[1]
-CHART_CONFIG = {"displaylogo": False}  # the logo is a link to another host
+# The logo is a link to another host. `autosizable` gives a `heavy_figure` its width from the start.
+CHART_CONFIG = {"displaylogo": False, "autosizable": True}
+_FONT = {"family": '"Source Sans", sans-serif', "size": 12}
 
 
 def base_figure(height: int = 380, **layout: Any) -> go.Figure:
@@ -34,6 +40,22 @@ def base_figure(height: int = 380, **layout: Any) -> go.Figure:
     layout |= {name: settings | layout.get(name, {}) for name, settings in usual.items()}
     colours = {"paper_bgcolor": "rgba(0,0,0,0)", "plot_bgcolor": "rgba(0,0,0,0)", "colorway": PALETTE}
     return go.Figure(layout={"height": height, **colours, **layout})
+
+
+def heavy_figure(height: int, **layout: Any) -> go.Figure:
+    """Show it with `theme=None`, and give it numbers through `listed`. style.css colours its text.
+
+    Streamlit hands Plotly a copy of each new figure, which is drawn a second time unless Plotly can tell
+    that nothing changed. It cannot with a template, automatic size or typed arrays.
+    """
+    hover = {"bgcolor": "#FFFFFF", "bordercolor": GREY, "font": _FONT | {"color": "#1C2530"}}
+    figure = base_figure(height, datarevision=1, autosize=False, font=_FONT, hoverlabel=hover, **layout)
+    figure.layout.template = None
+    return figure
+
+
+def listed(numbers: ArrayLike) -> list[Any]:
+    return np.asarray(numbers, dtype=float).round(6).tolist()
 
 
 def plain(text: object) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from .theme import GREY, base_figure, plain, topic_colour, translucent
+from .theme import GREY, base_figure, heavy_figure, listed, plain, topic_colour, translucent
 
 _COLUMNS = 3
 _HEADING, _TICKS = 34, 30  # pixels above and below a panel
@@ -26,30 +26,36 @@ def over_time_figure(
     """`shares` as from `topic_shares`, with periods for groups."""
     shares = shares[shares["topic"].isin(titles)]
     layout = _panel_layout(titles, 150, automargin=False)  # which would draw every panel again
-    layout["margin"]["l"] = 44
-    traces = []
+    layout["margin"] |= {"l": 44, "pad": 6}
+    layout["modebar"] = {"bgcolor": "rgba(0,0,0,0)", "color": GREY}
+    traces: list[dict[str, Any]] = []
     for suffix, own, colour in _panels(shares, titles):
         scaled = shares if same_scale else own
         # The wide interval of a nearly empty period must not flatten the rest.
         top = 1.04 * min(scaled["high"].max(), 1.6 * scaled["share"].max() + 0.02)
-        layout[f"yaxis{suffix}"] |= {"range": [0, top], "tickformat": ".0%", "nticks": 4}
-        layout[f"xaxis{suffix}"] |= {"nticks": 4, "tickangle": 0}
+        layout[f"yaxis{suffix}"] |= {
+            "range": [0, top],
+            "tickformat": ".0%",
+            "nticks": 4,
+            "gridcolor": translucent(GREY, 0.25),
+        }
+        layout[f"xaxis{suffix}"] |= {"nticks": 4, "tickangle": 0, "showgrid": False}
         axes, (x, y) = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}, _band(own)
         band = {"fill": "toself", "fillcolor": translucent(colour, 0.18), "hoverinfo": "skip"}
-        traces.append(go.Scatter(x=x, y=y, mode="lines", line={"width": 0}, **band, **axes))
+        traces.append({"x": x, "y": y, "mode": "lines", "line": {"width": 0}, **band, **axes})
         traces.append(
-            go.Scatter(
-                x=own["group"],
-                y=own["share"],
-                mode="lines+markers",
-                line={"color": colour, "width": 2},
-                marker={"size": 5 if len(own) <= 60 else 3},
-                customdata=_details(own, period_names),
-                hovertemplate=_HOVER,
+            {
+                "x": own["group"].dt.strftime("%Y-%m-%d %H:%M").tolist(),
+                "y": listed(own["share"]),
+                "mode": "lines+markers",
+                "line": {"color": colour, "width": 2},
+                "marker": {"size": 5 if len(own) <= 60 else 3},
+                "customdata": _details(own, period_names),
+                "hovertemplate": _HOVER,
                 **axes,
-            )
+            }
         )
-    return base_figure(**layout).add_traces(traces)
+    return heavy_figure(**layout).add_traces(traces)
 
 
 def by_group_figure(

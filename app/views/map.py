@@ -7,7 +7,8 @@ from mbay_core.topics._ellipses import COVERAGE
 from mbay_core.topics._map import FITTED_DOCUMENTS, DocumentMap, sample_rows
 from mbay_core.topics._map_layouts import FEWEST_FOR_UMAP
 
-from ..figures.map import MAP_CONFIG, hover_texts, map_figure
+from ..figures.map import hover_texts, map_figure
+from ..figures.theme import CHART_CONFIG
 from ..map_state import Maps
 from ..notices import errors_shown
 from ..progress import run_in_background, watch_job
@@ -85,7 +86,7 @@ def render() -> None:
         key=chart_key(),
         on_select=lambda: remember_selection(document_map.positions, sampled=len(shown) < visible.sum()),
         theme=None,
-        config=MAP_CONFIG,
+        config=CHART_CONFIG | {"displayModeBar": True},
     )
     caption.caption(" ".join(notes))
     with listing:

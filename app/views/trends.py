@@ -58,9 +58,8 @@ def _over_time(counted: Counted) -> None:
         help=_INTERVALS,
     )
     names = [period_name(start, period) for start in groups.categories]
-    counted.show(
-        over_time_figure(shares, titles, names, same_scale), shares.rename(columns={"group": period})
-    )
+    figure = over_time_figure(shares, titles, names, same_scale)
+    counted.show(figure, shares.rename(columns={"group": period}), key="over-time", theme=None)
 
 
 def _by_group(counted: Counted) -> None:

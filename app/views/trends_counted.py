@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -59,9 +59,9 @@ class Counted:
     def column_title(column: str) -> str:
         return _TITLES.get(column, column)
 
-    def show(self, figure: go.Figure, table: pd.DataFrame) -> None:
+    def show(self, figure: go.Figure, table: pd.DataFrame, **options: Any) -> None:
         """A figure, and a download of its numbers."""
-        st.plotly_chart(figure, config=CHART_CONFIG)
+        st.plotly_chart(figure, config=CHART_CONFIG, **options)
         named = table.copy()
         named.insert(table.columns.get_loc("topic") + 1, "topic_name", table["topic"].map(self.names))
         st.download_button(
