@@ -13,6 +13,7 @@ from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol, zero_shot
 from mbay_core import Model, extend, train
 from mbay_core.cli._console import progress_bar, warn
+from mbay_core.model._mbay import MBay
 
 
 def main() -> None:
@@ -26,6 +27,7 @@ def main() -> None:
     with progress_bar() as progress:
         model = train(data / "parallel", FIVE_LANGUAGES, progress=progress, warn=warn)
     seconds = time.perf_counter() - started
+    assert isinstance(model, MBay)
     if arguments.out:
         model.save(arguments.out)
     sets = {"SIB-200": labelled(data, "sib200"), "news4": labelled(data, "news4")}

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import mbay_core
 from benchmarks._data import FIVE_LANGUAGES, read_tsv
@@ -16,6 +17,7 @@ from benchmarks._made_up_text import write_pairs
 from benchmarks._process import run_module, usable_cores
 from benchmarks._tables import print_table
 from mbay_core.cli._console import say, warn
+from mbay_core.model._card import describe_model
 
 # The paper's six-language model: 7.5M sentences of some 40 words, which make half as many pairs.
 PAPER_LANGUAGES = ("en", "de", "es", "fr", "it", "ru")
@@ -67,13 +69,14 @@ def paper_size(scratch: Path, pairs: int, vocabulary: int, dim: int) -> None:
 
     train = mbay_core.train  # imports torch, before the clock starts
     started = time.perf_counter()
-    options = {"dim": dim, "vocabulary_size": vocabulary, "epochs": 1, "device": "cpu"}
+    options: dict[str, Any] = {"dim": dim, "vocabulary_size": vocabulary, "epochs": 1, "device": "cpu"}
     model = train(scratch / "paper", progress=clock, warn=warn, **options)
     whole = time.perf_counter() - started
     reading, epoch = first["Choosing words"] - started, last["Training"] - first["Training"]
     rest = whole - reading - epoch
-    sizes = [len(model._language(code).bias) for code in model.languages]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    model.save(scratch / "paper-model")
+    sizes = [entry["size"] for entry in describe_model(scratch / "paper-model").files.values()]
     hours = ((reading + DEFAULT_EPOCHS * epoch) * PAPER_PAIRS / pairs + rest) / 3600
     print_table(
         f"{len(sizes)} made-up languages, V = {min(sizes):,} to {max(sizes):,}, K = {dim}; "
