@@ -28,20 +28,28 @@ def compose_bi(vectors: Tensor, lists: Sequences) -> Tensor:
     has_previous = ~np.isin(positions, lists.bounds)
     bigrams = np.stack([np.roll(lists.items, 1), lists.items], axis=1)
     members = Sequences.sized(bigrams[np.stack([has_previous, positions >= 0], axis=1)], 1 + has_previous)
-    return _sums(compose_add(vectors, members).tanh_(), positions, lists.bounds)
+    # tanh x = 2σ(2x) − 1, and torch's sigmoid is several times faster than its tanh.
+    sums = _sums(compose_add(2 * vectors, members).sigmoid_(), positions, lists.bounds)
+    return 2 * sums - torch.as_tensor(lists.lengths, dtype=sums.dtype, device=sums.device)[:, None]
 
 
 COMPOSITIONS: dict[str, Composition] = {"bicvm-add": compose_add, "bicvm-bi": compose_bi}
 
 
-def margin_loss(anchors: Tensor, partners: Tensor, noise: Tensor, margin: float) -> Tensor:
-    """Σ max(0, m + E(a, b) − E(a, n)), where E is the squared distance.
+def compose_documents(compose: Composition, sentences: Tensor, documents: Sequences) -> Tensor:
+    """Composed as a sentence is, then divided by the number of sentences."""
+    sizes = torch.as_tensor(documents.lengths, dtype=sentences.dtype, device=sentences.device)
+    return compose(sentences, documents) / sizes[:, None]
 
-    Row i of `partners` translates row i of `anchors`; row i of `noise` numbers k partners that do not.
+
+def margin_loss(one: Tensor, other: Tensor, noise: Tensor, margin: float) -> Tensor:
+    """Σ max(0, m + E(a, b) − E(a, n)), where E is the squared distance, with a from either side in turn.
+
+    Row i of `other` translates row i of `one`; row i of `noise` numbers k rows that do not.
     """
-    # ‖a‖² is left out of E, as it cancels.
-    energy = partners.square().sum(dim=1) - 2 * anchors @ partners.T
-    return (margin + energy.diagonal()[:, None] - energy.gather(1, noise)).relu().sum()
+    energy = torch.addmm(one.square().sum(dim=1)[:, None] + other.square().sum(dim=1), one, other.T, alpha=-2)
+    of_noise = torch.cat([energy.gather(1, noise), energy.T.gather(1, noise)], dim=1)
+    return (margin + energy.diagonal()[:, None] - of_noise).relu().sum()
 
 
 class BiCVM(TrainedBaseline):
@@ -69,10 +77,9 @@ class BiCVM(TrainedBaseline):
 
     def _embed(self, sentences: Sequences, documents: np.ndarray) -> np.ndarray:
         compose = COMPOSITIONS[self._parameters.meta["encoder"]]
-        compose_document = compose if self._parameters.meta["doc"] else compose_add
+        outer = compose if self._parameters.meta["doc"] else compose_add
         members = Sequences.sized(np.arange(len(sentences)), np.bincount(documents))
-        sums = compose_document(compose(self._vectors, sentences), members).cpu().numpy()
-        return sums / members.lengths[:, None]
+        return compose_documents(outer, compose(self._vectors, sentences), members).cpu().numpy()
 
 
 def _sums(vectors: Tensor, items: np.ndarray, bounds: np.ndarray) -> Tensor:

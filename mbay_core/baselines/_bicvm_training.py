@@ -12,18 +12,21 @@ import torch
 from mbay_core._errors import MBayError
 from mbay_core._progress import Progress
 from mbay_core._storage import Bundle
-from mbay_core.baselines._bicvm import COMPOSITIONS, Composition, margin_loss
+from mbay_core.baselines._bicvm import COMPOSITIONS, Composition, compose_documents, margin_loss
 from mbay_core.baselines._pairs import Link, Pairs
 from mbay_core.baselines._sequences import Sequences
 from mbay_core.text._vocabulary import most_frequent
 
-_BATCH_PAIRS = 512
+_BATCH_PAIRS = 256
 _LEAST_BATCHES = 32  # a small corpus gets small batches, or it would get too few steps
 _BATCH_DOCUMENTS = 64
 _LONGEST_DOCUMENT = 16  # sentences; a longer one is cut, as one `doc` can be a whole day in parliament
-_START_DEVIATION = 0.1
-_LEARNING_RATE = 0.1
+_START_DEVIATION = 0.01
+_LEARNING_RATE = 0.2
 _PENALTY = 1.0  # λ
+# Without dropout a small corpus is learnt by heart, and common words drown out the subject.
+_KEPT = 0.7  # the chance that a rare word stays in a training sentence
+_COMMON = 15  # a word used this many times as often as the average one has half that chance
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,17 @@ class Trainer:
         own = self.vectors.index_select(0, rows).requires_grad_()
         a, b = self._compose(own, Sequences(items, both.bounds)).chunk(2)
         if documents is not None:
-            a, b = self._compose(a, documents), self._compose(b, documents)
+            a, b = (compose_documents(self._compose, side, documents) for side in (a, b))
         # A batch comes in random order, so the k entries after each are a random sample.
         entries = torch.arange(len(a), device=a.device)
         noise = (entries[:, None] + entries[1 : self._noise + 1]) % len(a)
-        margin = own.shape[1]
-        loss = margin_loss(a, b, noise, margin) + margin_loss(b, a, noise, margin)
+        loss = margin_loss(a, b, noise, margin=own.shape[1])
         (gradient,) = torch.autograd.grad(loss, own)
         own = own.detach()
         gradient.add_(own, alpha=_PENALTY)
         squared = self._squared_gradients.index_select(0, rows).addcmul_(gradient, gradient)
-        self._squared_gradients.index_copy_(0, rows, squared)
-        self.vectors.index_copy_(0, rows, own.addcmul_(gradient, squared.rsqrt_(), value=-_LEARNING_RATE))
+        self._squared_gradients[rows] = squared
+        self.vectors[rows] = own.addcmul_(gradient, squared.rsqrt_(), value=-_LEARNING_RATE)
 
 
 def fit_bicvm(
@@ -90,22 +92,23 @@ def fit_bicvm(
         raise MBayError("The parallel text is too short: a pair needs others as its noise.")
     words, sentences = _vocabulary(pairs, settings.vocabulary_size)
     random = np.random.default_rng(seed)
+    chances = _chances(words, sentences)
     start = _START_DEVIATION * random.standard_normal((len(words), settings.dim), dtype=np.float32)
     trainer = Trainer(COMPOSITIONS[encoder], start, settings.noise, device)
     meta = {"encoder": encoder, "languages": pairs.languages, "dim": settings.dim, "doc": settings.doc}
     for epoch in range(settings.epochs):
-        batches = [batch for link in pairs.links for batch in _sentence_batches(link, settings.noise, random)]
+        batches = list(_sentence_batches(pairs, settings.noise, random))
         if settings.doc:
             batches += [b for link in pairs.links for b in _document_batches(link, pairs.document, random)]
         for done, number in enumerate(random.permutation(len(batches)), start=epoch * len(batches) + 1):
             batch = batches[number]
-            one, other = (sentences[code].take(batch.rows) for code in (batch.link.pivot, batch.link.other))
+            sides = (sentences[code].take(batch.rows) for code in (batch.link.pivot, batch.link.other))
+            one, other = (side.only(random.random(len(side.items)) < chances[side.items]) for side in sides)
             trainer.step(one, other, batch.documents)
             progress("Training", done, settings.epochs * len(batches))
-        yield (
-            settings.epochs,
-            Bundle(meta, {"vectors": trainer.vectors.half().cpu().numpy()}, {"words": words}),
-        )
+        # In use no word is dropped, so each vector is scaled to what it gave on average.
+        vectors = (trainer.vectors.cpu().numpy() * chances[:, None]).astype(np.float16)
+        yield settings.epochs, Bundle(meta, {"vectors": vectors}, {"words": words})
 
 
 def _vocabulary(pairs: Pairs, size: int) -> tuple[pd.DataFrame, dict[str, Sequences]]:
@@ -123,10 +126,21 @@ def _vocabulary(pairs: Pairs, size: int) -> tuple[pd.DataFrame, dict[str, Sequen
     return pd.DataFrame(entries, columns=["language", "word"]), sentences
 
 
-def _sentence_batches(link: Link, noise: int, random: np.random.Generator) -> list[Batch]:
-    size = max(min(_BATCH_PAIRS, len(link.rows) // _LEAST_BATCHES), noise + 1)
-    parts = np.array_split(random.permutation(link.rows), max(1, len(link.rows) // size))
-    return [Batch(link, rows) for rows in parts]
+def _chances(words: pd.DataFrame, sentences: dict[str, Sequences]) -> np.ndarray:
+    """For each word, the chance that it stays in a training sentence."""
+    counts = pd.Series(sum(np.bincount(own.items, minlength=len(words)) for own in sentences.values()))
+    commonness = counts / counts.groupby(words["language"]).transform("mean")
+    return (_KEPT / (1 + commonness / _COMMON)).to_numpy(np.float32)
+
+
+def _sentence_batches(pairs: Pairs, noise: int, random: np.random.Generator) -> Iterator[Batch]:
+    """Of like length, since noise of another length is far away whatever it says."""
+    for link in pairs.links:
+        size = max(min(_BATCH_PAIRS, len(link.rows) // _LEAST_BATCHES), noise + 1)
+        rows = random.permutation(link.rows)
+        rows = rows[np.argsort(pairs.sentences[link.pivot].lengths[rows], kind="stable")]
+        for own in np.array_split(rows, max(1, len(rows) // size)):
+            yield Batch(link, random.permutation(own))
 
 
 def _document_batches(link: Link, document: np.ndarray, random: np.random.Generator) -> Iterator[Batch]:

@@ -74,8 +74,14 @@ class Translator(nn.Module):
         hidden, cell = (half.contiguous() for half in self.start(sentences)[None].chunk(2, dim=2))
         states = self.output(self.decoder(inputs, (hidden, cell))[0])
         offered, wanted = targets[real].unique(return_inverse=True)
-        logits = linear(states[real], self.encoder.pieces(offered), self.bias[offered])
-        return cross_entropy(logits, wanted)
+        weights, bias = _filled(self.encoder.pieces(offered), 0), _filled(self.bias[offered], -1e4)
+        logits = linear(_filled(states[real], 0), weights, bias)
+        return cross_entropy(logits, _filled(wanted, -1), ignore_index=-1)
+
+
+def _filled(rows: Tensor, value: float) -> Tensor:
+    """Up to a round number of rows: oneDNN compiles and keeps a kernel for every shape that it meets."""
+    return torch.cat([rows, rows.new_full((-len(rows) % 128, *rows.shape[1:]), value)])
 
 
 def fit_laser(

@@ -33,8 +33,13 @@ class Pretrained(Model):
         self._name, self._long_documents = full_name(name), long_documents
         target = choose_device(device)
         require_extra(["sentence_transformers"])
-        self._folder = model_folder(self._name)
-        self._encoder = _load(self._folder, self._name, target.type)
+        try:
+            # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
+            self._open(target.type, download=False)
+        except MBayError:
+            if Path(self._name).is_absolute():
+                raise
+            self._open(target.type, download=True)
 
     @classmethod
     def open(cls, summary: ModelSummary, device: str, long_documents: str | None) -> Pretrained:
@@ -70,6 +75,10 @@ class Pretrained(Model):
         facts = {"languages": [], "dim": self.dim, "words": 0, "fingerprint": self.fingerprint}
         store.commit({"encoder": "st", **facts, "about": about})
 
+    def _open(self, device: str, download: bool) -> None:
+        self._folder = model_folder(self._name, download)
+        self._encoder = _load(self._folder, self._name, device)
+
     @cached_property
     def _files_digest(self) -> str:
         return files_digest(self._folder)
@@ -99,6 +108,8 @@ class Pretrained(Model):
         room = max(1, limit - tokenizer.num_special_tokens_to_add())
         if self._long_documents == "truncate":
             return [(text, min(room, 1 + len(text.encode()) // 4))]  # an estimate, to batch by
+        if not getattr(tokenizer, "is_fast", False):
+            raise MBayError(f"The tokeniser of {self._name} cannot tell where to cut a text. Use truncate.")
         found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         starts = [start for start, _ in found["offset_mapping"]]
         cuts = _even_cuts(found.word_ids(), room)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from mbay_core._errors import MBayError
@@ -20,6 +19,8 @@ _SHORT_NAMES = {
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _NEEDED = ["*.json", "*.txt", "*.model", "*.codes", "*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "eval/*"]
+# What every copy has, whichever client fetched it.
+_DECISIVE = ("*.safetensors", "*config*.json", "modules.json", "tokenizer.json")
 
 
 def full_name(name: str) -> str:
@@ -35,9 +36,9 @@ def full_name(name: str) -> str:
     return name if "/" in name else f"{_PUBLISHER}/{_SHORT_NAMES.get(name.lower(), name)}"
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, download: bool) -> Path:
     """For a full name, a checked folder. From the hub, only settings and safetensors are fetched."""
-    folder = Path(name) if Path(name).is_absolute() else _from_hub(name)
+    folder = Path(name) if Path(name).is_absolute() else _from_hub(name, download)
     _check_safe(folder, name)
     return folder
 
@@ -45,7 +46,7 @@ def model_folder(name: str) -> Path:
 def files_digest(folder: Path) -> str:
     """Equal for copies of one model, wherever they lie."""
     digest = hashlib.sha256()
-    for relative in sorted(path.relative_to(folder) for kind in _NEEDED for path in folder.rglob(kind)):
+    for relative in sorted(path.relative_to(folder) for kind in _DECISIVE for path in folder.rglob(kind)):
         hidden = any(part.startswith(".") for part in relative.parts)
         if not hidden and not any(map(relative.match, _OTHER_RUNTIMES)):
             with (folder / relative).open("rb") as file:
@@ -53,19 +54,15 @@ def files_digest(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _from_hub(name: str) -> Path:
+def _from_hub(name: str, download: bool) -> Path:
     from huggingface_hub import snapshot_download
 
-    def snapshot(cached: bool) -> Path:
-        options = {"allow_patterns": _NEEDED, "ignore_patterns": _OTHER_RUNTIMES, "local_files_only": cached}
-        return Path(snapshot_download(name, **options))  # type: ignore[call-overload]
-
-    # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
-    with suppress(OSError, ValueError):
-        if any((folder := snapshot(cached=True)).rglob("*.safetensors")):
-            return folder
     try:
-        return snapshot(cached=False)
+        return Path(
+            snapshot_download(
+                name, allow_patterns=_NEEDED, ignore_patterns=_OTHER_RUNTIMES, local_files_only=not download
+            )
+        )
     except Exception as error:  # the client's errors for a lost connection differ between its versions
         raise MBayError(
             f"Cannot get {name} from huggingface.co. Check the name, the connection and the free disk space, "

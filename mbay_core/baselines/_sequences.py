@@ -56,7 +56,10 @@ class Sequences:
     def renumbered(self, numbers: np.ndarray) -> Sequences:
         """Each item i becomes `numbers[i]`, and goes if that is negative."""
         items = numbers[self.items]
-        return Sequences.sized(items[items >= 0], self.sums(items >= 0))
+        return Sequences(items, self.bounds).only(items >= 0)
+
+    def only(self, kept: np.ndarray) -> Sequences:
+        return Sequences.sized(self.items[kept], self.sums(kept))
 
     def expanded(self, parts: Sequences) -> Sequences:
         """Each item i becomes the list `parts[i]`."""

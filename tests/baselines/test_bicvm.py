@@ -23,15 +23,18 @@ def test_add_sums_the_words():
 def test_bi_sums_bigrams_that_stay_inside_a_sentence():
     tanh = math.tanh
     wanted = [tanh(0.5) + tanh(-0.5) + tanh(1), 0, tanh(2), tanh(-1) + tanh(-2), 0]
-    assert compose_bi(VECTORS, SENTENCES).ravel().tolist() == pytest.approx(wanted)
+    assert compose_bi(VECTORS, SENTENCES).ravel().tolist() == pytest.approx(wanted, abs=1e-6)
 
 
 def test_the_margin_loss_of_a_case_worked_out_on_paper():
     anchors = torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 3.0]])
     partners = torch.tensor([[0.0, 1.0], [1.0, 1.0], [0.0, 2.0]])
-    # Squared distances, an anchor a row: (1 2 4), (2 1 5), (4 5 1). With m = 4, the terms are 5 - those.
-    assert margin_loss(anchors, partners, torch.tensor([[1, 2], [0, 2], [0, 1]]), 4) == 3 + 1 + 3 + 0 + 1 + 0
-    assert margin_loss(anchors, partners, torch.tensor([[2], [0], [1]]), 4) == 1 + 3 + 0
+    # Squared distances by anchor: (1 2 4), (2 1 5), (4 5 1). With m = 4, a term is 5 - one of them.
+    assert margin_loss(anchors, partners, torch.tensor([[1, 2], [0, 2], [0, 1]]), 4) == 2 * (3 + 1 + 3 + 1)
+    # Now (1 5), (2 2): the anchors' terms are max(0, 0) and 4, and the partners' 3 and 1.
+    assert (
+        margin_loss(anchors[:2], torch.tensor([[0.0, 1], [2, 1]]), torch.tensor([[1], [0]]), 4) == 4 + 3 + 1
+    )
 
 
 @pytest.mark.parametrize("documents", [None, [[0, 1], [2], [3]]], ids=["sentences", "documents"])
@@ -47,7 +50,7 @@ def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(document
 
     def side(sentences):
         composed = [bi([vectors[word] for word in sentence]) for sentence in sentences]
-        return [bi([composed[n] for n in document]) for document in documents] if documents else composed
+        return [bi([composed[n] for n in own]) / len(own) for own in documents] if documents else composed
 
     for _ in range(3):
         loss = _bicvm_training._PENALTY / 2 * vectors[:8].square().sum()
@@ -60,6 +63,13 @@ def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(document
         adagrad.step()
         trainer.step(Sequences.of(one), Sequences.of(other), documents and Sequences.of(documents))
     np.testing.assert_allclose(trainer.vectors, vectors.detach(), atol=1e-4)
+
+
+def test_common_words_are_dropped_more_often_and_each_language_is_judged_alone():
+    words = pd.DataFrame({"language": ["en", "en", "de"]})
+    sentences = {"en": Sequences.of([[0, 0, 0, 1]]), "de": Sequences.of([[2] * 50])}
+    wanted = [0.7 / (1 + times_the_average / 15) for times_the_average in (1.5, 0.5, 1)]
+    assert _bicvm_training._chances(words, sentences).tolist() == pytest.approx(wanted)
 
 
 def test_documents_follow_the_doc_column_and_long_ones_are_cut():
