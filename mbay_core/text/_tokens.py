@@ -8,7 +8,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import regex
@@ -135,8 +135,7 @@ def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, i
     folded: list[str] = []
     origins: list[tuple[int, int]] = []
     for match in regex.finditer(rf"{_ENTITY.pattern}|\X", blanked):
-        character = _simplify(normalise(_ENTITY.sub(_unescape, match[0])), language)
-        key = _bare(fold(character))
+        key = _key_of_character(match[0], language)
         folded.append(key)
         origins.extend([match.span()] * len(key))
     haystack, cursor = "".join(folded), 0
@@ -150,6 +149,11 @@ def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, i
         cursor = start + len(word)
         spans.append((origins[start][0], origins[cursor - 1][1]))
     return spans
+
+
+@lru_cache(maxsize=2**14)
+def _key_of_character(character: str, language: str) -> str:
+    return _bare(fold(_simplify(normalise(unescaped(character)), language)))
 
 
 def _bare(key: str) -> str:
