@@ -17,7 +17,7 @@ from benchmarks._made_up_text import write_pairs
 from benchmarks._process import run_module, usable_cores
 from benchmarks._tables import print_table
 from mbay_core.cli._console import say, warn
-from mbay_core.model._card import describe_model
+from mbay_core.model._card import describe_mbay
 
 # The paper's six-language model: 7.5M sentences of some 40 words, which make half as many pairs.
 PAPER_LANGUAGES = ("en", "de", "es", "fr", "it", "ru")
@@ -76,7 +76,7 @@ def paper_size(scratch: Path, pairs: int, vocabulary: int, dim: int) -> None:
     rest = whole - reading - epoch
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     model.save(scratch / "paper-model")
-    sizes = [entry["size"] for entry in describe_model(scratch / "paper-model").files.values()]
+    sizes = [entry["size"] for entry in describe_mbay(scratch / "paper-model").files.values()]
     hours = ((reading + DEFAULT_EPOCHS * epoch) * PAPER_PAIRS / pairs + rest) / 3600
     print_table(
         f"{len(sizes)} made-up languages, V = {min(sizes):,} to {max(sizes):,}, K = {dim}; "
