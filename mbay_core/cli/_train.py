@@ -21,8 +21,8 @@ EpochsOption = Annotated[int, typer.Option("--epochs", min=1, help="Passes over 
 VocabularyOption = Annotated[int, typer.Option("--vocabulary", min=2, help="The most words a language.")]
 
 
-def _number(flag: str, help: str, panel: str | None = None, least: int = 1, most: int | None = None) -> Any:
-    return typer.Option(flag, min=least, max=most, help=help, rich_help_panel=panel, show_default=False)
+def _number(flag: str, help: str, least: int = 1, most: int | None = None) -> Any:
+    return typer.Option(flag, min=least, max=most, help=help)
 
 
 def train(
@@ -42,17 +42,15 @@ def train(
     epochs: Annotated[int | None, _number("--epochs", "Passes over the text. Default: 6; laser 10.")] = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
-    doc: Annotated[
-        bool, typer.Option("--doc", help="Also train on whole documents, by `doc`.", rich_help_panel="BiCVM")
-    ] = False,
-    noise: Annotated[int | None, _number("--noise", "k, noise samples a pair. Default: 50.", "BiCVM")] = None,
-    steps: Annotated[int | None, _number("--steps", "The most steps. Default: 6,000.", "laser")] = None,
-    layers: Annotated[int | None, _number("--layers", "Of the BiLSTM. Default: 1.", "laser")] = None,
+    doc: Annotated[bool, typer.Option("--doc", help="BiCVM: also train on documents, by `doc`.")] = False,
+    noise: Annotated[int | None, _number("--noise", "BiCVM: k, noise samples a pair. Default: 50.")] = None,
+    steps: Annotated[int | None, _number("--steps", "laser: the most steps. Default: 6,000.")] = None,
+    layers: Annotated[int | None, _number("--layers", "laser: the BiLSTM's layers. Default: 1.")] = None,
     piece_dim: Annotated[
-        int | None, _number("--piece-dim", "The size of a piece's vector. Default: 128.", "laser")
+        int | None, _number("--piece-dim", "laser: the size of a piece's vector. Default: 128.")
     ] = None,
     decoder_dim: Annotated[
-        int | None, _number("--decoder-dim", "The size of the decoder. Default: 256.", "laser")
+        int | None, _number("--decoder-dim", "laser: the size of the decoder. Default: 256.")
     ] = None,
 ) -> None:
     """Train a model on parallel text. For MBay, the same command resumes a run that was stopped."""
