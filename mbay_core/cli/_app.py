@@ -1,6 +1,7 @@
 """`mbay app`"""
 
 import ipaddress
+import os
 import socket
 import sys
 from importlib.util import find_spec
@@ -83,6 +84,11 @@ def _is_wildcard(address: str) -> bool:
 
 
 def _serve(flags: list[str]) -> None:
+    # Idle threads of torch and numpy spin by default, and take the cores that the browser needs to draw.
+    # Both read these settings when they are imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
     from streamlit import net_util
     from streamlit.web.cli import main
 
