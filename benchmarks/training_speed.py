@@ -25,16 +25,20 @@ from mbay_core import Model, train
 from mbay_core._progress import silent
 from mbay_core.cli._console import say, warn
 from mbay_core.model._card import Hyperparameters
+from mbay_core.model._fitting import fit
+from mbay_core.model._joint import JointVocabulary
 from mbay_core.model._language import LanguageModel
 from mbay_core.model._mbay import MBay
 from mbay_core.model._plain import PRIOR_PRECISION, train_plain
+from mbay_core.model._scaling import with_fitted_precision
+from mbay_core.model._schedule import Schedule, Watch
 from mbay_core.model._training_text import counted_lexicon, open_parallel
 from mbay_core.text._counting import WordCounter
 
 LANGUAGES = ("en", "de")
 DIM = 128
 PLAIN_EPOCHS = (10, 25, 50, 100)
-FAST_EPOCHS = (1, 2, 3, 6, 12)
+FAST_EPOCHS = (1, 2, 6, 12)
 
 
 @dataclass(frozen=True)
@@ -95,11 +99,32 @@ def plain_results(text: pd.DataFrame, measure: Measure, last_epoch: int) -> Iter
             started = time.perf_counter()
 
 
-def fast_result(text: pd.DataFrame, measure: Measure, epochs: int) -> Result:
-    started = time.perf_counter()
-    model = train(text, dim=DIM, epochs=epochs, device="cpu", warn=warn)
-    seconds = time.perf_counter() - started
-    return Result(epochs, seconds, measure(model))
+def train_by_default(text: pd.DataFrame, epochs: int) -> Model:
+    return train(text, dim=DIM, epochs=epochs, device="cpu", warn=warn)
+
+
+def train_on_plain_counts(text: pd.DataFrame, epochs: int) -> Model:
+    """The fast trainer on what the plain recipe sees: single sentences, and every word at full weight."""
+    codes, cpu = list(LANGUAGES), torch.device("cpu")
+    with open_parallel(text, codes, silent, warn) as store:
+        lexicons = {code: counted_lexicon(store, code, 30_000) for code in codes}
+        joint = JointVocabulary(store, lexicons, Hyperparameters(DIM, 1.0))
+        # The penalty was chosen on other sentences than those measured here.
+        parts, _ = fit(store, joint, {}, codes, Schedule(epochs, penalty=3.0, passage=1.0), Watch(), cpu)
+        settings = with_fitted_precision(joint, parts, joint.evidence(store.held_out()), cpu)
+    return MBay(settings, parts, device="cpu")
+
+
+FAST_TRAINERS = {"`train`": train_by_default, "The same on plain counts": train_on_plain_counts}
+
+
+def fast_results(text: pd.DataFrame, measure: Measure, trainer: str) -> Iterator[Result]:
+    for epochs in FAST_EPOCHS:
+        started = time.perf_counter()
+        model = FAST_TRAINERS[trainer](text, epochs)
+        seconds = time.perf_counter() - started
+        say(f"{trainer}, {epochs} epochs: {seconds:.1f} s")
+        yield Result(epochs, seconds, measure(model))
 
 
 def times_as_fast(target: Result, fast: list[Result], name: str) -> str:
@@ -116,16 +141,14 @@ def main() -> None:
     arguments = parser.parse_args()
     text, held_out = split_text(arguments.data, arguments.pairs, arguments.held_out)
 
-    measure, plain, fast = measuring(arguments.data, held_out), [], []
+    measure, plain = measuring(arguments.data, held_out), []
     for result in plain_results(text, measure, arguments.plain_epochs):
         plain.append(result)
         say(f"The plain recipe, epoch {result.epochs}: {result.seconds:.1f} s")
-    for epochs in FAST_EPOCHS:
-        fast.append(fast_result(text, measure, epochs))
-        say(f"train, {epochs} epochs: {fast[-1].seconds:.1f} s")
+    fast = {trainer: list(fast_results(text, measure, trainer)) for trainer in FAST_TRAINERS}
 
     names = list(plain[0].accuracies)
-    runs = [*(("Plain recipe", result) for result in plain), *(("`train`", result) for result in fast)]
+    runs = [(trainer, run) for trainer, own in {"Plain recipe": plain, **fast}.items() for run in own]
     print_table(
         f"{len(text):,} pairs, K = {DIM}, {torch.get_num_threads()} threads; accuracies in percent",
         [
@@ -133,10 +156,11 @@ def main() -> None:
             *((name, run.epochs, f"{run.seconds:.2f}", *run.accuracies.values()) for name, run in runs),
         ],
     )
-    rows = [("Measure", f"After its {plain[-1].epochs} epochs", "At its best measured epoch")]
+    rows = [("Measure", "Trainer", f"After its {plain[-1].epochs} epochs", "At its best measured epoch")]
     for name in names:
         best = plain[int(np.argmax([result.accuracies[name] for result in plain]))]
-        rows.append((name, times_as_fast(plain[-1], fast, name), times_as_fast(best, fast, name)))
+        for trainer, own in fast.items():
+            rows.append((name, trainer, times_as_fast(plain[-1], own, name), times_as_fast(best, own, name)))
     print_table("Times as fast as the plain recipe, to its accuracy", rows)
 
 
