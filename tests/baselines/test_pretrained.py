@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -163,3 +164,11 @@ def test_minilm_in_embed_classify_transfer_and_search(minilm, table_from, tmp_pa
     )
     assert table_of("transfer", english, german)["accuracy"].mean() > 0.9
     assert table_of("search", "a galloping horse", german)["text"][0] == "Pferd"
+
+
+def test_a_sentence_transformer_saved_in_format_1_is_read():
+    # Not loaded: its publisher may change the weights.
+    saved = describe_model(Path(__file__).parent / "fixtures" / "st")
+    assert (saved.encoder, saved.dim, saved.fingerprint) == ("st", 384, "d273fbc833487d7c")
+    assert saved.about["name"].endswith("MiniLM-L12-v2")
+    assert saved.about["long_documents"] == "average"
