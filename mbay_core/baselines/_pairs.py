@@ -12,7 +12,7 @@ from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.baselines._sequences import Sequences, numbered_words
 from mbay_core.model._held_out import draw_rows
-from mbay_core.model._training_text import Parallel, Warn, _tables, language_codes
+from mbay_core.model._training_text import Parallel, Warn, _tables, languages_to_train
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,7 @@ def read_pairs(
     parallel: Parallel, languages: Collection[str] | None, warn: Warn, progress: Progress = silent
 ) -> Pairs:
     """A row in many languages pairs the commonest of them with each of the others."""
-    wanted = None if languages is None else language_codes(languages)
-    if wanted is not None and len(wanted) < 2:
-        raise MBayError(f"Training needs at least two languages, and was given only {', '.join(wanted)}.")
+    wanted = languages_to_train(languages)
     table, held_out = read_rows(parallel, wanted, warn, progress)
     sentences, words = {}, {}
     for done, code in enumerate(held_out.columns):

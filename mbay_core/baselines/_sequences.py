@@ -10,6 +10,7 @@ from itertools import chain
 
 import numpy as np
 
+from mbay_core.text._packed import runs
 from mbay_core.text._tokens import fold, pieces, tokenize, words_in
 
 
@@ -46,8 +47,7 @@ class Sequences:
     def take(self, rows: np.ndarray, longest: int | None = None) -> Sequences:
         starts = self.bounds[rows]
         lengths = (self.bounds[rows + 1] - starts).clip(0, longest)
-        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return Sequences.sized(self.items[np.arange(len(shifts)) + shifts], lengths)
+        return Sequences.sized(self.items[runs(starts, lengths)], lengths)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each list, the sum of `values`, which has an entry for each item."""
@@ -68,10 +68,9 @@ class Sequences:
 
     def cut(self, longest: int) -> tuple[Sequences, np.ndarray]:
         """Runs of at most `longest` items, and the list that each comes from. Empty lists give none."""
-        runs = -(-self.lengths // longest)
-        owners = np.repeat(np.arange(len(self)), runs)
-        number = np.arange(len(owners)) - np.repeat(np.cumsum(runs) - runs, runs)
-        starts = self.bounds[owners] + number * longest
+        cuts = -(-self.lengths // longest)
+        owners = np.repeat(np.arange(len(self)), cuts)
+        starts = self.bounds[owners] + runs(np.zeros_like(cuts), cuts) * longest
         return Sequences(self.items, np.append(starts, self.bounds[-1])), owners
 
 

@@ -59,15 +59,11 @@ class Inference:
         """Means and variances, each of shape (documents, K)."""
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
         variance = np.empty_like(mean)
-        done = 0
 
-        def solve_next(size: int) -> int:
-            part = slice(done, done + size)
+        def solve(part: slice) -> None:
             mean[part], variance[part] = self._solve(counts[part], mode)
-            return size
 
-        while done < len(mean):
-            done += self._batch.attempt(solve_next)
+        self._batch.in_pieces(len(mean), solve)
         return mean, variance
 
     def bounds(self, counts: sparse.csr_matrix, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

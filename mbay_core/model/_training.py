@@ -23,6 +23,7 @@ from mbay_core.model._training_text import (
     Warn,
     counted_lexicon,
     language_codes,
+    languages_to_train,
     open_parallel,
     require_chain,
 )
@@ -64,9 +65,7 @@ def train(
         raise MBayError(f"dim must be between 1 and 4096, not {dim}.")
     schedule, target = Schedule(given.get("epochs", 6), seed), choose_device(device)
     watch = Watch(progress, on_epoch, None if checkpoint is None else Path(checkpoint))
-    wanted = None if languages is None else language_codes(languages)
-    if wanted is not None and len(wanted) < 2:
-        raise MBayError(f"Training needs at least two languages, and was given only {', '.join(wanted)}.")
+    wanted = languages_to_train(languages)
     with open_parallel(parallel, wanted, progress, warn) as store:
         codes = wanted or [code for code in store.columns if any(code in pair for pair in store.links)]
         anchor = max(codes, key=lambda code: sum(n for pair, n in store.links.items() if code in pair))

@@ -58,6 +58,14 @@ def open_parallel(
         yield store
 
 
+def languages_to_train(languages: Collection[str] | None) -> list[str] | None:
+    """None stands for all that the text has."""
+    wanted = None if languages is None else language_codes(languages)
+    if wanted is not None and len(wanted) < 2:
+        raise MBayError(f"Training needs at least two languages, and was given only {', '.join(wanted)}.")
+    return wanted
+
+
 def require_chain(store: ParallelStore, languages: Collection[str], known: Collection[str]) -> None:
     if absent := [code for code in languages if not store.columns.get(code)]:
         raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
