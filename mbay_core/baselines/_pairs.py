@@ -12,7 +12,7 @@ from mbay_core._errors import MBayError
 from mbay_core._progress import Progress, silent
 from mbay_core.baselines._sequences import Sequences, numbered_words
 from mbay_core.model._held_out import draw_rows
-from mbay_core.model._training_text import Parallel, Warn, _tables, languages_to_train
+from mbay_core.model._training_text import Parallel, Warn, _tables, languages_to_train, require_linked
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def read_pairs(
         for other in codes[number + 1 :]
         if len(rows := np.flatnonzero((pivots == number) & present[pivot] & present[other]))
     ]
-    _require_chain(codes, links)
+    require_linked([(link.pivot, link.other) for link in links], codes, codes[:1])
     return Pairs(codes, sentences, words, links, table["doc"].to_numpy(), held_out[codes])
 
 
@@ -85,16 +85,3 @@ def read_rows(
         return pd.DataFrame({"doc": []}), pd.DataFrame()
     whole, is_held = pd.concat(parts, ignore_index=True).fillna(""), np.concatenate(held)
     return whole[~is_held], whole[is_held].drop(columns="doc")
-
-
-def _require_chain(codes: list[str], links: list[Link]) -> None:
-    reached = {codes[0]}
-    for _ in codes:
-        reached |= {
-            c for link in links if reached & {link.pivot, link.other} for c in (link.pivot, link.other)
-        }
-    if apart := [code for code in codes if code not in reached]:
-        raise MBayError(
-            f"No chain of parallel text leads from {', '.join(apart)} to {codes[0]}. "
-            "Add text that links them."
-        )

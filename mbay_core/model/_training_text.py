@@ -69,8 +69,14 @@ def languages_to_train(languages: Collection[str] | None) -> list[str] | None:
 def require_chain(store: ParallelStore, languages: Collection[str], known: Collection[str]) -> None:
     if absent := [code for code in languages if not store.columns.get(code)]:
         raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
+    require_linked(store.links, languages, known)
+
+
+def require_linked(
+    links: Collection[Collection[str]], languages: Collection[str], known: Collection[str]
+) -> None:
     reached = set(known)
-    while linked := {code for pair in store.links if reached.intersection(pair) for code in pair} - reached:
+    while linked := {code for pair in links if reached.intersection(pair) for code in pair} - reached:
         reached |= linked
     if apart := [code for code in languages if code not in reached]:
         raise MBayError(
