@@ -1,11 +1,9 @@
 """Picking a model."""
 
-import re
-
 import streamlit as st
 
 from mbay_core._errors import MBayError
-from mbay_core.model._card import PRETRAINED, ModelSummary
+from mbay_core.model._card import PRETRAINED, ModelSummary, is_hub_name
 from mbay_core.model._teacher import has_extra
 from mbay_core.project._models import list_models, teacher_install_command
 
@@ -21,7 +19,6 @@ ENCODERS = {
 }
 TRANSFORMERS = ("MiniLM", "LaBSE", "distiluse", "stsb-xlm-r")
 LONG_DOCUMENTS = {"truncate": "Truncated", "average": "Averaged over chunks"}
-_NOT_A_PATH = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 
 
 def offered_models() -> dict[str, ModelSummary]:
@@ -74,7 +71,7 @@ def transformer_title(name: str, long_documents: str) -> str:
 
 def check_transformer(name: str) -> None:
     """A job starts in an empty folder, so a name of this shape cannot lead to the server's files."""
-    if not server_paths_allowed() and not _NOT_A_PATH.fullmatch(name):
+    if not server_paths_allowed() and not is_hub_name(name):
         raise MBayError(
             "While the dashboard is served to others, it reads no folder of the server. "
             "Give the model's name on huggingface.co, such as LaBSE."

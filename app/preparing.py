@@ -38,7 +38,7 @@ class _Unfiltered(Workspace):
 def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
     """Around one run of a page. The work begins when the page is drawn, and gives way to later runs."""
     # Loading a sentence-transformer can start a download, which only a page that needs it may do.
-    if workspace and workspace.model_summary.encoder == "st" and not workspace.model_is_loaded:
+    if workspace and workspace.model_summary.encoder == "st":
         workspace = None
     unfiltered = _Unfiltered(workspace) if workspace else None
     version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)

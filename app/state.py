@@ -63,13 +63,19 @@ class Workspace:
         return self.cached("posteriors", (), self.project.posteriors, "Opening the project")
 
     @cached_property
-    def model(self) -> Model:
+    def stored_model(self) -> Model:
+        """Enough for topics. A sentence-transformer's weights may be absent, or take a download."""
         folder = self.project.model_folder
-        return _recalled(_MODELS, folder, lambda: _load_model(folder), "Loading the model")
+        return _recalled(_MODELS, folder, lambda: _open_model(folder), "Loading the model")
 
-    @property
-    def model_is_loaded(self) -> bool:
-        return self.project.model_folder in _MODELS
+    @cached_property
+    def model(self) -> Model:
+        """Ready to place text."""
+        if self.model_summary.encoder == "st":
+            self.cached(
+                "weights", (), self.stored_model._load_weights, "Loading the model, or downloading it"
+            )
+        return self.stored_model
 
     @cached_property
     def model_summary(self) -> ModelSummary:
@@ -216,7 +222,7 @@ def _recalled(recent: Recent, key: object, compute: Callable[[], T], meanwhile: 
         return recent.get(key, compute)
 
 
-def _load_model(folder: Path) -> Model:
+def _open_model(folder: Path) -> Model:
     from mbay_core.model._model import Model
 
-    return Model.load(folder)
+    return Model._open(folder)

@@ -21,11 +21,11 @@ def current_topics(workspace: Workspace) -> Topics | None:
 
     material = workspace.part(
         MATERIAL_PART,
-        lambda bundle: read_material(bundle, workspace.model, workspace.corpus, workspace.posteriors),
+        lambda bundle: read_material(bundle, workspace.stored_model, workspace.corpus, workspace.posteriors),
     )
     if material is None:
         return None
-    return workspace.part(STEPS_PART, lambda bundle: read_topics(bundle, workspace.model, material))
+    return workspace.part(STEPS_PART, lambda bundle: read_topics(bundle, workspace.stored_model, material))
 
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:

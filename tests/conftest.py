@@ -1,6 +1,7 @@
 """A small made-up world that every part of the suite shares."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -83,6 +84,32 @@ def toy_model_folder(toy_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy") / "model"
     toy_model.save(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_transformer(tmp_path_factory):
+    """A random BERT that reads four words, with a dense layer as LaBSE and distiluse have, and its folder."""
+    library = pytest.importorskip("sentence_transformers")
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    folder = tmp_path_factory.mktemp("tiny")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "green", "blue", "black"]
+    (folder / "vocab.txt").write_text("\n".join(words))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    BertModel(BertConfig(vocab_size=9, max_position_embeddings=6, **sizes)).save_pretrained(folder)
+    BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
+    model = library.SentenceTransformer(str(folder), device="cpu")
+    model.append(library.sentence_transformer.modules.Dense(8, 3))
+    model.save(str(folder / "model"), create_model_card=False)
+    return folder / "model", model.eval()
+
+
+@pytest.fixture
+def tiny(tiny_transformer, tmp_path):
+    """A copy of that folder, to change or remove."""
+    return shutil.copytree(tiny_transformer[0], tmp_path / "tiny")
 
 
 @pytest.fixture(scope="session")

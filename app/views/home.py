@@ -11,6 +11,7 @@ from ..intake import watch_intake
 from ..navigation import go_to
 from ..notices import confirm, errors_shown
 from ..progress import progress_bar
+from ..serving import server_paths_allowed
 from ..state import open_in_this_tab
 from .home_projects import render_projects
 
@@ -74,7 +75,7 @@ def _import() -> None:
     if upload is not None:
         with errors_shown():
             with st.spinner("Checking the file"):
-                project = import_project(upload, upload.name)
+                project = import_project(upload, upload.name, server_paths_allowed())
             open_in_this_tab(project.id)
             confirm("The project was imported.")
             go_to("overview")

@@ -83,7 +83,7 @@ def prepare(workspace: Workspace) -> None:
 def _find(workspace: Workspace) -> Topics:
     with progress_bar() as progress:
         topics = Topics.fit(
-            workspace.model,
+            workspace.stored_model,
             workspace.corpus,
             posteriors=workspace.posteriors,
             inference=workspace.inference,

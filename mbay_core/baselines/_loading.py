@@ -13,9 +13,11 @@ def load_baseline(path: str | Path | None, device: str, long_documents: str | No
     summary = describe_model(path)
     if summary.encoder == "st":
         from mbay_core.baselines._pretrained import Pretrained
+        from mbay_core.baselines._pretrained_files import full_name
 
         if summary.source.startswith(PRETRAINED):
-            return Pretrained(summary.source.removeprefix(PRETRAINED), device, long_documents or "truncate")
+            name = full_name(summary.source.removeprefix(PRETRAINED))
+            return Pretrained(name, device, long_documents or "truncate")
         return Pretrained.open(summary, device, long_documents)
     if long_documents is not None:
         raise MBayError(

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 from mbay_core._errors import MBayError
-from mbay_core.baselines._pretrained_files import files_digest, full_name, model_folder
+from mbay_core.baselines._pretrained_files import files_digest, model_folder
 from mbay_core.baselines._sequences import ignored_words
-from mbay_core.model._card import ModelSummary, model_store
+from mbay_core.model._card import ModelSummary, is_hub_name, model_store
 from mbay_core.model._devices import choose_device
 from mbay_core.model._model import Model, Placed
 from mbay_core.model._products import FixedProduct
@@ -27,19 +27,16 @@ _TOKENS_A_BATCH = 2048
 
 
 class Pretrained(Model):
-    def __init__(self, name: str, device: str = "auto", long_documents: str = "truncate") -> None:
+    """Its weights are read when first needed: work that was saved with it opens without them."""
+
+    def __init__(
+        self, name: str, device: str, long_documents: str, saved: ModelSummary | None = None
+    ) -> None:
+        """`name` is as from `full_name`."""
         if long_documents not in _LONG_DOCUMENTS:
             raise MBayError(f"long_documents is truncate or average, not {long_documents!r}.")
-        self._name, self._long_documents = full_name(name), long_documents
-        target = choose_device(device)
-        require_extra(["sentence_transformers"])
-        try:
-            # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
-            self._open(target.type, download=False)
-        except MBayError:
-            if Path(self._name).is_absolute():
-                raise
-            self._open(target.type, download=True)
+        self._name, self._long_documents, self._saved = name, long_documents, saved
+        self._device = choose_device(device)
 
     @classmethod
     def open(cls, summary: ModelSummary, device: str, long_documents: str | None) -> Pretrained:
@@ -47,13 +44,7 @@ class Pretrained(Model):
         name, saved = summary.about.get("name"), summary.about.get("long_documents")
         if not isinstance(name, str) or saved not in _LONG_DOCUMENTS:
             raise model_store(summary.folder).damaged("it names no sentence-transformer")
-        model = cls(name, device, long_documents or saved)
-        if model._fingerprint_with(saved) != summary.fingerprint:
-            raise MBayError(
-                f"{name} has changed since {summary.folder} was saved. "
-                f"Use st:{name} and place the documents anew."
-            )
-        return model
+        return cls(name, device, long_documents or saved, summary)
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -61,11 +52,15 @@ class Pretrained(Model):
 
     @cached_property
     def dim(self) -> int:
+        if self._saved:
+            return self._saved.dim
         return int(self._encoder.encode(["a"], show_progress_bar=False).shape[1])
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        return self._fingerprint_with(self._long_documents)
+        if self._saved and self._saved.about["long_documents"] == self._long_documents:
+            return self._saved.fingerprint
+        return _fingerprint(self._files[0], self._long_documents)
 
     def save(self, path: str | Path) -> None:
         """Only the name and the fingerprint are written: the weights stay where they are."""
@@ -75,16 +70,33 @@ class Pretrained(Model):
         facts = {"languages": [], "dim": self.dim, "words": 0, "fingerprint": self.fingerprint}
         store.commit({"encoder": "st", **facts, "about": about})
 
-    def _open(self, device: str, download: bool) -> None:
-        self._folder = model_folder(self._name, download)
-        self._encoder = _load(self._folder, self._name, device)
+    def _load_weights(self) -> None:
+        _ = self._files
+
+    @property
+    def _encoder(self) -> Any:
+        return self._files[1]
 
     @cached_property
-    def _files_digest(self) -> str:
-        return files_digest(self._folder)
-
-    def _fingerprint_with(self, long_documents: str) -> str:
-        return hashlib.sha256(f"{self._files_digest} {long_documents}".encode()).hexdigest()[:16]
+    def _files(self) -> tuple[Path, Any]:
+        """Their folder, and the encoder that they make."""
+        require_extra(["sentence_transformers"])
+        try:
+            # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
+            folder = model_folder(self._name, download=False)
+            encoder = _load(folder, self._name, self._device.type)
+        except MBayError:
+            if not is_hub_name(self._name):
+                raise
+            folder = model_folder(self._name, download=True)
+            encoder = _load(folder, self._name, self._device.type)
+        saved = self._saved
+        if saved and _fingerprint(folder, saved.about["long_documents"]) != saved.fingerprint:
+            raise MBayError(
+                f"{self._name} has changed since {saved.folder} was saved. "
+                f"Use st:{self._name} and place the documents anew."
+            )
+        return folder, encoder
 
     def _batch_size(self, inference: str) -> int:
         return 256
@@ -125,6 +137,10 @@ class Pretrained(Model):
             batch, order = order[:size], order[size:]
             vectors[batch] = self._encoder.encode([chunks[n][0] for n in batch], show_progress_bar=False)
         return vectors
+
+
+def _fingerprint(folder: Path, long_documents: str) -> str:
+    return hashlib.sha256(f"{files_digest(folder)} {long_documents}".encode()).hexdigest()[:16]
 
 
 def _even_cuts(words: list[int | None], room: int) -> list[int]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 from pathlib import Path
 
 from mbay_core._errors import MBayError
+from mbay_core.model._card import is_hub_name
 
 _PUBLISHER = "sentence-transformers"
 _SHORT_NAMES = {
@@ -16,7 +16,6 @@ _SHORT_NAMES = {
     "stsb-xlm-r": "stsb-xlm-r-multilingual",
     "minilm": "paraphrase-multilingual-MiniLM-L12-v2",
 }
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _NEEDED = ["*.json", "*.txt", "*.model", "*.codes", "*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "eval/*"]
 # What every copy has, whichever client fetched it.
@@ -28,7 +27,7 @@ def full_name(name: str) -> str:
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         return str(folder.resolve())
-    if not _HUB_NAME.fullmatch(name) or folder.is_file() or ("/" in name and folder.parent.is_dir()):
+    if not is_hub_name(name) or folder.is_file() or ("/" in name and folder.parent.is_dir()):
         raise MBayError(
             f"st:{name} is no folder. After st: give a sentence-transformer's folder, or its name on "
             "huggingface.co, as in st:LaBSE."
@@ -38,7 +37,9 @@ def full_name(name: str) -> str:
 
 def model_folder(name: str, download: bool) -> Path:
     """For a full name, a checked folder. From the hub, only settings and safetensors are fetched."""
-    folder = Path(name) if Path(name).is_absolute() else _from_hub(name, download)
+    folder = _from_hub(name, download) if is_hub_name(name) else Path(name)
+    if not folder.is_dir():
+        raise MBayError(f"Placing text needs the sentence-transformer in {name}. Put that folder back.")
     _check_safe(folder, name)
     return folder
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -74,6 +75,11 @@ def default_model_folder() -> Path:
 
 def model_store(folder: str | Path) -> Store:
     return Store(Path(folder).expanduser().resolve(), "model", FORMAT_VERSION)
+
+
+def is_hub_name(name: str) -> bool:
+    """Whether it has the shape of a model's name on huggingface.co, which no absolute path has."""
+    return bool(re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name))
 
 
 def encoder_of(path: str | Path | None) -> str:

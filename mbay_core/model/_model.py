@@ -44,6 +44,13 @@ class Model(ABC):
 
         A sentence-transformer reads only so many tokens: `long_documents` is "truncate" or "average".
         """
+        model = Model._open(path, device, long_documents)
+        model._load_weights()
+        return model
+
+    @staticmethod
+    def _open(path: str | Path | None, device: str = "auto", long_documents: str | None = None) -> Model:
+        """As `load`, but weights that lie outside the folder are not looked for until text is placed."""
         if encoder_of(path) != "mbay":
             from mbay_core.baselines._loading import load_baseline
 
@@ -114,6 +121,9 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return f"Model({', '.join(self.languages) or 'any language'}; dim={self.dim})"
+
+    def _load_weights(self) -> None:  # noqa: B027
+        """Those outside the model's folder, which only a sentence-transformer has."""
 
     def _reads(self, code: str) -> bool:
         return code in self.languages or not self.languages

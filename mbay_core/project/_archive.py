@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from mbay_core._errors import MBayError
 from mbay_core._storage import MANIFEST, Store, data_files
-from mbay_core.model._card import describe_model, model_store
+from mbay_core.model._card import describe_model, is_hub_name, model_store
 from mbay_core.project._folders import building, new_id, projects_folder
 from mbay_core.project._models import model_files
 from mbay_core.project._project import MODEL_FOLDER, Project, project_store
@@ -27,8 +27,11 @@ def export_project(project: Project, stream: BinaryIO) -> None:
             archive.write(project.folder / name, name)
 
 
-def import_project(stream: BinaryIO, file_name: str) -> Project:
-    """Unpack an exported project as a new one, after checking every file of it."""
+def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = True) -> Project:
+    """Unpack an exported project as a new one, after checking every file of it.
+
+    Without `folders_allowed`, its model must not lead to a folder of this machine.
+    """
     folder = projects_folder() / new_id()
     with building(folder) as hidden:
         try:
@@ -39,7 +42,7 @@ def import_project(stream: BinaryIO, file_name: str) -> Project:
                     )
                 _unpack(archive, "", project_store(hidden))
                 _unpack(archive, f"{MODEL_FOLDER}/", model_store(hidden / MODEL_FOLDER))
-            _check(Project(hidden))
+            _check(Project(hidden), folders_allowed)
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, UnicodeError) as error:
             raise MBayError(
                 f"{file_name} is not a project file, or it is damaged or cut short. Export it again. "
@@ -66,9 +69,14 @@ def _extract(archive: zipfile.ZipFile, prefix: str, path: Path) -> None:
         shutil.copyfileobj(source, target)
 
 
-def _check(project: Project) -> None:
+def _check(project: Project, folders_allowed: bool) -> None:
     store, model = project_store(project.folder), describe_model(project.model_folder)
     if model.fingerprint != project.model_fingerprint:
         raise store.damaged("its model is not the one that placed its documents")
+    if model.encoder == "st" and not folders_allowed and not is_hub_name(str(model.about.get("name"))):
+        raise MBayError(
+            "This project takes its sentence-transformer from a folder. While the dashboard is served to "
+            "others, it reads no folder of the server. Import the project on your own machine."
+        )
     if project.posteriors().shape != (len(project), model.dim) or len(project.corpus()) != len(project):
         raise store.damaged("its documents and their posteriors do not match")

@@ -51,7 +51,7 @@ def lay_out_with_umap(project_id: str, progress: Progress) -> None:
         from mbay_core.model._model import Model
         from mbay_core.topics._saving import load_topics
 
-        topics = load_topics(project, Model.load(project.model_folder))
+        topics = load_topics(project, Model._open(project.model_folder))
     posteriors, correction = as_topics_see(topics, project.posteriors())
     project.save_part(
         MAP_PART, DocumentMap.fit(posteriors, "umap", correction, progress=progress).to_bundle()

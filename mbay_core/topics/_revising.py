@@ -60,7 +60,7 @@ def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress 
 
     project = open_project(project_id)
     revisions = project.revisions
-    model = Model.load(project.model_folder)
+    model = Model._open(project.model_folder)
     before = load_topics(project, model)
     if before is None:
         raise MBayError("This project has no topics yet. Open its Topics page first.")

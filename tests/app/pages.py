@@ -36,3 +36,7 @@ def choose(app, label, option):
 
 def texts(elements):
     return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+
+
+def html_of(app):
+    return " ".join(element.proto.body for element in app.get("html"))

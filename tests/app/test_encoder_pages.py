@@ -10,7 +10,7 @@ from mbay_app.navigation import VIEWS
 from mbay_core.model import _card, _teacher
 from mbay_core.project._models import list_models, shelve_model
 from mbay_core.project._shelf import open_project
-from tests.app.pages import choose, press, show, texts, widget
+from tests.app.pages import choose, html_of, press, show, texts, widget
 
 
 @pytest.fixture(params=["its own languages", "any language"])
@@ -24,10 +24,6 @@ def project(request, project_of, toy_world, bicvm_folder, monkeypatch, jobs):
     show("topics", project)
     press(show("classify", project), "Train")
     return project
-
-
-def html_of(app):
-    return " ".join(element.proto.body for element in app.get("html"))
 
 
 def test_every_page_works_and_shows_nothing_that_the_encoder_lacks(project, toy_world):

@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,31 +12,6 @@ from mbay_core.baselines._pretrained_files import full_name
 from mbay_core.model import _teacher
 from mbay_core.model._card import describe_model
 
-WORDS = ["red", "green", "blue", "black"]
-
-
-@pytest.fixture(scope="module")
-def tiny_original(tmp_path_factory):
-    """A random BERT that reads four words, with a dense layer as LaBSE and distiluse have."""
-    library = pytest.importorskip("sentence_transformers")
-    from transformers import BertConfig, BertModel, BertTokenizerFast
-
-    folder = tmp_path_factory.mktemp("tiny")
-    (folder / "vocab.txt").write_text("\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]))
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    BertModel(BertConfig(vocab_size=9, max_position_embeddings=6, **sizes)).save_pretrained(folder)
-    BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
-    model = library.SentenceTransformer(str(folder), device="cpu")
-    model.append(library.sentence_transformer.modules.Dense(8, 3))
-    model.save(str(folder / "model"), create_model_card=False)
-    return folder / "model", model.eval()
-
-
-@pytest.fixture
-def tiny(tiny_original, tmp_path):
-    return shutil.copytree(tiny_original[0], tmp_path / "tiny")
-
 
 @pytest.fixture(scope="module")
 def minilm():
@@ -50,9 +24,9 @@ def minilm():
         pytest.skip("MiniLM cannot be downloaded")
 
 
-def test_a_long_document_is_truncated_or_averaged(tiny, tiny_original):
+def test_a_long_document_is_truncated_or_averaged(tiny, tiny_transformer):
     texts = ["red red green blue black black blue", "green", "1 2 3"]
-    start, end, short = tiny_original[1].encode(["red red green blue", "black black blue", "green"])
+    start, end, short = tiny_transformer[1].encode(["red red green blue", "black black blue", "green"])
     truncating, averaging = Model.load(f"st:{tiny}"), Model.load(f"st:{tiny}", long_documents="average")
     np.testing.assert_allclose(truncating.infer(texts, "en").mean, [start, short, [np.nan] * 3], atol=1e-5)
     found = averaging.infer(texts, "en")
@@ -75,9 +49,9 @@ def test_ignored_words_and_broken_characters(tiny):
     np.testing.assert_allclose(found.mean[:1], model.infer(["red blue"], "en").mean, atol=1e-5)
 
 
-def test_the_fingerprint_follows_the_files_and_a_saved_name_checks_it(tiny, tiny_original, tmp_path):
+def test_the_fingerprint_follows_the_files_and_a_saved_name_checks_it(tiny, tiny_transformer, tmp_path):
     model = Model.load(f"st:{tiny}", long_documents="average")
-    assert model.fingerprint == Model.load(f"st:{tiny_original[0]}", long_documents="average").fingerprint
+    assert model.fingerprint == Model.load(f"st:{tiny_transformer[0]}", long_documents="average").fingerprint
     saved = tmp_path / "saved"
     model.save(saved)
     assert describe_model(saved).fingerprint == Model.load(saved).fingerprint == model.fingerprint

@@ -1,0 +1,52 @@
+"""A project holds only the name of its sentence-transformer."""
+
+import io
+import shutil
+
+import pandas as pd
+import pytest
+from mbay_app.navigation import VIEWS
+
+from mbay_core import MBayError, Model
+from mbay_core.project._archive import export_project, import_project
+from mbay_core.project._shelf import list_projects
+from tests.app.pages import html_of, press, show, texts
+
+
+@pytest.fixture
+def project(project_of, tiny, tmp_path, jobs):
+    Model.load(f"st:{tiny}").save(tmp_path / "saved")
+    words = ["red", "green", "blue", "black"]
+    rows = [(f"{a} {b} {c}", "en", a) for a in words for b in words for c in words]
+    project = project_of(pd.DataFrame(rows, columns=["text", "language", "label"]), tmp_path / "saved")
+    show("topics", project)
+    press(show("classify", project), "Train")
+    return project
+
+
+def exported(project):
+    stream = io.BytesIO()
+    export_project(project, stream)
+    stream.seek(0)
+    return stream
+
+
+def test_saved_work_opens_without_the_weights_and_only_new_text_needs_them(project, tiny, tmp_path):
+    topics = html_of(show("topics", project))
+    shutil.move(tiny, tmp_path / "elsewhere")
+    copy = import_project(exported(project), "colours.mbay")
+
+    pages = {view: show(view, copy) for view in sorted(set(VIEWS) - {"home"})}
+    assert {view: texts(app.error) for view, app in pages.items() if app.error} == {}
+    assert "topic-strip" in topics and html_of(pages["topics"]) == topics
+
+    search = pages["search"].main.text_input[0].set_value("red blue").run()
+    assert f"needs the sentence-transformer in {tiny}" in texts(search.error)
+    shutil.move(tmp_path / "elsewhere", tiny)
+    assert "nearest documents" in texts(search.run().caption)
+
+
+def test_a_shared_server_imports_no_project_that_leads_to_its_folders(project):
+    with pytest.raises(MBayError, match="reads no folder of the server"):
+        import_project(exported(project), "colours.mbay", folders_allowed=False)
+    assert [one.id for one in list_projects()[0]] == [project.id]
