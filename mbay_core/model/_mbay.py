@@ -160,6 +160,12 @@ class MBay(Model):
             self._loaded[code] = read_language(model_store(self._stored.folder), entry, self.dim)
         return self._loaded[code]
 
+    def _unread_in_turn(self, keep: str) -> Iterator[str]:
+        """The languages not yet in memory, but for `keep`. Each is let go when the next is asked for."""
+        for code in [code for code in self.languages if code not in self._loaded and code != keep]:
+            yield code
+            self._loaded.pop(code, None)
+
     def _counter(self, code: str) -> WordCounter:
         if code not in self._counters:
             self._counters[code] = WordCounter(self._language(code).vocabulary, code)

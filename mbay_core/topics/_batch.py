@@ -55,11 +55,10 @@ class Batch:
     def words(self, top: int, relevance: float) -> pd.DataFrame:
         """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
         model = self.topics._model
-        if has_word_parameters(model) and model._stored is not None:
-            for code in [code for code in model.languages if code not in model._loaded and code != "en"]:
+        if has_word_parameters(model):
+            for code in model._unread_in_turn(keep="en"):
                 self.topics._ranked(code, top, relevance)
                 FunctionWords.forget(model, code)
-                del model._loaded[code]
         return self.topics.words(top=top, relevance=relevance)
 
     def remarks(self) -> list[str]:
