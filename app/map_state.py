@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+
+from numpy.typing import NDArray
 
 from mbay_core._offsets import Correction
 from mbay_core._posteriors import Posteriors
@@ -27,6 +30,11 @@ class Maps:
         version = (tidying, topics._correction if topics else "")
         seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
         return cls(workspace, *seen, version)
+
+    @cached_property
+    def visible(self) -> NDArray:
+        """The placed documents that pass the filters."""
+        return self.workspace.mask & self.posteriors.placed
 
     def pca(self) -> DocumentMap:
         return self.workspace.cached(

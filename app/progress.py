@@ -25,13 +25,18 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def run_in_background(key: str, title: str, function: str, **arguments: Any) -> None:
+    """As `start_once`, and then the page starts over to show the job."""
+    start_once(key, title, function, **arguments)
+    st.rerun()
+
+
+def start_once(key: str, title: str, function: str, **arguments: Any) -> None:
     """Start `function` ("module:name") with JSON `arguments` and `progress`, unless `key` is under way."""
     earlier = list_jobs(key)
     if not any(job.status().state == "running" for job in earlier):
         for job in earlier:
             job.dismiss()
         start_job(key, title, function, arguments)
-    st.rerun()
 
 
 def watch_job(key: str, on_done: Callable[[Any], None] | None = None) -> Status | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from playwright.sync_api import Page
 
 # The page is busy while the script runs, something is left to draw, its content changes, or frames stall.
+# A job's progress bar refreshes every second, which does not reopen a page that had finished.
 _WATCH = """() => {
     const watch = (window.watch = {});
     const begin = (event) => (watch.began ??= event.timeStamp);
@@ -28,9 +29,10 @@ _WATCH = """() => {
             || main().querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
             || undrawn('[data-testid="stPlotlyChart"]', ".main-svg")
             || undrawn('[data-testid="stDataFrame"]', "canvas");
-        if (waiting || wasBusy || changed || now - previous > 100) watch.finished = now;
+        const refresh = watch.ran && !wasBusy && running() && main().querySelector('[class*="st-key-job-"]');
+        if (!refresh && (waiting || wasBusy || changed || now - previous > 100)) watch.finished = now;
         [wasBusy, changed, previous] = [waiting, false, now];
-        if (now - watch.finished < 500) return requestAnimationFrame(frame);
+        if (!refresh && now - watch.finished < 500) return requestAnimationFrame(frame);
         observer.disconnect();
         watch.seconds = (watch.finished - watch.began) / 1000;
     };

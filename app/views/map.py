@@ -11,14 +11,15 @@ from ..figures.map import hover_texts, map_figure
 from ..figures.theme import CHART_CONFIG
 from ..map_state import Maps
 from ..notices import errors_shown
-from ..progress import run_in_background, watch_job
+from ..progress import run_in_background, start_once, watch_job
 from ..state import Workspace, empty_state, require_workspace
 from ..topic_state import current_topics
 from .map_colours import colourings
-from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, draw_topics
+from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, draw_topics, topic_ellipses
 from .map_selection import as_first_drawn, chart_key, remember_selection, selected_rows, show_selection
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
+_UMAP_JOB = ("Computing the UMAP layout", "mbay_core.topics._map_project:lay_out_with_umap")
 _LAYOUT_HELP = (
     "UMAP keeps similar documents together; its long distances and areas mean little. "
     "PCA shows the two directions in which documents differ most, and is ready at once."
@@ -35,7 +36,7 @@ def render() -> None:
     st.title("Map", anchor=False)
     workspace = require_workspace("This page lays your documents out so that similar ones lie together.")
     maps, topics = Maps.of(workspace), current_topics(workspace)
-    visible = workspace.mask & maps.posteriors.placed
+    visible = maps.visible
     if not visible.any():
         empty_state(
             "No document to map", "Loosen the filters, or see why documents were not placed.", "overview"
@@ -55,11 +56,6 @@ def render() -> None:
     document_map = umap or maps.pca()
 
     shown, selected = sample_rows(visible, _DOTS), selected_rows(visible)
-    hover = workspace.cached(
-        "hover",
-        (workspace.filters, maps.version),
-        lambda: hover_texts(workspace.documents["text"].iloc[shown]),
-    )
     colouring = choices[colour_by]()
     scene = (
         workspace.filters,
@@ -70,12 +66,11 @@ def render() -> None:
         new_text,
     )
     highlighted = selected if ellipses == "Documents" else as_first_drawn(scene, selected)
-    figure = map_figure(document_map.positions, shown, hover, colouring, highlighted)
+    figure = map_figure(document_map.positions, shown, _hover(maps, shown), colouring, highlighted)
     notes = _notes(document_map, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
-    if topics:
-        notes += draw_topics(
-            figure, document_map, topics, visible, ellipses == "Topics", colour_by == "Topic"
-        )
+    if topics and (ellipses == "Topics" or colour_by == "Topic"):
+        outlines = topic_ellipses(maps, document_map, topics)
+        notes += draw_topics(figure, outlines, ellipses == "Topics", colour_by == "Topic")
     if ellipses == "Documents":
         notes += draw_document_ellipses(figure, maps, document_map, shown, selected, colouring)
     if new_text:
@@ -95,8 +90,17 @@ def render() -> None:
 
 def prepare(workspace: Workspace) -> None:
     maps = Maps.of(workspace)
-    if maps.posteriors.placed.any() and not maps.umap():
-        maps.pca()
+    if maps.visible.any():
+        document_map = maps.umap() or maps.pca()
+        _hover(maps, sample_rows(maps.visible, _DOTS))
+        if topics := current_topics(workspace):
+            topic_ellipses(maps, document_map, topics)
+
+
+def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
+    workspace = maps.workspace
+    version = (workspace.filters, maps.version)
+    return workspace.cached("hover", version, lambda: hover_texts(workspace.documents["text"].iloc[shown]))
 
 
 def _choice(label: str, options: list[str], explanation: str | None = None) -> str:
@@ -116,12 +120,11 @@ def _umap(maps: Maps) -> DocumentMap | None:
         # Only once by itself, or dismissing a job that failed would start it again.
         started = f"map:started:{maps.version}"
         if saved is None and not job and not st.session_state.get(started):
-            wanted = st.session_state[started] = True
-        else:
-            wanted = not job and (saved is None or bool(added)) and st.button("Lay out again with UMAP")
-        if wanted:
-            function = "mbay_core.topics._map_project:lay_out_with_umap"
-            run_in_background(key, "Computing the UMAP layout", function, project_id=project.id)
+            st.session_state[started] = True
+            start_once(key, *_UMAP_JOB, project_id=project.id)
+            watch_job(key)  # a rerun would hold up the map
+        elif not job and (saved is None or added) and st.button("Lay out again with UMAP"):
+            run_in_background(key, *_UMAP_JOB, project_id=project.id)
         return maps.umap()
     return None
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mbay_core._errors import MBayError
 from mbay_core.text._languages import language_name
-from mbay_core.topics._ellipses import COVERAGE, group_ellipse
+from mbay_core.topics._ellipses import COVERAGE, Ellipses, group_ellipse
 from mbay_core.topics._inputs import as_corpus
 from mbay_core.topics._map import DocumentMap, sample_rows
 from mbay_core.topics._map_project import MAP_PART, whole_documents
@@ -32,21 +32,26 @@ if TYPE_CHECKING:
 _ELLIPSES = 15
 
 
-def draw_topics(
-    figure: go.Figure,
-    document_map: DocumentMap,
-    topics: Topics,
-    visible: NDArray,
-    ellipses: bool,
-    signs: bool,
-) -> list[str]:
+def topic_ellipses(maps: Maps, document_map: DocumentMap, topics: Topics) -> dict[int, Ellipses]:
+    """Around the documents that pass the filters, for the topics that have enough of them."""
+    workspace = maps.workspace
+
+    def fit() -> dict[int, Ellipses]:
+        positions, assignment = document_map.positions[maps.visible], topics.assignment[maps.visible]
+        found = {number: group_ellipse(positions[assignment == number]) for number in topics.numbers}
+        return {number: ellipse for number, ellipse in found.items() if len(ellipse)}
+
+    revisions = (workspace.revision(MAP_PART), workspace.revision("topics"))
+    version = (maps.version, document_map.method, revisions, workspace.filters)
+    return workspace.cached("topic ellipses", version, fit)
+
+
+def draw_topics(figure: go.Figure, outlines: dict[int, Ellipses], ellipses: bool, signs: bool) -> list[str]:
     labels = {}
-    for number in topics.numbers if ellipses or signs else ():
-        ellipse = group_ellipse(document_map.positions[visible & (topics.assignment == number)])
-        if len(ellipse):
-            labels[str(number)] = (ellipse, topic_colour(number - 1))
-            if ellipses:
-                add_ellipses(figure, ellipse, [topic_colour(number - 1) if signs else GREY])
+    for number, ellipse in outlines.items():
+        labels[str(number)] = (ellipse, topic_colour(number - 1))
+        if ellipses:
+            add_ellipses(figure, ellipse, [topic_colour(number - 1) if signs else GREY])
     add_signs(figure, labels)
     return [f"Each ellipse holds {COVERAGE:.0%} of its topic's documents."] * ellipses
 

@@ -114,7 +114,8 @@ def start_job(
             stderr=log,
             # Ctrl-C in the server's terminal must not reach the job: one setting for POSIX, one for Windows.
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+            | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
     threading.Thread(target=process.wait, daemon=True).start()
     return _read_job(folder)

@@ -23,6 +23,7 @@ from mbay_core.project._jobs import CANCEL, INPUTS, LOCK, LOG, REQUEST, STATUS, 
 
 _WRITE_EVERY_SECONDS = 0.25
 _GRACE_SECONDS = 10
+_NICENESS = 10
 
 
 class Reporter:
@@ -92,5 +93,14 @@ def _stop_when_cancelled(folder: Path) -> None:
     os._exit(1)
 
 
+def _give_way() -> None:
+    """Take only the time that the pages and the browser leave. On Windows, `start_job` sees to it."""
+    with suppress(AttributeError, OSError):
+        os.nice(_NICENESS)
+        # Linux first shares the cores between sessions, and a job has one of its own.
+        Path("/proc/self/autogroup").write_text(str(_NICENESS), encoding="ascii")
+
+
 if __name__ == "__main__":
+    _give_way()
     run(Path(sys.argv[1]))

@@ -77,6 +77,8 @@ def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkey
         "mbay_core.topics._search.SearchIndex.build",
         "mbay_core.classify._labelling.Labelling.results",
         "mbay_app.views.overview.document_report",
+        "mbay_app.views.map.hover_texts",
+        "mbay_app.views.map_overlays.group_ellipse",
     ):
         monkeypatch.setattr(costly, refuse)
 

@@ -26,6 +26,10 @@ def echo(ending, progress, note):
     return Path("input.txt").read_text()
 
 
+def niceness(progress):
+    return os.nice(0)
+
+
 def save_for_ever(folder, confirmed):
     """Save two parts that belong together, and now and then a document, reporting each save that returned."""
     project = Project(folder)

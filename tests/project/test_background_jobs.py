@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -33,6 +34,13 @@ def test_a_job_is_found_again_with_its_result_until_dismissed():
     assert list_jobs("another") == [] and list(job.folder.rglob("input.txt")) == []
     job.dismiss()
     assert list_jobs() == []
+
+
+@pytest.mark.skipif(not hasattr(os, "nice"), reason="Windows has no niceness")
+def test_a_job_gives_way_to_the_pages():
+    job = start_job("nice", "Nice", "tests.project.sample_work:niceness", {})
+
+    assert wait_for(job, ended).result == min(os.nice(0) + 10, 19)
 
 
 def test_a_running_job_reports_progress_and_can_be_cancelled():
