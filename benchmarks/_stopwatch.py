@@ -6,6 +6,7 @@ from playwright.sync_api import Page
 
 # The page is busy while the script runs, something is left to draw, its content changes, or frames stall.
 # A job's progress bar refreshes every second, which does not reopen a page that had finished.
+# Nor does the unseen copy of a table that its canvas gets later, for screen readers.
 _WATCH = """() => {
     const watch = (window.watch = {});
     const begin = (event) => (watch.began ??= event.timeStamp);
@@ -14,10 +15,12 @@ _WATCH = """() => {
     const undrawn = (holder, content) =>
         [...main().querySelectorAll(holder)].some((one) => one.offsetParent && !one.querySelector(content));
     const running = () => !document.querySelector('[data-test-script-state="notRunning"]');
+    const isSeen = (node) =>
+        main().contains(node) && !(node.closest ? node : node.parentElement).closest("canvas");
     let changed = false, previous = performance.now();
     const observer = new MutationObserver((records) => {
         watch.ran ||= records.some((record) => record.attributeName === "data-test-script-state");
-        changed ||= records.some((record) => record.type !== "attributes" && main().contains(record.target));
+        changed ||= records.some((record) => record.type !== "attributes" && isSeen(record.target));
     });
     observer.observe(document.body, {
         subtree: true, childList: true, characterData: true, attributeFilter: ["data-test-script-state"],

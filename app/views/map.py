@@ -19,6 +19,7 @@ from .map_overlays import ask_new_text, draw_document_ellipses, draw_new_text, d
 from .map_selection import as_first_drawn, chart_key, remember_selection, selected_rows, show_selection
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
+_SAMPLED_DOTS = 1500  # a large project's page has other work to do within its second
 _UMAP_JOB = ("Computing the UMAP layout", "mbay_core.topics._map_project:lay_out_with_umap")
 _LAYOUT_HELP = (
     "UMAP keeps similar documents together; its long distances and areas mean little. "
@@ -55,7 +56,7 @@ def render() -> None:
         umap = _umap(maps) if layout == "UMAP" else None
     document_map = umap or maps.pca()
 
-    shown, selected = sample_rows(visible, _DOTS), selected_rows(visible)
+    shown, selected = _dots(visible), selected_rows(visible)
     colouring = choices[colour_by]()
     scene = (
         workspace.filters,
@@ -92,9 +93,13 @@ def prepare(workspace: Workspace) -> None:
     maps = Maps.of(workspace)
     if maps.visible.any():
         document_map = maps.umap() or maps.pca()
-        _hover(maps, sample_rows(maps.visible, _DOTS))
+        _hover(maps, _dots(maps.visible))
         if topics := current_topics(workspace):
             topic_ellipses(maps, document_map, topics)
+
+
+def _dots(visible: np.ndarray) -> np.ndarray:
+    return sample_rows(visible, _DOTS if visible.sum() <= _DOTS else _SAMPLED_DOTS)
 
 
 def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:

@@ -42,7 +42,8 @@ def render() -> None:
 
 
 def prepare(workspace: Workspace) -> None:
-    workspace.part(TRANSFER_PART, Transfer.from_bundle)
+    if transfer := workspace.part(TRANSFER_PART, Transfer.from_bundle):
+        transfer.table()
 
 
 def _own_model(workspace: Workspace) -> None:

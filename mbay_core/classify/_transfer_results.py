@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,10 @@ class Transfer:
 
     def table(self) -> pd.DataFrame:
         """One row a classifier and pair. With a single split, `std` is the accuracy's standard error."""
+        return self._table.copy()
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         table = self.scores.groupby(_PAIR, sort=False, as_index=False).agg(
             accuracy=("accuracy", "mean"),
             std=("accuracy", "std"),

@@ -107,7 +107,8 @@ def test_saved_map_takes_in_added_documents_and_gives_way_after_tidying(project,
 
 
 def test_large_map_says_that_it_samples_and_honours_filters(project, jobs, monkeypatch):
-    monkeypatch.setattr("mbay_app.views.map._DOTS", 25)
+    monkeypatch.setattr("mbay_app.views.map._DOTS", 30)
+    monkeypatch.setattr("mbay_app.views.map._SAMPLED_DOTS", 25)
     app = show("map", project, filters=Filters((("language", ("de",)),)))
     for colour_by in ("Language", "Label", "Uncertainty"):
         choose(app, "Colour by", colour_by)
