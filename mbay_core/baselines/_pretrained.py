@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ class Pretrained(Model):
             raise MBayError(f"long_documents is truncate or average, not {long_documents!r}.")
         self._name, self._long_documents, self._saved = name, long_documents, saved
         self._device = choose_device(device)
+        self._digest = cache(files_digest)  # it reads all the weights
 
     @classmethod
     def open(cls, summary: ModelSummary, device: str, long_documents: str | None) -> Pretrained:
@@ -60,7 +61,7 @@ class Pretrained(Model):
     def fingerprint(self) -> str:
         if self._saved and self._saved.about["long_documents"] == self._long_documents:
             return self._saved.fingerprint
-        return _fingerprint(self._files[0], self._long_documents)
+        return self._fingerprint_of(self._files[0], self._long_documents)
 
     def save(self, path: str | Path) -> None:
         """Only the name and the fingerprint are written: the weights stay where they are."""
@@ -83,20 +84,25 @@ class Pretrained(Model):
         require_extra(["sentence_transformers"])
         try:
             # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
-            folder = model_folder(self._name, download=False)
-            encoder = _load(folder, self._name, self._device.type)
+            folder, encoder = self._read(download=False)
         except MBayError:
             if not is_hub_name(self._name):
                 raise
-            folder = model_folder(self._name, download=True)
-            encoder = _load(folder, self._name, self._device.type)
+            folder, encoder = self._read(download=True)
         saved = self._saved
-        if saved and _fingerprint(folder, saved.about["long_documents"]) != saved.fingerprint:
+        if saved and self._fingerprint_of(folder, saved.about["long_documents"]) != saved.fingerprint:
             raise MBayError(
                 f"{self._name} has changed since {saved.folder} was saved. "
                 f"Use st:{self._name} and place the documents anew."
             )
         return folder, encoder
+
+    def _read(self, download: bool) -> tuple[Path, Any]:
+        folder = model_folder(self._name, download)
+        return folder, _load(folder, self._name, self._device.type)
+
+    def _fingerprint_of(self, folder: Path, long_documents: str) -> str:
+        return hashlib.sha256(f"{self._digest(folder)} {long_documents}".encode()).hexdigest()[:16]
 
     def _batch_size(self, inference: str) -> int:
         return 256
@@ -137,10 +143,6 @@ class Pretrained(Model):
             batch, order = order[:size], order[size:]
             vectors[batch] = self._encoder.encode([chunks[n][0] for n in batch], show_progress_bar=False)
         return vectors
-
-
-def _fingerprint(folder: Path, long_documents: str) -> str:
-    return hashlib.sha256(f"{files_digest(folder)} {long_documents}".encode()).hexdigest()[:16]
 
 
 def _even_cuts(words: list[int | None], room: int) -> list[int]:

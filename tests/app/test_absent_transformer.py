@@ -8,9 +8,10 @@ import pytest
 from mbay_app.navigation import VIEWS
 
 from mbay_core import MBayError, Model
-from mbay_core.project._archive import export_project, import_project
+from mbay_core.project._archive import import_project
 from mbay_core.project._shelf import list_projects
 from tests.app.pages import html_of, press, show, texts
+from tests.project.exporting import exported
 
 
 @pytest.fixture
@@ -24,17 +25,10 @@ def project(project_of, tiny, tmp_path, jobs):
     return project
 
 
-def exported(project):
-    stream = io.BytesIO()
-    export_project(project, stream)
-    stream.seek(0)
-    return stream
-
-
 def test_saved_work_opens_without_the_weights_and_only_new_text_needs_them(project, tiny, tmp_path):
     topics = html_of(show("topics", project))
     shutil.move(tiny, tmp_path / "elsewhere")
-    copy = import_project(exported(project), "colours.mbay")
+    copy = import_project(io.BytesIO(exported(project)), "colours.mbay")
 
     pages = {view: show(view, copy) for view in sorted(set(VIEWS) - {"home"})}
     assert {view: texts(app.error) for view, app in pages.items() if app.error} == {}
@@ -48,5 +42,5 @@ def test_saved_work_opens_without_the_weights_and_only_new_text_needs_them(proje
 
 def test_a_shared_server_imports_no_project_that_leads_to_its_folders(project):
     with pytest.raises(MBayError, match="reads no folder of the server"):
-        import_project(exported(project), "colours.mbay", folders_allowed=False)
+        import_project(io.BytesIO(exported(project)), "colours.mbay", folders_allowed=False)
     assert [one.id for one in list_projects()[0]] == [project.id]

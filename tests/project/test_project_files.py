@@ -10,14 +10,9 @@ from mbay_core import MBayError
 from mbay_core._storage import Bundle
 from mbay_core.model._model import Model
 from mbay_core.project import _archive
-from mbay_core.project._archive import export_project, import_project
+from mbay_core.project._archive import import_project
 from mbay_core.project._shelf import list_projects
-
-
-def exported(project):
-    stream = io.BytesIO()
-    export_project(project, stream)
-    return stream.getvalue()
+from tests.project.exporting import exported
 
 
 def repacked(content, change):

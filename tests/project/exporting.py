@@ -1,0 +1,11 @@
+"""A project as the bytes of its file."""
+
+import io
+
+from mbay_core.project._archive import export_project
+
+
+def exported(project):
+    stream = io.BytesIO()
+    export_project(project, stream)
+    return stream.getvalue()
