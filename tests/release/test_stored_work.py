@@ -1,0 +1,116 @@
+"""Work that the release 1a8d341 stored opens whole. That commit wrote the fixtures: never make them again."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mbay_core import Classifier, MBayError, Model, read_corpus
+from mbay_core.classify._labelling import Labelling
+from mbay_core.classify._transfer_results import Transfer
+from mbay_core.project._archive import import_project
+from mbay_core.project._shelf import open_project
+from mbay_core.topics._map import DocumentMap
+from mbay_core.topics._saving import load_topics
+
+FIXTURES = Path(__file__).with_name("fixtures")
+DEMO = Path(__file__).parents[2] / "assets" / "demo.csv"
+EXPECTED = json.loads((FIXTURES / "edited_project.json").read_text(encoding="utf-8"))
+
+
+def test_a_classifier_saved_with_the_starter_works_with_the_default_model(monkeypatch):
+    """It was trained by `mbay classify --save` on the demo's English rows, and scored on the others."""
+    monkeypatch.delenv("MBAY_MODEL", raising=False)
+    recorded = json.loads((FIXTURES / "starter_classifier.json").read_text(encoding="utf-8"))
+    model, others = Model.load(), read_corpus(DEMO).table.query("language != 'en'")
+
+    classifier = Classifier.load(FIXTURES / "starter_classifier", model)
+
+    posteriors = model.infer(others["text"].tolist(), others["language"].tolist())
+    assert list(classifier.classes_) == recorded["classes"]
+    assert len(others) == recorded["documents"]
+    assert classifier.score(posteriors, others["label"]) >= recorded["accuracy"] - 0.02
+
+
+@pytest.fixture(params=["imported", "found in the home folder"])
+def project(request, tmp_path, monkeypatch):
+    """Made-up text. Its topics were renamed, merged, split and seeded, and then four documents were added."""
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    with (FIXTURES / "edited_project.mbay").open("rb") as stream:
+        if request.param == "imported":
+            return import_project(stream, "edited_project.mbay")
+        zipfile.ZipFile(stream).extractall(tmp_path / "projects" / "0123456789ab")
+        return open_project("0123456789ab")
+
+
+def assert_close(found, recorded, within=2e-4):
+    np.testing.assert_allclose(np.asarray(found, float), np.array(recorded, float), atol=within, rtol=0)
+
+
+def assert_has_columns(table, recorded):
+    for name, values in recorded.items():
+        if pd.api.types.is_numeric_dtype(table[name]):
+            assert_close(table[name], values)
+        else:
+            assert [None if pd.isna(cell) else cell for cell in table[name]] == values, name
+
+
+def test_documents_posteriors_and_model(project):
+    table, model = project.corpus().table, Model.load(project.model_folder)
+
+    assert (project.name, model.fingerprint) == (EXPECTED["name"], EXPECTED["model"])
+    assert_has_columns(table.assign(date=table["date"].dt.strftime("%Y-%m-%d")), EXPECTED["documents"])
+    for posteriors in (project.posteriors(), model.infer(project.corpus())):
+        assert_close(posteriors.mean, EXPECTED["mean"], 1e-3)
+        assert_close(posteriors.variance, EXPECTED["variance"], 1e-3)
+
+
+def test_topics_with_their_names_and_every_undo(project):
+    topics = load_topics(project, Model.load(project.model_folder))
+
+    assert list(topics.numbers) == EXPECTED["topic_numbers"]
+    names = {str(number): name for number, name in topics.names("en").items()}
+    assert EXPECTED["given_names"].items() <= names.items()
+    # Automatic names are not stored, so better ones may come. They must still be about the same thing.
+    for number, name in EXPECTED["automatic_names"].items():
+        words = topics.words("en", top=20).query(f"topic == {number}")["word"]
+        assert names[number] and set(name.split(", ")) & set(words)
+    latest, *earlier = EXPECTED["topics_after_each_undo"]
+    assert topics.assignment.tolist() == latest
+    for assignment in earlier:
+        topics = topics.undo()
+        assert topics.assignment.tolist() == assignment
+    with pytest.raises(MBayError):
+        topics.undo()
+
+
+def test_review_answers_and_labels(project):
+    labelling, posteriors = Labelling.from_bundle(project.load_part("labelling")), project.posteriors()
+
+    assert [list(answer) for answer in labelling.corrected.items()] == EXPECTED["answers"]
+    assert_has_columns(labelling.results(posteriors), EXPECTED["labels"])
+    assert list(labelling.classifier.predict(posteriors)) == EXPECTED["predicted"]
+    assert labelling.correct(35, "sports", posteriors).corrected.to_dict() == {
+        **dict(EXPECTED["answers"]),
+        35: "sports",
+    }
+
+
+def test_the_map(project):
+    saved = DocumentMap.from_bundle(project.load_part("map"))
+
+    assert saved.method == "umap"
+    assert saved.describes(project.posteriors(), "shared")  # or else the page would discard it
+    assert_close(saved.positions, EXPECTED["map"])
+    assert_close(saved.place(project.posteriors()), EXPECTED["map"], 0.05)
+
+
+def test_the_transfer_result(project):
+    transfer = Transfer.from_bundle(project.load_part("transfer"))
+
+    assert_has_columns(transfer.table(), EXPECTED["transfer"])
+    assert_has_columns(transfer.curve, EXPECTED["learning_curve"])
+    assert len(transfer.predictions) == EXPECTED["transfer_predictions"]
