@@ -13,11 +13,11 @@ from importlib import import_module
 
 import streamlit as st
 
-from mbay_core._errors import MBayError
-from mbay_core.project._filters import Filters
+from mbay_core.errors import MBayError
+from mbay_core.explore.overview import Filters
 
 from .navigation import VIEWS, view_module
-from .state import Workspace
+from .state.workspace import Workspace
 
 _ONE_AT_A_TIME = threading.Lock()
 _running_pages: set[int] = set()
@@ -81,7 +81,7 @@ def load_browser_libraries() -> None:
 def _import_libraries() -> None:
     for view in VIEWS:
         view_module(view)
-    import_module("mbay_core.model._mbay")
+    import_module("mbay_core.model.mbay")
     # Modules stay for good. Left in the collector's care, they would make each full pass a visible pause.
     gc.collect()
     gc.freeze()

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import streamlit as st
 
-from mbay_core._assets import assets_folder
-from mbay_core._errors import MBayError
+from mbay_core.assets import assets_folder
+from mbay_core.errors import MBayError
 
 from .navigation import VIEWS, page
 from .notices import complain, errors_shown, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
-from .sidebar import render_sidebar
-from .state import Workspace, current_workspace, open_in_this_tab
+from .state.workspace import Workspace, current_workspace, open_in_this_tab
+from .widgets.sidebar import render_sidebar
 
 
 def run(ahead: bool = False) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mbay_core.model._teacher import Teacher
+from mbay_core.training.teacher import Teacher
 
 
 def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> tuple[np.ndarray, dict[int, list[str]]]:

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from mbay_app.project.home import list_projects, open_project, start_project
+from mbay_app.project.project import Project
+from mbay_app.project.tasks import measure_project
 
 from benchmarks._data import labelled
 from mbay_core import Corpus, Model, Topics
-from mbay_core.classify._labelling import Labelling, Recipe
-from mbay_core.classify._project_transfer import measure_project
-from mbay_core.model._card import default_model_folder
-from mbay_core.project._project import Project
-from mbay_core.project._shelf import list_projects, open_project, start_project
-from mbay_core.topics._saving import topic_parts
+from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.model.card import default_model_folder
+from mbay_core.topics.saving import topic_parts
 
 REGIONS = ("north", "south", "east", "west")
 _CHARACTERS = (200, 1000)

@@ -4,7 +4,7 @@ import time
 
 import torch
 
-from mbay_core.model._products import FixedProduct
+from mbay_core.model.devices import FixedProduct
 
 _SIZE = 2048
 _TRIES = 5

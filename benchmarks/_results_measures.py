@@ -10,9 +10,9 @@ from benchmarks._mining import margins, mining_f1
 from benchmarks._results_sets import Sets
 from benchmarks._zero_shot import PROTOCOLS, place_all
 from mbay_core import Model, Posteriors
-from mbay_core.baselines._retrieval import directions, finds, held_out_retrieval
-from mbay_core.classify._methods import DEFAULT_METHOD
-from mbay_core.classify._transfer import evaluate_transfer
+from mbay_core.baselines.pairs import directions, finds, held_out_retrieval
+from mbay_core.classify.methods import DEFAULT_METHOD
+from mbay_core.classify.transfer import evaluate_transfer
 
 
 def on_articles(model: Model, sets: Sets, own_method: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks._tables import percent
-from mbay_core.classify._methods import DEFAULT_METHOD
+from mbay_core.classify.methods import DEFAULT_METHOD
 
 Figures = dict[str, dict[str, Any]]
 _SCRATCH, _STARTER = "MBay from scratch", "Starter"

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks._data import FIVE_LANGUAGES, labelled, read_tsv
-from mbay_core.baselines._pairs import read_rows
-from mbay_core.cli._console import warn
-from mbay_core.model._training_text import _tables
+from mbay_core.baselines.pairs import read_rows
+from mbay_core.cli.console import warn
+from mbay_core.training.text import parallel_tables
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def read_sets(data: Path, share: float) -> Sets:
     languages = list(FIVE_LANGUAGES)
     parallel: Path | list[pd.DataFrame] = data / "parallel"
     if share < 1:
-        parallel = [first(table) for table in _tables(parallel, languages, warn)]
+        parallel = [first(table) for table in parallel_tables(parallel, languages, warn)]
     folder = data / "retrieval"
     gold = first(read_tsv(folder / "bucc_zh-en" / "gold.tsv.gz"), 4)
     bucc = {"gold": gold}

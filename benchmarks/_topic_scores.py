@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score, f1_score, normalized_mutual_info_score
 
-from mbay_core.text._tokens import tokenize
+from mbay_core.text.tokens import tokenize
 
 
 @dataclass

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from mbay_core import Model, Posteriors
-from mbay_core.classify._methods import DEFAULT_METHOD
-from mbay_core.classify._transfer import Protocol, evaluate_transfer
-from mbay_core.model._mbay import MBay
+from mbay_core.classify.methods import DEFAULT_METHOD
+from mbay_core.classify.transfer import Protocol, evaluate_transfer
+from mbay_core.model.mbay import MBay
 
 PROTOCOLS = {
     "No centring": Protocol(centre=False),

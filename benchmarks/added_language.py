@@ -11,9 +11,9 @@ from pathlib import Path
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, zero_shot
-from mbay_core.cli._console import progress_bar
-from mbay_core.model._growing import add_languages
-from mbay_core.model._mbay import MBay
+from mbay_core.cli.console import progress_bar
+from mbay_core.model.mbay import MBay
+from mbay_core.training.grow import add_languages
 
 
 def main() -> None:

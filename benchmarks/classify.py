@@ -18,11 +18,9 @@ from benchmarks._data import labelled, read_tsv
 from benchmarks._labelled_sets import Placed, joined_pairs, short_and_long
 from benchmarks._tables import print_table
 from mbay_core import Classifier, Model
-from mbay_core.classify._curve import learning_curve
-from mbay_core.classify._methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS
-from mbay_core.classify._metrics import calibration_error, errors_removed
-from mbay_core.classify._transfer import Experiment, Protocol, evaluate_transfer
-from mbay_core.classify._transfer_results import Transfer
+from mbay_core.classify.confidence import calibration_error, errors_removed
+from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS
+from mbay_core.classify.transfer import Experiment, Protocol, Transfer, evaluate_transfer, learning_curve
 
 DEFAULTS = Protocol(self_train=True, calibrate=True)
 CENTRED = Protocol(self_train=False)

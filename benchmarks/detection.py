@@ -10,8 +10,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
-from mbay_core.text._detection import _world_prior, assign_languages
-from mbay_core.text._evidence import detectable_languages, likelihoods
+from mbay_core.text.detection import _world_prior, assign_languages, detectable_languages, likelihoods
 
 STARTER = "ar bn de en es fr gu hi it ja kn ko ml mr nl or pa pl pt ru ta te tr uk zh"
 # Scripts without spaces have no words to count: this many characters stand for one.

@@ -14,11 +14,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks._data import FIVE_LANGUAGES, labelled
 from benchmarks._tables import print_table
 from mbay_core import Corpus, Model, Posteriors, Topics
-from mbay_core.text._detection import assign_languages
-from mbay_core.text._tokens import tokenize
-from mbay_core.topics._ellipses import group_ellipse
-from mbay_core.topics._map import DocumentMap, inside_polygon, sample_rows
-from mbay_core.topics._search import SearchIndex, query_language
+from mbay_core.explore.ellipses import group_ellipse
+from mbay_core.explore.map import DocumentMap, inside_polygon, sample_rows
+from mbay_core.explore.search import SearchIndex
+from mbay_core.model.language_guess import query_language
+from mbay_core.text.detection import assign_languages
+from mbay_core.text.tokens import tokenize
 
 Split = tuple[pd.DataFrame, Posteriors]
 

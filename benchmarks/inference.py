@@ -15,9 +15,9 @@ import torch
 from benchmarks._data import labelled
 from benchmarks._matmul import matmul_rate
 from benchmarks._tables import print_table
-from mbay_core.model._mbay import MBay
-from mbay_core.model._plain import Side, infer_plain, sampled_bound
-from mbay_core.model._thinning import thinned_bias
+from mbay_core.model.mbay import MBay
+from mbay_core.model.reference import Side, infer_plain, sampled_bound
+from mbay_core.model.thinning import thinned_bias
 
 _COMPARED = 64  # the plain recipe takes only so many articles, and all bounds are of those
 _SAMPLES = 64

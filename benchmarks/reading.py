@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from mbay_core import read_corpus
-from mbay_core.corpus._log import Log
-from mbay_core.corpus._options import ReadOptions
-from mbay_core.corpus._read import iter_corpus, read_all
-from mbay_core.corpus._sources import Upload
+from mbay_core.corpus.corpus import Log
+from mbay_core.corpus.options import ReadOptions
+from mbay_core.corpus.read import iter_corpus, read_all
+from mbay_core.corpus.sources import Upload
 
 _ENCODINGS = {
     **dict.fromkeys(["de", "es", "fr", "it", "pt", "sv"], "cp1252"),

@@ -22,12 +22,12 @@ from benchmarks._results_measures import on_articles, on_sentences
 from benchmarks._results_page import render_page
 from benchmarks._results_sets import Sets, read_sets
 from mbay_core import Model, train
-from mbay_core._storage import write_atomically
-from mbay_core.baselines._pretrained import Pretrained
-from mbay_core.baselines._retrieval import CANDIDATES
-from mbay_core.cli._console import progress_bar, say, warn
-from mbay_core.model._card import describe_model
-from mbay_core.model._teacher import TEACHER
+from mbay_core.baselines.pairs import CANDIDATES
+from mbay_core.baselines.transformer import Pretrained
+from mbay_core.cli.console import progress_bar, say, warn
+from mbay_core.model.card import describe_model
+from mbay_core.storage import write_atomically
+from mbay_core.training.teacher import TEACHER
 
 
 @dataclass(frozen=True)

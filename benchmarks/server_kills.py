@@ -7,11 +7,12 @@ import tempfile
 import time
 from collections import Counter
 
-from mbay_core._assets import assets_folder
-from mbay_core.corpus._read import read_corpus
-from mbay_core.model._card import default_model_folder
-from mbay_core.project._project import Project
-from mbay_core.project._shelf import list_projects, start_project
+from mbay_app.project.home import list_projects, start_project
+from mbay_app.project.project import Project
+
+from mbay_core.assets import assets_folder
+from mbay_core.corpus.read import read_corpus
+from mbay_core.model.card import default_model_folder
 from tests.browser.harness import Server, Tab, chromium
 
 

@@ -17,10 +17,10 @@ from benchmarks._data import labelled
 from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol
 from mbay_core import Model, Posteriors
-from mbay_core.classify._methods import DEFAULT_METHOD
-from mbay_core.classify._transfer import evaluate_transfer
-from mbay_core.model._mbay import MBay
-from mbay_core.text._languages import language_name
+from mbay_core.classify.methods import DEFAULT_METHOD
+from mbay_core.classify.transfer import evaluate_transfer
+from mbay_core.model.mbay import MBay
+from mbay_core.text.languages import language_name
 
 MLDOC_LANGUAGES = ("en", "de", "fr", "it", "es", "ru", "ja", "zh")
 

@@ -12,8 +12,8 @@ from benchmarks._data import FIVE_LANGUAGES, labelled
 from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol, zero_shot
 from mbay_core import Model, extend, train
-from mbay_core.cli._console import progress_bar, warn
-from mbay_core.model._mbay import MBay
+from mbay_core.cli.console import progress_bar, warn
+from mbay_core.model.mbay import MBay
 
 
 def main() -> None:

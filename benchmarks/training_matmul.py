@@ -20,13 +20,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks._matmul import matmul_rate
 from benchmarks._tables import print_table
-from mbay_core._progress import silent
-from mbay_core.cli._console import warn
-from mbay_core.model._card import new_hyperparameters
-from mbay_core.model._joint import JointVocabulary
-from mbay_core.model._schedule import Schedule
-from mbay_core.model._trainer import Trainer
-from mbay_core.model._training_text import counted_lexicon, open_parallel
+from mbay_core.cli.console import warn
+from mbay_core.errors import silent
+from mbay_core.model.card import new_hyperparameters
+from mbay_core.training.run import Schedule
+from mbay_core.training.text import JointVocabulary, counted_words, open_parallel
+from mbay_core.training.trainer import Trainer
 
 
 class Products(TorchDispatchMode):
@@ -65,7 +64,7 @@ def main() -> None:
     shares = ("Share of the rate, in the products (%)", "Over whole steps (%)")
     rows: list[tuple[object, ...]] = [("K", "Mostly in", "Matmul GFLOP/s", "Training GFLOP/s", *shares)]
     with open_parallel(arguments.data / "parallel" / "wmt.en-de.tsv.gz", None, silent, warn) as store:
-        lexicons = {code: counted_lexicon(store, code, 30_000) for code in ("en", "de")}
+        lexicons = {code: counted_words(store, code, 30_000) for code in ("en", "de")}
         for dim in arguments.dims:
             joint = JointVocabulary(store, lexicons, new_hyperparameters(dim, 30_000))
             counts = joint.evidence(next(store.pools(random)).joined(schedule.passage, random))

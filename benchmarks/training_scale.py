@@ -16,8 +16,8 @@ from benchmarks._data import FIVE_LANGUAGES, read_tsv
 from benchmarks._made_up_text import write_pairs
 from benchmarks._process import run_module, usable_cores
 from benchmarks._tables import print_table
-from mbay_core.cli._console import say, warn
-from mbay_core.model._card import describe_mbay
+from mbay_core.cli.console import say, warn
+from mbay_core.model.card import describe_mbay
 
 # The paper's six-language model: 7.5M sentences of some 40 words, which make half as many pairs.
 PAPER_LANGUAGES = ("en", "de", "es", "fr", "it", "ru")

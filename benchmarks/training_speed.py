@@ -22,18 +22,15 @@ from benchmarks._data import labelled, read_tsv
 from benchmarks._tables import print_table
 from benchmarks._zero_shot import PROTOCOLS, place_all, zero_shot
 from mbay_core import Model, train
-from mbay_core._progress import silent
-from mbay_core.cli._console import say, warn
-from mbay_core.model._card import Hyperparameters
-from mbay_core.model._fitting import fit
-from mbay_core.model._joint import JointVocabulary
-from mbay_core.model._language import LanguageModel
-from mbay_core.model._mbay import MBay
-from mbay_core.model._plain import PRIOR_PRECISION, train_plain
-from mbay_core.model._scaling import with_fitted_precision
-from mbay_core.model._schedule import Schedule, Watch
-from mbay_core.model._training_text import counted_lexicon, open_parallel
-from mbay_core.text._counting import WordCounter
+from mbay_core.cli.console import say, warn
+from mbay_core.errors import silent
+from mbay_core.model.card import Hyperparameters
+from mbay_core.model.language import LanguageModel
+from mbay_core.model.mbay import MBay
+from mbay_core.model.reference import PRIOR_PRECISION, train_plain
+from mbay_core.text.vocabulary import WordCounter
+from mbay_core.training.run import Schedule, Watch, fit, with_fitted_precision
+from mbay_core.training.text import JointVocabulary, counted_words, open_parallel
 
 LANGUAGES = ("en", "de")
 DIM = 128
@@ -85,7 +82,7 @@ def measuring(data: Path, held_out: pd.DataFrame) -> Measure:
 def plain_results(text: pd.DataFrame, measure: Measure, last_epoch: int) -> Iterator[Result]:
     seconds, started = 0.0, time.perf_counter()
     with open_parallel(text, list(LANGUAGES), silent, warn) as store:
-        words = {code: counted_lexicon(store, code, 30_000)[0] for code in LANGUAGES}
+        words = {code: counted_words(store, code, 30_000)[0] for code in LANGUAGES}
     counts = [WordCounter(words[code], code).count(text[code]).matrix.toarray() for code in LANGUAGES]
     for epoch, fitted in enumerate(train_plain(list(map(torch.from_numpy, counts)), DIM, last_epoch), 1):
         if epoch in (*PLAIN_EPOCHS, last_epoch):
@@ -107,7 +104,7 @@ def train_on_plain_counts(text: pd.DataFrame, epochs: int) -> Model:
     """The fast trainer on what the plain recipe sees: single sentences, and every word at full weight."""
     codes, cpu = list(LANGUAGES), torch.device("cpu")
     with open_parallel(text, codes, silent, warn) as store:
-        lexicons = {code: counted_lexicon(store, code, 30_000) for code in codes}
+        lexicons = {code: counted_words(store, code, 30_000) for code in codes}
         joint = JointVocabulary(store, lexicons, Hyperparameters(DIM, 1.0))
         # The penalty was chosen on other sentences than those measured here.
         parts, _ = fit(store, joint, {}, codes, Schedule(epochs, penalty=3.0, passage=1.0), Watch(), cpu)

@@ -1,20 +1,20 @@
 """Topics across languages.
 
-The names in `__all__` are the public library. Modules and attributes with a leading underscore are private.
+The names in `__all__` are the public library, and everything else is private: see docs/library.md.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mbay_core._errors import MBayError
-    from mbay_core._posteriors import Posteriors
-    from mbay_core.classify._classifier import Classifier
-    from mbay_core.corpus._corpus import Corpus
-    from mbay_core.corpus._read import read_corpus
-    from mbay_core.model._model import Model
-    from mbay_core.model._training import extend, train
-    from mbay_core.topics._topics import Topics
+    from mbay_core.classify.classifier import Classifier
+    from mbay_core.corpus.corpus import Corpus
+    from mbay_core.corpus.read import read_corpus
+    from mbay_core.errors import MBayError
+    from mbay_core.model.base import Model
+    from mbay_core.posteriors import Posteriors
+    from mbay_core.topics.topics import Topics
+    from mbay_core.training.api import extend, train
 
 __all__ = [
     "Classifier",
@@ -30,15 +30,15 @@ __all__ = [
 
 # Imported on first use, so that `mbay --help` and the first screen do not wait for torch.
 _HOMES = {
-    "Classifier": "classify._classifier",
-    "Corpus": "corpus._corpus",
-    "read_corpus": "corpus._read",
-    "Model": "model._model",
-    "extend": "model._training",
-    "train": "model._training",
-    "MBayError": "_errors",
-    "Posteriors": "_posteriors",
-    "Topics": "topics._topics",
+    "Classifier": "classify.classifier",
+    "Corpus": "corpus.corpus",
+    "read_corpus": "corpus.read",
+    "Model": "model.base",
+    "extend": "training.api",
+    "train": "training.api",
+    "MBayError": "errors",
+    "Posteriors": "posteriors",
+    "Topics": "topics.topics",
 }
 
 

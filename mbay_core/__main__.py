@@ -1,4 +1,4 @@
-from mbay_core.cli._main import main
+from mbay_core.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mbay_core import MBayError
-from mbay_core.cli._main import cli
+from mbay_core.cli.main import cli
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from ..safe_text import shorten
-from .theme import ACCENT, GREY, WARNING, translucent
+from mbay_core.assets import GREY, translucent
+
+from ..notices import shorten
+from .theme import ACCENT, WARNING
 
 LONGEST_SHOWN = 20_000
 _FAINTEST = 0.12  # of the weightiest word's contribution

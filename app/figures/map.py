@@ -12,9 +12,10 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from mbay_core.topics._ellipses import Ellipses
+from mbay_core.assets import GREY, translucent
+from mbay_core.explore.ellipses import Ellipses
 
-from .theme import ACCENT, GREY, WARNING, heavy_figure, listed, plain, translucent
+from .theme import ACCENT, WARNING, heavy_figure, listed, plain
 
 _LAYERS = 6
 _PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from .theme import GREY, base_figure, heavy_figure, listed, plain, topic_colour, translucent
+from mbay_core.assets import GREY, topic_colour, translucent
+
+from .theme import base_figure, heavy_figure, listed, plain
 
 _COLUMNS = 3
 _HEADING, _TICKS = 34, 30  # pixels above and below a panel

@@ -1,30 +1,60 @@
 """Training a classifier, and using it on typed text, files and the project's documents."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
-from mbay_core._posteriors import Posteriors
-from mbay_core.classify._labelling import Labelling
-from mbay_core.classify._saving import zipped_classifier
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.corpus._limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.corpus._log import Log
-from mbay_core.corpus._options import ReadOptions
-from mbay_core.corpus._read import read_all
-from mbay_core.corpus._sources import Upload
-from mbay_core.text._languages import language_name
+from mbay_core.classify.examples import membership
+from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.classify.methods import DEFAULT_METHOD
+from mbay_core.classify.names import name_vectors, parse_names
+from mbay_core.classify.saving import zipped_classifier
+from mbay_core.classify.splits import held_out
+from mbay_core.corpus.corpus import Corpus, Log
+from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
+from mbay_core.corpus.options import ReadOptions
+from mbay_core.corpus.read import read_all
+from mbay_core.corpus.sources import Upload
+from mbay_core.corpus.write import csv_bytes, xlsx_bytes
+from mbay_core.posteriors import Posteriors
+from mbay_core.text.languages import language_name
 
-from ..label_state import current_labelling, current_labels, save_labelling, stored_labelling
-from ..label_widgets import fresh_key, label_columns, show_notes
-from ..notices import errors_shown
-from ..progress import progress_bar
-from ..state import Workspace, require_workspace
-from .classify_document import rehearse, show_document
-from .classify_table import show_table
-from .classify_training import show_training
+from ..navigation import page_link
+from ..notices import errors_shown, literal, progress_bar, shorten
+from ..state.labels import current_labelling, current_labels, save_labelling, stored_labelling
+from ..state.topics import current_topics
+from ..state.workspace import Workspace, require_workspace
+from ..widgets.labels import (
+    METHOD_HELP,
+    adaptation_input,
+    fresh_key,
+    label_columns,
+    methods_for,
+    rehearse,
+    separator_input,
+    show_document,
+    show_notes,
+)
 
 _TEXT, _FILES, _PROJECT = "Pasted text", "Files", "This project"
+
+_ORIGINS = {"column": "A label column", "names": "Label names", "topics": "Topics"}
+_Start = Callable[[], Labelling]
+
+_PAGE_ROWS = 100
+_NOT_PLACED = "not placed"
+_COLUMNS: dict[str, Any] = {
+    "id": "Id",
+    "language": "Language",
+    "label": "Label",
+    "probability": st.column_config.ProgressColumn("Probability", format="%.2f", max_value=1),
+    "status": "Status",
+    "text": st.column_config.TextColumn("Text", width="large"),
+}
 
 
 def render() -> None:
@@ -129,3 +159,184 @@ def _place(workspace: Workspace, files: list[Upload]) -> tuple[Corpus, Posterior
     with progress_bar() as progress:
         corpus = read_all(files, ReadOptions(), Log(), progress)
         return corpus, workspace.model.infer(corpus, inference=workspace.inference, progress=progress)
+
+
+def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
+    columns = label_columns(workspace)
+    usual = labelling.recipe.origin if labelling else "column" if "label" in columns else "names"
+    # The key folds it away again after each save.
+    box = st.expander(
+        _describe(labelling) if labelling else "Train a classifier",
+        expanded=labelling is None,
+        key=fresh_key("training"),
+    )
+    with box, errors_shown():
+        origin = st.segmented_control(
+            "Train from", list(_ORIGINS), default=usual, required=True, format_func=_ORIGINS.__getitem__
+        )
+        ask = {"column": _from_column, "names": _from_names, "topics": _from_topics}[origin]
+        start = ask(workspace, labelling)
+        if start and st.button("Train", type="primary"):
+            with progress_bar() as progress:
+                progress("Training", 0, 0)
+                trained = start().up_to_date(workspace.posteriors, progress)
+            if labelling:
+                trained = trained.with_threshold(labelling.recipe.threshold)
+            save_labelling(workspace, trained, "The classifier is trained and saved.")
+    if labelling:
+        show_notes(labelling.classifier.notes_)
+
+
+def _describe(labelling: Labelling) -> str:
+    recipe, classifier = labelling.recipe, labelling.classifier
+    origin = {
+        "column": f"{len(labelling.examples):,} examples in “{literal(shorten(recipe.detail, 30))}”",
+        "names": "their names",
+        "topics": "the topics",
+    }[recipe.origin]
+    parts = [f"**{len(classifier.classes_)} labels**, learned from {origin}"]
+    if reviewed := len(labelling.corrected):
+        parts.append(f"{reviewed:,} reviewed")
+    if recipe.origin == "column" and classifier.accuracy_ is not None:
+        parts.append(f"{classifier.accuracy_:.0%} right on held-out examples")
+    return " · ".join([*parts, "Train again"])
+
+
+def _from_column(workspace: Workspace, earlier: Labelling | None) -> _Start | None:
+    if not (columns := label_columns(workspace)):
+        st.info("These documents have no column of labels. Train from label names or from topics.")
+        return None
+    with st.container(horizontal=True):
+        column = st.selectbox("Column of labels", columns)
+        examples = workspace.documents[column].astype("str").fillna("")[workspace.mask]
+        examples = examples[examples != ""]
+        language = pd.Series(workspace.posteriors.language[examples.index], examples.index)
+        options = sorted(set(language.unique()) - {""})
+        chosen = st.multiselect(
+            "Examples in", options, format_func=language_name, placeholder="Every language"
+        )
+    if chosen:
+        examples = examples[language.isin(chosen)]
+    with st.container(horizontal=True):
+        methods = methods_for(workspace)
+        method = st.selectbox("Classifier", methods, methods.index(DEFAULT_METHOD), help=METHOD_HELP)
+        centre, self_train = adaptation_input()
+        separator = separator_input()
+    held = held_out(workspace.documents["split"][examples.index])
+    if held.any() and st.checkbox("Only rows whose split is train", True):
+        examples = examples[~held]
+    st.caption(f"{len(examples):,} examples{' pass the filters' if workspace.filters else ''}.")
+    recipe = Recipe("column", column, method, centre, self_train, separator)
+    return lambda: Labelling.start(recipe, workspace.posteriors, examples, earlier=earlier)
+
+
+def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start:
+    typed = st.text_area(
+        "Labels, one a line",
+        earlier.recipe.detail if earlier and earlier.recipe.origin == "names" else "",
+        placeholder="sport\npolitics\nbusiness: economy, company, market",
+        help="In any of the model's languages. Keywords after a colon sharpen a vague name.",
+    )
+    language = st.selectbox(
+        "Their language",
+        sorted(workspace.model_languages, key=language_name),
+        None,
+        format_func=language_name,
+        placeholder="Work it out",
+        width=220,
+    )
+
+    def start() -> Labelling:
+        names = name_vectors(workspace.model, parse_names(typed), language)
+        return Labelling.start(Recipe("names", typed), workspace.posteriors, names=names, earlier=earlier)
+
+    return start
+
+
+def _from_topics(workspace: Workspace, earlier: Labelling | None) -> _Start | None:
+    if (topics := current_topics(workspace)) is None:
+        st.info("There are no topics yet.")
+        page_link("topics")
+        return None
+    names = topics.names(workspace.reader_language)
+    if len({name.casefold() for name in names.values()}) < len(names):
+        names = {number: f"{number} {name}" for number, name in names.items()}
+    chosen = st.multiselect("Topics", list(names), format_func=names.__getitem__, placeholder="All")
+    st.caption("Each topic becomes a label, under its present name, with its documents as the examples.")
+
+    def start() -> Labelling:
+        rows = np.flatnonzero(np.isin(topics.assignment, chosen or list(names)) & workspace.mask)
+        examples = pd.Series(topics.assignment[rows], rows).map(names).astype("str")
+        return Labelling.start(Recipe("topics"), workspace.posteriors, examples, earlier=earlier)
+
+    return start
+
+
+def show_table(
+    workspace: Workspace,
+    labelling: Labelling,
+    documents: pd.DataFrame,
+    posteriors: Posteriors,
+    results: pd.DataFrame,
+) -> None:
+    """The index of `results` gives rows of `documents` and `posteriors`."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        results = _filtered(labelling, results)
+
+        def download() -> pd.DataFrame:
+            rows = documents.loc[results.index]
+            table = results.drop(columns="given", errors="ignore").round(4)
+            return pd.concat([rows[["id"]], table, rows[["source", "text"]]], axis=1)
+
+        st.download_button("Download CSV", lambda: csv_bytes(download(), bom=True), "labels.csv", "text/csv")
+        st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx")
+    if results.empty:
+        st.info("No document passes the filters.")
+        return
+    counts = results["status"].replace("", _NOT_PLACED).value_counts()
+    tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    st.caption(f"{len(results):,} documents: {tally}. Tick a row to see why.")
+    table, pages = st.empty(), -(-len(results) // _PAGE_ROWS)
+    page = st.pagination(pages, key=f"labels-page-{pages}") if pages > 1 else 1
+    shown = results.iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
+    rows = documents.loc[shown.index]
+    shown = shown.assign(
+        id=rows["id"],
+        language=shown["language"].map(language_name),
+        text=[shorten(text, 1000) for text in rows["text"]],
+    )
+    columns = _COLUMNS | ({"note": "Note"} if shown["note"].ne("").any() else {})
+    picked = table.dataframe(
+        shown[list(columns)],
+        column_config=columns,
+        hide_index=True,
+        placeholder="",
+        height=min(320, 38 + 35 * len(shown)),
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"labels-{hash(tuple(shown.index))}",
+    )
+    for row in shown.index[picked.selection.rows]:
+        show_document(workspace, labelling, documents["text"][row], posteriors[row])
+
+
+def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:
+    classifier = labelling.classifier
+    labels = st.multiselect("Label", list(classifier.classes_), placeholder="All")
+    status = results["status"].replace("", _NOT_PLACED)
+    statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All")
+    languages = st.multiselect(
+        "Language",
+        sorted(set(results["language"].unique()) - {""}),
+        format_func=language_name,
+        placeholder="All",
+    )
+    if statuses:
+        results = results[status.isin(statuses)]
+    if languages:
+        results = results[results["language"].isin(languages)]
+    if labels:
+        results = results[
+            membership(results["label"].to_numpy(), labels, classifier.label_separator).any(axis=1)
+        ]
+    return results

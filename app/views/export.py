@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus._write import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
-from mbay_core.project._export import documents_table, embeddings_bytes, topics_table
-from mbay_core.project._report import report_bytes
+from mbay_core.corpus.write import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
+from mbay_core.explore.report import report_bytes
+from mbay_core.explore.tables import documents_table, embeddings_bytes, topics_table
 
-from ..label_columns import best_labels, label_columns
-from ..map_state import Maps
 from ..navigation import page_link
 from ..notices import errors_shown
-from ..project_file import file_stem, project_download
-from ..state import Workspace, empty_state, require_workspace
-from ..topic_state import current_topics
+from ..state.labels import best_labels, label_columns
+from ..state.maps import Maps
+from ..state.topics import current_topics
+from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.project_file import file_stem, project_download
 
 if TYPE_CHECKING:
-    from mbay_core.topics._topics import Topics
+    from mbay_core.topics.topics import Topics
+
 
 _TYPES = {
     "html": "text/html",

@@ -2,20 +2,21 @@
 
 import streamlit as st
 
-from mbay_core._assets import assets_folder
-from mbay_core.model._card import describe_model
-from mbay_core.project._archive import SUFFIX, import_project
-from mbay_core.project._shelf import list_projects, start_project
+from mbay_core.assets import assets_folder
+from mbay_core.model.card import describe_model
 
-from ..intake import watch_intake
 from ..navigation import go_to
-from ..notices import confirm, errors_shown
-from ..progress import progress_bar
-from ..serving import server_paths_allowed
-from ..state import open_in_this_tab
-from .home_projects import render_projects
+from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
+from ..project.home import SUFFIX, Unreadable, delete_project, import_project, list_projects, start_project
+from ..project.project import Project
+from ..state.workspace import open_in_this_tab
+from ..widgets.intake import watch_intake
+from ..widgets.models import server_paths_allowed
+from ..widgets.project_file import project_download
 
 _DEMO = "Demo: fictional news"
+
+_PAGE_SIZE = 10
 
 
 def render() -> None:
@@ -55,7 +56,7 @@ def _introduce(icon: str, title: str, text: str) -> None:
 
 
 def _open_demo() -> None:
-    from mbay_core.corpus._read import read_corpus
+    from mbay_core.corpus.read import read_corpus
 
     model = describe_model()
     earlier = (p for p in list_projects()[0] if (p.name, p.model_fingerprint) == (_DEMO, model.fingerprint))
@@ -79,3 +80,73 @@ def _import() -> None:
             open_in_this_tab(project.id)
             confirm("The project was imported.")
             go_to("overview")
+
+
+def render_projects(projects: list[Project], unreadable: list[Unreadable]) -> None:
+    st.subheader("Your projects", anchor=False)
+    if not projects and not unreadable:
+        st.caption("None yet. Each set of documents that you load becomes a project, and is listed here.")
+    rows, pages = st.container(gap="xsmall"), -(-len(projects) // _PAGE_SIZE)
+    page = st.pagination(pages) if pages > 1 else 1
+    with rows:
+        for project in projects[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]:
+            _project_row(project)
+        for damaged in unreadable:
+            _unreadable_row(damaged)
+
+
+def _project_row(project: Project) -> None:
+    is_open = project.id == st.session_state.get("project")
+    with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"project-{project.id}"):
+        with st.container(gap=None, key=f"name-{project.id}"):
+            show_text(project.name, limit=80)
+            facts = f"{len(project):,} documents · saved {project.changed.astimezone():%d %b %Y, %H:%M}"
+            show_text(facts + " · open in this tab" * is_open, muted=True)
+        if st.button("Open", key=f"open-{project.id}"):
+            if not is_open:
+                open_in_this_tab(project.id)
+            go_to("topics" if "topics" in project.revisions else "overview")
+        project_download(project, "Export", type="tertiary")
+        if st.button("Rename", key=f"rename-{project.id}", icon=":material/edit:", type="tertiary"):
+            _rename(project)
+        _delete_button(project.id, project.name)
+
+
+def _unreadable_row(project: Unreadable) -> None:
+    with st.container(border=True, key=f"project-{project.id}"):
+        with st.container(horizontal=True, vertical_alignment="center", key=f"name-{project.id}"):
+            show_text(project.name, limit=80)
+            _delete_button(project.id, project.name)
+        show_error(project.cause)
+
+
+def _delete_button(project_id: str, name: str) -> None:
+    if st.button("Delete", key=f"delete-{project_id}", icon=":material/delete:", type="tertiary"):
+        _confirm_deletion(project_id, name)
+
+
+@st.dialog("Rename the project")
+def _rename(project: Project) -> None:
+    with st.form("rename-project", border=False), errors_shown():
+        name = st.text_input("Name", project.name, max_chars=200)
+        if st.form_submit_button("Save", type="primary"):
+            project.rename(name)
+            confirm("The project was renamed.")
+            st.rerun()
+
+
+@st.dialog("Delete this project?")
+def _confirm_deletion(project_id: str, name: str) -> None:
+    show_text(name, limit=200)
+    st.markdown(
+        "Its topics, labels and classifiers go with it, for good. Your original files are not touched."
+    )
+    with st.container(horizontal=True), errors_shown():
+        if st.button("Keep it"):
+            st.rerun()
+        if st.button("Delete for good", type="primary"):
+            delete_project(project_id)
+            if st.session_state.get("project") == project_id:
+                open_in_this_tab(None)
+            confirm("The project was deleted.")
+            st.rerun()

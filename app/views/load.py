@@ -1,26 +1,46 @@
 """Choosing files, checking how they were understood, and taking them in."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus._limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.corpus._options import ReadOptions
-from mbay_core.corpus._preview import Preview, preview
-from mbay_core.corpus._sources import Upload
+from mbay_core.corpus.corpus import Corpus, Layout
+from mbay_core.corpus.encodings import ENCODING_NAMES
+from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
+from mbay_core.corpus.options import DELIMITERS, ReadOptions
+from mbay_core.corpus.read import Preview, preview
+from mbay_core.corpus.sources import Upload
+from mbay_core.text.languages import language_code, language_name
 
-from ..intake import take_in
-from ..progress import progress_bar
-from ..serving import server_paths_allowed
-from .load_corrections import corrected
-from .load_preview import show_documents, show_summary
+from ..notices import literal, progress_bar, shorten, show_error
+from ..widgets.intake import take_in
+from ..widgets.models import server_paths_allowed
 
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
 _FORMATS = (
     "Tables (CSV, TSV, Excel, ODS, JSON, Parquet) with a document in each row, single documents (text, "
     "Markdown, HTML, PDF, Word), or a zip or folder of these. Languages can be mixed."
 )
+
+_SHOWN_ROWS = 50
+_SHOWN_NOTES = 1_000
+_SHOWN_WARNINGS = 5
+_FORMAT_NAMES = {"delimited": "table", "json": "JSON", "parquet": "Parquet", "markdown": "Markdown"}
+
+_ROLES = ("language", "label", "date", "id", "split")
+# After one of these changes the table may have other columns, so the choice of columns starts afresh.
+_RESHAPING = ("sheets", "encoding", "delimiter", "quotes", "header_row", "text_unit")
+_DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
+_QUOTES = {"wrap": "Wrap cells", "text": "Are ordinary text"}
+_FOLDERS = {"label": "Labels", "language": "Languages", "ignore": "Of no meaning"}
+_TEXT_UNITS = {"file": "The whole file", "paragraph": "A paragraph", "line": "A line"}
 
 
 @dataclass
@@ -87,3 +107,189 @@ def _typed_path() -> tuple[list[Path | Upload], object]:
 
 def _suggested_name(first: Path | Upload) -> str:
     return first.name.split("/")[0].split(".")[0] or "Documents"
+
+
+_FORMAT_NAMES |= {"html": "HTML", "pdf": "PDF", "docx": "Word"}
+
+
+def show_summary(preview: Preview) -> None:
+    if preview.corpus is not None:
+        usable = int((preview.corpus.table["note"] == "").sum())
+        st.subheader(f"{usable:,} document{'s' * (usable != 1)}", anchor=False)
+        st.caption(
+            literal(" · ".join(filter(None, [_language_shares(preview.languages), _files(preview.layouts)])))
+        )
+    elif preview.question:
+        st.info(literal(preview.error), icon=":material/help:")
+        return  # the controls that answer it come next
+    else:
+        show_error(preview.error)
+    if preview.warnings:
+        lines = [f"- {literal(warning)}" for warning in preview.warnings[:_SHOWN_WARNINGS]]
+        st.warning("\n".join(lines) if len(lines) > 1 else lines[0][2:], icon=":material/warning:")
+    if more := preview.warnings[_SHOWN_WARNINGS:]:
+        with st.expander(f"{len(more):,} more to check"):
+            st.text("\n".join(more))
+
+
+def show_documents(corpus: Corpus) -> None:
+    table = corpus.table
+    unusable = table[table["note"] != ""]
+    rows = table.head(_SHOWN_ROWS)
+    columns = ["id", "text", *(name for name in ("language", "label", "split") if (table[name] != "").any())]
+    columns += ["date"] * bool(table["date"].notna().any()) + ["source"] * (table["source"].nunique() > 1)
+    if (rows["source"] == rows["id"]).all() and "source" in columns:
+        columns.remove("source")
+    _show_rows(rows[columns + corpus.metadata_columns[:30]])
+    if len(table) > _SHOWN_ROWS:
+        st.caption(f"The first {_SHOWN_ROWS} of {len(table):,} rows.")
+    if len(unusable):
+        with st.expander(f"{len(unusable):,} cannot be used, and why"):
+            _show_rows(unusable.head(_SHOWN_NOTES)[["source", "id", "note", "text"]], wide="note")
+            st.caption("They keep their place in exports, with this note and without a topic or label.")
+
+
+def _show_rows(rows: pd.DataFrame, wide: str = "text") -> None:
+    shown = rows.map(lambda cell: shorten(cell, 500) if isinstance(cell, str) else cell)
+    if "date" in rows.columns:
+        shown["date"] = rows["date"].dt.strftime("%Y-%m-%d %H:%M").str.removesuffix(" 00:00")
+    st.dataframe(
+        shown,
+        column_config={wide: st.column_config.TextColumn(width="large")},
+        height=min(248, 38 + 35 * len(rows)),
+        hide_index=True,
+        placeholder="",
+    )
+
+
+def _language_shares(shares: dict[str, float]) -> str:
+    named = [f"{name} {max(share, 0.01):.0%}" for name, share in list(shares.items())[:6]]
+    return ", ".join(named) + (f" and {len(shares) - 6} more" if len(shares) > 6 else "")
+
+
+def _files(layouts: list[Layout]) -> str:
+    kinds = Counter(map(_describe, layouts)).most_common(4)
+    return " · ".join(kind if len(layouts) == 1 else f"{count:,} × {kind}" for kind, count in kinds)
+
+
+def _describe(layout: Layout) -> str:
+    name = {character: name for name, character in DELIMITERS.items()}.get(layout.delimiter, layout.delimiter)
+    facts = [
+        layout.sheet and f"sheet “{layout.sheet}”",
+        layout.encoding.upper(),
+        name and ("one column" if name == "none" else f"{name}-separated"),
+    ]
+    kind = _FORMAT_NAMES.get(layout.format, layout.format)
+    return f"{kind} ({', '.join(filter(None, facts))})" if any(facts) else kind
+
+
+def corrected(options: ReadOptions, preview: Preview, scope: str) -> ReadOptions:
+    """Draw the controls, set to what was understood, and return the options as the user has left them."""
+    controls = _Controls(options, f"{scope}-{hash(options)}")
+    with st.container():
+        if preview.question == "date_order":
+            with st.container(horizontal=True):
+                for order, label in _DATE_ORDERS.items():
+                    if st.button(label, type="secondary" if order == "ymd" else "primary"):
+                        controls.changes["date_order"] = order
+        _columns(controls, preview)
+    stuck = bool(preview.error) and preview.question != "date_order"
+    with st.expander("More ways to correct the reading", expanded=stuck):
+        with st.container(horizontal=True):
+            _file_settings(controls, preview)
+        if options != ReadOptions() and st.button("Undo my corrections"):
+            return ReadOptions()
+    if any(field in controls.changes for field in _RESHAPING):
+        controls.changes |= {"text_columns": (), **{f"{role}_column": None for role in _ROLES}}
+    return replace(options, **controls.changes)
+
+
+class _Controls:
+    def __init__(self, options: ReadOptions, scope: str) -> None:
+        self.options, self.scope = options, scope
+        self.changes: dict[str, Any] = {}
+
+    def select(self, label: str, field: str, choices: dict[Any, str], found: Any = None) -> None:
+        """One of `choices`. If nothing was `found` to show, there is also "Automatic"."""
+        default = getattr(ReadOptions, field)
+        value = getattr(self.options, field)
+        if found is None:
+            choices = {default: "Automatic", **choices}
+        elif value == default:
+            value = found
+        values = list({**choices, value: ""})
+        place = st.selectbox(
+            label,
+            range(len(values)),
+            values.index(value),
+            format_func=lambda place: choices.get(values[place], str(values[place])),
+            key=f"{field}-{self.scope}",
+            width=180,
+        )
+        if values[place] != value:
+            self.changes[field] = values[place]
+
+    def several(self, label: str, field: str, choices: list[str], found: tuple[str, ...]) -> None:
+        current = list(getattr(self.options, field) or found)
+        offered = list(dict.fromkeys([*choices, *current]))
+        picked = st.multiselect(label, offered, current, key=f"{field}-{self.scope}", width=376)
+        # An emptied box waits for the next pick; reading again would put the automatic choice straight back.
+        if picked and picked != current:
+            self.changes[field] = tuple(picked)
+
+
+def _columns(controls: _Controls, preview: Preview) -> None:
+    names = list(dict.fromkeys(name for table in preview.tables for name in table.columns))
+    sheets = list(dict.fromkeys(name for table in preview.tables for name in table.sheets))
+    roles = preview.tables[0].roles if preview.tables else {}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if len(sheets) > 1:
+            controls.several("Sheets", "sheets", sheets, (preview.tables[0].sheet,))
+        if names:
+            controls.several("Text", "text_columns", names, roles.get("text", ()))
+        if len(controls.options.text_columns) > 1:
+            controls.select(
+                "Several text columns", "keep_apart", {False: "Join them", True: "Keep apart"}, False
+            )
+        for role in _ROLES[:3] if names else ():
+            _role(controls, role, names, roles)
+
+
+def _role(controls: _Controls, role: str, names: list[str], roles: dict[str, tuple[str, ...]]) -> None:
+    choices = {"": "(detect it)" if role == "language" else "(none)"} | {name: name for name in names}
+    controls.select(
+        f"{role.capitalize()} column", f"{role}_column", choices, next(iter(roles.get(role, ())), "")
+    )
+
+
+def _file_settings(controls: _Controls, preview: Preview) -> None:
+    formats = {layout.format for layout in preview.layouts}
+    anything = bool(preview.error) and not formats
+    if preview.tables:
+        names = list(dict.fromkeys(name for table in preview.tables for name in table.columns))
+        for role in _ROLES[3:]:
+            _role(controls, role, names, preview.tables[0].roles)
+        controls.select("In dates", "date_order", _DATE_ORDERS)
+    controls.select("Language of all", "language", _language_choices())
+    if anything or any(layout.encoding for layout in preview.layouts):
+        controls.select("Encoding", "encoding", ENCODING_NAMES)
+    if anything or formats & {"delimited", "text"}:
+        controls.select("Between cells", "delimiter", {name: name.capitalize() for name in DELIMITERS})
+    if anything or "delimited" in formats:
+        controls.select("Quotation marks", "quotes", _QUOTES)
+    if anything or formats & {"delimited", "workbook"}:
+        controls.select("Header", "header_row", {0: "None"} | {row: f"Row {row}" for row in range(1, 51)})
+    if "text" in formats or controls.options.text_unit != "auto" or any(map(_is_txt, preview.tables)):
+        controls.select("A document is", "text_unit", _TEXT_UNITS)
+    if preview.has_subfolders:
+        controls.select("Subfolders are", "folders", _FOLDERS)
+
+
+def _is_txt(layout: Layout) -> bool:
+    return layout.source.lower().endswith(".txt")
+
+
+@cache
+def _language_choices() -> dict[str, str]:
+    codes = {language_code(first + second) for first, second in product(ascii_lowercase, repeat=2)}
+    return {code: language_name(code) for code in sorted(filter(None, codes), key=language_name)}

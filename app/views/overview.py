@@ -5,21 +5,21 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core._posteriors import LOW_COVERAGE
-from mbay_core.project._overview import (
+from mbay_core.explore.overview import (
     LOW_CONFIDENCE,
     document_report,
     language_report,
     mistaken_languages,
     reasons_not_placed,
 )
+from mbay_core.posteriors import LOW_COVERAGE
 
-from ..figures.overview import coverage_figure
+from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
-from ..intake import start_again
 from ..navigation import go_to
-from ..safe_text import literal, shorten
-from ..state import Workspace, empty_state, require_workspace
+from ..notices import literal, shorten
+from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.intake import start_again
 
 _PAGE_ROWS = 100
 _COVERAGE = "The share of words that the model knows, whole or through their stems and parts."

@@ -3,16 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify._labelling import Labelling
-from mbay_core.classify._labels import label_key, split_labels
-from mbay_core.classify._verdicts import NO_CLASS, UNSURE
-from mbay_core.corpus._write import csv_bytes
+from mbay_core.classify.confidence import NO_CLASS, UNSURE
+from mbay_core.classify.examples import split_labels
+from mbay_core.classify.labelling import Labelling
+from mbay_core.corpus.corpus import label_key
+from mbay_core.corpus.write import csv_bytes
 
-from ..label_state import current_labels, save_labelling, stored_labelling
-from ..label_widgets import fresh_key
-from ..safe_text import literal, shorten
-from ..state import Workspace, empty_state, require_workspace
-from .classify_document import show_document
+from ..notices import literal, shorten
+from ..state.labels import current_labels, save_labelling, stored_labelling
+from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.labels import fresh_key, show_document
 
 _BUTTONS = 8
 

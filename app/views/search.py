@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.text._languages import language_name
-from mbay_core.topics._search import SearchIndex, containing, infer_query, query_language
-from mbay_core.topics._search_words import nearest_words
+from mbay_core.explore.search import SearchIndex, containing, infer_query
+from mbay_core.model.language_guess import query_language
+from mbay_core.model.lexicon import nearest_words
+from mbay_core.text.languages import language_name
 
-from ..document_list import LIKE, list_documents
-from ..notices import errors_shown
-from ..safe_text import literal, show_text
-from ..state import Workspace, require_workspace
+from ..notices import errors_shown, literal, show_text
+from ..state.workspace import Workspace, require_workspace
+from ..widgets.documents import LIKE, list_documents
 
 _HITS = 100
 _QUERY, _LANGUAGE, _EXACT = "search:query", "search:language", "search:exact"

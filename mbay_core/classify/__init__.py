@@ -1,1 +1,1 @@
-"""Classifiers and transfer evaluation. Private: see `mbay_core` for the public names."""
+"""Classifiers, and how well their labels carry between languages."""

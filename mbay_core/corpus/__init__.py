@@ -1,1 +1,1 @@
-"""Files to documents and parallel text. Private: see `mbay_core` for the public names."""
+"""Files to documents and parallel text."""

@@ -1,1 +1,1 @@
-"""The MBay model: objective, training, inference, storage. Private: see `mbay_core` for the public names."""
+"""The MBay model as the paper has it: its parameters, its bound, and inference."""

@@ -1,1 +1,1 @@
-"""Tokens, languages and vocabularies. Private: see `mbay_core` for the public names."""
+"""Tokens, languages and vocabularies."""

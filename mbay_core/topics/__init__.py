@@ -1,1 +1,1 @@
-"""Clustering, topic words, the map. Private: see `mbay_core` for the public names."""
+"""Finding, naming and editing topics."""

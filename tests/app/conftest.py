@@ -2,18 +2,18 @@ from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import pytest
+from mbay_app.project.home import start_project
 
 from mbay_core import train
-from mbay_core._progress import silent
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.project._shelf import start_project
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import silent
 
 
 @pytest.fixture
 def listen_on(monkeypatch):
     """Pretends that the server has this address."""
     return lambda address: monkeypatch.setattr(
-        "mbay_app.serving.st", SimpleNamespace(get_option={"server.address": address}.get)
+        "mbay_app.widgets.models.st", SimpleNamespace(get_option={"server.address": address}.get)
     )
 
 
@@ -49,6 +49,6 @@ def jobs(monkeypatch):
         run.arguments = arguments
         started.append(run)
 
-    monkeypatch.setattr("mbay_app.progress.start_job", start_job)
-    monkeypatch.setattr("mbay_app.views.models_forms.start_job", start_job)
+    monkeypatch.setattr("mbay_app.widgets.jobs.start_job", start_job)
+    monkeypatch.setattr("mbay_app.views.models.start_job", start_job)
     return started

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from mbay_app.project.models import shelve_model
 
 from mbay_core import Corpus, MBayError, Model
-from mbay_core._storage import Store
-from mbay_core.classify import _comparison
-from mbay_core.classify._comparison import Comparison, compare_models
-from mbay_core.classify._transfer import Protocol, evaluate_transfer
-from mbay_core.model import _teacher
-from mbay_core.project._models import shelve_model
+from mbay_core.classify import comparison as comparison_module
+from mbay_core.classify.comparison import Comparison, compare_models
+from mbay_core.classify.transfer import Protocol, evaluate_transfer
+from mbay_core.storage import Store
+from mbay_core.training import teacher
 from tests.app.pages import choose, press, show, texts, widget
 
 
@@ -49,13 +49,13 @@ def test_each_model_scores_as_it_would_alone_on_the_documents_that_all_place(tab
 
 
 def test_all_models_train_and_test_on_the_same_rows_of_one_sample(table, loaders, monkeypatch):
-    seen, run = [], _comparison.run_experiment
+    seen, run = [], comparison_module.run_experiment
 
     def noting(experiment, *others):
         seen.append([(trial.train.tolist(), trial.test.tolist()) for trial in experiment.trials])
         return run(experiment, *others)
 
-    monkeypatch.setattr(_comparison, "run_experiment", noting)
+    monkeypatch.setattr(comparison_module, "run_experiment", noting)
     large = pd.concat([table] * 3, ignore_index=True)
     comparison = compare_models(loaders, large, "GLC", Protocol(splits=2, most_documents=60))
 
@@ -92,7 +92,7 @@ def test_the_page_shows_one_colour_scale_the_difference_and_what_was_left_out(
 
 
 def test_a_sentence_transformer_is_asked_for_in_each_chosen_way(table, project_of, jobs, monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: True)
+    monkeypatch.setattr(teacher, "find_spec", lambda name: True)
     app = comparing(project_of(table[["text", "language", "label"]]))
     widget(app.multiselect, "And with sentence-transformers").set_value(["LaBSE"]).run()
     widget(app.get("button_group"), "Long documents").set_value(["truncate", "average"])
@@ -105,8 +105,8 @@ def test_a_sentence_transformer_is_asked_for_in_each_chosen_way(table, project_o
 
 
 def test_no_folder_is_read_while_serving_to_others(table, project_of, jobs, monkeypatch, listen_on, tmp_path):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: True)
-    monkeypatch.setattr("mbay_app.views.transfer_rivals.TRANSFORMERS", [str(tmp_path)])
+    monkeypatch.setattr(teacher, "find_spec", lambda name: True)
+    monkeypatch.setattr("mbay_app.views.transfer_setup.TRANSFORMERS", [str(tmp_path)])
     listen_on("0.0.0.0")
     app = comparing(project_of(table[["text", "language", "label"]]))
     widget(app.multiselect, "And with sentence-transformers").set_value([str(tmp_path)]).run()
@@ -116,7 +116,7 @@ def test_no_folder_is_read_while_serving_to_others(table, project_of, jobs, monk
 
 
 def test_without_the_extra_the_page_gives_the_command(table, project_of, monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: None)
+    monkeypatch.setattr(teacher, "find_spec", lambda name: None)
 
     app = comparing(project_of(table[["text", "language", "label"]]))
 

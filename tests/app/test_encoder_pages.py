@@ -6,10 +6,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from mbay_app.navigation import VIEWS
+from mbay_app.project.home import open_project
+from mbay_app.project.models import list_models, shelve_model
 
-from mbay_core.model import _card, _teacher
-from mbay_core.project._models import list_models, shelve_model
-from mbay_core.project._shelf import open_project
+from mbay_core.model import card
+from mbay_core.training import teacher
 from tests.app.pages import choose, html_of, press, show, texts, widget
 
 
@@ -19,8 +20,8 @@ def project(request, project_of, toy_world, bicvm_folder, monkeypatch, jobs):
     table = pd.concat([toy_world.documents(10, code) for code in ("en", "de")], ignore_index=True)
     project = project_of(table.assign(date=pd.date_range("2024-01-01", periods=len(table))), bicvm_folder)
     if request.param == "any language":
-        summary = replace(_card.describe_model(bicvm_folder), encoder="st", languages=())
-        monkeypatch.setattr("mbay_app.state.describe_model", lambda folder: summary)
+        summary = replace(card.describe_model(bicvm_folder), encoder="st", languages=())
+        monkeypatch.setattr("mbay_app.state.workspace.describe_model", lambda folder: summary)
     show("topics", project)
     press(show("classify", project), "Train")
     return project
@@ -76,16 +77,16 @@ def test_the_models_page_trains_another_encoder_and_grows_only_mbay(home, toy_wo
 def test_a_project_starts_with_the_chosen_encoder(project_of, toy_world, bicvm_folder, monkeypatch):
     shelve_model(bicvm_folder, "Mine")
     opened = []
-    monkeypatch.setattr("mbay_app.intake._show", opened.append)
+    monkeypatch.setattr("mbay_app.widgets.intake._show", opened.append)
     app = show("overview", project_of(toy_world.documents(2, "en")))
     widget(app.selectbox, "Model").set_value("Mine").run()
     press(app, "Create project")
 
-    assert _card.describe_model(open_project(opened[0]).model_folder).encoder == "bicvm-add"
+    assert card.describe_model(open_project(opened[0]).model_folder).encoder == "bicvm-add"
 
 
 def test_the_models_page_adds_a_sentence_transformer_by_a_job(home, jobs, monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: True)
+    monkeypatch.setattr(teacher, "find_spec", lambda name: True)
     app = show("models")
     choose(app, "How", "A sentence-transformer")
     widget(app.selectbox, "Long documents").set_value("average")

@@ -7,14 +7,14 @@ import time
 
 import pandas as pd
 import pytest
-from mbay_app import intake
 from mbay_app.navigation import VIEWS
+from mbay_app.project import models as models_module
+from mbay_app.project.home import list_projects, open_project
+from mbay_app.project.jobs import list_jobs
+from mbay_app.widgets import intake
 
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.model import _teacher
-from mbay_core.project import _models
-from mbay_core.project._jobs import list_jobs
-from mbay_core.project._shelf import list_projects, open_project
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.training import teacher
 from tests.app.pages import press, show, texts
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -51,9 +51,9 @@ def test_a_damaged_project_is_named_and_closed(project_of, toy_world):
 def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypatch):
     def render():
         import streamlit as st
-        from mbay_app.state import require_workspace
+        from mbay_app.state.workspace import require_workspace
 
-        from mbay_core._storage import Bundle
+        from mbay_core.storage import Bundle
 
         if st.button("Save"):
             require_workspace().save_part("notes", Bundle())
@@ -89,7 +89,7 @@ def test_a_large_corpus_is_placed_by_a_job(toy_world, monkeypatch):
 
 
 def test_without_the_teacher_the_models_page_gives_the_command(monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: None)
+    monkeypatch.setattr(teacher, "find_spec", lambda name: None)
 
     app = show("models")
 
@@ -106,7 +106,7 @@ def test_a_model_from_a_folder_is_listed_and_outlives_the_folder(toy_model, tmp_
     press(app, "Add the model")
     shutil.rmtree(tmp_path / "made elsewhere")
 
-    _, own = _models.list_models()
+    _, own = models_module.list_models()
     assert (own.name, own.summary.fingerprint) == ("made elsewhere", toy_model.fingerprint)
 
 

@@ -2,20 +2,20 @@
 
 import pytest
 import streamlit as st
-from mbay_app.serving import server_paths_allowed
+from mbay_app.widgets.models import server_paths_allowed
 from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
 from mbay_core import MBayError
-from mbay_core.cli import _app
-from mbay_core.cli._main import cli
+from mbay_core.cli import serve
+from mbay_core.cli.main import cli
 
 
 @pytest.fixture
 def start(monkeypatch):
     flags = []
-    monkeypatch.setattr(_app, "_serve", flags.extend)
+    monkeypatch.setattr(serve, "_serve", flags.extend)
     return lambda *arguments: (CliRunner().invoke(cli, ["app", *arguments], catch_exceptions=False), flags)
 
 
@@ -43,7 +43,7 @@ def test_vetting_an_unknown_origin_asks_no_outside_service(monkeypatch):
     assert not is_url_from_allowed_origins("http://other.example") and asked
     asked.clear()
 
-    _app._serve([])
+    serve._serve([])
 
     assert not is_url_from_allowed_origins("http://other.example") and not asked
 

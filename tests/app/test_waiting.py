@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from mbay_app import preparing
-from mbay_app.memory import Recent
 from mbay_app.navigation import VIEWS
+from mbay_app.state.workspace import Recent
 
 from mbay_core import Topics
-from mbay_core.topics._saving import topic_parts
+from mbay_core.topics.saving import topic_parts
 from tests.app.pages import press, show
 
 _IN_A_NEW_PROCESS = """
@@ -29,7 +29,7 @@ project = open_project(sys.argv[1])
 for view in ("home", "load", "models"):
     show(view), show(view, project)
 print(imported())
-with patch("mbay_app.progress.start_job") as start_job:
+with patch("mbay_app.widgets.jobs.start_job") as start_job:
     pages = {view: show(view, project) for view in VIEWS}
 print(imported())
 assert start_job.call_args.args[1] == "Computing the UMAP layout"
@@ -56,7 +56,7 @@ def test_the_first_screen_imports_no_torch_and_no_page_imports_umap(project):
 def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkeypatch):
     def render():
         from mbay_app.preparing import preparing_afterwards
-        from mbay_app.state import require_workspace
+        from mbay_app.state.workspace import require_workspace
 
         with preparing_afterwards(require_workspace()):
             pass
@@ -70,15 +70,15 @@ def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkey
         if thread.name == "preparing":
             thread.join()
     for costly in (
-        "mbay_core.topics._outcome.outcome",
-        "mbay_core.topics._topics.rank_words",
-        "mbay_core.topics._topics.stability",
-        "mbay_core.topics._map.DocumentMap.fit",
-        "mbay_core.topics._search.SearchIndex.build",
-        "mbay_core.classify._labelling.Labelling.results",
+        "mbay_core.topics.assignment.outcome",
+        "mbay_core.topics.topics.rank_words",
+        "mbay_core.topics.topics.stability",
+        "mbay_core.explore.map.DocumentMap.fit",
+        "mbay_core.explore.search.SearchIndex.build",
+        "mbay_core.classify.labelling.Labelling.results",
         "mbay_app.views.overview.document_report",
         "mbay_app.views.map.hover_texts",
-        "mbay_app.views.map_overlays.group_ellipse",
+        "mbay_app.views.map.group_ellipse",
     ):
         monkeypatch.setattr(costly, refuse)
 

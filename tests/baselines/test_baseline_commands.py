@@ -1,7 +1,7 @@
 import pytest
 
 from mbay_core import MBayError, Model
-from mbay_core.model._card import describe_model
+from mbay_core.model.card import describe_model
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from mbay_core import MBayError, train
-from mbay_core.baselines import _bicvm_training
-from mbay_core.baselines._bicvm import compose_add, compose_bi, margin_loss
-from mbay_core.baselines._pairs import read_rows
-from mbay_core.baselines._sequences import Sequences
-from mbay_core.classify._averaged_perceptron import averaged_weights
+from mbay_core.baselines import bicvm
+from mbay_core.baselines.base import Sequences
+from mbay_core.baselines.bicvm import compose_add, compose_bi, margin_loss
+from mbay_core.baselines.pairs import read_rows
+from mbay_core.classify.estimators import averaged_weights
 
 VECTORS = torch.tensor([[0.5], [-1.0], [2.0]])
 SENTENCES = Sequences.of([[0, 1, 2], [], [2], [1, 1], []])
@@ -41,9 +41,9 @@ def test_the_margin_loss_of_a_case_worked_out_on_paper():
 def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(documents):
     one, other = [[0, 1], [1, 2, 2], [3], [0, 3]], [[4, 5], [5], [6, 7], [7, 4]]
     start = np.random.default_rng(0).normal(size=(9, 3))  # the last word is in no sentence
-    trainer = _bicvm_training.Trainer(compose_bi, start, noise=2)
+    trainer = bicvm.Trainer(compose_bi, start, noise=2)
     vectors = torch.tensor(start, requires_grad=True)
-    adagrad = torch.optim.Adagrad([vectors], _bicvm_training._LEARNING_RATE)
+    adagrad = torch.optim.Adagrad([vectors], bicvm._LEARNING_RATE)
 
     def bi(parts):
         return sum(torch.tanh(before + part) for before, part in zip([0, *parts], parts, strict=False))
@@ -53,7 +53,7 @@ def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(document
         return [bi([composed[n] for n in own]) / len(own) for own in documents] if documents else composed
 
     for _ in range(3):
-        loss = _bicvm_training._PENALTY / 2 * vectors[:8].square().sum()
+        loss = bicvm._PENALTY / 2 * vectors[:8].square().sum()
         for a, b in ((side(one), side(other)), (side(other), side(one))):
             for i in range(len(a)):
                 for noise in (b[(i + 1) % len(a)], b[(i + 2) % len(a)]):
@@ -69,13 +69,13 @@ def test_common_words_are_dropped_more_often_and_each_language_is_judged_alone()
     words = pd.DataFrame({"language": ["en", "en", "de"]})
     sentences = {"en": Sequences.of([[0, 0, 0, 1]]), "de": Sequences.of([[2] * 50])}
     wanted = [0.7 / (1 + times_the_average / 15) for times_the_average in (1.5, 0.5, 1)]
-    assert _bicvm_training._chances(words, sentences).tolist() == pytest.approx(wanted)
+    assert bicvm._chances(words, sentences).tolist() == pytest.approx(wanted)
 
 
 def test_documents_follow_the_doc_column_and_long_ones_are_cut():
     document = np.array([0, 2, 0, -1, 2, *[5] * 20])
-    link = _bicvm_training.Link("en", "de", np.arange(len(document)))
-    found = _bicvm_training._documents(link, document)
+    link = bicvm.Link("en", "de", np.arange(len(document)))
+    found = bicvm._documents(link, document)
     rows = [own.tolist() for own in np.split(found.items, found.bounds[1:-1])]
     assert rows == [[0, 2], [1, 4], list(range(5, 21)), list(range(21, 25))]
 

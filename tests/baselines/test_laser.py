@@ -4,10 +4,8 @@ import torch
 from scipy.special import expit, logsumexp
 
 from mbay_core import MBayError, train
-from mbay_core.baselines._laser import Encoder, padded
-from mbay_core.baselines._laser_training import LaserSettings, Translator
-from mbay_core.baselines._sequences import Sequences
-from mbay_core.baselines._subwords import Splitter, learn_pieces
+from mbay_core.baselines.base import Sequences
+from mbay_core.baselines.laser import Encoder, LaserSettings, Splitter, Translator, learn_pieces, padded
 
 CPU = torch.device("cpu")
 

@@ -7,10 +7,9 @@ import pytest
 import torch
 
 from mbay_core import MBayError, Model
-from mbay_core.baselines._pretrained import _even_cuts
-from mbay_core.baselines._pretrained_files import full_name
-from mbay_core.model import _teacher
-from mbay_core.model._card import describe_model
+from mbay_core.baselines.transformer import _even_cuts, full_name
+from mbay_core.model.card import describe_model
+from mbay_core.training import teacher
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +100,7 @@ def test_names(tmp_path):
 
 
 def test_without_the_extra_there_is_an_install_hint(monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: None)
+    monkeypatch.setattr(teacher, "find_spec", lambda name: None)
     with pytest.raises(MBayError, match="--extra teacher"):
         Model.load("st:LaBSE")
 
@@ -126,7 +125,7 @@ def test_minilm_in_embed_classify_transfer_and_search(minilm, table_from, tmp_pa
             tmp_path / f"{code}.csv", index=False
         )
     # Loading takes longer than all the rest.
-    monkeypatch.setattr("mbay_core.baselines._pretrained._load", lambda *_: minilm._encoder)
+    monkeypatch.setattr("mbay_core.baselines.transformer._load", lambda *_: minilm._encoder)
 
     def table_of(*arguments):
         return table_from(*arguments, "--model", "st:MiniLM")

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks._mining import candidates, margins, mining_f1
 from benchmarks._results_page import render_page
-from mbay_core.baselines._retrieval import finds
+from mbay_core.baselines.pairs import finds
 
 
 def test_a_tie_or_an_unplaced_text_finds_nothing():

@@ -10,9 +10,8 @@ import pytest
 import torch
 
 from mbay_core import MBayError, Model, train
-from mbay_core.baselines._pairs import read_pairs
-from mbay_core.baselines._retrieval import directions, finds
-from mbay_core.model._card import describe_model
+from mbay_core.baselines.pairs import directions, finds, read_pairs
+from mbay_core.model.card import describe_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {
@@ -129,7 +128,7 @@ def test_one_pair_of_sentences_is_refused():
 def test_the_main_path_and_a_summary_import_no_baseline():
     code = f"""
 import sys
-import mbay_core.cli._main
+import mbay_core.cli.main
 from mbay_core.model._card import describe_model
 assert describe_model({str(FIXTURES / "laser")!r}).encoder == "laser"
 assert describe_model("st:LaBSE").languages == ()

@@ -2,11 +2,11 @@ import csv
 import io
 
 import pandas as pd
+from mbay_app.project.folders import remove_folder
+from mbay_app.project.models import list_models, shelve_model
 from playwright.sync_api import expect
 
 from mbay_core import train
-from mbay_core.project._folders import remove_folder
-from mbay_core.project._models import list_models, shelve_model
 
 NAME = "=1+1 <img src=//example.invalid/a> ![b](//example.invalid/b)"
 

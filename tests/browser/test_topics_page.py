@@ -1,8 +1,8 @@
 import pandas as pd
+from mbay_app.project.home import grow_project
 from playwright.sync_api import expect
 
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.project._shelf import grow_project
+from mbay_core.corpus.corpus import Corpus
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"
 

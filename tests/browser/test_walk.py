@@ -6,11 +6,11 @@ import re
 import zipfile
 
 import pandas as pd
+from mbay_app.project.home import list_projects
+from mbay_app.project.models import list_models
 from playwright.sync_api import expect
 
-from mbay_core.classify._labelling import Labelling
-from mbay_core.project._models import list_models
-from mbay_core.project._shelf import list_projects
+from mbay_core.classify.labelling import Labelling
 
 IMAGE = "![](http://example.invalid/a.png)"
 MARKUP = f"<script>alert(1)</script> <img src=//example.invalid/b> {IMAGE} $x$"

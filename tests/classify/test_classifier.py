@@ -10,11 +10,11 @@ from scipy.special import logit
 from sklearn.metrics import f1_score
 
 from mbay_core import Classifier, MBayError, Posteriors
-from mbay_core.classify._explanation import explain
-from mbay_core.classify._labels import tidy_labels
-from mbay_core.classify._methods import METHODS
-from mbay_core.classify._metrics import calibration_error, errors_removed, macro_f1
-from mbay_core.classify._names import parse_names
+from mbay_core.classify.confidence import calibration_error, errors_removed, macro_f1
+from mbay_core.classify.examples import tidy_labels
+from mbay_core.classify.explanation import explain
+from mbay_core.classify.methods import METHODS
+from mbay_core.classify.names import parse_names
 from tests.classify.planted import DIM, planted
 
 MODEL = SimpleNamespace(fingerprint="planted")

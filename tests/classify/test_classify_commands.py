@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from mbay_core import MBayError, _spool
-from mbay_core.classify import _examples
-from mbay_core.cli._main import cli
-from mbay_core.cli._reading import Reading
+from mbay_core import MBayError, spool
+from mbay_core.classify import examples
+from mbay_core.cli.main import cli
+from mbay_core.cli.options import Reading
 
 
 @pytest.fixture
@@ -52,19 +52,19 @@ def test_results_are_the_same_when_posteriors_wait_on_disk(run, monkeypatch):
     monkeypatch.setattr(Reading.chunks, "__defaults__", (30,))
     arguments = ("classify", "docs.csv", "--train", "labelled.csv", "--probabilities")
     in_memory, _ = run(*arguments)
-    monkeypatch.setattr(_spool, "_BYTES_IN_MEMORY", 3000)
+    monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 3000)
     pd.testing.assert_frame_equal(run(*arguments)[0], in_memory)
 
     def fill_the_disk(*_, **__):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(_spool.np, "save", fill_the_disk)
+    monkeypatch.setattr(spool.np, "save", fill_the_disk)
     with pytest.raises(MBayError, match="set TMPDIR"):
         run(*arguments)
 
 
 def test_many_examples_are_sampled_and_the_unusable_still_counted(run, monkeypatch):
-    monkeypatch.setattr(_examples, "_MOST_EXAMPLES", 44)
+    monkeypatch.setattr(examples, "_MOST_EXAMPLES", 44)
     result, log = run("classify", "docs.csv", "--train", "labelled.csv")
     assert (result["label"] == pd.read_csv("labelled.csv")["label"]).mean() > 0.9
     assert log.count("Trained on a sample") == 1

@@ -8,9 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
 
 from mbay_core import Classifier, MBayError, Posteriors
-from mbay_core.classify._gaussian import GaussianClassifier
-from mbay_core.classify._logistic import LogisticClassifier
-from mbay_core.classify._methods import METHODS, make_estimator
+from mbay_core.classify.estimators import GaussianClassifier, LogisticClassifier
+from mbay_core.classify.methods import METHODS, make_estimator
 from tests.classify.planted import DIM, planted
 
 

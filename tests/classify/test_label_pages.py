@@ -3,12 +3,12 @@
 import pandas as pd
 import pytest
 from mbay_app.figures.classify import highlighted_text
+from mbay_app.project.home import grow_project, start_project
+from mbay_app.project.tasks import measure_project
 
 from mbay_core import Corpus, MBayError, Topics
-from mbay_core.classify._labelling import Labelling
-from mbay_core.classify._project_transfer import measure_project
-from mbay_core.project._shelf import grow_project, start_project
-from mbay_core.topics._saving import topic_parts
+from mbay_core.classify.labelling import Labelling
+from mbay_core.topics.saving import topic_parts
 from tests.app.pages import choose, press, show, widget
 
 

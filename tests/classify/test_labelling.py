@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from mbay_core import Posteriors
-from mbay_core._storage import Store
-from mbay_core.classify import _labelling
-from mbay_core.classify._labelling import Labelling, Recipe
-from mbay_core.classify._names import Names
+from mbay_core.classify import labelling as labelling_module
+from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.classify.names import Names
+from mbay_core.storage import Store
 from tests.classify.planted import DIM, planted
 
 POINTS, TABLE = planted((20, 20, 20), ("en", "de"), noise=0.8)
@@ -37,7 +37,7 @@ def test_a_correction_retrains_and_can_be_taken_back(labelling):
 
 def test_a_large_project_catches_up_after_a_correction(labelling, monkeypatch):
     whole = labelling.correct(70, "money", POINTS)
-    monkeypatch.setattr(_labelling, "_REFRESHED_AT_ONCE", 10)
+    monkeypatch.setattr(labelling_module, "_REFRESHED_AT_ONCE", 10)
     partial = labelling.correct(70, "money", POINTS)
     assert partial.judged["current"].sum() == 10
     pd.testing.assert_frame_equal(partial.up_to_date(POINTS).judged, whole.judged, atol=1e-5)

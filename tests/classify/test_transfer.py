@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 
 from mbay_core import MBayError
-from mbay_core._storage import Store
-from mbay_core.classify._curve import learning_curve
-from mbay_core.classify._transfer import Experiment, Protocol, evaluate_transfer
-from mbay_core.classify._transfer_results import Transfer
+from mbay_core.classify.transfer import Experiment, Protocol, Transfer, evaluate_transfer, learning_curve
+from mbay_core.storage import Store
 from tests.classify.planted import planted
 
 LANGUAGES = ("de", "en", "fr")

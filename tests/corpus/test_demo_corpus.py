@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from mbay_core._assets import assets_folder
-from mbay_core.corpus._read import read_corpus
-from mbay_core.text._detection import assign_languages
+from mbay_core.assets import assets_folder
+from mbay_core.corpus.read import read_corpus
+from mbay_core.text.detection import assign_languages
 
 
 @pytest.fixture(scope="module")

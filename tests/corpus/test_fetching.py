@@ -13,12 +13,12 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks._data import labelled
-from mbay_core._errors import MBayError
-from mbay_core.cli._main import cli
-from mbay_core.corpus import _fetch, _fetch_download
-from mbay_core.corpus._fetch_names import flores_tag, ntrex_file
-from mbay_core.corpus._parallel import read_parallel
-from mbay_core.corpus._read import read_corpus
+from mbay_core.cli.main import cli
+from mbay_core.corpus import fetch as fetch_module
+from mbay_core.corpus.fetch import flores_tag, ntrex_file
+from mbay_core.corpus.parallel import read_parallel
+from mbay_core.corpus.read import read_corpus
+from mbay_core.errors import MBayError
 
 SPLITS = ("train", "dev", "test")
 NTREX = "/NTREX-128/newstest2019-"
@@ -75,8 +75,8 @@ def made_up_sources(address):
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(_fetch, "ADDRESSES", {})
-    monkeypatch.setattr(_fetch, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(fetch_module, "ADDRESSES", {})
+    monkeypatch.setattr(fetch_module, "cache_folder", lambda: tmp_path)
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_offline_says_so_unless_the_files_are_there(server, closed_port, argumen
 
 
 def test_a_silent_server_does_not_hang_the_command(closed_port, monkeypatch):
-    monkeypatch.setattr(_fetch_download, "_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(fetch_module, "_TIMEOUT_SECONDS", 0.05)
     closed_port.listen()
     with pytest.raises(MBayError, match="server is down"):
         fetch(address_of(closed_port), "sib200")
@@ -245,7 +245,7 @@ def test_a_damaged_cache_and_an_unwritable_folder_are_named(server, tmp_path):
 
 def test_progress_counts_the_bytes_as_sent(server):
     server.compressing, steps = True, []
-    content = _fetch_download.download(server.address + OPUS_ZIP, "Books", lambda *step: steps.append(step))
+    content = fetch_module.download(server.address + OPUS_ZIP, "Books", lambda *step: steps.append(step))
     sent = len(gzip.compress(content))
     assert content == server.files[OPUS_ZIP]
     assert steps == [("Downloading Books", 0, 0), ("Downloading Books", sent, sent)]

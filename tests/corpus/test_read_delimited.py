@@ -6,7 +6,7 @@ import lzma
 import pytest
 
 from mbay_core import MBayError, read_corpus
-from mbay_core.corpus._read import iter_corpus
+from mbay_core.corpus.read import iter_corpus
 from tests.corpus.samples import (
     HEADER,
     ROWS,

@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 
 from mbay_core import MBayError, read_corpus
-from mbay_core.corpus import _limits
-from mbay_core.corpus._sources import Upload
+from mbay_core.corpus import limits
+from mbay_core.corpus.sources import Upload
 from tests.corpus.samples import put, read, texts_of, zipped
 
 # The cap is on address space, of which each thread reserves plenty.
@@ -76,8 +76,8 @@ def test_what_is_past_a_limit_is_refused_within_2_gb_of_memory(tmp_path):
 
 
 def test_the_number_of_files_in_an_archive_and_the_size_of_an_upload(tmp_path, monkeypatch):
-    monkeypatch.setattr(_limits, "ARCHIVE_FILES", 2)
-    monkeypatch.setattr(_limits, "UPLOAD_BYTES", 10)
+    monkeypatch.setattr(limits, "ARCHIVE_FILES", 2)
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 10)
     with pytest.raises(MBayError, match="holds 3 files, and the limit for an archive is 2"):
         read(tmp_path, "a.zip", zipped({f"{number}.txt": "Some words" for number in range(3)}))
     with pytest.raises(MBayError, match="limit for an upload"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mbay_core import MBayError
-from mbay_core.corpus._parallel import read_parallel
+from mbay_core.corpus.parallel import read_parallel
 from tests.corpus.samples import delimited, put, unquoted, workbook, zipped
 
 SIDES = {

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mbay_core import MBayError, read_corpus
-from mbay_core.corpus._parallel import read_parallel
-from mbay_core.corpus._sources import Upload
+from mbay_core.corpus.parallel import read_parallel
+from mbay_core.corpus.sources import Upload
 from tests.corpus.samples import (
     HEADER,
     ROWS,

@@ -5,8 +5,8 @@ import typer
 from typer.testing import CliRunner
 
 from mbay_core import read_corpus
-from mbay_core.cli._reading import _FLAGS, DocumentsArgument, Reading, reading_flags
-from mbay_core.corpus._options import ReadOptions
+from mbay_core.cli.options import _FLAGS, DocumentsArgument, Reading, reading_flags
+from mbay_core.corpus.options import ReadOptions
 from tests.corpus.samples import put
 
 

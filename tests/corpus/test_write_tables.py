@@ -7,7 +7,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from mbay_core import MBayError, read_corpus
-from mbay_core.corpus._write import SUFFIXES, csv_bytes, write_chunks, write_table, xlsx_bytes
+from mbay_core.corpus.write import SUFFIXES, csv_bytes, write_chunks, write_table, xlsx_bytes
 from tests.corpus.samples import HEADER, ROWS, rows_of
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@name", "\t=1+1", "＝1+1", '=HYPERLINK("https://example.org")']

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mbay_core import Topics
-from mbay_core.corpus._corpus import Corpus
+from mbay_core.corpus.corpus import Corpus
 
 
 @pytest.fixture(scope="package")

@@ -7,12 +7,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from mbay_core import MBayError, Topics
-from mbay_core._palette import topic_colour
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.project._export import documents_table, embeddings_bytes, topics_table
-from mbay_core.project._filters import Filters
-from mbay_core.project._report import report_bytes, write_report
-from mbay_core.topics._map_project import as_topics_see
+from mbay_core.assets import topic_colour
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.explore.map import as_topics_see
+from mbay_core.explore.overview import Filters
+from mbay_core.explore.report import report_bytes, write_report
+from mbay_core.explore.tables import documents_table, embeddings_bytes, topics_table
 
 MARKUP = '"></title></style><script>alert(1)</script><img src="x.png">{{ 7*7 }}'
 

@@ -8,11 +8,10 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from mbay_core import MBayError, Posteriors
-from mbay_core._offsets import unit
-from mbay_core._storage import Store
-from mbay_core.topics._ellipses import COVERAGE, group_ellipse
-from mbay_core.topics._map import DocumentMap, inside_polygon, sample_rows, spread
-from mbay_core.topics._map_layouts import AnchoredLayout
+from mbay_core.explore.ellipses import COVERAGE, group_ellipse
+from mbay_core.explore.map import AnchoredLayout, DocumentMap, inside_polygon, sample_rows, spread
+from mbay_core.posteriors import unit
+from mbay_core.storage import Store
 
 FIXTURES = Path(__file__).parent / "fixtures"
 DIM = 12

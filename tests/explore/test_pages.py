@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from mbay_app.figures.map import hover_texts
-from mbay_app.views import map_selection
+from mbay_app.project.home import grow_project, open_project, start_project
+from mbay_app.project.tasks import lay_out_with_umap
+from mbay_app.views import map
 from streamlit.testing.v1 import AppTest
 
 from mbay_core import Topics
-from mbay_core._offsets import unit
-from mbay_core.classify._labelling import Labelling, Recipe
-from mbay_core.project._filters import Filters
-from mbay_core.project._shelf import grow_project, open_project, start_project
-from mbay_core.topics._map_layouts import AnchoredLayout
-from mbay_core.topics._map_project import lay_out_with_umap
-from mbay_core.topics._saving import topic_parts
+from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.explore.map import AnchoredLayout
+from mbay_core.explore.overview import Filters
+from mbay_core.posteriors import unit
+from mbay_core.topics.saving import topic_parts
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def jobs(monkeypatch):
     """The jobs that pages start. To run one here, UMAP gives way to the anchors' first two coordinates."""
     started = []
     monkeypatch.setattr(
-        "mbay_app.progress.start_job", lambda key, title, function, given: started.append(given)
+        "mbay_app.widgets.jobs.start_job", lambda key, title, function, given: started.append(given)
     )
     monkeypatch.setattr(
         AnchoredLayout, "fit", lambda vectors, seed: AnchoredLayout(unit(vectors), vectors[:, :2])
@@ -56,7 +56,7 @@ def show(view, project, **state):
     app = AppTest.from_function(page, args=(view,), default_timeout=90)
     for key, value in (state | {"project": project.id}).items():
         app.session_state[key] = value
-    with patch("mbay_app.state.page_link"), patch("mbay_app.views.export.page_link"):
+    with patch("mbay_app.state.workspace.page_link"), patch("mbay_app.views.export.page_link"):
         assert not app.run().exception
     return app
 
@@ -134,10 +134,10 @@ def test_a_region_on_a_sampled_map_takes_in_documents_without_a_dot(monkeypatch)
         "box": [{"x": [2.5, 0.5], "y": [0, 9]}],
     }
     monkeypatch.setattr("streamlit.session_state", {})
-    map_selection.st.session_state[map_selection.chart_key()] = {"selection": selection}
+    map.st.session_state[map.chart_key()] = {"selection": selection}
     for sampled, expected in ((False, [1]), (True, [1, 2])):
-        map_selection.remember_selection(np.arange(4).repeat(2).reshape(4, 2), sampled)
-        assert map_selection.selected_rows(np.ones(4, bool)).tolist() == expected
+        map.remember_selection(np.arange(4).repeat(2).reshape(4, 2), sampled)
+        assert map.selected_rows(np.ones(4, bool)).tolist() == expected
 
 
 def test_hover_text_is_escaped_and_wrapped(corpus):

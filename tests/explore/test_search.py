@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from mbay_core import MBayError, Model, Posteriors, _offsets, _spool
-from mbay_core.cli._main import cli
-from mbay_core.topics._search import SearchIndex, containing, infer_query, query_language, search_spool
-from mbay_core.topics._search_words import glosses, nearest_words
+from mbay_core import MBayError, Model, Posteriors
+from mbay_core import spool as spool_module
+from mbay_core.cli.main import cli
+from mbay_core.explore.search import SearchIndex, containing, infer_query, search_spool
+from mbay_core.geometry import offsets
+from mbay_core.model.language_guess import query_language
+from mbay_core.model.lexicon import glosses, nearest_words
 
 
 @pytest.mark.parametrize("subject", ["health", "politics"])
@@ -79,10 +82,10 @@ def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
 
 
 def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus, posteriors, monkeypatch):
-    monkeypatch.setattr(_spool, "_BYTES_IN_MEMORY", 20_000)
-    monkeypatch.setattr(_offsets, "_SAMPLE", 25)
+    monkeypatch.setattr(spool_module, "_BYTES_IN_MEMORY", 20_000)
+    monkeypatch.setattr(offsets, "_SAMPLE", 25)
     query = infer_query(toy_model, " ".join(toy_world.words("health", "de")[:6]), "de", "fast")
-    with _spool.open_spool() as spool:
+    with spool_module.open_spool() as spool:
         for rows in (slice(start, start + 40) for start in range(0, len(corpus), 40)):
             spool.add(corpus.table[["id", "text"]][rows], posteriors[rows])
         assert spool._file.tell() > 0

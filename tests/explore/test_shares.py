@@ -4,8 +4,15 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from mbay_core import MBayError
-from mbay_core.topics._shares import compare_groups, topic_shares, wilson_interval
-from mbay_core.topics._shares_groups import by_period, by_value, possible_periods, suggested_period
+from mbay_core.explore.trends import (
+    by_period,
+    by_value,
+    compare_groups,
+    possible_periods,
+    suggested_period,
+    topic_shares,
+    wilson_interval,
+)
 
 
 def dates(*values):

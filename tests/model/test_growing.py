@@ -6,8 +6,9 @@ import pytest
 from sklearn.neighbors import NearestCentroid
 
 from mbay_core import Corpus, MBayError
-from mbay_core.model import _growing, _teacher, _word_lists
-from mbay_core.model._growing import adapt, add_languages
+from mbay_core.training import grow
+from mbay_core.training import teacher as teacher_module
+from mbay_core.training.grow import adapt, add_languages
 
 
 class ToyTeacher:
@@ -27,7 +28,7 @@ class ToyTeacher:
 
 @pytest.fixture
 def teacher(toy_world, monkeypatch):
-    for module in (_growing, _word_lists):
+    for module in (grow, teacher_module):
         monkeypatch.setattr(module, "has_word_list", lambda language: False)
     return ToyTeacher(toy_world)
 
@@ -79,6 +80,6 @@ def test_adapting_with_nothing_to_add_says_so(toy_world, toy_model, teacher):
 
 
 def test_without_the_extra_the_command_to_install_it_is_given(toy_model, monkeypatch):
-    monkeypatch.setattr(_teacher, "find_spec", lambda name: None)
+    monkeypatch.setattr(teacher_module, "find_spec", lambda name: None)
     with pytest.raises(MBayError, match="--extra teacher"):
         add_languages(toy_model, ["sv"])

@@ -6,11 +6,11 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from mbay_core import MBayError
-from mbay_core.model._bound import Curvature, Normaliser, bound_and_gradient, row_moments
-from mbay_core.model._inference import Inference
-from mbay_core.model._language import group_words
-from mbay_core.model._plain import infer_plain, sampled_bound
-from mbay_core.model._products import FixedProduct
+from mbay_core.model.bound import Curvature, Normaliser, bound_and_gradient, row_moments
+from mbay_core.model.devices import FixedProduct
+from mbay_core.model.inference import Inference
+from mbay_core.model.language import group_words
+from mbay_core.model.reference import infer_plain, sampled_bound
 
 CPU = torch.device("cpu")
 
@@ -174,7 +174,7 @@ def test_factors_as_short_as_a_gpu_takes_them_reach_the_same_bound(monkeypatch):
         def __call__(self, inputs):
             return super().__call__(as_tf32(inputs))
 
-    monkeypatch.setattr("mbay_core.model._bound.FixedProduct", Shortened)
+    monkeypatch.setattr("mbay_core.model.bound.FixedProduct", Shortened)
     found = inference_for(bias, rows).posteriors(counts, "converged")
     assert not np.array_equal(found[0], expected[0])
     assert exact.bounds(counts, *found) == pytest.approx(exact.bounds(counts, *expected), abs=0.02)
@@ -183,7 +183,7 @@ def test_factors_as_short_as_a_gpu_takes_them_reach_the_same_bound(monkeypatch):
 def test_counting_on_several_threads_gives_the_rows_of_one(toy_world, toy_model, monkeypatch):
     table = pd.concat([toy_world.documents(30, code) for code in ("en", "de")]).sample(frac=1, random_state=0)
     expected = toy_model.infer(table).mean
-    monkeypatch.setattr("mbay_core.model._model._CHARACTERS_AT_ONCE", 1000)
+    monkeypatch.setattr("mbay_core.model.base._CHARACTERS_AT_ONCE", 1000)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     assert toy_model.infer(table).mean == pytest.approx(expected, abs=1e-5)
 
@@ -191,7 +191,7 @@ def test_counting_on_several_threads_gives_the_rows_of_one(toy_world, toy_model,
 @pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU")
 @pytest.mark.parametrize("mode", ["fast", "converged"])
 def test_a_gpu_gives_the_posteriors_of_the_cpu(mode):
-    from mbay_core.model._devices import choose_device
+    from mbay_core.model.devices import choose_device
 
     bias, rows, counts = problem(900, 16, [3, 20, 500], spread=0.4)
     on_gpu = inference_for(bias, rows, device=choose_device("auto")).posteriors(counts, mode)

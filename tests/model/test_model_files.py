@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from mbay_core import MBayError, Model
-from mbay_core.model._language import LanguageModel
-from mbay_core.model._quantising import quantised
-from mbay_core.text._vocabulary import Vocabulary
+from mbay_core.model.language import LanguageModel, quantised
+from mbay_core.text.vocabulary import Vocabulary
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from mbay_core import Classifier, Corpus, Model
-from mbay_core._assets import starter_folder
-from mbay_core._posteriors import LOW_COVERAGE
-from mbay_core.cli._placement import Placement
-from mbay_core.project._overview import mistaken_languages
+from mbay_core.assets import starter_folder
+from mbay_core.cli.console import Placement
+from mbay_core.explore.overview import mistaken_languages
+from mbay_core.posteriors import LOW_COVERAGE
 
 SUBJECTS = {
     "sport": "The team won the football match with a late goal.",

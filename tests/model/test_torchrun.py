@@ -16,7 +16,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mbay_core import Model, train
-from mbay_core.cli._main import cli
+from mbay_core.cli.main import cli
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the interface lo, and /proc")
 

@@ -7,9 +7,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestCentroid
 
 from mbay_core import MBayError, Topics, extend, train
-from mbay_core.model import _parallel_store, _schedule
-from mbay_core.model._parallel_store import ParallelStore
-from mbay_core.model._plain import PRIOR_PRECISION, infer_plain, train_plain
+from mbay_core.model.reference import PRIOR_PRECISION, infer_plain, train_plain
+from mbay_core.training import run, store
+from mbay_core.training.store import ParallelStore
 
 SMALL = {"dim": 8, "epochs": 3, "device": "cpu"}
 
@@ -56,8 +56,8 @@ def test_the_seed_decides_the_model(toy_world):
 
 @pytest.mark.parametrize("stop_at", [0.4, 0.6])
 def test_a_resumed_run_ends_as_an_unbroken_one(toy_world, tmp_path, monkeypatch, stop_at):
-    monkeypatch.setattr(_parallel_store, "_BLOCKS_A_POOL", 5)
-    monkeypatch.setattr(_schedule, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(store, "_BLOCKS_A_POOL", 5)
+    monkeypatch.setattr(run, "_CHECKPOINT_SECONDS", 0)
     text, resumed_at = toy_world.parallel(300), []
 
     def interrupt(stage, done, total):

@@ -9,15 +9,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from mbay_core import MBayError, extend, train
-from mbay_core.model import _batches, _devices, _trainer
-from mbay_core.model._bound import Normaliser, kl_from_prior
-from mbay_core.model._card import new_hyperparameters
-from mbay_core.model._devices import BatchSize
-from mbay_core.model._expectation import Expectation
-from mbay_core.model._joint import JointVocabulary
-from mbay_core.model._parallel_store import ParallelStore
-from mbay_core.model._trainer import Trainer
-from mbay_core.model._training_text import counted_lexicon
+from mbay_core.model import devices
+from mbay_core.model.bound import Normaliser, kl_from_prior
+from mbay_core.model.card import new_hyperparameters
+from mbay_core.model.devices import BatchSize
+from mbay_core.training import trainer as trainer_module
+from mbay_core.training.store import ParallelStore
+from mbay_core.training.text import JointVocabulary, counted_words
+from mbay_core.training.trainer import Expectation, Trainer
 
 GPUS = [
     pytest.param(name, marks=pytest.mark.skipif(not present, reason=f"needs {name}"))
@@ -28,12 +27,12 @@ DIM = 8
 
 @pytest.fixture(autouse=True)
 def _sample_the_small_vocabulary(monkeypatch, toy_model):
-    monkeypatch.setattr(_batches, "SAMPLED_WORDS", 48)
+    monkeypatch.setattr(trainer_module, "SAMPLED_WORDS", 48)
 
 
 @pytest.fixture
 def in_float32(monkeypatch):
-    monkeypatch.setattr(_trainer, "product_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(trainer_module, "product_dtype", lambda device: torch.float32)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +40,7 @@ def text(toy_world):
     store = ParallelStore(
         [toy_world.parallel(150, ["en", "de"]), toy_world.parallel(150, ["en", "fr"], seed=1)]
     )
-    lexicons = {code: counted_lexicon(store, code, 100) for code in toy_world.languages}
+    lexicons = {code: counted_words(store, code, 100) for code in toy_world.languages}
     joint = JointVocabulary(store, lexicons, new_hyperparameters(DIM, 100))
     return joint, joint.evidence(next(store.pools(np.random.default_rng(0))).counts)
 
@@ -108,7 +107,7 @@ class StrictDevice(TorchDispatchMode):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_step_stays_on_the_device_but_for_one_small_matrix(text, monkeypatch, dtype):
-    monkeypatch.setattr(_trainer, "product_dtype", lambda device: dtype)
+    monkeypatch.setattr(trainer_module, "product_dtype", lambda device: dtype)
     joint, counts = text
     trainer = new_trainer(joint, "meta")
     with StrictDevice() as watch:
@@ -121,7 +120,7 @@ def test_a_step_stays_on_the_device_but_for_one_small_matrix(text, monkeypatch, 
 def test_bfloat16_gives_the_model_of_float32(toy_world, monkeypatch):
     models = []
     for dtype in (torch.float32, torch.bfloat16):
-        monkeypatch.setattr(_trainer, "product_dtype", lambda device, dtype=dtype: dtype)
+        monkeypatch.setattr(trainer_module, "product_dtype", lambda device, dtype=dtype: dtype)
         models.append(train(toy_world.parallel(1500), dim=DIM, epochs=3, device="cpu"))
     assert models[0].fingerprint != models[1].fingerprint
     assert_alike(*models, "de")
@@ -162,7 +161,7 @@ def test_memory_that_no_smaller_batch_spares_is_a_plain_error(toy_world):
 
 @pytest.mark.parametrize(("free", "rows"), [(None, 77), (0, 1), (600_000, 256), (10**12, 4096)])
 def test_a_batch_is_sized_to_free_memory(monkeypatch, free, rows):
-    monkeypatch.setattr(_devices, "free_memory", lambda device: free)
+    monkeypatch.setattr(devices, "free_memory", lambda device: free)
     assert BatchSize.fitting(torch.device("cpu"), 1000, on_cpu=77, most=4096).rows == rows
 
 

@@ -1,7 +1,7 @@
 import pytest
+from mbay_app.project.home import start_project
 
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.project._shelf import start_project
+from mbay_core.corpus.corpus import Corpus
 
 
 @pytest.fixture(autouse=True)

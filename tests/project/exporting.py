@@ -2,7 +2,7 @@
 
 import io
 
-from mbay_core.project._archive import export_project
+from mbay_app.project.home import export_project
 
 
 def exported(project):

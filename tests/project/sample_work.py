@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from mbay_app.project.project import Project
 
-from mbay_core._errors import MBayError
-from mbay_core._storage import Bundle
-from mbay_core.project._project import Project
+from mbay_core.errors import MBayError
+from mbay_core.storage import Bundle
 
 
 def echo(ending, progress, note):

@@ -2,8 +2,7 @@ import os
 import time
 
 import pytest
-
-from mbay_core.project._jobs import list_jobs, start_job
+from mbay_app.project.jobs import list_jobs, start_job
 
 
 def start(ending):

@@ -6,9 +6,14 @@ import pandas as pd
 import pytest
 
 from mbay_core import Posteriors
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.project._filters import Filters, filter_choices
-from mbay_core.project._overview import document_report, language_report, reasons_not_placed
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.explore.overview import (
+    Filters,
+    document_report,
+    filter_choices,
+    language_report,
+    reasons_not_placed,
+)
 
 CORPUS = Corpus.from_table(
     pd.DataFrame(

@@ -3,8 +3,9 @@ import random
 import time
 from contextlib import suppress
 
-from mbay_core._storage import Bundle
-from mbay_core.project._shelf import list_projects
+from mbay_app.project.home import list_projects
+
+from mbay_core.storage import Bundle
 from tests.project.sample_work import save_for_ever
 
 
@@ -12,7 +13,7 @@ def test_twenty_kills_while_saving_lose_nothing_that_was_confirmed(project):
     project.save_part("topics", Bundle({"step": 0}))
     method = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
     context = multiprocessing.get_context(method)
-    context.set_forkserver_preload(["mbay_core.project._project", "pytest"])
+    context.set_forkserver_preload(["mbay_app.project.project", "pytest"])
     moments = random.Random(0)
 
     for _ in range(20):

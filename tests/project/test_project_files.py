@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mbay_app.project import home as home_module
+from mbay_app.project.home import import_project, list_projects
 
 from mbay_core import MBayError
-from mbay_core._storage import Bundle
-from mbay_core.model._model import Model
-from mbay_core.project import _archive
-from mbay_core.project._archive import import_project
-from mbay_core.project._shelf import list_projects
+from mbay_core.model.base import Model
+from mbay_core.storage import Bundle
 from tests.project.exporting import exported
 
 
@@ -82,7 +81,7 @@ def test_a_file_that_is_cut_short_or_too_large_is_refused(project, monkeypatch):
     with pytest.raises(MBayError, match="cut short"):
         import_project(io.BytesIO(content[: len(content) // 2]), "survey.mbay")
 
-    monkeypatch.setattr(_archive, "LARGEST_PROJECT", 1000)
+    monkeypatch.setattr(home_module, "LARGEST_PROJECT", 1000)
     with pytest.raises(MBayError, match="limit"):
         import_project(io.BytesIO(content), "survey.mbay")
 

@@ -8,14 +8,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
+from mbay_app.project.home import (
+    already_in,
+    delete_project,
+    grow_project,
+    list_projects,
+    open_project,
+    start_project,
+)
+from mbay_app.project.project import ConflictError
 
 from mbay_core import MBayError
-from mbay_core._storage import Bundle
-from mbay_core.corpus._corpus import Corpus
-from mbay_core.model._model import Model
-from mbay_core.project._intake import already_in
-from mbay_core.project._project import ConflictError
-from mbay_core.project._shelf import delete_project, grow_project, list_projects, open_project, start_project
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.model.base import Model
+from mbay_core.storage import Bundle
 
 
 def note(text):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from mbay_core._errors import MBayError
-from mbay_core.text import _detection, _evidence
-from mbay_core.text._detection import assign_languages
-from mbay_core.text._languages import language_code
+from mbay_core.errors import MBayError
+from mbay_core.text import detection
+from mbay_core.text.detection import assign_languages
+from mbay_core.text.languages import language_code
 
 SENTENCES = {
     "de": "Die Stadt will im nächsten Jahr zwei neue Schulen bauen.",
@@ -68,8 +68,8 @@ def test_markup_and_a_foreign_heading_do_not_decide():
 
 
 def test_texts_beyond_the_sample_keep_their_places(monkeypatch):
-    monkeypatch.setattr(_detection, "_BATCH", 7)
-    monkeypatch.setattr(_detection, "_MOST_TEXTS_TO_LEARN_FROM", 14)
+    monkeypatch.setattr(detection, "_BATCH", 7)
+    monkeypatch.setattr(detection, "_MOST_TEXTS_TO_LEARN_FROM", 14)
     steps = []
     codes, _ = assign_languages(list(SENTENCES.values()) * 5, [""] * 40, lambda *step: steps.append(step[1:]))
     assert list(codes) == list(SENTENCES) * 5
@@ -88,11 +88,11 @@ def test_batch_scores_equal_py3langids_whose_model_loads_without_pickle(monkeypa
     reference = LanguageIdentifier.from_model_file(MODEL_FILE)
     samples = [text.lower().encode() for text in SENTENCES.values()]
     content, lengths = np.frombuffer(b"".join(samples), np.uint8), np.array([len(s) for s in samples])
-    scores = _evidence._count_ngrams(content, lengths).log1p() @ _evidence._naive_bayes().log_probabilities
+    scores = detection._count_ngrams(content, lengths).log1p() @ detection._naive_bayes().log_probabilities
     expected = [reference._raw_score(sample) - reference.nb_pc for sample in samples]
     np.testing.assert_allclose(scores, expected, rtol=1e-4)
 
 
 def test_detected_codes_are_those_that_spellings_give():
-    codes = set(_evidence.detectable_languages()) - {_evidence.NOT_LANGUAGE}
+    codes = set(detection.detectable_languages()) - {detection.NOT_LANGUAGE}
     assert {language_code(code) for code in codes} == codes

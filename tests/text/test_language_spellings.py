@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mbay_core.text._languages import language_code, language_name
+from mbay_core.text.languages import language_code, language_name
 
 SPELLINGS = {
     "de": [

@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from mbay_core.text._bulk import count_folded
-from mbay_core.text._counting import WordCounter
-from mbay_core.text._tokens import fold, locate, tokenize
-from mbay_core.text._vocabulary import Vocabulary, tally_texts
+from mbay_core.text.bulk import count_folded
+from mbay_core.text.tokens import fold, locate, tokenize
+from mbay_core.text.vocabulary import Vocabulary, WordCounter, tally_texts
 
 
 @pytest.mark.parametrize(

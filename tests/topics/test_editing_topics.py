@@ -3,12 +3,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from mbay_app.project.home import grow_project, start_project
+from mbay_app.project.tasks import load_topics, retidy_project
 
 from mbay_core import Corpus, MBayError, Model, Topics
-from mbay_core._storage import Store
-from mbay_core.project._shelf import grow_project, start_project
-from mbay_core.topics._revising import accept, last_edit, offered_topics, refit, retidy_project
-from mbay_core.topics._saving import load_topics, read_material, read_topics, topic_parts
+from mbay_core.storage import Store
+from mbay_core.topics.revising import accept, last_edit, offered_topics, refit
+from mbay_core.topics.saving import read_material, read_topics, topic_parts
 
 FIXTURE = Path(__file__).parent / "fixtures" / "topics_v1"
 

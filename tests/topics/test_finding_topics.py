@@ -7,11 +7,11 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
 
 from mbay_core import Corpus, MBayError, Posteriors, Topics
-from mbay_core._offsets import LanguageOffsets, unit
-from mbay_core.topics._agreement import adjusted_mutual_information
-from mbay_core.topics._clustering import separation
-from mbay_core.topics._k_means import k_means
-from mbay_core.topics._tree import topic_tree
+from mbay_core.geometry.kmeans import adjusted_mutual_information, k_means
+from mbay_core.geometry.offsets import LanguageOffsets
+from mbay_core.posteriors import unit
+from mbay_core.topics.clustering import separation
+from mbay_core.topics.topics import topic_tree
 
 
 def corpus_of(texts, language="en"):

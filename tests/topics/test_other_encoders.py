@@ -11,13 +11,13 @@ from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
 from mbay_core import Classifier, Corpus, MBayError, Model, Posteriors, Topics
-from mbay_core._storage import Store
-from mbay_core.classify._explanation import explain
-from mbay_core.cli._main import cli
-from mbay_core.model._model import Placed
-from mbay_core.topics._query_language import query_language
-from mbay_core.topics._saving import material_bundle, read_material, read_topics, steps_bundle
-from mbay_core.topics._search_words import nearest_words
+from mbay_core.classify.explanation import explain
+from mbay_core.cli.main import cli
+from mbay_core.model.base import Placed
+from mbay_core.model.language_guess import query_language
+from mbay_core.model.lexicon import nearest_words
+from mbay_core.storage import Store
+from mbay_core.topics.saving import material_bundle, read_material, read_topics, steps_bundle
 
 
 class WordSums(Model):

@@ -3,15 +3,20 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from mbay_core import Corpus, Topics
-from mbay_core.topics._duplicates import originals, signatures
-from mbay_core.topics._material import tidying_report
-from mbay_core.topics._tidying import drop_footers, find_footers, paragraphs, split_words
+from mbay_core.topics.passages import (
+    drop_footers,
+    find_footers,
+    originals,
+    paragraphs,
+    split_words,
+    tidying_report,
+)
 
 
 def test_copies_are_grouped_under_the_first_and_short_answers_are_not(toy_world):
     texts = toy_world.documents(5, "en", words=200)["text"].tolist()
     texts += [texts[3].upper(), f"Wire: {texts[3]} More soon.", texts[7], "Too dear", "Too dear"]
-    assert originals(signatures(texts)).tolist() == [*range(20), 3, 3, 7, 23, 24]
+    assert originals(min_hashes(texts)).tolist() == [*range(20), 3, 3, 7, 23, 24]
 
 
 def test_a_much_copied_story_does_not_get_a_topic_of_its_own(toy_model, toy_world, table):

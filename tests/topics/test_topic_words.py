@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from mbay_core import MBayError
-from mbay_core.model._card import Hyperparameters
-from mbay_core.model._language import LanguageModel
-from mbay_core.model._mbay import MBay
-from mbay_core.text._vocabulary import Vocabulary
-from mbay_core.topics._function_words import FunctionWords
-from mbay_core.topics._words import _same_word, name_topics
+from mbay_core.model.card import Hyperparameters
+from mbay_core.model.function_words import FunctionWords
+from mbay_core.model.language import LanguageModel
+from mbay_core.model.mbay import MBay
+from mbay_core.text.vocabulary import Vocabulary
+from mbay_core.topics.words import _same_word, name_topics
 
 
 def vocabulary(spellings):

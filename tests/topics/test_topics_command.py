@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
 from mbay_core import MBayError
-from mbay_core.cli._main import cli
-from mbay_core.topics import _batch
+from mbay_core.cli.main import cli
+from mbay_core.topics import batch
 
 
 @pytest.fixture
@@ -42,8 +42,8 @@ def test_two_fresh_processes_with_one_seed_write_the_same(arguments, tmp_path):
 
 @pytest.mark.parametrize("sample", [1000, 70])
 def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, monkeypatch, sample):
-    monkeypatch.setattr(_batch, "_SAMPLE", sample)
-    monkeypatch.setattr(_batch, "_CHUNK", 40)
+    monkeypatch.setattr(batch, "_SAMPLE", sample)
+    monkeypatch.setattr(batch, "_CHUNK", 40)
     CliRunner().invoke(cli, [*arguments, "--out", str(tmp_path / "out")], catch_exceptions=False)
     documents = pd.read_csv(tmp_path / "out" / "documents.csv", dtype={"id": str})
     assert documents.columns[:4].tolist() == ["id", "language", "topic", "probability"]

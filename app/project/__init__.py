@@ -1,0 +1,1 @@
+"""Saved projects and background jobs. No Streamlit here."""

@@ -1,0 +1,174 @@
+"""The user's projects: starting, growing, listing and deleting them, and each as one file."""
+
+from __future__ import annotations
+
+import shutil
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.model.card import describe_model, is_hub_name, model_store
+from mbay_core.storage import MANIFEST, Store, data_files
+
+from .folders import building, new_id, projects_folder, remove_folder, visible_folders
+from .models import copy_model, model_files
+from .project import MODEL_FOLDER, Project, project_store
+
+SUFFIX = ".mbay"
+LARGEST_MANIFEST = 64 * 2**20
+LARGEST_PROJECT = 8 * 2**30
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A project that is damaged, or was saved by a newer mbay."""
+
+    id: str
+    name: str
+    cause: str
+
+
+def start_project(
+    name: str, corpus: Corpus, model_folder: Path, inference: str = "fast", progress: Progress = silent
+) -> Project:
+    """Place the documents and save them as a new project, which keeps the model for itself."""
+    progress("Loading the model", 0, 0)
+    from mbay_core.model.base import Model
+
+    if not len(corpus):
+        raise MBayError("There are no documents to start a project with.")
+    model = Model.load(model_folder)
+    folder = projects_folder() / new_id()
+    with building(folder) as hidden:
+        copy_model(model_folder, hidden / MODEL_FOLDER)
+        posteriors = model.infer(corpus, inference=inference, progress=progress)
+        progress("Saving the project", 0, 0)
+        Project.create(hidden, name, model.fingerprint, inference, corpus, posteriors)
+    return Project(folder)
+
+
+def grow_project(project: Project, corpus: Corpus, progress: Progress = silent) -> None:
+    """Place more documents exactly as the project's first were placed, and append them."""
+    progress("Loading the model", 0, 0)
+    from mbay_core.model.base import Model
+
+    if not len(corpus):
+        raise MBayError("There are no documents to add.")
+    posteriors = Model.load(project.model_folder).infer(
+        corpus, inference=project.inference, progress=progress
+    )
+    progress("Saving the project", 0, 0)
+    project.add_documents(corpus, posteriors)
+
+
+def open_project(project_id: str) -> Project:
+    return Project(_folder_of(project_id))
+
+
+def delete_project(project_id: str) -> None:
+    remove_folder(_folder_of(project_id))
+
+
+def list_projects() -> tuple[list[Project], list[Unreadable]]:
+    """The projects, the latest changed first, and those that cannot be opened."""
+    projects, unreadable = [], []
+    for folder in visible_folders(projects_folder()):
+        name = folder.name
+        try:
+            project = Project(folder)
+            name = project.name
+            with project.locked() as manifest:
+                project_store(folder).check_present(manifest)
+            model_files(project.model_folder)
+            projects.append(project)
+        except MBayError as error:
+            unreadable.append(Unreadable(folder.name, name, str(error)))
+    return sorted(projects, key=lambda project: project.changed, reverse=True), unreadable
+
+
+def _folder_of(project_id: str) -> Path:
+    """Ids arrive in addresses, so they are looked up, never joined to a path."""
+    for folder in visible_folders(projects_folder()):
+        if folder.name == project_id:
+            return folder
+    raise MBayError("That project does not exist here. It may have been deleted.")
+
+
+def export_project(project: Project, stream: BinaryIO) -> None:
+    # The data files are compressed already, or hardly shrink.
+    with project.locked() as manifest, zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
+        project_store(project.folder).check_present(manifest)
+        in_model = [f"{MODEL_FOLDER}/{name}" for name in model_files(project.model_folder)]
+        for name in (MANIFEST, *sorted(data_files(manifest)), *in_model):
+            archive.write(project.folder / name, name)
+
+
+def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = True) -> Project:
+    """Unpack an exported project as a new one, after checking every file of it.
+
+    Without `folders_allowed`, its model must not lead to a folder of this machine.
+    """
+    folder = projects_folder() / new_id()
+    with building(folder) as hidden:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST_PROJECT:
+                    raise MBayError(
+                        f"{file_name} unpacks to more than the limit of {LARGEST_PROJECT >> 30} GB."
+                    )
+                _unpack(archive, "", project_store(hidden))
+                _unpack(archive, f"{MODEL_FOLDER}/", model_store(hidden / MODEL_FOLDER))
+            _check(Project(hidden), folders_allowed)
+        except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, UnicodeError) as error:
+            raise MBayError(
+                f"{file_name} is not a project file, or it is damaged or cut short. Export it again. "
+                "To start from documents, use Load documents."
+            ) from error
+        except MBayError as error:
+            raise MBayError(str(error).replace(str(hidden), file_name)) from error
+    return Project(folder)
+
+
+def _unpack(archive: zipfile.ZipFile, prefix: str, store: Store) -> None:
+    """Only what the manifest names is written, and `data_files` admits no name with a path in it."""
+    if archive.getinfo(prefix + MANIFEST).file_size > LARGEST_MANIFEST:
+        raise store.damaged(f"{MANIFEST} is far too large")
+    store.folder.mkdir(exist_ok=True)
+    _extract(archive, prefix, store.folder / MANIFEST)
+    for name in data_files(store.read_manifest()):
+        _extract(archive, prefix, store.folder / name)
+        store.get(name)
+
+
+def _extract(archive: zipfile.ZipFile, prefix: str, path: Path) -> None:
+    with archive.open(prefix + path.name) as source, path.open("wb") as target:
+        shutil.copyfileobj(source, target)
+
+
+def _check(project: Project, folders_allowed: bool) -> None:
+    store, model = project_store(project.folder), describe_model(project.model_folder)
+    if model.fingerprint != project.model_fingerprint:
+        raise store.damaged("its model is not the one that placed its documents")
+    if model.encoder == "st" and not folders_allowed and not is_hub_name(str(model.about.get("name"))):
+        raise MBayError(
+            "This project takes its sentence-transformer from a folder. While the dashboard is served to "
+            "others, it reads no folder of the server. Import the project on your own machine."
+        )
+    if project.posteriors().shape != (len(project), model.dim) or len(project.corpus()) != len(project):
+        raise store.damaged("its documents and their posteriors do not match")
+
+
+def already_in(existing: Corpus, new: Corpus) -> NDArray[np.bool_]:
+    """Which new documents have the id and the text of an old one. Text alone would drop short answers."""
+    columns = ["id", "text"]
+    return pd.MultiIndex.from_frame(new.table[columns]).isin(
+        pd.MultiIndex.from_frame(existing.table[columns])
+    )

@@ -1,0 +1,247 @@
+"""An analyst's saved work: documents, their posteriors, the model that made them, and named parts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from mbay_core.corpus.corpus import Corpus, concatenate
+from mbay_core.errors import MBayError
+from mbay_core.posteriors import Posteriors
+from mbay_core.storage import Bundle, Store
+
+FORMAT_VERSION = 1
+MODEL_FOLDER = "model"
+
+_LOCK_SECONDS = 60
+_PART_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+_ARRAYS = ("mean", "variance", "language_confidence", "tokens", "coverage")
+_TEXTS = ("language", "note")
+_SHAPE = {"name": str, "changed": str, "revision": int, "model": str, "inference": str}
+
+
+class ConflictError(MBayError):
+    """Someone else saved the same part first."""
+
+
+class Project:
+    """A project's folder, as it stood when it was opened or last saved through this object.
+
+    Documents are only ever appended, so a row number is a document's key for the project's life. All other
+    work is a named part: a `Bundle` with the revision at which it was saved. Saving a part that has moved on
+    since this object read it raises `ConflictError`; other parts are never touched.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._store = project_store(folder)
+        self._manifest = self._read_manifest()
+        self._read_at = self.revisions
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        name: str,
+        model_fingerprint: str,
+        inference: str,
+        corpus: Corpus,
+        posteriors: Posteriors,
+    ) -> Project:
+        store = project_store(folder)
+        store.commit(
+            {
+                "name": _tidy_name(name),
+                "changed": _now(),
+                "revision": 1,
+                "model": model_fingerprint,
+                "inference": inference,
+                "batches": [_put_batch(store, corpus, posteriors)],
+                "parts": {},
+            }
+        )
+        return cls(folder)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def name(self) -> str:
+        return self._manifest["name"]
+
+    @property
+    def changed(self) -> datetime:
+        return datetime.fromisoformat(self._manifest["changed"])
+
+    @property
+    def inference(self) -> str:
+        return self._manifest["inference"]
+
+    @property
+    def model_fingerprint(self) -> str:
+        return self._manifest["model"]
+
+    @property
+    def model_folder(self) -> Path:
+        """The project's own copy of the model that made its posteriors."""
+        return self.folder / MODEL_FOLDER
+
+    @property
+    def batch_sizes(self) -> list[int]:
+        """How many documents came in at the start, and with each addition."""
+        return [batch["rows"] for batch in self._manifest["batches"]]
+
+    @property
+    def revisions(self) -> dict[str, int]:
+        """The revision at which each part was saved."""
+        return {name: entry["revision"] for name, entry in self._manifest["parts"].items()}
+
+    def __len__(self) -> int:
+        return sum(self.batch_sizes)
+
+    def corpus(self) -> Corpus:
+        tables = [self._store.get_table(batch["documents"]) for batch in self._manifest["batches"]]
+        return concatenate([Corpus(table) for table in tables])
+
+    def posteriors(self) -> Posteriors:
+        bundles = [self._store.get_bundle(batch["posteriors"]) for batch in self._manifest["batches"]]
+        try:
+            batches = [_posteriors_from(bundle) for bundle in bundles]
+            return batches[0] if len(batches) == 1 else Posteriors.concatenate(batches)
+        except (KeyError, ValueError) as error:
+            raise self._store.damaged("its posteriors are incomplete") from error
+
+    def load_part(self, name: str) -> Bundle | None:
+        """The part as last saved by anyone, or None."""
+        with self.locked() as manifest:
+            entry = manifest["parts"].get(name)
+            self._read_at[name] = entry["revision"] if entry else 0
+            return self._store.get_bundle(entry) if entry else None
+
+    def save_part(self, name: str, bundle: Bundle | None) -> None:
+        self.save_parts({name: bundle})
+
+    def save_parts(
+        self, parts: Mapping[str, Bundle | None], based_on: Mapping[str, int] | None = None
+    ) -> None:
+        """Save all of `parts` or none; None removes one. `based_on` has the revisions that the user saw."""
+        seen = self._read_at if based_on is None else based_on
+        with self._editing() as manifest:
+            for name, bundle in parts.items():
+                if not _PART_NAME.fullmatch(name):
+                    raise ValueError(f"{name!r} cannot name a part")
+                if manifest["parts"].pop(name, {}).get("revision", 0) != seen.get(name, 0):
+                    raise ConflictError(
+                        "Your change was not saved, because the same work was changed in another tab. "
+                        "Look at the latest version and make the change again."
+                    )
+                if bundle is not None:
+                    entry = self._store.put_bundle(name, bundle)
+                    manifest["parts"][name] = {"revision": manifest["revision"], **entry}
+        self._read_at |= {name: self.revisions.get(name, 0) for name in parts}
+
+    def add_documents(self, corpus: Corpus, posteriors: Posteriors) -> None:
+        with self._editing() as manifest:
+            manifest["batches"].append(_put_batch(self._store, corpus, posteriors))
+
+    def rename(self, name: str) -> None:
+        with self._editing() as manifest:
+            if manifest["name"] != self.name:
+                raise ConflictError("The project was renamed in another tab, so it keeps that name.")
+            manifest["name"] = _tidy_name(name)
+
+    @contextmanager
+    def locked(self, writing: bool = False) -> Iterator[dict[str, Any]]:
+        """The latest manifest, while no other thread or process can change the folder."""
+        if not self.folder.is_dir():
+            raise MBayError("This project was deleted.")
+        lock = FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise MBayError("Another tab or job is still saving this project. Try again shortly.") from error
+        except OSError as error:
+            # Where not even the lock can be made, nobody is saving, and a full disk must not stop reading.
+            if writing:
+                raise MBayError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+        try:
+            yield self._read_manifest()
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        with self.locked(writing=True) as manifest:
+            manifest |= {"version": FORMAT_VERSION, "revision": manifest["revision"] + 1, "changed": _now()}
+            try:
+                yield manifest
+                self._store.commit(manifest)
+            except MBayError:
+                # On a full disk, the files of the failed save would take the room that a second try needs.
+                with suppress(MBayError):
+                    self._store.sweep(self._read_manifest())
+                raise
+            self._manifest = manifest
+
+    def _read_manifest(self) -> dict[str, Any]:
+        manifest = self._store.read_manifest()
+        if not _is_complete(manifest):
+            raise self._store.damaged("its manifest is incomplete")
+        return manifest
+
+
+def project_store(folder: Path) -> Store:
+    return Store(folder, "project", FORMAT_VERSION)
+
+
+def _is_complete(manifest: dict[str, Any]) -> bool:
+    batch_shape = {"rows": int, "documents": str, "posteriors": dict}
+    try:
+        datetime.fromisoformat(manifest["changed"]).astimezone()
+        return (
+            all(isinstance(manifest[key], kind) for key, kind in _SHAPE.items())
+            and len(manifest["batches"]) > 0
+            and all(
+                isinstance(b[key], kind) for b in manifest["batches"] for key, kind in batch_shape.items()
+            )
+            and all(isinstance(part["revision"], int) for part in manifest["parts"].values())
+        )
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        return False
+
+
+def _put_batch(store: Store, corpus: Corpus, posteriors: Posteriors) -> dict[str, Any]:
+    if len(corpus) != len(posteriors):
+        raise ValueError(f"{len(corpus)} documents cannot have {len(posteriors)} posteriors")
+    bundle = Bundle(
+        arrays={name: getattr(posteriors, name) for name in _ARRAYS},
+        tables={"texts": pd.DataFrame({name: getattr(posteriors, name) for name in _TEXTS}, dtype="str")},
+    )
+    return {
+        "rows": len(corpus),
+        "documents": store.put_table("documents", corpus.table),
+        "posteriors": store.put_bundle("posteriors", bundle),
+    }
+
+
+def _posteriors_from(bundle: Bundle) -> Posteriors:
+    columns: dict[str, np.ndarray] = {name: bundle.arrays[name] for name in _ARRAYS}
+    columns |= {name: bundle.tables["texts"][name].to_numpy(dtype=object) for name in _TEXTS}
+    return Posteriors(**columns)
+
+
+def _tidy_name(name: str) -> str:
+    return " ".join(name.split()) or "Untitled"
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat()

@@ -1,0 +1,1 @@
+"""The open project and its results, as every page sees them."""

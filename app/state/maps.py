@@ -1,0 +1,53 @@
+"""The open project's maps: PCA, made on the spot, and UMAP, made by a background job and saved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from numpy.typing import NDArray
+
+from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
+from mbay_core.geometry.offsets import Correction
+from mbay_core.posteriors import Posteriors
+
+from .topics import current_topics
+from .workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    workspace: Workspace
+    posteriors: Posteriors
+    correction: Correction
+    version: tuple[int, str]  # changes with the two above
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Maps:
+        topics = current_topics(workspace)
+        tidying = workspace.revision("topic-material") if topics else 0
+        version = (tidying, topics._correction if topics else "")
+        seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
+        return cls(workspace, *seen, version)
+
+    @cached_property
+    def visible(self) -> NDArray:
+        """The placed documents that pass the filters."""
+        return self.workspace.mask & self.posteriors.placed
+
+    def pca(self) -> DocumentMap:
+        return self.workspace.cached(
+            "pca map", self.version, lambda: DocumentMap.fit(self.posteriors, "pca", self.correction)
+        )
+
+    def saved_umap(self) -> DocumentMap | None:
+        """As it was laid out; None if there is none, or the documents have been tidied otherwise since."""
+        saved = self.workspace.part(MAP_PART, DocumentMap.from_bundle)
+        return saved if saved and saved.describes(self.posteriors, self.correction) else None
+
+    def umap(self) -> DocumentMap | None:
+        """The saved map with the documents added since."""
+        if (saved := self.saved_umap()) is None:
+            return None
+        version = (self.version, self.workspace.revision(MAP_PART))
+        return self.workspace.cached("umap map", version, lambda: saved.extended(self.posteriors))

@@ -1,0 +1,248 @@
+"""The open project as pages see it, and the results that all tabs share."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.explore.overview import Filters
+from mbay_core.model.card import ModelSummary, describe_model
+from mbay_core.posteriors import Posteriors
+from mbay_core.storage import Bundle
+
+from ..navigation import page_link
+from ..notices import complain, in_a_page
+from ..project.home import open_project
+from ..project.project import Project
+
+if TYPE_CHECKING:
+    from mbay_core.model.base import Model
+
+
+T = TypeVar("T")
+_KEPT_ACROSS_PROJECTS = ("complaints", "confirmations", "reader_language", "browser libraries")
+_VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
+
+
+class Recent:
+    """The values of the `size` keys that were last asked for."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._lock = threading.Lock()
+        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        slot = self._slots.get(key)
+        return bool(slot and slot[1])
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Whoever asks while the value is being computed waits for it. A failure is not remembered."""
+        with self._lock:
+            computing, found = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
+            if len(self._slots) > self._size:
+                del self._slots[next(iter(self._slots))]
+        with computing:
+            if not found:
+                found.append(compute())
+            return found[0]
+
+
+_PROJECTS, _MODELS = Recent(2), Recent(2)
+
+
+class Workspace:
+    """The open project and this tab's view of it. All tabs share what it returns: change only copies."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.inference = project.inference
+
+    @property
+    def key(self) -> str:
+        """Changes with the project and its documents: a key for caches and widgets."""
+        return f"{self.project.id}-{len(self.project)}"
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self.cached("corpus", (), self.project.corpus, "Opening the project")
+
+    @property
+    def documents(self) -> pd.DataFrame:
+        """One row a document. Its `language` is as the user typed it; `posteriors.language` has the codes."""
+        return self.corpus.table
+
+    @cached_property
+    def posteriors(self) -> Posteriors:
+        return self.cached("posteriors", (), self.project.posteriors, "Opening the project")
+
+    @cached_property
+    def stored_model(self) -> Model:
+        """Enough for topics. A sentence-transformer's weights may be absent, or take a download."""
+        folder = self.project.model_folder
+        return _recalled(_MODELS, folder, lambda: _open_model(folder), "Loading the model")
+
+    @cached_property
+    def model(self) -> Model:
+        """Ready to place text."""
+        if self.model_summary.encoder == "st":
+            self.cached(
+                "weights", (), self.stored_model._load_weights, "Loading the model, or downloading it"
+            )
+        return self.stored_model
+
+    @cached_property
+    def model_summary(self) -> ModelSummary:
+        """Known without loading the model, which imports torch."""
+        return describe_model(self.project.model_folder)
+
+    @property
+    def is_mbay(self) -> bool:
+        """Other encoders have no word parameters, and give a point in place of a posterior."""
+        return self.model_summary.encoder == "mbay"
+
+    @property
+    def model_languages(self) -> tuple[str, ...]:
+        """The languages to offer for typed text. For a model that tries any, those of the documents."""
+        return self.model_summary.languages or self.document_languages
+
+    @property
+    def document_languages(self) -> tuple[str, ...]:
+        """Those of the placed documents, the commonest first."""
+
+        def count() -> tuple[str, ...]:
+            codes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts()
+            return tuple(code for code in codes.index if code)
+
+        return self.cached("languages", (), count)
+
+    @property
+    def word_languages(self) -> tuple[str, ...]:
+        """Those in which topics have words. Other encoders than MBay take them from the documents."""
+        return self.model_languages if self.is_mbay else self.document_languages or ("en",)
+
+    @property
+    def reader_language(self) -> str:
+        """The language in which to show topic words. Always one of `word_languages`."""
+        wanted = (st.session_state.get("reader_language"), (st.context.locale or "").split("-")[0], "en")
+        return next((code for code in wanted if code in self.word_languages), self.word_languages[0])
+
+    @property
+    def filters(self) -> Filters:
+        return st.session_state.get("filters", Filters())
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """Which documents pass the sidebar's filters, placed or not."""
+        return self.cached("mask", self.filters, lambda: self.filters.mask(self.corpus, self.posteriors))
+
+    def infer(
+        self, texts: Sequence[str], languages: str | Sequence[str] | None = None, progress: Progress = silent
+    ) -> Posteriors:
+        """Place typed text the way that the project's documents were placed."""
+        return self.model.infer(texts, languages, inference=self.inference, progress=progress)
+
+    def revision(self, name: str) -> int:
+        """Changes whenever the part is saved; 0 while there is none."""
+        return self.project.revisions.get(name, 0)
+
+    def part(self, name: str, decode: Callable[[Bundle], T]) -> T | None:
+        """A saved part, such as `part("topics", Topics.from_bundle)`, or None."""
+        if not self.revision(name):
+            return None
+
+        def load() -> T | None:
+            bundle = self.project.load_part(name)
+            return None if bundle is None else decode(bundle)
+
+        return self.cached(
+            f"part {name}", (self.revision(name), decode.__module__, decode.__qualname__), load
+        )
+
+    def save_part(self, name: str, bundle: Bundle | None) -> None:
+        self.save_parts({name: bundle})
+
+    def save_parts(self, parts: Mapping[str, Bundle | None]) -> None:
+        """Returns only once the parts are on disk. Otherwise the page starts over, with the reason on top."""
+        try:
+            self.project.save_parts(parts, based_on=st.session_state["seen"])
+        except MBayError as error:
+            complain(str(error))
+            st.rerun()
+        self.mark_seen(*parts)
+
+    def mark_seen(self, *names: str) -> None:
+        """Note that this tab shows the latest version of these parts, or of all, and so may replace it."""
+        for record in (st.session_state["seen"], st.session_state["shown"]):
+            record |= {name: self.revision(name) for name in names or {*record, *self.project.revisions}}
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        """One run of a page. Its click was made on what the last run showed; the next is made on this."""
+        seen = st.session_state["seen"]
+        shown = st.session_state["shown"] = self.project.revisions
+        try:
+            yield
+        finally:
+            seen |= dict.fromkeys(seen, 0) | shown
+
+    def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
+        """`compute()`, remembered until the documents or `repr(depends_on)` change."""
+        by_name: dict[str, Recent] = _PROJECTS.get(self.key, dict)
+        return _recalled(by_name.setdefault(name, Recent(_VERSIONS)), repr(depends_on), compute, meanwhile)
+
+
+def open_in_this_tab(project_id: str | None) -> None:
+    """Switch projects. Selections, filters and drafts belong to the old one, so they go."""
+    for key in list(st.session_state):
+        if key not in _KEPT_ACROSS_PROJECTS:
+            del st.session_state[key]
+    st.session_state["project"] = project_id
+
+
+def current_workspace() -> Workspace | None:
+    if not st.session_state.get("project"):
+        return None
+    project = open_project(st.session_state["project"])
+    st.session_state.setdefault("seen", project.revisions)
+    st.session_state.setdefault("shown", project.revisions)
+    return Workspace(project)
+
+
+def require_workspace(purpose: str = "") -> Workspace:
+    """The open project. Without one, the page ends here, saying what it is for and how to start."""
+    return current_workspace() or empty_state(
+        "No project is open", f"{purpose} Open a project, load your documents or try the demo.", "home"
+    )
+
+
+def empty_state(title: str, advice: str, go_to: str | None = None) -> NoReturn:
+    """End the page with what is missing and a link to the view that supplies it. Both texts are Markdown."""
+    with st.container(border=True, key="empty-state", horizontal_alignment="center"):
+        st.subheader(title, anchor=False, text_alignment="center")
+        st.markdown(advice, text_alignment="center")
+        if go_to:
+            page_link(go_to)
+    st.stop()
+
+
+def _recalled(recent: Recent, key: object, compute: Callable[[], T], meanwhile: str) -> T:
+    with st.spinner(meanwhile) if meanwhile and key not in recent and in_a_page() else nullcontext():
+        return recent.get(key, compute)
+
+
+def _open_model(folder: Path) -> Model:
+    from mbay_core.model.base import Model
+
+    return Model._open(folder)

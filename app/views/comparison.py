@@ -1,0 +1,112 @@
+"""Models side by side: their heatmaps on one colour scale, a difference, and their speed."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from mbay_core.classify.comparison import COMPARISON_PART, Comparison
+from mbay_core.corpus.write import csv_bytes
+
+from ..figures.theme import CHART_CONFIG
+from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
+from ..notices import shorten, show_text
+from ..state.workspace import Workspace
+from ..widgets.labels import named_languages, show_notes
+from .transfer_setup import ask_rivals, show_setup
+
+_CONFIG = CHART_CONFIG | {"displayModeBar": False}
+_MOST_LISTED = 200
+
+
+def show_comparison(workspace: Workspace) -> None:
+    comparison = workspace.part(COMPARISON_PART, Comparison.from_bundle)
+    show_setup(workspace, COMPARISON_PART, "Compare again" if comparison else "What to compare", ask_rivals)
+    if comparison is None:
+        return
+    show_notes(comparison.notes)
+    names, summary = comparison.models["model"].tolist(), st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        measure = st.selectbox("Measure", list(MEASURES), format_func=MEASURES.__getitem__, width=140)
+        one = st.selectbox("Difference: this model", names)
+        other = st.selectbox("minus this one", [name for name in names if name != one])
+        st.download_button(
+            "Download scores",
+            lambda: csv_bytes(comparison.table().round(4), bom=True),
+            "comparison.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+    with summary:
+        _summary(comparison, measure)
+    _heatmaps(comparison, measure, one, other)
+    _left_out(workspace, comparison)
+
+
+def _summary(comparison: Comparison, measure: str) -> None:
+    table, number = comparison.summary(measure).reset_index(), st.column_config.NumberColumn
+    table[["zero_shot", "in_language"]] *= 100
+    table["documents_a_second"] = [float(f"{speed:.3g}") for speed in table["documents_a_second"]]
+    columns: dict[str, Any] = {
+        "model": "Model",
+        "zero_shot": number("Zero-shot", format="%.1f%%", help="Trained on one language, tested on another."),
+        "in_language": number("In-language", format="%.1f%%"),
+        "documents_a_second": number(
+            "Documents a second",
+            format="localized",
+            help="From text to embedding, with the model loaded and the languages known. It was timed once, "
+            "so other work on this machine and a small corpus both lower it.",
+        ),
+        "placed": number(f"Placed, of {table['given'].iloc[0]:,}", format="localized"),
+    }
+    st.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="–")
+
+
+def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> None:
+    transfer = comparison.transfer
+    matrices = {name: named_languages(transfer.matrix(name, measure)) for name in comparison.models["model"]}
+    low, gain = lowest_shade(pd.concat(matrices)), matrices[one] - matrices[other]
+    panels = [(name, score_map(matrix, low)) for name, matrix in matrices.items()]
+    panels.append(("Difference, in points", difference_map(gain)))
+    languages = len(gain.columns)
+    across = 1 if languages > 8 else 2 if languages > 5 or len(panels) == 4 else 3
+    for start in range(0, len(panels), across):
+        for place, (column, (title, figure)) in enumerate(
+            zip(st.columns(across), panels[start:], strict=False)
+        ):
+            with column.container(key=f"name-panel-{start + place}", gap=None):
+                show_text(title, limit=80)
+                st.plotly_chart(figure, config=_CONFIG, key=f"comparison-{start + place}")
+    splits = comparison.scores["split"].nunique()
+    show_text(
+        f"{MEASURES[measure]} of {comparison.method} in percent, "
+        f"{f'the mean of {splits} splits' if splits > 1 else 'on the given split'}, "
+        f"on one colour scale from {low:.0f} to 100. {one} is ahead of {other} on {(gain > 0).sum().sum()} "
+        f"pairs (blue) and behind on {(gain < 0).sum().sum()} (orange). The smallest cell rests on "
+        f"{transfer.table()['documents'].min():,} test documents, and small differences may be chance.",
+        muted=True,
+    )
+
+
+def _left_out(workspace: Workspace, comparison: Comparison) -> None:
+    if (left_out := comparison.left_out).empty:
+        return
+    documents = workspace.documents.iloc[left_out["row"]].reset_index(drop=True)
+    table = pd.concat([documents[["id"]], left_out[["model", "reason"]], documents[["text"]]], axis=1)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(f"Left out for all models: {left_out['row'].nunique():,}", anchor=False)
+        st.download_button(
+            "Download these",
+            lambda: csv_bytes(table, bom=True),
+            "left-out.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+    shown = table.head(_MOST_LISTED)
+    st.dataframe(
+        shown.assign(text=[shorten(text, 300) for text in shown["text"]]),
+        column_config={"id": "Id", "model": "Not placed by", "reason": "Why", "text": "Text"},
+        hide_index=True,
+    )
+    if len(shown) < len(table):
+        st.caption(f"The first {len(shown):,} of {len(table):,} rows. The download has all.")

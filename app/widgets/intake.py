@@ -1,0 +1,112 @@
+"""The last step of loading: where the documents go, and placing them."""
+
+import streamlit as st
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import MBayError
+
+from ..navigation import go_to
+from ..notices import confirm, errors_shown, literal, progress_bar, shorten
+from ..project import tasks
+from ..project.home import already_in
+from ..project.jobs import list_jobs, start_job
+from ..state.workspace import Workspace, current_workspace, open_in_this_tab
+from .jobs import watch_job
+from .models import choose_model
+
+# Up to here the work takes a few seconds, which is about what a new process needs to start.
+_CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000, "network": 50_000}
+_DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000, "network": 100}
+_JOB = "intake"
+
+
+def take_in(corpus: Corpus, suggested_name: str) -> None:
+    """Ask whether to start a project or add to the open one, and do it."""
+    workspace = current_workspace()
+    choices = ["Start a new project"]
+    if workspace:
+        choices.append(f"Add to “{literal(shorten(workspace.project.name, 50))}”")
+    with st.container(border=True), errors_shown():
+        if (
+            workspace
+            and st.radio("Where to", choices, horizontal=True, label_visibility="collapsed") != choices[0]
+        ):
+            _add(workspace, corpus)
+        else:
+            _start(corpus, suggested_name)
+
+
+def start_again(workspace: Workspace) -> None:
+    st.caption("This starts a new project with the same documents. This one and its topics stay as they are.")
+    _start(workspace.corpus, f"{workspace.project.name} (2)")
+
+
+def watch_intake() -> None:
+    """Show documents that are being placed in the background, and open them in the tab that sent them."""
+
+    def finished(project_id: str) -> None:
+        confirm("The documents are placed and saved.")
+        if st.session_state.pop("awaiting intake", False):
+            _show(project_id)
+
+    watch_job(_JOB, finished)
+
+
+def _start(corpus: Corpus, suggested_name: str) -> None:
+    left, middle, right, action = st.columns([3, 3, 2, 2], vertical_alignment="bottom")
+    name = left.text_input("Project name", suggested_name, max_chars=200)
+    with middle:
+        model = choose_model("Model", "intake-model")
+    inference = right.selectbox(
+        "Inference",
+        ["fast", "converged"],
+        format_func=str.capitalize,
+        help="Fast approximates, and suits nearly all work. Converged maximises the variational bound "
+        "for each document, and takes several times as long. Other encoders than MBay have no such choice.",
+        disabled=model.encoder != "mbay",
+    )
+    if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):
+        inference = inference if model.encoder == "mbay" else "fast"
+        _place(corpus, model.encoder, name=name, model=str(model.folder), inference=inference)
+
+
+def _add(workspace: Workspace, corpus: Corpus) -> None:
+    st.caption(
+        "The project's topics stay as they are. The Topics page offers new ones for documents that fit none."
+    )
+    repeated = already_in(workspace.corpus, corpus)
+    if repeated.any() and st.checkbox(
+        f"Leave out the {repeated.sum():,} that the project already has",
+        True,
+        help="The same id and the same text.",
+    ):
+        corpus = Corpus(corpus.table[~repeated].reset_index(drop=True))
+    if st.button(
+        f"Add {len(corpus):,} document{'s' * (len(corpus) != 1)}", type="primary", disabled=not len(corpus)
+    ):
+        encoder = workspace.model_summary.encoder
+        _place(corpus, encoder, project_id=workspace.project.id, inference=workspace.inference)
+
+
+def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
+    pace = "network" if encoder in ("laser", "st") else destination["inference"]
+    characters = corpus.table["text"].str.len().sum()
+    if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
+        with progress_bar() as progress:
+            project_id = tasks.take_in(corpus, progress=progress, **destination)
+        confirm(f"{len(corpus):,} document{'s' * (len(corpus) != 1)} saved.")
+        _show(project_id)
+        return
+    if any(job.status().state == "running" for job in list_jobs(_JOB)):
+        raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
+    inputs = [(tasks.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
+    start_job(
+        _JOB, f"Placing {len(corpus):,} documents", "mbay_app.project.tasks:take_in", destination, inputs
+    )
+    st.session_state["awaiting intake"] = True
+    go_to("home")
+
+
+def _show(project_id: str) -> None:
+    open_in_this_tab(project_id)
+    go_to("overview")

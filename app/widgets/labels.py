@@ -1,0 +1,144 @@
+"""Pieces that the Classify, Review and Transfer pages share."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from mbay_core.classify.confidence import NO_CLASS, SURE, UNSURE
+from mbay_core.classify.examples import split_labels
+from mbay_core.classify.explanation import Explanation, explain
+from mbay_core.classify.labelling import Labelling
+from mbay_core.classify.methods import METHODS, WITHOUT_UNCERTAINTY
+from mbay_core.posteriors import Posteriors
+from mbay_core.text.languages import language_name
+
+from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, word_bars
+from ..notices import literal, show_text
+from ..state.workspace import Workspace
+
+METHOD_HELP = (
+    "GLC: one Gaussian a class. LR: logistic regression. With U they also use each document's uncertainty, "
+    "with U-P only when predicting. MLP: a small neural network. AP: the averaged perceptron."
+)
+_MOST_VALUES = 200
+
+_BADGES = {SURE: ":blue-badge[Sure]", UNSURE: ":orange-badge[Unsure]", NO_CLASS: ""}
+_DOUBTFUL_LANGUAGE = 0.7
+_REHEARSED_LANGUAGES = 12  # each takes tens of megabytes
+
+
+def label_columns(workspace: Workspace) -> list[str]:
+    """The label column, if it is filled, and other columns with few enough values to be labels."""
+
+    def find() -> list[str]:
+        table = workspace.documents
+        columns = ["label"] if table["label"].ne("").any() else []
+        for name in workspace.corpus.metadata_columns:
+            counts = table[name].astype("str").value_counts().drop("", errors="ignore")
+            if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1:
+                columns.append(name)
+        return columns
+
+    return workspace.cached("label columns", (), find)
+
+
+def methods_for(workspace: Workspace) -> list[str]:
+    """Without variances, a classifier that uses them would only repeat its twin under a misleading name."""
+    return [name for name in METHODS if workspace.is_mbay or name not in WITHOUT_UNCERTAINTY]
+
+
+def adaptation_input() -> tuple[bool, bool]:
+    """Whether to centre, and whether to self-train."""
+    ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
+    explanation = (
+        "Centring removes what a language's documents have in common, so that language is not taken for "
+        "subject. Self-training also turns each class toward the documents that it wins. Neither uses labels."
+    )
+    return ways[st.selectbox("Adapt to each language", list(ways), help=explanation)]
+
+
+def separator_input() -> str | None:
+    return st.selectbox(
+        "Several labels a document",
+        [";", ",", "|"],
+        None,
+        format_func=lambda mark: f"Parted by {mark}",
+        placeholder="No, one each",
+    )
+
+
+def fresh_key(name: str) -> str:
+    """For a widget that saves as soon as it differs. Left set after a failed save, it would try for ever."""
+    return f"{name}-{st.session_state.get('label-saves', 0)}"
+
+
+def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:
+    return matrix.rename(index=language_name, columns=language_name).sort_index().sort_index(axis=1)
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    lines = [f"- {literal(note)}" for note in notes]
+    if lines:
+        st.warning("\n".join(lines[:2]) if lines[1:] else literal(notes[0]), icon=":material/warning:")
+    if lines[2:]:
+        st.expander(f"More notes ({len(lines) - 2})").markdown("\n".join(lines[2:]))
+
+
+def show_document(workspace: Workspace, labelling: Labelling, text: str, posterior: Posteriors) -> None:
+    if not posterior.placed[0]:
+        st.warning(
+            f"This text cannot be classified: {literal(posterior.note[0])}.", icon=":material/warning:"
+        )
+        return
+    classifier = labelling.classifier
+    result = classifier.classify(posterior, labelling.recipe.threshold).iloc[0]
+    probabilities = pd.Series(classifier.predict_proba(posterior)[0], classifier.classes_)
+    closest = split_labels(result["closest"], classifier.label_separator)
+    with st.container(border=True, key="verdict"):
+        left, right = st.columns([3, 2], gap="large")
+        with left:
+            st.subheader(
+                f"{literal(result['label'] or 'Fits no class')} {_BADGES[result['status']]}", anchor=False
+            )
+            st.caption(_summary(result, posterior))
+        right.html(probability_bars(probabilities, closest))
+        if not workspace.is_mbay:
+            with left, st.container(height=390 if len(text) > 2000 else "content", border=False):
+                show_text(text[:LONGEST_SHOWN] + "…" * (len(text) > LONGEST_SHOWN))
+            right.caption("Only an MBay model can show which words decided.")
+            return
+        label = closest[0] if len(closest) == 1 else left.selectbox("Show the words for", closest)
+        why = _explain(workspace, labelling, text, posterior, label)
+        left.html(highlighted_text(text, why.spans))
+        left.caption(f"Blue words speak for {literal(label)}; orange, underlined ones against.")
+        glossed = f", with the nearest in {language_name(workspace.reader_language)}"
+        right.caption(f"Deciding words{glossed if why.words['gloss'].any() else ''}")
+        right.html(word_bars(why.words))
+
+
+def rehearse(workspace: Workspace, labelling: Labelling) -> None:
+    """Classify a document of each common language, so that what this loads is there for the first text."""
+    posteriors = workspace.posteriors
+    for code in workspace.document_languages[:_REHEARSED_LANGUAGES]:
+        text = workspace.documents["text"].iat[(posteriors.placed & (posteriors.language == code)).argmax()]
+        workspace.infer([text[:200]])  # for the detector
+        posterior = workspace.infer([text[:2000]], code)
+        if posterior.placed[0]:
+            _explain(workspace, labelling, text[:2000], posterior, labelling.classifier.classes_[0])
+
+
+def _explain(
+    workspace: Workspace, labelling: Labelling, text: str, posterior: Posteriors, label: str
+) -> Explanation:
+    model, language = workspace.model, workspace.reader_language
+    return explain(labelling.classifier, model, text, posterior, label, language, workspace.inference)
+
+
+def _summary(result: pd.Series, posterior: Posteriors) -> str:
+    language = language_name(result["language"])
+    if posterior.language_confidence[0] < _DOUBTFUL_LANGUAGE:
+        language = f"Perhaps {language}"
+    if result["status"] == NO_CLASS:
+        return f"{language} · unlike any of the classes; the closest is {literal(result['closest'])}"
+    return f"{language} · probability {result['probability']:.0%}"

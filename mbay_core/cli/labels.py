@@ -1,0 +1,297 @@
+"""`mbay classify` and `mbay transfer`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS, method_name
+from mbay_core.cli.console import Placement, progress_bar, say, warn
+from mbay_core.cli.options import (
+    DeviceOption,
+    DocumentsArgument,
+    InferenceOption,
+    LongDocumentsOption,
+    ModelOption,
+    Reading,
+    SeedOption,
+    keep_inputs_safe,
+    reading_flags,
+)
+from mbay_core.errors import MBayError, Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mbay_core.classify.classifier import Classifier
+    from mbay_core.classify.transfer import Transfer
+    from mbay_core.corpus.corpus import Corpus
+    from mbay_core.model.base import Model
+    from mbay_core.spool import Spool
+
+
+CentreOption = Annotated[bool, typer.Option("--centre/--no-centre", help="Remove each language's offset.")]
+SelfTrainOption = Annotated[
+    bool,
+    typer.Option("--self-train/--no-self-train", help="Also adapt the classes to each language's documents."),
+]
+SeparatorOption = Annotated[
+    str | None, typer.Option("--label-separator", help="Allow several labels in a cell, parted by this.")
+]
+
+
+@reading_flags
+def classify(
+    docs: DocumentsArgument,
+    out: Annotated[Path, typer.Option("--out", help="The table to write, such as labels.csv.")],
+    reading: Reading,
+    train: Annotated[
+        list[Path] | None, typer.Option(metavar="LABELLED", help="Labelled examples. Can be repeated.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(help='Names alone, with keywords if you like: "sport, business: bank trade".'),
+    ] = None,
+    load: Annotated[Path | None, typer.Option(help="A classifier folder written by --save.")] = None,
+    save: Annotated[Path | None, typer.Option(help="Keep the classifier in this folder.")] = None,
+    classifier: Annotated[
+        str | None, typer.Option(help=f"With --train: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
+    ] = None,
+    train_language: Annotated[
+        str | None, typer.Option(help="The language of the examples or names. Default: work it out.")
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, help='Below this probability the status is "unsure".')
+    ] = DEFAULT_THRESHOLD,
+    always_label: Annotated[
+        bool, typer.Option("--always-label", help="Give the closest label even to text that fits no class.")
+    ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column with each label's probability.")
+    ] = False,
+    label_separator: SeparatorOption = None,
+    centre: CentreOption = True,
+    self_train: SelfTrainOption = True,
+    model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
+    inference: Annotated[
+        Literal["fast", "converged"] | None,
+        typer.Option(
+            help="How posteriors are found. Default: fast, or as the loaded classifier was trained."
+        ),
+    ] = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Label documents in any language, from examples in one or from label names."""
+    if sum(way is not None for way in (train, labels, load)) != 1:
+        raise MBayError('Give exactly one of --train LABELLED, --labels "sport,business" and --load FOLDER.')
+    if train is None and (classifier or label_separator):
+        raise MBayError("--classifier and --label-separator go with --train only. Leave them out.")
+    method = method_name(classifier or DEFAULT_METHOD)
+
+    from mbay_core.classify.adaptation import sample_languages
+    from mbay_core.classify.classifier import Classifier
+    from mbay_core.classify.names import name_vectors, parse_names
+    from mbay_core.classify.saving import classifier_store, load_classifier
+    from mbay_core.corpus.write import check_table_path, write_chunks
+    from mbay_core.model.base import Model
+    from mbay_core.spool import open_spool
+
+    check_table_path(out)
+    keep_inputs_safe([*docs, *(train or [])], out)
+    if save:
+        classifier_store(save).check_writable()
+    loaded = Model.load(model, device, long_documents=long_documents)
+    fitted = Classifier(
+        method, centre=centre, self_train=self_train, label_separator=label_separator, seed=seed
+    )
+    mode: str = inference or "fast"
+    with progress_bar() as progress, open_spool() as spool:
+        if load is not None:
+            fitted, own_mode = load_classifier(load, loaded.fingerprint)
+            mode = inference or own_mode
+            if mode != own_mode:
+                warn(f"The classifier was trained with --inference {own_mode}, and may do worse with {mode}.")
+        elif train is not None:
+            _train(fitted, _example_chunks(reading, train, train_language), loaded, mode, progress)
+        else:
+            names = name_vectors(loaded, parse_names(labels or ""), train_language)
+        _place(_document_chunks(reading, docs), ["id", "source"], spool, loaded, mode, progress)
+        sample = spool.posteriors(sample_languages(spool.languages, seed))
+        if labels is not None:
+            fitted._fit_names(names, sample)
+        fitted = fitted.adapted_to(sample)
+        for note in fitted.notes_:
+            warn(note)
+        if save:
+            fitted.save(save, loaded, mode)
+        tally: Counter[str] = Counter()
+
+        def results() -> Iterator["pd.DataFrame"]:
+            for table, part in spool:
+                progress("Classifying", tally.total(), len(spool))
+                result = fitted.classify(
+                    part, threshold, always_label=always_label, probabilities=probabilities
+                )
+                result.insert(0, "id", table["id"])
+                tally.update(result["status"].replace("", "not placed").value_counts().to_dict())
+                yield result.assign(source=table["source"]).round(4)
+
+        write_chunks(results(), out)
+    _summarise_labels(fitted, tally, out)
+
+
+def _example_chunks(reading: Reading, paths: list[Path], language: str | None) -> Iterator["Corpus"]:
+    """--language describes DOCS, and the examples are usually in another."""
+    return Reading(replace(reading.options, language=language, id_column=None, date_column=None)).chunks(
+        paths
+    )
+
+
+def _document_chunks(reading: Reading, paths: list[Path]) -> Iterator["Corpus"]:
+    """--label-column and --split-column describe the examples, and DOCS may lack those columns."""
+    return Reading(replace(reading.options, label_column=None, split_column=None)).chunks(paths)
+
+
+def _example_labels(tables: list["pd.DataFrame"]) -> "pd.Series":
+    import pandas as pd
+
+    from mbay_core.classify.splits import held_out
+
+    table = pd.concat(tables, ignore_index=True)
+    labelled = table["label"].str.strip() != ""
+    if labelled.any() and not labelled.all():
+        warn(f"Examples left out because they have no label: {(~labelled).sum():,}.")
+    held = labelled & held_out(table["split"].where(labelled, ""))
+    if held.any():
+        warn(
+            f"Examples left out because their split is not train: {held.sum():,}. --split-column '' uses all."
+        )
+    return table["label"].where(~held, "")
+
+
+def _train(
+    classifier: "Classifier", chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
+) -> None:
+    from mbay_core.classify.examples import thinned_examples, tidy_labels
+    from mbay_core.spool import open_spool
+
+    with open_spool() as spool:
+        _place(chunks, ["label", "split"], spool, model, inference, progress)
+        progress("Training", 0, 0)
+        labels = tidy_labels(_example_labels([table for table, _ in spool]), classifier.label_separator)
+        kept, notes = thinned_examples(spool.languages, labels, classifier.seed)
+        classifier.fit(spool.posteriors(kept), labels[kept])
+    classifier.notes_ += notes
+
+
+def _place(
+    chunks: Iterator["Corpus"],
+    columns: list[str],
+    spool: "Spool",
+    model: "Model",
+    inference: str,
+    progress: Progress,
+) -> None:
+    """Only one chunk's text is in memory at a time."""
+    placement = Placement()
+    for table, posteriors in placement.infer(model, chunks, inference, progress):
+        spool.add(table[columns], posteriors)
+    placement.warn_of_low_coverage()
+    if not len(spool):
+        raise MBayError("There are no documents in these files.")
+
+
+def _summarise_labels(fitted: "Classifier", tally: Counter[str], out: Path) -> None:
+    if fitted.accuracy_ is not None:
+        say(
+            f"Cross-validated accuracy on the examples: {fitted.accuracy_:.0%}. Other languages may get less."
+        )
+    counts = ", ".join(f"{count:,} {status}" for status, count in tally.most_common())
+    say(f"Wrote {out}: {counts}.")
+
+
+@reading_flags
+def transfer(
+    labelled: Annotated[list[Path], typer.Argument(metavar="LABELLED...", help="Documents with labels.")],
+    out: Annotated[Path, typer.Option("--out", help="The table to write, such as transfer.csv.")],
+    reading: Reading,
+    classifier: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{', '.join(METHODS)} or all. Can be repeated. Default: {DEFAULT_METHOD}."),
+    ] = None,
+    sources: Annotated[str, typer.Option(help="Languages to train on, such as en,de. Default: all.")] = "",
+    targets: Annotated[str, typer.Option(help="Languages to test on. Default: all.")] = "",
+    group_column: Annotated[
+        str | None, typer.Option(help="Rows that share its value, such as translations, stay on one side.")
+    ] = None,
+    resample: Annotated[bool, typer.Option("--resample", help="Ignore a split column.")] = False,
+    splits: Annotated[int, typer.Option(min=2, max=100, help="How many stratified splits to draw.")] = 5,
+    max_documents: Annotated[
+        int, typer.Option(min=10, help="Sample each language down to this many on each side of a split.")
+    ] = 5000,
+    label_separator: SeparatorOption = None,
+    centre: CentreOption = True,
+    self_train: SelfTrainOption = True,
+    model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
+    inference: InferenceOption = "fast",
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Train on each language's labels, and measure accuracy on every language."""
+    import pandas as pd
+
+    from mbay_core.classify.transfer import Protocol, evaluate_transfer
+    from mbay_core.corpus.write import check_table_path, write_table
+    from mbay_core.model.base import Model
+    from mbay_core.posteriors import Posteriors
+    from mbay_core.text.languages import language_code
+
+    names = _items(",".join(classifier or [])) or [DEFAULT_METHOD]
+    methods = METHODS if "all" in map(str.lower, names) else tuple(map(method_name, names))
+    protocol = Protocol(
+        sources=tuple(language_code(name) or name for name in _items(sources)),
+        targets=tuple(language_code(name) or name for name in _items(targets)),
+        group_column=group_column,
+        resample=resample,
+        splits=splits,
+        centre=centre,
+        self_train=self_train,
+        label_separator=label_separator,
+        most_documents=max_documents,
+        seed=seed,
+    )
+    check_table_path(out)
+    keep_inputs_safe(labelled, out)
+    loaded = Model.load(model, device, long_documents=long_documents)
+    with progress_bar() as progress:
+        tables, parts, placement = [], [], Placement()
+        for chunk, part in placement.infer(loaded, reading.chunks(labelled), inference, progress):
+            tables.append(chunk.drop(columns="text"))
+            parts.append(part)
+        placement.warn_of_low_coverage()
+        if not tables:
+            raise MBayError("There are no documents in these files.")
+        table, posteriors = pd.concat(tables, ignore_index=True), Posteriors.concatenate(parts)
+        parts.clear()
+        result = evaluate_transfer(posteriors, table, methods, protocol, progress)
+    write_table(result.table().round(4), out)
+    _summarise_transfer(result)
+    say(f"Wrote {out}.")
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _summarise_transfer(result: "Transfer") -> None:
+    for note in result.notes:
+        warn(note)
+    for method, row in result.averages().iterrows():
+        figures = [f"{kind.replace('_', '-')} {value:.1%}" for kind, value in row.dropna().items()]
+        say(f"{method}: mean accuracy {', '.join(figures)}.")

@@ -1,0 +1,105 @@
+"""Excel and OpenDocument workbooks as tables."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from mbay_core.corpus import limits, workbook_process
+from mbay_core.corpus.cells import prose_amount
+from mbay_core.corpus.corpus import Layout, Log, Question
+from mbay_core.corpus.options import ReadOptions
+from mbay_core.corpus.sources import Source
+from mbay_core.corpus.tables import Record, Table, find_header, grid_table, known_names, top_rows
+from mbay_core.errors import MBayError, listing, quoted
+
+
+@dataclass
+class _Sheet:
+    name: str
+    hidden: bool
+    offset: int  # of its first row in the spool
+    rows: int = 0
+
+
+def workbook_tables(source: Source, options: ReadOptions, log: Log) -> Iterator[Table]:
+    """The chosen sheets; without a choice, the one that holds the documents."""
+    with tempfile.TemporaryFile() as spool:
+        sheets = [sheet for sheet in _convert(source, spool) if sheet.rows or options.sheets]
+        if not sheets:
+            raise MBayError("All its sheets are empty. Export or copy it again.")
+        names = tuple(sheet.name for sheet in sheets if sheet.rows)
+        chosen = _chosen(sheets, options.sheets) if options.sheets else [_likeliest(sheets, spool)]
+        if not options.sheets and len(sheets) > 1:
+            others = listing(quoted(name) for name in names if name != chosen[0].name)
+            message = (
+                f"Only the sheet {quoted(chosen[0].name)} was read, not {others}. You can choose (--sheet)."
+            )
+            log.warn(source.name, message)
+        for sheet in chosen:
+            name = f"{source.name} [{sheet.name}]" if len(chosen) > 1 else source.name
+            layout = log.begin(Layout(name, "workbook", sheet=sheet.name, sheets=names))
+            yield grid_table(partial(_records, sheet, spool), layout, options.header_row, log)
+
+
+def _convert(source: Source, spool: IO[bytes]) -> list[_Sheet]:
+    command = [sys.executable, "-P", workbook_process.__file__, str(limits.WORKBOOK_MEMORY)]
+    status = subprocess.run(command, input=source.whole(), stdout=spool, stderr=subprocess.DEVNULL).returncode
+    if status == workbook_process.PASSWORD:
+        raise MBayError("It is protected by a password. Save a copy without one.")
+    if status == workbook_process.DAMAGED:
+        raise MBayError("It is not a workbook, or it is damaged. Open it and save it again.")
+    if status:
+        raise MBayError(
+            f"A sheet needs more than the limit of {limits.megabytes(limits.WORKBOOK_MEMORY)} of memory. "
+            "Delete stray cells far outside the table, or save the sheet as CSV."
+        )
+    sheets: list[_Sheet] = []
+    spool.seek(0)
+    for line in spool:
+        if line.startswith(b"{"):
+            sheets.append(_Sheet(**json.loads(line), offset=spool.tell()))
+        else:
+            sheets[-1].rows += 1
+    return sheets
+
+
+def _records(sheet: _Sheet, spool: IO[bytes]) -> Iterator[Record]:
+    offset = sheet.offset
+    for done in range(0, sheet.rows, 100):
+        spool.seek(offset)  # another pass may have moved it
+        lines = list(islice(spool, min(100, sheet.rows - done)))
+        offset = spool.tell()
+        yield from map(json.loads, lines)
+
+
+def _chosen(sheets: list[_Sheet], wanted: tuple[str, ...]) -> list[_Sheet]:
+    by_name = {"all": [sheet for sheet in sheets if sheet.rows and not sheet.hidden]}
+    by_name |= {str(number): [sheet] for number, sheet in enumerate(sheets, 1)}
+    by_name |= {sheet.name.strip().casefold(): [sheet] for sheet in sheets}
+    for name in wanted:
+        if name.strip().casefold() not in by_name:
+            names = listing((quoted(sheet.name) for sheet in sheets), 20)
+            raise Question(f"It has no sheet {quoted(name)}. Its sheets are {names}.", "sheets")
+    return [sheet for name in wanted for sheet in by_name[name.strip().casefold()]]
+
+
+def _likeliest(sheets: list[_Sheet], spool: IO[bytes]) -> _Sheet:
+    """The first sheet that looks like a table of documents and is not dwarfed by another, as a cover is."""
+    scores = []
+    for sheet in sheets:
+        rows = [cells for _, cells in top_rows(_records(sheet, spool))]
+        place = find_header(rows) if rows else None
+        named = place is not None and known_names(rows[place]) >= 1
+        prose = any(prose_amount(column) for column in zip(*rows, strict=True))
+        scores.append(
+            sheet.rows * (10 if named else 1) * (1 if prose else 1e-4) * (1e-6 if sheet.hidden else 1)
+        )
+    return next(sheet for sheet, score in zip(sheets, scores, strict=True) if score >= max(scores) / 3)

@@ -1,0 +1,1 @@
+"""Sharing one command among processes and machines, under torchrun."""

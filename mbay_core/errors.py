@@ -1,0 +1,31 @@
+"""What the library tells its caller: the one error that users are meant to see, and progress."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+Progress = Callable[[str, int, int], None]
+
+
+class MBayError(ValueError):
+    """A problem that the user can mend. The message names its cause and a way out."""
+
+
+"""Called with the stage in plain words, the units done, and the units in all (0 when unknown)."""
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, and the number of the rest."""
+    rest = iter(items)
+    shown = ", ".join(str(item) for item in islice(rest, most))
+    more = sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,1 @@
+"""Questions about a corpus and its topics: the map, search, trends, tables and the report."""

@@ -1,0 +1,289 @@
+"""A corpus laid out in the plane. Layouts are plain arrays, so a stored one can place new documents."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.explore.ellipses import Ellipses, gaussian_ellipses, sampled_ellipses
+from mbay_core.geometry.offsets import Correction, LanguageOffsets
+from mbay_core.posteriors import Posteriors, unit
+from mbay_core.storage import Bundle
+
+if TYPE_CHECKING:
+    from mbay_core.topics.passages import Material
+    from mbay_core.topics.topics import Topics
+
+
+FEWEST_FOR_UMAP = 30
+_NEIGHBOURS = 15
+_SAMPLES = 256  # of each posterior, for its ellipse
+_ANCHORED_AT_ONCE = 1024
+_SAME = 1e-5  # a cosine distance this small is rounding
+
+Method = Literal["pca", "umap"]
+
+FITTED_DOCUMENTS = 8000
+_VERSION = 1
+_CHUNK = 8192
+
+MAP_PART = "map"
+
+
+@dataclass(frozen=True, eq=False)
+class LinearLayout:
+    """The first two principal components."""
+
+    centre: NDArray[np.float32]  # (K,)
+    axes: NDArray[np.float32]  # (2, K)
+
+    @classmethod
+    def fit(cls, vectors: NDArray) -> LinearLayout:
+        centre = vectors.mean(axis=0)
+        centred = (vectors - centre).astype(float)
+        leading = np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:2]
+        # An eigenvector's sign is arbitrary: fix it, or the map may flip between machines.
+        leading = leading * np.sign(leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)])[:, None]
+        axes = np.zeros((2, len(centre)), dtype=np.float32)
+        axes[: len(leading)] = leading
+        return cls(centre, axes)
+
+    def locate(self, vectors: NDArray) -> NDArray[np.float32]:
+        return (vectors - self.centre) @ self.axes.T
+
+    def ellipses(self, mean: NDArray, variance: NDArray, seed: int) -> Ellipses:
+        """Exact: a linear map A turns N(ν, diag σ²) into N(Aν, A·diag(σ²)·Aᵀ)."""
+        return gaussian_ellipses(
+            self.locate(mean), np.einsum("ik,nk,jk->nij", self.axes, variance, self.axes)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class AnchoredLayout:
+    """Where UMAP put a sample of documents, the anchors. Any other vector goes among its nearest anchors."""
+
+    anchors: NDArray[np.float32]  # (anchors, K), of length 1
+    anchor_positions: NDArray[np.float32]  # (anchors, 2)
+
+    @classmethod
+    def fit(cls, vectors: NDArray, seed: int) -> AnchoredLayout:
+        """Run UMAP, which takes many seconds to import and compile."""
+        # Copies of one text would be each other's only neighbours, and fly off as an island.
+        anchors = np.unique(unit(vectors).astype(np.float32), axis=0)
+        if len(anchors) < FEWEST_FOR_UMAP:
+            raise MBayError(
+                f"UMAP needs at least {FEWEST_FOR_UMAP} different documents, and there are {len(anchors)}. "
+                "Use the PCA map, or add documents."
+            )
+        from umap import UMAP
+
+        # Exact neighbours are quick at this size, and spare compiling UMAP's approximate search.
+        reducer = UMAP(
+            n_neighbors=_NEIGHBOURS,
+            # With few documents, tight islands would be specks on an empty page.
+            min_dist=float(np.interp(len(anchors), [300, 3000], [0.8, 0.25])),
+            metric="cosine",
+            precomputed_knn=_nearest(anchors, anchors, _NEIGHBOURS),
+            random_state=seed,
+            n_jobs=1,
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message="precomputed_knn")  # that its `transform` won't work
+            warnings.filterwarnings("ignore", message="compatibility_layout")  # either layout serves
+            return cls(anchors, reducer.fit_transform(anchors).astype(np.float32))
+
+    def locate(self, vectors: NDArray) -> NDArray[np.float32]:
+        """A weighted mean of the nearest anchors' positions; an anchor lands on its own."""
+        nearest, distances = _nearest(unit(vectors), self.anchors, min(_NEIGHBOURS, len(self.anchors)))
+        closeness = 1 / np.sqrt(np.where(distances < _SAME, 1e-12, distances))
+        weights = (closeness - 0.99 * closeness[:, -1:]) ** 2
+        spots = self.anchor_positions[nearest]
+        # Neighbours may lie on different islands. Side with the weightiest, or the mean falls in the sea.
+        x, y = spots[..., 0], spots[..., 1]
+        kernel = 1 / (1 + (x[:, :, None] - x[:, None]) ** 2 + (y[:, :, None] - y[:, None]) ** 2) ** 2
+        densest = np.einsum("nij,nj->ni", kernel, weights).argmax(axis=1)
+        weights *= kernel[np.arange(len(kernel)), densest]
+        return np.einsum("nj,nji->ni", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
+
+    def ellipses(self, mean: NDArray, variance: NDArray, seed: int) -> Ellipses:
+        """Approximate: around each document, the spread of its posterior's samples on the map."""
+        random = np.random.default_rng(seed)
+        moves = np.empty((len(mean), _SAMPLES, 2))
+        for row, (centre, spread) in enumerate(zip(mean, np.sqrt(variance), strict=True)):
+            # A document's own anchor would catch all its samples, and make it look certain.
+            others = self.anchors @ unit(centre) < 1 - _SAME
+            layout = AnchoredLayout(self.anchors[others], self.anchor_positions[others])
+            samples = centre + spread * random.standard_normal((_SAMPLES, len(centre)), dtype=np.float32)
+            spots = layout.locate(np.vstack([centre, samples]))
+            moves[row] = spots[1:] - spots[0]
+        positions = self.locate(mean)
+        return sampled_ellipses(positions, positions[:, None, :] + moves)
+
+
+def _nearest(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """For each unit vector, its nearest anchors and their cosine distances, nearest first."""
+    nearest = np.empty((len(vectors), count), dtype=np.int32)
+    distances = np.empty((len(vectors), count), dtype=np.float32)
+    for start in range(0, len(vectors), _ANCHORED_AT_ONCE):
+        rows = slice(start, start + _ANCHORED_AT_ONCE)
+        distance = vectors[rows] @ anchors.T
+        np.subtract(1, distance, out=distance)
+        found = np.argpartition(distance, count - 1, axis=1)[:, :count]
+        found = np.take_along_axis(found, np.take_along_axis(distance, found, 1).argsort(axis=1), 1)
+        nearest[rows], distances[rows] = found, np.take_along_axis(distance, found, 1)
+    return nearest, np.where(distances < _SAME, np.float32(0), distances)
+
+
+_LAYOUTS: dict[str, type[LinearLayout | AnchoredLayout]] = {"pca": LinearLayout, "umap": AnchoredLayout}
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentMap:
+    """A position for every document, and what it takes to place more without moving these."""
+
+    offsets: LanguageOffsets
+    correction: Correction
+    layout: LinearLayout | AnchoredLayout
+    positions: NDArray[np.float32]  # (documents, 2); NaN for a document without a posterior
+    probe: NDArray[np.float32]  # each mean's first coordinate: enough to notice other posteriors
+
+    @classmethod
+    def fit(
+        cls,
+        posteriors: Posteriors,
+        method: Method = "pca",
+        correction: Correction = "shared",
+        seed: int = 0,
+        progress: Progress = silent,
+        offsets: LanguageOffsets | None = None,
+    ) -> DocumentMap:
+        """Fit the layout to at most `FITTED_DOCUMENTS` documents, and place all. `offsets` spare a fit."""
+        if not posteriors.placed.any():
+            raise MBayError("There is nothing to map: the model could place none of the documents.")
+        progress("Laying out the map", 0, 0)
+        offsets = offsets or LanguageOffsets.fit(posteriors, correction, seed)
+        vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
+        layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
+        empty = cls(offsets, correction, layout, np.empty((0, 2), np.float32), np.empty(0, np.float32))
+        return empty.extended(posteriors, progress)
+
+    @property
+    def method(self) -> Method:
+        return "pca" if isinstance(self.layout, LinearLayout) else "umap"
+
+    def describes(self, posteriors: Posteriors, correction: Correction) -> bool:
+        """Whether these are the posteriors that were mapped, perhaps with more at the end."""
+        if correction != self.correction or len(posteriors) < len(self.probe):
+            return False
+        return np.allclose(posteriors.mean[: len(self.probe), 0], self.probe, atol=1e-4, equal_nan=True)
+
+    def extended(self, posteriors: Posteriors, progress: Progress = silent) -> DocumentMap:
+        """The same map with the documents added since."""
+        added = self.place(posteriors[len(self.positions) :], progress)
+        return replace(self, positions=np.vstack([self.positions, added]), probe=posteriors.mean[:, 0].copy())
+
+    def place(self, posteriors: Posteriors, progress: Progress = silent) -> NDArray[np.float32]:
+        positions = np.full((len(posteriors), 2), np.nan, dtype=np.float32)
+        placed = np.flatnonzero(posteriors.placed)
+        for start in range(0, len(placed), _CHUNK):
+            rows = placed[start : start + _CHUNK]
+            positions[rows] = self.layout.locate(self.offsets.apply(posteriors[rows]).mean)
+            progress("Placing documents", start + len(rows), len(placed))
+        return positions
+
+    def ellipses(self, posteriors: Posteriors, seed: int = 0) -> Ellipses:
+        """For each placed document, the region that holds its position with probability `COVERAGE`."""
+        corrected = self.offsets.apply(posteriors[posteriors.placed])
+        return self.layout.ellipses(corrected.mean, corrected.variance, seed)
+
+    def to_bundle(self) -> Bundle:
+        offsets = self.offsets.to_bundle()
+        meta = {
+            "version": _VERSION,
+            "method": self.method,
+            "correction": self.correction,
+            "offsets": offsets.meta,
+        }
+        arrays = {
+            "positions": self.positions,
+            "probe": self.probe,
+            **{f"layout.{field.name}": getattr(self.layout, field.name) for field in fields(self.layout)},
+            **{f"offsets.{name}": array for name, array in offsets.arrays.items()},
+        }
+        return Bundle(meta, arrays)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> DocumentMap:
+        def section(prefix: str) -> dict[str, np.ndarray]:
+            return {k.removeprefix(prefix): v for k, v in bundle.arrays.items() if k.startswith(prefix)}
+
+        meta = bundle.meta
+        try:
+            if meta["version"] > _VERSION:
+                raise MBayError(
+                    f"The saved map has format {meta['version']}, and this mbay reads up to {_VERSION}. "
+                    "Upgrade mbay to open it."
+                )
+            offsets = LanguageOffsets.from_bundle(Bundle(meta["offsets"], section("offsets.")))
+            layout = _LAYOUTS[meta["method"]](**section("layout."))
+            return cls(
+                offsets, meta["correction"], layout, bundle.arrays["positions"], bundle.arrays["probe"]
+            )
+        except (KeyError, TypeError) as error:
+            raise MBayError("The saved map is incomplete. Lay it out again on the Map page.") from error
+
+
+def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np.intp]:
+    """Up to `most` of the marked rows, at random and in order. Under a narrower mask, those drawn stay."""
+    rows = np.flatnonzero(mask)
+    if len(rows) <= most:
+        return rows
+    lots = np.random.default_rng(seed).random(len(mask))[rows]
+    return np.sort(rows[np.argpartition(lots, most)[:most]])
+
+
+def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
+    """Which points (n, 2) lie in the polygon, by the even-odd rule. NaN lies nowhere."""
+    boxed = np.flatnonzero(((points >= corners.min(axis=0)) & (points <= corners.max(axis=0))).all(axis=1))
+    x, y = points[boxed].T
+    odd = np.zeros(len(boxed), dtype=bool)
+    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        if y0 != y1:
+            odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    inside = np.zeros(len(points), dtype=bool)
+    inside[boxed] = odd
+    return inside
+
+
+def spread(posteriors: Posteriors) -> NDArray[np.float32]:
+    """The part of each posterior's expected squared length that is variance: from 0, certain, to 1."""
+    variance = posteriors.variance.sum(axis=1)
+    return variance / np.maximum(variance + np.einsum("nk,nk->n", posteriors.mean, posteriors.mean), 1e-18)
+
+
+def as_topics_see(topics: Topics | None, posteriors: Posteriors) -> tuple[Posteriors, Correction]:
+    """The documents after the topics' tidying, and their correction, so that map and topics agree."""
+    if topics is None:
+        return posteriors, "shared"
+    return whole_documents(topics._material), topics._correction
+
+
+def whole_documents(material: Material) -> Posteriors:
+    """One posterior a document. One that was split is the average of its paragraphs, by their length."""
+    passages = material.passages
+    if len(passages) == len(material):
+        return passages
+    used = np.flatnonzero(passages.placed)
+    owner, weight = material.owner[used], np.maximum(passages.tokens[used], 1)
+    total = np.bincount(owner, weight, len(material))
+    share = (weight / total[owner]).astype(np.float32)
+    average = sparse.csr_matrix((share, (owner, used)), shape=(len(material), len(passages)))
+    mean, variance = average @ passages.mean, average.power(2) @ passages.variance
+    mean[total == 0] = variance[total == 0] = np.nan
+    return replace(passages[material.starts[:-1]], mean=mean, variance=variance)

@@ -1,0 +1,1 @@
+"""What topics, classifiers and the map all do with embeddings."""

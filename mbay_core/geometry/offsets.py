@@ -1,0 +1,130 @@
+"""Putting the documents of all languages on a common footing.
+
+Giving all languages one mean would fold German sports into French politics, if that is all they cover. Here
+that centring only proposes groups. Two languages are compared within a group if their documents in it point
+the same way before any correction, and the offsets are the least-squares fit to the comparisons.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.geometry.kmeans import cluster_from, denoise, nearest, sample, sums
+from mbay_core.posteriors import Posteriors, lengths, placed_languages, unit
+from mbay_core.storage import Bundle
+
+Correction = Literal["shared", "mean", "none"]
+
+_SAMPLE = 3000  # documents a language
+_PRIOR_DOCUMENTS = 20  # an offset estimated from this many documents is halved
+
+_GROUPS = (5, 8, 12)
+_LEAST_GROUP = 12
+_COMPARED = 2500
+_SAME_SUBJECT = (0.5, 0.8)  # the cosines between which a comparison goes from no weight to full weight
+_RIDGE = 2  # in documents
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageOffsets:
+    """Scales each mean to length 1, then subtracts the corpus's centre and its language's offset.
+
+    Both are stored, so a single new document is treated like those seen in `fit`.
+    """
+
+    centre: NDArray[np.float32]  # (K,)
+    languages: tuple[str, ...]
+    offsets: NDArray[np.float32]  # (languages, K); any other language has none
+
+    @classmethod
+    def fit(cls, posteriors: Posteriors, correction: Correction = "shared", seed: int = 0) -> LanguageOffsets:
+        """Estimate the offsets, shrunk toward zero for languages with few documents.
+
+        "shared" compares languages only on subjects that they share, so a subject that one language has to
+        itself stays apart. "mean" gives all languages the same mean, which is right only if they cover the
+        same subjects. "none" removes the common centre alone.
+        """
+        rows = rows_for_offsets(placed_languages(posteriors), seed)
+        samples = {code: unit(posteriors.mean[own]) for code, own in rows.items()}
+        dim = posteriors.shape[1]
+        offsets = np.zeros((len(samples), dim), dtype=np.float32)
+        if not samples:
+            return cls(np.zeros(dim, dtype=np.float32), (), offsets)
+        sizes = np.array([len(points) for points in samples.values()])
+        means = np.stack([points.mean(axis=0) for points in samples.values()])
+        if correction == "mean":
+            offsets[:] = means - np.average(means, axis=0, weights=sizes)
+        elif correction == "shared" and len(samples) > 1:
+            offsets[:] = shared_offsets(list(samples.values()), seed)
+        offsets *= _trust(sizes)[:, None]
+        centre = np.average(means - offsets, axis=0, weights=sizes) * _trust(sizes.sum())
+        return cls(centre.astype(np.float32), tuple(samples), offsets)
+
+    def apply(self, posteriors: Posteriors) -> Posteriors:
+        """The corrected posteriors. Rows that were not placed stay NaN."""
+        length = lengths(posteriors.mean)
+        mean = posteriors.mean / length
+        mean -= self.centre
+        for language, offset in zip(self.languages, self.offsets, strict=True):
+            mean[posteriors.language == language] -= offset
+        return replace(posteriors, mean=mean, variance=posteriors.variance / length**2)
+
+    def to_bundle(self) -> Bundle:
+        return Bundle({"languages": list(self.languages)}, {"centre": self.centre, "offsets": self.offsets})
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> LanguageOffsets:
+        return cls(bundle.arrays["centre"], tuple(bundle.meta["languages"]), bundle.arrays["offsets"])
+
+
+def _trust(documents: np.ndarray) -> np.ndarray:
+    return documents / (documents + _PRIOR_DOCUMENTS)
+
+
+def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """The documents of each language that `fit` looks at. One without a posterior has the language None."""
+    random = np.random.default_rng(seed)
+    numbers, codes = pd.factorize(languages, sort=True)
+    found = {str(code): np.flatnonzero(numbers == number) for number, code in enumerate(codes)}
+    return {
+        code: np.sort(random.choice(rows, _SAMPLE, replace=False)) if len(rows) > _SAMPLE else rows
+        for code, rows in found.items()
+    }
+
+
+def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
+    """Shape (languages, K), from the unit-length means of each language's documents."""
+    size = len(samples)
+    points = np.concatenate(samples)
+    language = np.repeat(np.arange(size), [len(own) for own in samples])
+    centred = unit(np.concatenate([own - own.mean(axis=0) for own in samples]))
+    some = centred[sample(np.arange(len(points)), _COMPARED, seed)]
+    denoised = denoise(some)
+    system, target = _RIDGE * np.eye(size), np.zeros((size, points.shape[1]))
+    for wanted in _GROUPS:
+        centres = cluster_from(some, denoised, max(min(wanted, len(some) // _LEAST_GROUP), 1), seed, starts=1)
+        cell, shape = nearest(centred, centres) * size + language, (len(centres), size)
+        counts = np.bincount(cell, minlength=len(centres) * size).reshape(shape)
+        means = sums(points, cell, counts.size).reshape(*shape, -1) / np.maximum(counts, 1)[..., None]
+        weights = _weights(means, counts) / len(_GROUPS)
+        system += np.diag(weights.sum(axis=(0, 2))) - weights.sum(axis=0)
+        target += np.einsum("ga,gak->ak", weights.sum(axis=2), means) - (weights @ means).sum(axis=0)
+    return np.linalg.solve(system, target)
+
+
+def _weights(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Shape (groups, languages, languages): how many documents each comparison is worth."""
+    # Where all documents share one broad subject, every two means are alike. Half of what all have in common
+    # is therefore set aside.
+    own = means - 0.5 * np.einsum("gl,glk->k", counts, means) / counts.sum()
+    sampling_noise = (1 - (means**2).sum(axis=2)) / np.maximum(counts - 1, 1)
+    directions = own / np.sqrt(np.maximum((own**2).sum(axis=2) - sampling_noise, 0.02))[..., None]
+    alike = np.interp(directions @ directions.transpose(0, 2, 1), _SAME_SUBJECT, (0, 1))
+    counts = counts * (counts > 1)
+    return alike * counts[:, :, None] * counts[:, None] / np.maximum(counts.sum(axis=1), 1)[:, None, None]

@@ -1,0 +1,196 @@
+"""What a model's manifest says. Reading it needs neither torch nor the weights."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from mbay_core.assets import starter_folder
+from mbay_core.errors import MBayError
+from mbay_core.storage import MANIFEST, Store
+from mbay_core.text.tokens import TOKENISER
+
+FORMAT_VERSION = 1
+PRETRAINED = "st:"  # before the name of a sentence-transformer, where a model folder could stand
+_SIZES = ("dim", "vocabulary_size", "epochs")
+# The encoders that can be trained, and what each takes.
+TRAINING_OPTIONS = {
+    "mbay": (*_SIZES, "checkpoint"),
+    "bicvm-add": (*_SIZES, "doc", "noise"),
+    "bicvm-bi": (*_SIZES, "doc", "noise"),
+    "laser": (*_SIZES, "steps", "layers", "piece_dim", "decoder_dim"),
+}
+_ENTRY = ("size", "words", "weights", "digest")
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    dim: int
+    prior_precision: float  # λ
+    repeat_power: float = 1.0  # a word used n times in a document counts n ** this
+    common_frequency: float | None = None  # a in the weight a / (a + frequency) that thins out common words
+    filler_frequency: float | None = None  # repeats of words more frequent than this hardly count
+    full_length: float | None = None  # past this many counts, a document's total grows as the square root
+
+
+def new_hyperparameters(dim: int, words: int) -> Hyperparameters:
+    """What a new model is trained with. Only T²/λ matters, so λ is 1 until it is fitted after training."""
+    # In a tiny vocabulary every word is frequent.
+    filler = 5e-4 if words >= 5000 else None
+    return Hyperparameters(dim, 1.0, 0.7, common_frequency=1e-3, filler_frequency=filler, full_length=20.0)
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """Of a bare "st:NAME", little is known until it is loaded: `dim` is 0 and `fingerprint` is empty."""
+
+    folder: Path
+    source: str  # what `Model.load` takes
+    encoder: str
+    languages: tuple[str, ...]  # empty for a model that tries any text
+    dim: int
+    words: int  # or pieces of words, in all languages together; 0 for a sentence-transformer
+    fingerprint: str
+    about: dict[str, Any]  # how the model was made
+
+
+@dataclass(frozen=True)
+class MBaySummary(ModelSummary):
+    hyperparameters: Hyperparameters
+    files: dict[str, dict[str, Any]]  # for each language: its size, two files and digest
+    shared: str | None  # the file of arrays that belong to no one language
+
+
+def default_model_folder() -> Path:
+    return Path(os.environ.get("MBAY_MODEL") or starter_folder())
+
+
+def model_store(folder: str | Path) -> Store:
+    return Store(Path(folder).expanduser().resolve(), "model", FORMAT_VERSION)
+
+
+def is_hub_name(name: str) -> bool:
+    """Whether it has the shape of a model's name on huggingface.co, which no absolute path has."""
+    return bool(re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name))
+
+
+def encoder_of(path: str | Path | None) -> str:
+    """The kind of model: mbay, bicvm-add, bicvm-bi, laser or st."""
+    if str(path).startswith(PRETRAINED):
+        return "st"
+    return _encoder_in(*_manifest_of(path))
+
+
+def describe_model(path: str | Path | None = None) -> ModelSummary:
+    if str(path).startswith(PRETRAINED):
+        return ModelSummary(Path(str(path)), str(path), "st", (), 0, 0, "", {})
+    store, manifest = _manifest_of(path)
+    if (encoder := _encoder_in(store, manifest)) == "mbay":
+        return describe_mbay(path)
+    with _incomplete_as_damage(store):
+        if encoder != "st":
+            _check_tokeniser(store, manifest)
+        return ModelSummary(
+            store.folder,
+            str(store.folder),
+            encoder,
+            tuple(map(str, manifest["languages"])),
+            int(manifest["dim"]),
+            int(manifest["words"]),
+            str(manifest["fingerprint"]),
+            dict(manifest["about"]),
+        )
+
+
+def describe_mbay(path: str | Path | None = None) -> MBaySummary:
+    store, manifest = _manifest_of(path)
+    with _incomplete_as_damage(store):
+        settings = Hyperparameters(**manifest["hyperparameters"])
+        files = {code: {k: entry[k] for k in _ENTRY} for code, entry in manifest["languages"].items()}
+        positive = [value for value in asdict(settings).values() if value is not None]
+        if not files or not all(0 < value < math.inf for value in positive):
+            raise ValueError("no languages, or settings out of range")
+        _check_tokeniser(store, manifest)
+        return MBaySummary(
+            store.folder,
+            str(store.folder),
+            "mbay",
+            tuple(files),
+            settings.dim,
+            sum(entry["size"] for entry in files.values()),
+            fingerprint_of(settings, {code: entry["digest"] for code, entry in files.items()}),
+            dict(manifest["about"]),
+            settings,
+            files,
+            manifest["shared"],
+        )
+
+
+def _manifest_of(path: str | Path | None) -> tuple[Store, dict[str, Any]]:
+    store = model_store(default_model_folder() if path is None else path)
+    return store, store.read_manifest()
+
+
+def _encoder_in(store: Store, manifest: dict[str, Any]) -> str:
+    if (encoder := manifest.get("encoder", "mbay")) not in (*TRAINING_OPTIONS, "st"):
+        raise MBayError(f"{store.folder} holds an encoder of the kind {encoder!r}. Upgrade mbay to open it.")
+    return str(encoder)
+
+
+def _check_tokeniser(store: Store, manifest: dict[str, Any]) -> None:
+    if (version := manifest["tokeniser"]["version"]) != TOKENISER["version"]:
+        raise MBayError(f"{store.folder} was made with tokeniser version {version}. Upgrade mbay to open it.")
+
+
+@contextmanager
+def _incomplete_as_damage(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except MBayError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise store.damaged(f"{MANIFEST} is incomplete") from error
+
+
+def given_options(
+    encoder: str, options: Mapping[str, Any], spell: Callable[[str], str] = str
+) -> dict[str, Any]:
+    """Those that are not None. One that the encoder does not take is refused."""
+    if encoder not in TRAINING_OPTIONS:
+        raise MBayError(f"There is no encoder {encoder!r} to train. Choose {', '.join(TRAINING_OPTIONS)}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in TRAINING_OPTIONS[encoder]:
+            takers = " and ".join(kind for kind, own in TRAINING_OPTIONS.items() if name in own)
+            raise MBayError(
+                f"{spell(name)} is for {takers or 'no encoder'}, not for {encoder}. Leave it out."
+            )
+    return given
+
+
+def fingerprint_of(settings: Hyperparameters, language_digests: dict[str, str]) -> str:
+    """Equal for two models exactly when they give the same posteriors."""
+    # Without unset values, so that a setting added later leaves older fingerprints as they are.
+    given = {name: value for name, value in asdict(settings).items() if value is not None}
+    content = json.dumps([given, TOKENISER["version"], language_digests], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def check_new_model_folder(folder: Path) -> None:
+    """Called before long work, so that none is lost to a folder that cannot take the result."""
+    if folder.resolve() == starter_folder().resolve():
+        raise MBayError(f"{folder} is the built-in starter. Choose another folder.")
+    model_store(folder).check_writable()
+    if (folder / MANIFEST).exists():
+        model_store(folder).read_manifest()  # refuses a newer format
+    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise MBayError(f"Cannot write {folder}: {existing} is not a folder that you may write to.")

@@ -1,0 +1,83 @@
+"""Gaussian embeddings of documents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+LOW_COVERAGE = 0.7  # below this share of known words, users are warned
+USUAL_COVERAGE = 0.95  # below this the language is checked, as a neighbour's words can cover nine tenths
+
+
+@dataclass(frozen=True, eq=False)
+class Posteriors:
+    """One diagonal Gaussian a document, in input order.
+
+    A document that cannot be placed keeps its row: its mean and variance are NaN and `note` says why.
+    """
+
+    mean: NDArray[np.float32]  # (documents, K)
+    variance: NDArray[np.float32]  # (documents, K)
+    language: NDArray[np.object_]  # codes; "" where none could be told
+    language_confidence: NDArray[np.float32]  # 1 where the user gave the language
+    tokens: NDArray[np.int32]  # words in the text
+    coverage: NDArray[np.float32]  # share of those words that the model could use
+    note: NDArray[np.object_]  # "" for a placed document
+
+    @classmethod
+    def from_arrays(
+        cls, mean: ArrayLike, variance: ArrayLike | None = None, language: str | Sequence[str] = ""
+    ) -> Posteriors:
+        """Wrap embeddings made elsewhere. Without `variance` they are points."""
+        means = np.asarray(mean, dtype=np.float32)
+        size = len(means)
+        return cls(
+            mean=means,
+            variance=np.zeros_like(means) if variance is None else np.asarray(variance, dtype=np.float32),
+            language=np.array([language] * size if isinstance(language, str) else language, dtype=object),
+            language_confidence=np.ones(size, dtype=np.float32),
+            tokens=np.zeros(size, dtype=np.int32),
+            coverage=np.ones(size, dtype=np.float32),
+            note=np.full(size, "", dtype=object),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Posteriors]) -> Posteriors:
+        return cls(**{f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)})
+
+    @property
+    def placed(self) -> NDArray[np.bool_]:
+        """Which documents have a posterior."""
+        return ~np.isnan(self.mean[:, 0])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(documents, K). It also lets scikit-learn's splitters index posteriors like an array."""
+        return self.mean.shape
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def __getitem__(self, rows: Any) -> Posteriors:
+        """The documents picked by a slice, a mask or row numbers."""
+        if isinstance(rows, int | np.integer):
+            rows = [rows]
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """The length of each row, as a column that is safe to divide by."""
+    return np.maximum(np.sqrt(np.einsum("...k,...k->...", vectors, vectors)), 1e-9)[..., None]
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / lengths(vectors)
+
+
+def placed_languages(documents: Posteriors) -> np.ndarray:
+    """None for a document without a posterior."""
+    return np.where(documents.placed, documents.language, np.array(None))

@@ -1,0 +1,229 @@
+"""The language of each document: the one given, or else the likeliest in the light of the whole corpus.
+
+The corpus is a mixture of languages whose shares are found by EM. A long text outweighs those shares, so a
+few Swedish articles among German ones stay Swedish; a short one leans on them.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import regex
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from scipy import sparse
+
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.text.languages import is_placeholder, language_code, speakers
+from mbay_core.text.tokens import unescaped
+
+_BATCH = 2_000
+_MOST_TEXTS_TO_LEARN_FROM = 20_000
+_EM_STEPS = 20
+# What is expected of any corpus weighs as much as this many documents, plus this share of the corpus at hand.
+_PRIOR_DOCUMENTS = 2.0
+_PRIOR_SHARE = 0.2
+_FEWEST_SPEAKERS = 100_000
+_LEAST_CONFIDENCE = 0.1
+
+NOT_LANGUAGE = "zxx"
+# The model often takes standard Arabic and Chinese for these varieties, which share most written words.
+_WRITTEN_AS = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
+
+_WINDOWS = 5
+_WINDOW_CHARACTERS = 100
+# Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by this
+# times the root of the length in bytes. Higher values let a corpus swallow short texts in related languages.
+_TEMPERATURE = 0.35
+
+_MAY_HOLD_MARKUP = ("://", "www.", "@", "<", "&")
+_MARKUP = regex.compile(
+    r"(?:https?://|www\.)[!-~]+"  # addresses
+    r"|(?<![a-z0-9_.+-])[a-z0-9_.+-]*@[a-z0-9_.-]+"  # e-mail and @names
+    r"|</?[a-z][^<>]{0,500}>|&#?[a-z0-9]+;"  # HTML
+)
+_SCRIPTS = (
+    "Latin Cyrillic Greek Armenian Georgian Hebrew Arabic Ethiopic Devanagari Bengali Gurmukhi Gujarati "
+    "Oriya Tamil Telugu Kannada Malayalam Sinhala Thai Lao Khmer Myanmar Tibetan "
+    "Han Hiragana Katakana Hangul"
+)
+_KNOWN_LETTER = regex.compile(
+    "[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS.split()) + r"](?<=\p{L})"
+)
+
+
+def assign_languages(
+    texts: Sequence[str], given: Sequence[str], progress: Progress = silent
+) -> tuple[np.ndarray, np.ndarray]:
+    """A language code [N] and the probability that it is right [N], for each text.
+
+    A given language wins with confidence 1; if it is no known spelling, it is passed on as typed. The code
+    is "" and the confidence 0 where there is nothing to tell from.
+    """
+    if len(texts) != len(given):
+        raise MBayError(f"There are {len(texts)} texts but {len(given)} languages. Give one for each text.")
+    code_of = {each: "" if is_placeholder(each) else language_code(each) or each for each in set(given)}
+    codes = np.array([code_of[spelling] for spelling in given], dtype=object)
+    confidence = (codes != "").astype(np.float32)
+    missing = np.flatnonzero(confidence == 0)
+    if len(missing):
+        untold = [text for text, code in zip(texts, codes, strict=True) if not code]
+        codes[missing], confidence[missing] = _detect(untold, Counter(codes), progress)
+    return codes, confidence
+
+
+def other_language(texts: Sequence[str], given: str) -> str | None:
+    """The language that most of these texts are surely in, if that is not the one given for them."""
+    codes, confidence = assign_languages(texts, [""] * len(texts))
+    others = Counter(codes[(confidence > 0.95) & (codes != given)]).most_common(1)
+    return others[0][0] if others and others[0][1] > len(texts) / 2 else None
+
+
+def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    languages = np.array(detectable_languages(), dtype=object)
+    # In shuffled order the first texts are a fair sample, however the corpus is sorted.
+    order = np.random.default_rng(0).permutation(len(texts))
+    batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
+    first = batches[: _MOST_TEXTS_TO_LEARN_FROM // _BATCH]
+    codes = np.empty(len(texts), dtype=object)
+    confidence = np.empty(len(texts), dtype=np.float32)
+    done = 0
+
+    def evidence(rows: np.ndarray) -> np.ndarray:
+        nonlocal done
+        progress("Detecting languages", done, len(texts))
+        done += len(rows)
+        return likelihoods([texts[row] for row in rows])
+
+    def decide(rows: np.ndarray, posterior: np.ndarray) -> None:
+        best, sure = languages[posterior.argmax(axis=1)], posterior.max(axis=1)
+        told = (best != NOT_LANGUAGE) & (sure >= _LEAST_CONFIDENCE)
+        codes[rows], confidence[rows] = np.where(told, best, ""), np.where(told, sure, 0)
+
+    sample = np.concatenate([evidence(rows) for rows in first])
+    known = np.array([given[code] for code in languages], dtype=np.float32) * (len(sample) / len(texts))
+    posterior, weights = _fit_mixture(sample, known)
+    decide(np.concatenate(first), posterior)
+    for rows in batches[len(first) :]:
+        decide(rows, _normalised(evidence(rows) * weights))
+    progress("Detecting languages", done, len(texts))
+    return codes, confidence
+
+
+def _fit_mixture(likelihood: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Posteriors [N, languages] and unnormalised shares; `known` counts the documents of given language."""
+    documents = known.sum() + np.count_nonzero(likelihood.any(axis=1))
+    base = known + _world_prior() * np.float32(_PRIOR_DOCUMENTS + _PRIOR_SHARE * documents)
+    posterior = _normalised(likelihood * base)
+    for _ in range(_EM_STEPS):
+        # A text is left out of its own prior: otherwise a lone guess would confirm itself.
+        posterior = _normalised(likelihood * (base + (posterior.sum(axis=0) - posterior)))
+    return posterior, base + posterior.sum(axis=0)
+
+
+@cache
+def _world_prior() -> np.ndarray:
+    """What to expect knowing nothing: Spanish before Aragonese, by the root of their numbers of speakers."""
+    weights = np.sqrt([max(speakers(code), _FEWEST_SPEAKERS) for code in detectable_languages()])
+    return (weights / weights.sum()).astype(np.float32)
+
+
+def _normalised(weights: np.ndarray) -> np.ndarray:
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+
+
+@dataclass(frozen=True)
+class _NaiveBayes:
+    """An automaton that finds byte n-grams, and the log probability of each n-gram in each class."""
+
+    transitions: np.ndarray
+    first_transition: np.ndarray
+    ngram_of_state: np.ndarray
+    log_probabilities: np.ndarray
+    codes: tuple[str, ...]
+    language_of_class: np.ndarray
+
+
+def detectable_languages() -> tuple[str, ...]:
+    """The codes of the columns of `likelihoods`, NOT_LANGUAGE among them."""
+    return _naive_bayes().codes
+
+
+def likelihoods(texts: Sequence[str]) -> np.ndarray:
+    """[texts, languages], each row up to a factor; zero where a text has no letter of a known script."""
+    model = _naive_bayes()
+    samples = [_sample(text) for text in texts]
+    lengths = np.fromiter(map(len, samples), np.intp, len(samples))
+    counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
+    scores = counts.log1p() @ model.log_probabilities
+    scores -= scores.max(axis=1, keepdims=True)
+    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
+    # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
+    by_language = np.exp(np.maximum(scores, -40)) @ model.language_of_class
+    by_language[lengths == 0] = 0
+    return by_language
+
+
+def _sample(text: str) -> bytes:
+    """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
+    text = unescaped(text)
+    prose = _prose(text, 2 * _WINDOW_CHARACTERS)
+    # Where markup or blanks fill the text, narrow windows may hold too little else.
+    if len(text) > 2 * _WINDOWS * _WINDOW_CHARACTERS and (
+        "<" in text or len(prose) < 1.5 * _WINDOWS * _WINDOW_CHARACTERS
+    ):
+        prose = _prose(text, 20 * _WINDOW_CHARACTERS)
+    text = unicodedata.normalize("NFKC", _windows(prose, _WINDOW_CHARACTERS))
+    return f" {text} ".encode(errors="ignore") if _KNOWN_LETTER.search(text) else b""
+
+
+def _prose(text: str, width: int) -> str:
+    # The model knows capitals, but Headlines Written Like This mislead it.
+    text = _windows(text, width).replace("İ", "i").lower()
+    if any(mark in text for mark in _MAY_HOLD_MARKUP):
+        text = _MARKUP.sub(" ", text)
+    return " ".join(text.split())
+
+
+def _windows(text: str, width: int) -> str:
+    if len(text) <= _WINDOWS * width:
+        return text
+    stride = len(text) // _WINDOWS
+    margin = (stride - width) // 2
+    return " ".join(text[start : start + width] for start in range(margin, _WINDOWS * stride, stride))
+
+
+def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
+    """Step all texts, which `content` holds end to end, through the automaton together."""
+    model = _naive_bayes()
+    starts = (np.cumsum(lengths) - lengths)[np.argsort(-lengths)]
+    still_running = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
+    state = np.zeros(len(lengths), np.intp)
+    visited = np.empty(len(content), np.intp)
+    for step, running in enumerate(still_running):
+        position = starts[:running] + step
+        state = model.transitions[model.first_transition[state[:running]] + content[position]]
+        visited[position] = state
+    ngrams = model.ngram_of_state[visited]
+    found = ngrams >= 0
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[found]
+    shape = (len(lengths), len(model.log_probabilities))
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, ngrams[found])), shape=shape)
+
+
+@cache
+def _naive_bayes() -> _NaiveBayes:
+    # From 0.4 on, py3langid keeps its model as plain arrays and reads them with allow_pickle=False.
+    source = LanguageIdentifier.from_model_file(MODEL_FILE)
+    of_class = [_WRITTEN_AS.get(code) or language_code(code) or code for code in source.nb_classes]
+    codes, language, classes = np.unique(of_class, return_inverse=True, return_counts=True)
+    return _NaiveBayes(
+        transitions=np.asarray(source.tk_nextmove),
+        first_transition=np.asarray(source.tk_row, dtype=np.intp) * 256,
+        ngram_of_state=np.asarray(source.tk_output, dtype=np.int32),
+        log_probabilities=source.nb_ptc.astype(np.float32),
+        codes=tuple(codes.tolist()),
+        language_of_class=np.diag(1 / classes).astype(np.float32)[language],
+    )

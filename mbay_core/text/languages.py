@@ -1,0 +1,106 @@
+"""One code for each language, however it is spelled."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+from langcodes import Language, LanguageTagError
+from language_data.names import load_trie, normalize_name
+from language_data.population_data import LANGUAGE_SPEAKING_POPULATION
+from language_data.util import data_filename
+from marisa_trie import BytesTrie
+
+# What exports write for "not known". `na` and `nan` are codes too, but hardly ever meant as such.
+_PLACEHOLDERS = {"", "-", "--", "?", "auto", "mis", "mul", "n/a", "na", "nan", "none", "null", "und", "zxx"}
+
+_PLACEHOLDERS |= {"<na>", "#n/a", "other", "undefined", "undetermined", "unk", "unknown", "xx"}
+
+_SAME_LANGUAGE = {"nb": "no", "fil": "tl", "gom": "kok"}
+
+# Countries' codes that are no language's, and names as typed on an English keyboard.
+_INFORMAL = {"cn": "zh", "cz": "cs", "dk": "da", "gr": "el", "jp": "ja", "ua": "uk", "vn": "vi"}
+
+_INFORMAL |= {"castellano": "es", "cestina": "cs", "espanol": "es", "francais": "fr", "portugues": "pt"}
+
+_INFORMAL |= {"romana": "ro", "turkce": "tr"}
+
+# Codes and names of languages, somewhere in the world, that a table uses for something else.
+_COLUMN_NAMES = {"src", "new", "min", "bin", "man", "sum", "tag", "age", "day", "key", "ref", "raw", "male"}
+
+# Languages that detection can name, though CLDR counts few speakers for them or none.
+_SELDOM_COUNTED = {"gcf", "gcr", "grc", "guw", "hbo", "uzs"}
+
+_MANY_SPEAKERS = 100_000
+
+
+_LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$")
+
+_QUALIFIER = re.compile(r"\s*[(（,;].*")
+
+
+def is_placeholder(spelling: str) -> bool:
+    """Whether a cell of a language column says that the language is not known."""
+    return spelling.strip().casefold() in _PLACEHOLDERS
+
+
+@lru_cache(maxsize=4096)
+def language_code(spelling: str) -> str | None:
+    """The code of a language given by tag (`deu`, `de-AT`, `eng_Latn`) or by name, or None if it is neither.
+
+    The code is that of ISO 639-1 where there is one. Region and script are dropped.
+    """
+    spelling = unicodedata.normalize("NFKC", spelling.encode(errors="replace").decode()).strip().casefold()
+    if is_placeholder(spelling) or spelling in _COLUMN_NAMES:
+        return None
+    if spelling in _INFORMAL:
+        return _INFORMAL[spelling]
+    return _from_tag(spelling) or _from_name(spelling) or _from_name(_QUALIFIER.sub("", spelling))
+
+
+@lru_cache(maxsize=4096)
+def language_name(code: str) -> str:
+    """The English name; what is not a language comes back as it is."""
+    known = language_code(code)
+    return Language.make(known).language_name() if known else code
+
+
+def speakers(code: str) -> int:
+    """How many people speak the language, by CLDR's estimate; 0 if it has none."""
+    aliases = [alias for alias, same in _SAME_LANGUAGE.items() if same == code]
+    return max(LANGUAGE_SPEAKING_POPULATION.get(each, 0) for each in [code, *aliases])
+
+
+def _from_tag(spelling: str) -> str | None:
+    try:
+        tag = Language.get(_LOCALE_SUFFIX.sub("", spelling))
+    except LanguageTagError:
+        return None
+    if not tag.language or not tag.is_valid() or tag.language.startswith("x-"):
+        return None
+    code = _canonical(tag.language)
+    # Nearly half of all three-letter strings are some language's code, `doc` among them.
+    return code if tag.script or _is_well_known(code) else None
+
+
+def _from_name(spelling: str) -> str | None:
+    # Exact names only: `langcodes.find` also matches by prefix, and takes "label" for a language.
+    found = _names().get(normalize_name(spelling))
+    if not found:
+        return None
+    code = _canonical(found[0].decode().split("-")[0])
+    return code if _is_well_known(code) else None
+
+
+def _canonical(subtag: str) -> str:
+    code = Language.get(subtag).prefer_macrolanguage().language or subtag
+    return _SAME_LANGUAGE.get(code, code)
+
+
+def _is_well_known(code: str) -> bool:
+    return len(code) == 2 or code in _SELDOM_COUNTED or speakers(code) >= _MANY_SPEAKERS
+
+
+@cache
+def _names() -> BytesTrie:
+    """The names of all languages in all languages."""
+    return load_trie(data_filename("trie/und/name_to_language.marisa"))

@@ -1,0 +1,1 @@
+"""Making MBay models: from parallel text, from a teacher, and the starter."""

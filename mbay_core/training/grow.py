@@ -1,0 +1,181 @@
+"""New languages and new words without parallel text, from the teacher's vectors."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.model.language import LanguageModel
+from mbay_core.model.mbay import MBay
+from mbay_core.model.thinning import thinned_bias
+from mbay_core.text.detection import assign_languages
+from mbay_core.text.languages import language_name
+from mbay_core.text.tokens import tokenize
+from mbay_core.text.vocabulary import Vocabulary, most_frequent, tally_texts
+from mbay_core.training.shaping import teacher_map
+from mbay_core.training.teacher import (
+    TEACHER,
+    TEACHER_LANGUAGES,
+    Teacher,
+    has_word_list,
+    listed_vocabulary,
+    require_extra,
+)
+from mbay_core.training.text import Warn, language_codes
+
+_WORDS_FOR_A_MAP = 4000
+_WORDS_FOR_AN_OFFSET = 400
+_CORPUS_SHARE = 0.15  # a corpus's own words are rarer in the language at large
+
+
+def add_languages(
+    model: MBay,
+    languages: Collection[str],
+    corpus: Corpus | None = None,
+    *,
+    vocabulary_size: int = 30_000,
+    progress: Progress = silent,
+    teacher: Teacher | None = None,
+) -> MBay:
+    """A new model with languages that the teacher knows. A `corpus` supplies words and their spellings."""
+    codes = language_codes(languages)
+    for code in codes:
+        if code in model.languages:
+            raise MBayError(f"The model already has {language_name(code)} ({code}).")
+        if code not in TEACHER_LANGUAGES:
+            raise MBayError(
+                f"The teacher does not know {language_name(code)} ({code}). Add it from parallel text with "
+                f"`mbay extend`. The teacher knows: {', '.join(sorted(TEACHER_LANGUAGES))}."
+            )
+    teacher = teacher or _teacher_of(model)
+    texts = {} if corpus is None else _texts_by_language(corpus)
+    for code in codes:
+        if code not in texts and not has_word_list(code):
+            raise MBayError(
+                f"There is no word list for {language_name(code)} ({code}). "
+                f"Give documents in it to take the words from: `mbay add-language {code} --text DOCS`."
+            )
+    projection = _projection(model, teacher, progress)
+    parts = {}
+    for code in codes:
+        progress(f"Listing words: {code}", 0, 0)
+        vocabulary, bias = listed_vocabulary(
+            code, vocabulary_size, teacher, *tally_texts(texts.get(code, []), code)
+        )
+        rows = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}") @ projection
+        parts[code] = LanguageModel.of(
+            vocabulary, bias, rows - np.exp(thinned_bias(bias, model._settings)) @ rows
+        )
+    return model._with(parts, {"step": "add-language", "languages": codes})
+
+
+def adapt(
+    model: MBay,
+    corpus: Corpus,
+    *,
+    least_documents: int = 3,
+    most_words: int = 5000,
+    progress: Progress = silent,
+    warn: Warn = warnings.warn,
+    teacher: Teacher | None = None,
+) -> MBay:
+    """A new model that also has the corpus's frequent unknown words, up to `most_words` a language."""
+    teacher = teacher or _teacher_of(model)
+    projection = _projection(model, teacher, progress)
+    parts = {}
+    for code, texts in _texts_by_language(corpus).items():
+        if code not in model.languages:
+            warn(f"The model lacks {language_name(code)}, so its {len(texts):,} documents add no words.")
+            continue
+        part = model._language(code)
+        progress(f"Finding unknown words: {code}", 0, 0)
+        used_in = _unknown_words(texts, code, part.vocabulary)
+        if not (
+            words := most_frequent({w: len(rows) for w, rows in used_in.items()}, most_words, least_documents)
+        ):
+            continue
+        counts, spellings = tally_texts(texts, code)
+        words = [word for word in words if word in spellings]
+        spelled = [spellings[word] for word in words]
+        # The teacher has never met most names of products and drugs; the documents that use them tell more.
+        rows = _from_company(model, code, texts, [used_in[word] for word in words])
+        if code in TEACHER_LANGUAGES:
+            rows += _from_teacher(part, spelled, teacher, projection, progress, code) / 2
+        bias = np.log(_CORPUS_SHARE * np.array([counts[word] for word in words]) / max(counts.total(), 10**5))
+        parts[code] = LanguageModel.of(
+            Vocabulary(part.vocabulary.words + words, part.vocabulary.spellings + spelled),
+            np.concatenate([part.bias, bias]),
+            np.vstack([part.rows, rows]),
+        )
+    if not parts:
+        raise MBayError(
+            f"No word that the model lacks is in {least_documents} documents or more: nothing to add."
+        )
+    added = {code: len(part.bias) - len(model._language(code).bias) for code, part in parts.items()}
+    return model._with(parts, {"step": "adapt", "words": added})
+
+
+def _teacher_of(model: MBay) -> Teacher:
+    require_extra()
+    return Teacher(TEACHER, model._device.type)
+
+
+def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
+    usable = corpus.table[corpus.table["note"] == ""]
+    codes, _ = assign_languages(usable["text"].tolist(), usable["language"].tolist())
+    return {code: usable["text"][codes == code].tolist() for code in dict.fromkeys(codes) if code}
+
+
+def _projection(model: MBay, teacher: Teacher, progress: Progress) -> np.ndarray:
+    """From teacher vectors to rows of T: stored with the model, or else fitted to its commonest words."""
+    if "teacher_map" in model._shared and model._about.get("teacher") == teacher.name:
+        return model._shared["teacher_map"]
+    known = [code for code in model.languages if code in TEACHER_LANGUAGES][:3]
+    if not known:
+        raise MBayError(f"The teacher knows none of this model's languages ({', '.join(model.languages)}).")
+    vectors, rows, frequencies = {}, {}, {}
+    for code in known:
+        part, common = model._language(code), slice(_WORDS_FOR_A_MAP)
+        vectors[code] = teacher.encode(part.vocabulary.spellings[common], progress, f"Encoding words: {code}")
+        rows[code] = part.rows[common]
+        frequencies[code] = np.exp(thinned_bias(part.bias[common], model._settings))
+    return teacher_map(vectors, rows, frequencies)
+
+
+def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[str, list[int]]:
+    used_in: dict[str, list[int]] = {}
+    for number, text in enumerate(texts):
+        for word in set(tokenize(text, code)).difference(vocabulary.index):
+            used_in.setdefault(word, []).append(number)
+    return used_in
+
+
+def _from_company(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
+    """Rows that point where each word's documents do, as long as a telling word's if those all agree."""
+    part = model._language(code)
+    frequency = np.exp(thinned_bias(part.bias, model._settings))
+    centre = frequency @ part.rows
+    sums = model._evidence(texts, code).matrix @ (part.rows - centre)
+    directions = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
+    length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), 0.75)
+    return centre + length * np.array([directions[rows].mean(axis=0) for rows in used_in]).reshape(
+        -1, model.dim
+    )
+
+
+def _from_teacher(
+    part: LanguageModel,
+    words: list[str],
+    teacher: Teacher,
+    projection: np.ndarray,
+    progress: Progress,
+    code: str,
+) -> np.ndarray:
+    """The teacher's rows for `words`, measured from its mean over a sample of the language's known words."""
+    sample = part.vocabulary.spellings[:: max(1, len(part.bias) // _WORDS_FOR_AN_OFFSET)]
+    rows = teacher.encode(sample + words, progress, f"Encoding words: {code}") @ projection
+    return rows[len(sample) :] - rows[: len(sample)].mean(axis=0)
