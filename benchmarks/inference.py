@@ -56,9 +56,9 @@ def main() -> None:
     arguments = parser.parse_args()
     model = MBay.open(arguments.model, "cpu")
     news = labelled(arguments.data, "news4")
-    counts = model._evidence(news["text"][news["language"] == "en"].tolist(), "en").matrix
-    english, inference = model._language("en"), model._inference("en")
-    arrays = (thinned_bias(english.bias, model._settings), english.rows, counts[:_COMPARED].toarray())
+    counts = model.lexicon.evidence(news["text"][news["language"] == "en"].tolist(), "en").matrix
+    english, inference = model.lexicon["en"], model.inference_in("en")
+    arrays = (thinned_bias(english.bias, model.settings), english.rows, counts[:_COMPARED].toarray())
     bias, rows, dense = (torch.from_numpy(np.asarray(array)) for array in arrays)
     side = (bias, rows, dense)
     inference.posteriors(counts[:1], "converged")  # builds what a language needs once

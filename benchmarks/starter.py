@@ -48,7 +48,7 @@ def by_language(model: MBay, data: Path) -> Iterator[tuple[Any, ...]]:
     matrix = result.matrix(DEFAULT_METHOD)
     for code in model.languages:
         texts = table["text"][table["language"] == code].tolist()
-        counts = [model._count(texts, code, known_only=only) for only in (True, False)]
+        counts = [model.lexicon.counts(texts, code, known_only=only) for only in (True, False)]
         coverage = [float(np.average(own.coverage, weights=own.tokens)) for own in counts]
         scores: pd.Series = matrix[code].astype(float)
         accuracy = [scores["en"] if code != "en" else "", scores.drop(code).mean(), scores[code]]

@@ -32,7 +32,7 @@ def main() -> None:
         model.save(arguments.out)
     sets = {"SIB-200": labelled(data, "sib200"), "news4": labelled(data, "news4")}
     print_table(
-        f"From scratch: {model._about['steps'][0]['rows']:,} rows in {seconds:.0f} s, reading included",
+        f"From scratch: {model.about['steps'][0]['rows']:,} rows in {seconds:.0f} s, reading included",
         [
             ("Set", *PROTOCOLS),
             *((name, *under_each_protocol(place_all(model, t), t)) for name, t in sets.items()),

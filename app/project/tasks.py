@@ -1,4 +1,7 @@
-"""Every function that a background job runs. Those that make a model add a new one, and change no other."""
+"""Every function that a background job runs. Those that make a model add a new one, and change no other.
+
+Pages import this module to name a job, so each function imports the heavy libraries that it needs itself.
+"""
 
 from __future__ import annotations
 
@@ -6,35 +9,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 import mbay_core
-from mbay_core.classify.comparison import COMPARISON_PART, compare_models
-from mbay_core.classify.transfer import TRANSFER_PART, Experiment, Protocol, learning_curve, run_experiment
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
-from mbay_core.model.base import Model
-from mbay_core.model.mbay import MBay
-from mbay_core.topics.passages import Tidying, gather
-from mbay_core.topics.revising import refit
-from mbay_core.topics.saving import (
-    MATERIAL_PART,
-    STEPS_PART,
-    read_material,
-    read_topics,
-    topic_parts,
-)
-from mbay_core.topics.topics import Topics
-from mbay_core.training import grow
+from mbay_core.model.base import Model, open_model
 
 from .folders import building, models_folder, new_id
 from .home import grow_project, open_project, start_project
 from .models import name_model
 from .project import Project
+
+if TYPE_CHECKING:
+    from mbay_core.topics.topics import Topics
 
 DOCUMENTS_FILE = "documents.parquet"
 
@@ -61,13 +52,16 @@ def take_in(
 
 def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
     """A background job: find a project's topics again with other tidying, and save them."""
-    from mbay_core.model.base import Model
+
+    from mbay_core.topics.passages import Tidying, gather
+    from mbay_core.topics.revising import refit
+    from mbay_core.topics.saving import STEPS_PART, topic_parts
 
     from .home import open_project
 
     project = open_project(project_id)
     revisions = project.revisions
-    model = Model._open(project.model_folder)
+    model = open_model(project.model_folder)
     before = load_topics(project, model)
     if before is None:
         raise MBayError("This project has no topics yet. Open its Topics page first.")
@@ -81,6 +75,8 @@ def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress 
 
 def load_topics(project: Project, model: Model) -> Topics | None:
     """The project's topics, with the documents added since they were found."""
+    from mbay_core.topics.saving import MATERIAL_PART, STEPS_PART, read_material, read_topics
+
     steps, material = project.load_part(STEPS_PART), project.load_part(MATERIAL_PART)
     if steps is None or material is None:
         return None
@@ -89,12 +85,12 @@ def load_topics(project: Project, model: Model) -> Topics | None:
 
 def lay_out_with_umap(project_id: str, progress: Progress) -> None:
     """A background job."""
+    from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
+
     project = open_project(project_id)
     topics = None
     if "topics" in project.revisions:
-        from mbay_core.model.base import Model
-
-        topics = load_topics(project, Model._open(project.model_folder))
+        topics = load_topics(project, open_model(project.model_folder))
     posteriors, correction = as_topics_see(topics, project.posteriors())
     project.save_part(
         MAP_PART, DocumentMap.fit(posteriors, "umap", correction, progress=progress).to_bundle()
@@ -110,6 +106,14 @@ def measure_project(
     progress: Progress = silent,
 ) -> None:
     """Run on `rows`, or on all documents, and save the result as a part. `settings` are a `Protocol`'s."""
+    from mbay_core.classify.transfer import (
+        TRANSFER_PART,
+        Experiment,
+        Protocol,
+        learning_curve,
+        run_experiment,
+    )
+
     project = open_project(project_id)
     chosen, table = _labelled(project, rows, label_column)
     protocol = Protocol(**settings, calibrate=True)
@@ -135,6 +139,9 @@ def compare_in_project(
     progress: Progress = silent,
 ) -> None:
     """As `measure_project`, for the project's model and each rival, given as arguments of `Model.load`."""
+    from mbay_core.classify.comparison import COMPARISON_PART, compare_models
+    from mbay_core.classify.transfer import Protocol
+
     project = open_project(project_id)
     chosen, table = _labelled(project, rows, label_column)
     table = table.assign(language=pd.array(project.posteriors().language[chosen], dtype="str"))
@@ -163,6 +170,8 @@ def train(name: str, paths: list[str], progress: Progress, note: Note, **setting
 
 
 def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
+    from mbay_core.model.mbay import MBay
+
     parallel = [Path(path) for path in paths]
     model = mbay_core.extend(MBay.open(base), parallel, progress=progress, **_watchers(note), **settings)
     return _shelve(model, name, progress)
@@ -170,12 +179,18 @@ def extend(name: str, base: str, paths: list[str], progress: Progress, note: Not
 
 def add_language(name: str, base: str, language: str, project_id: str | None, progress: Progress) -> str:
     """A project's documents in that language supply words and their spellings."""
+    from mbay_core.model.mbay import MBay
+    from mbay_core.training import grow
+
     corpus = open_project(project_id).corpus() if project_id else None
     model = grow.add_languages(MBay.open(base), [language], corpus, progress=progress)
     return _shelve(model, name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
+    from mbay_core.model.mbay import MBay
+    from mbay_core.training import grow
+
     project = open_project(project_id)
     model, warn = MBay.open(project.model_folder), partial(note, "warnings")
     return _shelve(grow.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)

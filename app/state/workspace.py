@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.explore.overview import Filters
+from mbay_core.model.base import Model, open_model, with_weights
 from mbay_core.model.card import ModelSummary, describe_model
 from mbay_core.posteriors import Posteriors
 from mbay_core.storage import Bundle
@@ -25,10 +25,6 @@ from ..navigation import page_link
 from ..notices import complain, in_a_page
 from ..project.home import open_project
 from ..project.project import Project
-
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
-
 
 T = TypeVar("T")
 _KEPT_ACROSS_PROJECTS = ("complaints", "confirmations", "reader_language", "browser libraries")
@@ -91,14 +87,14 @@ class Workspace:
     def stored_model(self) -> Model:
         """Enough for topics. A sentence-transformer's weights may be absent, or take a download."""
         folder = self.project.model_folder
-        return _recalled(_MODELS, folder, lambda: _open_model(folder), "Loading the model")
+        return _recalled(_MODELS, folder, lambda: open_model(folder), "Loading the model")
 
     @cached_property
     def model(self) -> Model:
         """Ready to place text."""
         if self.model_summary.encoder == "st":
             self.cached(
-                "weights", (), self.stored_model._load_weights, "Loading the model, or downloading it"
+                "weights", (), lambda: with_weights(self.stored_model), "Loading the model, or downloading it"
             )
         return self.stored_model
 
@@ -240,9 +236,3 @@ def empty_state(title: str, advice: str, go_to: str | None = None) -> NoReturn:
 def _recalled(recent: Recent, key: object, compute: Callable[[], T], meanwhile: str) -> T:
     with st.spinner(meanwhile) if meanwhile and key not in recent and in_a_page() else nullcontext():
         return recent.get(key, compute)
-
-
-def _open_model(folder: Path) -> Model:
-    from mbay_core.model.base import Model
-
-    return Model._open(folder)

@@ -6,7 +6,6 @@ import streamlit as st
 
 from mbay_core.explore.search import SearchIndex, containing, infer_query
 from mbay_core.model.language_guess import query_language
-from mbay_core.model.lexicon import nearest_words
 from mbay_core.text.languages import language_name
 
 from ..notices import errors_shown, literal, show_text
@@ -101,13 +100,13 @@ def _hits(workspace: Workspace, hits: pd.DataFrame, remark: str = "") -> None:
 def _words(workspace: Workspace, word: str, source: str) -> None:
     others = [code for code in workspace.model_languages if code != source]
     in_use = {*pd.unique(workspace.posteriors.language), workspace.reader_language}
-    if not others:
+    if not others or (lexicon := workspace.model.lexicon) is None:
         return
     with st.expander("Nearest words in other languages", expanded=True):
         table, targets = st.empty(), [code for code in others if code in in_use]
         if not targets or (len(targets) < len(others) and st.toggle("All languages of the model")):
             targets = others
-        found = nearest_words(workspace.model, word, source, targets, top=6)
+        found = lexicon.nearest_words(word, source, targets, top=6)
         lines = found.groupby("language", sort=False)["word"].agg(", ".join)
         table.text("\n".join(f"{language_name(code)}: \u2068{words}\u2069" for code, words in lines.items()))
 

@@ -10,8 +10,6 @@ import pandas as pd
 from scipy.special import softmax
 
 from mbay_core.classify.estimators import Floats
-from mbay_core.model.base import has_word_parameters
-from mbay_core.model.lexicon import glosses
 from mbay_core.posteriors import Posteriors, lengths
 
 if TYPE_CHECKING:
@@ -40,14 +38,16 @@ def explain(
 
     With two classes and a linear classifier, the contributions and a constant add up to the log odds.
     """
-    if not has_word_parameters(model):
+    from mbay_core.model.mbay import MBay  # late, so that importing a page does not wait for torch
+
+    if not isinstance(model, MBay):
         return Explanation(
             pd.DataFrame(columns=["start", "end", "contribution"]),
             pd.DataFrame(columns=["word", "contribution", "gloss"]),
             "Only an MBay model can show which words decided.",
         )
     language = posterior.language[0]
-    attribution = model._attribute(text, language, inference)
+    attribution = model.attribute(text, language, inference)
     slope = _slope(classifier, posterior, list(classifier.classes_).index(label))
     spans = pd.DataFrame(attribution.spans, columns=["start", "end"], dtype=np.intp)
     spans["contribution"] = attribution.shares @ slope / lengths(posterior.mean).item()
@@ -58,7 +58,7 @@ def explain(
     words = words.sort_values("contribution", ascending=False)
     words["word"] = [text[start:end] for start, end in zip(words["start"], words["end"], strict=True)]
     foreign = language != reader_language and len(words)
-    words["gloss"] = glosses(model, list(words.index), language, reader_language) if foreign else ""
+    words["gloss"] = model.lexicon.glosses(list(words.index), language, reader_language) if foreign else ""
     return Explanation(spans, words[["word", "contribution", "gloss"]].reset_index(drop=True))
 
 

@@ -17,7 +17,7 @@ from mbay_core.classify.examples import listed
 from mbay_core.corpus.corpus import label_key
 from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.model.base import has_word_parameters
+from mbay_core.model.base import reads
 from mbay_core.model.language_guess import query_language
 from mbay_core.posteriors import Posteriors, placed_languages, unit
 from mbay_core.text.languages import language_code, language_name
@@ -25,7 +25,7 @@ from mbay_core.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model.lexicon import Lexicon
 
 
 _COMMAS = "[,，、،]"
@@ -72,7 +72,7 @@ def name_vectors(
     texts = _descriptions(labels)
     if language is None:
         code = _likeliest_language(model, list(texts.values()))
-    elif not model._reads(code := language_code(language) or language):
+    elif not reads(model, code := language_code(language) or language):
         raise MBayError(f'The model lacks the language "{language}". It has: {", ".join(model.languages)}.')
     vectors, notes = [], []
     if language is None and code != "en" and model.languages:
@@ -112,31 +112,31 @@ def _descriptions(labels: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[s
 
 def _likeliest_language(model: Model, texts: list[str], first: str = "en") -> str:
     """A few words are too little for language detection, so the vocabularies decide."""
-    if not has_word_parameters(model):
+    if (lexicon := model.lexicon) is None:
         code = query_language(model, " ".join(texts), first)
-        return code if code and model._reads(code) else (model.languages or (first,))[0]
+        return code if code and reads(model, code) else (model.languages or (first,))[0]
     if first in model.languages:
-        known, total, _ = _evidence(model, texts, first)
+        known, total, _ = _evidence(lexicon, texts, first)
         if known == total:
             return first
 
     def rank(code: str) -> tuple[int, bool, float]:
-        known, _, log_frequency = _evidence(model, texts, code)
+        known, _, log_frequency = _evidence(lexicon, texts, code)
         return known, code == first, log_frequency
 
     return max(model.languages, key=rank)
 
 
 def _knows_some(model: Model, text: str, code: str) -> bool:
-    if has_word_parameters(model):
-        return _evidence(model, [text], code)[0] > 0
+    if model.lexicon:
+        return _evidence(model.lexicon, [text], code)[0] > 0
     return bool(model.infer([text], code).placed[0])
 
 
-def _evidence(model: MBay, texts: list[str], code: str) -> tuple[int, int, float]:
+def _evidence(lexicon: Lexicon, texts: list[str], code: str) -> tuple[int, int, float]:
     """How many words the language knows, of how many, and the sum of their log frequencies."""
-    counts = model._count(texts, code, known_only=True)
-    log_frequency = float((counts.matrix @ model._language(code).bias).sum())
+    counts = lexicon.counts(texts, code, known_only=True)
+    log_frequency = float((counts.matrix @ lexicon[code].bias).sum())
     return round(counts.matrix.sum()), int(counts.tokens.sum()), log_frequency
 
 

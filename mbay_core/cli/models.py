@@ -207,8 +207,8 @@ def adapt(
             base, corpus, least_documents=min_documents, most_words=max_words, progress=progress, warn=warn
         )
         adapted.save(out)
-    for code, added in adapted._about["steps"][-1]["words"].items():
-        examples = adapted._language(code).vocabulary.spellings[-added:][:5]
+    for code, added in adapted.about["steps"][-1]["words"].items():
+        examples = adapted.lexicon[code].vocabulary.spellings[-added:][:5]
         say(f"{code}: {added:,} new words, such as {', '.join(examples)}")
     say(f"Wrote {out}. Use it with --model {out}")
 

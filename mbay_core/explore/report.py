@@ -31,7 +31,6 @@ from mbay_core.explore.trends import (
     suggested_period,
     topic_shares,
 )
-from mbay_core.model.base import has_word_parameters
 from mbay_core.posteriors import Posteriors
 from mbay_core.storage import write_atomically
 from mbay_core.text.languages import language_name
@@ -180,7 +179,7 @@ def report_bytes(
         map=_map(document_map, topics.assignment, counted),
         without_topic=notes[notes != ""].value_counts().to_dict(),
         tidying=list(tidying_report(topics._material).values()),
-        is_mbay=has_word_parameters(topics._model),
+        is_mbay=topics._model.lexicon is not None,
         corrected=topics._correction != "none" and len(languages) > 1,
     )
     return page.encode(errors="replace")

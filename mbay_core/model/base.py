@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name
 
 if TYPE_CHECKING:
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model.lexicon import Lexicon
 
 
 MODES = ("fast", "converged")
@@ -42,6 +42,8 @@ class Placed:
 class Model(ABC):
     """MBay, or another encoder to compare it with. Get one from `Model.load`, `train` or `extend`."""
 
+    lexicon: Lexicon | None = None  # only MBay has word parameters; not part of the public library
+
     @staticmethod
     def load(
         path: str | Path | None = None, device: str = "auto", *, long_documents: str | None = None
@@ -50,20 +52,7 @@ class Model(ABC):
 
         A sentence-transformer reads only so many tokens: `long_documents` is "truncate" or "average".
         """
-        model = Model._open(path, device, long_documents)
-        model._load_weights()
-        return model
-
-    @staticmethod
-    def _open(path: str | Path | None, device: str = "auto", long_documents: str | None = None) -> Model:
-        """As `load`, but weights that lie outside the folder are not looked for until text is placed."""
-        if encoder_of(path) != "mbay":
-            return resolve_name(_LOAD_BASELINE)(path, device, long_documents)
-        if long_documents is not None:
-            raise MBayError("Only a sentence-transformer limits a document's length. MBay reads it all.")
-        from mbay_core.model.mbay import MBay
-
-        return MBay.open(path, device)
+        return with_weights(open_model(path, device, long_documents))
 
     @property
     @abstractmethod
@@ -109,7 +98,7 @@ class Model(ABC):
         batches = []
         for code in dict.fromkeys(language[note == ""]):
             own = np.flatnonzero((note == "") & (language == code))
-            if self._reads(code):
+            if reads(self, code):
                 batches += [(code, rows) for rows in _batches(own, texts, self._batch_size(inference))]
             else:
                 note[own] = lacks(code)
@@ -129,9 +118,6 @@ class Model(ABC):
     def _load_weights(self) -> None:  # noqa: B027
         """Those outside the model's folder, which only a sentence-transformer has."""
 
-    def _reads(self, code: str) -> bool:
-        return code in self.languages or not self.languages
-
     def _batch_size(self, inference: str) -> int:
         """The most documents between two reports of progress."""
         return 1024
@@ -143,6 +129,26 @@ class Model(ABC):
 
     @abstractmethod
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed: ...
+
+
+def open_model(path: str | Path | None, device: str = "auto", long_documents: str | None = None) -> Model:
+    """As `Model.load`, but weights that lie outside the folder are not looked for until text is placed."""
+    if encoder_of(path) != "mbay":
+        return resolve_name(_LOAD_BASELINE)(path, device, long_documents)
+    if long_documents is not None:
+        raise MBayError("Only a sentence-transformer limits a document's length. MBay reads it all.")
+    from mbay_core.model.mbay import MBay  # late, as it imports torch
+
+    return MBay.open(path, device)
+
+
+def with_weights(model: Model) -> Model:
+    model._load_weights()
+    return model
+
+
+def reads(model: Model, code: str) -> bool:
+    return code in model.languages or not model.languages
 
 
 def check_mode(mode: str) -> None:
@@ -189,9 +195,3 @@ def lacks(code: str) -> str:
         return "its language cannot be told"
     name = language_name(code)
     return f"the model lacks the language {code!r}" if name == code else f"the model lacks {name} ({code})"
-
-
-def has_word_parameters(model: Model) -> TypeGuard[MBay]:
-    from mbay_core.model.mbay import MBay  # late, so that importing a page does not wait for torch
-
-    return isinstance(model, MBay)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from functools import cached_property
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import regex
@@ -18,7 +17,6 @@ from mbay_core.text.english import FUNCTION_WORDS
 
 if TYPE_CHECKING:
     from mbay_core.model.language import LanguageModel
-    from mbay_core.model.mbay import MBay
     from mbay_core.text.vocabulary import Vocabulary
 
 
@@ -34,27 +32,12 @@ _SWEARS = 0.8  # the least cosine
 _DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
 
 
-_KEPT: WeakKeyDictionary[MBay, dict[str, FunctionWords]] = WeakKeyDictionary()
-
-
 class FunctionWords:
     """Those of one language. Words are judged when first asked about, as a ranking needs few of them."""
 
     def __init__(self, part: LanguageModel, code: str, english: FunctionWords | None) -> None:
         self._part, self._code, self._english = part, code, english
         self._found, self._judged = _weak(part), np.zeros(len(part.bias), dtype=bool)
-
-    @staticmethod
-    def of(model: MBay, code: str) -> FunctionWords:
-        kept = _KEPT.setdefault(model, {})
-        if code not in kept:
-            english = FunctionWords.of(model, "en") if code != "en" and "en" in model.languages else None
-            kept[code] = FunctionWords(model._language(code), code, english)
-        return kept[code]
-
-    @staticmethod
-    def forget(model: MBay, code: str) -> None:
-        _KEPT.get(model, {}).pop(code, None)
 
     def among(self, words: np.ndarray) -> np.ndarray:
         """Which of these places in the vocabulary hold one. Numbers and lone letters count too."""
@@ -80,12 +63,11 @@ def listed_among(vocabulary: Vocabulary, code: str, words: np.ndarray) -> np.nda
     return np.fromiter(found, bool)
 
 
-def obscenities(model: MBay, code: str) -> np.ndarray:
+def obscenities(part: LanguageModel, english: LanguageModel | None) -> np.ndarray:
     """A mask of the words whose rows lie among those of English swear words."""
-    rows = model._language(code).rows
-    if "en" not in model.languages:
+    rows = part.rows
+    if english is None:
         return np.zeros(len(rows), dtype=bool)
-    english = model._language("en")
     known = [english.vocabulary.index[word] for word in _SWEARING if word in english.vocabulary.index]
     return (unit(english.rows[known]) @ rows.T >= _SWEARS * lengths(rows).T).any(axis=0)
 

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from mbay_core.model.base import has_word_parameters
-from mbay_core.model.card import model_store
+from mbay_core.model.base import reads
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model.lexicon import Lexicon
 
 
 _WORDS_TO_DETECT = 8  # from this many words on, the detector is reliable
@@ -29,23 +24,23 @@ _PREFERENCE = 2.0  # nats in favour of the language that the user reads
 def query_language(model: Model, query: str, preferred: str = "en") -> str:
     """The model's word frequencies decide, or without those, how many of the words it can use."""
     long = len(tokenize(query)) >= _WORDS_TO_DETECT
-    if long and (detected := _detect(query)) and model._reads(detected):
+    if long and (detected := _detect(query)) and reads(model, detected):
         return detected
     least = _KNOWN_TO_OVERRULE if long else 0
-    if has_word_parameters(model):
-        scores = _likelihoods(model, query, preferred, least)
+    if model.lexicon:
+        scores = _likelihoods(model.lexicon, query, preferred, least)
     else:
         scores = _coverages(model, query, preferred, least)
     if scores:
         return max(scores, key=scores.__getitem__)
     detected = _detect(query)
-    return detected if long or detected in model.languages or not model._reads(preferred) else preferred
+    return detected if long or detected in model.languages or not reads(model, preferred) else preferred
 
 
-def _likelihoods(model: MBay, query: str, preferred: str, least: float) -> dict[str, float]:
+def _likelihoods(lexicon: Lexicon, query: str, preferred: str, least: float) -> dict[str, float]:
     likelihoods = {}
-    for code in model.languages:
-        ranks = _ranks(model, code, tokenize(query, code))
+    for code in lexicon.languages:
+        ranks = lexicon.ranks(tokenize(query, code), code)
         known = ranks >= 0
         if known.any() and known.mean() >= least:
             # Zipf's law gives the frequencies, up to a factor that all languages share.
@@ -59,7 +54,7 @@ def _coverages(model: Model, query: str, preferred: str, least: float) -> dict[s
     if not model.languages:
         return {}
     codes = [
-        code for code in dict.fromkeys([preferred, _detect(query), *model.languages]) if model._reads(code)
+        code for code in dict.fromkeys([preferred, _detect(query), *model.languages]) if reads(model, code)
     ]
     tried = model.infer([query] * len(codes), codes)
     return {
@@ -69,19 +64,3 @@ def _coverages(model: Model, query: str, preferred: str, least: float) -> dict[s
 
 def _detect(text: str) -> str:
     return str(assign_languages([text], [""])[0][0])
-
-
-def _ranks(model: MBay, code: str, words: list[str]) -> NDArray[np.intp]:
-    """Each word's place in the vocabulary, or -1."""
-    if code in model._loaded or model._stored is None:
-        index = model._language(code).vocabulary.index
-        return np.array([index.get(word, -1) for word in words], dtype=np.intp)
-    # The words alone: loading every language's weights would take seconds and hundreds of megabytes.
-    known = _stored_words(model._stored.folder, model._stored.files[code]["words"])
-    found = {word: rank for rank, word in known[known.isin(words)].items()}
-    return np.array([found.get(word, -1) for word in words], dtype=np.intp)
-
-
-@lru_cache(maxsize=64)
-def _stored_words(folder: Path, file: str) -> pd.Series:
-    return model_store(folder).get_table(file, ["word"])["word"]

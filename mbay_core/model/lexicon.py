@@ -1,71 +1,154 @@
-"""A word's nearest words in other languages."""
+"""The words of an MBay model: each language's parameters, texts as counts, and a word's nearest words.
+
+This is `model.lexicon`. The other encoders give no vector for each word, and have None there.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError
-from mbay_core.model.base import has_word_parameters
+from mbay_core.model.base import lacks
+from mbay_core.model.card import Hyperparameters, MBaySummary, describe_mbay, model_store
+from mbay_core.model.function_words import FunctionWords, obscenities
+from mbay_core.model.language import LanguageModel, read_language
+from mbay_core.model.thinning import damp_fillers, length_weights, thin, word_weights
 from mbay_core.posteriors import lengths, unit
 from mbay_core.text.languages import language_name
-
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
-    from mbay_core.model.mbay import MBay
-
+from mbay_core.text.vocabulary import WordCounter, WordCounts
 
 # A translation is about as frequent as the word itself. Without this, rare inflections and typos win.
 _FREQUENCY_GAP_COST = 0.02  # of cosine, for each factor of e
-_CHUNK = 256
+_WORDS_AT_ONCE = 256
 
 
-def nearest_words(
-    model: Model, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
-) -> pd.DataFrame:
-    """Columns language, rank, word, similarity. `targets` defaults to all of the model's other languages."""
-    if not has_word_parameters(model):
-        raise MBayError("Only an MBay model can list a word's nearest words. Choose one to see them.")
-    directions, log_frequencies = _look_up(model, [word], source)
-    if not directions.any():
-        raise MBayError(
-            f"The model does not know {word!r} in {language_name(source)}. Check its spelling and language."
+class Lexicon:
+    """`lexicon[code]` has a language's words, m and T. A stored language is read when it is first needed."""
+
+    def __init__(
+        self, settings: Hyperparameters, languages: Mapping[str, LanguageModel], stored: MBaySummary | None
+    ) -> None:
+        self._settings = settings
+        self._loaded = dict(languages)
+        self._stored = stored
+        self._counters: dict[str, WordCounter] = {}
+        self._function_words: dict[str, FunctionWords] = {}
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return tuple(self._loaded) if self._stored is None else self._stored.languages
+
+    @property
+    def in_memory(self) -> tuple[str, ...]:
+        return tuple(self._loaded)
+
+    def __getitem__(self, code: str) -> LanguageModel:
+        if code not in self._loaded:
+            if self._stored is None or code not in self._stored.files:
+                raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
+            entry = self._stored.files[code]
+            if describe_mbay(self._stored.folder).files.get(code) != entry:
+                raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
+            self._loaded[code] = read_language(model_store(self._stored.folder), entry, self._settings.dim)
+        return self._loaded[code]
+
+    def unread_in_turn(self, keep: str) -> Iterator[str]:
+        """The languages not yet in memory, but for `keep`. Each is let go when the next is asked for."""
+        for code in [code for code in self.languages if code not in self._loaded and code != keep]:
+            yield code
+            for kept in (self._loaded, self._counters, self._function_words):
+                kept.pop(code, None)
+
+    def counter(self, code: str) -> WordCounter:
+        if code not in self._counters:
+            self._counters[code] = WordCounter(self[code].vocabulary, code)
+        return self._counters[code]
+
+    def counts(
+        self, texts: Sequence[str], code: str, ignore: Collection[str] = (), known_only: bool = False
+    ) -> WordCounts:
+        """Plain counts."""
+        return self.counter(code).count(texts, ignore, known_only)
+
+    def evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
+        """The counts x that the bound sees: repeats, common words and great length count less."""
+        counts = self.counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
+        damp_fillers(counts.matrix, self[code].bias, self._settings)
+        thin(counts.matrix, word_weights(self[code].bias, self._settings))
+        counts.matrix.data *= np.repeat(
+            length_weights(counts.matrix, self._settings), counts.matrix.getnnz(axis=1)
         )
-    found = []
-    for target in [code for code in model.languages if code != source] if targets is None else targets:
-        (scores,) = _scores(model, directions, log_frequencies, target)
-        spellings = model._language(target).vocabulary.spellings
-        best = np.argsort(-scores, kind="stable")[:top]
-        found += [(target, rank, spellings[i], float(scores[i])) for rank, i in enumerate(best, 1)]
-    return pd.DataFrame(found, columns=["language", "rank", "word", "similarity"])
+        return counts
+
+    def ranks(self, words: list[str], code: str) -> NDArray[np.intp]:
+        """Each word's place in the vocabulary, or -1."""
+        if code in self._loaded or self._stored is None:
+            found = self[code].vocabulary.index
+        else:
+            # The words alone: loading every language's weights would take seconds and hundreds of megabytes.
+            known = _stored_words(self._stored.folder, self._stored.files[code]["words"])
+            found = {word: rank for rank, word in known[known.isin(words)].items()}
+        return np.array([found.get(word, -1) for word in words], dtype=np.intp)
+
+    def function_words(self, code: str) -> FunctionWords:
+        if code not in self._function_words:
+            english = self.function_words("en") if code != "en" and "en" in self.languages else None
+            self._function_words[code] = FunctionWords(self[code], code, english)
+        return self._function_words[code]
+
+    def obscenities(self, code: str) -> NDArray[np.bool_]:
+        """A mask over the vocabulary."""
+        return obscenities(self[code], self["en"] if "en" in self.languages else None)
+
+    def nearest_words(
+        self, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
+    ) -> pd.DataFrame:
+        """Columns language, rank, word, similarity. `targets` defaults to all the other languages."""
+        directions, log_frequencies = self._look_up([word], source)
+        if not directions.any():
+            raise MBayError(
+                f"The model does not know {word!r} in {language_name(source)}. "
+                "Check its spelling and language."
+            )
+        found = []
+        for target in [code for code in self.languages if code != source] if targets is None else targets:
+            (scores,) = self._similarities(directions, log_frequencies, target)
+            spellings = self[target].vocabulary.spellings
+            best = np.argsort(-scores, kind="stable")[:top]
+            found += [(target, rank, spellings[i], float(scores[i])) for rank, i in enumerate(best, 1)]
+        return pd.DataFrame(found, columns=["language", "rank", "word", "similarity"])
+
+    def glosses(self, words: Sequence[str], source: str, target: str) -> list[str]:
+        """The nearest word in `target` for each of `words`; "" for one that the model does not know."""
+        spellings = self[target].vocabulary.spellings
+        found = []
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            directions, log_frequencies = self._look_up(words[start : start + _WORDS_AT_ONCE], source)
+            best = self._similarities(directions, log_frequencies, target).argmax(axis=1)
+            found += [
+                spellings[i] if known else "" for i, known in zip(best, map(np.any, directions), strict=True)
+            ]
+        return found
+
+    def _look_up(self, words: Sequence[str], code: str) -> tuple[NDArray, NDArray]:
+        """Each word's direction (zero if unknown) and log frequency. A compound is the sum of its parts."""
+        counts = self.counts(list(words), code).matrix
+        total = np.asarray(counts.sum(axis=1)).ravel()
+        return unit(counts @ self[code].rows), counts @ self[code].bias / np.maximum(total, 1e-9)
+
+    def _similarities(self, directions: NDArray, log_frequencies: NDArray, code: str) -> NDArray:
+        language = self[code]
+        cosines = directions.astype(np.float32) @ language.rows.T / lengths(language.rows).T
+        gaps = np.abs(log_frequencies[:, None].astype(np.float32) - language.bias)
+        return cosines - _FREQUENCY_GAP_COST * gaps
 
 
-def glosses(model: MBay, words: Sequence[str], source: str, target: str) -> list[str]:
-    """The nearest word in `target` for each of `words`; "" for one that the model does not know."""
-    spellings = model._language(target).vocabulary.spellings
-    found = []
-    for start in range(0, len(words), _CHUNK):
-        directions, log_frequencies = _look_up(model, words[start : start + _CHUNK], source)
-        best = _scores(model, directions, log_frequencies, target).argmax(axis=1)
-        found += [
-            spellings[i] if known else "" for i, known in zip(best, map(np.any, directions), strict=True)
-        ]
-    return found
-
-
-def _look_up(model: MBay, words: Sequence[str], code: str) -> tuple[NDArray, NDArray]:
-    """Each word's direction (zero if unknown) and log frequency. A compound is the sum of its parts."""
-    language = model._language(code)
-    counts = model._count(list(words), code).matrix
-    total = np.asarray(counts.sum(axis=1)).ravel()
-    return unit(counts @ language.rows), counts @ language.bias / np.maximum(total, 1e-9)
-
-
-def _scores(model: MBay, directions: NDArray, log_frequencies: NDArray, code: str) -> NDArray:
-    language = model._language(code)
-    cosines = directions.astype(np.float32) @ language.rows.T / lengths(language.rows).T
-    return cosines - _FREQUENCY_GAP_COST * np.abs(log_frequencies[:, None].astype(np.float32) - language.bias)
+@lru_cache(maxsize=64)
+def _stored_words(folder: Path, file: str) -> pd.Series:
+    return model_store(folder).get_table(file, ["word"])["word"]

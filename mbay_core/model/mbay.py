@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from mbay_core.errors import MBayError
-from mbay_core.model.base import Model, Placed, lacks
+from mbay_core.model.base import Model, Placed
 from mbay_core.model.card import (
     Hyperparameters,
     MBaySummary,
@@ -25,10 +25,11 @@ from mbay_core.model.card import (
 )
 from mbay_core.model.devices import choose_device
 from mbay_core.model.inference import Inference
-from mbay_core.model.language import LanguageModel, language_digest, read_language, write_language
-from mbay_core.model.thinning import damp_fillers, length_weights, thin, thinned_bias, word_weights
+from mbay_core.model.language import LanguageModel, language_digest, write_language
+from mbay_core.model.lexicon import Lexicon
+from mbay_core.model.thinning import thin, thinned_bias
 from mbay_core.text.tokens import TOKENISER, locate, tokenize
-from mbay_core.text.vocabulary import WordCounter, WordCounts
+from mbay_core.text.vocabulary import WordCounts
 
 _DOCUMENTS_AT_ONCE = {"fast": 8192, "converged": 1024}
 
@@ -52,13 +53,12 @@ class MBay(Model):
         device: str = "auto",
         stored: MBaySummary | None = None,
     ) -> None:
-        self._settings = settings
-        self._loaded = dict(languages)
-        self._about = dict(about or {})
+        self.settings = settings
+        self.lexicon: Lexicon = Lexicon(settings, languages, stored)
+        self.about = dict(about or {})
         self._own_shared = dict(shared or {})
-        self._device = choose_device(device)
+        self.device = choose_device(device)
         self._stored = stored
-        self._counters: dict[str, WordCounter] = {}
         self._inferences: dict[str, Inference] = {}
 
     @classmethod
@@ -72,35 +72,35 @@ class MBay(Model):
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return tuple(self._loaded) if self._stored is None else self._stored.languages
+        return self.lexicon.languages
 
     @property
     def dim(self) -> int:
-        return self._settings.dim
+        return self.settings.dim
 
     @property
     def prior_precision(self) -> float:
-        return self._settings.prior_precision
+        return self.settings.prior_precision
 
     @cached_property
     def fingerprint(self) -> str:
         if self._stored is not None:
             return self._stored.fingerprint
-        digests = {code: language_digest(part) for code, part in self._loaded.items()}
-        return fingerprint_of(self._settings, digests)
+        digests = {code: language_digest(self.lexicon[code]) for code in self.languages}
+        return fingerprint_of(self.settings, digests)
 
     def save(self, path: str | Path) -> None:
         store = model_store(path)
         store.check_writable()
-        shared = self._shared
+        shared = self.shared
         entries = {code: self._write_language(code, path) for code in self.languages}
         store.commit(
             {
-                "hyperparameters": asdict(self._settings),
+                "hyperparameters": asdict(self.settings),
                 "tokeniser": TOKENISER,
                 "languages": entries,
                 "shared": store.put_arrays("shared", shared) if shared else None,
-                "about": self._about,
+                "about": self.about,
             }
         )
 
@@ -108,7 +108,7 @@ class MBay(Model):
         return _DOCUMENTS_AT_ONCE[inference]
 
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
-        return self._place_counts(self._evidence(texts, code, ignore), code, inference)
+        return self._place_counts(self.lexicon.evidence(texts, code, ignore), code, inference)
 
     def _place_each(
         self, batches: Iterable[tuple[list[str], str]], inference: str, ignore: Collection[str]
@@ -118,92 +118,57 @@ class MBay(Model):
         with ThreadPoolExecutor(threads) as pool:
             while wave := list(islice(waiting, 2 * threads)):
                 for _, code in wave:
-                    self._counter(code)  # read once, not by each thread
-                counted = list(pool.map(lambda batch: self._evidence(batch[0], batch[1], ignore), wave))
+                    self.lexicon.counter(code)  # read once, not by each thread
+                counted = list(
+                    pool.map(lambda batch: self.lexicon.evidence(batch[0], batch[1], ignore), wave)
+                )
                 for (_, code), counts in zip(wave, counted, strict=True):
                     yield self._place_counts(counts, code, inference)
 
     def _place_counts(self, counts: WordCounts, code: str, inference: str) -> Placed:
         known = counts.matrix.getnnz(axis=1) > 0
-        mean, variance = self._inference(code).posteriors(counts.matrix[known], inference)
+        mean, variance = self.inference_in(code).posteriors(counts.matrix[known], inference)
         return Placed(known, mean, variance, counts.tokens, counts.coverage)
 
     @cached_property
-    def _shared(self) -> dict[str, np.ndarray]:
+    def shared(self) -> dict[str, np.ndarray]:
         if self._own_shared or self._stored is None or self._stored.shared is None:
             return self._own_shared
         return model_store(self._stored.folder).get_arrays(self._stored.shared)
 
-    def _with(self, languages: Mapping[str, LanguageModel], step: Mapping[str, Any]) -> MBay:
+    def with_languages(self, languages: Mapping[str, LanguageModel], step: Mapping[str, Any]) -> MBay:
         """A new model with these languages added or replaced. `step` goes into its record."""
-        about = {**self._about, "steps": [*self._about.get("steps", []), dict(step)]}
-        parts = {code: self._language(code) for code in self.languages} | dict(languages)
-        return MBay(self._settings, parts, about, self._shared, self._device.type)
+        about = {**self.about, "steps": [*self.about.get("steps", []), dict(step)]}
+        parts = {code: self.lexicon[code] for code in self.languages} | dict(languages)
+        return MBay(self.settings, parts, about, self.shared, self.device.type)
 
     def _write_language(self, code: str, path: str | Path) -> dict[str, Any]:
         if self._stored is None:
-            return write_language(model_store(path), code, self._loaded[code])
+            return write_language(model_store(path), code, self.lexicon[code])
         entry = self._stored.files[code]
         for name in (entry["words"], entry["weights"]):
             content = model_store(self._stored.folder).get(name)
             model_store(path).put(name.rsplit(".", 2)[0], name.rsplit(".", 1)[1], content)
         return entry
 
-    def _language(self, code: str) -> LanguageModel:
-        if code not in self._loaded:
-            if self._stored is None or code not in self._stored.files:
-                raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
-            entry = self._stored.files[code]
-            if describe_mbay(self._stored.folder).files.get(code) != entry:
-                raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
-            self._loaded[code] = read_language(model_store(self._stored.folder), entry, self.dim)
-        return self._loaded[code]
-
-    def _unread_in_turn(self, keep: str) -> Iterator[str]:
-        """The languages not yet in memory, but for `keep`. Each is let go when the next is asked for."""
-        for code in [code for code in self.languages if code not in self._loaded and code != keep]:
-            yield code
-            self._loaded.pop(code, None)
-
-    def _counter(self, code: str) -> WordCounter:
-        if code not in self._counters:
-            self._counters[code] = WordCounter(self._language(code).vocabulary, code)
-        return self._counters[code]
-
-    def _inference(self, code: str) -> Inference:
+    def inference_in(self, code: str) -> Inference:
         if code not in self._inferences:
-            part = self._language(code)
-            bias = thinned_bias(part.bias, self._settings)
+            part = self.lexicon[code]
+            bias = thinned_bias(part.bias, self.settings)
             self._inferences[code] = Inference(
-                bias, part.rows, part.groups, self.prior_precision, self._device
+                bias, part.rows, part.groups, self.prior_precision, self.device
             )
         return self._inferences[code]
 
-    def _count(
-        self, texts: Sequence[str], code: str, ignore: Collection[str] = (), known_only: bool = False
-    ) -> WordCounts:
-        """Plain counts."""
-        return self._counter(code).count(texts, ignore, known_only)
-
-    def _evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
-        """The counts x that the bound sees: repeats, common words and great length count less."""
-        counts = self._counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
-        damp_fillers(counts.matrix, self._language(code).bias, self._settings)
-        thin(counts.matrix, word_weights(self._language(code).bias, self._settings))
-        counts.matrix.data *= np.repeat(
-            length_weights(counts.matrix, self._settings), counts.matrix.getnnz(axis=1)
-        )
-        return counts
-
-    def _attribute(self, text: str, code: str, inference: str = "fast") -> Attribution:
+    def attribute(self, text: str, code: str, inference: str = "fast") -> Attribution:
         words = tokenize(text, code)
-        evidence = self._evidence([text], code).matrix
+        evidence = self.lexicon.evidence([text], code).matrix
         if not evidence.nnz:
             return Attribution(locate(text, words, code), words, np.zeros((len(words), self.dim), np.float32))
         # Each known word's evidence goes back to the words of the text that gave it.
-        by_word = self._counter(code).resolve(words).astype(np.float32)
+        by_word = self.lexicon.counter(code).resolve(words).astype(np.float32)
         thin(by_word, evidence.toarray()[0] / np.asarray(by_word.sum(axis=0)).ravel().clip(min=1e-9))
-        mean, _ = self._inference(code).posteriors(evidence, inference)
+        mean, _ = self.inference_in(code).posteriors(evidence, inference)
         return Attribution(
-            locate(text, words, code), words, self._inference(code).word_shares(by_word, mean[0])
+            locate(text, words, code), words, self.inference_in(code).word_shares(by_word, mean[0])
         )

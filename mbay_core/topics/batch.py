@@ -11,8 +11,6 @@ import pandas as pd
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress
 from mbay_core.geometry.kmeans import sample
-from mbay_core.model.base import has_word_parameters
-from mbay_core.model.function_words import FunctionWords
 from mbay_core.posteriors import Posteriors
 from mbay_core.topics.assignment import FITS_NONE
 from mbay_core.topics.passages import Tidying, tidying_report
@@ -54,11 +52,9 @@ class Batch:
 
     def words(self, top: int, relevance: float) -> pd.DataFrame:
         """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
-        model = self.topics._model
-        if has_word_parameters(model):
-            for code in model._unread_in_turn(keep="en"):
+        if lexicon := self.topics._model.lexicon:
+            for code in lexicon.unread_in_turn(keep="en"):
                 self.topics._ranked(code, top, relevance)
-                FunctionWords.forget(model, code)
         return self.topics.words(top=top, relevance=relevance)
 
     def remarks(self) -> list[str]:

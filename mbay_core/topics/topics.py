@@ -16,7 +16,6 @@ from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import sample
 from mbay_core.geometry.offsets import Correction
-from mbay_core.model.base import has_word_parameters
 from mbay_core.model.language_guess import query_language
 from mbay_core.posteriors import Posteriors, unit
 from mbay_core.text.languages import language_code
@@ -29,7 +28,7 @@ from mbay_core.topics.words import RELEVANCE, Ranking, name_topics, naming_langu
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model.lexicon import Lexicon
 
 
 _SAMPLE = 3000
@@ -218,7 +217,7 @@ class Topics:
 
     @property
     def _word_languages(self) -> tuple[str, ...]:
-        return self._model.languages if has_word_parameters(self._model) else tuple(self._material.words)
+        return self._model.languages if self._model.lexicon else tuple(self._material.words)
 
     def _ranked(self, language: str, top: int, relevance: float) -> dict[int, Ranking]:
         key = (language_code(language) or language, top, relevance)
@@ -260,9 +259,11 @@ def keyword_posterior(
 ) -> Posteriors:
     """A few words are too little to detect a language by, so the corpus's languages are tried first."""
     text = keywords if isinstance(keywords, str) else ", ".join(keywords)
-    if language is None and has_word_parameters(model):
+    if language is None and model.lexicon:
         likely = [code for code in dict.fromkeys([*material.words, "en"]) if code in model.languages]
-        language = _best_language(model, text, likely) or _best_language(model, text, model.languages)
+        language = _best_language(model.lexicon, text, likely) or _best_language(
+            model.lexicon, text, model.languages
+        )
     elif language is None:
         language = query_language(model, text, material.main_language)
     posterior = model.infer([text], language, inference=material.inference)
@@ -271,13 +272,13 @@ def keyword_posterior(
     return posterior
 
 
-def _best_language(model: MBay, text: str, codes: Sequence[str]) -> str | None:
+def _best_language(lexicon: Lexicon, text: str, codes: Sequence[str]) -> str | None:
     """The language that knows most of the words, and in which they are commonest."""
     evidence = {}
     for code in codes:
-        counts = model._count([text], code, known_only=True)
+        counts = lexicon.counts([text], code, known_only=True)
         if counts.coverage[0] >= 0.5:
-            evidence[code] = (counts.coverage[0], (counts.matrix @ model._language(code).bias)[0])
+            evidence[code] = (counts.coverage[0], (counts.matrix @ lexicon[code].bias)[0])
     return max(evidence, key=evidence.__getitem__, default=None)
 
 

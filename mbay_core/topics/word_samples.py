@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mbay_core.model.base import has_word_parameters
-from mbay_core.model.function_words import FunctionWords, listed_among
+from mbay_core.model.function_words import listed_among
 from mbay_core.text.vocabulary import Vocabulary, WordCounter, most_frequent, tally_texts
 
 if TYPE_CHECKING:
@@ -49,8 +48,8 @@ def sample_words(
     model: Model, texts: Sequence[str], passages: np.ndarray, code: str, ignore: Collection[str]
 ) -> WordSample:
     """`texts` are those of `passages`."""
-    if has_word_parameters(model):
-        vocabulary, counts = None, model._count(texts, code, ignore, known_only=True).matrix
+    if model.lexicon:
+        vocabulary, counts = None, model.lexicon.counts(texts, code, ignore, known_only=True).matrix
     else:
         vocabulary, counts = _count_own_words(texts, code, ignore)
     return WordSample(passages, (counts > 0).astype(np.float32), vocabulary)
@@ -59,8 +58,8 @@ def sample_words(
 def say_nothing(model: Model, texts: Sequence[str], code: str) -> np.ndarray:
     """Which texts have function words alone."""
     idle: Callable[[np.ndarray], np.ndarray]
-    if has_word_parameters(model):
-        counts, idle = model._count(texts, code).matrix, FunctionWords.of(model, code).among
+    if model.lexicon:
+        counts, idle = model.lexicon.counts(texts, code).matrix, model.lexicon.function_words(code).among
     else:
         vocabulary, counts = _count_own_words(texts, code, most=None)
         idle = partial(listed_among, vocabulary, code)

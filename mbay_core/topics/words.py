@@ -10,8 +10,8 @@ import numpy as np
 import regex
 
 from mbay_core.errors import MBayError
-from mbay_core.model.base import Model, has_word_parameters, lacks
-from mbay_core.model.function_words import FunctionWords, listed_among, obscenities
+from mbay_core.model.base import Model, lacks
+from mbay_core.model.function_words import listed_among
 from mbay_core.posteriors import unit
 from mbay_core.text.languages import language_code
 from mbay_core.text.tokens import tokenize
@@ -20,7 +20,7 @@ from mbay_core.topics.passages import Material
 from mbay_core.topics.steps import Layout
 
 if TYPE_CHECKING:
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model.lexicon import Lexicon
     from mbay_core.text.vocabulary import Vocabulary
 
 
@@ -47,10 +47,10 @@ def rank_words(
 ) -> dict[int, Ranking]:
     """Each topic's best words as people spell them, with weights that fall from 1."""
     idle: WordTest
-    if has_word_parameters(model):
-        vocabulary, rows = model._language(code).vocabulary, model._language(code).rows
-        scores = _scores_by_rows(model, layout, material, code, relevance)
-        idle = FunctionWords.of(model, code).among
+    if model.lexicon:
+        vocabulary, rows = model.lexicon[code].vocabulary, model.lexicon[code].rows
+        scores = _scores_by_rows(model.lexicon, layout, material, code, relevance)
+        idle = model.lexicon.function_words(code).among
     elif (sample := material.words.get(code)) and sample.vocabulary:
         vocabulary, rows = sample.vocabulary, None
         scores = _class_tf_idf(layout, material, code, relevance)
@@ -75,7 +75,7 @@ def check_language(model: Model, code: str) -> None:
 
 def naming_languages(model: Model, layout: Layout, material: Material, code: str) -> dict[int, str]:
     """`code`, unless words must come from a topic's documents and it has few in that language."""
-    if has_word_parameters(model):
+    if model.lexicon:
         return dict.fromkeys(layout.topics, code)
     sizes = {own: _members(layout, material, own).sum(axis=1) for own in material.words}
     if code in sizes:
@@ -97,15 +97,15 @@ def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
 
 
 def _scores_by_rows(
-    model: MBay, layout: Layout, material: Material, code: str, relevance: float
+    lexicon: Lexicon, layout: Layout, material: Material, code: str, relevance: float
 ) -> np.ndarray:
     """Shape (topics, V). General frequencies stand in as far as a topic lacks documents in the language."""
-    part = model._language(code)
+    part = lexicon[code]
     # Centres tell how a topic differs from the corpus, which a lone topic does not.
     centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
     raw = centres @ part.rows.T  # equation (9)
     use = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
-    use[obscenities(model, code)] = 0  # they may name a topic only if its documents use them
+    use[lexicon.obscenities(code)] = 0  # they may name a topic only if its documents use them
     if code in material.words:
         use = use + _members(layout, material, code) @ material.words[code].present
     return np.maximum(raw, 0) * np.log1p(use) ** relevance

@@ -149,11 +149,11 @@ def join_languages(
 ) -> MBay:
     """Start the new languages by regression on their translations, then train their bound."""
     pivots = {
-        code: model._language(code) for code in model.languages if code in store.columns.keys() - new.keys()
+        code: model.lexicon[code] for code in model.languages if code in store.columns.keys() - new.keys()
     }
     lexicons = {code: (part.vocabulary, part.bias) for code, part in pivots.items()} | dict(new)
     rows = {code: part.rows for code, part in pivots.items()}
-    joint = JointVocabulary(store, lexicons, model._settings)
+    joint = JointVocabulary(store, lexicons, model.settings)
     pools = islice(store.pools(np.random.default_rng(schedule.seed)), _POOLS)
     counts = sparse.vstack([joint.evidence(pool.counts) for pool in pools], format="csr")
     sides = sentences_by_language(joint, counts)
@@ -167,15 +167,15 @@ def join_languages(
             watch.progress("Aligning new languages", len(rows) - len(pivots), len(new))
             vocabulary, bias = new[code]
             guess = guesses.get(code, np.zeros((len(bias), model.dim), dtype=np.float32))
-            rows[code], bias = _regressed(side, meaning[side.rows], guess, new[code], model._settings)
+            rows[code], bias = _regressed(side, meaning[side.rows], guess, new[code], model.settings)
             lexicons[code] = vocabulary, bias
-            sides[code] = sides[code].under(bias, model._settings)
-    joint = JointVocabulary(store, lexicons, model._settings)
+            sides[code] = sides[code].under(bias, model.settings)
+    joint = JointVocabulary(store, lexicons, model.settings)
     started = [code for code in new if code in rows]
-    scale = fitted_scale(joint, rows, started, joint.evidence(store.held_out()), model._device)
+    scale = fitted_scale(joint, rows, started, joint.evidence(store.held_out()), model.device)
     rows |= {code: scale * rows[code] for code in started}
-    parts, record = fit(store, joint, rows, list(new), schedule, watch, model._device)
-    return model._with(parts, {"step": "extend", "scale": scale, **record})
+    parts, record = fit(store, joint, rows, list(new), schedule, watch, model.device)
+    return model.with_languages(parts, {"step": "extend", "scale": scale, **record})
 
 
 def _regressed(

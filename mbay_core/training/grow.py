@@ -68,9 +68,9 @@ def add_languages(
         )
         rows = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}") @ projection
         parts[code] = LanguageModel.of(
-            vocabulary, bias, rows - np.exp(thinned_bias(bias, model._settings)) @ rows
+            vocabulary, bias, rows - np.exp(thinned_bias(bias, model.settings)) @ rows
         )
-    return model._with(parts, {"step": "add-language", "languages": codes})
+    return model.with_languages(parts, {"step": "add-language", "languages": codes})
 
 
 def adapt(
@@ -91,7 +91,7 @@ def adapt(
         if code not in model.languages:
             warn(f"The model lacks {language_name(code)}, so its {len(texts):,} documents add no words.")
             continue
-        part = model._language(code)
+        part = model.lexicon[code]
         progress(f"Finding unknown words: {code}", 0, 0)
         used_in = _unknown_words(texts, code, part.vocabulary)
         if not (
@@ -115,13 +115,13 @@ def adapt(
         raise MBayError(
             f"No word that the model lacks is in {least_documents} documents or more: nothing to add."
         )
-    added = {code: len(part.bias) - len(model._language(code).bias) for code, part in parts.items()}
-    return model._with(parts, {"step": "adapt", "words": added})
+    added = {code: len(part.bias) - len(model.lexicon[code].bias) for code, part in parts.items()}
+    return model.with_languages(parts, {"step": "adapt", "words": added})
 
 
 def _teacher_of(model: MBay) -> Teacher:
     require_extra()
-    return Teacher(TEACHER, model._device.type)
+    return Teacher(TEACHER, model.device.type)
 
 
 def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
@@ -132,17 +132,17 @@ def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
 
 def _projection(model: MBay, teacher: Teacher, progress: Progress) -> np.ndarray:
     """From teacher vectors to rows of T: stored with the model, or else fitted to its commonest words."""
-    if "teacher_map" in model._shared and model._about.get("teacher") == teacher.name:
-        return model._shared["teacher_map"]
+    if "teacher_map" in model.shared and model.about.get("teacher") == teacher.name:
+        return model.shared["teacher_map"]
     known = [code for code in model.languages if code in TEACHER_LANGUAGES][:3]
     if not known:
         raise MBayError(f"The teacher knows none of this model's languages ({', '.join(model.languages)}).")
     vectors, rows, frequencies = {}, {}, {}
     for code in known:
-        part, common = model._language(code), slice(_WORDS_FOR_A_MAP)
+        part, common = model.lexicon[code], slice(_WORDS_FOR_A_MAP)
         vectors[code] = teacher.encode(part.vocabulary.spellings[common], progress, f"Encoding words: {code}")
         rows[code] = part.rows[common]
-        frequencies[code] = np.exp(thinned_bias(part.bias[common], model._settings))
+        frequencies[code] = np.exp(thinned_bias(part.bias[common], model.settings))
     return teacher_map(vectors, rows, frequencies)
 
 
@@ -156,10 +156,10 @@ def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[
 
 def _from_company(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
     """Rows that point where each word's documents do, as long as a telling word's if those all agree."""
-    part = model._language(code)
-    frequency = np.exp(thinned_bias(part.bias, model._settings))
+    part = model.lexicon[code]
+    frequency = np.exp(thinned_bias(part.bias, model.settings))
     centre = frequency @ part.rows
-    sums = model._evidence(texts, code).matrix @ (part.rows - centre)
+    sums = model.lexicon.evidence(texts, code).matrix @ (part.rows - centre)
     directions = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
     length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), 0.75)
     return centre + length * np.array([directions[rows].mean(axis=0) for rows in used_in]).reshape(

@@ -70,7 +70,7 @@ def start_from_teacher(parallel: Parallel, teacher: Teacher, progress: Progress,
 def join_through_english(
     model: MBay, parallel: Parallel, teacher: Teacher, progress: Progress, seed: int
 ) -> MBay:
-    english = model._language("en")
+    english = model.lexicon["en"]
     with open_parallel(parallel, ["en", *THROUGH_ENGLISH], progress, warn, needing=THROUGH_ENGLISH) as store:
         require_chain(store, THROUGH_ENGLISH, ["en"])
         new = {c: _lexicon(c, store, teacher, (english.vocabulary, english.bias)) for c in THROUGH_ENGLISH}
@@ -80,7 +80,7 @@ def join_through_english(
             guesses = shaping.rows_from_pieces(pieces, sides, meaning)
             for code, guess in guesses.items():
                 if code in model.languages:
-                    _borrow(guess, new[code][0], model._language(code), keep=1.0)
+                    _borrow(guess, new[code][0], model.lexicon[code], keep=1.0)
                 else:
                     guess *= _PIECE_GAIN
                 _borrow(guess, new[code][0], english, keep=0.0)
@@ -100,8 +100,8 @@ def quantise(model: MBay, progress: Progress, seed: int) -> MBay:
     parts = {}
     for done, code in enumerate(model.languages):
         progress("Quantising", done, len(model.languages))
-        parts[code] = quantised(model._language(code), seed)
-    return model._with(parts, {"step": "quantise"})
+        parts[code] = quantised(model.lexicon[code], seed)
+    return model.with_languages(parts, {"step": "quantise"})
 
 
 def _lexicon(code: str, store: ParallelStore, teacher: Teacher, english: WordList | None) -> WordList:

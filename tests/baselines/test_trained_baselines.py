@@ -68,7 +68,7 @@ def test_one_seed_gives_one_model_and_leaves_torchs_random_numbers_alone(encoder
 
 def test_the_rows_are_those_that_mbay_trains_on(toy_world, toy_model):
     pairs = read_pairs(toy_world.parallel(1500), None, print)
-    assert pairs.rows == toy_model._about["steps"][0]["rows"] == 1500 - len(pairs.held_out) < 1500
+    assert pairs.rows == toy_model.about["steps"][0]["rows"] == 1500 - len(pairs.held_out) < 1500
     assert [(link.pivot, link.other) for link in pairs.links] == [("en", "de"), ("en", "fr")]
 
 

@@ -11,7 +11,6 @@ from mbay_core.cli.main import cli
 from mbay_core.explore.search import SearchIndex, containing, infer_query, search_spool
 from mbay_core.geometry import offsets
 from mbay_core.model.language_guess import query_language
-from mbay_core.model.lexicon import glosses, nearest_words
 
 
 @pytest.mark.parametrize("subject", ["health", "politics"])
@@ -42,7 +41,7 @@ def test_one_word_tells_its_language_without_loading_any_weights(toy_model, toy_
     for model in (toy_model, stored):
         for code in toy_world.languages:
             assert query_language(model, f"{toy_world.words('sports', code)[3].upper()} xyzzy") == code
-    assert not stored._loaded
+    assert not stored.lexicon.in_memory
 
 
 def test_exact_phrases_are_not_patterns():
@@ -51,14 +50,14 @@ def test_exact_phrases_are_not_patterns():
 
 def test_nearest_words_are_of_the_same_subject(toy_model, toy_world):
     word = toy_world.words("politics", "en")[0]
-    found = nearest_words(toy_model, word, "en", top=3)
+    found = toy_model.lexicon.nearest_words(word, "en", top=3)
     assert found["rank"].tolist() == [1, 2, 3] * 2
     for code in ("de", "fr"):
         assert set(found.loc[found["language"] == code, "word"]) < set(toy_world.words("politics", code))
     best = found.query("language == 'fr'")["word"].iloc[0]
-    assert glosses(toy_model, ["xyzzy", word], "en", "fr") == ["", best]
+    assert toy_model.lexicon.glosses(["xyzzy", word], "en", "fr") == ["", best]
     with pytest.raises(MBayError, match="does not know 'xyzzy' in English"):
-        nearest_words(toy_model, "xyzzy", "en")
+        toy_model.lexicon.nearest_words("xyzzy", "en")
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_a_language_joins_without_parallel_text(toy_world, toy_model, teacher, e
     )
     new = toy_world.documents(10, "fi", seed=1)
     assert english_classifier.score(grown.infer(new["text"], "fi").mean, new["label"]) > 0.9
-    assert grown._language("en") is toy_model._language("en")
+    assert grown.lexicon["en"] is toy_model.lexicon["en"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_adapting_gives_a_new_name_the_meaning_of_its_documents(
     table = pd.concat([table, pd.DataFrame({"text": ["hej"], "language": "sv"})])
     warnings = []
     adapted = adapt(toy_model, Corpus.from_table(table), teacher=teacher, warn=warnings.append)
-    before, after = toy_model._language("en"), adapted._language("en")
+    before, after = toy_model.lexicon["en"], adapted.lexicon["en"]
     assert after.vocabulary.spellings[len(before.bias) :] == ["Zorvexa"]
     assert np.array_equal(after.rows[:-1], before.rows)
     assert not toy_model.infer(["zorvexa"], "en").placed[0]

@@ -123,7 +123,7 @@ def test_a_table_and_a_lone_word_to_ignore_mean_what_they_say(toy_world, toy_mod
 
 def test_word_shares_sum_to_the_posterior_mean(toy_world, toy_model):
     text = toy_world.documents(1, "de", words=80)["text"][0] + " xxxxxx"
-    attribution = toy_model._attribute(text, "de")
+    attribution = toy_model.attribute(text, "de")
     assert attribution.shares.sum(axis=0) == pytest.approx(toy_model.infer([text], "de").mean[0], abs=1e-5)
     assert not attribution.shares[-1].any()
 

@@ -19,7 +19,9 @@ def folder(toy_model_folder, tmp_path):
 
 @pytest.mark.parametrize("small", [False, True])
 def test_saving_and_loading_change_nothing(toy_world, toy_model, tmp_path, small):
-    model = toy_model._with({"en": quantised(toy_model._language("en"))} if small else {}, {"step": "test"})
+    model = toy_model.with_languages(
+        {"en": quantised(toy_model.lexicon["en"])} if small else {}, {"step": "test"}
+    )
     model.save(tmp_path / "first")
     Model.load(tmp_path / "first").save(tmp_path / "second")
     loaded = Model.load(tmp_path / "second")
@@ -29,7 +31,7 @@ def test_saving_and_loading_change_nothing(toy_world, toy_model, tmp_path, small
         before, after = (m.infer(texts, "en", inference=mode) for m in (model, loaded))
         assert np.array_equal(before.mean, after.mean)
         assert np.array_equal(before.variance, after.variance)
-    assert list(loaded._loaded) == ["en"]
+    assert loaded.lexicon.in_memory == ("en",)
 
 
 def test_spellings_survive(toy_model, tmp_path):
@@ -37,8 +39,8 @@ def test_spellings_survive(toy_model, tmp_path):
         ["grösse", "nato", "haus", "und", "istanbul"], ["Größe", "NATO", "Haus", "und", "İstanbul"]
     )
     part = LanguageModel.of(vocabulary, np.full(5, -1.6), np.ones((5, toy_model.dim)))
-    toy_model._with({"de": part}, {}).save(tmp_path)
-    assert Model.load(tmp_path)._language("de").vocabulary.spellings == vocabulary.spellings
+    toy_model.with_languages({"de": part}, {}).save(tmp_path)
+    assert Model.load(tmp_path).lexicon["de"].vocabulary.spellings == vocabulary.spellings
 
 
 def test_quantised_rows_keep_their_direction_and_length():
@@ -93,8 +95,8 @@ def test_an_open_model_survives_a_change_of_directory_and_notices_its_replacemen
     monkeypatch.chdir(folder.parent)
     model = Model.load(folder.name)
     monkeypatch.chdir(folder)
-    assert len(model._language("en").bias)
-    toy_model._with({"de": toy_model._language("fr")}, {}).save(folder)
+    assert len(model.lexicon["en"].bias)
+    toy_model.with_languages({"de": toy_model.lexicon["fr"]}, {}).save(folder)
     with pytest.raises(MBayError, match="replaced while open"):
         model.infer(["text"], "de")
 

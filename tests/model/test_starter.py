@@ -108,7 +108,7 @@ def test_text_given_the_wrong_language_has_low_coverage(starter):
 
 
 def test_words_keep_their_spelling(starter):
-    vocabulary = starter._language("de").vocabulary
+    vocabulary = starter.lexicon["de"].vocabulary
     assert [vocabulary.spellings[vocabulary.index[word]] for word in ("grösse", "fussball")] == [
         "Größe",
         "Fußball",

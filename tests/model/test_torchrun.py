@@ -79,7 +79,7 @@ def worker_of_rank(run, rank):
 
 
 def held_out_bounds(model):
-    return model._about["steps"][0]["held_out_bounds"]
+    return model.about["steps"][0]["held_out_bounds"]
 
 
 def test_two_processes_survive_a_killed_worker_and_reach_the_bound_of_one(toy_world, tmp_path):
@@ -96,7 +96,7 @@ def test_two_processes_survive_a_killed_worker_and_reach_the_bound_of_one(toy_wo
     shared, alone = Model.load(tmp_path / "model"), train(text, dim=4, epochs=epochs, device="cpu")
     assert held_out_bounds(alone)[-1] > held_out_bounds(alone)[0] + 20 * BOUND_TOLERANCE
     assert held_out_bounds(shared) == pytest.approx(held_out_bounds(alone), abs=BOUND_TOLERANCE)
-    rows = [model._language("de").rows.ravel() for model in (shared, alone)]
+    rows = [model.lexicon["de"].rows.ravel() for model in (shared, alone)]
     assert np.corrcoef(rows)[0, 1] > 0.999
 
 

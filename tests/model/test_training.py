@@ -89,11 +89,11 @@ def test_a_sentence_held_out_in_one_file_is_held_out_in_all(toy_world):
 
 
 def test_extending_follows_a_chain_and_leaves_the_known_languages_alone(toy_world, toy_model):
-    before = {code: toy_model._language(code).rows.copy() for code in toy_model.languages}
+    before = {code: toy_model.lexicon[code].rows.copy() for code in toy_model.languages}
     text = [toy_world.parallel(600, ["en", "sw"]), toy_world.parallel(600, ["sw", "fi"], seed=1)]
     extended = extend(toy_model, text, ["Finnish", "sw"])
     assert toy_model.languages == ("en", "de", "fr")
-    assert all(np.array_equal(extended._language(code).rows, rows) for code, rows in before.items())
+    assert all(np.array_equal(extended.lexicon[code].rows, rows) for code, rows in before.items())
     texts = toy_world.documents(2, "de")["text"]
     assert np.array_equal(extended.infer(texts, "de").mean, toy_model.infer(texts, "de").mean)
     assert transfer_accuracy(toy_world, extended, "fr", "sw") > 0.9
@@ -139,7 +139,7 @@ def test_training_refuses_what_cannot_work(toy_world):
 
 def test_the_plain_recipe_aligns_languages_too(toy_world, toy_model):
     def dense(texts, code):
-        return torch.from_numpy(toy_model._count(list(texts), code).matrix.toarray())
+        return torch.from_numpy(toy_model.lexicon.counts(list(texts), code).matrix.toarray())
 
     text, means, labels = toy_world.parallel(200), [], []
     *_, fitted = train_plain([dense(text[code], code) for code in ("en", "de")], dim=4, epochs=60)

@@ -59,9 +59,9 @@ def take_steps(trainer, counts):
 
 
 def assert_alike(one, other, code):
-    bounds = [model._about["steps"][-1]["held_out_bounds"][-1] for model in (one, other)]
+    bounds = [model.about["steps"][-1]["held_out_bounds"][-1] for model in (one, other)]
     assert bounds[0] == pytest.approx(bounds[1], abs=0.005)
-    assert np.corrcoef([model._language(code).rows.ravel() for model in (one, other)])[0, 1] > 0.999
+    assert np.corrcoef([model.lexicon[code].rows.ravel() for model in (one, other)])[0, 1] > 0.999
 
 
 class Scarcity(TorchDispatchMode):

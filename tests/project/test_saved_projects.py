@@ -62,12 +62,12 @@ def test_a_model_saved_over_the_original_does_not_reach_the_project(corpus, toy_
     toy_model.save(tmp_path / "model")
     project = start_project("Survey", corpus, tmp_path / "model")
 
-    toy_model._with({"de": toy_model._language("fr")}, {}).save(tmp_path / "model")
+    toy_model.with_languages({"de": toy_model.lexicon["fr"]}, {}).save(tmp_path / "model")
 
     assert Model.load(tmp_path / "model").fingerprint != project.model_fingerprint
     kept = Model.load(project.model_folder)
     assert kept.fingerprint == project.model_fingerprint
-    np.testing.assert_array_equal(kept._language("de").rows, toy_model._language("de").rows)
+    np.testing.assert_array_equal(kept.lexicon["de"].rows, toy_model.lexicon["de"].rows)
 
 
 def test_a_stale_writer_is_refused_and_saves_none_of_its_parts(project):

@@ -97,7 +97,7 @@ def test_real_topics_are_stable_and_arbitrary_ones_are_not(topics, toy_model, ta
 
 
 def test_every_document_keeps_its_row_and_says_why_it_has_no_topic(toy_model, toy_world, table):
-    filler = toy_model._language("en").vocabulary.words[0]
+    filler = toy_model.lexicon["en"].vocabulary.words[0]
     odd = pd.DataFrame({"text": ["", "zzz", "text", filler], "language": ["en", "en", "fi", "en"]})
     found = Topics.fit(toy_model, Corpus.from_table(pd.concat([table, odd])))
     assert found.assignment[-4:].tolist() == [-1, -1, -1, 0]

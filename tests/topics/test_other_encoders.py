@@ -15,7 +15,6 @@ from mbay_core.classify.explanation import explain
 from mbay_core.cli.main import cli
 from mbay_core.model.base import Placed
 from mbay_core.model.language_guess import query_language
-from mbay_core.model.lexicon import nearest_words
 from mbay_core.storage import Store
 from mbay_core.topics.saving import material_bundle, read_material, read_topics, steps_bundle
 
@@ -139,8 +138,7 @@ def test_what_needs_word_parameters_says_so(model, table):
     why = explain(classifier, model, table["text"][0], posteriors[0], "sports", "de")
     assert why.words.empty
     assert "Only an MBay model" in why.note
-    with pytest.raises(MBayError, match="Only an MBay model"):
-        nearest_words(model, "word", "en")
+    assert model.lexicon is None
 
 
 def test_a_query_is_read_in_the_language_that_knows_its_words(model, toy_world):

@@ -3,7 +3,6 @@ import pytest
 
 from mbay_core import MBayError
 from mbay_core.model.card import Hyperparameters
-from mbay_core.model.function_words import FunctionWords
 from mbay_core.model.language import LanguageModel
 from mbay_core.model.mbay import MBay
 from mbay_core.text.vocabulary import Vocabulary
@@ -27,7 +26,7 @@ def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(top
 
 
 def test_relevance_zero_is_the_papers_ranking(topics, toy_model):
-    part = toy_model._language("de")
+    part = toy_model.lexicon["de"]
     best = (topics._layout.centres @ part.rows.T).argmax(axis=1)
     assert topics.words("de", top=1, relevance=0)["word"].tolist() == [part.vocabulary.words[w] for w in best]
     assert (
@@ -52,7 +51,7 @@ def test_function_words_are_found_through_english():
     english = language(["because", "football", "3rd", "x", "5G", "fire"], np.eye(6))
     german = language(["Fußball", "weil", "三", "Feuer"], np.eye(6)[[1, 0, 4, 5]])
     model = MBay(Hyperparameters(6, 1.0), {"en": english, "de": german})
-    assert FunctionWords.of(model, "en").among(np.arange(6)).tolist() == [
+    assert model.lexicon.function_words("en").among(np.arange(6)).tolist() == [
         True,
         False,
         True,
@@ -60,7 +59,7 @@ def test_function_words_are_found_through_english():
         False,
         False,
     ]
-    assert FunctionWords.of(model, "de").among(np.arange(4)).tolist() == [False, True, True, False]
+    assert model.lexicon.function_words("de").among(np.arange(4)).tolist() == [False, True, True, False]
 
 
 @pytest.mark.parametrize(
