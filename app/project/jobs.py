@@ -17,7 +17,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -96,11 +96,11 @@ class Job:
 def start_job(
     key: str,
     title: str,
-    function: str,
+    function: Callable[..., Any],
     arguments: Mapping[str, Any],
     inputs: Iterable[tuple[str, bytes]] = (),
 ) -> Job:
-    """Call `function` ("module:name") with the JSON `arguments` and `progress` in a new process.
+    """Call `function` with the JSON `arguments` and `progress` in a new process.
 
     `inputs` are files for the job, which finds them in its working folder. They are removed when it ends.
     """
@@ -109,7 +109,7 @@ def start_job(
         "key": key,
         "title": title,
         "started": time.time(),
-        "function": function,
+        "function": f"{function.__module__}:{function.__name__}",
         "arguments": arguments,
     }
     with building(folder) as hidden:

@@ -1,6 +1,6 @@
 """The models at hand, and the jobs that make new ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
 from ..notices import confirm, errors_shown, literal, show_error, show_text
+from ..project import tasks
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model, teacher_install_command
@@ -159,7 +160,7 @@ def _add_language() -> None:
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
     if st.button("Add the language", type="primary", disabled=not code) and code:
         settings = {"base": str(base.folder), "language": code, "project_id": st.session_state.get("project")}
-        _start("add_language", f"Adding {language_name(code)}", (), name=name, **settings)
+        _start(tasks.add_language, f"Adding {language_name(code)}", (), name=name, **settings)
 
 
 def _adapt() -> None:
@@ -175,7 +176,7 @@ def _adapt() -> None:
     project = workspace.project
     name = _ask_name(st, f"Adapted to {project.name}")
     if st.button("Adapt the project's model", type="primary"):
-        _start("adapt", f"Adapting to {project.name}", name=name, project_id=project.id)
+        _start(tasks.adapt, f"Adapting to {project.name}", name=name, project_id=project.id)
 
 
 def _extend() -> None:
@@ -190,7 +191,9 @@ def _extend() -> None:
         if not languages:
             raise MBayError("Name the languages to add, such as sw or Swahili.")
         settings = {"base": str(base.folder), "languages": languages, "epochs": epochs}
-        _start("extend", f"Extending with {languages}", inputs, name=name, paths=_required(paths), **settings)
+        _start(
+            tasks.extend, f"Extending with {languages}", inputs, name=name, paths=_required(paths), **settings
+        )
 
 
 def _train() -> None:
@@ -210,7 +213,7 @@ def _train() -> None:
     epochs, name = _ask_epochs(columns[3], None), _ask_name(columns[4], "My model")
     if st.button("Train", type="primary"):
         settings = {"encoder": encoder, "languages": languages, "dim": dim, "epochs": epochs}
-        _start("train", f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
+        _start(tasks.train, f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
 
 
 def _transformer() -> None:
@@ -231,7 +234,9 @@ def _transformer() -> None:
     name = _ask_name(right, transformer_title(typed, way) if typed else "")
     if st.button("Add the model", type="primary", disabled=not typed):
         check_transformer(typed)
-        _start("add_transformer", f"Adding {name}", name=name, source=PRETRAINED + typed, long_documents=way)
+        _start(
+            tasks.add_transformer, f"Adding {name}", name=name, source=PRETRAINED + typed, long_documents=way
+        )
 
 
 def _from_folder() -> None:
@@ -297,7 +302,9 @@ def _has_teacher() -> bool:
     return not command
 
 
-def _start(function: str, title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any) -> None:
-    start_job(JOB, title, f"mbay_app.project.tasks:{function}", arguments, inputs)
+def _start(
+    function: Callable[..., str], title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any
+) -> None:
+    start_job(JOB, title, function, arguments, inputs)
     confirm("Started. Its progress is at the top of this page.")
     st.rerun()

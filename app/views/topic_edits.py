@@ -17,6 +17,7 @@ from mbay_core.topics.topics import Topics
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import curve_figure
 from ..notices import errors_shown, literal, progress_bar, shorten, show_text
+from ..project import tasks
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table
@@ -159,9 +160,12 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
     if tidying == topics._material.tidying:
         st.rerun()
     if workspace.documents["text"].str.len().sum() > _CHARACTERS_IN_SECONDS:
-        job = "mbay_app.project.tasks:retidy_project"
         run_in_background(
-            tidy_job(workspace), "Tidying", job, project_id=workspace.project.id, tidying=asdict(tidying)
+            tidy_job(workspace),
+            "Tidying",
+            tasks.retidy_project,
+            project_id=workspace.project.id,
+            tidying=asdict(tidying),
         )
     with progress_bar() as progress:
         material = gather(

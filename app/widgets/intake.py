@@ -100,9 +100,7 @@ def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
     inputs = [(tasks.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(
-        _JOB, f"Placing {len(corpus):,} documents", "mbay_app.project.tasks:take_in", destination, inputs
-    )
+    start_job(_JOB, f"Placing {len(corpus):,} documents", tasks.take_in, destination, inputs)
     st.session_state["awaiting intake"] = True
     go_to("home")
 

@@ -10,14 +10,14 @@ from ..project.jobs import Job, Status, list_jobs, start_job
 from ..state.workspace import current_workspace
 
 
-def run_in_background(key: str, title: str, function: str, **arguments: Any) -> None:
+def run_in_background(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
     """As `start_once`, and then the page starts over to show the job."""
     start_once(key, title, function, **arguments)
     st.rerun()
 
 
-def start_once(key: str, title: str, function: str, **arguments: Any) -> None:
-    """Start `function` ("module:name") with JSON `arguments` and `progress`, unless `key` is under way."""
+def start_once(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
+    """Start `function` with JSON `arguments` and `progress`, unless `key` is under way."""
     earlier = list_jobs(key)
     if not any(job.status().state == "running" for job in earlier):
         for job in earlier:

@@ -1,4 +1,3 @@
-from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import pytest
@@ -44,7 +43,7 @@ def jobs(monkeypatch):
 
     def start_job(key, title, function, arguments, inputs=()):
         def run(**more):
-            return resolve_name(function)(**arguments, progress=silent, **more)
+            return function(**arguments, progress=silent, **more)
 
         run.arguments = arguments
         started.append(run)

@@ -4,11 +4,11 @@ import time
 import pytest
 from mbay_app.project.jobs import list_jobs, start_job
 
+from tests.project import sample_work
+
 
 def start(ending):
-    return start_job(
-        "echo", "Echo", "tests.project.sample_work:echo", {"ending": ending}, [("input.txt", b"hi")]
-    )
+    return start_job("echo", "Echo", sample_work.echo, {"ending": ending}, [("input.txt", b"hi")])
 
 
 def wait_for(job, condition):
@@ -37,7 +37,7 @@ def test_a_job_is_found_again_with_its_result_until_dismissed():
 
 @pytest.mark.skipif(not hasattr(os, "nice"), reason="Windows has no niceness")
 def test_a_job_gives_way_to_the_pages():
-    job = start_job("nice", "Nice", "tests.project.sample_work:niceness", {})
+    job = start_job("nice", "Nice", sample_work.niceness, {})
 
     assert wait_for(job, ended).result == min(os.nice(0) + 10, 19)
 
