@@ -17,6 +17,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mbay_core.errors import MBayError, Progress, silent
 
+from .session import this_tab
+
 if TYPE_CHECKING:
     pass
 
@@ -47,21 +49,22 @@ def show_text(text: str, *, limit: int | None = None, muted: bool = False) -> No
 
 def confirm(message: str) -> None:
     """Say on the next run that something worked. `message` is plain text."""
-    st.session_state.setdefault("confirmations", []).append(message)
+    this_tab().confirmations.append(message)
 
 
 def complain(message: str) -> None:
     """Say at the top of the next run what went wrong. `message` is plain text."""
-    st.session_state.setdefault("complaints", []).append(message)
+    this_tab().complaints.append(message)
 
 
 def show_notices() -> None:
     # Always one container, so that a notice does not shift the elements below and reset them.
     with st.container(key="notices"):
-        for message in st.session_state.pop("complaints", []):
-            show_error(message)
-        for message in st.session_state.pop("confirmations", []):
-            st.toast(literal(message), icon=":material/check:")
+        tab = this_tab()
+        while tab.complaints:
+            show_error(tab.complaints.pop(0))
+        while tab.confirmations:
+            st.toast(literal(tab.confirmations.pop(0)), icon=":material/check:")
 
 
 def show_error(error: MBayError | str) -> None:

@@ -17,6 +17,7 @@ from mbay_core.errors import MBayError
 from mbay_core.explore.overview import Filters
 
 from .navigation import VIEWS, view_module
+from .session import this_tab
 from .state.workspace import Workspace
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -42,8 +43,8 @@ def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
         workspace = None
     unfiltered = _Unfiltered(workspace) if workspace else None
     version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)
-    is_new = st.session_state.get("prepared", ()) != version
-    st.session_state["prepared"] = version
+    is_new = this_tab().prepared != version
+    this_tab().prepared = version
     _running_pages.add(threading.get_ident())
     try:
         yield
@@ -69,12 +70,12 @@ def prepare(workspace: Workspace | None) -> None:
 def load_browser_libraries() -> None:
     """Draw an unseen chart and table once: the browser gets their code while the server opens a project."""
     with st.container(key="unseen"):
-        if not st.session_state.get("browser libraries"):
+        if not this_tab().has_browser_libraries:
             from .figures.theme import base_figure
 
             st.plotly_chart(base_figure(10).add_scatter(x=[0], y=[0]), key="unseen-chart")
             st.dataframe({"unseen": [0]})
-            st.session_state["browser libraries"] = True
+            this_tab().has_browser_libraries = True
 
 
 @cache

@@ -11,7 +11,8 @@ from mbay_core.errors import MBayError
 from .navigation import VIEWS, page
 from .notices import complain, errors_shown, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
-from .state.workspace import Workspace, current_workspace, open_in_this_tab
+from .session import open_in_this_tab
+from .state.workspace import Workspace, current_workspace
 from .widgets.sidebar import render_sidebar
 
 
@@ -39,9 +40,7 @@ def run(ahead: bool = False) -> None:
 
 
 def _open_project(ahead: bool) -> Workspace | None:
-    """The address names the project, so that a reload or a restarted server comes back to it."""
-    if "project" not in st.session_state:
-        st.session_state["project"] = st.query_params.get("project")
+    """Also keeps the project's id in the address."""
     workspace = None
     try:
         workspace = current_workspace()

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from ..notices import confirm, progress_bar
+from ..session import this_tab
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def current_labels(workspace: Workspace) -> pd.DataFrame:
 
 def save_labelling(workspace: Workspace, labelling: Labelling, message: str = "") -> NoReturn:
     """Store it, say so, and start the page over."""
-    st.session_state["label-saves"] = st.session_state.get("label-saves", 0) + 1  # see `fresh_key`
+    this_tab().label_saves += 1  # see `fresh_key`
     workspace.save_part(_PART, labelling.to_bundle())
     if message:
         confirm(message)

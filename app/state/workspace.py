@@ -25,9 +25,9 @@ from ..navigation import page_link
 from ..notices import complain, in_a_page
 from ..project.home import open_project
 from ..project.project import Project
+from ..session import this_tab
 
 T = TypeVar("T")
-_KEPT_ACROSS_PROJECTS = ("complaints", "confirmations", "reader_language", "browser libraries")
 _VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
 
 
@@ -131,12 +131,12 @@ class Workspace:
     @property
     def reader_language(self) -> str:
         """The language in which to show topic words. Always one of `word_languages`."""
-        wanted = (st.session_state.get("reader_language"), (st.context.locale or "").split("-")[0], "en")
+        wanted = (this_tab().reader_language, (st.context.locale or "").split("-")[0], "en")
         return next((code for code in wanted if code in self.word_languages), self.word_languages[0])
 
     @property
     def filters(self) -> Filters:
-        return st.session_state.get("filters", Filters())
+        return this_tab().filters
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -172,7 +172,7 @@ class Workspace:
     def save_parts(self, parts: Mapping[str, Bundle | None]) -> None:
         """Returns only once the parts are on disk. Otherwise the page starts over, with the reason on top."""
         try:
-            self.project.save_parts(parts, based_on=st.session_state["seen"])
+            self.project.save_parts(parts, based_on=this_tab().seen)
         except MBayError as error:
             complain(str(error))
             st.rerun()
@@ -180,18 +180,24 @@ class Workspace:
 
     def mark_seen(self, *names: str) -> None:
         """Note that this tab shows the latest version of these parts, or of all, and so may replace it."""
-        for record in (st.session_state["seen"], st.session_state["shown"]):
-            record |= {name: self.revision(name) for name in names or {*record, *self.project.revisions}}
+        tab = this_tab()
+
+        def latest(record: dict[str, int]) -> dict[str, int]:
+            return record | {
+                name: self.revision(name) for name in names or {*record, *self.project.revisions}
+            }
+
+        tab.seen, tab.shown = latest(tab.seen or {}), latest(tab.shown)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
         """One run of a page. Its click was made on what the last run showed; the next is made on this."""
-        seen = st.session_state["seen"]
-        shown = st.session_state["shown"] = self.project.revisions
+        tab = this_tab()
+        tab.shown = self.project.revisions
         try:
             yield
         finally:
-            seen |= dict.fromkeys(seen, 0) | shown
+            tab.seen = dict.fromkeys(tab.seen or (), 0) | tab.shown
 
     def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
         """`compute()`, remembered until the documents or `repr(depends_on)` change."""
@@ -199,20 +205,13 @@ class Workspace:
         return _recalled(by_name.setdefault(name, Recent(_VERSIONS)), repr(depends_on), compute, meanwhile)
 
 
-def open_in_this_tab(project_id: str | None) -> None:
-    """Switch projects. Selections, filters and drafts belong to the old one, so they go."""
-    for key in list(st.session_state):
-        if key not in _KEPT_ACROSS_PROJECTS:
-            del st.session_state[key]
-    st.session_state["project"] = project_id
-
-
 def current_workspace() -> Workspace | None:
-    if not st.session_state.get("project"):
+    tab = this_tab()
+    if not tab.project_id:
         return None
-    project = open_project(st.session_state["project"])
-    st.session_state.setdefault("seen", project.revisions)
-    st.session_state.setdefault("shown", project.revisions)
+    project = open_project(tab.project_id)
+    if tab.seen is None:
+        tab.seen, tab.shown = project.revisions, project.revisions
     return Workspace(project)
 
 

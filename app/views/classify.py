@@ -1,7 +1,7 @@
 """Training a classifier, and using it on typed text, files and the project's documents."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from mbay_core.text.languages import language_name
 
 from ..navigation import page_link
 from ..notices import errors_shown, literal, progress_bar, shorten
+from ..session import this_tab
 from ..state.labels import current_labelling, current_labels, save_labelling, stored_labelling
 from ..state.topics import current_topics
 from ..state.workspace import Workspace, require_workspace
@@ -55,6 +56,15 @@ _COLUMNS: dict[str, Any] = {
     "status": "Status",
     "text": st.column_config.TextColumn("Text", width="large"),
 }
+
+
+@dataclass
+class _PlacedFiles:
+    """The tab keeps them, as the shared cache would hold on to large uploads for long."""
+
+    identity: list[str] = field(default_factory=list)
+    placed: tuple[Corpus, Posteriors] | None = None
+    classified: tuple[Labelling, Labelling, pd.DataFrame] | None = None  # the project's, adapted, its results
 
 
 def render() -> None:
@@ -128,31 +138,29 @@ def _files(workspace: Workspace, labelling: Labelling) -> None:
         max_upload_size=UPLOAD_BYTES // MEGABYTE,
         label_visibility="collapsed",
     )
-    # The session keeps them, as the shared cache would hold on to large uploads for long.
-    kept = st.session_state.setdefault("classify-files", {})
-    identity = [upload.file_id for upload in uploads]
-    if kept.get("identity") != identity:
-        kept.clear()
+    kept, identity = this_tab().page(_PlacedFiles), [upload.file_id for upload in uploads]
+    if kept.identity != identity:
+        kept.identity, kept.placed, kept.classified = identity, None, None
     if not uploads:
         return
     with errors_shown():
         with st.container():
-            if not kept:
-                files = [Upload(upload.name, upload.getvalue()) for upload in uploads]
-                kept.update(placed=_place(workspace, files), identity=identity)
-        corpus, posteriors = kept["placed"]
+            if kept.placed is None:
+                kept.placed = _place(
+                    workspace, [Upload(upload.name, upload.getvalue()) for upload in uploads]
+                )
+        corpus, posteriors = kept.placed
         show_notes(corpus.warnings)
-        if kept.get("labelling") is not labelling:
+        if kept.classified is None or kept.classified[0] is not labelling:
             with st.spinner("Classifying"):
                 classifier = labelling.classifier.adapted_to(posteriors)
                 results = classifier.classify(posteriors, labelling.recipe.threshold)
-            kept.update(
-                labelling=labelling, adapted=replace(labelling, classifier=classifier), results=results
-            )
+            kept.classified = labelling, replace(labelling, classifier=classifier), results
+        _, adapted, results = kept.classified
         if len(corpus) == 1:
-            show_document(workspace, kept["adapted"], corpus.table["text"][0], posteriors)
+            show_document(workspace, adapted, corpus.table["text"][0], posteriors)
         else:
-            show_table(workspace, kept["adapted"], corpus.table, posteriors, kept["results"])
+            show_table(workspace, adapted, corpus.table, posteriors, results)
 
 
 def _place(workspace: Workspace, files: list[Upload]) -> tuple[Corpus, Posteriors]:

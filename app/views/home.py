@@ -9,7 +9,7 @@ from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
 from ..project.home import SUFFIX, Unreadable, delete_project, import_project, list_projects, start_project
 from ..project.project import Project
-from ..state.workspace import open_in_this_tab
+from ..session import open_in_this_tab, this_tab
 from ..widgets.intake import watch_intake
 from ..widgets.models import server_paths_allowed
 from ..widgets.project_file import project_download
@@ -96,7 +96,7 @@ def render_projects(projects: list[Project], unreadable: list[Unreadable]) -> No
 
 
 def _project_row(project: Project) -> None:
-    is_open = project.id == st.session_state.get("project")
+    is_open = project.id == this_tab().project_id
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"project-{project.id}"):
         with st.container(gap=None, key=f"name-{project.id}"):
             show_text(project.name, limit=80)
@@ -146,7 +146,7 @@ def _confirm_deletion(project_id: str, name: str) -> None:
             st.rerun()
         if st.button("Delete for good", type="primary"):
             delete_project(project_id)
-            if st.session_state.get("project") == project_id:
+            if this_tab().project_id == project_id:
                 open_in_this_tab(None)
             confirm("The project was deleted.")
             st.rerun()

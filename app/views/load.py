@@ -1,7 +1,7 @@
 """Choosing files, checking how they were understood, and taking them in."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -20,6 +20,7 @@ from mbay_core.corpus.sources import Upload
 from mbay_core.text.languages import language_code, language_name
 
 from ..notices import literal, progress_bar, shorten, show_error
+from ..session import this_tab
 from ..widgets.intake import take_in
 from ..widgets.models import server_paths_allowed
 
@@ -47,9 +48,12 @@ _TEXT_UNITS = {"file": "The whole file", "paragraph": "A paragraph", "line": "A 
 class _Loading:
     """One choice of files, with the user's corrections and the reading that they gave."""
 
-    identity: object
-    options: ReadOptions
+    identity: object = None
+    options: ReadOptions = field(default_factory=ReadOptions)
     preview: Preview | None = None
+
+    def start(self, identity: object) -> None:
+        self.identity, self.options, self.preview = identity, ReadOptions(), None
 
 
 def render() -> None:
@@ -57,12 +61,12 @@ def render() -> None:
     st.caption(_FORMATS)
     files, identity = _choose_files()
     if not files:
-        st.session_state.pop("loading", None)
+        this_tab().page(_Loading).start(None)
         st.caption("You will see what was understood, and can correct it, before anything is saved.")
         return
-    loading: _Loading | None = st.session_state.get("loading")
-    if loading is None or loading.identity != identity:
-        loading = st.session_state["loading"] = _Loading(identity, ReadOptions())
+    loading = this_tab().page(_Loading)
+    if loading.identity != identity:
+        loading.start(identity)
     # A container that is always there, so that the bar does not shift what follows and reset it.
     with st.container():
         if loading.preview is None:
@@ -99,7 +103,7 @@ def _typed_path() -> tuple[list[Path | Upload], object]:
     with st.form("load-path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input("File, zip or folder", placeholder=str(Path("~", "Documents", "reviews.xlsx")))
         if st.form_submit_button("Read"):
-            st.session_state.pop("loading", None)  # the files may have changed
+            this_tab().page(_Loading).start(None)  # the files may have changed
     # "Copy as path" on Windows adds quotes.
     typed = typed.strip().strip("\"'")
     return [Path(typed)] if typed else [], typed

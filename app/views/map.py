@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,6 +45,7 @@ from ..figures.map import (
 from ..figures.theme import CHART_CONFIG
 from ..notices import errors_shown, literal, shorten
 from ..project import tasks
+from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps
 from ..state.topics import current_topics
@@ -73,7 +75,16 @@ _LEGEND_CHARACTERS = 38
 
 _ELLIPSES = 15
 
-_SELECTED, _DRAWN, _CLEARED = "map:selected", "map:drawn", "map:cleared"
+
+@dataclass
+class _MapPage:
+    """A change to a figure resets its selection, so the tab keeps the rows."""
+
+    selected: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    scene: tuple = ()
+    selected_when_drawn: NDArray[np.intp] | None = None
+    times_cleared: int = 0
+    started: set[object] = field(default_factory=set)  # the versions of the map that UMAP was started for
 
 
 def render() -> None:
@@ -166,9 +177,9 @@ def _umap(maps: Maps) -> DocumentMap | None:
         if added and not job:
             st.caption(f"{added:,} documents came later and were placed on the existing map.")
         # Only once by itself, or dismissing a job that failed would start it again.
-        started = f"map:started:{maps.version}"
-        if saved is None and not job and not st.session_state.get(started):
-            st.session_state[started] = True
+        started = this_tab().page(_MapPage).started
+        if saved is None and not job and maps.version not in started:
+            started.add(maps.version)
             start_once(key, *_UMAP_JOB, project_id=project.id)
             watch_job(key)  # a rerun would hold up the map
         elif not job and (saved is None or added) and st.button("Lay out again with UMAP"):
@@ -300,15 +311,15 @@ def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: Documen
 
 
 def chart_key() -> str:
-    return f"map:chart:{st.session_state.get(_CLEARED, 0)}"
+    return f"map:chart:{this_tab().page(_MapPage).times_cleared}"
 
 
 def as_first_drawn(scene: tuple, selected: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
     """The selection when this scene began. Plotly shows later ones itself; a new figure would zoom out."""
-    scene = (*scene, chart_key())
-    if st.session_state.get(_DRAWN, ((),))[0] != scene or chart_key() not in st.session_state:
-        st.session_state[_DRAWN] = (scene, selected)
-    return st.session_state[_DRAWN][1]
+    scene, page = (*scene, chart_key()), this_tab().page(_MapPage)
+    if page.scene != scene or chart_key() not in st.session_state:
+        page.scene, page.selected_when_drawn = scene, selected
+    return page.selected_when_drawn
 
 
 def remember_selection(positions: NDArray, sampled: bool) -> None:
@@ -322,11 +333,11 @@ def remember_selection(positions: NDArray, sampled: bool) -> None:
             np.column_stack([np.repeat(b["x"], 2), [*b["y"], *b["y"][::-1]]]) for b in selection["box"]
         ]
         rows += [np.flatnonzero(inside_polygon(positions, corners)) for corners in regions]
-    st.session_state[_SELECTED] = np.unique(np.concatenate(rows))
+    this_tab().page(_MapPage).selected = np.unique(np.concatenate(rows))
 
 
 def selected_rows(visible: NDArray[np.bool_]) -> NDArray[np.intp] | None:
-    rows = st.session_state.get(_SELECTED, np.empty(0, dtype=np.intp))
+    rows = this_tab().page(_MapPage).selected
     return rows[visible[rows]] if visible[rows].any() else None
 
 
@@ -356,5 +367,5 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
 
 
 def _clear() -> None:
-    st.session_state.pop(_SELECTED, None)
-    st.session_state[_CLEARED] = st.session_state.get(_CLEARED, 0) + 1
+    page = this_tab().page(_MapPage)
+    page.selected, page.times_cleared = page.selected[:0], page.times_cleared + 1

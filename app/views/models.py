@@ -20,6 +20,7 @@ from ..project import tasks
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model, teacher_install_command
+from ..session import this_tab
 from ..state.workspace import current_workspace
 from ..widgets.jobs import show_job
 from ..widgets.models import (
@@ -159,7 +160,7 @@ def _add_language() -> None:
     code = middle.selectbox("Language to add", offered, index=None, format_func=language_name)
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
     if st.button("Add the language", type="primary", disabled=not code) and code:
-        settings = {"base": str(base.folder), "language": code, "project_id": st.session_state.get("project")}
+        settings = {"base": str(base.folder), "language": code, "project_id": this_tab().project_id}
         _start(tasks.add_language, f"Adding {language_name(code)}", (), name=name, **settings)
 
 

@@ -18,6 +18,7 @@ from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to
 from ..notices import literal, shorten
+from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.intake import start_again
 
@@ -29,7 +30,7 @@ _CONFIDENCE = "How sure language detection is. Empty where your file gave the la
 def render() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Overview", anchor=False)
-        if st.session_state.get("project") and st.button("See the topics", type="primary"):
+        if this_tab().project_id and st.button("See the topics", type="primary"):
             go_to("topics")
     workspace = require_workspace(
         "This page shows your documents' languages and how well the model reads them."

@@ -1,5 +1,7 @@
 """Checking the least certain documents. Each answer retrains the classifier."""
 
+from dataclasses import dataclass, field
+
 import pandas as pd
 import streamlit as st
 
@@ -10,11 +12,17 @@ from mbay_core.corpus.corpus import label_key
 from mbay_core.corpus.write import csv_bytes
 
 from ..notices import literal, shorten
+from ..session import this_tab
 from ..state.labels import current_labels, save_labelling, stored_labelling
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.labels import fresh_key, show_document
 
 _BUTTONS = 8
+
+
+@dataclass
+class _Review:
+    skipped: list[int] = field(default_factory=list)
 
 
 def render() -> None:
@@ -23,7 +31,7 @@ def render() -> None:
     labelling = stored_labelling(workspace)
     if labelling is None:
         empty_state("There is no classifier yet", "Train one from labels, label names or topics.", "classify")
-    skipped = st.session_state.setdefault("review-skipped", [])
+    skipped = this_tab().page(_Review).skipped
     queue = pd.Index(labelling.queue())
     queue = queue[workspace.mask[queue]]
     left = current_labels(workspace)["status"].iloc[queue]
@@ -94,7 +102,7 @@ def _ask(workspace: Workspace, labelling: Labelling, row: int) -> None:
                 width=200,
             )
             answer = [other] if other else answer
-        st.button("Skip", key=f"skip-{row}", on_click=st.session_state["review-skipped"].append, args=(row,))
+        st.button("Skip", key=f"skip-{row}", on_click=this_tab().page(_Review).skipped.append, args=(row,))
     spelling = {label_key(name): name for name in likeliest}
     if label := (separator or "").join(spelling.get(label_key(a), a.strip()) for a in answer if a.strip()):
         save_labelling(workspace, labelling.correct(row, label, workspace.posteriors), f"Saved as {label}.")

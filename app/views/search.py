@@ -9,8 +9,9 @@ from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
 
 from ..notices import errors_shown, literal, show_text
+from ..session import this_tab
 from ..state.workspace import Workspace, require_workspace
-from ..widgets.documents import LIKE, list_documents
+from ..widgets.documents import list_documents
 
 _HITS = 100
 _QUERY, _LANGUAGE, _EXACT = "search:query", "search:language", "search:exact"
@@ -20,8 +21,8 @@ _EXACT_HELP = "Keep only documents that contain the query as typed. Good for nam
 def render() -> None:
     st.title("Search", anchor=False)
     workspace = require_workspace("This page finds documents by meaning, whatever their language.")
-    if LIKE in st.session_state:
-        _like(workspace, st.session_state[LIKE])
+    if (like := this_tab().like) is not None:
+        _like(workspace, like)
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input(
@@ -77,7 +78,10 @@ def _like(workspace: Workspace, row: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Documents like this one", anchor=False)
         st.button(
-            "Back to the search", icon=":material/arrow_back:", on_click=st.session_state.pop, args=(LIKE, 0)
+            "Back to the search",
+            icon=":material/arrow_back:",
+            on_click=setattr,
+            args=(this_tab(), "like", None),
         )
     show_text(workspace.documents["text"].iat[row], limit=500)
     among, languages = workspace.mask, workspace.posteriors.language

@@ -17,10 +17,10 @@ from mbay_core.topics.topics import Topics
 
 from ..navigation import go_to
 from ..notices import shorten
+from ..session import this_tab
 from ..state.topics import current_topics
 from ..state.workspace import Workspace
 
-LIKE = "search:like"  # in the session's state: the row that the Search page finds the likes of
 _PAGE_ROWS = 10
 _PREVIEW = 280
 _LONGEST = 30_000
@@ -50,7 +50,7 @@ def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArra
             if workspace.posteriors.note[row] == "" and st.button(
                 "Similar", key=f"{key}-like-{row}", type="tertiary", icon=":material/manage_search:"
             ):
-                st.session_state[LIKE] = row
+                this_tab().like = row
                 go_to("search")
 
 

@@ -10,7 +10,8 @@ from ..notices import confirm, errors_shown, literal, progress_bar, shorten
 from ..project import tasks
 from ..project.home import already_in
 from ..project.jobs import list_jobs, start_job
-from ..state.workspace import Workspace, current_workspace, open_in_this_tab
+from ..session import open_in_this_tab, this_tab
+from ..state.workspace import Workspace, current_workspace
 from .jobs import watch_job
 from .models import choose_model
 
@@ -46,7 +47,7 @@ def watch_intake() -> None:
 
     def finished(project_id: str) -> None:
         confirm("The documents are placed and saved.")
-        if st.session_state.pop("awaiting intake", False):
+        if this_tab().awaiting_intake:
             _show(project_id)
 
     watch_job(_JOB, finished)
@@ -101,7 +102,7 @@ def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
         raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
     inputs = [(tasks.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
     start_job(_JOB, f"Placing {len(corpus):,} documents", tasks.take_in, destination, inputs)
-    st.session_state["awaiting intake"] = True
+    this_tab().awaiting_intake = True
     go_to("home")
 
 

@@ -15,6 +15,7 @@ from mbay_core.text.languages import language_name
 
 from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, word_bars
 from ..notices import literal, show_text
+from ..session import this_tab
 from ..state.workspace import Workspace
 
 METHOD_HELP = (
@@ -70,7 +71,7 @@ def separator_input() -> str | None:
 
 def fresh_key(name: str) -> str:
     """For a widget that saves as soon as it differs. Left set after a failed save, it would try for ever."""
-    return f"{name}-{st.session_state.get('label-saves', 0)}"
+    return f"{name}-{this_tab().label_saves}"
 
 
 def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:

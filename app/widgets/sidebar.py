@@ -6,6 +6,7 @@ from mbay_core.explore.overview import Filters, filter_choices
 from mbay_core.text.languages import language_name
 
 from ..notices import literal, shorten, show_text
+from ..session import this_tab
 from ..state.workspace import Workspace
 
 _TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split"}
@@ -19,7 +20,7 @@ def render_sidebar(workspace: Workspace) -> None:
     active = sum(bool(value) for key, value in st.session_state.items() if str(key).startswith("filter:"))
     label = f"Filters ({active})" if active else "Filters"
     with st.popover(label, icon=":material/filter_list:", width="stretch", key="filter-popover"):
-        st.session_state["filters"] = _ask_filters(workspace)
+        this_tab().filters = _ask_filters(workspace)
         st.button("Clear filters", on_click=_clear_filters, disabled=not active)
     total, shown = len(workspace.project), int(workspace.mask.sum())
     count.caption(f"{shown:,} of {total:,} documents" if workspace.filters else f"{total:,} documents")
@@ -30,8 +31,13 @@ def render_sidebar(workspace: Workspace) -> None:
         sorted(workspace.word_languages, key=language_name),
         format_func=language_name,
         key="reader_language",
+        on_change=_remember_reader_language,
         help=word_languages_help(workspace),
     )
+
+
+def _remember_reader_language() -> None:
+    this_tab().reader_language = st.session_state["reader_language"]
 
 
 def word_languages_help(workspace: Workspace) -> str:

@@ -11,7 +11,8 @@ import pytest
 from mbay_app.figures.map import hover_texts
 from mbay_app.project.home import grow_project, open_project, start_project
 from mbay_app.project.tasks import lay_out_with_umap
-from mbay_app.views import map
+from mbay_app.session import Tab
+from mbay_app.views import map as map_page
 from streamlit.testing.v1 import AppTest
 
 from mbay_core import Topics
@@ -54,8 +55,7 @@ def page(view):
 
 def show(view, project, **state):
     app = AppTest.from_function(page, args=(view,), default_timeout=90)
-    for key, value in (state | {"project": project.id}).items():
-        app.session_state[key] = value
+    app.session_state["tab"] = Tab(project.id, **state)
     with patch("mbay_app.state.workspace.page_link"), patch("mbay_app.views.export.page_link"):
         assert not app.run().exception
     return app
@@ -133,11 +133,11 @@ def test_a_region_on_a_sampled_map_takes_in_documents_without_a_dot(monkeypatch)
         "lasso": [],
         "box": [{"x": [2.5, 0.5], "y": [0, 9]}],
     }
-    monkeypatch.setattr("streamlit.session_state", {})
-    map.st.session_state[map.chart_key()] = {"selection": selection}
+    monkeypatch.setattr("streamlit.session_state", {"tab": Tab()})
+    map_page.st.session_state[map_page.chart_key()] = {"selection": selection}
     for sampled, expected in ((False, [1]), (True, [1, 2])):
-        map.remember_selection(np.arange(4).repeat(2).reshape(4, 2), sampled)
-        assert map.selected_rows(np.ones(4, bool)).tolist() == expected
+        map_page.remember_selection(np.arange(4).repeat(2).reshape(4, 2), sampled)
+        assert map_page.selected_rows(np.ones(4, bool)).tolist() == expected
 
 
 def test_hover_text_is_escaped_and_wrapped(corpus):

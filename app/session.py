@@ -1,0 +1,55 @@
+"""What one browser tab remembers. Only widgets' own values lie elsewhere in Streamlit's session state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from mbay_core.explore.overview import Filters
+
+T = TypeVar("T")
+
+
+@dataclass
+class Tab:
+    project_id: str | None = None
+
+    # These outlast a change of project.
+    complaints: list[str] = field(default_factory=list)
+    confirmations: list[str] = field(default_factory=list)
+    reader_language: str = ""
+    has_browser_libraries: bool = False
+
+    filters: Filters = field(default_factory=Filters)
+    seen: dict[str, int] | None = None  # the parts' revisions when the user last clicked
+    shown: dict[str, int] = field(default_factory=dict)  # and in the run that is being drawn
+    prepared: object = ()  # what the other pages were last made ready for
+    awaiting_intake: bool = False  # this tab sent the documents that a job is placing
+    label_saves: int = 0
+    like: int | None = None  # the row that the Search page finds the likes of
+    _pages: dict[type, Any] = field(default_factory=dict)
+
+    def page(self, kind: type[T]) -> T:
+        """What only one page needs: an instance of its own dataclass, made on first use."""
+        if kind not in self._pages:
+            self._pages[kind] = kind()
+        return self._pages[kind]
+
+
+def this_tab() -> Tab:
+    """A new tab opens the project in its address, so that a reload or a restarted server comes back to it."""
+    if "tab" not in st.session_state:
+        st.session_state["tab"] = Tab(st.query_params.get("project"))
+    return st.session_state["tab"]
+
+
+def open_in_this_tab(project_id: str | None) -> None:
+    """Switch projects. Selections, filters and drafts belong to the old one, so they go."""
+    old = this_tab()
+    for key in list(st.session_state):
+        del st.session_state[key]
+    st.session_state["tab"] = Tab(
+        project_id, old.complaints, old.confirmations, old.reader_language, old.has_browser_libraries
+    )
