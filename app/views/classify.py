@@ -40,6 +40,7 @@ from ..widgets.labels import (
     show_document,
     show_notes,
 )
+from ..widgets.paging import choose_page
 
 _TEXT, _FILES, _PROJECT = "Pasted text", "Files", "This project"
 
@@ -304,9 +305,9 @@ def show_table(
     counts = results["status"].replace("", _NOT_PLACED).value_counts()
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     st.caption(f"{len(results):,} documents: {tally}. Tick a row to see why.")
-    table, pages = st.empty(), -(-len(results) // _PAGE_ROWS)
-    page = st.pagination(pages, key=f"labels-page-{pages}") if pages > 1 else 1
-    shown = results.iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
+    table = st.empty()
+    page = choose_page(len(results), _PAGE_ROWS, "labels")
+    shown = results.iloc[page]
     rows = documents.loc[shown.index]
     shown = shown.assign(
         id=rows["id"],

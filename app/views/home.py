@@ -12,6 +12,7 @@ from ..project.project import Project
 from ..session import open_in_this_tab, this_tab
 from ..widgets.intake import watch_intake
 from ..widgets.models import server_paths_allowed
+from ..widgets.paging import choose_page
 from ..widgets.project_file import project_download
 
 _DEMO = "Demo: fictional news"
@@ -86,10 +87,10 @@ def render_projects(projects: list[Project], unreadable: list[Unreadable]) -> No
     st.subheader("Your projects", anchor=False)
     if not projects and not unreadable:
         st.caption("None yet. Each set of documents that you load becomes a project, and is listed here.")
-    rows, pages = st.container(gap="xsmall"), -(-len(projects) // _PAGE_SIZE)
-    page = st.pagination(pages) if pages > 1 else 1
+    rows = st.container(gap="xsmall")
+    page = choose_page(len(projects), _PAGE_SIZE, "projects")
     with rows:
-        for project in projects[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]:
+        for project in projects[page]:
             _project_row(project)
         for damaged in unreadable:
             _unreadable_row(damaged)

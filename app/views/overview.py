@@ -21,6 +21,7 @@ from ..notices import literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.intake import start_again
+from ..widgets.paging import choose_page
 
 _PAGE_ROWS = 100
 _COVERAGE = "The share of words that the model knows, whole or through their stems and parts."
@@ -159,9 +160,9 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
             format_func=lambda name: f"{name} ({len(groups[name]):,})",
             label_visibility="collapsed",
         )
-    table, pages = st.empty(), -(-len(groups[group]) // _PAGE_ROWS)
-    page = st.pagination(pages, key=f"overview-page-{group}-{pages}") if pages > 1 else 1
-    rows = _in_percent(groups[group].iloc[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS])
+    table = st.empty()
+    page = choose_page(len(groups[group]), _PAGE_ROWS, f"overview-{group}")
+    rows = _in_percent(groups[group].iloc[page])
     original = workspace.documents.loc[rows.index]
     rows["words"] = rows["words"].where(rows["words"] > 0)
     rows = rows.assign(id=original["id"], text=[shorten(text, 1000) for text in original["text"]])

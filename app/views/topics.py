@@ -20,6 +20,7 @@ from ..state.topics import current_topics, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.documents import document_table
 from ..widgets.jobs import watch_job
+from ..widgets.paging import choose_page
 from ..widgets.sidebar import word_languages_help
 from .topic_edits import (
     announce_new_documents,
@@ -183,9 +184,9 @@ def typical_documents(workspace: Workspace, topics: Topics) -> pd.DataFrame:
 
 def show_cards(workspace: Workspace, topics: Topics, cards: list[Card]) -> None:
     typical = typical_documents(workspace, topics)
-    grid, pages = st.container(), -(-len(cards) // _CARDS_A_PAGE)
-    page = st.pagination(pages, key=f"topic-page-{pages}") if pages > 1 else 1
-    shown = cards[(page - 1) * _CARDS_A_PAGE : page * _CARDS_A_PAGE]
+    grid = st.container()
+    page = choose_page(len(cards), _CARDS_A_PAGE, "topic")
+    shown = cards[page]
     for start in range(0, len(shown), 2):
         for column, card in zip(grid.columns(2), shown[start : start + 2], strict=False):
             with column.container(border=True, key=f"topic-card-{card.number}", height="stretch"):

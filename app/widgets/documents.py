@@ -20,6 +20,7 @@ from ..notices import shorten
 from ..session import this_tab
 from ..state.topics import current_topics
 from ..state.workspace import Workspace
+from .paging import choose_page
 
 _PAGE_ROWS = 10
 _PREVIEW = 280
@@ -37,9 +38,9 @@ def topic_titles(workspace: Workspace) -> dict[int, str]:
 
 def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArray | None = None) -> None:
     topics, titles = current_topics(workspace), topic_titles(workspace)
-    cards, pages = st.container(gap="xsmall"), -(-len(rows) // _PAGE_ROWS)
-    page = st.pagination(pages, key=f"{key}-page-{hash(np.asarray(rows).tobytes())}") if pages > 1 else 1
-    for place in range((page - 1) * _PAGE_ROWS, min(page * _PAGE_ROWS, len(rows))):
+    cards = st.container(gap="xsmall")
+    page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
+    for place in range(page.start, page.stop):
         row = int(rows[place])
         topic = int(topics.assignment[row]) if topics else 0
         score = None if scores is None else float(scores[place])
@@ -84,9 +85,9 @@ def _text(text: str) -> str:
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:
     """The documents at `rows`, in that order, a page at a time."""
-    place, pages = st.empty(), -(-len(rows) // _TABLE_ROWS)
-    page = st.pagination(pages, key=f"topic-documents-{rows[0]}-{pages}") if pages > 1 else 1
-    rows = rows[(page - 1) * _TABLE_ROWS : page * _TABLE_ROWS]
+    place = st.empty()
+    page = choose_page(len(rows), _TABLE_ROWS, f"topic-documents-{rows[0]}")
+    rows = rows[page]
     table = workspace.cached("topic documents", workspace.revision("topics"), topics.documents).iloc[rows]
     names = topics.names(workspace.reader_language)
     second = table["second_topic"].map({number: f"{number}. {name}" for number, name in names.items()})
