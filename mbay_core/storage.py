@@ -105,11 +105,7 @@ class Store:
             raise self.damaged(f"{MANIFEST} cannot be read") from error
         if kind != f"mbay-{self.kind}":
             raise MBayError(f"{self.folder} is not a {self.kind}: its format is {kind!r}.")
-        if version > self.version:
-            raise MBayError(
-                f"{self.folder} has {self.kind} format {version}, and this mbay reads up to {self.version}. "
-                "Upgrade mbay to open it."
-            )
+        check_version(version, self.version, str(self.folder), self.kind)
         return manifest
 
     def commit(self, content: Mapping[str, Any]) -> None:
@@ -207,9 +203,9 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def check_version(bundle: Bundle, kind: str, newest: int) -> None:
-    if bundle.meta["version"] > newest:
+def check_version(version: int, newest: int, holder: str, kind: str) -> None:
+    """Refuse, by name, what a later mbay wrote."""
+    if version > newest:
         raise MBayError(
-            f"This {kind} has format {bundle.meta['version']}, and this mbay reads up to {newest}. "
-            "Upgrade mbay to open it."
+            f"{holder} has {kind} format {version}, and this mbay reads up to {newest}. Upgrade mbay to open it."
         )

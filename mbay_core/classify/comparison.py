@@ -59,7 +59,7 @@ class Comparison:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Comparison:
-        check_version(bundle, "comparison of models", _VERSION)
+        check_version(bundle.meta["version"], _VERSION, "This project", "comparison")
         return cls(bundle.meta["method"], **bundle.tables, notes=bundle.meta["notes"])
 
 

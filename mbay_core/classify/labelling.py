@@ -127,7 +127,7 @@ class Labelling:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Labelling:
-        check_version(bundle, "project's classifier", _VERSION)
+        check_version(bundle.meta["version"], _VERSION, "This project", "classifier")
         meta, tables = bundle.meta, bundle.tables
         return cls(
             Recipe(**meta["recipe"]),

@@ -109,7 +109,7 @@ class Transfer:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Transfer:
-        check_version(bundle, "transfer result", _VERSION)
+        check_version(bundle.meta["version"], _VERSION, "This project", "transfer")
         return cls(**bundle.tables, notes=bundle.meta["notes"])
 
 

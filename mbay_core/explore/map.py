@@ -14,7 +14,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.explore.ellipses import Ellipses, gaussian_ellipses, sampled_ellipses
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
 from mbay_core.posteriors import Posteriors, unit
-from mbay_core.storage import Bundle
+from mbay_core.storage import Bundle, check_version
 
 if TYPE_CHECKING:
     from mbay_core.topics.passages import Material
@@ -225,11 +225,7 @@ class DocumentMap:
 
         meta = bundle.meta
         try:
-            if meta["version"] > _VERSION:
-                raise MBayError(
-                    f"The saved map has format {meta['version']}, and this mbay reads up to {_VERSION}. "
-                    "Upgrade mbay to open it."
-                )
+            check_version(meta["version"], _VERSION, "This project", "map")
             offsets = LanguageOffsets.from_bundle(Bundle(meta["offsets"], section("offsets.")))
             layout = _LAYOUTS[meta["method"]](**section("layout."))
             return cls(

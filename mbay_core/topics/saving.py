@@ -10,10 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from mbay_core.corpus.corpus import Corpus
-from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle
+from mbay_core.storage import Bundle, check_version
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.passages import Material, Tidying, gather_like, join
 from mbay_core.topics.steps import Add, Cluster, Merge, Rename, Split, Step, Topic, centres_of
@@ -58,7 +57,7 @@ def steps_bundle(topics: Topics) -> Bundle:
 
 
 def read_topics(bundle: Bundle, model: Model, material: Material) -> Topics:
-    _check_version(bundle)
+    check_version(bundle.meta["version"], _VERSION, "This project", "topics")
     steps: list[Step] = []
     for place, stored in enumerate(bundle.meta["steps"]):
         entry, arrays = dict(stored), _under(bundle.arrays, f"{place}.")
@@ -97,7 +96,7 @@ def material_bundle(material: Material) -> Bundle:
 
 def read_material(bundle: Bundle, model: Model, corpus: Corpus, posteriors: Posteriors) -> Material:
     """The material of the whole corpus, of which the bundle may cover only the first documents."""
-    _check_version(bundle)
+    check_version(bundle.meta["version"], _VERSION, "This project", "topics")
     meta, arrays = bundle.meta, bundle.arrays
     stored = len(arrays["starts"]) - 1
     passages = posteriors[:stored]
@@ -129,11 +128,3 @@ def read_material(bundle: Bundle, model: Model, corpus: Corpus, posteriors: Post
 
 def _under(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def _check_version(bundle: Bundle) -> None:
-    if bundle.meta["version"] > _VERSION:
-        raise MBayError(
-            f"These topics have format {bundle.meta['version']}, and this mbay reads up to {_VERSION}. "
-            "Upgrade mbay to open them."
-        )
