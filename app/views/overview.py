@@ -13,6 +13,7 @@ from mbay_core.explore.overview import (
     reasons_not_placed,
 )
 from mbay_core.posteriors import LOW_COVERAGE
+from mbay_core.text.languages import language_name
 
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
@@ -43,7 +44,8 @@ def render() -> None:
 
     _headline(documents, languages)
     _warnings(documents, languages, workspace.is_mbay)
-    for given, found in _mistaken(workspace).items():
+    for codes in _mistaken(workspace).items():
+        given, found = map(language_name, codes)
         st.warning(
             f"**The documents marked {literal(given)} look like {literal(found)}.** "
             "Load them again, with the right language column or with none.",
@@ -78,7 +80,7 @@ def _report(workspace: Workspace) -> pd.DataFrame:
 
 def _mistaken(workspace: Workspace) -> dict[str, str]:
     return workspace.cached(
-        "mistaken", (), lambda: mistaken_languages(workspace.corpus, workspace.posteriors)
+        "mistaken", (), lambda: mistaken_languages(workspace.documents, workspace.posteriors)
     )
 
 

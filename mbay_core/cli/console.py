@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 
 _MOST_REASONS = 8
-_SAMPLE = 30
 
 
 def say(message: str) -> None:
@@ -64,17 +63,18 @@ class Placement:
     def __init__(self) -> None:
         self.documents = 0
         self._notes: Counter[str] = Counter()
-        self._samples: dict[str, list[str]] = {}
+        self._mistaken: dict[str, str] = {}
         self._words: dict[str, float] = defaultdict(float)
         self._covered: dict[str, float] = defaultdict(float)
 
     def add(self, table: "pd.DataFrame", posteriors: "Posteriors") -> "Placement":
+        from mbay_core.explore.overview import mistaken_languages
+
+        self._mistaken |= mistaken_languages(table, posteriors)
         self.documents += len(posteriors)
         self._notes.update(posteriors.note[~posteriors.placed])
         for code in dict.fromkeys(posteriors.language[posteriors.tokens > 0]):
             own = posteriors.language == code
-            if code not in self._samples:
-                self._samples[code] = table["text"].iloc[own.nonzero()[0][:_SAMPLE]].tolist()
             self._words[code] += float(posteriors.tokens[own].sum())
             self._covered[code] += float(posteriors.tokens[own] @ posteriors.coverage[own])
         return self
@@ -94,12 +94,11 @@ class Placement:
             yield chunk.table, posteriors
 
     def warn_of_low_coverage(self) -> None:
-        from mbay_core.posteriors import LOW_COVERAGE, USUAL_COVERAGE
-        from mbay_core.text.detection import other_language
+        from mbay_core.posteriors import LOW_COVERAGE
 
         for code, words in self._words.items():
             share = self._covered[code] / words
-            if share < USUAL_COVERAGE and (other := other_language(self._samples[code], code)):
+            if other := self._mistaken.get(code):
                 warn(
                     f"The documents marked {code} look like {other}. Check the language that they are given."
                 )

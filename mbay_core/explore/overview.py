@@ -58,16 +58,16 @@ def reasons_not_placed(documents: pd.DataFrame) -> dict[str, int]:
     return documents.loc[~documents["placed"], "note"].value_counts().to_dict()
 
 
-def mistaken_languages(corpus: Corpus, posteriors: Posteriors) -> dict[str, str]:
-    """By name: each given language whose documents look like another, and that other."""
-    given = (corpus.table["language"] != "").to_numpy() & (posteriors.tokens > 0)
+def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str, str]:
+    """Each given language whose documents look like another, and that other."""
+    given = (table["language"] != "").to_numpy() & (posteriors.tokens > 0)
     mistaken = {}
     for code in dict.fromkeys(posteriors.language[given]):
         rows = np.flatnonzero(given & (posteriors.language == code))
         if posteriors.coverage[rows].mean() < USUAL_COVERAGE and (
-            other := other_language(corpus.table["text"].iloc[rows[:_SAMPLE]].tolist(), code)
+            other := other_language(table["text"].iloc[rows[:_SAMPLE]].tolist(), code)
         ):
-            mistaken[language_name(code)] = language_name(other)
+            mistaken[code] = other
     return mistaken
 
 

@@ -78,7 +78,7 @@ def test_a_wrong_language_column_is_pointed_out(starter, capsys):
     corpus = Corpus.from_table(pd.DataFrame({"text": list(SUBJECTS.values()), "language": "de"}))
     Placement().add(corpus.table, starter.infer(corpus)).warn_of_low_coverage()
     assert "marked de look like en" in capsys.readouterr().err
-    assert mistaken_languages(corpus, starter.infer(corpus)) == {"German": "English"}
+    assert mistaken_languages(corpus.table, starter.infer(corpus)) == {"de": "en"}
 
 
 def test_a_text_that_says_nothing_is_never_sure(starter):
