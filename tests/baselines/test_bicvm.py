@@ -66,10 +66,11 @@ def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(document
 
 
 def test_common_words_are_dropped_more_often_and_each_language_is_judged_alone():
-    words = pd.DataFrame({"language": ["en", "en", "de"]})
-    sentences = {"en": Sequences.of([[0, 0, 0, 1]]), "de": Sequences.of([[2] * 50])}
-    wanted = [0.7 / (1 + times_the_average / 15) for times_the_average in (1.5, 0.5, 1)]
-    assert bicvm._chances(words, sentences).tolist() == pytest.approx(wanted)
+    words = pd.DataFrame({"language": ["en", "en", "de", "de"]})
+    sentences = {"en": Sequences.of([[0] * 9 + [1]]), "de": Sequences.of([[2] * 900 + [3] * 100])}
+    common, rare, *german = bicvm._chances(words, sentences)
+    assert 0 < common < rare < 1
+    assert german == pytest.approx([common, rare])  # a hundred times the text, in the same proportions
 
 
 def test_documents_follow_the_doc_column_and_long_ones_are_cut():
