@@ -1,44 +1,19 @@
-"""Telling the user: their text shown literally, messages that outlive a rerun, and a bar for short waits.
-
-Labels, alerts, captions, headings, tooltips and `st.table` parse Markdown, where an image link would load a
-remote address. `st.text`, `st.dataframe` and the options of select boxes do not.
-"""
+"""Telling the user: a text as it was written, messages that outlive a rerun, and a bar for short waits."""
 
 from __future__ import annotations
 
 import html
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mbay_core.errors import MBayError, Progress, silent
 
+from .safe_text import literal, shorten
 from .session import this_tab
-
-if TYPE_CHECKING:
-    pass
-
-
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-# Emoji codes, icons, arrows and bare links are replaced after escapes are resolved, so each is broken up by
-# an invisible word joiner.
-_REPLACED = re.compile(r"(:(?=\S)|@|www(?=\.)|[-<](?=[->])|[<>~](?==))", re.IGNORECASE)
-
-
-def literal(text: object) -> str:
-    """One line of Markdown that shows as `text`."""
-    line = _REPLACED.sub("\\1\u2060", " ".join(str(text).split()))
-    return _PUNCTUATION.sub(r"\\\g<0>", line)
-
-
-def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
-    line = " ".join(text[: 4 * limit].split())
-    return line if len(line) <= limit and len(text) <= 4 * limit else line[: limit - 1].rstrip() + "…"
 
 
 def show_text(text: str, *, limit: int | None = None, muted: bool = False) -> None:

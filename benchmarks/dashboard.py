@@ -11,15 +11,15 @@ from pathlib import Path
 from statistics import median
 
 import pandas as pd
-from mbay_app.navigation import VIEWS
-from mbay_app.project.jobs import list_jobs
-from mbay_app.project.project import Project
 from playwright.sync_api import Browser
 
 from benchmarks._data import labelled
 from benchmarks._large_project import REGIONS, large_project
 from benchmarks._stopwatch import seconds_after
 from benchmarks._tables import print_table
+from mbay_app.navigation import VIEWS
+from mbay_app.project.jobs import list_jobs
+from mbay_app.project.project import Project
 from tests.browser.harness import Server, Tab, chromium
 
 _PAGES = [view.title for view in VIEWS.values()]

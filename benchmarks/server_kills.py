@@ -9,7 +9,6 @@ from collections import Counter
 
 from mbay_app.project.home import list_projects, start_project
 from mbay_app.project.project import Project
-
 from mbay_core.assets import assets_folder
 from mbay_core.corpus.read import read_corpus
 from mbay_core.model.card import default_model_folder

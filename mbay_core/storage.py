@@ -207,5 +207,6 @@ def check_version(version: int, newest: int, holder: str, kind: str) -> None:
     """Refuse, by name, what a later mbay wrote."""
     if version > newest:
         raise MBayError(
-            f"{holder} has {kind} format {version}, and this mbay reads up to {newest}. Upgrade mbay to open it."
+            f"{holder} has {kind} format {version}, and this mbay reads up to {newest}. "
+            "Upgrade mbay to open it."
         )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mbay_core.assets import GREY, translucent
 
-from ..notices import shorten
+from ..safe_text import shorten
 from .theme import ACCENT, WARNING
 
 LONGEST_SHOWN = 20_000

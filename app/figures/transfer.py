@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from mbay_core.assets import GREY, SEQUENTIAL, topic_colour
 
-from ..notices import shorten
+from ..safe_text import shorten
 from .theme import ACCENT, WARNING, base_figure, plain
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}

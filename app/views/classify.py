@@ -24,7 +24,8 @@ from mbay_core.posteriors import Posteriors
 from mbay_core.text.languages import language_name
 
 from ..navigation import page_link
-from ..notices import errors_shown, literal, progress_bar, shorten
+from ..notices import errors_shown, progress_bar
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import current_labelling, current_labels, save_labelling, stored_labelling
 from ..state.topics import current_topics

@@ -19,7 +19,8 @@ from mbay_core.corpus.read import Preview, preview
 from mbay_core.corpus.sources import Upload
 from mbay_core.text.languages import language_code, language_name
 
-from ..notices import literal, progress_bar, shorten, show_error
+from ..notices import progress_bar, show_error
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..widgets.intake import take_in
 from ..widgets.models import server_paths_allowed

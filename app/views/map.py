@@ -43,8 +43,9 @@ from ..figures.map import (
     map_figure,
 )
 from ..figures.theme import CHART_CONFIG
-from ..notices import errors_shown, literal, shorten
+from ..notices import errors_shown
 from ..project import tasks
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps

@@ -15,11 +15,12 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
-from ..notices import confirm, errors_shown, literal, show_error, show_text
+from ..notices import confirm, errors_shown, show_error, show_text
 from ..project import tasks
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model, teacher_install_command
+from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import current_workspace
 from ..widgets.jobs import show_job

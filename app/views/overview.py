@@ -18,7 +18,7 @@ from mbay_core.text.languages import language_name
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to
-from ..notices import literal, shorten
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.intake import start_again

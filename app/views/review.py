@@ -11,7 +11,7 @@ from mbay_core.classify.labelling import Labelling
 from mbay_core.corpus.corpus import label_key
 from mbay_core.corpus.write import csv_bytes
 
-from ..notices import literal, shorten
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import current_labels, save_labelling, stored_labelling
 from ..state.workspace import Workspace, empty_state, require_workspace

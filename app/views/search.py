@@ -8,7 +8,8 @@ from mbay_core.explore.search import SearchIndex, containing, infer_query
 from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
 
-from ..notices import errors_shown, literal, show_text
+from ..notices import errors_shown, show_text
+from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.documents import list_documents

@@ -16,8 +16,9 @@ from mbay_core.topics.topics import Topics
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import curve_figure
-from ..notices import errors_shown, literal, progress_bar, shorten, show_text
+from ..notices import errors_shown, progress_bar, show_text
 from ..project import tasks
+from ..safe_text import literal, shorten
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table

@@ -15,7 +15,8 @@ from mbay_core.topics.words import RELEVANCE
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import Card, card_html, heading_html, strip_html, table_html, tree_figure
-from ..notices import literal, progress_bar, show_text
+from ..notices import progress_bar, show_text
+from ..safe_text import literal
 from ..state.topics import current_topics, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.documents import document_table

@@ -21,7 +21,7 @@ from ..figures.transfer import (
     reliability_figure,
     transfer_heatmap,
 )
-from ..notices import literal, shorten
+from ..safe_text import literal, shorten
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.labels import named_languages, show_notes
 from .comparison import show_comparison

@@ -28,7 +28,7 @@ from mbay_core.explore.trends import (
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
-from ..notices import shorten
+from ..safe_text import shorten
 from ..state.labels import best_labels
 from ..state.topics import current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace

@@ -16,7 +16,7 @@ from mbay_core.text.languages import language_name
 from mbay_core.topics.topics import Topics
 
 from ..navigation import go_to
-from ..notices import shorten
+from ..safe_text import shorten
 from ..session import this_tab
 from ..state.topics import current_topics
 from ..state.workspace import Workspace

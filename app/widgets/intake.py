@@ -6,10 +6,11 @@ from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError
 
 from ..navigation import go_to
-from ..notices import confirm, errors_shown, literal, progress_bar, shorten
+from ..notices import confirm, errors_shown, progress_bar
 from ..project import tasks
 from ..project.home import already_in
 from ..project.jobs import list_jobs, start_job
+from ..safe_text import literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
 from .jobs import watch_job

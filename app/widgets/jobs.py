@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from ..notices import draw_bar, literal
+from ..notices import draw_bar
 from ..project.jobs import Job, Status, list_jobs, start_job
+from ..safe_text import literal
 from ..state.workspace import current_workspace
 
 

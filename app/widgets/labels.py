@@ -14,7 +14,8 @@ from mbay_core.posteriors import Posteriors
 from mbay_core.text.languages import language_name
 
 from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, word_bars
-from ..notices import literal, show_text
+from ..notices import show_text
+from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace
 

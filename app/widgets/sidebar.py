@@ -5,7 +5,8 @@ import streamlit as st
 from mbay_core.explore.overview import Filters, filter_choices
 from mbay_core.text.languages import language_name
 
-from ..notices import literal, shorten, show_text
+from ..notices import show_text
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace
 

@@ -1,8 +1,7 @@
-from types import SimpleNamespace
-
 import pytest
-from mbay_app.project.home import start_project
+import streamlit
 
+from mbay_app.project.home import start_project
 from mbay_core import train
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import silent
@@ -11,8 +10,9 @@ from mbay_core.errors import silent
 @pytest.fixture
 def listen_on(monkeypatch):
     """Pretends that the server has this address."""
+    real = streamlit.get_option
     return lambda address: monkeypatch.setattr(
-        "mbay_app.widgets.models.st", SimpleNamespace(get_option={"server.address": address}.get)
+        streamlit, "get_option", lambda name: address if name == "server.address" else real(name)
     )
 
 

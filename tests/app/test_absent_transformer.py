@@ -5,9 +5,9 @@ import shutil
 
 import pandas as pd
 import pytest
+
 from mbay_app.navigation import VIEWS
 from mbay_app.project.home import import_project, list_projects
-
 from mbay_core import MBayError, Model
 from tests.app.pages import html_of, press, show, texts
 from tests.project.exporting import exported

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from mbay_app.project.models import shelve_model
 
+from mbay_app.project.models import shelve_model
 from mbay_core import Corpus, MBayError, Model
 from mbay_core.classify import comparison as comparison_module
 from mbay_core.classify.comparison import Comparison, compare_models

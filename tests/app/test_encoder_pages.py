@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+
 from mbay_app.navigation import VIEWS
 from mbay_app.project.home import open_project
 from mbay_app.project.models import list_models, shelve_model
-
 from mbay_core.model import card
 from mbay_core.training import teacher
 from tests.app.pages import choose, html_of, press, show, texts, widget

@@ -7,12 +7,12 @@ import time
 
 import pandas as pd
 import pytest
+
 from mbay_app.navigation import VIEWS
 from mbay_app.project import models as models_module
 from mbay_app.project.home import list_projects, open_project
 from mbay_app.project.jobs import list_jobs
 from mbay_app.widgets import intake
-
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.training import teacher
 from tests.app.pages import press, show, texts
@@ -51,8 +51,8 @@ def test_a_damaged_project_is_named_and_closed(project_of, toy_world):
 def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypatch):
     def render():
         import streamlit as st
-        from mbay_app.state.workspace import require_workspace
 
+        from mbay_app.state.workspace import require_workspace
         from mbay_core.storage import Bundle
 
         if st.button("Save"):

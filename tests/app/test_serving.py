@@ -2,11 +2,11 @@
 
 import pytest
 import streamlit as st
-from mbay_app.widgets.models import server_paths_allowed
 from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
+from mbay_app.widgets.models import server_paths_allowed
 from mbay_core import MBayError
 from mbay_core.cli import serve
 from mbay_core.cli.main import cli

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+
 from mbay_app import preparing
 from mbay_app.navigation import VIEWS
 from mbay_app.state.workspace import Recent
-
 from mbay_core import Topics
 from mbay_core.topics.saving import topic_parts
 from tests.app.pages import press, show

@@ -2,10 +2,10 @@ import csv
 import io
 
 import pandas as pd
-from mbay_app.project.folders import remove_folder
-from mbay_app.project.models import list_models, shelve_model
 from playwright.sync_api import expect
 
+from mbay_app.project.folders import remove_folder
+from mbay_app.project.models import list_models, shelve_model
 from mbay_core import train
 
 NAME = "=1+1 <img src=//example.invalid/a> ![b](//example.invalid/b)"

@@ -1,8 +1,9 @@
 from contextlib import closing
 from http.client import HTTPConnection
 
-from mbay_app.project.home import list_projects, open_project
 from playwright.sync_api import expect
+
+from mbay_app.project.home import list_projects, open_project
 
 ODD_NAME = "![](http://example.invalid/a.png) $x$ :smile: <script>alert(1)</script>"
 

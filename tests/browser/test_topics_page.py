@@ -1,7 +1,7 @@
 import pandas as pd
-from mbay_app.project.home import grow_project
 from playwright.sync_api import expect
 
+from mbay_app.project.home import grow_project
 from mbay_core.corpus.corpus import Corpus
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"

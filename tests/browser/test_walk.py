@@ -6,10 +6,10 @@ import re
 import zipfile
 
 import pandas as pd
-from mbay_app.project.home import list_projects
-from mbay_app.project.models import list_models
 from playwright.sync_api import expect
 
+from mbay_app.project.home import list_projects
+from mbay_app.project.models import list_models
 from mbay_core.classify.labelling import Labelling
 
 IMAGE = "![](http://example.invalid/a.png)"

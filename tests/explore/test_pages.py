@@ -8,13 +8,13 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from streamlit.testing.v1 import AppTest
+
 from mbay_app.figures.map import hover_texts
 from mbay_app.project.home import grow_project, open_project, start_project
 from mbay_app.project.tasks import lay_out_with_umap
 from mbay_app.session import Tab
 from mbay_app.views import map as map_page
-from streamlit.testing.v1 import AppTest
-
 from mbay_core import Topics
 from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.explore.map import AnchoredLayout

@@ -1,6 +1,6 @@
 import pytest
-from mbay_app.project.home import start_project
 
+from mbay_app.project.home import start_project
 from mbay_core.corpus.corpus import Corpus
 
 

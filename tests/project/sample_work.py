@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from mbay_app.project.project import Project
 
+from mbay_app.project.project import Project
 from mbay_core.errors import MBayError
 from mbay_core.storage import Bundle
 

@@ -2,8 +2,8 @@ import os
 import time
 
 import pytest
-from mbay_app.project.jobs import list_jobs, start_job
 
+from mbay_app.project.jobs import list_jobs, start_job
 from tests.project import sample_work
 
 

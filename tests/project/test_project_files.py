@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from mbay_app.project import home as home_module
 from mbay_app.project.home import import_project, list_projects
-
 from mbay_core import MBayError
 from mbay_core.model.base import Model
 from mbay_core.storage import Bundle

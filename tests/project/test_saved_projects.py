@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
+
 from mbay_app.project.home import (
     already_in,
     delete_project,
@@ -17,7 +18,6 @@ from mbay_app.project.home import (
     start_project,
 )
 from mbay_app.project.project import ConflictError
-
 from mbay_core import MBayError
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.model.base import Model

@@ -6,6 +6,7 @@ from mbay_core import Corpus, Topics
 from mbay_core.topics.passages import (
     drop_footers,
     find_footers,
+    min_hashes,
     originals,
     paragraphs,
     split_words,
