@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks._data import labelled
 from mbay_app.project.home import list_projects, open_project, start_project
 from mbay_app.project.project import Project
-from mbay_app.project.tasks import measure_project
+from mbay_app.project.tasks.measuring import measure_project
 from mbay_core import Corpus, Model, Topics
 from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.model.card import default_model_folder

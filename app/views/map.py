@@ -44,7 +44,7 @@ from ..figures.map import (
 )
 from ..figures.theme import CHART_CONFIG
 from ..notices import errors_shown
-from ..project import tasks
+from ..project.tasks import mapping
 from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
 _SAMPLED_DOTS = 1500  # a large project's page has other work to do within its second
-_UMAP_JOB = ("Computing the UMAP layout", tasks.lay_out_with_umap)
+_UMAP_JOB = ("Computing the UMAP layout", mapping.lay_out_with_umap)
 _LAYOUT_HELP = (
     "UMAP keeps similar documents together; its long distances and areas mean little. "
     "PCA shows the two directions in which documents differ most, and is ready at once."

@@ -16,10 +16,10 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
 from ..notices import confirm, errors_shown, show_error, show_text
-from ..project import tasks
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model, teacher_install_command
+from ..project.tasks import modelling
 from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import current_workspace
@@ -162,7 +162,7 @@ def _add_language() -> None:
     name = _ask_name(right, f"With {language_name(code)}" if code else "")
     if st.button("Add the language", type="primary", disabled=not code) and code:
         settings = {"base": str(base.folder), "language": code, "project_id": this_tab().project_id}
-        _start(tasks.add_language, f"Adding {language_name(code)}", (), name=name, **settings)
+        _start(modelling.add_language, f"Adding {language_name(code)}", (), name=name, **settings)
 
 
 def _adapt() -> None:
@@ -178,7 +178,7 @@ def _adapt() -> None:
     project = workspace.project
     name = _ask_name(st, f"Adapted to {project.name}")
     if st.button("Adapt the project's model", type="primary"):
-        _start(tasks.adapt, f"Adapting to {project.name}", name=name, project_id=project.id)
+        _start(modelling.adapt, f"Adapting to {project.name}", name=name, project_id=project.id)
 
 
 def _extend() -> None:
@@ -194,7 +194,12 @@ def _extend() -> None:
             raise MBayError("Name the languages to add, such as sw or Swahili.")
         settings = {"base": str(base.folder), "languages": languages, "epochs": epochs}
         _start(
-            tasks.extend, f"Extending with {languages}", inputs, name=name, paths=_required(paths), **settings
+            modelling.extend,
+            f"Extending with {languages}",
+            inputs,
+            name=name,
+            paths=_required(paths),
+            **settings,
         )
 
 
@@ -215,7 +220,7 @@ def _train() -> None:
     epochs, name = _ask_epochs(columns[3], None), _ask_name(columns[4], "My model")
     if st.button("Train", type="primary"):
         settings = {"encoder": encoder, "languages": languages, "dim": dim, "epochs": epochs}
-        _start(tasks.train, f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
+        _start(modelling.train, f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
 
 
 def _transformer() -> None:
@@ -237,7 +242,11 @@ def _transformer() -> None:
     if st.button("Add the model", type="primary", disabled=not typed):
         check_transformer(typed)
         _start(
-            tasks.add_transformer, f"Adding {name}", name=name, source=PRETRAINED + typed, long_documents=way
+            modelling.add_transformer,
+            f"Adding {name}",
+            name=name,
+            source=PRETRAINED + typed,
+            long_documents=way,
         )
 
 

@@ -17,7 +17,7 @@ from mbay_core.topics.topics import Topics
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import curve_figure
 from ..notices import errors_shown, progress_bar, show_text
-from ..project import tasks
+from ..project.tasks import clustering
 from ..safe_text import literal, shorten
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
@@ -164,7 +164,7 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
         run_in_background(
             tidy_job(workspace),
             "Tidying",
-            tasks.retidy_project,
+            clustering.retidy_project,
             project_id=workspace.project.id,
             tidying=asdict(tidying),
         )

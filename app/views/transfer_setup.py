@@ -11,7 +11,7 @@ from mbay_core.model.card import PRETRAINED
 from mbay_core.text.languages import language_name
 
 from ..notices import errors_shown
-from ..project import tasks
+from ..project.tasks import measuring
 from ..state.workspace import Workspace, empty_state
 from ..widgets.jobs import run_in_background, watch_job
 from ..widgets.labels import METHOD_HELP, adaptation_input, label_columns, methods_for, separator_input
@@ -79,7 +79,7 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
         run_in_background(
             key,
             "Measuring transfer",
-            tasks.measure_project,
+            measuring.measure_project,
             project_id=workspace.project.id,
             rows=rows,
             label_column=column,
@@ -165,7 +165,7 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
             run_in_background(
                 key,
                 "Comparing models",
-                tasks.compare_in_project,
+                measuring.compare_in_project,
                 project_id=workspace.project.id,
                 rows=rows,
                 label_column=column,

@@ -7,9 +7,9 @@ from mbay_core.errors import MBayError
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar
-from ..project import tasks
 from ..project.home import already_in
 from ..project.jobs import list_jobs, start_job
+from ..project.tasks import placing
 from ..safe_text import literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
@@ -95,14 +95,14 @@ def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
     characters = corpus.table["text"].str.len().sum()
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
         with progress_bar() as progress:
-            project_id = tasks.take_in(corpus, progress=progress, **destination)
+            project_id = placing.take_in(corpus, progress=progress, **destination)
         confirm(f"{len(corpus):,} document{'s' * (len(corpus) != 1)} saved.")
         _show(project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
-    inputs = [(tasks.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(_JOB, f"Placing {len(corpus):,} documents", tasks.take_in, destination, inputs)
+    inputs = [(placing.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
+    start_job(_JOB, f"Placing {len(corpus):,} documents", placing.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
 

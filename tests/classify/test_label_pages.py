@@ -5,7 +5,7 @@ import pytest
 
 from mbay_app.figures.classify import highlighted_text
 from mbay_app.project.home import grow_project, start_project
-from mbay_app.project.tasks import measure_project
+from mbay_app.project.tasks.measuring import measure_project
 from mbay_core import Corpus, MBayError, Topics
 from mbay_core.classify.labelling import Labelling
 from mbay_core.topics.saving import topic_parts

@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 
 from mbay_app.figures.map import hover_texts
 from mbay_app.project.home import grow_project, open_project, start_project
-from mbay_app.project.tasks import lay_out_with_umap
+from mbay_app.project.tasks.mapping import lay_out_with_umap
 from mbay_app.session import Tab
 from mbay_app.views import map as map_page
 from mbay_core import Topics

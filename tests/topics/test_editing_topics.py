@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mbay_app.project.home import grow_project, start_project
-from mbay_app.project.tasks import load_topics, retidy_project
+from mbay_app.project.tasks.clustering import load_topics, retidy_project
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.storage import Store
 from mbay_core.topics.revising import accept, last_edit, offered_topics, refit
