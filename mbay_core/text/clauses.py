@@ -1,0 +1,37 @@
+"""A text's sentences and clauses, in every script, as places in the text."""
+
+import regex
+
+Span = tuple[int, int]
+
+_SENTENCE_END = (
+    r"[\r\n•]+"
+    r"|(?<=(?![.!?])\p{Sentence_Terminal})(?!\p{Sentence_Terminal})[\p{Pe}\p{Pf}]*+"  # 。, । and ؟ need no space
+    r"|(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d\d?))\.[\p{Pe}\p{Pf}\"']*(?=\s)"  # not after "J", "Dr" or "3"
+    r"|(?:[!?…]|\.\.)[.!?…]*+[\p{Pe}\p{Pf}\"']*"
+    r"|(?<=\p{Ll}{3})\.(?=\p{Lu}\p{Ll})"  # typed without the space
+    r"|(?<=\p{Thai}{12}|\p{Lao}{12}) (?=\p{Thai}|\p{Lao})"  # these scripts end a sentence with a space
+)
+_CLAUSE_END = r"(?<!\d)[,;،؛，；]|[,;](?!\d)|\s[-–—]+\s"
+_SENTENCES, _CLAUSES = regex.compile(_SENTENCE_END), regex.compile(f"{_SENTENCE_END}|{_CLAUSE_END}")
+_LETTER = regex.compile(r"\p{L}")
+
+
+def sentence_spans(text: str) -> list[Span]:
+    return _spans(text, _SENTENCES)
+
+
+def clause_spans(text: str) -> list[Span]:
+    """Sentences, cut further at commas, semicolons and dashes."""
+    return _spans(text, _CLAUSES)
+
+
+def _spans(text: str, ends: regex.Pattern) -> list[Span]:
+    """Without the space around them, and without those that have no letter."""
+    spans, start = [], 0
+    for end in [*(found.end() for found in ends.finditer(text)), len(text)]:
+        piece = text[start:end]
+        if _LETTER.search(piece):
+            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+        start = end
+    return spans
