@@ -6,7 +6,7 @@ Span = tuple[int, int]
 
 _SENTENCE_END = (
     r"[\r\n•]+"
-    r"|(?<=(?![.!?])\p{Sentence_Terminal})(?!\p{Sentence_Terminal})[\p{Pe}\p{Pf}]*+"  # 。, । and ؟ need no space
+    r"|(?<=(?![.!?])\p{Sentence_Terminal})(?!\p{Sentence_Terminal})[\p{Pe}\p{Pf}]*+"  # such as 。 and ।
     r"|(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d\d?))\.[\p{Pe}\p{Pf}\"']*(?=\s)"  # not after "J", "Dr" or "3"
     r"|(?:[!?…]|\.\.)[.!?…]*+[\p{Pe}\p{Pf}\"']*"
     r"|(?<=\p{Ll}{3})\.(?=\p{Lu}\p{Ll})"  # typed without the space
