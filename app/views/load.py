@@ -12,9 +12,8 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.corpus.corpus import Corpus, Layout
-from mbay_core.corpus.encodings import ENCODING_NAMES
 from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.corpus.options import DELIMITERS, ReadOptions
+from mbay_core.corpus.options import DELIMITERS, ENCODINGS, ReadOptions
 from mbay_core.corpus.read import Preview, preview
 from mbay_core.corpus.sources import Upload
 from mbay_core.text.languages import language_code, language_name
@@ -277,7 +276,7 @@ def _file_settings(controls: _Controls, preview: Preview) -> None:
         controls.select("In dates", "date_order", _DATE_ORDERS)
     controls.select("Language of all", "language", _language_choices())
     if anything or any(layout.encoding for layout in preview.layouts):
-        controls.select("Encoding", "encoding", ENCODING_NAMES)
+        controls.select("Encoding", "encoding", ENCODINGS)
     if anything or formats & {"delimited", "text"}:
         controls.select("Between cells", "delimiter", {name: name.capitalize() for name in DELIMITERS})
     if anything or "delimited" in formats:

@@ -155,6 +155,11 @@ def plain_errors() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise Question("It does not fit into this computer's memory. Split it into parts.") from error
+    except UnicodeError as error:
+        message = (
+            f"It is not valid {getattr(error, 'encoding', 'UTF-16')}. Set another encoding (--encoding)."
+        )
+        raise Question(message, "encoding") from error
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
         raise MBayError(f"It is damaged or cut short ({error}). Get a new copy.") from error
     except OSError as error:

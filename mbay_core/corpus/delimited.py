@@ -18,9 +18,9 @@ from typing import Literal
 from mbay_core.corpus import limits
 from mbay_core.corpus.cells import filled, named_role, word_count
 from mbay_core.corpus.corpus import Layout, Log, Question, Tally
-from mbay_core.corpus.encodings import TextFile
 from mbay_core.corpus.options import DELIMITERS, ReadOptions
 from mbay_core.corpus.tables import Record, Table, find_header, grid_table, known_names, top_rows
+from mbay_core.corpus.text_file import TextFile
 from mbay_core.errors import MBayError
 
 _SAMPLE = 300_000

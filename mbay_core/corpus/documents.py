@@ -14,10 +14,10 @@ from xml.parsers import expat
 
 from mbay_core.corpus import limits
 from mbay_core.corpus.corpus import Layout, Log
-from mbay_core.corpus.encodings import TextFile, open_text
 from mbay_core.corpus.options import TextUnit
 from mbay_core.corpus.sources import Source, open_member, open_zip
 from mbay_core.corpus.tables import Record, Table, grid_table
+from mbay_core.corpus.text_file import TextFile, open_text
 from mbay_core.errors import MBayError, listing
 
 _PDFIUM = threading.Lock()  # the library crashes when two threads use it

@@ -11,6 +11,31 @@ Quotes = Literal["auto", "wrap", "text"]
 TextUnit = Literal["auto", "file", "paragraph", "line"]
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": "\n"}
+# What Windows, Excel and old Macs write. A short list keeps short files from being taken for exotic ones.
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western (Windows)",
+    "cp1250": "Central European (Windows)",
+    "cp1251": "Cyrillic (Windows)",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese (Shift-JIS)",
+    "euc_jis_2004": "Japanese (EUC)",
+    "gb18030": "Chinese (GB18030)",
+    "big5hkscs": "Chinese (Big5)",
+    "cp949": "Korean",
+    "iso8859-2": "Central European (ISO)",
+    "iso8859-5": "Cyrillic (ISO)",
+    "koi8-r": "Cyrillic (KOI8)",
+    "cp866": "Cyrillic (DOS)",
+    "cp850": "Western (DOS)",
+    "mac_roman": "Western (Mac)",
+}
 
 
 @dataclass(frozen=True)

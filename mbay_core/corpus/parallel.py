@@ -16,11 +16,11 @@ from mbay_core.corpus import limits
 from mbay_core.corpus.cells import column_language, filled, holds_numbers, name_words, prose_amount
 from mbay_core.corpus.corpus import Log, plain_errors
 from mbay_core.corpus.documents import xml_events
-from mbay_core.corpus.encodings import TextFile, open_text
 from mbay_core.corpus.options import ReadOptions
 from mbay_core.corpus.read import TABLE_FORMATS, open_tables
 from mbay_core.corpus.sources import Paths, Source, find_sources, format_by_name, format_of
 from mbay_core.corpus.tables import Table, text_frame
+from mbay_core.corpus.text_file import TextFile, open_text
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.text.languages import language_code
 

@@ -30,7 +30,6 @@ from mbay_core.corpus.corpus import (
 )
 from mbay_core.corpus.delimited import delimited_table, is_table
 from mbay_core.corpus.documents import document_text, text_table, whole_text
-from mbay_core.corpus.encodings import open_text
 from mbay_core.corpus.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 from mbay_core.corpus.sources import (
     DOCUMENT_FORMATS,
@@ -43,6 +42,7 @@ from mbay_core.corpus.sources import (
 )
 from mbay_core.corpus.structured import json_table, parquet_table
 from mbay_core.corpus.tables import Table
+from mbay_core.corpus.text_file import open_text
 from mbay_core.corpus.workbooks import workbook_tables
 from mbay_core.errors import MBayError, Progress, listing, quoted, silent
 from mbay_core.text.detection import assign_languages
@@ -135,6 +135,7 @@ def _chunks(paths: Paths, options: ReadOptions, rows: int, log: Log, progress: P
             whole = Corpus.from_table(table).table
             total += len(whole)
             empty += int((whole["note"] == NO_TEXT).sum())
+            _tell_lost_letters(whole, log)
             labels.update(whole["label"].unique()[:1000].tolist())
             for start in range(0, len(whole), rows):
                 yield Corpus(whole.iloc[start : start + rows].reset_index(drop=True))
@@ -150,6 +151,13 @@ def _check_language(language: str | None) -> None:
         # A model may have a language under a short code that no standard knows.
         if not (language_code(language) or is_placeholder(language) or len(language) <= 3):
             raise MBayError(f"{language!r} is not a known language. Give a code such as de, or a name.")
+
+
+def _tell_lost_letters(documents: pd.DataFrame, log: Log) -> None:
+    lost = documents[documents["text"].str.contains("\ufffd", regex=False)].drop_duplicates("source")
+    for source, text in zip(lost["source"], lost["text"], strict=True):
+        example = quoted(text[max(0, text.index("\ufffd") - 30) :])
+        log.warn(source, f"Some letters cannot be read, as in {example}. Check the encoding (--encoding).")
 
 
 def _tell_similar_labels(labels: set[str], log: Log) -> None:

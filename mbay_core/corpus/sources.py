@@ -102,6 +102,12 @@ class Source:
         with self.open() as stream:
             yield from iter(partial(stream.read, limits.MEGABYTE), b"")
 
+    def check_unpacked_size(self) -> None:
+        """Refuse a compressed file that is past the limit before any of it is kept in memory."""
+        with self.open() as stream:
+            while isinstance(getattr(stream, "raw", None), _Capped) and stream.read(limits.MEGABYTE):
+                pass
+
     def whole(self) -> bytes:
         content = io.BytesIO()
         for block in self.blocks():

@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 from mbay_core.corpus import limits
 from mbay_core.corpus.cells import named_role
 from mbay_core.corpus.corpus import Layout, Log, Tally
-from mbay_core.corpus.encodings import TextFile
 from mbay_core.corpus.sources import Source
 from mbay_core.corpus.tables import Chunk, Table, column_names, grid_table, text_frame
+from mbay_core.corpus.text_file import TextFile
 from mbay_core.errors import MBayError, quoted
 
 # Numbers stay as they were typed: a long id would not survive as a float.

@@ -216,9 +216,11 @@ def test_the_encoding_is_judged_on_the_whole_file(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", delimited(rows).encode("cp1251")))[-1] == SENTENCES["ru"]
 
 
-def test_exports_in_two_encodings_joined_into_one_file(tmp_path):
-    content = f"text\n{SENTENCES['ru']}\n".encode() + SENTENCES["de"].encode("cp1252")
-    assert texts_of(read(tmp_path, "a.csv", content)) == [SENTENCES["ru"], SENTENCES["de"]]
+def test_a_stray_byte_far_down_a_utf8_file_costs_one_letter_and_is_told(tmp_path):
+    content = ("text\n" + f"{SENTENCES['ru']}\n" * 2000).encode() + b"Gr\xf6ber geht es nicht\n"
+    corpus = read(tmp_path, "a.csv", content)
+    assert texts_of(corpus)[-2:] == [SENTENCES["ru"], "Gr\ufffdber geht es nicht"]
+    assert warned(corpus, "Gr\ufffdber", "--encoding")
 
 
 @pytest.mark.parametrize(
@@ -230,7 +232,7 @@ def test_exports_in_two_encodings_joined_into_one_file(tmp_path):
         (bytes(range(256)), {}, "binary"),
         (b"<!DOCTYPE html><p>Sign in", {}, "web page"),
         (gzip.compress(delimited(TABLE).encode())[:-30], {}, "cut short"),
-        ("text\nété".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8 at byte 5"),
+        ("text\nété".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8"),
         (b"text\nwords", {"encoding": "klingon"}, "no encoding 'klingon'"),
         (b"text\nwords", {"delimiter": "::"}, "one character"),
         (b"text\nwords", {"text_column": "body"}, "no column 'body'.* 'text'"),

@@ -155,7 +155,7 @@ BROKEN = {
     "cut.pdf": (pdf("Some words")[:90], "damaged"),
     "cut.docx": (docx("Some words")[:900], "damaged"),
     "locked.docx": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
-    "cut.txt": ("Some words".encode("utf-16")[:-1], "cut short"),
+    "noise.txt": (bytes(range(256)), "binary"),
     "empty.txt": (b"", "empty"),
     "cut.xlsx": (TABLES["a.xlsx"][:900], "damaged"),
     "cut.parquet": (TABLES["a.parquet"][:900], "damaged"),
