@@ -7,13 +7,11 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import partial
-from html.parser import HTMLParser
 from itertools import pairwise
-from xml.parsers import expat
 
 from mbay_core.corpus import limits
 from mbay_core.corpus.corpus import Layout, Log
+from mbay_core.corpus.markup import html_text, word_text, xml_elements
 from mbay_core.corpus.options import TextUnit
 from mbay_core.corpus.sources import Source, open_member, open_zip
 from mbay_core.corpus.tables import Record, Table, grid_table
@@ -21,29 +19,9 @@ from mbay_core.corpus.text_file import TextFile, open_text
 from mbay_core.errors import MBayError, listing
 
 _PDFIUM = threading.Lock()  # the library crashes when two threads use it
-_UNSEEN_TAGS = {"script", "style", "noscript", "template", "svg", "nav", "select", "rt"}
-_INLINE_TAGS = {
-    "a",
-    "abbr",
-    "b",
-    "code",
-    "em",
-    "font",
-    "i",
-    "mark",
-    "ruby",
-    "s",
-    "small",
-    "span",
-    "strong",
-    "u",
-    "wbr",
-}
 _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n)(?:.*\n){0,100}?---\n")
 
 _SAMPLE = 200_000
-
-Event = tuple[str, str, dict[str, str]]  # ("start", tag, attributes), ("end", tag, {}) or ("text", text, {})
 
 
 def document_text(source: Source, format: str, encoding: str | None, log: Log) -> str:
@@ -58,7 +36,7 @@ def document_text(source: Source, format: str, encoding: str | None, log: Log) -
 
         front = _FRONT_MATTER.match(text)
         text = MarkdownIt().enable(["table", "strikethrough"]).render(text[front.end() if front else 0 :])
-    return text if format == "text" else _html_text(text)
+    return text if format == "text" else html_text(text)
 
 
 def whole_text(file: TextFile) -> str:
@@ -74,40 +52,6 @@ def _joined(pieces: Iterable[str]) -> str:
     return text.getvalue()
 
 
-class _VisibleText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._unseen: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN_TAGS:
-            self._unseen.append(tag)
-        elif tag not in _INLINE_TAGS:
-            self.pieces.append("\n")
-
-    def handle_endtag(self, tag: str) -> None:
-        if self._unseen and tag == self._unseen[-1]:
-            self._unseen.pop()
-        elif tag not in _INLINE_TAGS:
-            self.pieces.append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self.pieces.append(re.sub(r"\s+", " ", data))
-
-
-def _html_text(markup: str) -> str:
-    parser = _VisibleText()
-    try:
-        parser.feed(markup)
-        parser.close()
-    except (AssertionError, ValueError) as error:  # how the parser reports a malformed declaration
-        raise MBayError("Its HTML is damaged. Open it in a browser and save it as text.") from error
-    lines = (" ".join(line.split()) for line in "".join(parser.pieces).split("\n"))
-    return "\n".join(filter(None, lines))
-
-
 def _docx_pieces(source: Source) -> Iterator[str]:
     """Paragraphs, tables and text boxes, then footnotes, as they read with tracked changes accepted."""
     archive = open_zip(io.BytesIO(source.whole()))
@@ -118,19 +62,8 @@ def _docx_pieces(source: Source) -> Iterator[str]:
     for member in sorted(members, key=lambda member: member.filename):
         if member.file_size > limits.WHOLE_FILE_BYTES:
             raise limits.too_long("It")
-        in_text, hidden = False, 0
         with open_member(archive, member) as stream:
-            for kind, value, _ in xml_events(iter(partial(stream.read, limits.MEGABYTE), b"")):
-                if kind == "text":
-                    yield value if in_text and not hidden else ""
-                elif value in ("Fallback", "moveFrom", "pPr"):  # second copies of text, and tab stops
-                    hidden += 1 if kind == "start" else -1
-                elif value == "t":
-                    in_text = kind == "start"
-                elif kind == "end" and not hidden:
-                    yield {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}.get(
-                        value, ""
-                    )
+            yield from map(word_text, xml_elements(stream, re.sub(r"word/|\d?\.xml", "", member.filename)))
 
 
 def _pdf_text(source: Source, log: Log) -> str:
@@ -205,33 +138,3 @@ def _paragraphs(file: TextFile) -> Iterator[Record]:
             yield number, ["\n".join(lines)]
             lines, size = [], 0
     yield number, ["\n".join(lines)]
-
-
-def xml_events(blocks: Iterable[bytes]) -> Iterator[Event]:
-    """Tags come without their prefix."""
-    events: list[Event] = []
-
-    def refuse_entity(*_: object) -> None:
-        raise MBayError("Its XML defines entities, which are not read. Export it again without them.")
-
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = lambda tag, attributes: events.append(("start", _local(tag), attributes))
-    parser.EndElementHandler = lambda tag: events.append(("end", _local(tag), {}))
-    parser.CharacterDataHandler = lambda text: events.append(("text", text, {}))
-    parser.EntityDeclHandler = refuse_entity
-    try:
-        for block in blocks:
-            parser.Parse(block)
-            yield from events
-            events.clear()
-        parser.Parse(b"", True)
-        yield from events
-    except MBayError:
-        raise
-    except (expat.ExpatError, LookupError, ValueError) as error:
-        raise MBayError(f"It is damaged or cut short ({error}). Export it again.") from error
-
-
-def _local(tag: str) -> str:
-    return tag.rpartition(":")[2]

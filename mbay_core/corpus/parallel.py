@@ -15,7 +15,6 @@ import pandas as pd
 from mbay_core.corpus import limits
 from mbay_core.corpus.cells import column_language, filled, holds_numbers, name_words, prose_amount
 from mbay_core.corpus.corpus import Log, plain_errors
-from mbay_core.corpus.documents import xml_events
 from mbay_core.corpus.options import ReadOptions
 from mbay_core.corpus.read import TABLE_FORMATS, open_tables
 from mbay_core.corpus.sources import Paths, Source, find_sources, format_by_name, format_of
@@ -226,27 +225,21 @@ def tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame
 
 
 def _units(source: Source) -> Iterator[dict[str, str]]:
-    unit: dict[str, str] = {}
-    pieces: list[str] | None = None
-    code: str | None = None
-    formatting = size = 0
-    for kind, value, attributes in xml_events(source.blocks()):
-        if kind == "text":
-            if pieces is not None and not formatting:
-                pieces.append(value)
-                size += len(value)
-                if size > limits.DOCUMENT_CHARACTERS:
-                    raise limits.too_long("A segment")
-        elif value in _FORMATTING:
-            formatting += 1 if kind == "start" else -1
-        elif (kind, value) == ("start", "tuv"):
-            code = language_code(attributes.get("xml:lang") or attributes.get("lang", ""))
-        elif (kind, value) == ("start", "seg"):
-            pieces, size = [], 0
-        elif (kind, value) == ("end", "seg"):
-            if code and pieces:
-                unit.setdefault(code, "".join(pieces).strip())
-            pieces = None
-        elif (kind, value) == ("end", "tu") and unit:
-            yield unit
-            unit = {}
+    from lxml import etree
+
+    from mbay_core.corpus.markup import xml_elements
+
+    with source.open() as stream:
+        for element in xml_elements(stream, "tu"):
+            etree.strip_elements(element, *(f"{{*}}{name}" for name in _FORMATTING), with_tail=False)
+            unit: dict[str, str] = {}
+            for segment in element.iterfind("{*}tuv/{*}seg"):
+                code = language_code(segment.xpath("string(../@xml:lang | ../@lang)"))
+                if code and (text := segment.xpath("string()").strip()):
+                    unit.setdefault(code, text)
+            # What has been read is let go, so that a memory of any size fits.
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+            if unit:
+                yield unit
