@@ -17,6 +17,7 @@ from mbay_core.errors import MBayError, listing
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
 NO_TEXT = "no text"
+SEPARATOR_KEY = "label_separator"  # in a table's `attrs`, which pandas keeps through slicing and Parquet
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Corpus:
         """The input's other columns."""
         return [name for name in self.table.columns if name not in COLUMNS]
 
+    @property
+    def label_separator(self) -> str | None:
+        """What parts the labels in a cell of `label`, if the files gave documents several; else None."""
+        return self.table.attrs.get(SEPARATOR_KEY)
+
     def __len__(self) -> int:
         return len(self.table)
 
@@ -67,7 +73,24 @@ def concatenate(parts: Sequence[Corpus]) -> Corpus:
     for name in table.columns[len(COLUMNS) :]:
         if pd.api.types.is_string_dtype(table[name].dtype):
             table[name] = as_text(table[name])
+    if any(part.label_separator for part in parts):
+        labels = [
+            cell.split(part.label_separator) if part.label_separator else [cell]
+            for part in parts
+            for cell in part.table["label"].tolist()
+        ]
+        set_labels(table, labels)
     return Corpus(table, tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)))
+
+
+def set_labels(table: pd.DataFrame, labels: Sequence[Sequence[str]]) -> None:
+    """Give each row its labels, joined by a mark that none of them holds."""
+    names = "".join({name for row in labels for name in row})
+    separator = next((mark for mark in ",;|" if mark not in names), "¦")
+    joined = [f"{separator} ".join(dict.fromkeys(filter(None, map(str.strip, row)))) for row in labels]
+    table["label"] = pd.Series(joined, table.index, "str")
+    if any(separator in cell for cell in joined):
+        table.attrs[SEPARATOR_KEY] = separator
 
 
 def as_text(column: pd.Series) -> pd.Series:
