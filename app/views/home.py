@@ -15,7 +15,8 @@ from ..widgets.models import server_paths_allowed
 from ..widgets.paging import choose_page
 from ..widgets.project_file import project_download
 
-_DEMO = "Demo: fictional news"
+_FEEDBACK = ("Demo: fictional hotel feedback", "demo-feedback.csv")
+_NEWS = ("Demo: fictional news", "demo.csv")
 
 _PAGE_SIZE = 10
 
@@ -36,8 +37,14 @@ def render() -> None:
         if st.button("Load documents", type="primary", width="stretch"):
             go_to("load")
     with demo:
-        _introduce("play_circle", "A first look", "Fictional, model-written news in eight languages.")
-        wants_demo = st.button("Try the demo", width="stretch")
+        _introduce(
+            "play_circle", "A first look", "Fictional, model-written hotel feedback with ratings, or news."
+        )
+        with st.container(horizontal=True, wrap=False):
+            wants_feedback = st.button(
+                "Try the demo", width="stretch", help="Hotel feedback in six languages"
+            )
+            wants_news = st.button("News demo", width="stretch", help="News in eight languages")
     with colleague:
         _introduce(
             "group", "A colleague's project", f"Open a {SUFFIX} file, with its topics, labels and model."
@@ -45,8 +52,8 @@ def render() -> None:
         if st.button("Import a project", width="stretch"):
             _import()
     with st.container(), errors_shown():
-        if wants_demo:
-            _open_demo()
+        if wants_feedback or wants_news:
+            _open_demo(*(_FEEDBACK if wants_feedback else _NEWS))
     render_projects(projects, unreadable)
 
 
@@ -56,17 +63,15 @@ def _introduce(icon: str, title: str, text: str) -> None:
         st.markdown(text)
 
 
-def _open_demo() -> None:
+def _open_demo(name: str, file: str) -> None:
     from mbay_core.corpus.read import read_corpus
 
     model = describe_model()
-    earlier = (p for p in list_projects()[0] if (p.name, p.model_fingerprint) == (_DEMO, model.fingerprint))
+    earlier = (p for p in list_projects()[0] if (p.name, p.model_fingerprint) == (name, model.fingerprint))
     project = next(earlier, None)
     if project is None:
         with progress_bar() as progress:
-            project = start_project(
-                _DEMO, read_corpus(assets_folder() / "demo.csv"), model.folder, "fast", progress
-            )
+            project = start_project(name, read_corpus(assets_folder() / file), model.folder, "fast", progress)
     open_in_this_tab(project.id)
     go_to("topics")
 

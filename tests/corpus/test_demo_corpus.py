@@ -38,3 +38,11 @@ def test_subjects_rise_and_fall(demo):
 def test_texts_are_in_their_stated_language(demo):
     codes, _ = assign_languages(list(demo.table["text"]), [""] * len(demo.table))
     assert list(codes) == list(demo.table["language"])
+
+
+def test_the_feedback_demo_has_ratings_and_a_late_complaint():
+    demo = read_corpus([assets_folder() / "demo-feedback.csv"])
+    table = demo.table
+    assert not demo.warnings and table["text"].is_unique and table["date"].notna().all()
+    assert demo.metadata_columns == ["hotel", "trip", "stars"]
+    assert table.loc[table["text"].str.contains("ascens|Aufzug|elevator"), "date"].min().month == 12
