@@ -1,22 +1,24 @@
-"""Finding documents by meaning, and a word's counterparts in other languages."""
+"""Finding documents by meaning and by their words, and a word's counterparts in other languages."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.explore.search import SearchIndex, containing, infer_query
+from mbay_core.explore.search import Query, SearchIndex, infer_query
 from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
 
-from ..notices import errors_shown, show_text
+from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.documents import list_documents
 
 _HITS = 100
-_QUERY, _LANGUAGE, _EXACT = "search:query", "search:language", "search:exact"
-_EXACT_HELP = "Keep only documents that contain the query as typed. Good for names and codes."
+_QUERY, _LANGUAGE = "search:query", "search:language"
+_SCORE_HELP = (
+    "A match is the cosine between embeddings: at most 1, and about 0 if unrelated. It is raised for a "
+    "document that contains your words, and most for names and codes."
+)
 
 
 def render() -> None:
@@ -28,7 +30,7 @@ def render() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input(
             "Search in any language",
-            placeholder="A word, a question or a whole paragraph",
+            placeholder="A word, a name, a question or a “phrase in quotation marks”",
             icon=":material/search:",
             key=_QUERY,
             persist_state="session",
@@ -41,33 +43,32 @@ def render() -> None:
             key=_LANGUAGE,
             persist_state="session",
         )
-        exact = st.toggle("Exact phrase", help=_EXACT_HELP, key=_EXACT, persist_state="session")
     if not query:
         st.caption(
-            "Results come from every language, ranked by meaning, and need not contain your words. "
-            + "A single word also shows its nearest words in the other languages." * workspace.is_mbay
+            "Results come from every language, ranked by meaning. Those that contain your names and codes "
+            "come first, and a phrase in quotation marks must be there as typed. "
+            + "A single word also shows its nearest words in the other languages."
+            * workspace.is_mbay
         )
         return
     language = chosen or query_language(workspace.model, query, workspace.reader_language)
-    wanted = None
-    with errors_shown():
-        wanted = infer_query(workspace.model, query, language, workspace.inference)
-    if wanted is None or exact:
-        among = workspace.mask & containing(workspace.documents["text"], query)
-        rows = np.flatnonzero(among)
-        if wanted is not None:
-            ranked = _index(workspace).matching(wanted, len(rows), among)["row"].to_numpy()
-            rows = np.concatenate([ranked, np.setdiff1d(rows, ranked)])
-        st.caption(f"Documents that contain the query as typed: {len(rows):,}.")
-        list_documents(workspace, rows, "hits")
-        return
-    if wanted.tokens[0] == 1 and workspace.is_mbay:
-        _words(workspace, query, language)
-    _hits(
-        workspace,
-        _index(workspace).matching(wanted, _HITS, workspace.mask),
-        f"Read as {language_name(language)}." if workspace.model_summary.languages else "",
+    wanted = infer_query(workspace.model, query, language, workspace.inference)
+    found = workspace.cached(
+        "terms found", wanted.terms, lambda: wanted.found_in(workspace.documents["text"])
     )
+    hits = _index(workspace).matching(wanted.meaning, _HITS, workspace.mask, wanted.exactness(found))
+    if not found.any():
+        wanted.check_found(hits)
+    if wanted.meaning.tokens[0] == 1 and all(term.known for term in wanted.terms) and wanted.terms:
+        _words(workspace, query, language)
+    remarks = []
+    if wanted.meaning.placed[0] and workspace.model_summary.languages:
+        remarks.append(f"Read as {language_name(language)}.")
+    if wanted.terms:
+        size = int((found.all(axis=1) & workspace.mask).sum())
+        what = "it" if len(wanted.terms) == 1 else "all of your words"
+        remarks.append(f"{size:,} document{' contains' if size == 1 else 's contain'} {what} as typed.")
+    _hits(workspace, hits, " ".join(remarks), wanted)
 
 
 def prepare(workspace: Workspace) -> None:
@@ -91,15 +92,12 @@ def _like(workspace: Workspace, row: int) -> None:
     _hits(workspace, _index(workspace).like(row, _HITS, among))
 
 
-def _hits(workspace: Workspace, hits: pd.DataFrame, remark: str = "") -> None:
+def _hits(workspace: Workspace, hits: pd.DataFrame, remark: str = "", query: Query | None = None) -> None:
     if hits.empty:
-        st.info("No document to list. Loosen or clear the filters in the sidebar.")
+        st.info(literal(f"{remark} Nothing to list." + " Try without the filters." * bool(workspace.filters)))
         return
-    st.caption(
-        literal(f"{remark} The {len(hits):,} nearest documents, the nearest first."),
-        help="Similarity is the cosine between embeddings: at most 1, and about 0 if unrelated.",
-    )
-    list_documents(workspace, hits["row"].to_numpy(), "hits", hits["score"].to_numpy())
+    st.caption(literal(f"{remark} The {len(hits):,} nearest documents, the best first."), help=_SCORE_HELP)
+    list_documents(workspace, hits["row"].to_numpy(), "hits", hits["score"].to_numpy(), query)
 
 
 def _words(workspace: Workspace, word: str, source: str) -> None:

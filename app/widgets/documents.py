@@ -12,9 +12,11 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from mbay_core.assets import topic_colour
+from mbay_core.explore.search import Query
 from mbay_core.text.languages import language_name
 from mbay_core.topics.topics import Topics
 
+from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten
 from ..session import this_tab
@@ -23,8 +25,6 @@ from ..state.workspace import Workspace
 from .paging import choose_page
 
 _PAGE_ROWS = 10
-_PREVIEW = 280
-_LONGEST = 30_000
 
 _TABLE_ROWS = 100
 
@@ -36,7 +36,10 @@ def topic_titles(workspace: Workspace) -> dict[int, str]:
     return {number: f"{number} · {name}" for number, name in names.items()}
 
 
-def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArray | None = None) -> None:
+def list_documents(
+    workspace: Workspace, rows: NDArray, key: str, scores: NDArray | None = None, query: Query | None = None
+) -> None:
+    """With a `query`, its terms are highlighted."""
     topics, titles = current_topics(workspace), topic_titles(workspace)
     cards = st.container(gap="xsmall")
     page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
@@ -45,9 +48,9 @@ def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArra
         topic = int(topics.assignment[row]) if topics else 0
         score = None if scores is None else float(scores[place])
         with cards.container(border=True, horizontal=True, wrap=False, key=f"document-{key}-{row}"):
-            st.html(
-                _facts(workspace, row, topic, titles, score) + _text(workspace.documents["text"].iat[row])
-            )
+            text = workspace.documents["text"].iat[row]
+            marks = [Mark(*span) for span in query.spans(text[:LONGEST])] if query else []
+            st.html(_facts(workspace, row, topic, titles, score) + document_html(text, marks))
             if workspace.posteriors.note[row] == "" and st.button(
                 "Similar", key=f"{key}-like-{row}", type="tertiary", icon=":material/manage_search:"
             ):
@@ -58,7 +61,7 @@ def list_documents(workspace: Workspace, rows: NDArray, key: str, scores: NDArra
 def _facts(workspace: Workspace, row: int, topic: int, titles: Mapping[int, str], score: float | None) -> str:
     document, code = workspace.documents.iloc[row], workspace.posteriors.language[row]
     facts = [
-        "" if score is None else f"similarity {score:.2f}",
+        "" if score is None else f"match {score:.2f}",
         language_name(code) if code else "",
         "" if pd.isna(document["date"]) else str(document["date"].date()),
         shorten(document["label"], 40),
@@ -70,17 +73,6 @@ def _facts(workspace: Workspace, row: int, topic: int, titles: Mapping[int, str]
         dot = f'<span style="color: {topic_colour(topic - 1)}">●</span>'
         chip = f"{dot} <bdi>{html.escape(shorten(titles[topic], 50))}</bdi>&emsp;"
     return f'<div style="font-size: 0.9rem">{chip}<span class="mbay-muted">{line}</span></div>'
-
-
-def _text(text: str) -> str:
-    def block(part: str) -> str:
-        return f'<div class="mbay-text" dir="auto">{html.escape(part)}</div>'
-
-    start = block(shorten(text, _PREVIEW))
-    if len(text) <= _PREVIEW:
-        return start
-    whole = text[:_LONGEST] + "… (the Export page has the rest)" * (len(text) > _LONGEST)
-    return f'{start}<details><summary class="mbay-muted">Whole text</summary>{block(whole)}</details>'
 
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:

@@ -1,12 +1,10 @@
 """The Map, Search, Trends and Export pages, without a browser."""
 
-import io
 import json
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -16,7 +14,6 @@ from mbay_app.project.tasks.mapping import lay_out_with_umap
 from mbay_app.session import Tab
 from mbay_app.views import map as map_page
 from mbay_core import Topics
-from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.explore.map import AnchoredLayout
 from mbay_core.explore.overview import Filters
 from mbay_core.posteriors import unit
@@ -148,38 +145,6 @@ def test_hover_text_is_escaped_and_wrapped(corpus):
     assert second.split("<br>") == ["字" * 30] * 5 + ["字" * 30 + "…"]
 
 
-def test_search_lists_hits_words_and_falls_back_to_the_phrase(project, toy_world, corpus):
-    app = show("search", project, filters=Filters((("language", ("fr",)),)))
-    word = toy_world.words("health", "de")[0]
-    choose(app, "Search in any language", word)
-    cards = [element.proto.body for element in app.get("html")]
-    assert len(cards) == 10
-    assert all("French" in card and "health" in card for card in cards)
-    assert app.text[0].value.count(",") == 10
-    choose(app, "Exact phrase", True)
-    assert "as typed: 0" in captions(app)
-    fragment = corpus.table["text"][80][:2]
-    choose(app, "Search in any language", fragment)
-    assert "no word" in app.error[0].value
-    assert f"as typed: {corpus.table['text'][80:].str.contains(fragment).sum()}" in captions(app)
-
-
-def test_trends_by_time_by_any_column_and_compared(project):
-    app = show("trends", project)
-    choose(app, "Period", "month")
-    assert [[row[5] for row in trace["customdata"]] for trace in traces(app)[1::2]] == [[31, 29, 31, 29]] * 4
-    choose(app, "View", "By group")
-    choose(app, "Group by", "region")
-    assert [row[0] for row in traces(app)[0]["customdata"]] == ["north (40)", "south (40)", "=1+1 (40)"]
-    choose(app, "View", "Compare")
-    assert "A has 60 documents and B has 60" in captions(app)
-    assert "(0 of 4)" in captions(app)
-    choose(app, "Compare by", "label")
-    assert "(4 of 4)" in captions(app)
-    choose(app, "Group A", [])
-    assert "no documents" in app.error[0].value
-
-
 @pytest.mark.parametrize("view", ["map", "search", "trends", "export"])
 def test_pages_open_without_topics_and_with_nothing_left_by_the_filters(project, jobs, view):
     nothing = show(view, project, filters=Filters(phrase="xyzzy"))
@@ -187,19 +152,3 @@ def test_pages_open_without_topics_and_with_nothing_left_by_the_filters(project,
     project.save_parts({"topics": None, "topic-material": None})
     headings = [heading.value for heading in show(view, project).subheader]
     assert ("No topics yet" in headings) == (view == "trends")
-
-
-def test_downloads_carry_topics_labels_and_corrections(project, corpus, posteriors, monkeypatch):
-    labelling = Labelling.start(Recipe("column", "label"), posteriors, corpus.table["label"][:40])
-    project.save_part("labelling", labelling.correct(80, "sports", posteriors).to_bundle())
-    offered = {}
-    monkeypatch.setattr("streamlit.download_button", lambda label, make, **_: offered.update({label: make}))
-    show("export", project, filters=Filters((("language", ("fr",)),)))
-    table = pd.read_csv(io.BytesIO(offered["Documents (CSV)"]()))
-    assert table["text"].tolist() == corpus.table["text"][80:120].tolist()
-    assert table["assigned_label"].tolist() == ["sports", *table["label"][1:]]
-    assert table.loc[0, ["label", "label_status"]].tolist() == ["business", "reviewed"]
-    sheets = pd.read_excel(io.BytesIO(offered["Workbook (xlsx)"]()), sheet_name=None, engine="calamine")
-    assert sheets["Documents"]["region"].tolist() == corpus.table["region"][80:120].tolist()
-    assert sheets["Topics"]["documents"].tolist() == [10] * 4
-    assert set(sheets["Words"]["language"]) == {"en", "fr"}

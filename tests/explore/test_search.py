@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from mbay_core import MBayError, Model, Posteriors
 from mbay_core import spool as spool_module
 from mbay_core.cli.main import cli
-from mbay_core.explore.search import SearchIndex, containing, infer_query, search_spool
+from mbay_core.explore.search import SearchIndex, infer_query, search_spool
 from mbay_core.geometry import offsets
 from mbay_core.model.language_guess import query_language
 
@@ -16,7 +16,7 @@ from mbay_core.model.language_guess import query_language
 @pytest.mark.parametrize("subject", ["health", "politics"])
 def test_a_query_finds_its_subject_in_every_language(toy_model, toy_world, corpus, posteriors, subject):
     query = infer_query(toy_model, " ".join(toy_world.words(subject, "de")[:6]), "de", "fast")
-    hits = SearchIndex.build(posteriors).matching(query, 30)
+    hits = SearchIndex.build(posteriors).matching(query.meaning, 30)
     found = corpus.table.iloc[hits["row"]]
     assert set(found["label"]) == {subject}
     assert found["language"].value_counts().to_dict() == {"en": 10, "de": 10, "fr": 10}
@@ -44,8 +44,37 @@ def test_one_word_tells_its_language_without_loading_any_weights(toy_model, toy_
     assert not stored.lexicon.in_memory
 
 
-def test_exact_phrases_are_not_patterns():
-    assert containing(pd.Series(["Fehler A.1 (Ü)", "fehler AB1 ü"]), " a.1 (ü").tolist() == [True, False]
+@pytest.mark.parametrize(
+    ("query", "text", "marked"),
+    [
+        ("Zelensky", "ZELENSKYY spoke of Zelensky's plan", ["ZELENSKYY", "Zelensky"]),
+        ("A.1", "Fehler a.1, nicht AB1 oder A.12", ["a.1"]),
+        ("NBA 湖人", "他是NBA湖人队的, unban", ["NBA", "湖人"]),
+        ("„top up“", "Top\u00a0up, stop up, top ups, up top", ["Top\u00a0up"]),
+        ('"(ü"', "fehler (Ü)", ["(Ü"]),
+    ],
+)
+def test_terms_are_found_as_words_in_any_case_and_are_not_patterns(toy_model, query, text, marked):
+    read = infer_query(toy_model, query, "en", "fast")
+    assert [text[start:end] for start, end in read.spans(text)] == marked
+    assert read.found_in(pd.Series([text, "other"])).all(axis=1).tolist() == [True, False]
+
+
+def test_a_code_comes_first_and_a_quoted_phrase_is_required(toy_model, toy_world, corpus, posteriors):
+    texts, index = corpus.table["text"].copy(), SearchIndex.build(posteriors)
+    rows = [*np.flatnonzero(corpus.table["label"] == "health")[:2], len(texts) - 1]  # the last is not placed
+    texts.iloc[rows] += " error E-1042"
+    sports = toy_world.words("sports", "en")[0]
+
+    def hits(query):
+        read = infer_query(toy_model, query, "en", "fast")
+        return index.matching(read.meaning, 10, exactness=read.exactness(read.found_in(texts)))[
+            "row"
+        ].tolist()
+
+    assert sorted(hits("e-1042")) == sorted(hits(f'{sports} "error E-1042"')) == rows
+    assert len(hits(f"{sports} E-1042")) == 10
+    assert hits(f'{sports} "E-1042 error"') == []
 
 
 def test_nearest_words_are_of_the_same_subject(toy_model, toy_world):
@@ -89,7 +118,8 @@ def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus,
             spool.add(corpus.table[["id", "text"]][rows], posteriors[rows])
         assert spool._file.tell() > 0
         found = search_spool(spool, query, 45, seed=2)
-    expected = SearchIndex.build(posteriors, seed=2).matching(query, 45)
+    exactness = query.exactness(query.found_in(corpus.table["text"]))
+    expected = SearchIndex.build(posteriors, seed=2).matching(query.meaning, 45, exactness=exactness)
     assert found["text"].tolist() == corpus.table["text"][expected["row"]].tolist()
     np.testing.assert_allclose(found["score"], expected["score"], atol=1e-5)
 

@@ -1,0 +1,105 @@
+"""The Search, Trends, Ratings and Export pages, without a browser."""
+
+import io
+import json
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from mbay_app.project.home import start_project
+from mbay_app.session import Tab
+from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.explore.overview import Filters
+from mbay_core.topics.saving import topic_parts
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, corpus, topics, toy_model_folder):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    project = start_project("Test", corpus, toy_model_folder)
+    project.save_parts(topic_parts(topics))
+    return project
+
+
+def page(view):
+    from importlib import import_module
+
+    from mbay_app.notices import errors_shown
+
+    with errors_shown():
+        import_module(f"mbay_app.views.{view}").render()
+
+
+def show(view, project, **state):
+    app = AppTest.from_function(page, args=(view,), default_timeout=90)
+    app.session_state["tab"] = Tab(project.id, **state)
+    with patch("mbay_app.state.workspace.page_link"), patch("mbay_app.views.export.page_link"):
+        assert not app.run().exception
+    return app
+
+
+def choose(app, label, value):
+    widgets = [*app.segmented_control, *app.selectbox, *app.multiselect, *app.text_input, *app.toggle]
+    assert not next(widget for widget in widgets if widget.label == label).set_value(value).run().exception
+
+
+def captions(app):
+    return " ".join(caption.value for caption in app.caption).replace("\\", "")
+
+
+def traces(app):
+    return json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+
+
+def test_search_lists_hits_nearest_words_and_phrases(project, toy_world, corpus):
+    app = show("search", project, filters=Filters((("language", ("fr",)),)))
+    word = toy_world.words("health", "de")[0]
+    choose(app, "Search in any language", word)
+    cards = [element.proto.body for element in app.get("html")]
+    assert len(cards) == 10
+    assert all("French" in card and "health" in card for card in cards)
+    assert app.text[0].value.count(",") == 10
+    own = toy_world.words("health", "fr")[0]
+    choose(app, "Search in any language", f'"{own}"')
+    holding = corpus.table["text"][80:].str.contains(rf"\b{own}\b").sum()
+    assert f"{holding} documents contain it as typed. The {holding} nearest" in captions(app)
+    assert all(f">{own}</mark>" in element.proto.body for element in app.get("html"))
+    choose(app, "Language of the query", "de")
+    choose(app, "Search in any language", f"{word}xq")  # the model guesses this from its stem
+    assert "nearest documents" in captions(app) and not app.text
+    choose(app, "Search in any language", "xyzzy")
+    assert "No document contains this" in app.error[0].value
+
+
+def test_trends_by_time_by_any_column_and_compared(project):
+    app = show("trends", project)
+    choose(app, "Period", "month")
+    assert [[row[5] for row in trace["customdata"]] for trace in traces(app)[1::2]] == [[31, 29, 31, 29]] * 4
+    choose(app, "View", "By group")
+    choose(app, "Group by", "region")
+    assert [row[0] for row in traces(app)[0]["customdata"]] == ["north (40)", "south (40)", "=1+1 (40)"]
+    choose(app, "View", "Compare")
+    assert "A has 60 documents and B has 60" in captions(app)
+    assert "(0 of 4)" in captions(app)
+    choose(app, "Compare by", "label")
+    assert "(4 of 4)" in captions(app)
+    choose(app, "Group A", [])
+    assert "no documents" in app.error[0].value
+
+
+def test_downloads_carry_topics_labels_and_corrections(project, corpus, posteriors, monkeypatch):
+    labelling = Labelling.start(Recipe("column", "label"), posteriors, corpus.table["label"][:40])
+    project.save_part("labelling", labelling.correct(80, "sports", posteriors).to_bundle())
+    offered = {}
+    monkeypatch.setattr("streamlit.download_button", lambda label, make, **_: offered.update({label: make}))
+    show("export", project, filters=Filters((("language", ("fr",)),)))
+    table = pd.read_csv(io.BytesIO(offered["Documents (CSV)"]()))
+    assert table["text"].tolist() == corpus.table["text"][80:120].tolist()
+    assert table["assigned_label"].tolist() == ["sports", *table["label"][1:]]
+    assert table.loc[0, ["label", "label_status"]].tolist() == ["business", "reviewed"]
+    sheets = pd.read_excel(io.BytesIO(offered["Workbook (xlsx)"]()), sheet_name=None, engine="calamine")
+    assert sheets["Documents"]["region"].tolist() == corpus.table["region"][80:120].tolist()
+    assert sheets["Topics"]["documents"].tolist() == [10] * 4
+    assert set(sheets["Words"]["language"]) == {"en", "fr"}
