@@ -1,35 +1,38 @@
-"""Which words say nothing about a subject, in any language of a model.
+"""Which words of a model's vocabulary say nothing about a subject, and which are obscene.
 
-Only English has a list. Another language's word is a function word if its row is nearest to an English one's,
-or if it is both very common and moves a document little.
+The lists decide first. They lack rarer inflections, and languages added on demand altogether: there, a word
+is what the English word nearest to its row is.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import regex
 
 from mbay_core.posteriors import lengths, unit
-from mbay_core.text.english import FUNCTION_WORDS
+from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
 
 if TYPE_CHECKING:
     from mbay_core.model.language import LanguageModel
     from mbay_core.text.vocabulary import Vocabulary
 
 
-_COMMON = 1500  # function words are among a language's commonest
-_ENGLISH_COMMON = 8000
-_VERY_COMMON = np.log(1e-3)
-_UBIQUITOUS = np.log(3e-3)
-_SHORT_ROW = 0.75  # of the median length
-_TRANSLATION = 0.4  # the least cosine
-_SWEARING = ("fuck", "fucking", "shit", "bitch", "asshole")
-_SWEARS = 0.8  # the least cosine
-# A letter of an alphabet, or a number with its ending or unit.
-_DEBRIS = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
+@dataclass(frozen=True)
+class _Settings:
+    common_words: int = 1500  # function words are among so many of a language's commonest
+    english_words: int = 8000  # the commonest, among which a translation is sought
+    translation_cosine: float = 0.4  # the least
+    very_common: float = 1e-3  # a word this frequent is a function word if it has a short row
+    short_row: float = 0.75  # of the median length
+    ubiquitous: float = 3e-3  # in a language without a list, so is a word this frequent if it is short
+    short_word: int = 4  # letters
+    obscene_cosine: float = 0.8  # the least, with an English obscenity
+
+
+_SETTINGS = _Settings()
 
 
 class FunctionWords:
@@ -37,43 +40,47 @@ class FunctionWords:
 
     def __init__(self, part: LanguageModel, code: str, english: FunctionWords | None) -> None:
         self._part, self._code, self._english = part, code, english
-        self._found, self._judged = _weak(part), np.zeros(len(part.bias), dtype=bool)
+        self._found, self._judged = _by_frequency(part, code), np.zeros(len(part.bias), dtype=bool)
 
     def among(self, words: np.ndarray) -> np.ndarray:
         """Which of these places in the vocabulary hold one. Numbers and lone letters count too."""
         new = words[~self._judged[words]]
         self._found[new] |= listed_among(self._part.vocabulary, self._code, new)
-        if self._english and len(common := new[new < _COMMON]):
-            cosines = unit(self._part.rows[common]) @ self._english._directions
-            translated = self._english.among(cosines.argmax(axis=1))
-            self._found[common] |= translated & (cosines.max(axis=1) >= _TRANSLATION)
+        if self._english and len(common := new[new < _SETTINGS.common_words]):
+            self._found[common] |= self._english.translates(self._part.rows[common])
         self._judged[new] = True
         return self._found[words]
 
+    def translates(self, rows: np.ndarray) -> np.ndarray:
+        """Which of another language's rows are nearest to a function word of this one."""
+        cosines = unit(rows) @ self._directions
+        return self.among(cosines.argmax(axis=1)) & (cosines.max(axis=1) >= _SETTINGS.translation_cosine)
+
     @cached_property
     def _directions(self) -> np.ndarray:
-        return unit(self._part.rows[:_ENGLISH_COMMON]).T
+        return unit(self._part.rows[: _SETTINGS.english_words]).T
 
 
 def listed_among(vocabulary: Vocabulary, code: str, words: np.ndarray) -> np.ndarray:
     """As `FunctionWords.among`, as far as that needs no model."""
-    listed = FUNCTION_WORDS if code == "en" else ()
-    pairs = ((vocabulary.words[word], vocabulary.spellings[word]) for word in words)
-    found = (key in listed or word.isnumeric() or bool(_DEBRIS.fullmatch(word)) for key, word in pairs)
-    return np.fromiter(found, bool)
+    return np.fromiter((is_function_word(vocabulary.spellings[word], code) for word in words), bool)
 
 
-def obscenities(part: LanguageModel, english: LanguageModel | None) -> np.ndarray:
-    """A mask of the words whose rows lie among those of English swear words."""
-    rows = part.rows
-    if english is None:
-        return np.zeros(len(rows), dtype=bool)
-    known = [english.vocabulary.index[word] for word in _SWEARING if word in english.vocabulary.index]
-    return (unit(english.rows[known]) @ rows.T >= _SWEARS * lengths(rows).T).any(axis=0)
+def obscenities(part: LanguageModel, code: str, english: LanguageModel | None) -> np.ndarray:
+    """A mask over the vocabulary: the listed words, and with `english`, those near its obscenities."""
+    found = np.fromiter((is_obscene(word, code) for word in part.vocabulary.words), bool)
+    if english is not None:
+        swearing = unit(english.rows[obscenities(english, "en", None)])
+        found |= (swearing @ part.rows.T >= _SETTINGS.obscene_cosine * lengths(part.rows).T).any(axis=0)
+    return found
 
 
-def _weak(part: LanguageModel) -> np.ndarray:
-    weak = part.bias > _VERY_COMMON
-    weak[weak] = lengths(part.rows[weak])[:, 0] < _SHORT_ROW * np.median(lengths(part.rows[:_COMMON]))
+def _by_frequency(part: LanguageModel, code: str) -> np.ndarray:
+    found = part.bias > np.log(_SETTINGS.very_common)
+    usual_length = np.median(lengths(part.rows[: _SETTINGS.common_words]))
+    found[found] = lengths(part.rows[found])[:, 0] < _SETTINGS.short_row * usual_length
     # In a small vocabulary every word is frequent.
-    return weak | ((part.bias > _UBIQUITOUS) & (len(weak) > _COMMON))
+    if not has_word_lists(code) and len(found) > _SETTINGS.common_words:
+        for word in np.flatnonzero(part.bias > np.log(_SETTINGS.ubiquitous)):
+            found[word] |= len(part.vocabulary.words[word]) <= _SETTINGS.short_word
+    return found

@@ -22,6 +22,7 @@ from mbay_core.model.thinning import damp_fillers, length_weights, thin, word_we
 from mbay_core.posteriors import lengths, unit
 from mbay_core.text.languages import language_name
 from mbay_core.text.vocabulary import WordCounter, WordCounts
+from mbay_core.text.word_lists import has_word_lists
 
 # A translation is about as frequent as the word itself. Without this, rare inflections and typos win.
 _FREQUENCY_GAP_COST = 0.02  # of cosine, for each factor of e
@@ -39,6 +40,7 @@ class Lexicon:
         self._stored = stored
         self._counters: dict[str, WordCounter] = {}
         self._function_words: dict[str, FunctionWords] = {}
+        self._obscenities: dict[str, NDArray[np.bool_]] = {}
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -62,7 +64,7 @@ class Lexicon:
         """The languages not yet in memory, but for `keep`. Each is let go when the next is asked for."""
         for code in [code for code in self.languages if code not in self._loaded and code != keep]:
             yield code
-            for kept in (self._loaded, self._counters, self._function_words):
+            for kept in (self._loaded, self._counters, self._function_words, self._obscenities):
                 kept.pop(code, None)
 
     def counter(self, code: str) -> WordCounter:
@@ -104,7 +106,10 @@ class Lexicon:
 
     def obscenities(self, code: str) -> NDArray[np.bool_]:
         """A mask over the vocabulary."""
-        return obscenities(self[code], self["en"] if "en" in self.languages else None)
+        if code not in self._obscenities:
+            english = self["en"] if "en" in self.languages and not has_word_lists(code) else None
+            self._obscenities[code] = obscenities(self[code], code, english)
+        return self._obscenities[code]
 
     def nearest_words(
         self, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
@@ -149,6 +154,6 @@ class Lexicon:
         return cosines - _FREQUENCY_GAP_COST * gaps
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _stored_words(folder: Path, file: str) -> pd.Series:
     return model_store(folder).get_table(file, ["word"])["word"]

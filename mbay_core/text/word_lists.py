@@ -1,0 +1,50 @@
+"""Function words and obscenities among plain words, by the lists in `assets/words`. No model is needed."""
+
+import tomllib
+from functools import cache
+
+import regex
+
+from mbay_core.assets import assets_folder
+from mbay_core.text.tokens import fold
+
+# What is left of addresses and markup in any language's web text.
+_WEB_DEBRIS = frozenset(("http", "https", "www", "com", "htm", "aspx", "href", "nbsp", "quot", "utm", "rt"))
+# A letter of an alphabet, or a number with its ending or unit.
+_LETTER_OR_NUMBER = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
+
+
+def has_word_lists(code: str) -> bool:
+    return code in _lists("function_words")
+
+
+def is_function_word(word: str, code: str) -> bool:
+    """`word` may be spelled in any way. Numbers, lone letters and bits of web addresses count too."""
+    return fold(word) in _function_words(code) or word.isnumeric() or bool(_LETTER_OR_NUMBER.fullmatch(word))
+
+
+def is_obscene(word: str, code: str) -> bool:
+    """`word` may be spelled in any way."""
+    whole, stems = _obscenities(code)
+    key = fold(word)
+    return key in whole or key.startswith(stems)
+
+
+@cache
+def _function_words(code: str) -> frozenset[str]:
+    own = frozenset(map(fold, _lists("function_words").get(code, "").split()))
+    # In another alphabet, no English word can be mistaken for one of the language's own.
+    english = _function_words("en") if own and not any(map(str.isascii, own)) else {"the"}
+    return own.union(english, _WEB_DEBRIS)
+
+
+@cache
+def _obscenities(code: str) -> tuple[frozenset[str], tuple[str, ...]]:
+    lists = _lists("obscenities")
+    entries = [fold(entry) for entry in f"{lists.get(code, '')} {lists['borrowed']}".split()]
+    return frozenset(entries), tuple(entry[:-1] for entry in entries if entry.endswith("*"))
+
+
+@cache
+def _lists(name: str) -> dict[str, str]:
+    return tomllib.loads((assets_folder() / "words" / f"{name}.toml").read_text(encoding="utf-8"))
