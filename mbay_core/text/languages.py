@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cache, lru_cache
 
 from langcodes import Language, LanguageTagError
@@ -32,6 +33,15 @@ _SELDOM_COUNTED = {"gcf", "gcr", "grc", "guw", "hbo", "uzs"}
 
 _MANY_SPEAKERS = 100_000
 
+# Languages that share most written words with others, the nearest first.
+_NEIGHBOURS = {
+    "bs": ("hr", "sr"),
+    "hr": ("bs",),
+    "nn": ("no",),
+    "no": ("nn",),
+    "ms": ("id",),
+    "id": ("ms",),
+}
 
 _LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$")
 
@@ -62,6 +72,11 @@ def language_name(code: str) -> str:
     """The English name; what is not a language comes back as it is."""
     known = language_code(code)
     return Language.make(known).language_name() if known else code
+
+
+def placing_language(code: str, available: Collection[str]) -> str:
+    """The language itself, or where only a close neighbour is available, that neighbour."""
+    return next((each for each in (code, *_NEIGHBOURS.get(code, ())) if each in available), code)
 
 
 def speakers(code: str) -> int:
