@@ -97,7 +97,10 @@ def search(
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
 ) -> None:
-    """Find documents by meaning, in all languages. Prints CSV: id, language, score, text, source."""
+    """Find documents by meaning and by names, codes and "phrases", in all languages.
+
+    Prints CSV: id, language, score, text, source.
+    """
     if not query.strip():
         raise MBayError("The query is empty. Give some words to search for.")
     chunks = reading.chunks(docs)
@@ -116,7 +119,7 @@ def search(
     loaded = Model.load(model, device, long_documents=long_documents)
     wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
     if language is None and loaded.languages:
-        say(f"Reading the query as {language_name(wanted.language[0])}; --query-language changes that.")
+        say(f"Reading the query as {language_name(wanted.meaning.language[0])}; --query-language changes that.")
     with open_spool() as spool:
         placement = Placement()
         with progress_bar() as progress:
