@@ -119,7 +119,8 @@ def search(
     loaded = Model.load(model, device, long_documents=long_documents)
     wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
     if language is None and loaded.languages:
-        say(f"Reading the query as {language_name(wanted.meaning.language[0])}; --query-language changes that.")
+        read_as = language_name(wanted.meaning.language[0])
+        say(f"Reading the query as {read_as}; --query-language changes that.")
     with open_spool() as spool:
         placement = Placement()
         with progress_bar() as progress:
