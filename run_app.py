@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import argparse
 import hashlib
+import importlib
 import json
 import os
 import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "mbay-setup.json"
 TORCH_INDEX = "https://download.pytorch.org/whl/"
+NEWEST_PYTHON, OLDEST_MACOS = (3, 14), 14  # that every pin has a wheel for
+LONGEST_PATH, LONGEST_IN_TORCH = 259, 171  # characters: Windows' limit, and a licence file in torch's wheel
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
@@ -62,6 +66,47 @@ def check_machine() -> None:
         sys.exit("PyTorch no longer has builds for Intel Macs. On Apple silicon, use an arm64 Python.")
 
 
+def check_wheels() -> None:
+    """Stop before pip fails for a reason that its message would not make plain."""
+    if sys.version_info[:2] > NEWEST_PYTHON:
+        newest = ".".join(map(str, NEWEST_PYTHON))
+        sys.exit(
+            f"The packages that mbay pins have no builds for Python {platform.python_version()}. "
+            f"Install Python {newest} from python.org beside it, and run this file with that."
+        )
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].split(".")[0] or 99) < OLDEST_MACOS:
+        sys.exit(
+            f"PyTorch needs macOS {OLDEST_MACOS} or newer, and this is {platform.mac_ver()[0]}. "
+            "Update it in System Settings, under Software Update."
+        )
+    if sysconfig.get_platform() == "win-arm64":
+        sys.exit(
+            "Some of mbay's packages have no builds for Windows on ARM. Install the 64-bit (x64) Python from "
+            "python.org, which Windows 11 can emulate, and run this file with that."
+        )
+    excess = len(str(VENV / "Lib" / "site-packages")) + 1 + LONGEST_IN_TORCH - LONGEST_PATH
+    if sys.platform == "win32" and excess > 0 and not long_paths_allowed():
+        sys.exit(
+            f"This folder lies too deep: one of PyTorch's paths would be {excess} characters over Windows' "
+            "limit. Move the folder to a short path such as C:\\mbay, or switch on long paths in Windows."
+        )
+
+
+def long_paths_allowed() -> bool:
+    registry: Any = importlib.import_module("winreg")
+    try:
+        with registry.OpenKey(
+            registry.HKEY_LOCAL_MACHINE, r"SYSTEM\CurrentControlSet\Control\FileSystem"
+        ) as key:
+            return bool(registry.QueryValueEx(key, "LongPathsEnabled")[0])
+    except OSError:
+        return False
+
+
+def has_nvidia_driver() -> bool:
+    return bool(shutil.which("nvidia-smi")) or Path("/proc/driver/nvidia/version").exists()
+
+
 def set_up(extras: list[str], torch_build: str) -> None:
     """Install what is missing. Extras and the torch build are remembered from earlier runs."""
     earlier = read_stamp()
@@ -72,8 +117,10 @@ def set_up(extras: list[str], torch_build: str) -> None:
     }
     if wanted == earlier:
         return
+    check_wheels()
+    small = not earlier and not wanted["torch"] and sys.platform == "linux" and not has_nvidia_driver()
     pins = "requirements-test.txt" if "test" in wanted["extras"] else "requirements.txt"
-    announce(pins, wanted["extras"], wanted["torch"], first_time=not earlier)
+    announce(pins, wanted["extras"], "cpu" if small else wanted["torch"], first_time=not earlier)
     if earlier:  # a set-up that stops halfway must not count as done
         STAMP.write_text(json.dumps({**earlier, "recipe": ""}), encoding="utf-8")
     if not has_pip():
@@ -83,6 +130,13 @@ def set_up(extras: list[str], torch_build: str) -> None:
         if wanted["torch"] != earlier.get("torch"):
             pip("uninstall", "--yes", "--quiet", "torch")
         pip("install", "--no-input", torch_pin(), "--index-url", TORCH_INDEX + wanted["torch"])
+    elif small and not try_pip(
+        "install", "--no-input", "--no-deps", torch_pin(), "--index-url", TORCH_INDEX + "cpu"
+    ):
+        print(
+            "PyTorch's small build cannot be fetched, so this takes the usual one: about 3 GB more.",
+            flush=True,
+        )
     pip("install", "-r", pins, "-e", f".[{','.join(wanted['extras'])}]" if wanted["extras"] else ".")
     if "test" in wanted["extras"] and not (
         os.environ.get("MBAY_CHROMIUM") or any(map(shutil.which, BROWSERS))
@@ -140,6 +194,12 @@ def pip(*arguments: str) -> None:
         "The set-up stopped; pip's message above says why. Check the connection and the free disk space, "
         "then run the same command again: it carries on where it stopped.",
     )
+
+
+def try_pip(*arguments: str) -> bool:
+    """For an install that there is a way around: a host that does not answer is given up at once."""
+    command = [str(PYTHON), "-m", "pip", "--disable-pip-version-check", "--retries", "0", "--timeout", "10"]
+    return subprocess.call([*command, *arguments], cwd=ROOT, stderr=subprocess.DEVNULL) == 0
 
 
 def run(command: list[str], failure: str) -> None:

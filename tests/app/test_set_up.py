@@ -56,6 +56,7 @@ def installs(tmp_path, monkeypatch):
     monkeypatch.setattr(run_app, "PYTHON", Path(sys.executable))
     monkeypatch.setattr(run_app, "has_pip", lambda: True)
     monkeypatch.setattr(run_app, "pip", lambda *arguments: commands.append(" ".join(arguments)))
+    monkeypatch.setattr(run_app, "has_nvidia_driver", lambda: True)
     return commands
 
 
@@ -77,6 +78,39 @@ def test_the_chosen_torch_build_goes_in_before_the_pins(installs, monkeypatch):
 
     assert installs[-2].endswith("torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu")
     assert installs[-1] == "install -r requirements.txt -e ."
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_linux_without_a_driver_tries_the_small_build_once(installs, monkeypatch, capsys, reachable):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(run_app, "has_nvidia_driver", lambda: False)
+    monkeypatch.setattr(run_app, "try_pip", lambda *arguments: installs.append(arguments[-1]) or reachable)
+
+    run_app.set_up([], "")
+    run_app.set_up([], "")
+
+    assert installs == [run_app.TORCH_INDEX + "cpu", "install -r requirements.txt -e ."]
+    assert ("3 GB" in capsys.readouterr().out) != reachable
+
+
+@pytest.mark.parametrize(
+    ("machine", "cause"),
+    [
+        ({"sys.version_info": (3, 15, 0)}, "Install Python 3.14"),
+        ({"sys.platform": "darwin", "platform.mac_ver": lambda: ("13.6", (), "")}, "macOS 14 or newer"),
+        ({"sysconfig.get_platform": lambda: "win-arm64"}, "Windows on ARM"),
+        (
+            {"sys.platform": "win32", "run_app.VENV": Path("x" * 80), "run_app.long_paths_allowed": bool},
+            "too deep",
+        ),
+    ],
+)
+def test_a_machine_without_wheels_is_named_before_pip_runs(installs, monkeypatch, machine, cause):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match=cause):
+        for name, value in machine.items():
+            patch.setattr(name, value)
+        run_app.set_up([], "")
+    assert installs == []
 
 
 def test_a_set_up_that_stopped_is_taken_up_again(installs, monkeypatch):
