@@ -10,12 +10,13 @@ import hashlib
 import json
 import os
 import re
+import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,8 @@ import safetensors.numpy
 
 from mbay_core.errors import MBayError
 
+T = TypeVar("T")
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()  # seconds
 MANIFEST = "manifest.json"
 _OWN_FILE = re.compile(r"[\w.-]+\.[0-9a-f]{16}\.(safetensors|parquet)|\.[0-9a-f]{32}\.partial")
 
@@ -49,12 +52,21 @@ def replacing(path: Path, make_folder: bool = True) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        temporary.replace(path)
+        patiently(lambda: temporary.replace(path))
     except OSError as error:
         raise MBayError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
             temporary.unlink(missing_ok=True)
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace, rename or read what another process has open, usually for a moment only."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -99,7 +111,7 @@ class Store:
             reason = f"it has no {MANIFEST}" if self.folder.is_dir() else "there is no such folder"
             raise MBayError(f"{self.folder} is not a {self.kind}: {reason}.")
         try:
-            manifest = json.loads(path.read_bytes())
+            manifest = json.loads(patiently(path.read_bytes))
             kind, version = manifest["format"], int(manifest["version"])
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise self.damaged(f"{MANIFEST} cannot be read") from error

@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from mbay_core.errors import MBayError
+from mbay_core.storage import patiently
 
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -49,7 +50,7 @@ def building(folder: Path) -> Iterator[Path]:
     try:
         hidden.mkdir(parents=True)
         yield hidden
-        hidden.rename(folder)
+        patiently(lambda: hidden.rename(folder))
     except OSError as error:
         raise MBayError(f"Cannot write to {folder.parent}: {error.strerror}.") from error
     finally:
@@ -60,7 +61,7 @@ def remove_folder(folder: Path) -> None:
     """Hide the folder in one step, so that a crash cannot leave half of it on show, then remove it."""
     hidden = folder.with_name(f".old-{new_id()}")
     try:
-        folder.rename(hidden)
+        patiently(lambda: folder.rename(hidden))
     except FileNotFoundError:
         return
     except OSError as error:

@@ -79,7 +79,11 @@ class Job:
 
     def dismiss(self) -> None:
         """Forget a job that has ended."""
-        remove_folder(self.folder)
+        # Windows keeps the folder while the worker, on its way out, has the log open. It goes later then.
+        with suppress(FileNotFoundError):
+            (self.folder / REQUEST).unlink()
+        with suppress(MBayError):
+            remove_folder(self.folder)
 
     def _is_alive(self) -> bool:
         if not (self.folder / STATUS).exists():
@@ -125,9 +129,10 @@ def start_job(
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            # Ctrl-C in the server's terminal must not reach the job: one setting for POSIX, one for Windows.
+            # Neither Ctrl-C in the server's terminal nor closing it may reach the job, on POSIX or Windows.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+            | getattr(subprocess, "CREATE_NO_WINDOW", 0)
             | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
     threading.Thread(target=process.wait, daemon=True).start()
@@ -138,8 +143,11 @@ def list_jobs(key: str | None = None) -> list[Job]:
     """The jobs that have not been dismissed, the newest first."""
     jobs = []
     for folder in visible_folders(jobs_folder()):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            jobs.append(_read_job(folder))
+        with suppress(OSError, ValueError, KeyError, TypeError):  # MBayError is a ValueError
+            if (folder / REQUEST).exists():
+                jobs.append(_read_job(folder))
+            else:
+                remove_folder(folder)
     return sorted((job for job in jobs if key in (None, job.key)), key=lambda job: -job.started)
 
 
