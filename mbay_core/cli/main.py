@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from mbay_core.cli.device import check_device
 from mbay_core.cli.documents import embed, search
 from mbay_core.cli.fetch import fetch
 from mbay_core.cli.labels import classify, transfer
@@ -45,6 +46,7 @@ cli.command()(add_language)
 cli.command()(adapt)
 
 cli.command()(fetch)
+cli.command()(check_device)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import socket
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ from typing import Annotated
 import typer
 
 from mbay_core.cli.console import warn
+from mbay_core.cli.options import DeviceOption
+from mbay_core.cli.window import find_browser, free_port, window
 from mbay_core.errors import MBayError
 
 LOOPBACK = "127.0.0.1"
@@ -31,18 +34,29 @@ def app(
             metavar="NAME", help="A name or address by which others reach this machine. Repeatable."
         ),
     ] = None,
+    in_window: Annotated[
+        bool, typer.Option("--window", help="Open a window of its own, and stop when that is closed.")
+    ] = False,
+    device: DeviceOption = "auto",
 ) -> None:
     """Open the dashboard."""
     if host_name and not serve_to_others:
         raise MBayError("--host-name has a meaning only together with --serve-to-others.")
+    if device != "auto":
+        os.environ["MBAY_DEVICE"] = device  # for the pages, and for the jobs that they start
     address = serve_to_others or LOOPBACK
+    frame: AbstractContextManager[None] = nullcontext()
+    if in_window:
+        port, browser = port or free_port(address), False
+        frame = window(find_browser(), LOOPBACK if _is_wildcard(address) else address, port)
     flags = server_flags(address, port, browser, host_name or [])
     if not is_loopback(address):
         warn(
             f"there is no sign-in and no encryption. Anyone who can reach {address} can read, change and "
             "delete every project. Reading this machine's paths is switched off; uploads still work."
         )
-    _serve(flags)
+    with frame:
+        _serve(flags)
 
 
 def is_loopback(address: str) -> bool:

@@ -1,9 +1,13 @@
 """Where torch computes, in what precision, how much at once, and by which matrix product."""
 
+import os
 import platform
+import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -13,6 +17,7 @@ from torch.nn import functional
 from mbay_core.errors import MBayError
 
 _Result = TypeVar("_Result")
+_GPUS = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
 _USABLE_SHARE = 0.5  # of the free memory: the allocator's blocks are never all of the right size
 _TOO_LITTLE_MEMORY = (
     "The device has too little free memory. Close other programs that use it, "
@@ -24,14 +29,42 @@ _USE_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower(
 
 
 def choose_device(name: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        return torch.device(next(kind for kind, present in available.items() if present))
-    if name not in available:
-        raise MBayError(f"Unknown device {name!r}. Choose auto, cpu, cuda or mps.")
-    if not available[name]:
-        raise MBayError(f"This torch finds no {name} device. Use the device auto or cpu.")
-    return torch.device(name)
+    """`auto` is what MBAY_DEVICE names, or else the first GPU that works, or else the CPU."""
+    wanted = (os.environ.get("MBAY_DEVICE") or "auto") if name == "auto" else name
+    if wanted not in ("auto", "cpu", *_GPUS):
+        where = "" if wanted == name else " in MBAY_DEVICE"
+        raise MBayError(f"Unknown device {wanted!r}{where}. Choose auto, cpu, cuda or mps.")
+    # MPS aborts the process when two threads use it at once, as the dashboard's pages would.
+    barred = "mps" if name == "auto" and threading.current_thread() is not threading.main_thread() else ""
+    if wanted == "auto":
+        for kind in _GPUS:
+            if kind != barred and _GPUS[kind]():
+                if not (fault := gpu_fault(kind)):
+                    return torch.device(kind)
+                warnings.warn(f"{fault} mbay uses the CPU.", stacklevel=1)
+    elif wanted not in ("cpu", barred):
+        if not _GPUS[wanted]():
+            raise MBayError(f"This torch finds no {wanted} device. Use the device auto or cpu.")
+        if fault := gpu_fault(wanted):
+            raise MBayError(f"{fault} Use the device cpu, or install a build of PyTorch for this card.")
+        return torch.device(wanted)
+    return torch.device("cpu")
+
+
+@cache
+def gpu_fault(kind: str) -> str:
+    """Why a GPU that torch lists cannot compute, or "". It lists cards too old for its build."""
+    try:
+        (torch.ones(2, 2, device=kind) @ torch.ones(2, 2, device=kind)).exp().sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return f"This build of PyTorch cannot use the {kind} device ({str(error).strip().splitlines()[0]})."
+    return ""
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "Apple's GPU" if device.type == "mps" else "the CPU"
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
@@ -131,7 +164,7 @@ class FixedProduct:
             return functional.linear(inputs.to_mkldnn(), self._matrix, self._bias).to_dense()
         if not inputs.is_cuda:
             return functional.linear(inputs, self._matrix, self._bias)
-        # Short factors with full sums. Bfloat16 results would hide the last gains from the line search.
+        # TF32, as bfloat16 results would hide the last gains from the line search.
         before = torch.backends.cuda.matmul.fp32_precision
         torch.backends.cuda.matmul.fp32_precision = "tf32"
         try:

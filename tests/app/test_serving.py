@@ -1,4 +1,10 @@
-"""No server is started here: the flags that it would get are what is tested."""
+"""Starting the dashboard. Mostly, the flags that its server would get are what is tested."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import streamlit as st
@@ -6,6 +12,7 @@ from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
+import mbay_app
 from mbay_app.widgets.models import server_paths_allowed
 from mbay_core import MBayError
 from mbay_core.cli import serve
@@ -68,3 +75,40 @@ def test_the_servers_own_paths_are_read_on_loopback_only(monkeypatch, address, a
     monkeypatch.setattr(st, "get_option", {"server.address": address}.get)
 
     assert server_paths_allowed() is allowed
+
+
+def test_the_device_reaches_pages_and_jobs(start, monkeypatch):
+    monkeypatch.setenv("MBAY_DEVICE", "")
+    start("--device", "cpu")
+    assert os.environ["MBAY_DEVICE"] == "cpu"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a script")
+def test_closing_the_window_stops_the_server(tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(
+        f"#!{sys.executable}\nimport sys, urllib.request as web\n"
+        "page = web.build_opener(web.ProxyHandler({})).open(sys.argv[1].removeprefix('--app='))\n"
+        f"open({str(tmp_path / 'page')!r}, 'wb').write(page.read())\n"
+    )
+    browser.chmod(0o755)
+    environment = os.environ | {"MBAY_CHROMIUM": str(browser), "MBAY_HOME": str(tmp_path)}
+    subprocess.run(
+        [sys.executable, "-m", "mbay_core", "app", "--window"], env=environment, timeout=120, check=True
+    )
+    assert "<html" in (tmp_path / "page").read_text()
+
+
+def test_a_window_without_a_browser_is_refused_with_a_way_out(start, monkeypatch):
+    monkeypatch.setenv("MBAY_CHROMIUM", "no-such-browser")
+    with pytest.raises(MBayError, match="leave out --window"):
+        start("--window")
+
+
+def test_streamlit_still_has_what_the_style_sheets_name():
+    """They would stop working in silence, and one hides a download that writes formulas."""
+    scripts = "".join(path.read_text("utf-8") for path in Path(st.__file__).parent.glob("static/**/*.js"))
+    styles = "".join(path.read_text("utf-8") for path in Path(mbay_app.__file__).parent.glob("*.css"))
+    names = set(re.findall(r'(?:data-testid|aria-label)="([^"]+)"', styles))
+    assert "Download as CSV" in names
+    assert [name for name in names if name not in scripts] == []
