@@ -67,8 +67,8 @@ class Workspace:
 
     @property
     def key(self) -> str:
-        """Changes with the project and its documents: a key for caches and widgets."""
-        return f"{self.project.id}-{len(self.project)}"
+        """Changes with the project, its documents and its model: a key for caches and widgets."""
+        return f"{self.project.id}-{len(self.project)}-{self.project.model_fingerprint}"
 
     @cached_property
     def corpus(self) -> Corpus:
