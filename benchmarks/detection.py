@@ -10,7 +10,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
-from mbay_core.text.detection import _world_prior, assign_languages, detectable_languages, likelihoods
+from mbay_core.text.detection import assign_languages, detectable_languages, likelihoods, world_prior
 
 STARTER = "ar bn de en es fr gu hi it ja kn ko ml mr nl or pa pl pt ru ta te tr uk zh"
 # Scripts without spaces have no words to count: this many characters stand for one.
@@ -32,7 +32,7 @@ def detect(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def detect_alone(texts: pd.Series) -> np.ndarray:
     """What a corpus of one text gives, for many texts at once."""
-    return np.array(detectable_languages())[(likelihoods(list(texts)) * _world_prior()).argmax(axis=1)]
+    return np.array(detectable_languages())[(likelihoods(list(texts)) * world_prior()).argmax(axis=1)]
 
 
 def accuracy(table: pd.DataFrame, plain: LanguageIdentifier) -> None:

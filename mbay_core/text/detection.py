@@ -16,27 +16,51 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy import sparse
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.text.languages import is_placeholder, language_code, speakers
+from mbay_core.text.languages import is_placeholder, language_code, placing_language, speakers
 from mbay_core.text.tokens import unescaped
 
-_BATCH = 2_000
-_MOST_TEXTS_TO_LEARN_FROM = 20_000
-_EM_STEPS = 20
-# What is expected of any corpus weighs as much as this many documents, plus this share of the corpus at hand.
-_PRIOR_DOCUMENTS = 2.0
-_PRIOR_SHARE = 0.2
-_FEWEST_SPEAKERS = 100_000
-_LEAST_CONFIDENCE = 0.1
+
+@dataclass(frozen=True)
+class _Settings:
+    batch: int = 2_000  # texts scored at once
+    texts_to_learn_from: int = 20_000  # the most that decide the languages' shares
+    em_steps: int = 20
+    # What is expected of any corpus weighs as much as this many documents, plus this share of the corpus.
+    prior_documents: float = 2.0
+    prior_share: float = 0.2
+    fewest_speakers: int = 100_000  # a rarer language is expected as often as one with so many
+    least_confidence: float = 0.1  # below this a text gets no language
+    sure: float = 0.95  # the confidence at which detection contradicts a given language
+    windows: int = 5  # the places at which a text is read
+    window_characters: int = 100
+    # Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
+    # this times the root of the length in bytes. More lets a corpus swallow short texts in related languages.
+    temperature: float = 0.35
+    serbian_odds: float = 0.25  # against Croatian or Bosnian, for Latin letters and no word that tells
+    odds_a_word: float = 20.0  # each such word multiplies or divides those odds by this
+
+
+_SETTINGS = _Settings()
 
 NOT_LANGUAGE = "zxx"
 # The model often takes standard Arabic and Chinese for these varieties, which share most written words.
 _WRITTEN_AS = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
 
-_WINDOWS = 5
-_WINDOW_CHARACTERS = 100
-# Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by this
-# times the root of the length in bytes. Higher values let a corpus swallow short texts in related languages.
-_TEMPERATURE = 0.35
+# The model takes Serbian in Latin letters for Bosnian or Croatian. They differ in the old vowel yat, here ě,
+# which is e in Serbia and je or ije elsewhere, and in a few common words.
+_YAT_WORDS = (
+    r"(?:prě|poslě|gdě|ovdě|nigdě|uvěk|dvě|vrěme|děo|děte|rěč|lěk|věk|cěo|svět|světu)\b"
+    "|děc[aeiou]|dělov|dělu|děvoj|měst|měsec|měr[aeiu]|čověk|lěp|cěn[aeiu]|cěl[aeiou]|rěči|rěk[aeiu]|neděl"
+    "|poneděl|sěver|poslědnj|predsědn|uspě|věro|věru|nevěro|priměr|priměn|proměn|zaměn|izměn|ocěn|procěn|rěš"
+    "|razumě|viděl|želěl|htěl|živěl|zahtěv|obavěs|obavěš|savět|izvěšt|posět|poběd|osěć|směšt|naměr|uměsto"
+    "|umětn|vrědn|slědi|světsk|světl|oděć|lěkar|lěčen|mlěk|pěsm|tělo|věst|sědi|poděl|zvězd|němačk"
+)
+_SERBIAN = regex.compile(
+    rf"\b(?:{_YAT_WORDS.replace('ě', 'e')}|šta\b|hiljad|takođe\b|tokom|opšt|istorij|uslov|milion|evrop)"
+)
+_NOT_SERBIAN = regex.compile(
+    rf"\b(?:{_YAT_WORDS.replace('ě', 'i?je')}|tko\b|tisuć|također|tijekom|opć|povijes|uvjet|milijun|europ)"
+)
 
 _MAY_HOLD_MARKUP = ("://", "www.", "@", "<", "&")
 _MARKUP = regex.compile(
@@ -75,9 +99,10 @@ def assign_languages(
 
 
 def other_language(texts: Sequence[str], given: str) -> str | None:
-    """The language that most of these texts are surely in, if that is not the one given for them."""
+    """The language that most of these texts are surely in, unless it is the given one or its neighbour."""
     codes, confidence = assign_languages(texts, [""] * len(texts))
-    others = Counter(codes[(confidence > 0.95) & (codes != given)]).most_common(1)
+    sure = codes[confidence > _SETTINGS.sure]
+    others = Counter(code for code in sure if placing_language(code, [given]) != given).most_common(1)
     return others[0][0] if others and others[0][1] > len(texts) / 2 else None
 
 
@@ -85,8 +110,8 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
     languages = np.array(detectable_languages(), dtype=object)
     # In shuffled order the first texts are a fair sample, however the corpus is sorted.
     order = np.random.default_rng(0).permutation(len(texts))
-    batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
-    first = batches[: _MOST_TEXTS_TO_LEARN_FROM // _BATCH]
+    batches = [order[start : start + _SETTINGS.batch] for start in range(0, len(order), _SETTINGS.batch)]
+    first = batches[: _SETTINGS.texts_to_learn_from // _SETTINGS.batch]
     codes = np.empty(len(texts), dtype=object)
     confidence = np.empty(len(texts), dtype=np.float32)
     done = 0
@@ -99,7 +124,7 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
 
     def decide(rows: np.ndarray, posterior: np.ndarray) -> None:
         best, sure = languages[posterior.argmax(axis=1)], posterior.max(axis=1)
-        told = (best != NOT_LANGUAGE) & (sure >= _LEAST_CONFIDENCE)
+        told = (best != NOT_LANGUAGE) & (sure >= _SETTINGS.least_confidence)
         codes[rows], confidence[rows] = np.where(told, best, ""), np.where(told, sure, 0)
 
     sample = np.concatenate([evidence(rows) for rows in first])
@@ -115,18 +140,18 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
 def _fit_mixture(likelihood: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Posteriors [N, languages] and unnormalised shares; `known` counts the documents of given language."""
     documents = known.sum() + np.count_nonzero(likelihood.any(axis=1))
-    base = known + _world_prior() * np.float32(_PRIOR_DOCUMENTS + _PRIOR_SHARE * documents)
+    base = known + world_prior() * np.float32(_SETTINGS.prior_documents + _SETTINGS.prior_share * documents)
     posterior = _normalised(likelihood * base)
-    for _ in range(_EM_STEPS):
+    for _ in range(_SETTINGS.em_steps):
         # A text is left out of its own prior: otherwise a lone guess would confirm itself.
         posterior = _normalised(likelihood * (base + (posterior.sum(axis=0) - posterior)))
     return posterior, base + posterior.sum(axis=0)
 
 
 @cache
-def _world_prior() -> np.ndarray:
+def world_prior() -> np.ndarray:
     """What to expect knowing nothing: Spanish before Aragonese, by the root of their numbers of speakers."""
-    weights = np.sqrt([max(speakers(code), _FEWEST_SPEAKERS) for code in detectable_languages()])
+    weights = np.sqrt([max(speakers(code), _SETTINGS.fewest_speakers) for code in detectable_languages()])
     return (weights / weights.sum()).astype(np.float32)
 
 
@@ -159,23 +184,36 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
     scores = counts.log1p() @ model.log_probabilities
     scores -= scores.max(axis=1, keepdims=True)
-    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
+    scores /= _SETTINGS.temperature * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
     # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
     by_language = np.exp(np.maximum(scores, -40)) @ model.language_of_class
     by_language[lengths == 0] = 0
+    _tell_serbian(by_language, samples)
     return by_language
+
+
+def _tell_serbian(by_language: np.ndarray, samples: list[bytes]) -> None:
+    """Share the likelihood of Bosnian, Croatian and Serbian anew. Other languages lose nothing by it."""
+    bosnian, croatian, serbian = group = [detectable_languages().index(code) for code in ("bs", "hr", "sr")]
+    best = by_language[:, group].max(axis=1)
+    in_latin = by_language[:, bosnian] + by_language[:, croatian] > 1e-3
+    for row in np.flatnonzero(in_latin):
+        text = samples[row].decode()
+        lead = len(_SERBIAN.findall(text)) - len(_NOT_SERBIAN.findall(text))
+        odds = _SETTINGS.serbian_odds * _SETTINGS.odds_a_word ** np.clip(lead, -3, 3)
+        by_language[row, [bosnian, croatian]] /= max(odds, 1)
+        by_language[row, serbian] = best[row] * min(odds, 1)
 
 
 def _sample(text: str) -> bytes:
     """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
     text = unescaped(text)
-    prose = _prose(text, 2 * _WINDOW_CHARACTERS)
+    width, wanted = _SETTINGS.window_characters, _SETTINGS.windows * _SETTINGS.window_characters
+    prose = _prose(text, 2 * width)
     # Where markup or blanks fill the text, narrow windows may hold too little else.
-    if len(text) > 2 * _WINDOWS * _WINDOW_CHARACTERS and (
-        "<" in text or len(prose) < 1.5 * _WINDOWS * _WINDOW_CHARACTERS
-    ):
-        prose = _prose(text, 20 * _WINDOW_CHARACTERS)
-    text = unicodedata.normalize("NFKC", _windows(prose, _WINDOW_CHARACTERS))
+    if len(text) > 2 * wanted and ("<" in text or len(prose) < 1.5 * wanted):
+        prose = _prose(text, 20 * width)
+    text = unicodedata.normalize("NFKC", _windows(prose, width))
     return f" {text} ".encode(errors="ignore") if _KNOWN_LETTER.search(text) else b""
 
 
@@ -188,11 +226,13 @@ def _prose(text: str, width: int) -> str:
 
 
 def _windows(text: str, width: int) -> str:
-    if len(text) <= _WINDOWS * width:
+    if len(text) <= _SETTINGS.windows * width:
         return text
-    stride = len(text) // _WINDOWS
+    stride = len(text) // _SETTINGS.windows
     margin = (stride - width) // 2
-    return " ".join(text[start : start + width] for start in range(margin, _WINDOWS * stride, stride))
+    return " ".join(
+        text[start : start + width] for start in range(margin, _SETTINGS.windows * stride, stride)
+    )
 
 
 def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:

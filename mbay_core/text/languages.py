@@ -36,11 +36,13 @@ _MANY_SPEAKERS = 100_000
 # Languages that share most written words with others, the nearest first.
 _NEIGHBOURS = {
     "bs": ("hr", "sr"),
-    "hr": ("bs",),
-    "nn": ("no",),
-    "no": ("nn",),
-    "ms": ("id",),
+    "hbo": ("he",),  # Ancient Hebrew
+    "hr": ("bs", "sr"),
     "id": ("ms",),
+    "ltg": ("lv",),  # Latgalian
+    "ms": ("id",),
+    "nn": ("no",),
+    "oc": ("ca",),
 }
 
 _LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$")
@@ -77,6 +79,11 @@ def language_name(code: str) -> str:
 def placing_language(code: str, available: Collection[str]) -> str:
     """The language itself, or where only a close neighbour is available, that neighbour."""
     return next((each for each in (code, *_NEIGHBOURS.get(code, ())) if each in available), code)
+
+
+def stand_in_languages(available: Collection[str]) -> set[str]:
+    """Those of the available languages that place a neighbour's documents too."""
+    return {host for code in _NEIGHBOURS if (host := placing_language(code, available)) != code}
 
 
 def speakers(code: str) -> int:

@@ -32,6 +32,16 @@ def test_sentences_are_detected_alone_and_together():
     assert ((confidence > 0.9) & (confidence <= 1)).all()
 
 
+def test_serbian_is_told_from_croatian_in_both_alphabets():
+    texts = [
+        "Posle dva meseca deca su ponovo u školi, gde im je uvek lepo.",
+        "После два месеца деца су поново у школи, где им је увек лепо.",
+        "Poslije dva mjeseca djeca su ponovno u školi, gdje im je uvijek lijepo.",
+        "V mestu bodo prihodnje leto zgradili dve lepi novi šoli, je povedal župan.",
+    ]
+    assert list(detect(texts)[0]) == ["sr", "sr", "hr", "sl"]
+
+
 def test_given_languages_win_and_placeholders_do_not():
     codes, confidence = assign_languages([SENTENCES["de"]] * 4, ["French", "Elvish", "und", " "])
     assert list(codes) == ["fr", "Elvish", "de", "de"]
@@ -68,8 +78,7 @@ def test_markup_and_a_foreign_heading_do_not_decide():
 
 
 def test_texts_beyond_the_sample_keep_their_places(monkeypatch):
-    monkeypatch.setattr(detection, "_BATCH", 7)
-    monkeypatch.setattr(detection, "_MOST_TEXTS_TO_LEARN_FROM", 14)
+    monkeypatch.setattr(detection, "_SETTINGS", detection._Settings(batch=7, texts_to_learn_from=14))
     steps = []
     codes, _ = assign_languages(list(SENTENCES.values()) * 5, [""] * 40, lambda *step: steps.append(step[1:]))
     assert list(codes) == list(SENTENCES) * 5
