@@ -71,7 +71,7 @@ def transformer_title(name: str, long_documents: str) -> str:
 
 def check_transformer(name: str) -> None:
     """A job starts in an empty folder, so a name of this shape cannot lead to the server's files."""
-    if not server_paths_allowed() and not is_hub_name(name):
+    if not server_paths_allowed() and not is_hub_name(name.partition("?")[0]):
         raise MBayError(
             "While the dashboard is served to others, it reads no folder of the server. "
             "Give the model's name on huggingface.co, such as LaBSE."

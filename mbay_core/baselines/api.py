@@ -12,7 +12,7 @@ import numpy as np
 from mbay_core.baselines.bicvm import BiCVM, BiCVMSettings, fit_bicvm
 from mbay_core.baselines.laser import Laser, LaserSettings, fit_laser
 from mbay_core.baselines.pairs import held_out_retrieval, read_pairs
-from mbay_core.baselines.transformer import Pretrained, full_name
+from mbay_core.baselines.transformer import Pretrained, full_name, split_prefixes
 from mbay_core.distributed.group import require_one_process
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.base import Model
@@ -36,8 +36,8 @@ def load_baseline(path: str | Path | None, device: str, long_documents: str | No
     summary = describe_model(path)
     if summary.encoder == "st":
         if summary.source.startswith(PRETRAINED):
-            name = full_name(summary.source.removeprefix(PRETRAINED))
-            return Pretrained(name, device, long_documents or "truncate")
+            name, prefixes = split_prefixes(summary.source.removeprefix(PRETRAINED))
+            return Pretrained(full_name(name), device, long_documents or "truncate", prefixes=prefixes)
         return Pretrained.open(summary, device, long_documents)
     if long_documents is not None:
         raise MBayError(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import torch
 
 from mbay_core.baselines.base import ignored_words
 from mbay_core.errors import MBayError
-from mbay_core.model.base import Model, Placed
+from mbay_core.model.base import Model, Placed, with_weights
 from mbay_core.model.card import ModelSummary, is_hub_name, model_store
 from mbay_core.model.devices import FixedProduct, choose_device
 from mbay_core.text.tokens import locate, tokenize
@@ -23,6 +24,8 @@ from mbay_core.training.teacher import require_extra
 
 _LONG_DOCUMENTS = ("truncate", "average")
 _TOKENS_A_BATCH = 2048
+
+_SAVED_PROMPTS = {"query": ("query",), "document": ("document", "passage", "corpus")}  # by role
 
 _PUBLISHER = "sentence-transformers"
 _SHORT_NAMES = {
@@ -40,13 +43,21 @@ _DECISIVE = ("*.safetensors", "*config*.json", "modules.json", "tokenizer.json")
 class Pretrained(Model):
     """Its weights are read when first needed: work that was saved with it opens without them."""
 
+    _role = "document"
+
     def __init__(
-        self, name: str, device: str, long_documents: str, saved: ModelSummary | None = None
+        self,
+        name: str,
+        device: str,
+        long_documents: str,
+        saved: ModelSummary | None = None,
+        prefixes: Mapping[str, str] | None = None,
     ) -> None:
-        """`name` is as from `full_name`."""
+        """`name` is as from `full_name`. `prefixes`, by role, replace the model's own prompts."""
         if long_documents not in _LONG_DOCUMENTS:
             raise MBayError(f"long_documents is truncate or average, not {long_documents!r}.")
         self._name, self._long_documents, self._saved = name, long_documents, saved
+        self._given_prefixes = dict(prefixes or {})
         self._device = choose_device(device)
         self._digest = cache(files_digest)  # it reads all the weights
 
@@ -56,7 +67,10 @@ class Pretrained(Model):
         name, saved = summary.about.get("name"), summary.about.get("long_documents")
         if not isinstance(name, str) or saved not in _LONG_DOCUMENTS:
             raise model_store(summary.folder).damaged("it names no sentence-transformer")
-        return cls(name, device, long_documents or saved, summary)
+        prefixes = summary.about.get("prefixes", {})
+        if not isinstance(prefixes, dict) or not all(isinstance(text, str) for text in prefixes.values()):
+            raise model_store(summary.folder).damaged("its prefixes are not texts")
+        return cls(name, device, long_documents or saved, summary, prefixes)
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -72,13 +86,15 @@ class Pretrained(Model):
     def fingerprint(self) -> str:
         if self._saved and self._saved.about["long_documents"] == self._long_documents:
             return self._saved.fingerprint
-        return self._fingerprint_of(self._files[0], self._long_documents)
+        return self._fingerprint_of(*self._files, self._long_documents)
 
     def save(self, path: str | Path) -> None:
         """Only the name and the fingerprint are written: the weights stay where they are."""
         store = model_store(path)
         store.check_writable()
-        about = {"name": self._name, "long_documents": self._long_documents}
+        about: dict[str, Any] = {"name": self._name, "long_documents": self._long_documents}
+        if prefixes := self._given_prefixes if self._saved else self._prefixes(self._encoder):
+            about["prefixes"] = prefixes
         facts = {"languages": [], "dim": self.dim, "words": 0, "fingerprint": self.fingerprint}
         store.commit({"encoder": "st", **facts, "about": about})
 
@@ -101,7 +117,10 @@ class Pretrained(Model):
                 raise
             folder, encoder = self._read(download=True)
         saved = self._saved
-        if saved and self._fingerprint_of(folder, saved.about["long_documents"]) != saved.fingerprint:
+        if (
+            saved
+            and self._fingerprint_of(folder, encoder, saved.about["long_documents"]) != saved.fingerprint
+        ):
             raise MBayError(
                 f"{self._name} has changed since {saved.folder} was saved. "
                 f"Use st:{self._name} and place the documents anew."
@@ -112,8 +131,25 @@ class Pretrained(Model):
         folder = model_folder(self._name, download)
         return folder, _load(folder, self._name, self._device.type)
 
-    def _fingerprint_of(self, folder: Path, long_documents: str) -> str:
-        return hashlib.sha256(f"{self._digest(folder)} {long_documents}".encode()).hexdigest()[:16]
+    def _prefixes(self, encoder: Any) -> dict[str, str]:
+        """By role, where they differ from the default prompt. A saved folder has fixed them for good."""
+        own = {
+            role: encoder.prompts[key]
+            for role, keys in _SAVED_PROMPTS.items()
+            for key in reversed(keys)
+            if encoder.prompts.get(key) and not self._saved
+        }
+        chosen = own | self._given_prefixes
+        return {role: text for role, text in chosen.items() if text != _default_prompt(encoder)}
+
+    @property
+    def _prompt(self) -> str:
+        return self._prefixes(self._encoder).get(self._role, _default_prompt(self._encoder))
+
+    def _fingerprint_of(self, folder: Path, encoder: Any, long_documents: str) -> str:
+        facts = [self._digest(folder), long_documents]
+        facts += [text for role, text in self._prefixes(encoder).items() if role == "document"]
+        return hashlib.sha256(" ".join(facts).encode(errors="replace")).hexdigest()[:16]
 
     def _batch_size(self, inference: str) -> int:
         return 256
@@ -134,7 +170,7 @@ class Pretrained(Model):
         limit, tokenizer = self._encoder.max_seq_length, getattr(self._encoder, "tokenizer", None)
         if not callable(tokenizer) or not 0 < (limit or 0) < 10**6:  # static embeddings read it all
             return [(text, 1)]
-        room = max(1, limit - tokenizer.num_special_tokens_to_add())
+        room = max(1, limit - len(tokenizer(self._prompt)["input_ids"]))
         if self._long_documents == "truncate":
             return [(text, min(room, 1 + len(text.encode()) // 4))]  # an estimate, to batch by
         if not getattr(tokenizer, "is_fast", False):
@@ -149,11 +185,42 @@ class Pretrained(Model):
         """Chunks of like length go together, so that little time goes to padding."""
         vectors = np.zeros((len(chunks), self.dim), dtype=np.float32)
         order = sorted(range(len(chunks)), key=lambda number: -chunks[number][1])
+        encode = self._encoder.encode_query if self._role == "query" else self._encoder.encode_document
         while order:
             size = min(32, max(1, _TOKENS_A_BATCH // chunks[order[0]][1]))
             batch, order = order[:size], order[size:]
-            vectors[batch] = self._encoder.encode([chunks[n][0] for n in batch], show_progress_bar=False)
+            vectors[batch] = encode(
+                [chunks[n][0] for n in batch], prompt=self._prompt, show_progress_bar=False
+            )
         return vectors
+
+
+class _ForQueries(Pretrained):
+    """Shares another's weights."""
+
+    _role = "query"
+
+    def __init__(self, model: Pretrained) -> None:
+        vars(self).update(vars(with_weights(model)))
+
+
+def for_queries(model: Model) -> Model:
+    """What places a search query: most models treat it as any document."""
+    return _ForQueries(model) if isinstance(model, Pretrained) else model
+
+
+def split_prefixes(source: str) -> tuple[str, dict[str, str]]:
+    """The name, and the prefix of each role, from `NAME?query=TEXT&document=TEXT` or `NAME?prefix=TEXT`."""
+    name, *rest = re.split(r"[?&](prefix|query|document)=", source)
+    # A space at the end is easily lost in typing, and every known prefix has one.
+    given = {
+        key: text.strip() and f"{text.strip()} " for key, text in zip(rest[::2], rest[1::2], strict=True)
+    }
+    return name, {role: given[key] for role in _SAVED_PROMPTS for key in ("prefix", role) if key in given}
+
+
+def _default_prompt(encoder: Any) -> str:
+    return encoder.prompts.get(encoder.default_prompt_name) or ""
 
 
 def _even_cuts(words: list[int | None], room: int) -> list[int]:

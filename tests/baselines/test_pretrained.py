@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from mbay_core import MBayError, Model
-from mbay_core.baselines.transformer import _even_cuts, full_name
+from mbay_core.baselines.transformer import _even_cuts, for_queries, full_name
 from mbay_core.model.card import describe_model
 from mbay_core.training import teacher
 
@@ -32,6 +32,26 @@ def test_a_long_document_is_truncated_or_averaged(tiny, tiny_transformer):
     np.testing.assert_allclose(found.mean[:2], [(4 * start + 3 * end) / 7, short], atol=1e-5)
     assert not found.variance[:2].any()
     assert truncating.fingerprint != averaging.fingerprint
+
+
+def test_queries_and_documents_get_their_saved_prompts_or_the_users(tiny, tiny_transformer, tmp_path):
+    def vectors(model):
+        return [own.infer(["green"], "en").mean[0] for own in (for_queries(model), model)]
+
+    def check(model, *texts):
+        np.testing.assert_allclose(vectors(model), tiny_transformer[1].encode(list(texts)), atol=1e-5)
+
+    settings = tiny / "config_sentence_transformers.json"
+    prompts = {"prompts": {"query": "red ", "passage": "blue "}}
+    settings.write_text(json.dumps(json.loads(settings.read_bytes()) | prompts))
+    prompted, bare = Model.load(f"st:{tiny}"), Model.load(f"st:{tiny}?prefix=")
+    check(prompted, "red green", "blue green")
+    check(bare, "green", "green")
+    assert prompted.fingerprint != bare.fingerprint
+    bare.save(tmp_path / "bare")  # names no prefix, as the folders of the first release
+    check(Model.load(tmp_path / "bare"), "green", "green")
+    Model.load(f"st:{tiny}?document=black").save(tmp_path / "named")
+    check(Model.load(tmp_path / "named"), "red green", "black green")
 
 
 def test_chunks_are_even_and_end_between_words_if_they_can():
