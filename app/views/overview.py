@@ -1,5 +1,6 @@
 """What came in, in which languages, and how much of it the model could read."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,8 @@ from mbay_core.explore.overview import (
     document_report,
     language_report,
     mistaken_languages,
+    neighbour_notice,
+    placed_with_neighbours,
     reasons_not_placed,
 )
 from mbay_core.posteriors import LOW_COVERAGE
@@ -51,6 +54,8 @@ def render() -> None:
             "Load them again, with the right language column or with none.",
             icon=":material/warning:",
         )
+    for (code, host), size in _neighbours(workspace).most_common():
+        st.info(neighbour_notice(code, host, size), icon=":material/translate:")
     st.subheader("Languages", anchor=False)
     _language_table(languages)
     st.subheader("Documents", anchor=False)
@@ -67,6 +72,7 @@ def render() -> None:
 def prepare(workspace: Workspace) -> None:
     _report(workspace)
     _mistaken(workspace)
+    _neighbours(workspace)
 
 
 def _report(workspace: Workspace) -> pd.DataFrame:
@@ -81,6 +87,13 @@ def _report(workspace: Workspace) -> pd.DataFrame:
 def _mistaken(workspace: Workspace) -> dict[str, str]:
     return workspace.cached(
         "mistaken", (), lambda: mistaken_languages(workspace.documents, workspace.posteriors)
+    )
+
+
+def _neighbours(workspace: Workspace) -> Counter[tuple[str, str]]:
+    languages = workspace.model_summary.languages
+    return workspace.cached(
+        "neighbours", (), lambda: placed_with_neighbours(workspace.documents, workspace.posteriors, languages)
     )
 
 

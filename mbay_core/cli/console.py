@@ -64,12 +64,17 @@ class Placement:
         self.documents = 0
         self._notes: Counter[str] = Counter()
         self._mistaken: dict[str, str] = {}
+        self._neighbours: Counter[tuple[str, str]] = Counter()
         self._words: dict[str, float] = defaultdict(float)
         self._covered: dict[str, float] = defaultdict(float)
 
-    def add(self, table: "pd.DataFrame", posteriors: "Posteriors") -> "Placement":
-        from mbay_core.explore.overview import mistaken_languages
+    def add(
+        self, table: "pd.DataFrame", posteriors: "Posteriors", model: "Model | None" = None
+    ) -> "Placement":
+        from mbay_core.explore.overview import mistaken_languages, placed_with_neighbours
 
+        if model:
+            self._neighbours += placed_with_neighbours(table, posteriors, model.languages)
         self._mistaken |= mistaken_languages(table, posteriors)
         self.documents += len(posteriors)
         self._notes.update(posteriors.note[~posteriors.placed])
@@ -90,12 +95,16 @@ class Placement:
 
         for chunk in chunks:
             posteriors = model.infer(chunk, inference=inference, progress=report)
-            self.add(chunk.table, posteriors)
+            self.add(chunk.table, posteriors, model)
             yield chunk.table, posteriors
 
     def warn_of_low_coverage(self) -> None:
+        """Also of documents that were read as another language."""
+        from mbay_core.explore.overview import neighbour_notice
         from mbay_core.posteriors import LOW_COVERAGE
 
+        for (code, host), size in self._neighbours.most_common():
+            warn(neighbour_notice(code, host, size))
         for code, words in self._words.items():
             share = self._covered[code] / words
             if other := self._mistaken.get(code):

@@ -26,6 +26,7 @@ from mbay_core.errors import MBayError, silent
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mbay_core.model.base import Model
     from mbay_core.posteriors import Posteriors
 
 
@@ -65,7 +66,7 @@ def embed(
             chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)
         else:
             chunks = _tallied(
-                infer_in_shards(cluster, loaded, reading.chunks(docs), inference, progress), placement
+                infer_in_shards(cluster, loaded, reading.chunks(docs), inference, progress), placement, loaded
             )
         write_embeddings(chunks, stream, {"model": loaded.fingerprint, "inference": inference})
     placement.warn_of_unplaced()
@@ -74,10 +75,10 @@ def embed(
 
 
 def _tallied(
-    chunks: "Iterable[tuple[pd.DataFrame, Posteriors]]", placement: Placement
+    chunks: "Iterable[tuple[pd.DataFrame, Posteriors]]", placement: Placement, model: "Model"
 ) -> "Iterator[tuple[pd.DataFrame, Posteriors]]":
     for table, posteriors in chunks:
-        placement.add(table, posteriors)
+        placement.add(table, posteriors, model)
         yield table, posteriors
 
 

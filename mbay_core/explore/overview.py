@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,8 +13,8 @@ from numpy.typing import NDArray
 
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors
-from mbay_core.text.detection import other_language
-from mbay_core.text.languages import language_name
+from mbay_core.text.detection import assign_languages, other_language
+from mbay_core.text.languages import language_name, placing_language, stand_in_languages
 
 LOW_CONFIDENCE = 0.7
 _SAMPLE = 30
@@ -69,6 +71,38 @@ def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str,
         ):
             mistaken[code] = other
     return mistaken
+
+
+def placed_with_neighbours(
+    table: pd.DataFrame, posteriors: Posteriors, available: Collection[str]
+) -> Counter[tuple[str, str]]:
+    """How many documents were placed in a close language, by (their own, that one).
+
+    Posteriors keep only the language that placed a document, so its own is found again.
+    """
+    rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
+    own, _ = assign_languages(table["text"][rows].tolist(), table["language"][rows].tolist())
+    pairs = Counter(zip(own, posteriors.language[rows], strict=True))
+    return Counter(
+        {
+            (code, host): n
+            for (code, host), n in pairs.items()
+            if code != host == placing_language(code, available)
+        }
+    )
+
+
+def neighbour_notice(code: str, host: str, documents: int) -> str:
+    own, other = language_name(code), language_name(host)
+    subject = f"{documents:,} documents in {own} were" if documents > 1 else f"1 document in {own} was"
+    return f"{subject} placed and counted as {other}, the nearest language that the model has."
+
+
+def lacking_languages(posteriors: Posteriors, available: Collection[str]) -> dict[str, int]:
+    """How many documents are unplaced for want of each language, the commonest first."""
+    notes = pd.Series(posteriors.note, index=posteriors.language)[~posteriors.placed]
+    counts = notes[notes.str.startswith("the model lacks")].index.value_counts()
+    return {str(code): int(size) for code, size in counts.items() if code not in available}
 
 
 @dataclass(frozen=True)
