@@ -20,7 +20,7 @@ from mbay_core.storage import MANIFEST, Store, data_files
 
 from .folders import building, new_id, projects_folder, remove_folder, visible_folders
 from .models import copy_model, model_files
-from .project import MODEL_FOLDER, Project, project_store
+from .project import MODEL_FOLDER, Project, model_folder_in, project_store
 
 SUFFIX = ".mbay"
 LARGEST_MANIFEST = 64 * 2**20
@@ -106,7 +106,8 @@ def export_project(project: Project, stream: BinaryIO) -> None:
     # The data files are compressed already, or hardly shrink.
     with project.locked() as manifest, zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
         project_store(project.folder).check_present(manifest)
-        in_model = [f"{MODEL_FOLDER}/{name}" for name in model_files(project.model_folder)]
+        model = model_folder_in(project.folder, manifest)
+        in_model = [f"{model.name}/{name}" for name in model_files(model)]
         for name in (MANIFEST, *sorted(data_files(manifest)), *in_model):
             archive.write(project.folder / name, name)
 
@@ -125,7 +126,8 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
                         f"{file_name} unpacks to more than the limit of {LARGEST_PROJECT >> 30} GB."
                     )
                 _unpack(archive, "", project_store(hidden))
-                _unpack(archive, f"{MODEL_FOLDER}/", model_store(hidden / MODEL_FOLDER))
+                model = Project(hidden).model_folder
+                _unpack(archive, f"{model.name}/", model_store(model))
             _check(Project(hidden), folders_allowed)
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, UnicodeError) as error:
             raise MBayError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -15,14 +16,19 @@ from filelock import FileLock, Timeout
 
 from mbay_core.corpus.corpus import Corpus, concatenate
 from mbay_core.errors import MBayError
+from mbay_core.model.card import describe_model
 from mbay_core.posteriors import Posteriors
 from mbay_core.storage import Bundle, Store
+
+from .folders import building, new_id
+from .models import copy_model
 
 FORMAT_VERSION = 1
 MODEL_FOLDER = "model"
 
 _LOCK_SECONDS = 60
 _PART_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+_MODEL_FOLDER_NAME = re.compile(rf"{MODEL_FOLDER}(-[0-9a-f]{{12}})?")
 _ARRAYS = ("mean", "variance", "language_confidence", "tokens", "coverage")
 _TEXTS = ("language", "note")
 _SHAPE = {"name": str, "changed": str, "revision": int, "model": str, "inference": str}
@@ -93,7 +99,7 @@ class Project:
     @property
     def model_folder(self) -> Path:
         """The project's own copy of the model that made its posteriors."""
-        return self.folder / MODEL_FOLDER
+        return model_folder_in(self.folder, self._manifest)
 
     @property
     def batch_sizes(self) -> list[int]:
@@ -136,22 +142,48 @@ class Project:
         """Save all of `parts` or none; None removes one. `based_on` has the revisions that the user saw."""
         seen = self._read_at if based_on is None else based_on
         with self._editing() as manifest:
+            self._require_same_model(manifest)
             for name, bundle in parts.items():
-                if not _PART_NAME.fullmatch(name):
-                    raise ValueError(f"{name!r} cannot name a part")
-                if manifest["parts"].pop(name, {}).get("revision", 0) != seen.get(name, 0):
+                if manifest["parts"].get(name, {}).get("revision", 0) != seen.get(name, 0):
                     raise ConflictError(
                         "Your change was not saved, because the same work was changed in another tab. "
                         "Look at the latest version and make the change again."
                     )
-                if bundle is not None:
-                    entry = self._store.put_bundle(name, bundle)
-                    manifest["parts"][name] = {"revision": manifest["revision"], **entry}
+                self._put_part(manifest, name, bundle)
         self._read_at |= {name: self.revisions.get(name, 0) for name in parts}
 
     def add_documents(self, corpus: Corpus, posteriors: Posteriors) -> None:
         with self._editing() as manifest:
+            self._require_same_model(manifest)
             manifest["batches"].append(_put_batch(self._store, corpus, posteriors))
+
+    def replace_model(self, source: Path, posteriors: Posteriors, parts: Mapping[str, Bundle | None]) -> None:
+        """Take a copy of another model, with every document's posterior under it and the `parts` that follow.
+
+        All is saved or nothing. It is a `ConflictError` if anything was saved since this object was opened.
+        """
+        if len(posteriors) != len(self):
+            raise ValueError(f"{len(self)} documents cannot have {len(posteriors)} posteriors")
+        previous, revision = self.model_folder, self._manifest["revision"]
+        with self._editing() as manifest:
+            if manifest["revision"] != revision + 1:
+                raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
+            # The model before stays until the next change, as other tabs may still be reading it.
+            for folder in self.folder.glob(f"{MODEL_FOLDER}*"):
+                if folder != previous:
+                    shutil.rmtree(folder, ignore_errors=True)
+            manifest |= {
+                "model_folder": f"{MODEL_FOLDER}-{new_id()}",
+                "model": describe_model(source).fingerprint,
+            }
+            with building(model_folder_in(self.folder, manifest)) as hidden:
+                copy_model(source, hidden)
+            ends = np.cumsum(self.batch_sizes)
+            for batch, end in zip(manifest["batches"], ends, strict=True):
+                batch["posteriors"] = _put_posteriors(self._store, posteriors[end - batch["rows"] : end])
+            for name, bundle in parts.items():
+                self._put_part(manifest, name, bundle)
+        self._read_at = self.revisions
 
     def rename(self, name: str) -> None:
         with self._editing() as manifest:
@@ -192,6 +224,20 @@ class Project:
                 raise
             self._manifest = manifest
 
+    def _put_part(self, manifest: dict[str, Any], name: str, bundle: Bundle | None) -> None:
+        if not _PART_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} cannot name a part")
+        manifest["parts"].pop(name, None)
+        if bundle is not None:
+            entry = self._store.put_bundle(name, bundle)
+            manifest["parts"][name] = {"revision": manifest["revision"], **entry}
+
+    def _require_same_model(self, manifest: Mapping[str, Any]) -> None:
+        if manifest["model"] != self.model_fingerprint:
+            raise ConflictError(
+                "Your change was not saved, because the project gained a language meanwhile. Make it again."
+            )
+
     def _read_manifest(self) -> dict[str, Any]:
         manifest = self._store.read_manifest()
         if not _is_complete(manifest):
@@ -203,12 +249,17 @@ def project_store(folder: Path) -> Store:
     return Store(folder, "project", FORMAT_VERSION)
 
 
+def model_folder_in(folder: Path, manifest: Mapping[str, Any]) -> Path:
+    return folder / manifest.get("model_folder", MODEL_FOLDER)
+
+
 def _is_complete(manifest: dict[str, Any]) -> bool:
     batch_shape = {"rows": int, "documents": str, "posteriors": dict}
     try:
         datetime.fromisoformat(manifest["changed"]).astimezone()
         return (
             all(isinstance(manifest[key], kind) for key, kind in _SHAPE.items())
+            and _MODEL_FOLDER_NAME.fullmatch(manifest.get("model_folder", MODEL_FOLDER)) is not None
             and len(manifest["batches"]) > 0
             and all(
                 isinstance(b[key], kind) for b in manifest["batches"] for key, kind in batch_shape.items()
@@ -222,15 +273,19 @@ def _is_complete(manifest: dict[str, Any]) -> bool:
 def _put_batch(store: Store, corpus: Corpus, posteriors: Posteriors) -> dict[str, Any]:
     if len(corpus) != len(posteriors):
         raise ValueError(f"{len(corpus)} documents cannot have {len(posteriors)} posteriors")
+    return {
+        "rows": len(corpus),
+        "documents": store.put_table("documents", corpus.table),
+        "posteriors": _put_posteriors(store, posteriors),
+    }
+
+
+def _put_posteriors(store: Store, posteriors: Posteriors) -> dict[str, Any]:
     bundle = Bundle(
         arrays={name: getattr(posteriors, name) for name in _ARRAYS},
         tables={"texts": pd.DataFrame({name: getattr(posteriors, name) for name in _TEXTS}, dtype="str")},
     )
-    return {
-        "rows": len(corpus),
-        "documents": store.put_table("documents", corpus.table),
-        "posteriors": store.put_bundle("posteriors", bundle),
-    }
+    return store.put_bundle("posteriors", bundle)
 
 
 def _posteriors_from(bundle: Bundle) -> Posteriors:
