@@ -69,8 +69,19 @@ def render() -> None:
     with st.container(gap="xsmall"):
         for model in list_models():
             _model_card(model, workspace.project.model_fingerprint if workspace else "")
+    _device()
     st.subheader("Make a new model", anchor=False)
     render_forms()
+
+
+def _device() -> None:
+    import torch
+
+    from mbay_core.model.devices import choose_device, describe_device, gpu_fault
+
+    st.caption(f"Pages compute on {literal(describe_device(choose_device('auto')))}.")
+    if torch.cuda.is_available() and (fault := gpu_fault("cuda")):
+        st.warning(literal(fault), icon=":material/warning:")
 
 
 def _job_details(job: Job, status: Status) -> None:
@@ -117,7 +128,10 @@ def _facts(summary: ModelSummary) -> list[str]:
 
 def _about_transformer(summary: ModelSummary) -> str:
     way = LONG_DOCUMENTS.get(str(summary.about.get("long_documents")), "")
-    return f"{summary.about.get('name')}. It tries any language; long documents are {way.lower()}."
+    prefixes = summary.about.get("prefixes")
+    listed = prefixes.items() if isinstance(prefixes, dict) else ()
+    before = "".join(f" Before a {role}: “{text}”." for role, text in listed if text)
+    return f"{summary.about.get('name')}. It tries any language; long documents are {way.lower()}.{before}"
 
 
 @st.dialog("Delete this model?")
@@ -192,7 +206,9 @@ def _extend() -> None:
     if st.button("Extend", type="primary"):
         if not languages:
             raise MBayError("Name the languages to add, such as sw or Swahili.")
-        settings = {"base": str(base.folder), "languages": languages, "epochs": epochs}
+        settings: dict[str, Any] = {"base": str(base.folder), "languages": languages} | (
+            {"epochs": epochs} if epochs else {}
+        )
         _start(
             modelling.extend,
             f"Extending with {languages}",
@@ -217,7 +233,7 @@ def _train() -> None:
     dim = columns[2].number_input(
         "Dimensions", 2, 1024, None, 16, placeholder="Usual", help="K, the length of a document's vector."
     )
-    epochs, name = _ask_epochs(columns[3], None), _ask_name(columns[4], "My model")
+    epochs, name = _ask_epochs(columns[3]), _ask_name(columns[4], "My model")
     if st.button("Train", type="primary"):
         settings = {"encoder": encoder, "languages": languages, "dim": dim, "epochs": epochs}
         _start(modelling.train, f"Training {name}", inputs, name=name, paths=_required(paths), **settings)
@@ -239,15 +255,28 @@ def _transformer() -> None:
     typed = transformer_name(typed or "")
     way = middle.selectbox("Long documents", list(LONG_DOCUMENTS), format_func=LONG_DOCUMENTS.__getitem__)
     name = _ask_name(right, transformer_title(typed, way) if typed else "")
+    prefixes = _ask_prefixes()
     if st.button("Add the model", type="primary", disabled=not typed):
         check_transformer(typed)
         _start(
             modelling.add_transformer,
             f"Adding {name}",
             name=name,
-            source=PRETRAINED + typed,
+            source=PRETRAINED + typed + prefixes,
             long_documents=way,
         )
+
+
+def _ask_prefixes() -> str:
+    """As they follow a model's name."""
+    explanation = "Some models need one. For e5, type “query:” and “passage:”."
+    labels = {"query": "Prefix of a search query", "document": "Prefix of a document"}
+    typed = {
+        role: column.text_input(label, placeholder="The model's own, if any", help=explanation).strip()
+        for (role, label), column in zip(labels.items(), st.columns(3), strict=False)
+    }
+    pairs = "&".join(f"{role}={text}" for role, text in typed.items() if text)
+    return pairs and f"?{pairs}"
 
 
 def _from_folder() -> None:
@@ -293,9 +322,9 @@ def _as_path(typed: str) -> Path | None:
     return Path(typed).absolute()
 
 
-def _ask_epochs(place: Any, usual: int | None = 8) -> int | None:
+def _ask_epochs(place: Any) -> int | None:
     explanation = "Epochs: how often training goes through the text."
-    return place.number_input("Passes", 1, 200, usual, placeholder="Usual", help=explanation)
+    return place.number_input("Passes", 1, 200, None, placeholder="Usual", help=explanation)
 
 
 def _ask_name(place: Any, suggestion: str) -> str:
