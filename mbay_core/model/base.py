@@ -73,6 +73,10 @@ class Model(ABC):
     def save(self, path: str | Path) -> None:
         """Write the model as a folder. A model that was there stays whole until this one is complete."""
 
+    def map_to(self, fingerprint: str) -> np.ndarray | None:
+        """A matrix that takes its posterior means into an earlier model's space. Not for public use."""
+        return None
+
     def infer(
         self,
         documents: Corpus | Sequence[str],

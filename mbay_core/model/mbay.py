@@ -104,6 +104,9 @@ class MBay(Model):
             }
         )
 
+    def map_to(self, fingerprint: str) -> np.ndarray | None:
+        return self.shared.get(f"map_to.{fingerprint}")
+
     def _batch_size(self, inference: str) -> int:
         return _DOCUMENTS_AT_ONCE[inference]
 
