@@ -17,7 +17,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.card import encoder_of
 from mbay_core.posteriors import Posteriors
 from mbay_core.text.detection import assign_languages
-from mbay_core.text.languages import language_name
+from mbay_core.text.languages import language_name, placing_language
 
 if TYPE_CHECKING:
     from mbay_core.model.lexicon import Lexicon
@@ -96,6 +96,8 @@ class Model(ABC):
         size = len(texts)
         progress("Placing documents", 0, size)
         language, confidence = assign_languages(texts, given)
+        for code in set(language):
+            language[language == code] = placing_language(code, self.languages)
         mean = np.full((size, self.dim), np.nan, dtype=np.float32)
         variance = mean.copy()
         tokens, coverage = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.float32)
