@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from benchmarks._data import labelled
+from benchmarks._data import labelled, read_tsv
 from benchmarks._tables import print_table
 from mbay_core.text.detection import assign_languages, detectable_languages, likelihoods, world_prior
 
-STARTER = "ar bn de en es fr gu hi it ja kn ko ml mr nl or pa pl pt ru ta te tr uk zh"
 # Scripts without spaces have no words to count: this many characters stand for one.
 CHARACTERS_A_WORD = {"ja": 2, "th": 4, "zh": 2}
 HOSTS_AND_STRAYS = "de-sv de-nl nl-da es-pt it-ro pl-cs ru-uk ru-bg ar-fa hi-mr zh-ja"
@@ -36,7 +35,6 @@ def detect_alone(texts: pd.Series) -> np.ndarray:
 
 
 def accuracy(table: pd.DataFrame, plain: LanguageIdentifier) -> None:
-    starter = table["language"].isin(STARTER.split())
     rows, right = [], {}
     for length in ("sentence", "five words"):
         texts = table[length]
@@ -48,14 +46,36 @@ def accuracy(table: pd.DataFrame, plain: LanguageIdentifier) -> None:
         }
         for setting, codes in found.items():
             right[length, setting] = hits = table["language"] == codes
-            rows.append(
-                [length, setting, *(f"{100 * hits[part].mean():.1f}" for part in (starter, ~starter))]
-            )
-    others = table["language"][~starter].nunique()
-    print_table("Accuracy", [["Text", "Detected", "25 starter languages", f"{others} others"], *rows])
+            rows.append([length, setting, hits.mean()])
+    print_table(
+        f"Accuracy in {table['language'].nunique()} languages", [["Text", "Detected", "Right"], *rows]
+    )
+    for setting in ("in a corpus of its language", "in a corpus of all languages"):
+        worst = right["sentence", setting].groupby(table["language"]).mean().nsmallest(5)
+        print(
+            f"\nWeakest sentences, {setting}:",
+            ", ".join(f"{code} {100 * x:.1f}" for code, x in worst.items()),
+        )
     weakest = right["five words", "alone"].groupby(table["language"]).mean().nsmallest(8)
     print(
         "\nWeakest at five words, alone:", ", ".join(f"{code} {100 * x:.0f}" for code, x in weakest.items())
+    )
+
+
+def serbian_in_latin_letters(table: pd.DataFrame) -> None:
+    latin = "a b v g d đ e ž z i j k l lj m n nj o p r s t ć u f h c č dž š"
+    letters = str.maketrans(dict(zip("абвгдђежзијклљмнњопрстћуфхцчџш", latin.split(), strict=True)))
+    texts = {
+        code: table["sentence"][table["language"] == code].str.lower().str.translate(letters)
+        for code in ("sr", "hr")
+    }
+    together = np.split(detect(pd.concat(texts.values()))[0], [len(texts["sr"])])
+    rows = [
+        [code, np.mean(detect(own)[0] == code), np.mean(mixed == code)]
+        for (code, own), mixed in zip(texts.items(), together, strict=True)
+    ]
+    print_table(
+        "Sentences in Latin letters", [["Language", "In a corpus of its own", "In one of both"], *rows]
     )
 
 
@@ -109,10 +129,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     data = parser.parse_args().data
-    languages = sorted(path.name.split(".")[0] for path in (data / "labelled" / "sib200").glob("*.tsv.gz"))
+    sib = pd.concat(map(read_tsv, sorted(data.glob("labelled/sib200*/*.tsv.gz"))))
     table, news = (
-        rows[rows["split"] != "train"].reset_index(drop=True)
-        for rows in (labelled(data, "sib200", languages), labelled(data, "news4"))
+        rows[rows["split"] != "train"].reset_index(drop=True) for rows in (sib, labelled(data, "news4"))
     )
     rng = np.random.default_rng(0)
     table["sentence"] = table["text"]
@@ -121,6 +140,7 @@ def main() -> None:
     ]
     plain = LanguageIdentifier.from_model_file(MODEL_FILE)
     accuracy(table, plain)
+    serbian_in_latin_letters(table)
     strays(table)
     calibration(table)
     speed({"news4 articles": news, "SIB-200 sentences": table}, plain)

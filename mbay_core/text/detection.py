@@ -36,8 +36,7 @@ class _Settings:
     # Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
     # this times the root of the length in bytes. More lets a corpus swallow short texts in related languages.
     temperature: float = 0.35
-    serbian_odds: float = 0.25  # against Croatian or Bosnian, for Latin letters and no word that tells
-    odds_a_word: float = 20.0  # each such word multiplies or divides those odds by this
+    odds_a_word: float = 50.0  # for or against Serbian, of each word in which it differs from Bosnian
 
 
 _SETTINGS = _Settings()
@@ -194,15 +193,13 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
 
 def _tell_serbian(by_language: np.ndarray, samples: list[bytes]) -> None:
     """Share the likelihood of Bosnian, Croatian and Serbian anew. Other languages lose nothing by it."""
-    bosnian, croatian, serbian = group = [detectable_languages().index(code) for code in ("bs", "hr", "sr")]
-    best = by_language[:, group].max(axis=1)
-    in_latin = by_language[:, bosnian] + by_language[:, croatian] > 1e-3
-    for row in np.flatnonzero(in_latin):
+    group = [detectable_languages().index(code) for code in ("bs", "hr", "sr")]
+    for row in np.flatnonzero(by_language[:, group[:2]].sum(axis=1) > 1e-3):  # in Latin letters
+        bosnian, croatian, serbian = before = by_language[row, group]
         text = samples[row].decode()
-        lead = len(_SERBIAN.findall(text)) - len(_NOT_SERBIAN.findall(text))
-        odds = _SETTINGS.serbian_odds * _SETTINGS.odds_a_word ** np.clip(lead, -3, 3)
-        by_language[row, [bosnian, croatian]] /= max(odds, 1)
-        by_language[row, serbian] = best[row] * min(odds, 1)
+        lead = np.clip(len(_SERBIAN.findall(text)) - len(_NOT_SERBIAN.findall(text)), -3, 3)
+        after = np.array([bosnian, croatian, max(serbian, bosnian) * _SETTINGS.odds_a_word**lead])
+        by_language[row, group] = after * (before.max() / after.max())
 
 
 def _sample(text: str) -> bytes:
