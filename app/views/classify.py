@@ -82,7 +82,7 @@ def render() -> None:
         st.download_button(
             "Save classifier",
             lambda: zipped_classifier(
-                labelling.classifier, workspace.project.model_fingerprint, workspace.inference
+                labelling.classifier.pipeline_, workspace.project.model_fingerprint, workspace.inference
             ),
             "classifier.zip",
             help="Unzip it, and use it with `mbay classify DOCS --load classifier`.",

@@ -7,7 +7,7 @@ another. Both are estimated without labels, and undone before any classifier see
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,27 +20,49 @@ from mbay_core.classify.splits import random_rank
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.posteriors import Posteriors, lengths, placed_languages, unit
 
-# All chosen by cross-validation on the training rows of the benchmark's corpora.
-_PRIOR_DOCUMENTS = 20  # a shift estimated from this many documents is halved
-_EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
-_SHARE_PRIOR = 0.6  # pull of the class shares toward those among the examples
-_ANCHOR = 0.6  # weight of a class's original direction, against the one found in the documents
-_ANCHOR_DOCUMENTS = 10
-_SHARPNESS = 4.0
-_LOPSIDED = 10.0
-_FAMILIAR_DISTANCE = 0.015  # squared, as a share of the documents' scatter
-_STEPS = 6
 
-_SAMPLE = 1500  # documents a language
-_PRIOR_EXAMPLES = 20
-# Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances are
-# many times that scatter and would drown the classes, so they are scaled down to this share of it.
-_NOISE_SHARE = 0.2
+@dataclass(frozen=True)
+class AdaptationSettings:
+    """Chosen on the training rows of the benchmark's corpora."""
+
+    sample: int = 1500  # documents of each language that are looked at
+    prior_documents: int = 20  # a shift or offset estimated from this many documents is halved
+    example_weight: int = 10  # a labelled document of the language outweighs this many unlabelled ones
+    # Documents look like one class when their mean's squared distance along the class directions is this
+    # many times their variance there. The trust in them is then halved.
+    one_class_ratio: float = 10.0
+
+    # The EM that tells a language's shift from its mix of classes
+    em_steps: int = 15
+    em_damping: float = 0.9  # the part of the shift that a step takes
+    share_prior: float = 0.6  # pull of the class shares toward those among the examples
+    scales: tuple[float, float, float] = (0.3, 0.7, 1.2)  # least, first and most factor on the class means
+
+    # Self-training
+    steps: int = 6
+    sharpness: float = 4.0  # of the soft assignment, for scores of unit spread
+    anchor: float = 0.6  # weight of a class's original direction, against the one found in the documents
+    anchor_documents: int = 10  # a direction found from this many documents is halved
+
+    # Neighbour agreement
+    neighbours: tuple[int, int] = (3, 30)  # fewest and most; between them, half of an average class
+    probes: int = 300  # documents of each language whose neighbours are asked
+    least_documents: int = 30  # fewer tell nothing
+    least_agreement: float = 0.5  # below this, the classes cut across the documents' own groups
+    above_chance: float = 0.2  # with few classes, the least agreement is this far above chance instead
+    agreement_ramp: float = 0.08  # self-training reaches full strength this far above the least agreement
+
+    # Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances
+    # are many times that scatter and would drown the classes, so they are scaled down to this share of it.
+    noise_share: float = 0.2
+
+
+ADAPTATION = AdaptationSettings()
 
 
 @dataclass(frozen=True, eq=False)
-class Landmarks:
-    """Where the examples lie."""
+class Prototypes:
+    """Where the classes lie."""
 
     means: Floats  # (classes, K)
     shares: Floats  # (classes,)
@@ -48,81 +70,94 @@ class Landmarks:
     spread: Floats
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats, means: Floats) -> Landmarks:
+    def of(cls, points: Floats, weights: Floats, means: Floats) -> Prototypes:
         """`weights` is (documents, classes), and its rows sum to 1."""
         basis = _basis(means)
         spread = [_share_along(points - weights @ means, basis), _share_along(points, basis)]
         return cls(means, weights.mean(axis=0), np.array(spread))
 
+    def nearest(self, points: Floats) -> np.ndarray:
+        return (points @ self.means.T - 0.5 * (self.means**2).sum(axis=1)).argmax(axis=1)
 
-def adapt(points: Floats, landmarks: Landmarks, trust: float, self_train: bool) -> tuple[Floats, Floats]:
-    """A language's shift (K,), and the turn of each class's direction (classes, K)."""
-    if not self_train:
-        return trust * points.mean(axis=0), np.zeros_like(landmarks.means)
-    shift = trust * (points.mean(axis=0) - _expected_mean(points, landmarks))
-    return shift, _strangeness(points) * (find_directions(points - shift, landmarks, trust) - landmarks.means)
+    def agreement_margin(self, agreement: float | None) -> float:
+        """Positive if that much neighbour agreement shows the classes to follow the documents' own groups."""
+        least = max(ADAPTATION.least_agreement, 1 / len(self.means) + ADAPTATION.above_chance)
+        return 0.0 if agreement is None else agreement - least
 
 
-def _strangeness(points: Floats) -> float:
-    """From 0 for documents that lie where the examples do, as translations would, toward 1 for others.
+def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> float | None:
+    """How often a document's nearest neighbours get the same class as it does. None for too few documents.
 
-    Where nothing sets a language apart, its examples' labels know better than self-training.
+    It needs no labels, and lies near the accuracy. Neighbours are of the document's own language, as its
+    translations would always agree; only languages too small for that are taken together.
     """
-    distance = (points.mean(axis=0) ** 2).sum() / max(points.var(axis=0).sum(), 1e-9)
-    return float(distance**2 / (distance**2 + _FAMILIAR_DISTANCE**2))
+    least, classes = ADAPTATION.least_documents, len(prototypes.means)
+    small = [points for points in languages if len(points) < least]
+    groups = [own for own in [*languages, *([np.concatenate(small)] if small else [])] if len(own) >= least]
+    agreements = []
+    for points in groups:
+        labels, directions = prototypes.nearest(points), unit(points - points.mean(axis=0)).astype(np.float32)
+        probes = np.arange(0, len(points), -(-len(points) // ADAPTATION.probes))
+        cosines = directions[probes] @ directions.T
+        cosines[np.arange(len(probes)), probes] = -np.inf
+        count = int(np.clip(len(points) // (2 * classes), *ADAPTATION.neighbours))
+        neighbours = np.argpartition(cosines, -count)[:, -count:]
+        agreements.append((labels[neighbours] == labels[probes, None]).mean())
+    return float(np.average(agreements, weights=[len(points) for points in groups])) if groups else None
 
 
-def trust_in(points: Floats, landmarks: Landmarks, examples: int = 0) -> float:
+def _trust(points: Floats, prototypes: Prototypes, examples: int) -> float:
     """How far, from 0 to 1, these documents may move the classifier."""
-    plenty = len(points) / (len(points) + _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * examples)
-    return plenty * _variety(points, landmarks)
+    rivals = ADAPTATION.prior_documents + ADAPTATION.example_weight * examples
+    return len(points) / (len(points) + rivals) * _variety(points, prototypes)
 
 
-def _variety(points: Floats, landmarks: Landmarks) -> float:
+def _variety(points: Floats, prototypes: Prototypes) -> float:
     """Near 1 for documents of several classes. Near 0 if they look like one: centring would erase it."""
-    basis = _basis(landmarks.means)
+    basis = _basis(prototypes.means)
     along = points @ basis.T
-    within, overall = landmarks.spread
+    within, overall = prototypes.spread
     mixed = np.clip((_share_along(points, basis) - within) / max(overall - within, 1e-9), 0, 1)
-    lopsided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
-    return float(1 / (1 + (lopsided / _LOPSIDED) ** 4))
+    ratio = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
+    return float(1 / (1 + (ratio / ADAPTATION.one_class_ratio) ** 4))
 
 
-def find_directions(points: Floats, landmarks: Landmarks, trust: float) -> Floats:
-    """Self-training: turn each class toward the documents that it wins, and assign them again."""
-    anchors, reach = landmarks.means, lengths(landmarks.means)
+def _self_trained(points: Floats, prototypes: Prototypes, trust: float) -> Floats:
+    """Turn each class toward the documents that it wins, and assign them again."""
+    anchors, reach = prototypes.means, lengths(prototypes.means)
     contrasts = points - points.mean(axis=0)
     directions = anchors
-    for _ in range(_STEPS):
+    for _ in range(ADAPTATION.steps):
         scores = points @ directions.T - 0.5 * reach.T**2
         scores /= max((scores - scores.mean(axis=1, keepdims=True)).std(), 1e-9)
-        weights = softmax(_SHARPNESS * scores + np.log(landmarks.shares), axis=1)
-        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
+        weights = softmax(ADAPTATION.sharpness * scores + np.log(prototypes.shares), axis=1)
+        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + ADAPTATION.anchor_documents)
         # Squared, because among few documents each would mostly confirm its own first guess.
-        directions = _ANCHOR * anchors + trust**2 * found
+        directions = ADAPTATION.anchor * anchors + trust**2 * found
         directions *= reach / lengths(directions)
     return directions
 
 
-def _expected_mean(points: Floats, landmarks: Landmarks) -> Floats:
+def _expected_mean(points: Floats, prototypes: Prototypes) -> Floats:
     """The part of the documents' mean that their mix of classes explains.
 
     EM along the class directions, for x = shift + scale · μ_c + noise with unknown class shares.
     """
-    basis = _basis(landmarks.means)
-    along, means = points @ basis.T, landmarks.means @ basis.T
+    basis = _basis(prototypes.means)
+    along, means = points @ basis.T, prototypes.means @ basis.T
     sizes = (means**2).sum(axis=1)
-    moved, shares, scale, noise = along, landmarks.shares, 0.7, along.var(axis=0).mean() / 2
-    for _ in range(15):
+    (least, scale, most), pull = ADAPTATION.scales, ADAPTATION.share_prior
+    moved, shares, noise = along, prototypes.shares, along.var(axis=0).mean() / 2
+    for _ in range(ADAPTATION.em_steps):
         fit = (scale * moved @ means.T - 0.5 * scale**2 * sizes) / max(noise, 1e-9)
         weights = softmax(fit + np.log(shares), axis=1)
         found, expected = weights.mean(axis=0), weights @ means
-        shares = (found + _SHARE_PRIOR * landmarks.shares) / (1 + _SHARE_PRIOR)
-        moved = along - 0.9 * (along - scale * expected).mean(axis=0)
-        agreement, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
-        scale = np.clip(agreement / size, 0.3, 1.2)
-        noise = ((moved**2).sum(axis=1).mean() - 2 * scale * agreement + scale**2 * size) / len(basis)
-    return scale * found @ landmarks.means
+        shares = (found + pull * prototypes.shares) / (1 + pull)
+        moved = along - ADAPTATION.em_damping * (along - scale * expected).mean(axis=0)
+        overlap, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
+        scale = np.clip(overlap / size, least, most)
+        noise = ((moved**2).sum(axis=1).mean() - 2 * scale * overlap + scale**2 * size) / len(basis)
+    return scale * found @ prototypes.means
 
 
 def _basis(means: Floats) -> Floats:
@@ -148,10 +183,11 @@ class Alignment:
     """Everything is stored, so a single new document is treated like those seen before."""
 
     offsets: LanguageOffsets  # of the languages that have examples
-    landmarks: Landmarks
+    prototypes: Prototypes
     examples: Mapping[str, int]  # by language
     variance_scale: float = 1.0
     adaptations: Mapping[str, Adaptation] = field(default_factory=dict)
+    agreement: float | None = None  # see `neighbour_agreement`; measured before self-training
 
     @classmethod
     def of_examples(cls, examples: Posteriors, member: NDArray[np.bool_], centre: bool) -> Alignment:
@@ -166,28 +202,44 @@ class Alignment:
         for _ in range(3 if centre and len(codes) > 1 else 0):
             means = weights.T @ (points - offsets[language]) / weights.sum(axis=0)[:, None]
             sums = pd.DataFrame(points - weights @ means).groupby(language).sum().to_numpy()
-            offsets = sums / (counts + _PRIOR_EXAMPLES)[:, None]
+            offsets = sums / (counts + ADAPTATION.prior_documents)[:, None]
         points -= offsets[language]
         noise = np.median(examples.variance.sum(axis=1) / lengths(examples.mean)[:, 0] ** 2)
         return cls(
             LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
-            Landmarks.of(points, weights, shrunk_means(points, weights)),
+            Prototypes.of(points, weights, shrunk_means(points, weights)),
             dict(zip(codes, counts.tolist(), strict=True)),
-            float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
+            float(min(1.0, ADAPTATION.noise_share * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
     def adapted_to(self, documents: Posteriors, self_train: bool, seed: int) -> Alignment:
         """A language that was adapted before is only estimated again from more documents."""
         sample = self.offsets.apply(documents[sample_languages(placed_languages(documents), seed)])
+        points = {
+            c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
+        }
+        seen = {code: each.documents for code, each in self.adaptations.items()}
+        if not (fresh := [code for code, own in points.items() if len(own) > seen.get(code, 1)]):
+            return self
+        trust = {c: _trust(own, self.prototypes, self.examples.get(c, 0)) for c, own in points.items()}
+        shifts = {
+            c: trust[c] * (own.mean(axis=0) - _expected_mean(own, self.prototypes))
+            for c, own in points.items()
+        }
+        agreement = neighbour_agreement([points[c] - shifts[c] for c in points], self.prototypes)
+        agreement = self.agreement if agreement is None else agreement
+        # Self-training follows the documents' own groups, so it harms classes that cut across them.
+        margin = self.prototypes.agreement_margin(agreement) if self_train else 0.0
+        strength = min(margin / ADAPTATION.agreement_ramp, 1.0)
         adaptations = dict(self.adaptations)
-        for code in sorted(set(sample.language)):
-            points = sample.mean[sample.language == code].astype(np.float64)
-            if len(points) > (adaptations[code].documents if code in adaptations else 1):
-                trust = trust_in(points, self.landmarks, self.examples.get(code, 0))
-                shift, turn = adapt(points, self.landmarks, trust, self_train)
-                typical = float(np.median(self.resemblance(self._moved(points, shift, turn))))
-                adaptations[code] = Adaptation(len(points), trust, typical, shift, turn)
-        return replace(self, adaptations=adaptations)
+        for code in fresh:
+            own, shift, turn = points[code], shifts[code], np.zeros_like(self.prototypes.means)
+            if strength > 0:
+                found = _self_trained(own - shift, self.prototypes, trust[code])
+                turn = strength * (found - self.prototypes.means)
+            typical = float(np.median(self.resemblance(self._moved(own, shift, turn))))
+            adaptations[code] = Adaptation(len(own), trust[code], typical, shift, turn)
+        return replace(self, adaptations=adaptations, agreement=agreement)
 
     def apply(self, documents: Posteriors) -> Posteriors:
         return self.adapt(self.centred(documents))
@@ -207,7 +259,7 @@ class Alignment:
     def resemblance(self, points: np.ndarray) -> Floats:
         """The cosine to the nearest class. The centre is put back: what all classes share counts here."""
         centre = self.offsets.centre
-        return (unit(points + centre) @ unit(self.landmarks.means + centre).T).max(axis=1)
+        return (unit(points + centre) @ unit(self.prototypes.means + centre).T).max(axis=1)
 
     def self_trained(self, languages: np.ndarray) -> Floats:
         """For each document, from 0 to 1, how far self-training moved its language."""
@@ -217,12 +269,14 @@ class Alignment:
     def familiarity(self, languages: np.ndarray) -> Floats:
         """For each document, from 0 where its language has no examples toward 1 where it has many."""
         counts = _looked_up(languages, self.examples)
-        return counts / (counts + min(_PRIOR_EXAMPLES, 0.1 * max(self.examples.values(), default=1)))
+        return counts / (
+            counts + min(ADAPTATION.prior_documents, 0.1 * max(self.examples.values(), default=1))
+        )
 
     def _moved(self, points: np.ndarray, shift: Floats, turn: Floats) -> Floats:
         """Points that score on the class means as these do on their language's own directions."""
         shifted = points - shift
-        return shifted + shifted @ turn.T @ np.linalg.pinv(self.landmarks.means.T, rcond=0.05)
+        return shifted + shifted @ turn.T @ np.linalg.pinv(self.prototypes.means.T, rcond=0.05)
 
 
 def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
@@ -232,4 +286,4 @@ def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
 def sample_languages(languages: np.ndarray, seed: int) -> NDArray[np.bool_]:
     """A mask of enough documents from each language to adapt to it."""
     codes = pd.factorize(languages)[0]
-    return (codes >= 0) & (random_rank(codes, seed) < _SAMPLE)
+    return (codes >= 0) & (random_rank(codes, seed) < ADAPTATION.sample)

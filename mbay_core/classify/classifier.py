@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 
-from mbay_core.classify.adaptation import Alignment
-from mbay_core.classify.confidence import Bar, Head, calibrate, verdicts
+from mbay_core.classify.confidence import verdicts
 from mbay_core.classify.estimators import Floats
-from mbay_core.classify.examples import Labels, gather_examples, membership, tidy_labels
-from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, make_estimator, method_name
-from mbay_core.classify.names import Names, align_to_names, anchors_of, name_vectors, nearest_class_head
+from mbay_core.classify.examples import Labels, tidy_labels
+from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD
+from mbay_core.classify.names import name_vectors
+from mbay_core.classify.pipeline import Options, Pipeline
+from mbay_core.classify.saving import load_pipeline, save_pipeline
 from mbay_core.errors import MBayError
 from mbay_core.posteriors import Posteriors
 
@@ -32,11 +33,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     `method` is GLC, GLCU, GLCU-P, LR, LRU, LRU-P, MLP or AP. `centre` removes each language's offset, and
     `self_train` also adapts the classes to each language's unlabelled documents. With a `label_separator`,
-    a document can have several labels, as in "sport;business".
+    a document can have several labels, as in "sport;business". `paper` is the paper's own setting:
+    posteriors as they come, with no scaling, centring, self-training or shrinkage.
 
     Once fitted it has `classes_`, `notes_` (warnings about the examples) and `accuracy_` (on held-out
-    examples; None if not measured).
+    examples; None if not measured). `pipeline_` is private.
     """
+
+    pipeline_: Pipeline
+    classes_: Labels
+    notes_: list[str]
+    accuracy_: float | None
 
     def __init__(
         self,
@@ -47,6 +54,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         calibrate: bool = True,
         label_separator: str | None = None,
         seed: int = 0,
+        paper: bool = False,
     ) -> None:
         self.method = method
         self.centre = centre
@@ -54,28 +62,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.calibrate = calibrate
         self.label_separator = label_separator
         self.seed = seed
+        self.paper = paper
 
     def fit(self, X: Posteriors, y: ArrayLike) -> Self:
         """Documents whose label is "" or None are not examples, but the classifier adapts to them."""
-        X, labels = _as_posteriors(X), tidy_labels(y, self.label_separator)
-        examples = gather_examples(X, labels, self.label_separator, self.seed)
-        alignment = Alignment.of_examples(examples.posteriors, examples.member, self.centre)
-        points = alignment.centred(examples.posteriors)
-        if self.label_separator and examples.member.all(axis=0).any():
-            everywhere = examples.classes[examples.member.all(axis=0).argmax()]
-            raise MBayError(f'Every example has the label "{everywhere}". Add some without it.')
-        tasks = (
-            examples.member.T.astype(np.intp) if self.label_separator else [examples.member.argmax(axis=1)]
-        )
-        self._heads, accuracy = [], None
-        for targets in tasks:
-            estimator, sharpness = make_estimator(self.method, self.seed), None
-            if self.calibrate:
-                sharpness, accuracy = calibrate(estimator, points, targets, self.seed)
-            self._heads.append(Head(method_name(self.method), estimator.fit(points, targets), sharpness))
-        self._bar = Bar.of_examples(points.mean, examples.member, alignment)
-        self.accuracy_ = None if self.label_separator else accuracy
-        return self._finish(examples.classes, examples.notes, alignment, X[labels == ""])
+        return self._take(Pipeline.from_examples(self._options(), _as_posteriors(X), y))
 
     def fit_names(
         self,
@@ -88,24 +79,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         The class is then the nearest one, whatever `method` says.
         """
-        return self._fit_names(name_vectors(model, labels, language), X)
+        return self._take(Pipeline.from_names(self._options(), name_vectors(model, labels, language), X))
 
     def adapted_to(self, X: Posteriors) -> Self:
         """A copy that has also adapted to the languages of which `X` has more documents than it has seen."""
+        X = self._checked(X)
         adapted = copy(self)
-        if self.centre:
-            self_train = self.self_train and not self.label_separator
-            adapted._alignment = self._alignment.adapted_to(self._checked(X), self_train, self.seed)
+        adapted.pipeline_ = self.pipeline_.adapted_to(X)
         return adapted
 
     def predict_proba(self, X: Posteriors) -> Floats:
         """(documents, classes); NaN for a document without a posterior."""
         X = self._checked(X)
-        return self._probabilities(self._alignment.apply(X))
+        return self.pipeline_.probabilities(X)
 
     def predict(self, X: Posteriors) -> Labels:
         """The likeliest label, however unsure; "" for a document without a posterior."""
-        return self._choose(self.predict_proba(X))[0]
+        probabilities = self.predict_proba(X)
+        return self.pipeline_.choose(probabilities)[0]
 
     def score(self, X: Posteriors, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, with labels read as `fit` reads them: as text, whatever their case."""
@@ -123,11 +114,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> pd.DataFrame:
         """One row a document: language, label, probability, status, closest and note.
 
-        The status is "sure", "unsure" below `threshold`, or "no class", where the label stays empty unless
-        `always_label`. `probabilities` adds a column for each class.
+        The status is "sure"; "unsure" below `threshold`, or where nothing vouches for the probability; or
+        "no class", where the label stays empty unless `always_label`. `probabilities` adds a column a class.
         """
         X = self._checked(X)
-        judged, chances = self._judge(X)
+        judged, chances = self.pipeline_.judge(X)
         table = verdicts(judged, X, threshold, always_label)
         if probabilities:
             table = table.join(pd.DataFrame(chances, columns=[f"p({name})" for name in self.classes_]))
@@ -135,82 +126,46 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | Path, model: Model, inference: str = "fast") -> None:
         """Write a folder. `model` and `inference` are those that made the posteriors."""
-        from mbay_core.classify.saving import save_classifier
-
         self._check_fitted()
-        save_classifier(self, Path(path), model.fingerprint, inference)
+        save_pipeline(self.pipeline_, Path(path), model.fingerprint, inference)
 
     @classmethod
     def load(cls, path: str | Path, model: Model) -> Classifier:
-        """Open a saved classifier. It refuses any model but its own."""
-        from mbay_core.classify.saving import load_classifier
+        """Open a saved classifier. It needs its own model, or a later starter if that was the starter."""
+        return as_classifier(load_pipeline(Path(path), model)[0])
 
-        return load_classifier(Path(path), model.fingerprint)[0]
+    def _options(self) -> Options:
+        return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
 
-    def _fit_names(self, names: Names, X: Posteriors, y: ArrayLike | None = None) -> Self:
-        """`y` gives some documents' labels, which may include new ones."""
-        if self.label_separator:
-            raise MBayError("Several labels a document can only be learned from examples, not from names.")
-        labels = np.full(len(X), "", dtype=object) if y is None else np.asarray(y, dtype=object)
-        known = (labels != "") & X.placed
-        classes = sorted({*names.labels, *labels[known]})
-        vectors = membership(np.array(names.labels, dtype=object), classes, None).T @ names.vectors
-        anchors = anchors_of(vectors, X[known], membership(labels[known], classes, None))
-        alignment = align_to_names(anchors, X, self.centre, self.self_train, self.seed)
-        self._bar, self.accuracy_ = Bar.of_names(len(classes)), None
-        self._finish(classes, list(names.notes), alignment, X)
-        self._heads = [nearest_class_head(self._alignment, X, self.seed)]
-        return self
-
-    def _finish(self, classes: list[str], notes: list[str], alignment: Alignment, others: Posteriors) -> Self:
-        self.classes_, self.notes_, self._alignment = np.array(classes, dtype=object), notes, alignment
-        self._alignment = self.adapted_to(others)._alignment
+    def _take(self, pipeline: Pipeline) -> Self:
+        vars(self).update(_fitted_attributes(pipeline))
         return self
 
     def _check_fitted(self) -> None:
-        if not hasattr(self, "classes_"):
+        if not hasattr(self, "pipeline_"):
             raise MBayError("This classifier has not been trained. Call `fit` or `fit_names` first.")
 
     def _checked(self, X: Posteriors) -> Posteriors:
         self._check_fitted()
-        X, dim = _as_posteriors(X), len(self._alignment.offsets.centre)
+        X, dim = _as_posteriors(X), self.pipeline_.dim
         if X.shape[1] != dim:
             raise MBayError(f"The classifier knows {dim} dimensions, not {X.shape[1]}. Use its own model.")
         return X
 
-    def _log_scores(self, points: Posteriors) -> Floats:
-        """Log probabilities of aligned, placed documents. With several labels, each one's log odds."""
-        scores = [head.log_probabilities(points, self._alignment) for head in self._heads]
-        return np.stack([s[:, 1] - s[:, 0] for s in scores], axis=1) if self.label_separator else scores[0]
 
-    def _probabilities(self, points: Posteriors) -> Floats:
-        probabilities = np.full((len(points), len(self.classes_)), np.nan)
-        if (placed := points.placed).any():
-            probabilities[placed] = (expit if self.label_separator else np.exp)(
-                self._log_scores(points[placed])
-            )
-        return probabilities
+def as_classifier(pipeline: Pipeline) -> Classifier:
+    classifier = Classifier(**asdict(pipeline.options))
+    vars(classifier).update(_fitted_attributes(pipeline))
+    return classifier
 
-    def _choose(self, probabilities: Floats) -> tuple[Labels, Floats]:
-        """Each document's label or labels, and the probability that this is exactly right."""
-        best, placed = probabilities.argmax(axis=1), ~np.isnan(probabilities[:, 0])
-        if not self.label_separator:
-            return np.where(placed, self.classes_[best], ""), probabilities.max(axis=1)
-        chosen = probabilities >= 0.5
-        chosen[np.arange(len(best)), best] = placed
-        sets, which = np.unique(chosen, axis=0, return_inverse=True)
-        names = np.array([self.label_separator.join(self.classes_[row]) for row in sets], dtype=object)
-        return names[which.ravel()], np.where(chosen, probabilities, 1 - probabilities).prod(axis=1)
 
-    def _judge(self, X: Posteriors) -> tuple[pd.DataFrame, Floats]:
-        """Columns closest, probability and fits; and all the probabilities."""
-        points = self._alignment.apply(X)
-        probabilities = self._probabilities(points)
-        closest, probability = self._choose(probabilities)
-        fits = self._bar.cleared_by(points, self._alignment)
-        fits &= X.mean.any(axis=1)  # a mean of zero has no direction
-        judged = pd.DataFrame({"closest": pd.array(closest, "str"), "probability": probability, "fits": fits})
-        return judged, probabilities
+def _fitted_attributes(pipeline: Pipeline) -> dict[str, object]:
+    return {
+        "pipeline_": pipeline,
+        "classes_": pipeline.classes,
+        "notes_": pipeline.notes,
+        "accuracy_": pipeline.accuracy,
+    }
 
 
 def _as_posteriors(X: Posteriors | ArrayLike) -> Posteriors:

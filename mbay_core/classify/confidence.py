@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 
 from mbay_core.classify.adaptation import Alignment
@@ -16,22 +16,56 @@ from mbay_core.classify.estimators import Estimator, Floats
 from mbay_core.classify.splits import Rows, deal_folds, stratified_sample
 from mbay_core.posteriors import Posteriors, unit
 
-_FOLDS = 4
-_MOST_ROWS = 2000
-# Held-out examples say nothing of what is lost in a language without examples, nor of self-training, which
-# widens the margins of wrong documents too. Both were measured on the benchmark's training rows.
-_ABROAD = 0.1
-_SELF_TRAINING = 0.1
-_UNCHECKED_SHARPNESS = 0.2  # where no label has two examples
-
-# Chosen on the training rows of the benchmark's corpora, to lose few documents that do belong.
-_HIGHEST_SHARE = 0.4
-_EXAMPLES_LOST = 0.02
-_UNSEEN_LANGUAGE = 0.35  # of the examples' resemblance: typical where nothing was seen of a language
-
 SURE, UNSURE, NO_CLASS = "sure", "unsure", "no class"
-# A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
-_SAYS_LITTLE = 0.45
+
+
+@dataclass(frozen=True)
+class ConfidenceSettings:
+    """Chosen on the training rows of the benchmark's corpora."""
+
+    folds: int = 4
+    most_held_out: int = 2000  # examples that are cross-validated
+    unchecked_sharpness: float = 0.2  # where no label has two examples
+    # Held-out examples say nothing of what is lost in a language without examples, nor of self-training,
+    # which widens the margins of wrong documents too. Each takes this share off the sharpness.
+    caution: float = 0.1
+    sure_precision: float = 0.8  # of the held-out examples that are probable enough to earn "sure"
+    sure_margin: float = 2.0  # in standard errors, where low neighbour agreement gives cause for suspicion
+    # A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
+    says_little: float = 0.45
+
+    # The novelty threshold, as a share of the typical resemblance to a class
+    examples_lost: float = 0.02  # it is set so that this share of the examples falls below
+    share_a_name: float = 0.1  # without examples, it grows by this with each class
+    highest_share: float = 0.4
+    unseen_language: float = 0.35  # a new language's typical resemblance, as a share of the examples'
+
+
+CONFIDENCE = ConfidenceSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What a classifier said of examples that it was not trained on."""
+
+    probabilities: np.ndarray  # (examples, classes)
+    targets: Rows
+
+    @property
+    def correct(self) -> NDArray[np.bool_]:
+        return self.probabilities.argmax(axis=1) == self.targets
+
+    def sure_from(self, margin: float) -> float:
+        """The least probability above which enough of these were right, with a `margin` of so many standard
+        errors. Infinite if there is none.
+        """
+        probability = self.probabilities.max(axis=1)
+        order, counts = np.argsort(-probability), np.arange(len(probability)) + 1
+        precision = (self.correct[order].cumsum() + 1) / (counts + 2)  # by Laplace's rule
+        enough = (
+            precision - margin * np.sqrt(precision * (1 - precision) / counts) >= CONFIDENCE.sure_precision
+        )
+        return 0.0 if enough[-1] else float(probability[order][enough].min(initial=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,39 +75,41 @@ class Head:
     method: str
     estimator: Estimator
     sharpness: float | None
+    held_out: HeldOut | None = None
 
     def log_probabilities(self, points: Posteriors, alignment: Alignment) -> Floats:
         scores = self.estimator.log_scores(points)
         if self.sharpness is not None:
-            caution = 1 - _ABROAD * (1 - alignment.familiarity(points.language))
-            caution *= 1 - _SELF_TRAINING * alignment.self_trained(points.language)
+            caution = 1 - CONFIDENCE.caution * (1 - alignment.familiarity(points.language))
+            caution *= 1 - CONFIDENCE.caution * alignment.self_trained(points.language)
             scores *= self.sharpness * caution[:, None]
         return log_softmax(scores, axis=1)
 
 
 def calibrate(
     estimator: Estimator, points: Posteriors, targets: Rows, seed: int
-) -> tuple[float, float | None]:
-    """The sharpness that suits held-out examples best, and their accuracy."""
-    rows = stratified_sample(targets, _MOST_ROWS, seed)
+) -> tuple[float, HeldOut | None]:
+    """The sharpness that suits held-out examples best, and the probabilities that it gives them."""
+    rows = stratified_sample(targets, CONFIDENCE.most_held_out, seed)
     points, targets = points[rows], targets[rows]
     # A label's only example always trains.
-    fold = np.where(np.bincount(targets)[targets] > 1, deal_folds(targets, _FOLDS, seed), -1)
+    fold = np.where(np.bincount(targets)[targets] > 1, deal_folds(targets, CONFIDENCE.folds, seed), -1)
     if (fold < 0).all():
-        return _UNCHECKED_SHARPNESS, None
+        return CONFIDENCE.unchecked_sharpness, None
     scores = np.zeros((len(targets), targets.max() + 1))
     for held in (fold == number for number in set(fold) - {-1}):
         scores[held] = clone(estimator).fit(points[~held], targets[~held]).log_scores(points[held])
     scores, targets = scores[fold >= 0], targets[fold >= 0]
-    return _best_sharpness(scores, targets), float((scores.argmax(axis=1) == targets).mean())
+    sharpness = _best_sharpness(scores, targets)
+    return sharpness, HeldOut(softmax(sharpness * scores, axis=1).astype(np.float32), targets)
 
 
 def _best_sharpness(scores: Floats, targets: Rows) -> float:
     """As in Platt's method, targets are softened: a few examples that all come out right prove little."""
     size, classes = scores.shape
-    doubt = 1 / (size + 2)
-    wanted = np.full(scores.shape, doubt / (classes - 1))
-    wanted[np.arange(size), targets] = 1 - doubt
+    smoothing = 1 / (size + 2)
+    wanted = np.full(scores.shape, smoothing / (classes - 1))
+    wanted[np.arange(size), targets] = 1 - smoothing
 
     def loss(log_sharpness: float) -> float:
         return -(wanted * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum()
@@ -82,29 +118,31 @@ def _best_sharpness(scores: Floats, targets: Rows) -> float:
 
 
 @dataclass(frozen=True)
-class Bar:
+class NoveltyThreshold:
     """A document fits if it has `share` of the resemblance to a class that is typical in its language."""
 
     typical_example: float
     share: float
 
     @classmethod
-    def of_examples(cls, points: np.ndarray, member: NDArray[np.bool_], alignment: Alignment) -> Bar:
-        """Each example is left out of its own class. The more the examples vary, the lower the bar."""
+    def of_examples(
+        cls, points: np.ndarray, member: NDArray[np.bool_], alignment: Alignment
+    ) -> NoveltyThreshold:
+        """Each example is left out of its own class. The more the examples vary, the lower it is."""
         whole = points.astype(np.float64) + alignment.offsets.centre
         sums, own = member.T @ whole, member.argmax(axis=1)
         cosines = unit(whole) @ unit(sums).T
         cosines[np.arange(len(own)), own] = (unit(whole) * unit(sums[own] - whole)).sum(axis=1)
-        low, typical = np.quantile(cosines.max(axis=1), [_EXAMPLES_LOST, 0.5]).clip(1e-9)
-        return cls(float(typical), float(min(low / typical, _HIGHEST_SHARE)))
+        low, typical = np.quantile(cosines.max(axis=1), [CONFIDENCE.examples_lost, 0.5]).clip(1e-9)
+        return cls(float(typical), float(min(low / typical, CONFIDENCE.highest_share)))
 
     @classmethod
-    def of_names(cls, classes: int) -> Bar:
+    def of_names(cls, classes: int) -> NoveltyThreshold:
         """With few classes, a document that belongs can still be far from all of them."""
-        return cls(0.0, min(0.1 * (classes - 1), _HIGHEST_SHARE))
+        return cls(0.0, min(CONFIDENCE.share_a_name * (classes - 1), CONFIDENCE.highest_share))
 
     def cleared_by(self, points: Posteriors, alignment: Alignment) -> NDArray[np.bool_]:
-        unseen = _UNSEEN_LANGUAGE * self.typical_example
+        unseen = CONFIDENCE.unseen_language * self.typical_example
         typical = unseen + (self.typical_example - unseen) * alignment.familiarity(points.language)
         for code, adaptation in alignment.adaptations.items():
             rows = points.language == code
@@ -115,11 +153,11 @@ class Bar:
 def verdicts(
     judged: pd.DataFrame, posteriors: Posteriors, threshold: float, always_label: bool = False
 ) -> pd.DataFrame:
-    """`judged` has the columns closest, probability and fits."""
+    """`judged` has the columns closest, probability, fits and earned."""
     placed = posteriors.placed
     stray = placed & ~judged["fits"].to_numpy()
-    unsure = judged["probability"].to_numpy() < threshold
-    unsure |= (posteriors.mean**2).sum(axis=1) < _SAYS_LITTLE * posteriors.variance.mean(axis=1)
+    unsure = (judged["probability"].to_numpy() < threshold) | ~judged["earned"].to_numpy()
+    unsure |= (posteriors.mean**2).sum(axis=1) < CONFIDENCE.says_little * posteriors.variance.mean(axis=1)
     labelled = ~stray | always_label
     return pd.DataFrame(
         {

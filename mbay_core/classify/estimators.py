@@ -8,6 +8,7 @@ and BiCVM's averaged perceptron use means only.
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -30,19 +31,22 @@ _CHUNK_ROWS = 2048
 
 Uncertainty = Literal["ignore", "predict", "train"]
 
-# Other languages scatter in other directions than the examples do, so S is trusted late and never fully.
-_LEAST_SHRINKAGE = 0.6
-_EXAMPLES_A_DIMENSION = 10
-_LEAST_VARIANCE = 1e-6
 
-_SAMPLES = 32
-_MOST_SAMPLED_ROWS = 200_000
-_MOST_TUNING_ROWS = 2000
-# For points of unit spread, strongest first.
-_PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01)
+@dataclass(frozen=True)
+class EstimatorSettings:
+    # Other languages scatter in other directions than the examples do, so S is trusted late and never fully.
+    least_shrinkage: float = 0.6
+    examples_a_dimension: int = 10  # S would be trusted fully from this many on
+    paper_shrinkage: float = 1e-4  # only so that S can be inverted with fewer examples than dimensions
+    samples: int = 32  # M in equation (8)
+    most_sampled_rows: int = 200_000  # LRU draws fewer samples of each example to stay within this
+    penalties: tuple[float, ...] = (1.0, 0.3, 0.1, 0.03, 0.01)  # LR's, for points of unit spread
+    most_tuning_rows: int = 2000  # examples on which the penalty is chosen
+    batch_rows: int = 64  # of the MLP
+    updates: int = 300  # of the MLP
 
-_BATCH_ROWS = 64
-_UPDATES = 300
+
+ESTIMATORS = EstimatorSettings()
 
 
 class Estimator(ClassifierMixin, BaseEstimator):
@@ -87,7 +91,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
 
 def shrunk_means(points: Floats, weights: Floats) -> Floats:
-    """Class means, each pulled toward their average as far as its few examples leave it in doubt.
+    """Class means, each pulled toward their average the more, the fewer its examples.
 
     A plain mean of two examples is mostly noise, lies far from everything, and so never wins a document.
     `weights` is (documents, classes).
@@ -145,8 +149,8 @@ class GaussianClassifier(Estimator):
         scatter = spread + residuals.T @ residuals / size
         shrinkage = self.shrinkage
         if shrinkage is None:
-            shrinkage = max(_LEAST_SHRINKAGE, 1 - size / (_EXAMPLES_A_DIMENSION * dim))
-        scale = max(np.trace(scatter) / dim, _LEAST_VARIANCE)
+            shrinkage = max(ESTIMATORS.least_shrinkage, 1 - size / (ESTIMATORS.examples_a_dimension * dim))
+        scale = max(np.trace(scatter) / dim, 1e-6)
         self.covariance_ = (1 - shrinkage) * scatter + shrinkage * scale * np.eye(dim)
 
     def _log_scores(self, mean: Floats, variance: Floats) -> Floats:
@@ -198,13 +202,13 @@ class LogisticClassifier(Estimator):
     def _fit(self, mean: Floats, variance: Floats, targets: Rows) -> None:
         random = np.random.default_rng(self.seed)
         # Every document gets the same draws, so its result does not depend on its neighbours.
-        half = random.standard_normal((_SAMPLES // 2, mean.shape[1]))
+        half = random.standard_normal((ESTIMATORS.samples // 2, mean.shape[1]))
         self.noise_ = np.concatenate([half, -half])
         scale = np.sqrt(mean.var(axis=0).sum()) or 1.0
         penalty = _choose_penalty(mean / scale, targets, self.seed) if self.penalty is None else self.penalty
         copies = 1
         if self.uncertainty == "train" and variance.any():
-            copies = int(np.clip(_MOST_SAMPLED_ROWS // len(mean), 1, _SAMPLES))
+            copies = int(np.clip(ESTIMATORS.most_sampled_rows // len(mean), 1, ESTIMATORS.samples))
             noise = random.standard_normal((copies, *mean.shape), dtype=np.float32)
             mean = (mean + np.sqrt(variance) * noise).reshape(-1, mean.shape[1])
         weights, self.bias_ = _regress(mean / scale, np.tile(targets, copies), penalty * copies)
@@ -234,19 +238,19 @@ def _regress(points: Floats, targets: Rows, penalty: float) -> tuple[Floats, Flo
 def _choose_penalty(points: Floats, targets: Rows, seed: int) -> float:
     """The strongest penalty whose held-out loss is within a standard error of the best."""
     if np.bincount(targets).min() < 2:
-        return _PENALTIES[len(_PENALTIES) // 2]
-    rows = stratified_sample(targets, _MOST_TUNING_ROWS, seed)
+        return ESTIMATORS.penalties[len(ESTIMATORS.penalties) // 2]
+    rows = stratified_sample(targets, ESTIMATORS.most_tuning_rows, seed)
     points, targets = points[rows], targets[rows]
     fold = deal_folds(targets, 3, seed)
-    losses = np.empty((len(_PENALTIES), len(targets)))
+    losses = np.empty((len(ESTIMATORS.penalties), len(targets)))
     for held in (fold == number for number in range(3)):
-        for index, penalty in enumerate(_PENALTIES):
+        for index, penalty in enumerate(ESTIMATORS.penalties):
             weights, bias = _regress(points[~held], targets[~held], penalty)
             scores = log_softmax(points[held] @ weights + bias, axis=1)
             losses[index, held] = -scores[np.arange(held.sum()), targets[held]]
     best = losses[losses.mean(axis=1).argmin()]
     good_enough = losses.mean(axis=1) <= best.mean() + best.std() / np.sqrt(len(best))
-    return _PENALTIES[good_enough.argmax()]
+    return ESTIMATORS.penalties[good_enough.argmax()]
 
 
 class PerceptronClassifier(Estimator):
@@ -259,13 +263,13 @@ class PerceptronClassifier(Estimator):
 
     def _fit(self, mean: Floats, variance: Floats, targets: Rows) -> None:
         scale = np.sqrt(mean.var(axis=0).mean()) or 1.0
-        batch = min(_BATCH_ROWS, len(mean))
+        batch = min(ESTIMATORS.batch_rows, len(mean))
         network = MLPClassifier(
             (self.units,),
             alpha=self.penalty,
             batch_size=batch,
             learning_rate_init=0.005,
-            max_iter=max(10, _UPDATES * batch // len(mean)),
+            max_iter=max(10, ESTIMATORS.updates * batch // len(mean)),
             random_state=self.seed,
         )
         with warnings.catch_warnings():

@@ -17,6 +17,8 @@ from mbay_core.posteriors import Posteriors
 
 Labels = NDArray[np.object_]
 
+NO_LABEL = "(none of these)"  # an answer in Review. It is never learned as a class.
+
 _MOST_EXAMPLES = 50_000
 _MOST_CLASSES = 500
 

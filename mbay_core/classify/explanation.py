@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from mbay_core.classify.estimators import Floats
-from mbay_core.posteriors import Posteriors, lengths
+from mbay_core.posteriors import Posteriors
 
 if TYPE_CHECKING:
     from mbay_core.classify.classifier import Classifier
@@ -48,9 +46,9 @@ def explain(
         )
     language = posterior.language[0]
     attribution = model.attribute(text, language, inference)
-    slope = _slope(classifier, posterior, list(classifier.classes_).index(label))
+    slope = classifier.pipeline_.slope(posterior, list(classifier.classes_).index(label))
     spans = pd.DataFrame(attribution.spans, columns=["start", "end"], dtype=np.intp)
-    spans["contribution"] = attribution.shares @ slope / lengths(posterior.mean).item()
+    spans["contribution"] = attribution.shares @ slope
     words = spans.groupby(np.array(attribution.words, dtype=object)).agg(
         start=("start", "first"), end=("end", "first"), contribution=("contribution", "sum")
     )
@@ -60,16 +58,3 @@ def explain(
     foreign = language != reader_language and len(words)
     words["gloss"] = model.lexicon.glosses(list(words.index), language, reader_language) if foreign else ""
     return Explanation(spans, words[["word", "contribution", "gloss"]].reset_index(drop=True))
-
-
-def _slope(classifier: Classifier, posterior: Posteriors, index: int) -> Floats:
-    """Of the log odds of one class against the rest. Finite differences serve every classifier alike."""
-    step, dim = 0.01, posterior.shape[1]
-    point = classifier._alignment.centred(posterior)[np.zeros(dim + 1, dtype=np.intp)]
-    moved = replace(point, mean=point.mean + step * np.eye(dim + 1, dim, dtype=np.float32))
-    scores = classifier._log_scores(classifier._alignment.adapt(moved))
-    lead = scores[:, index]
-    if not classifier.label_separator:
-        rivals = np.delete(scores, index, axis=1)
-        lead = lead - rivals @ softmax(rivals[-1])
-    return (lead[:-1] - lead[-1]) / step

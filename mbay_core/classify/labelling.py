@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from mbay_core.classify.classifier import Classifier
+from mbay_core.classify.classifier import Classifier, as_classifier
 from mbay_core.classify.confidence import verdicts
-from mbay_core.classify.examples import Labels, distinct_labels, split_labels
+from mbay_core.classify.examples import NO_LABEL, Labels, distinct_labels, listed, split_labels
 from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD
-from mbay_core.classify.names import Names
-from mbay_core.classify.saving import classifier_bundle, classifier_from
+from mbay_core.classify.names import Names, name_vectors, parse_names
+from mbay_core.classify.pipeline import Options, Pipeline
+from mbay_core.classify.saving import pipeline_bundle, pipeline_from
+from mbay_core.classify.shares import Shares, estimate_shares
 from mbay_core.classify.splits import Rows
 from mbay_core.corpus.corpus import label_key
-from mbay_core.errors import Progress, silent
+from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.posteriors import Posteriors
 from mbay_core.storage import Bundle, check_version
+
+if TYPE_CHECKING:
+    from mbay_core.model.base import Model
 
 _VERSION = 1
 _CHUNK_ROWS = 5000
 # After a correction only the head of the review queue is classified again, so that the next comes at once.
 _REFRESHED_AT_ONCE = 3000
+_LEAST_ANSWERS = 3  # for a new label to be learned: from fewer, it would take documents that are merely odd
 
 
 @dataclass(frozen=True)
@@ -35,11 +46,8 @@ class Recipe:
     self_train: bool = True
     label_separator: str | None = None
     threshold: float = DEFAULT_THRESHOLD
-
-    @property
-    def scheme(self) -> str:
-        """Which set of labels this is, so that corrections made for another do not add stray classes."""
-        return f"column {self.detail}" if self.origin == "column" else self.origin
+    languages: Sequence[str] = ()  # chosen for the examples, or the one of the names; empty if not chosen
+    every_split: bool = False  # rows that a split column holds out are examples too
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +57,11 @@ class Labelling:
     recipe: Recipe
     examples: pd.Series  # label by row
     names: Names | None
-    corrections: pd.DataFrame  # row, label, scheme; oldest first
+    # Row, label, scheme and sampled; oldest first. A sampled answer is kept from training, to measure with.
+    corrections: pd.DataFrame
     classifier: Classifier = field(default_factory=Classifier)
-    judged: pd.DataFrame = field(default_factory=pd.DataFrame)  # closest, probability, fits, current
+    judged: pd.DataFrame = field(default_factory=pd.DataFrame)  # as `Pipeline.judge` gives it, and current
+    renames: dict[str, str] = field(default_factory=dict)  # by the key of an example's label, or of a name
 
     @classmethod
     def start(
@@ -64,28 +74,75 @@ class Labelling:
     ) -> Labelling:
         """Train from examples or from names, keeping the `earlier` corrections."""
         examples = pd.Series(dtype="str") if examples is None else examples[examples.str.strip() != ""]
-        corrections = _corrections([], "", "") if earlier is None else earlier.corrections
-        return cls(recipe, examples, names, corrections)._retrained(posteriors)
+        started = cls(
+            recipe, examples, names, _corrections([], "", "") if earlier is None else earlier.corrections
+        )
+        if earlier and earlier.scheme == started.scheme:
+            started = replace(started, renames=earlier.renames)
+        return started._retrained(posteriors)
+
+    @cached_property
+    def scheme(self) -> str:
+        """Which codebook this is, so that answers given for another do not add stray labels."""
+        if self.recipe.origin == "column":
+            return f"column {self.recipe.detail}"
+        keys = "\n".join(sorted(map(label_key, self._source_labels)))
+        return f"{self.recipe.origin} {hashlib.sha256(keys.encode()).hexdigest()[:16]}"
 
     @property
     def corrected(self) -> pd.Series:
-        """Label by row, for the corrections that apply to this recipe, oldest first."""
-        separator = self.recipe.label_separator
-        known = self.names.labels if self.names else distinct_labels(self.examples.unique(), separator)
-        keys = set(map(label_key, known))
-        shared = [
-            keys.issuperset(map(label_key, split_labels(c, separator))) for c in self.corrections["label"]
-        ]
-        rows = self.corrections[np.array(shared, bool) | (self.corrections["scheme"] == self.recipe.scheme)]
-        return rows.drop_duplicates("row", keep="last").set_index("row")["label"]
+        """Label by row, for the answers that apply to this codebook, oldest first."""
+        return self._answers["label"]
 
-    def correct(self, row: int, label: str, posteriors: Posteriors) -> Labelling:
-        corrections = pd.concat([self.corrections, _corrections([row], label, self.recipe.scheme)])
-        return replace(self, corrections=corrections)._retrained(posteriors)._head_refreshed(posteriors)
+    @property
+    def given(self) -> pd.Series:
+        """Label by row, for the examples whose labels are the user's own."""
+        return self._renamed(self.examples) if self.recipe.origin == "column" else self.examples[:0]
+
+    @property
+    def labels(self) -> list[str]:
+        """The classifier's, and those that too few answers have used for it to learn them."""
+        answered = distinct_labels(self.corrected.to_numpy(), self.recipe.label_separator)
+        spelling = {label_key(name): name for name in [*answered, *self.classifier.classes_]}
+        return sorted(set(spelling.values()) - {NO_LABEL})
+
+    def correct(self, row: int, label: str, posteriors: Posteriors, sampled: bool = False) -> Labelling:
+        answer = _corrections([row], label, self.scheme, sampled)
+        return self._with_corrections(pd.concat([self.corrections, answer]), posteriors)
 
     def take_back(self, row: int, posteriors: Posteriors) -> Labelling:
-        corrections = self.corrections[self.corrections["row"] != row]
-        return replace(self, corrections=corrections)._retrained(posteriors)._head_refreshed(posteriors)
+        return self._with_corrections(self.corrections[self.corrections["row"] != row], posteriors)
+
+    def without_answers(self, posteriors: Posteriors) -> Labelling:
+        return self._with_corrections(self.corrections[~self._applying], posteriors)
+
+    def renamed(self, old: str, new: str, posteriors: Posteriors) -> Labelling:
+        """With the name of another label, the two are merged."""
+        separator = self.recipe.label_separator
+        others = {label_key(name): name for name in self.labels if name != old}
+        new = others.get(label_key(new), new.strip())
+        if not new or new == NO_LABEL or (separator and separator in new):
+            raise MBayError(f'"{new}" cannot be the name of a label. Choose another.')
+        present = {label_key(name): self.renames.get(label_key(name), name) for name in self._source_labels}
+        renames = self.renames | {
+            key: new for key, name in present.items() if label_key(name) == label_key(old)
+        }
+        answers = self.corrections["label"]
+        changed = _renamed(answers, {label_key(old): new}, separator)
+        corrections = self.corrections.assign(
+            label=answers.mask(self._applying, changed.to_numpy()),
+            scheme=self.corrections["scheme"].mask(self._applying, self.scheme),
+        )
+        renamed = replace(self, renames=renames, corrections=corrections)
+        return renamed._retrained(posteriors).up_to_date(posteriors)
+
+    def with_model(self, model: Model, posteriors: Posteriors, progress: Progress = silent) -> Labelling:
+        """Trained again on the same documents as `model` places them."""
+        recipe, names = self.recipe, None
+        if self.names:
+            names = name_vectors(model, parse_names(recipe.detail), next(iter(recipe.languages), None))
+        moved = replace(self, names=names, judged=pd.DataFrame())
+        return moved._retrained(posteriors).up_to_date(posteriors, progress)
 
     def with_threshold(self, threshold: float) -> Labelling:
         return replace(self, recipe=replace(self.recipe, threshold=threshold))
@@ -110,13 +167,42 @@ class Labelling:
     def queue(self) -> Rows:
         """Rows to review: those without a given label first, and among them the least certain."""
         probability = self.judged["probability"].to_numpy()
-        given = self.judged.index.isin(self.examples.index) & (self.recipe.origin == "column")
-        order = np.lexsort((probability, given))
+        order = np.lexsort((probability, self.judged.index.isin(self.given.index)))
         return order[~np.isnan(probability[order]) & ~np.isin(order, self.corrected.index)]
 
+    def random_sample(self, among: NDArray[np.bool_]) -> tuple[Rows, Rows]:
+        """The rows checked so far, and those to check next, in one fixed shuffle of the unlabelled rows.
+
+        Only the unbroken run of answers at its start is a random sample. That stays true under filters, and
+        when added documents are shuffled in.
+        """
+        order = np.argsort(np.random.default_rng(1).random(len(self.judged)))
+        sampled = self._answers["sampled"]
+        order = order[among[order] & self.judged["probability"].notna().to_numpy()[order]]
+        order = order[~np.isin(order, self.given.index) & ~np.isin(order, sampled.index[~sampled])]
+        answered = np.isin(order, sampled.index)
+        return order[np.logical_and.accumulate(answered)], order[~answered]
+
+    def shares(self, posteriors: Posteriors, among: NDArray[np.bool_]) -> Shares:
+        """Of the documents in the mask `among`."""
+        checked = np.zeros(len(posteriors), dtype=bool)
+        checked[self.random_sample(among)[0]] = True
+        spelling = {label_key(name): name for name in self.labels}
+        layers = (
+            _renamed(own, spelling, self.recipe.label_separator) for own in (self.given, self.corrected)
+        )
+        return estimate_shares(
+            self.classifier.pipeline_,
+            posteriors if among.all() else posteriors[among],
+            _by_row(len(posteriors), *layers)[among],
+            checked[among],
+            true_examples=self.recipe.origin == "column",
+        )
+
     def to_bundle(self) -> Bundle:
-        bundle = classifier_bundle(self.classifier)
+        bundle = pipeline_bundle(self.classifier.pipeline_)
         meta = {"version": _VERSION, "recipe": asdict(self.recipe), "classifier": bundle.meta}
+        meta["renames"] = self.renames
         arrays = dict(bundle.arrays)
         if self.names:
             meta["names"], arrays["names"] = list(self.names.labels), self.names.vectors
@@ -129,30 +215,78 @@ class Labelling:
     def from_bundle(cls, bundle: Bundle) -> Labelling:
         check_version(bundle.meta["version"], _VERSION, "This project", "classifier")
         meta, tables = bundle.meta, bundle.tables
-        return cls(
-            Recipe(**meta["recipe"]),
+        judged, corrections = tables["judged"], tables["corrections"]
+        opened = cls(
+            Recipe(**meta["recipe"] | {"languages": tuple(meta["recipe"].get("languages", ()))}),
             tables["examples"].set_index("row")["label"],
             Names(tuple(meta["names"]), bundle.arrays["names"]) if "names" in meta else None,
-            tables["corrections"],
-            classifier_from(Bundle(meta["classifier"], bundle.arrays)),
-            tables["judged"],
+            corrections.assign(sampled=corrections.get("sampled", False)),
+            as_classifier(pipeline_from(Bundle(meta["classifier"], bundle.arrays))),
+            judged.assign(earned=judged.get("earned", True)),
+            meta.get("renames", {}),
         )
+        # The first release had one scheme for all label names, and one for all topics.
+        schemes = corrections["scheme"].replace(opened.recipe.origin, opened.scheme)
+        return replace(opened, corrections=opened.corrections.assign(scheme=schemes))
+
+    @cached_property
+    def _source_labels(self) -> Sequence[str]:
+        separator = self.recipe.label_separator
+        return self.names.labels if self.names else distinct_labels(self.examples.unique(), separator)
+
+    @cached_property
+    def _codebook(self) -> set[str]:
+        """The keys of the labels that the examples or names bring."""
+        return {label_key(self.renames.get(label_key(name), name)) for name in self._source_labels}
+
+    @cached_property
+    def _applying(self) -> NDArray[np.bool_]:
+        """Which corrections were made for this codebook, or use only labels that it has."""
+        shared = [not self._new_labels(cell) for cell in self.corrections["label"]]
+        return np.array(shared, bool) | (self.corrections["scheme"] == self.scheme).to_numpy()
+
+    @cached_property
+    def _answers(self) -> pd.DataFrame:
+        return self.corrections[self._applying].drop_duplicates("row", keep="last").set_index("row")
+
+    @cached_property
+    def _taught(self) -> pd.Series:
+        """The answers that the classifier may learn from."""
+        return self.corrected[~self._answers["sampled"]]
+
+    def _new_labels(self, cell: str) -> list[str]:
+        names = split_labels(cell, self.recipe.label_separator)
+        return [name for name in names if label_key(name) not in self._codebook]
+
+    def _renamed(self, labels: pd.Series) -> pd.Series:
+        return _renamed(labels, self.renames, self.recipe.label_separator)
+
+    def _with_corrections(self, corrections: pd.DataFrame, posteriors: Posteriors) -> Labelling:
+        changed = replace(self, corrections=corrections)
+        if changed._taught.equals(self._taught):
+            return changed
+        return changed._retrained(posteriors)._head_refreshed(posteriors)
 
     def _retrained(self, posteriors: Posteriors) -> Labelling:
-        recipe = self.recipe
-        labels = _by_row(len(posteriors), self.examples, self.corrected)
-        classifier = Classifier(
-            recipe.method,
-            centre=recipe.centre,
-            self_train=recipe.self_train,
-            label_separator=recipe.label_separator,
-        )
+        recipe, separator = self.recipe, self.recipe.label_separator
+        uses = Counter(name for cell in self._taught for name in self._new_labels(cell))
+        waiting = sorted(name for name, count in uses.items() if count < _LEAST_ANSWERS and name != NO_LABEL)
+        taught = _renamed(self._taught, dict.fromkeys(map(label_key, [*waiting, NO_LABEL]), ""), separator)
+        labels = _by_row(len(posteriors), self._renamed(self.examples), taught)
+        options = Options(recipe.method, recipe.centre, recipe.self_train, label_separator=separator)
         if self.names:
-            classifier._fit_names(self.names, posteriors, labels)
+            present = tuple(self.renames.get(label_key(name), name) for name in self.names.labels)
+            if len(set(present)) < 2:
+                raise MBayError("A classifier needs at least two labels.")
+            pipeline = Pipeline.from_names(options, replace(self.names, labels=present), posteriors, labels)
         else:
-            classifier.fit(posteriors, labels)
+            pipeline = Pipeline.from_examples(options, posteriors, labels)
+        if waiting:
+            pipeline.notes.append(
+                f"A new label is learned from {_LEAST_ANSWERS} answers on. Too few have {listed(waiting)}."
+            )
         judged = self.judged.assign(current=False) if len(self.judged) else _unjudged(len(posteriors))
-        return replace(self, classifier=classifier, judged=judged)
+        return replace(self, classifier=as_classifier(pipeline), judged=judged)
 
     def _head_refreshed(self, posteriors: Posteriors) -> Labelling:
         if len(self.judged) <= _REFRESHED_AT_ONCE:
@@ -164,17 +298,31 @@ class Labelling:
         for start in range(0, len(rows), _CHUNK_ROWS):
             progress("Classifying", start, len(rows))
             chunk = rows[start : start + _CHUNK_ROWS]
-            parts.append(self.classifier._judge(posteriors[chunk])[0].set_axis(chunk).assign(current=True))
+            parts.append(
+                self.classifier.pipeline_.judge(posteriors[chunk])[0].set_axis(chunk).assign(current=True)
+            )
         return replace(self, judged=pd.concat(parts).sort_index().reset_index(drop=True))
 
 
-def _corrections(rows: list[int], label: str, scheme: str) -> pd.DataFrame:
+def _corrections(rows: list[int], label: str, scheme: str, sampled: bool = False) -> pd.DataFrame:
     table = pd.DataFrame({"row": np.array(rows, dtype=np.int64), "label": label, "scheme": scheme})
-    return table.astype({"label": "str", "scheme": "str"})
+    return table.astype({"label": "str", "scheme": "str"}).assign(sampled=sampled)
+
+
+def _renamed(labels: pd.Series, renames: dict[str, str], separator: str | None) -> pd.Series:
+    """`renames` is by label key. A label that is renamed to "" is dropped."""
+    if not renames:
+        return labels
+
+    def rename(cell: str) -> str:
+        names = {renames.get(label_key(name), name) for name in split_labels(cell, separator)}
+        return (separator or "").join(sorted(names - {""}))
+
+    return labels.map({cell: rename(cell) for cell in labels.unique()}).astype("str")
 
 
 def _unjudged(size: int) -> pd.DataFrame:
-    columns = {"closest": "", "probability": np.nan, "fits": True, "current": False}
+    columns = {"closest": "", "probability": np.nan, "fits": True, "earned": True, "current": False}
     return pd.DataFrame(columns, index=pd.RangeIndex(size))
 
 

@@ -15,6 +15,7 @@ DEFAULT_METHOD = "GLC"
 DEFAULT_THRESHOLD = 0.6  # below this probability a document is "unsure"
 # Each classifier that uses variances, and its twin that does not.
 WITHOUT_UNCERTAINTY = {"GLCU": "GLC", "GLCU-P": "GLC", "LRU": "LR", "LRU-P": "LR"}
+IN_PAPER = " (paper)"  # after a classifier's name in results: it ran in the paper's setting
 
 
 def method_name(spelling: str) -> str:
@@ -24,8 +25,9 @@ def method_name(spelling: str) -> str:
     return name
 
 
-def make_estimator(method: str, seed: int = 0) -> Estimator:
+def make_estimator(method: str, seed: int = 0, paper: bool = False) -> Estimator:
     from mbay_core.classify.estimators import (
+        ESTIMATORS,
         AveragedPerceptron,
         GaussianClassifier,
         LogisticClassifier,
@@ -39,7 +41,7 @@ def make_estimator(method: str, seed: int = 0) -> Estimator:
         return PerceptronClassifier(seed=seed)
     uncertainty: Uncertainty = "predict" if name.endswith("U-P") else "train" if "U" in name else "ignore"
     return (
-        GaussianClassifier(uncertainty)
+        GaussianClassifier(uncertainty, ESTIMATORS.paper_shrinkage if paper else None)
         if name.startswith("GLC")
         else LogisticClassifier(uncertainty, seed=seed)
     )

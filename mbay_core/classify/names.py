@@ -1,4 +1,4 @@
-"""Classes from their names or a few keywords, grown with the help of the documents to classify."""
+"""Classes from their names or a few keywords, sharpened by the topics of the documents to classify."""
 
 from __future__ import annotations
 
@@ -9,35 +9,55 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 
-from mbay_core.classify.adaptation import Alignment, Landmarks, find_directions, sample_languages, trust_in
+from mbay_core.classify.adaptation import Alignment, Prototypes
 from mbay_core.classify.confidence import Head
 from mbay_core.classify.estimators import Floats, GaussianClassifier
 from mbay_core.classify.examples import listed
 from mbay_core.corpus.corpus import label_key
 from mbay_core.errors import MBayError
+from mbay_core.geometry.kmeans import cluster_from, denoise, distinct, nearest, sample, sums
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.model.base import reads
 from mbay_core.model.language_guess import query_language
-from mbay_core.posteriors import Posteriors, placed_languages, unit
+from mbay_core.posteriors import Posteriors, unit
 from mbay_core.text.languages import language_code, language_name
 from mbay_core.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-    from mbay_core.model.lexicon import Lexicon
 
 
 _COMMAS = "[,，、،]"
 
-# There are no examples to measure these on. They are typical of the benchmark's training rows.
-_REACH = 0.25  # the distance of a class mean from the centre
-_SHARPNESS = 0.26
-_STARTER_DIM = 128
-_SPREAD = 2.1  # the standard deviation of a document's scores, once sharpened
-_ENOUGH_FOR_SPREAD = 20
 
-_NAME_WEIGHT = 8  # a name counts as this many labelled documents
+@dataclass(frozen=True)
+class NameSettings:
+    """There are no examples to measure these on. They suit the benchmark's training rows."""
+
+    reach: float = 0.25  # the distance of a class mean from the centre
+    name_weight: float = 2.0  # a name counts as this many labelled documents
+    topics_a_label: int = 3
+    topics: tuple[int, int] = (8, 100)  # fewest and most
+    least_topic: int = 5  # documents a topic, on average
+    most_documents: int = 3000  # that are clustered
+    runs: int = 2  # of the clustering, whose results are averaged
+    sharpness: float = 15.0  # on the cosines, when a topic is shared among the labels
+    prior_documents: int = 10  # the direction of a class's topics is halved if they have this many documents
+    # A topic is uncovered if its cosine to the nearest class is below this share of the upper quartile.
+    covered: float = 0.45
+    most_self_trained: int = 10  # of more names, some are so alike that self-training mixes them up
+    # The expected accuracy is the neighbour agreement plus this, less that for each doubling of the labels.
+    accuracy_offset: float = 0.13
+    accuracy_slope: float = 0.04
+    sharpnesses: tuple[float, float] = (1.0, 150.0)  # least and most factor on the scores
+    unchecked_sharpness: float = 25.0  # with too few documents to fit it
+
+
+NAMING = NameSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +91,7 @@ def name_vectors(
     """Place each label's name and keywords as a short document."""
     texts = _descriptions(labels)
     if language is None:
-        code = _likeliest_language(model, list(texts.values()))
+        code = _likeliest_language(model, " ".join(texts.values()))
     elif not reads(model, code := language_code(language) or language):
         raise MBayError(f'The model lacks the language "{language}". It has: {", ".join(model.languages)}.')
     vectors, notes = [], []
@@ -80,12 +100,12 @@ def name_vectors(
     for name, text in texts.items():
         own = code
         if language is None and not _knows_some(model, text, code):
-            own = _likeliest_language(model, [text], code)
+            own = _likeliest_language(model, text, code)
         placed = model.infer([text], own)
         if not placed.placed[0] or not placed.mean.any():
             raise MBayError(
-                f'The model knows no telling word of "{text}" in {language_name(own)}. Use a commoner name, '
-                f'or add keywords: "{name}: word word".'
+                f'The model knows no informative word of "{text}" in {language_name(own)}. Use a commoner '
+                f'name, or add keywords: "{name}: word word".'
             )
         if own != code:
             notes.append(f'"{name}" was read as {language_name(own)}.')
@@ -110,73 +130,81 @@ def _descriptions(labels: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[s
     return {label: " ".join(words[label]).replace("_", " ") for label in sorted(words)}
 
 
-def _likeliest_language(model: Model, texts: list[str], first: str = "en") -> str:
-    """A few words are too little for language detection, so the vocabularies decide."""
-    if (lexicon := model.lexicon) is None:
-        code = query_language(model, " ".join(texts), first)
-        return code if code and reads(model, code) else (model.languages or (first,))[0]
-    if first in model.languages:
-        known, total, _ = _evidence(lexicon, texts, first)
-        if known == total:
-            return first
-
-    def rank(code: str) -> tuple[int, bool, float]:
-        known, _, log_frequency = _evidence(lexicon, texts, code)
-        return known, code == first, log_frequency
-
-    return max(model.languages, key=rank)
+def _likeliest_language(model: Model, text: str, preferred: str = "en") -> str:
+    code = query_language(model, text, preferred)
+    return code if code and reads(model, code) else (model.languages or (preferred,))[0]
 
 
 def _knows_some(model: Model, text: str, code: str) -> bool:
     if model.lexicon:
-        return _evidence(model.lexicon, [text], code)[0] > 0
+        return model.lexicon.counts([text], code, known_only=True).matrix.nnz > 0
     return bool(model.infer([text], code).placed[0])
-
-
-def _evidence(lexicon: Lexicon, texts: list[str], code: str) -> tuple[int, int, float]:
-    """How many words the language knows, of how many, and the sum of their log frequencies."""
-    counts = lexicon.counts(texts, code, known_only=True)
-    log_frequency = float((counts.matrix @ lexicon[code].bias).sum())
-    return round(counts.matrix.sum()), int(counts.tokens.sum()), log_frequency
 
 
 def anchors_of(names: Floats, examples: Posteriors, member: np.ndarray) -> Floats:
     """Each class's name, together with any examples of it. A class added later has zeros for a name."""
-    anchors = unit(_NAME_WEIGHT * _REACH * names + member.T @ unit(examples.mean))
-    return _REACH * unit(anchors - anchors.mean(axis=0))
+    anchors = unit(NAMING.name_weight * names + member.T @ unit(examples.mean))
+    return NAMING.reach * unit(anchors - anchors.mean(axis=0))
 
 
 def align_to_names(
-    anchors: Floats, documents: Posteriors, centre: bool, self_train: bool, seed: int
-) -> Alignment:
-    """The classes' directions are found in all languages together; each language is adapted to them later."""
+    anchors: Floats, documents: Posteriors, centre: bool, sharpen: bool, seed: int
+) -> tuple[Alignment, float | None]:
+    """The classes, found in all languages together, and the neighbour agreement of the bare names."""
     classes, dim = anchors.shape
     none = LanguageOffsets(np.zeros(dim, np.float32), (), np.zeros((0, dim), np.float32))
     # Without examples nothing is known of the classes' spread, so it is taken to be the widest.
-    alignment = Alignment(none, Landmarks(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0])), {})
-    sample = documents[sample_languages(placed_languages(documents), seed)]
-    if not self_train or len(sample) < 2:
-        return alignment
-    points = (
-        (alignment.adapted_to(sample, False, seed) if centre else alignment)
-        .apply(sample)
-        .mean.astype(np.float64)
+    prototypes = Prototypes(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0]))
+    alignment = Alignment(none, prototypes, {})
+    centred = alignment.adapted_to(documents, False, seed)
+    if sharpen and centred.agreement is not None:
+        rows = sample(np.flatnonzero(documents.placed), NAMING.most_documents, seed)
+        points = (centred if centre else alignment).apply(documents[rows]).mean
+        means = _sharpened(anchors, points, seed)
+        alignment = replace(alignment, prototypes=replace(prototypes, means=means))
+    return alignment, centred.agreement
+
+
+def _sharpened(anchors: Floats, points: np.ndarray, seed: int) -> Floats:
+    """Each class moves toward the topics that are nearest to it. A topic's centre is far less noisy than a
+    document, and one that no name covers pulls no class.
+    """
+    directions = unit(points)
+    count = min(
+        np.clip(NAMING.topics_a_label * len(anchors), *NAMING.topics), len(points) // NAMING.least_topic
     )
-    means = find_directions(points, alignment.landmarks, trust_in(points, alignment.landmarks))
-    return replace(alignment, landmarks=replace(alignment.landmarks, means=means))
+    start, totals, sizes = denoise(directions), np.zeros_like(anchors), np.zeros(len(anchors))
+    for run in range(NAMING.runs):
+        centres = cluster_from(directions, start, min(count, distinct(directions)), seed + run, starts=1)
+        topic = nearest(directions, centres)
+        weights = softmax(NAMING.sharpness * centres @ unit(anchors).T, axis=1)
+        weights *= covered(centres, anchors)[:, None] / NAMING.runs
+        totals += weights.T @ sums(points, topic, len(centres))
+        sizes += weights.T @ np.bincount(topic, minlength=len(centres))
+    return NAMING.reach * unit(anchors + totals / (sizes + NAMING.prior_documents)[:, None])
 
 
-def nearest_class_head(alignment: Alignment, documents: Posteriors, seed: int) -> Head:
-    means = alignment.landmarks.means
+def covered(centres: np.ndarray, classes: Floats) -> NDArray[np.bool_]:
+    """Which of the topics with these centres lie near enough to some class."""
+    cosines = (unit(centres) @ unit(classes).T).max(axis=1)
+    return cosines >= NAMING.covered * np.quantile(cosines, 0.75)
+
+
+def nearest_class_head(alignment: Alignment, documents: Posteriors, agreement: float | None) -> Head:
+    """Its sharpness makes the documents' probabilities average the accuracy that `agreement` suggests."""
+    means = alignment.prototypes.means
     classes, dim = means.shape
     estimator = GaussianClassifier("ignore")
     estimator.classes_, estimator.priors_ = np.arange(classes), np.full(classes, 1 / classes)
-    estimator.means_, estimator.covariance_ = means, np.eye(dim) / dim
-    sample = documents[sample_languages(placed_languages(documents), seed)]
-    if sample.variance.any():
-        return Head("GLC", estimator, _SHARPNESS)
-    # Other encoders spread documents more or less widely, so their scores are brought to MBay's spread.
-    if len(sample) < _ENOUGH_FOR_SPREAD:
-        return Head("GLC", estimator, _SHARPNESS * _STARTER_DIM / dim)
-    spread = estimator.log_scores(alignment.apply(sample)).std(axis=1).mean()
-    return Head("GLC", estimator, float(_SPREAD / max(spread, 1e-6)))
+    estimator.means_, estimator.covariance_ = means, np.eye(dim)
+    if agreement is None:
+        return Head("GLC", estimator, NAMING.unchecked_sharpness)
+    points = alignment.apply(documents)
+    scores = Head("GLC", estimator, 1.0).log_probabilities(points, alignment)
+    accuracy = min(agreement + NAMING.accuracy_offset - NAMING.accuracy_slope * np.log2(classes), 0.95)
+
+    def miss(log_sharpness: float) -> float:
+        return abs(softmax(np.exp(log_sharpness) * scores, axis=1).max(axis=1).mean() - accuracy)
+
+    bounds = np.log(NAMING.sharpnesses)
+    return Head("GLC", estimator, float(np.exp(minimize_scalar(miss, bounds=bounds, method="bounded").x)))

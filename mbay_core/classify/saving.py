@@ -6,16 +6,20 @@ import shutil
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mbay_core.classify.adaptation import Adaptation, Alignment, Landmarks
-from mbay_core.classify.classifier import Classifier
-from mbay_core.classify.confidence import Bar, Head
+from mbay_core.classify.adaptation import Adaptation, Alignment, Prototypes
+from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold
 from mbay_core.classify.methods import make_estimator
+from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.storage import Bundle, Store
+
+if TYPE_CHECKING:
+    from mbay_core.model.base import Model
 
 FORMAT_VERSION = 1
 
@@ -24,84 +28,107 @@ def classifier_store(folder: Path) -> Store:
     return Store(folder, "classifier", FORMAT_VERSION)
 
 
-def save_classifier(classifier: Classifier, folder: Path, fingerprint: str, inference: str) -> None:
+def save_pipeline(pipeline: Pipeline, folder: Path, fingerprint: str, inference: str) -> None:
     store = classifier_store(folder)
     store.check_writable()
-    entry = store.put_bundle("classifier", classifier_bundle(classifier))
+    entry = store.put_bundle("classifier", pipeline_bundle(pipeline))
     store.commit({"model": fingerprint, "inference": inference, "classifier": entry})
 
 
-def load_classifier(folder: Path, fingerprint: str) -> tuple[Classifier, str]:
+def load_pipeline(folder: Path, model: Model) -> tuple[Pipeline, str]:
     """The classifier, and the inference that it was trained with."""
-    store = classifier_store(folder)
+    store, fingerprint = classifier_store(folder), model.fingerprint
     manifest = store.read_manifest()
     try:
-        if manifest["model"] != fingerprint:
+        projection = None if manifest["model"] == fingerprint else model.map_to(manifest["model"])
+        if manifest["model"] != fingerprint and projection is None:
             raise MBayError(
                 f"The classifier in {folder} belongs to another model ({manifest['model'][:12]}, not "
                 f"{fingerprint[:12]}). Give that model with --model, or train the classifier again."
             )
-        return classifier_from(store.get_bundle(manifest["classifier"])), manifest["inference"]
+        pipeline = pipeline_from(store.get_bundle(manifest["classifier"]))
+        return pipeline if projection is None else pipeline.behind(projection.astype(np.float32)), manifest[
+            "inference"
+        ]
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         raise store.damaged("its manifest is incomplete") from error
 
 
-def zipped_classifier(classifier: Classifier, fingerprint: str, inference: str) -> bytes:
+def zipped_classifier(pipeline: Pipeline, fingerprint: str, inference: str) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "classifier")
-        save_classifier(classifier, folder, fingerprint, inference)
+        save_pipeline(pipeline, folder, fingerprint, inference)
         return Path(shutil.make_archive(str(folder), "zip", scratch, folder.name)).read_bytes()
 
 
-def classifier_bundle(classifier: Classifier) -> Bundle:
-    alignment = classifier._alignment
+def pipeline_bundle(pipeline: Pipeline) -> Bundle:
+    alignment = pipeline.alignment
     arrays: dict[str, np.ndarray] = {
         "centre": alignment.offsets.centre,
         "offsets": alignment.offsets.offsets,
-        "means": alignment.landmarks.means,
-        "shares": alignment.landmarks.shares,
-        "spread": alignment.landmarks.spread,
+        "means": alignment.prototypes.means,
+        "shares": alignment.prototypes.shares,
+        "spread": alignment.prototypes.spread,
     }
+    if pipeline.projection is not None:
+        arrays["projection"] = pipeline.projection
     for index, adaptation in enumerate(alignment.adaptations.values()):
         arrays |= {f"shift.{index}": adaptation.shift, f"turn.{index}": adaptation.turn}
-    for index, head in enumerate(classifier._heads):
+    for index, head in enumerate(pipeline.heads):
         arrays |= {f"{name}.{index}": getattr(head.estimator, name) for name in head.estimator.learned}
+        if head.held_out:
+            arrays[f"held_out.{index}"] = head.held_out.probabilities
+            arrays[f"held_out_targets.{index}"] = head.held_out.targets
     meta = {
-        "settings": classifier.get_params(),
-        "classes": list(classifier.classes_),
-        "notes": classifier.notes_,
-        "accuracy": classifier.accuracy_,
+        "settings": asdict(pipeline.options),
+        "classes": list(pipeline.classes),
+        "notes": pipeline.notes,
+        "accuracy": pipeline.accuracy,
+        "named": pipeline.named,
+        "name_agreement": pipeline.name_agreement,
+        "agreement": alignment.agreement,
         "variance_scale": alignment.variance_scale,
-        "bar": asdict(classifier._bar),
+        "bar": asdict(pipeline.novelty),
         "examples": [[code, alignment.examples[code]] for code in alignment.offsets.languages],
         "adapted": [[code, a.documents, a.trust, a.resemblance] for code, a in alignment.adaptations.items()],
-        "heads": [{"method": head.method, "sharpness": head.sharpness} for head in classifier._heads],
+        "heads": [{"method": head.method, "sharpness": head.sharpness} for head in pipeline.heads],
     }
     return Bundle(meta, arrays)
 
 
-def classifier_from(bundle: Bundle) -> Classifier:
+def pipeline_from(bundle: Bundle) -> Pipeline:
+    """What the first release did not store may be absent."""
     meta, arrays = bundle.meta, bundle.arrays
-    classifier = Classifier(**meta["settings"])
-    classifier.classes_ = np.array(meta["classes"], dtype=object)
-    classifier.notes_, classifier.accuracy_ = meta["notes"], meta["accuracy"]
-    classifier._bar = Bar(**meta["bar"])
-    examples = dict(meta["examples"])
-    classifier._alignment = Alignment(
+    options, examples = Options(**meta["settings"]), dict(meta["examples"])
+    alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
-        Landmarks(arrays["means"], arrays["shares"], arrays["spread"]),
+        Prototypes(arrays["means"], arrays["shares"], arrays["spread"]),
         examples,
         meta["variance_scale"],
         {
             code: Adaptation(documents, trust, resemblance, arrays[f"shift.{index}"], arrays[f"turn.{index}"])
             for index, (code, documents, trust, resemblance) in enumerate(meta["adapted"])
         },
+        meta.get("agreement"),
     )
-    classifier._heads = []
+    heads = []
     for index, head in enumerate(meta["heads"]):
-        estimator = make_estimator(head["method"])
-        estimator.classes_ = np.arange(2 if classifier.label_separator else len(classifier.classes_))
+        estimator, held_out = make_estimator(head["method"]), None
+        estimator.classes_ = np.arange(2 if options.label_separator else len(meta["classes"]))
         for name in estimator.learned:
             setattr(estimator, name, arrays[f"{name}.{index}"])
-        classifier._heads.append(Head(head["method"], estimator, head["sharpness"]))
-    return classifier
+        if f"held_out.{index}" in arrays:
+            held_out = HeldOut(arrays[f"held_out.{index}"], arrays[f"held_out_targets.{index}"])
+        heads.append(Head(head["method"], estimator, head["sharpness"], held_out))
+    return Pipeline(
+        options,
+        np.array(meta["classes"], dtype=object),
+        alignment,
+        heads,
+        NoveltyThreshold(**meta["bar"]),
+        meta["notes"],
+        meta["accuracy"],
+        meta.get("named", False),
+        meta.get("name_agreement"),
+        arrays.get("projection"),
+    )

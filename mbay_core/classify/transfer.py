@@ -24,7 +24,7 @@ from mbay_core.classify.examples import (
     tidy_labels,
     unplaced_notes,
 )
-from mbay_core.classify.methods import DEFAULT_METHOD, method_name
+from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, method_name
 from mbay_core.classify.splits import Rows, make_splits, random_rank, stratified_sample
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.posteriors import Posteriors
@@ -174,7 +174,8 @@ class Experiment:
     def fit(self, method: str, trial: Trial, calibrate: bool) -> Classifier:
         labels = np.concatenate([self.labels[trial.train], np.full(len(trial.unlabelled), "", dtype=object)])
         classifier = Classifier(
-            method,
+            method.removesuffix(IN_PAPER),
+            paper=method.endswith(IN_PAPER),
             centre=self.protocol.centre,
             self_train=self.protocol.self_train,
             calibrate=calibrate,
@@ -260,7 +261,11 @@ def evaluate_transfer(
 
 
 def run_experiment(experiment: Experiment, methods: Sequence[str], progress: Progress = silent) -> Transfer:
-    methods = list(dict.fromkeys(method_name(method) for method in methods))
+    """A method whose name ends in `IN_PAPER` runs in the paper's setting, whatever the protocol adapts."""
+    names = (
+        method_name(name.removesuffix(IN_PAPER)) + IN_PAPER * name.endswith(IN_PAPER) for name in methods
+    )
+    methods = list(dict.fromkeys(names))
     runs = [(method, trial) for method in methods for trial in experiment.trials]
     outcomes = []
     for done, (method, trial) in enumerate(runs):
@@ -276,7 +281,7 @@ def run_trial(
     """The scores on each target, and each test document's prediction."""
     classifier = experiment.fit(method, trial, calibrate)
     documents, labels = experiment.posteriors[trial.test], experiment.labels[trial.test]
-    predicted, probability = classifier._choose(classifier.predict_proba(documents))
+    predicted, probability = classifier.pipeline_.choose(classifier.predict_proba(documents))
     classes, separator = list(classifier.classes_), experiment.protocol.label_separator
     truth, guess = membership(labels, classes, separator), membership(predicted, classes, separator)
     correct = (truth == guess).all(axis=1)

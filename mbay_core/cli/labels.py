@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS, method_name
+from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, IN_PAPER, METHODS, method_name
 from mbay_core.cli.console import Placement, progress_bar, say, warn
 from mbay_core.cli.options import (
     DeviceOption,
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from mbay_core.classify.classifier import Classifier
+    from mbay_core.classify.pipeline import Options, Pipeline
     from mbay_core.classify.transfer import Transfer
     from mbay_core.corpus.corpus import Corpus
     from mbay_core.model.base import Model
@@ -37,6 +38,9 @@ CentreOption = Annotated[bool, typer.Option("--centre/--no-centre", help="Remove
 SelfTrainOption = Annotated[
     bool,
     typer.Option("--self-train/--no-self-train", help="Also adapt the classes to each language's documents."),
+]
+PaperOption = Annotated[
+    bool, typer.Option("--paper", help="The paper's own setting: no scaling, adapting or shrinkage.")
 ]
 SeparatorOption = Annotated[
     str | None, typer.Option("--label-separator", help="Allow several labels in a cell, parted by this.")
@@ -57,6 +61,9 @@ def classify(
     ] = None,
     load: Annotated[Path | None, typer.Option(help="A classifier folder written by --save.")] = None,
     save: Annotated[Path | None, typer.Option(help="Keep the classifier in this folder.")] = None,
+    shares: Annotated[
+        Path | None, typer.Option(help="Also write each label's estimated share, with a 95% interval.")
+    ] = None,
     classifier: Annotated[
         str | None, typer.Option(help=f"With --train: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
     ] = None,
@@ -75,6 +82,7 @@ def classify(
     label_separator: SeparatorOption = None,
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
+    paper: PaperOption = False,
     model: ModelOption = None,
     long_documents: LongDocumentsOption = None,
     inference: Annotated[
@@ -89,43 +97,47 @@ def classify(
     """Label documents in any language, from examples in one or from label names."""
     if sum(way is not None for way in (train, labels, load)) != 1:
         raise MBayError('Give exactly one of --train LABELLED, --labels "sport,business" and --load FOLDER.')
-    if train is None and (classifier or label_separator):
-        raise MBayError("--classifier and --label-separator go with --train only. Leave them out.")
+    if train is None and (classifier or label_separator or paper):
+        raise MBayError("--classifier, --label-separator and --paper go with --train only. Leave them out.")
     method = method_name(classifier or DEFAULT_METHOD)
 
     from mbay_core.classify.adaptation import sample_languages
-    from mbay_core.classify.classifier import Classifier
+    from mbay_core.classify.classifier import as_classifier
     from mbay_core.classify.names import name_vectors, parse_names
-    from mbay_core.classify.saving import classifier_store, load_classifier
+    from mbay_core.classify.pipeline import Options, Pipeline
+    from mbay_core.classify.saving import classifier_store, load_pipeline
     from mbay_core.corpus.write import check_table_path, write_chunks
     from mbay_core.model.base import Model
     from mbay_core.spool import open_spool
 
-    check_table_path(out)
-    keep_inputs_safe([*docs, *(train or [])], out)
+    if shares and shares.resolve() == out.resolve():
+        raise MBayError("--shares and --out name the same file. Give each its own.")
+    for table_path in filter(None, (out, shares)):
+        check_table_path(table_path)
+        keep_inputs_safe([*docs, *(train or [])], table_path)
     if save:
         classifier_store(save).check_writable()
     loaded = Model.load(model, device, long_documents=long_documents)
-    fitted = Classifier(
-        method, centre=centre, self_train=self_train, label_separator=label_separator, seed=seed
-    )
+    options = Options(method, centre, self_train, label_separator=label_separator, seed=seed, paper=paper)
     mode: str = inference or "fast"
     with progress_bar() as progress, open_spool() as spool:
         if load is not None:
-            fitted, own_mode = load_classifier(load, loaded.fingerprint)
+            pipeline, own_mode = load_pipeline(load, loaded)
             mode = inference or own_mode
             if mode != own_mode:
                 warn(f"The classifier was trained with --inference {own_mode}, and may do worse with {mode}.")
         elif train is not None:
-            _train(fitted, _example_chunks(reading, train, train_language), loaded, mode, progress)
+            pipeline = _train(
+                options, _example_chunks(reading, train, train_language), loaded, mode, progress
+            )
         else:
             names = name_vectors(loaded, parse_names(labels or ""), train_language)
         _place(_document_chunks(reading, docs), ["id", "source"], spool, loaded, mode, progress)
         sample = spool.posteriors(sample_languages(spool.languages, seed))
         if labels is not None:
-            fitted._fit_names(names, sample)
-        fitted = fitted.adapted_to(sample)
-        for note in fitted.notes_:
+            pipeline = Pipeline.from_names(options, names, sample)
+        fitted = as_classifier(pipeline).adapted_to(sample)
+        for note in filter(None, [*fitted.notes_, fitted.pipeline_.caveat]):
             warn(note)
         if save:
             fitted.save(save, loaded, mode)
@@ -142,6 +154,8 @@ def classify(
                 yield result.assign(source=table["source"]).round(4)
 
         write_chunks(results(), out)
+        if shares:
+            _write_shares(fitted.pipeline_, spool, shares)
     _summarise_labels(fitted, tally, out)
 
 
@@ -175,18 +189,51 @@ def _example_labels(tables: list["pd.DataFrame"]) -> "pd.Series":
 
 
 def _train(
-    classifier: "Classifier", chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
-) -> None:
+    options: "Options", chunks: Iterator["Corpus"], model: "Model", inference: str, progress: Progress
+) -> "Pipeline":
     from mbay_core.classify.examples import thinned_examples, tidy_labels
+    from mbay_core.classify.pipeline import Pipeline
     from mbay_core.spool import open_spool
 
     with open_spool() as spool:
-        _place(chunks, ["label", "split"], spool, model, inference, progress)
+        separators: list[str] = []
+        _place(_noting_separators(chunks, separators), ["label", "split"], spool, model, inference, progress)
+        options = replace(options, label_separator=options.label_separator or _only(separators))
         progress("Training", 0, 0)
-        labels = tidy_labels(_example_labels([table for table, _ in spool]), classifier.label_separator)
-        kept, notes = thinned_examples(spool.languages, labels, classifier.seed)
-        classifier.fit(spool.posteriors(kept), labels[kept])
-    classifier.notes_ += notes
+        labels = tidy_labels(_example_labels([table for table, _ in spool]), options.label_separator)
+        kept, notes = thinned_examples(spool.languages, labels, options.seed)
+        pipeline = Pipeline.from_examples(options, spool.posteriors(kept), labels[kept])
+    return replace(pipeline, notes=pipeline.notes + notes)
+
+
+def _noting_separators(chunks: Iterator["Corpus"], separators: list[str]) -> Iterator["Corpus"]:
+    """Files of labelling tools say themselves that a document can have several labels."""
+    for chunk in chunks:
+        if chunk.label_separator and chunk.label_separator not in separators:
+            separators.append(chunk.label_separator)
+        yield chunk
+
+
+def _only(separators: list[str]) -> str | None:
+    if len(separators) > 1:
+        marks = " and ".join(f'"{mark}"' for mark in separators)
+        raise MBayError(f"Some labels hold one of {marks}, which part the labels elsewhere. Rename those.")
+    return next(iter(separators), None)
+
+
+def _write_shares(pipeline: "Pipeline", spool: "Spool", path: Path) -> None:
+    import numpy as np
+    import pandas as pd
+
+    from mbay_core.classify.shares import SHARES, estimate_shares
+    from mbay_core.corpus.write import write_table
+    from mbay_core.geometry.kmeans import sample
+
+    placed, chosen = np.flatnonzero(pd.notna(spool.languages)), np.zeros(len(spool), dtype=bool)
+    chosen[sample(placed, SHARES.most_documents, pipeline.options.seed)] = True
+    shares = estimate_shares(pipeline, spool.posteriors(chosen), represented=len(placed))
+    write_table(shares.table.round(4), path)
+    say(f"Wrote {path}, with shares of {shares.documents:,} documents. {shares.basis}")
 
 
 def _place(
@@ -237,6 +284,7 @@ def transfer(
     label_separator: SeparatorOption = None,
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
+    paper: PaperOption = False,
     model: ModelOption = None,
     long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
@@ -252,7 +300,7 @@ def transfer(
     from mbay_core.posteriors import Posteriors
     from mbay_core.text.languages import language_code
 
-    names = _items(",".join(classifier or [])) or [DEFAULT_METHOD]
+    names = _items(",".join(classifier or [])) or (["GLC", "GLCU-P"] if paper else [DEFAULT_METHOD])
     methods = METHODS if "all" in map(str.lower, names) else tuple(map(method_name, names))
     protocol = Protocol(
         sources=tuple(language_code(name) or name for name in _items(sources)),
@@ -271,7 +319,9 @@ def transfer(
     loaded = Model.load(model, device, long_documents=long_documents)
     with progress_bar() as progress:
         tables, parts, placement = [], [], Placement()
-        for chunk, part in placement.infer(loaded, reading.chunks(labelled), inference, progress):
+        separators: list[str] = []
+        chunks = _noting_separators(reading.chunks(labelled), separators)
+        for chunk, part in placement.infer(loaded, chunks, inference, progress):
             tables.append(chunk.drop(columns="text"))
             parts.append(part)
         placement.warn_of_low_coverage()
@@ -279,7 +329,10 @@ def transfer(
             raise MBayError("There are no documents in these files.")
         table, posteriors = pd.concat(tables, ignore_index=True), Posteriors.concatenate(parts)
         parts.clear()
-        result = evaluate_transfer(posteriors, table, methods, protocol, progress)
+        protocol = replace(protocol, label_separator=label_separator or _only(separators))
+        result = evaluate_transfer(
+            posteriors, table, [name + IN_PAPER * paper for name in methods], protocol, progress
+        )
     write_table(result.table().round(4), out)
     _summarise_transfer(result)
     say(f"Wrote {out}.")

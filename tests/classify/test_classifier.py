@@ -150,12 +150,47 @@ def test_saving_changes_nothing(settings, tmp_path):
 def test_a_saved_classifier_refuses_another_model_and_a_newer_format(tmp_path):
     trained().save(tmp_path, MODEL)
     with pytest.raises(MBayError, match="belongs to another model"):
-        Classifier.load(tmp_path, SimpleNamespace(fingerprint="other"))
+        Classifier.load(tmp_path, SimpleNamespace(fingerprint="other", map_to=lambda _: None))
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     for change, message in (({"version": 2}, "Upgrade"), ({"classifier": {}}, "damaged")):
         (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(MBayError, match=message):
             Classifier.load(tmp_path, MODEL)
+
+
+def test_a_saved_classifier_follows_a_model_that_maps_to_its_own(tmp_path):
+    points, _ = planted(languages=["de"], seed=1)
+    projection = np.eye(DIM + 5, DIM)[::-1]
+    later = SimpleNamespace(fingerprint="later", map_to={"planted": projection}.get)
+    moved = Posteriors.from_arrays(points.mean @ projection.T, points.variance @ projection.T, "de")
+    trained().save(tmp_path / "first", MODEL)
+    Classifier.load(tmp_path / "first", later).save(tmp_path / "second", later)
+    found = Classifier.load(tmp_path / "second", later).adapted_to(moved).predict_proba(moved)
+    np.testing.assert_allclose(found, trained().adapted_to(points).predict_proba(points), atol=1e-4)
+
+
+def test_classes_that_cut_across_the_documents_groups_are_not_self_trained_nor_sure_abroad():
+    german, _ = planted((100, 100, 100), ["de"], noise=6, seed=1)
+    fitted, centred = (trained(self_train=on).adapted_to(german) for on in (True, False))
+    np.testing.assert_allclose(fitted.predict_proba(german), centred.predict_proba(german))
+    assert fitted.predict_proba(german).max() > 0.9
+    assert "sure" not in set(fitted.classify(german)["status"])
+
+
+def test_in_the_papers_setting_variances_rescue_noisy_documents():
+    def noisy(seed):
+        """Some of each document's dimensions are very noisy, and its variances say which."""
+        points, table = planted((100, 100, 100), noise=0.3, seed=seed)
+        random = np.random.default_rng(seed)
+        variance = 9.0 * (random.random(points.shape) < 0.4)
+        mean = points.mean + np.sqrt(variance) * random.normal(size=points.shape)
+        return Posteriors.from_arrays(mean, variance, "en"), table["label"]
+
+    clean, table = planted((100, 100, 100), noise=0.3, variance=0)
+    blind, aware = (Classifier(name, paper=True).fit(clean, table["label"]) for name in ("GLC", "GLCU-P"))
+    assert aware.score(*noisy(1)) > blind.score(*noisy(1)) + 0.1
+    sport = clean.mean[table["label"] == "sport"].mean(axis=0)
+    np.testing.assert_allclose(blind.pipeline_.heads[0].estimator.means_[2], sport, atol=1e-5)
 
 
 def test_format_1_opens():
@@ -186,6 +221,21 @@ def test_keywords_in_one_language_classify_another(language, toy_model, toy_worl
     fitted = Classifier().fit_names(points, keywords, toy_model)
     assert (fitted.classify(points)["label"] == table["label"]).mean() > 0.9
     assert ("German" in fitted.notes_[0]) == (language == "de")
+
+
+def test_names_earn_sure_only_on_enough_documents_that_agree(toy_model, toy_world):
+    points = toy_model.infer(toy_world.documents(15, "fr")["text"].tolist(), "fr")
+    points = Posteriors.from_arrays(points.mean, None, "fr")  # or the toy's variances make half unsure
+    keywords = {subject: toy_world.words(subject, "en")[:3] for subject in toy_world.subjects}
+    scattered = Posteriors.from_arrays(
+        np.random.default_rng(0).normal(size=(300, points.shape[1])), None, "fr"
+    )
+    sure = [
+        Classifier().fit_names(own, keywords, toy_model).classify(own, 0.3)["status"].eq("sure").mean()
+        for own in (points, points[::5], scattered)
+    ]
+    assert sure[0] > 0.9
+    assert sure[1:] == [0, 0]
 
 
 def test_names_that_cannot_work_are_refused(toy_model):

@@ -102,3 +102,20 @@ def test_transfer(run):
     assert result["accuracy"].between(0.9, 1).all()
     for part in ("zero-shot", "in-language", '"sw"', "lacks Japanese"):
         assert part in log
+
+
+def test_shares_have_intervals_from_examples_and_none_from_names(run, toy_world):
+    run("classify", "docs.csv", "--train", "train.csv", "--label-column", "desk", "--shares", "shares.csv")
+    shares = pd.read_csv("shares.csv")
+    assert list(shares.columns[:4]) == ["label", "share", "low", "high"]
+    assert sorted(shares["label"]) == sorted(toy_world.subjects)
+    assert ((shares["low"] < 0.25) & (shares["high"] > 0.25)).all()
+    names = ",".join(toy_world.words(subject, "en")[0] for subject in toy_world.subjects)
+    _, log = run("classify", "docs.csv", "--labels", names, "--shares", "shares.csv")
+    assert pd.read_csv("shares.csv")["low"].isna().all()
+    assert "no intervals" in log
+
+
+def test_transfer_in_the_papers_setting_compares_the_twins(run):
+    result, _ = run("transfer", "labelled.csv", "--paper", "--splits", "2")
+    assert list(result["classifier"].unique()) == ["GLC (paper)", "GLCU-P (paper)"]

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_core import Posteriors
+from mbay_core import MBayError, Posteriors
 from mbay_core.classify import labelling as labelling_module
+from mbay_core.classify.examples import NO_LABEL
 from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.classify.names import Names
 from mbay_core.storage import Store
@@ -26,10 +27,11 @@ def test_the_least_certain_unlabelled_documents_come_first(labelling):
     assert labelling.judged["probability"][queue[:60]].is_monotonic_increasing
 
 
-def test_a_correction_retrains_and_can_be_taken_back(labelling):
+def test_a_correction_is_kept_and_can_be_taken_back(labelling):
     row = labelling.queue()[0]
     corrected = labelling.correct(row, "weather", POINTS)
-    assert "weather" in corrected.classifier.classes_
+    assert "weather" in corrected.labels
+    assert "weather" not in corrected.classifier.classes_  # one answer is too few to learn from
     assert row not in corrected.queue()
     assert corrected.results(POINTS).loc[row, ["label", "status"]].tolist() == ["weather", "reviewed"]
     pd.testing.assert_frame_equal(corrected.take_back(row, POINTS).results(POINTS), labelling.results(POINTS))
@@ -56,6 +58,59 @@ def test_reviewing_adds_a_class_to_named_ones():
     for row in (40, 41, 42):
         labelling = labelling.correct(row, "money", POINTS)
     assert (labelling.results(POINTS)["closest"] == TABLE["label"]).mean() > 0.8
+
+
+def test_answers_for_other_names_add_no_labels_but_come_back_with_their_own():
+    first = Labelling.start(Recipe("names"), POINTS, names=NAMES).up_to_date(POINTS)
+    for row in (40, 41, 42):
+        first = first.correct(row, "money", POINTS)
+    other = Labelling.start(Recipe("names"), POINTS, names=Names(("a", "b"), NAMES.vectors), earlier=first)
+    assert (other.labels, len(other.corrected)) == (["a", "b"], 0)
+    assert len(Labelling.start(Recipe("names"), POINTS, names=NAMES, earlier=other).corrected) == 3
+
+
+def test_none_of_these_is_never_learned(labelling):
+    for row in labelling.queue()[:4]:
+        labelling = labelling.correct(row, NO_LABEL, POINTS)
+    assert labelling.labels == list(labelling.classifier.classes_) == ["Art", "money", "sport"]
+    assert labelling.without_answers(POINTS).corrected.empty
+
+
+def test_renaming_and_merging_carry_examples_and_answers_along(labelling):
+    renamed = labelling.correct(70, "sport", POINTS).renamed("sport", "games", POINTS)
+    again = Labelling.start(renamed.recipe, POINTS, renamed.examples, earlier=renamed)
+    assert (again.labels, again.corrected.to_dict()) == (["Art", "games", "money"], {70: "games"})
+    merged = Labelling.from_bundle(renamed.renamed("games", " art", POINTS).to_bundle())
+    assert (merged.labels, merged.corrected.to_dict()) == (["Art", "money"], {70: "Art"})
+    assert merged.given.value_counts().to_dict() == {"Art": 40, "money": 20}
+    with pytest.raises(MBayError, match="at least two"):
+        merged.renamed("Art", "money", POINTS)
+
+
+def test_a_random_sample_measures_without_teaching_and_stays_random(labelling):
+    everything, checked = np.ones(120, dtype=bool), labelling
+    rows = labelling.random_sample(everything)[1]
+    assert set(rows) == set(range(60, 120))
+    for row in rows[:30]:
+        checked = checked.correct(row, TABLE["label"][row], POINTS, sampled=True)
+    assert checked.classifier is labelling.classifier
+    before, after = (each.shares(POINTS, everything) for each in (labelling, checked))
+    assert after.accuracy[0] == (labelling.results(POINTS)["label"] == TABLE["label"])[rows[:30]].mean()
+    assert after.table.eval("high - low").max() < before.table.eval("high - low").min()
+    # An answer that is taken back leaves a gap, and what follows it may no longer be representative.
+    done, waiting = checked.take_back(rows[10], POINTS).random_sample(everything)
+    assert (list(done), waiting[0]) == (list(rows[:10]), rows[10])
+
+
+def test_names_and_answers_move_to_another_model(toy_model, toy_world):
+    table = toy_world.documents(10, "fr")
+    points = toy_model.infer(table["text"].tolist(), "fr")
+    typed = "\n".join(f"{name}: {' '.join(toy_world.words(name, 'en')[:3])}" for name in toy_world.subjects)
+    names = Names(tuple(sorted(toy_world.subjects)), np.eye(4, DIM))
+    old = Labelling.start(Recipe("names", typed), POINTS[:40], names=names).correct(0, "health", POINTS[:40])
+    moved = old.with_model(toy_model, points)
+    assert moved.corrected.to_dict() == {0: "health"}
+    assert (moved.judged["closest"] == table["label"]).mean() > 0.9
 
 
 def test_added_documents_are_classified(labelling):
