@@ -45,6 +45,10 @@ def train(
     encoder: Annotated[
         Literal["mbay", "bicvm-add", "bicvm-bi", "laser"], typer.Option(help="The kind of model.")
     ] = "mbay",
+    recipe: Annotated[
+        Literal["default", "paper"],
+        typer.Option(help="paper: plain counts, a learned m and Adam, with K = 256 and 100 epochs. Slow."),
+    ] = "default",
     dim: Annotated[
         int | None, _number("--dim", "K, the size of the embeddings. Default: 128; laser 256.", most=4096)
     ] = None,
@@ -75,9 +79,18 @@ def train(
 
     from mbay_core.training import api
 
-    with (_resumable if encoder == "mbay" else _in_one_go)(out) as reporting:
+    with (_resumable if (encoder, recipe) == ("mbay", "default") else _in_one_go)(out) as reporting:
+        if recipe == "paper":
+            del reporting["on_epoch"]  # it measures nothing on held-out text
         model = api.train(
-            parallel, languages, encoder=encoder, seed=seed, device=device, **options, **reporting
+            parallel,
+            languages,
+            encoder=encoder,
+            recipe=recipe,
+            seed=seed,
+            device=device,
+            **options,
+            **reporting,
         )
         if current_cluster().leads:
             model.save(out)

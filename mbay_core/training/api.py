@@ -14,6 +14,7 @@ from mbay_core.model.card import given_options, new_hyperparameters
 from mbay_core.model.devices import choose_device
 from mbay_core.model.mbay import MBay
 from mbay_core.training.extend import join_languages
+from mbay_core.training.paper import PaperRecipe, train_as_the_paper
 from mbay_core.training.run import EpochReport, Schedule, Watch, fit, with_fitted_precision
 from mbay_core.training.text import (
     JointVocabulary,
@@ -34,6 +35,7 @@ def train(
     languages: Collection[str] | None = None,
     *,
     encoder: str = "mbay",
+    recipe: str = "default",
     dim: int | None = None,
     vocabulary_size: int | None = None,
     epochs: int | None = None,
@@ -52,9 +54,18 @@ def train(
 
     `encoder` is mbay, bicvm-add, bicvm-bi or laser. Each has its own default sizes. BiCVM also takes the
     options `doc` and `noise`; laser takes `steps`, `layers`, `piece_dim` and `decoder_dim`.
+
+    With `recipe="paper"`, MBay is trained exactly as its paper does it, which is far slower.
     """
     sizes = {"dim": dim, "vocabulary_size": vocabulary_size, "epochs": epochs}
     given = given_options(encoder, {**sizes, "checkpoint": checkpoint, **options})
+    if recipe not in ("default", "paper"):
+        raise MBayError(f"There is no recipe {recipe!r}. Choose default or paper.")
+    if recipe == "paper":
+        if encoder != "mbay" or checkpoint is not None:
+            raise MBayError("The paper's recipe is for the encoder mbay, and keeps no checkpoint.")
+        paper = PaperRecipe(**given, seed=seed)
+        return train_as_the_paper(parallel, languages, paper, device, Watch(progress, on_epoch), warn)
     if encoder != "mbay":
         train_baseline = resolve_name(_TRAIN_BASELINE)
         reporting: dict[str, Any] = {"progress": progress, "on_epoch": on_epoch, "warn": warn}
