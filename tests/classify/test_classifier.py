@@ -10,11 +10,13 @@ from scipy.special import logit
 from sklearn.metrics import f1_score
 
 from mbay_core import Classifier, MBayError, Posteriors
+from mbay_core.classify.classifier import as_classifier
 from mbay_core.classify.confidence import calibration_error, errors_removed, macro_f1
 from mbay_core.classify.examples import tidy_labels
 from mbay_core.classify.explanation import explain
 from mbay_core.classify.methods import METHODS
-from mbay_core.classify.names import parse_names
+from mbay_core.classify.names import Names, parse_names
+from mbay_core.classify.pipeline import Options, Pipeline
 from tests.classify.planted import DIM, planted
 
 MODEL = SimpleNamespace(fingerprint="planted")
@@ -223,19 +225,17 @@ def test_keywords_in_one_language_classify_another(language, toy_model, toy_worl
     assert ("German" in fitted.notes_[0]) == (language == "de")
 
 
-def test_names_earn_sure_only_on_enough_documents_that_agree(toy_model, toy_world):
-    points = toy_model.infer(toy_world.documents(15, "fr")["text"].tolist(), "fr")
-    points = Posteriors.from_arrays(points.mean, None, "fr")  # or the toy's variances make half unsure
-    keywords = {subject: toy_world.words(subject, "en")[:3] for subject in toy_world.subjects}
-    scattered = Posteriors.from_arrays(
-        np.random.default_rng(0).normal(size=(300, points.shape[1])), None, "fr"
-    )
-    sure = [
-        Classifier().fit_names(own, keywords, toy_model).classify(own, 0.3)["status"].eq("sure").mean()
-        for own in (points, points[::5], scattered)
-    ]
-    assert sure[0] > 0.9
-    assert sure[1:] == [0, 0]
+def test_names_earn_sure_only_on_enough_documents_that_agree():
+    random, names = np.random.default_rng(0), Names(tuple("abcde"), np.eye(5, 128))
+    noise, classes = random.normal(size=(400, 128)), names.vectors[np.arange(400) % 5]
+
+    def sure(mean):
+        points = Posteriors.from_arrays(mean, language="fr")
+        fitted = as_classifier(Pipeline.from_names(Options(), names, points))
+        return fitted.classify(points, 0.3)["status"].eq("sure").mean()
+
+    assert sure(noise + 8 * classes) > 0.9
+    assert sure((noise + 8 * classes)[:20]) == sure(noise + classes) == 0
 
 
 def test_names_that_cannot_work_are_refused(toy_model):
