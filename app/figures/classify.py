@@ -1,7 +1,7 @@
 """A document's probabilities, and the words behind them, as HTML: charts would take most of the wait."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -13,13 +13,50 @@ from .theme import ACCENT, WARNING
 LONGEST_SHOWN = 20_000
 _FAINTEST = 0.12  # of the weightiest word's contribution
 _MOST_MARKS = 50
+_BAR = translucent(ACCENT, 0.55)
+
+
+def told_apart(names: Sequence[str], limit: int) -> list[str]:
+    """Shortened names. Of those that would then look the same, the part where they differ is kept."""
+    short = [shorten(name, limit) for name in names]
+
+    def distinct(name: str, own: str) -> str:
+        rivals = [
+            other for other, theirs in zip(names, short, strict=True) if theirs == own and other != name
+        ]
+        shared = max((_shared_start(name, other) for other in rivals), default=0)
+        head = limit // 3
+        return f"{name[:head]}…{shorten(name[max(shared - head, head) :], limit - head)}" if rivals else own
+
+    return [distinct(name, own) for name, own in zip(names, short, strict=True)]
 
 
 def probability_bars(probabilities: pd.Series, chosen: list[str], most: int = 6) -> str:
+    top = probabilities.nlargest(most)
     return _bars(
-        (_name(name, 28), _bar(0, 0.8 * chance, ACCENT if name in chosen else GREY) + f"{chance:.0%}")
-        for name, chance in probabilities.nlargest(most).items()
+        (_name(shown, 30), _bar(0, 0.8 * chance, ACCENT if name in chosen else GREY) + f"{chance:.0%}")
+        for shown, (name, chance) in zip(told_apart(list(top.index), 28), top.items(), strict=True)
     )
+
+
+def share_bars(table: pd.DataFrame) -> str:
+    """Each label's share as a bar, with its interval as a line across the bar's end."""
+    scale = max(table[["share", "high"]].max(axis=None), 1e-9)
+
+    def row(share: float, low: float, high: float) -> str:
+        bar = (
+            f'<i style="position:absolute;inset:0 auto 0 0;width:{share / scale:.1%};background:{_BAR}"></i>'
+        )
+        text = f"<b>{share:.1%}</b>"
+        if not pd.isna(low):
+            place = f"left:{low / scale:.1%};width:{(high - low) / scale:.1%};top:calc(50% - 1px);height:2px"
+            bar += f'<i style="position:absolute;{place};background:currentColor"></i>'
+            text += f" ({low:.1%} to {high:.1%})"
+        return f'<span style="position:relative;flex:1">{bar}</span><span style="width:12rem">{text}</span>'
+
+    names = told_apart(table["label"].tolist(), 40)
+    figures = table[["share", "low", "high"]].itertuples(index=False)
+    return _bars((_name(name, 42), row(*own)) for name, own in zip(names, figures, strict=True))
 
 
 def word_bars(words: pd.DataFrame) -> str:
@@ -60,6 +97,10 @@ def highlighted_text(text: str, spans: pd.DataFrame, limit: int = LONGEST_SHOWN)
         position = end
     pieces.append(html.escape(text[position:limit]) + ("…" if len(text) > limit else ""))
     return f'<div class="mbay-text" dir="auto" style="max-height:26rem;overflow:auto">{"".join(pieces)}</div>'
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(other))
 
 
 def _name(text: str, limit: int) -> str:

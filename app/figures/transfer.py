@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from mbay_core.assets import GREY, SEQUENTIAL, topic_colour
 
-from ..safe_text import shorten
+from .classify import told_apart
 from .theme import ACCENT, WARNING, base_figure, plain
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
@@ -142,7 +142,10 @@ def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **co
     roomy = len(values.columns) <= _ROOMY
 
     def axis(names: pd.Index, title: str) -> dict[str, object]:
-        ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(shorten(n, 22)) for n in names]}
+        ticks = {
+            "tickvals": list(range(len(names))),
+            "ticktext": [plain(n) for n in told_apart(list(names), 22)],
+        }
         return ticks | {"title": title, "fixedrange": True, "showgrid": False, "zeroline": False}
 
     figure = base_figure(

@@ -7,24 +7,25 @@ from typing import TYPE_CHECKING, NoReturn
 import pandas as pd
 import streamlit as st
 
+from mbay_core.classify.methods import LABELLING_PART
+
 from ..notices import confirm, progress_bar
 from ..session import this_tab
+from .topics import current_topics
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from mbay_core.classify.labelling import Labelling
-
-
-_PART = "labelling"
+    from mbay_core.classify.shares import Shares
 
 
 def stored_labelling(workspace: Workspace) -> Labelling | None:
     """As saved: after a correction, a large project's surer predictions may be out of date."""
-    if not workspace.revision(_PART):
+    if not workspace.revision(LABELLING_PART):
         return None
     from mbay_core.classify.labelling import Labelling
 
-    stored = workspace.part(_PART, Labelling.from_bundle)
+    stored = workspace.part(LABELLING_PART, Labelling.from_bundle)
     return _completed(workspace, stored) if stored and len(stored.judged) < len(workspace.project) else stored
 
 
@@ -37,8 +38,8 @@ def current_labelling(workspace: Workspace) -> Labelling | None:
 def current_labels(workspace: Workspace) -> pd.DataFrame:
     """One row a document.
 
-    `given` is the file's label, or the user's correction. `label`, `probability` and `status` are the
-    classifier's, with corrections in place; they are empty without a classifier.
+    `given` is the user's own label, from the file or from Review. `label`, `probability` and `status` are the
+    classifier's, with examples and answers in place; they are empty without a classifier.
     """
     labelling = current_labelling(workspace)
 
@@ -46,17 +47,47 @@ def current_labels(workspace: Workspace) -> pd.DataFrame:
         given = workspace.documents["label"].copy()
         if labelling is None:
             return pd.DataFrame({"given": given, "label": "", "probability": float("nan"), "status": ""})
-        corrected = labelling.corrected
-        given.loc[corrected.index] = corrected
-        return labelling.results(workspace.posteriors).assign(given=given)
+        own = pd.Series(labelling.own_labels(len(given)), dtype="str")
+        results = labelling.results(workspace.posteriors)
+        examples = (own != "") & (results["status"] != "reviewed")
+        results.loc[examples, "label"] = own[examples]
+        results.loc[examples, ["probability", "status", "note"]] = (1.0, "given", "")
+        # The file's label column belongs to another codebook, unless the classifier learned from it.
+        if (labelling.recipe.origin, labelling.recipe.detail) == ("column", "label"):
+            own = own.where(own != "", labelling.in_present_names(given))
+        return results.assign(given=own)
 
-    return workspace.cached("labels", workspace.revision(_PART), collect)
+    return workspace.cached("labels", workspace.revision(LABELLING_PART), collect)
+
+
+def label_shares(workspace: Workspace) -> Shares | None:
+    """Of the documents that pass the filters. None without a classifier."""
+    if (labelling := stored_labelling(workspace)) is None:
+        return None
+    depends_on = workspace.revision(LABELLING_PART), workspace.filters
+    return workspace.cached(
+        "label shares", depends_on, lambda: labelling.shares(workspace.posteriors, workspace.mask)
+    )
+
+
+def uncovered(workspace: Workspace) -> pd.DataFrame | None:
+    """The topics that no label covers, if there are both topics and a classifier."""
+    labelling = stored_labelling(workspace)
+    if labelling is None or (topics := current_topics(workspace)) is None:
+        return None
+    from mbay_core.classify.coverage import uncovered_topics
+
+    return workspace.cached(
+        "uncovered topics",
+        (workspace.revision(LABELLING_PART), workspace.revision("topics")),
+        lambda: uncovered_topics(labelling.classifier.pipeline_, workspace.posteriors, topics.assignment),
+    )
 
 
 def save_labelling(workspace: Workspace, labelling: Labelling, message: str = "") -> NoReturn:
     """Store it, say so, and start the page over."""
     this_tab().label_saves += 1  # see `fresh_key`
-    workspace.save_part(_PART, labelling.to_bundle())
+    workspace.save_part(LABELLING_PART, labelling.to_bundle())
     if message:
         confirm(message)
     st.rerun()
@@ -69,7 +100,9 @@ def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
         with progress_bar() as progress:
             return labelling.up_to_date(workspace.posteriors, progress)
 
-    return workspace.cached("labelling completed", workspace.revision(_PART), complete, "Classifying")
+    return workspace.cached(
+        "labelling completed", workspace.revision(LABELLING_PART), complete, "Classifying"
+    )
 
 
 def best_labels(workspace: Workspace) -> pd.Series:
@@ -79,8 +112,8 @@ def best_labels(workspace: Workspace) -> pd.Series:
 
 
 def label_columns(workspace: Workspace) -> pd.DataFrame | None:
-    """What an exported table gains from the classifier, if there is one. Corrections are in place."""
-    if not workspace.revision("labelling"):
+    """What an exported table gains from the classifier, if there is one. The user's labels come first."""
+    if not workspace.revision(LABELLING_PART):
         return None
     names = {"label": "assigned_label", "probability": "label_probability", "status": "label_status"}
     return (

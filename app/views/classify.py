@@ -1,19 +1,15 @@
-"""Training a classifier, and using it on typed text, files and the project's documents."""
+"""Using the classifier on typed text, files and the project's documents."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from mbay_core.classify.examples import membership
-from mbay_core.classify.labelling import Labelling, Recipe
-from mbay_core.classify.methods import DEFAULT_METHOD
-from mbay_core.classify.names import name_vectors, parse_names
+from mbay_core.classify.labelling import Labelling
 from mbay_core.classify.saving import zipped_classifier
-from mbay_core.classify.splits import held_out
+from mbay_core.classify.shares import Shares
 from mbay_core.corpus.corpus import Corpus, Log
 from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
 from mbay_core.corpus.options import ReadOptions
@@ -25,28 +21,29 @@ from mbay_core.text.languages import language_name
 
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar
-from ..safe_text import literal, shorten
+from ..safe_text import shorten
 from ..session import this_tab
-from ..state.labels import current_labelling, current_labels, save_labelling, stored_labelling
-from ..state.topics import current_topics
+from ..state.labels import (
+    current_labelling,
+    current_labels,
+    label_shares,
+    save_labelling,
+    stored_labelling,
+    uncovered,
+)
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.labels import (
-    METHOD_HELP,
-    adaptation_input,
     fresh_key,
     label_columns,
-    methods_for,
     rehearse,
-    separator_input,
     show_document,
     show_notes,
+    show_shares,
 )
 from ..widgets.paging import choose_page
+from .classify_training import edit_labels, show_training
 
-_TEXT, _FILES, _PROJECT = "Pasted text", "Files", "This project"
-
-_ORIGINS = {"column": "A label column", "names": "Label names", "topics": "Topics"}
-_Start = Callable[[], Labelling]
+_TEXT, _FILES, _PROJECT, _SHARES = "Pasted text", "Files", "This project", "Shares"
 
 _PAGE_ROWS = 100
 _NOT_PLACED = "not placed"
@@ -77,20 +74,25 @@ def render() -> None:
     if labelling is None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        way = st.segmented_control("Classify", [_TEXT, _FILES, _PROJECT], default=_TEXT, required=True)
+        way = st.segmented_control(
+            "Classify", [_TEXT, _FILES, _PROJECT, _SHARES], default=_TEXT, required=True
+        )
         _threshold(workspace, labelling)
+        edit_labels(workspace, labelling)
         st.download_button(
             "Save classifier",
             lambda: zipped_classifier(
                 labelling.classifier.pipeline_, workspace.project.model_fingerprint, workspace.inference
             ),
             "classifier.zip",
-            help="Unzip it, and use it with `mbay classify DOCS --load classifier`.",
+            help="A folder that the command line and the Python library can load, once unzipped.",
         )
     if way == _TEXT:
         _pasted(workspace, labelling)
     elif way == _FILES:
         _files(workspace, labelling)
+    elif way == _SHARES and (shares := label_shares(workspace)):
+        _shares(shares)
     else:
         results = current_labels(workspace)[workspace.mask]
         current = current_labelling(workspace) or labelling
@@ -100,6 +102,7 @@ def render() -> None:
 def prepare(workspace: Workspace) -> None:
     label_columns(workspace)
     current_labels(workspace)
+    uncovered(workspace)
     if labelling := stored_labelling(workspace):
         workspace.cached("rehearsed", workspace.reader_language, lambda: rehearse(workspace, labelling))
 
@@ -171,115 +174,12 @@ def _place(workspace: Workspace, files: list[Upload]) -> tuple[Corpus, Posterior
         return corpus, workspace.model.infer(corpus, inference=workspace.inference, progress=progress)
 
 
-def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
-    columns = label_columns(workspace)
-    usual = labelling.recipe.origin if labelling else "column" if "label" in columns else "names"
-    # The key folds it away again after each save.
-    box = st.expander(
-        _describe(labelling) if labelling else "Train a classifier",
-        expanded=labelling is None,
-        key=fresh_key("training"),
-    )
-    with box, errors_shown():
-        origin = st.segmented_control(
-            "Train from", list(_ORIGINS), default=usual, required=True, format_func=_ORIGINS.__getitem__
-        )
-        ask = {"column": _from_column, "names": _from_names, "topics": _from_topics}[origin]
-        start = ask(workspace, labelling)
-        if start and st.button("Train", type="primary"):
-            with progress_bar() as progress:
-                progress("Training", 0, 0)
-                trained = start().up_to_date(workspace.posteriors, progress)
-            if labelling:
-                trained = trained.with_threshold(labelling.recipe.threshold)
-            save_labelling(workspace, trained, "The classifier is trained and saved.")
-    if labelling:
-        show_notes(labelling.classifier.notes_)
-
-
-def _describe(labelling: Labelling) -> str:
-    recipe, classifier = labelling.recipe, labelling.classifier
-    origin = {
-        "column": f"{len(labelling.examples):,} examples in “{literal(shorten(recipe.detail, 30))}”",
-        "names": "their names",
-        "topics": "the topics",
-    }[recipe.origin]
-    parts = [f"**{len(classifier.classes_)} labels**, learned from {origin}"]
-    if reviewed := len(labelling.corrected):
-        parts.append(f"{reviewed:,} reviewed")
-    if recipe.origin == "column" and classifier.accuracy_ is not None:
-        parts.append(f"{classifier.accuracy_:.0%} right on held-out examples")
-    return " · ".join([*parts, "Train again"])
-
-
-def _from_column(workspace: Workspace, earlier: Labelling | None) -> _Start | None:
-    if not (columns := label_columns(workspace)):
-        st.info("These documents have no column of labels. Train from label names or from topics.")
-        return None
-    with st.container(horizontal=True):
-        column = st.selectbox("Column of labels", columns)
-        examples = workspace.documents[column].astype("str").fillna("")[workspace.mask]
-        examples = examples[examples != ""]
-        language = pd.Series(workspace.posteriors.language[examples.index], examples.index)
-        options = sorted(set(language.unique()) - {""})
-        chosen = st.multiselect(
-            "Examples in", options, format_func=language_name, placeholder="Every language"
-        )
-    if chosen:
-        examples = examples[language.isin(chosen)]
-    with st.container(horizontal=True):
-        methods = methods_for(workspace)
-        method = st.selectbox("Classifier", methods, methods.index(DEFAULT_METHOD), help=METHOD_HELP)
-        centre, self_train = adaptation_input()
-        separator = separator_input()
-    held = held_out(workspace.documents["split"][examples.index])
-    if held.any() and st.checkbox("Only rows whose split is train", True):
-        examples = examples[~held]
-    st.caption(f"{len(examples):,} examples{' pass the filters' if workspace.filters else ''}.")
-    recipe = Recipe("column", column, method, centre, self_train, separator)
-    return lambda: Labelling.start(recipe, workspace.posteriors, examples, earlier=earlier)
-
-
-def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start:
-    typed = st.text_area(
-        "Labels, one a line",
-        earlier.recipe.detail if earlier and earlier.recipe.origin == "names" else "",
-        placeholder="sport\npolitics\nbusiness: economy, company, market",
-        help="In any of the model's languages. Keywords after a colon sharpen a vague name.",
-    )
-    language = st.selectbox(
-        "Their language",
-        sorted(workspace.model_languages, key=language_name),
-        None,
-        format_func=language_name,
-        placeholder="Work it out",
-        width=220,
-    )
-
-    def start() -> Labelling:
-        names = name_vectors(workspace.model, parse_names(typed), language)
-        return Labelling.start(Recipe("names", typed), workspace.posteriors, names=names, earlier=earlier)
-
-    return start
-
-
-def _from_topics(workspace: Workspace, earlier: Labelling | None) -> _Start | None:
-    if (topics := current_topics(workspace)) is None:
-        st.info("There are no topics yet.")
-        page_link("topics")
-        return None
-    names = topics.names(workspace.reader_language)
-    if len({name.casefold() for name in names.values()}) < len(names):
-        names = {number: f"{number} {name}" for number, name in names.items()}
-    chosen = st.multiselect("Topics", list(names), format_func=names.__getitem__, placeholder="All")
-    st.caption("Each topic becomes a label, under its present name, with its documents as the examples.")
-
-    def start() -> Labelling:
-        rows = np.flatnonzero(np.isin(topics.assignment, chosen or list(names)) & workspace.mask)
-        examples = pd.Series(topics.assignment[rows], rows).map(names).astype("str")
-        return Labelling.start(Recipe("topics"), workspace.posteriors, examples, earlier=earlier)
-
-    return start
+def _shares(shares: Shares) -> None:
+    show_shares(shares)
+    table = shares.table.round(4).assign(documents=shares.documents, basis=shares.basis)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button("Download shares", lambda: csv_bytes(table, bom=True), "shares.csv", "text/csv")
+        page_link("review")
 
 
 def show_table(
@@ -305,7 +205,7 @@ def show_table(
         return
     counts = results["status"].replace("", _NOT_PLACED).value_counts()
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    st.caption(f"{len(results):,} documents: {tally}. Tick a row to see why.")
+    st.caption(f"Documents: {tally}. Tick a row to see why.")
     table = st.empty()
     page = choose_page(len(results), _PAGE_ROWS, "labels")
     shown = results.iloc[page]
@@ -327,12 +227,13 @@ def show_table(
         key=f"labels-{hash(tuple(shown.index))}",
     )
     for row in shown.index[picked.selection.rows]:
-        show_document(workspace, labelling, documents["text"][row], posteriors[row])
+        own = shown["label"][row] if shown["status"][row] in ("given", "reviewed") else ""
+        show_document(workspace, labelling, documents["text"][row], posteriors[row], own)
 
 
 def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:
     classifier = labelling.classifier
-    labels = st.multiselect("Label", list(classifier.classes_), placeholder="All")
+    labels = st.multiselect("Label", labelling.labels, placeholder="All")
     status = results["status"].replace("", _NOT_PLACED)
     statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All")
     languages = st.multiselect(

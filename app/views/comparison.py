@@ -14,7 +14,7 @@ from ..notices import show_text
 from ..safe_text import shorten
 from ..state.workspace import Workspace
 from ..widgets.labels import named_languages, show_notes
-from .transfer_setup import ask_rivals, show_setup
+from .transfer_setup import ask_rivals, show_setup, show_source
 
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
 _MOST_LISTED = 200
@@ -25,6 +25,7 @@ def show_comparison(workspace: Workspace) -> None:
     show_setup(workspace, COMPARISON_PART, "Compare again" if comparison else "What to compare", ask_rivals)
     if comparison is None:
         return
+    show_source(workspace, comparison.source)
     show_notes(comparison.notes)
     names, summary = comparison.models["model"].tolist(), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -1,36 +1,84 @@
-"""Checking the least certain documents. Each answer retrains the classifier."""
+"""Answering for documents: the least certain to teach the classifier, or a random sample to measure it."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.classify.confidence import NO_CLASS, UNSURE
-from mbay_core.classify.examples import split_labels
+from mbay_core.classify.examples import NO_LABEL, split_labels
 from mbay_core.classify.labelling import Labelling
+from mbay_core.classify.methods import LABELLING_PART
+from mbay_core.classify.shares import SHARES
 from mbay_core.corpus.corpus import label_key
 from mbay_core.corpus.write import csv_bytes
 
+from ..figures.classify import told_apart
+from ..notices import errors_shown, show_error, show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.labels import current_labels, save_labelling, stored_labelling
+from ..state.labels import current_labels, label_shares, save_labelling, stored_labelling
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.labels import fresh_key, show_document
+from ..widgets.labels import fresh_key, show_document, show_shares
 
 _BUTTONS = 8
+_UNCERTAIN, _SAMPLE = "Least certain first", "Check a random sample"
+
+
+@dataclass(frozen=True)
+class _Question:
+    row: int
+    scheme: str
+    sampled: bool
 
 
 @dataclass
 class _Review:
     skipped: list[int] = field(default_factory=list)
+    # Noted by a widget's callback, which runs even if another tab has since changed what is asked here.
+    answer: tuple[_Question, list[str]] | None = None
 
 
 def render() -> None:
-    st.title("Review", anchor=False)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Review", anchor=False)
     workspace = require_workspace("This page shows the documents that the classifier is least sure of.")
     labelling = stored_labelling(workspace)
     if labelling is None:
         empty_state("There is no classifier yet", "Train one from labels, label names or topics.", "classify")
+    mode = header.segmented_control(
+        "Order",
+        (_UNCERTAIN, _SAMPLE),
+        default=_UNCERTAIN,
+        required=True,
+        key="review-mode",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    with errors_shown():
+        _save_answer(workspace, labelling)
+    (_least_certain if mode == _UNCERTAIN else _random_sample)(workspace, labelling)
+    _history(workspace, labelling)
+
+
+def _save_answer(workspace: Workspace, labelling: Labelling) -> None:
+    state = this_tab().page(_Review)
+    if state.answer is None:
+        return
+    (question, names), state.answer = state.answer, None
+    spelling = {label_key(name): name for name in labelling.labels}
+    parts = (spelling.get(label_key(name), name.strip()) for name in names if name.strip())
+    label = (labelling.recipe.label_separator or "").join(parts)
+    if question.scheme != labelling.scheme:
+        show_error("That answer was not saved: another tab has changed the labels. Please answer again.")
+    elif label and labelling.corrected.get(question.row) != label:
+        workspace.mark_seen(LABELLING_PART)  # it is added to the latest answers, so none is overwritten
+        answered = labelling.correct(question.row, label, workspace.posteriors, question.sampled)
+        save_labelling(workspace, answered, f"Saved as {label}.")
+
+
+def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
     skipped = this_tab().page(_Review).skipped
     queue = pd.Index(labelling.queue())
     queue = queue[workspace.mask[queue]]
@@ -38,74 +86,103 @@ def render() -> None:
     unsure, strays = (left == UNSURE).sum(), (left == NO_CLASS).sum()
     st.caption(
         f"{len(labelling.corrected):,} reviewed · {unsure:,} unsure and {strays:,} of no class left. "
-        "The least certain come first, and each answer retrains the classifier and is saved."
+        "Each answer retrains the classifier and is saved."
     )
     waiting = queue[~queue.isin(skipped)]
-    if len(waiting):
-        row = int(waiting[0])
-        _ask(workspace, labelling, row)
-        document = workspace.documents.iloc[row]
-        given = (
-            f" · labelled {literal(shorten(document['label'], 60))} in the file" if document["label"] else ""
-        )
-        st.caption(f"Document {literal(shorten(document['id'], 60))}{given}")
-        show_document(workspace, labelling, document["text"], workspace.posteriors[row])
-    else:
+    if not len(waiting):
         st.success("Nothing is left to review" + (" within the filters." if workspace.filters else "."))
         if len(queue):
             st.button("Show the skipped ones again", on_click=skipped.clear)
-    _history(workspace, labelling)
+        return
+    row = int(waiting[0])
+    _ask(workspace, labelling, _Question(row, labelling.scheme, False))
+    document, recipe = workspace.documents.iloc[row], labelling.recipe
+    caption = f"Document {literal(shorten(document['id'], 60))}"
+    if recipe.origin == "column" and pd.notna(given := document.get(recipe.detail)) and given != "":
+        caption += f" · labelled {literal(shorten(str(given), 60))} in the column {literal(recipe.detail)}"
+    st.caption(caption)
+    show_document(workspace, labelling, document["text"], workspace.posteriors[row])
 
 
-def _ask(workspace: Workspace, labelling: Labelling, row: int) -> None:
-    classifier = labelling.classifier
-    separator = classifier.label_separator
+def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
+    checked, waiting = labelling.random_sample(workspace.mask)
+    missing = SHARES.least_sample - len(checked)
+    hint = f"; they correct the shares after {missing} more" if 0 < missing <= len(waiting) else ""
+    st.caption(
+        f"{len(checked):,} checked{hint}. "
+        "These answers measure the classifier. To keep that fair, its own label is "
+        "hidden, nothing can be skipped, and it does not learn from them."
+    )
+    if len(waiting):
+        row = int(waiting[0])
+        _ask(workspace, labelling, _Question(row, labelling.scheme, True))
+        document = workspace.documents.iloc[row]
+        st.caption(f"Document {literal(shorten(document['id'], 60))}")
+        with st.container(border=True, height=300 if len(document["text"]) > 1500 else "content"):
+            show_text(document["text"][:20_000])
+    else:
+        st.success(
+            "Every document has a label of yours" + (" within the filters." if workspace.filters else ".")
+        )
+    if len(checked) and (shares := label_shares(workspace)):
+        show_shares(shares)
+
+
+def _ask(workspace: Workspace, labelling: Labelling, question: _Question) -> None:
+    state, classifier, row = this_tab().page(_Review), labelling.classifier, question.row
     probabilities = pd.Series(classifier.predict_proba(workspace.posteriors[row])[0], classifier.classes_)
-    likeliest = list(probabilities.sort_values(ascending=False).index)
-    answer: list[str] = []
+    likeliest = list(probabilities.reindex(labelling.labels).sort_values(ascending=False).index)
+
+    def answer(*names: str) -> None:
+        state.answer = question, list(names)
+
     # Keys name the row, so that a second, late click cannot label the next document.
     with st.container(horizontal=True, vertical_alignment="center", key="answers"):
-        if separator:
-            guess = split_labels(labelling.judged["closest"][row], separator)
-            guess = [name for name in guess if name in likeliest]
+        if separator := classifier.label_separator:
+            guess = [] if question.sampled else split_labels(labelling.judged["closest"][row], separator)
+            key = f"several-{row}-{question.sampled}"
             chosen = st.multiselect(
                 "Labels",
-                likeliest,
-                guess,
-                key=f"several-{row}",
+                labelling.labels,
+                [name for name in guess if name in likeliest],
+                key=key,
                 accept_new_options=True,
                 label_visibility="collapsed",
             )
-            answer = (
-                chosen
-                if st.button("Save labels", key=f"save-{row}", type="primary", disabled=not chosen)
-                else []
+            st.button(
+                "Save labels",
+                key=f"save-{row}",
+                type="primary",
+                disabled=not chosen,
+                on_click=lambda: answer(*st.session_state[key]),
             )
         else:
-            # In alphabetical order, the buttons stay in place from one document to the next.
-            for name in sorted(likeliest[:_BUTTONS]):
-                best = name == likeliest[0]
-                if st.button(
-                    literal(shorten(name, 30)),
-                    key=f"answer-{row}-{name}",
-                    type="primary" if best else "secondary",
-                ):
-                    answer = [name]
-            other = st.selectbox(
+            # In alphabetical order, the buttons stay in place from one document to the next. In a sample, a
+            # choice of the likeliest would nudge the answer, so all labels have one.
+            offered = sorted(
+                likeliest if question.sampled and len(likeliest) <= 4 * _BUTTONS else likeliest[:_BUTTONS]
+            )
+            for name, shown in zip(offered, told_apart(offered, 30), strict=True):
+                best = name == likeliest[0] and not question.sampled
+                kind: Literal["primary", "secondary"] = "primary" if best else "secondary"
+                st.button(
+                    literal(shown), key=f"answer-{row}-{name}", type=kind, on_click=answer, args=(name,)
+                )
+            key = fresh_key(f"other-{row}")
+            st.selectbox(
                 "Another label",
-                sorted(likeliest),
+                labelling.labels,
                 None,
-                key=fresh_key(f"other-{row}"),
+                key=key,
                 placeholder="Other or new label",
                 accept_new_options=True,
                 label_visibility="collapsed",
                 width=200,
+                on_change=lambda: answer(st.session_state[key] or ""),
             )
-            answer = [other] if other else answer
-        st.button("Skip", key=f"skip-{row}", on_click=this_tab().page(_Review).skipped.append, args=(row,))
-    spelling = {label_key(name): name for name in likeliest}
-    if label := (separator or "").join(spelling.get(label_key(a), a.strip()) for a in answer if a.strip()):
-        save_labelling(workspace, labelling.correct(row, label, workspace.posteriors), f"Saved as {label}.")
+        st.button("None of these", key=f"none-{row}", on_click=answer, args=(NO_LABEL,))
+        if not question.sampled:
+            st.button("Skip", key=f"skip-{row}", on_click=state.skipped.append, args=(row,))
 
 
 def _history(workspace: Workspace, labelling: Labelling) -> None:
@@ -123,7 +200,13 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
         selection_mode="single-row",
         key=f"reviewed-{len(table)}",
     ).selection.rows
-    if actions.button("Undo the ticked one" if picked else "Undo the last one"):
-        row = int(table.index[picked[0] if picked else 0])
+    row = int(table.index[picked[0] if picked else 0])
+    if actions.button("Undo the ticked one" if picked else "Undo the last one", key=f"undo-{row}"):
         save_labelling(workspace, labelling.take_back(row, workspace.posteriors), "Undone.")
     actions.download_button("Download CSV", lambda: csv_bytes(table, bom=True), "reviewed.csv", "text/csv")
+    with actions.popover("Clear answers", key=fresh_key("clearing")):
+        st.caption("This deletes every answer in the table, and cannot be undone.")
+        if st.button("Delete them", type="primary"):
+            save_labelling(
+                workspace, labelling.without_answers(workspace.posteriors), "The answers are cleared."
+            )

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.classify.confidence import calibration_error, errors_removed, reliability
-from mbay_core.classify.methods import DEFAULT_METHOD, WITHOUT_UNCERTAINTY
+from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, WITHOUT_UNCERTAINTY
 from mbay_core.classify.transfer import TRANSFER_PART, Transfer
 from mbay_core.corpus.write import csv_bytes
 from mbay_core.text.languages import language_name
@@ -25,13 +25,19 @@ from ..safe_text import literal, shorten
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.labels import named_languages, show_notes
 from .comparison import show_comparison
-from .transfer_setup import ask_measurement, show_setup
+from .transfer_setup import ask_measurement, show_setup, show_source
 
 _MODES = ("This project's model", "Compare models")
 _SECTIONS = ("Languages", "Classifiers", "Number of labels", "Reliability")
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
 _MOST_LABELS = 25
 _MOST_MISTAKES = 200
+_WHY_THE_DEFAULT = (
+    "In the paper's setting a classifier trusts every direction of its examples' scatter, and adding each "
+    "document's variance is what stops noise from deciding. The default gets there by other means: it scales "
+    "documents to one length, shrinks that scatter and centres each language, which leaves the variance "
+    "little to correct."
+)
 
 
 def render() -> None:
@@ -63,12 +69,13 @@ def _own_model(workspace: Workspace) -> None:
     show_setup(workspace, TRANSFER_PART, "Measure again" if transfer else "What to measure", ask_measurement)
     if transfer is None:
         return
+    show_source(workspace, transfer.source)
     show_notes(transfer.notes)
     names = list(transfer.scores["classifier"].unique())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         section = st.segmented_control("Show", _SECTIONS, default=_SECTIONS[0], required=True)
         first = names.index(DEFAULT_METHOD) if DEFAULT_METHOD in names else 0
-        classifier = st.selectbox("Classifier", names, first, width=140, disabled=section == "Classifiers")
+        classifier = st.selectbox("Classifier", names, first, width=180, disabled=section == "Classifiers")
         measure = st.selectbox(
             "Measure",
             list(MEASURES),
@@ -96,7 +103,8 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
     if len(names) < 2:
         st.caption("Measure again with several classifiers to see how they differ.")
         return
-    twins = [(name, twin) for name, twin in WITHOUT_UNCERTAINTY.items() if name in names and twin in names]
+    pairs = [(one + end, other + end) for end in (IN_PAPER, "") for one, other in WITHOUT_UNCERTAINTY.items()]
+    twins = [pair for pair in pairs if set(pair) <= set(names)]
     st.subheader("Gain from uncertainty" if twins else "Difference", anchor=False)
     start = twins[0] if twins else names[:2]
     with st.container(horizontal=True):
@@ -110,6 +118,8 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
         + " Classifiers with a U in their name use each document's uncertainty."
         * bool(twins)
     )
+    if any(name.endswith(IN_PAPER) for name in names):
+        st.caption(_WHY_THE_DEFAULT)
 
 
 def _reliability(workspace: Workspace, transfer: Transfer, classifier: str) -> None:

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.methods import DEFAULT_METHOD, METHODS
+from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, LABELLING_PART, METHODS
 from mbay_core.model.card import PRETRAINED
 from mbay_core.text.languages import language_name
 
 from ..notices import errors_shown
 from ..project.tasks import measuring
+from ..safe_text import literal
+from ..state.labels import stored_labelling
 from ..state.workspace import Workspace, empty_state
 from ..widgets.jobs import run_in_background, watch_job
 from ..widgets.labels import METHOD_HELP, adaptation_input, label_columns, methods_for, separator_input
@@ -26,7 +29,8 @@ from ..widgets.models import (
     transformer_title,
 )
 
-_FIRST_METHODS = {DEFAULT_METHOD, "GLC", "GLCU-P", "LR"}
+_FIRST_METHODS = {DEFAULT_METHOD, "LR"}
+_PAPER_METHODS = [name + IN_PAPER for name in ("GLC", "GLCU-P")]
 
 
 Form = Callable[[Workspace, str, list[str]], None]  # given the job's key and the columns that hold labels
@@ -38,12 +42,13 @@ def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
     job = watch_job(key)
     if job is not None and job.state == "running":
         return
-    columns = label_columns(workspace)
+    labelling = stored_labelling(workspace)
+    columns = label_columns(workspace) + [measuring.REVIEWED] * bool(labelling and len(labelling.corrected))
     if not columns:
         empty_state(
             "These documents have no labels",
             "Transfer is measured against labels that you trust. Load documents with a label column, "
-            "or classify from label names.",
+            "or label some in Review.",
             "classify",
         )
 
@@ -58,6 +63,34 @@ def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
     panel()
 
 
+def show_source(workspace: Workspace, source: dict[str, str]) -> None:
+    """Which labels a result was measured against, and whether they are still the same."""
+    if not (column := source.get("column")):
+        return
+    gone = column != measuring.REVIEWED and column not in workspace.documents
+    if gone or _labels(workspace, column)[1] != source["digest"]:
+        st.warning(
+            "Out of date: documents or labels have changed since this was measured.",
+            icon=":material/history:",
+        )
+    named = (
+        "your examples and answers in Review"
+        if column == measuring.REVIEWED
+        else f"the column {literal(column)}"
+    )
+    st.caption(f"Measured against {named}.")
+
+
+def _labels(workspace: Workspace, column: str) -> tuple[pd.Series, str]:
+    """Each document's label, and their digest."""
+
+    def read() -> tuple[pd.Series, str]:
+        labels = measuring.labels_in(workspace.documents, column, stored_labelling(workspace))
+        return labels, measuring.digest_of(labels)
+
+    return workspace.cached("transfer labels", (column, workspace.revision(LABELLING_PART)), read)
+
+
 def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
     st.caption("Trains on each language's labels in turn, and tests on held-out documents of every language.")
     left, right = st.columns(2)
@@ -67,6 +100,11 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
         offered = methods_for(workspace)
         first = [name for name in offered if name in _FIRST_METHODS]
         methods = st.multiselect("Classifiers", offered, first, help=METHOD_HELP)
+        explanation = (
+            "Adds GLC and GLCU-P on posteriors as they come, to show what uncertainty is worth there."
+        )
+        if workspace.is_mbay and st.checkbox("Also in the paper's setting", True, help=explanation):
+            methods = methods + _PAPER_METHODS
         most = st.number_input(
             "Documents a language, at most",
             min_value=20,
@@ -91,7 +129,19 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
 def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[str, Any]]:
     """The column of labels, and settings of a `Protocol`."""
     with st.container(horizontal=True):
-        column, separator = st.selectbox("Column of labels", columns), separator_input()
+        column = st.selectbox("Column of labels", columns)
+        usual = workspace.corpus.label_separator if column == "label" else None
+        if column == measuring.REVIEWED and (labelling := stored_labelling(workspace)):
+            usual = labelling.recipe.label_separator
+        separator = separator_input(usual)
+    labelled = (_labels(workspace, column)[0] != "").to_numpy() & workspace.mask & workspace.posteriors.placed
+    if len(codes := set(workspace.posteriors.language[labelled])) < 2:
+        have = f"Only {language_name(min(codes))} has" if codes else "No language has"
+        st.warning(
+            f"{have} labels here, so nothing can be measured across languages. Label some documents of "
+            "another language in Review.",
+            icon=":material/warning:",
+        )
     languages = sorted(workspace.document_languages, key=language_name)
     sources = st.multiselect("Train on", languages, format_func=language_name, placeholder="Every language")
     with st.container(horizontal=True):

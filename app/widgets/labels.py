@@ -10,10 +10,11 @@ from mbay_core.classify.examples import split_labels
 from mbay_core.classify.explanation import Explanation, explain
 from mbay_core.classify.labelling import Labelling
 from mbay_core.classify.methods import METHODS, WITHOUT_UNCERTAINTY
+from mbay_core.classify.shares import Shares
 from mbay_core.posteriors import Posteriors
 from mbay_core.text.languages import language_name
 
-from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, word_bars
+from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, share_bars, word_bars
 from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab
@@ -26,7 +27,7 @@ METHOD_HELP = (
 _MOST_VALUES = 200
 
 _BADGES = {SURE: ":blue-badge[Sure]", UNSURE: ":orange-badge[Unsure]", NO_CLASS: ""}
-_DOUBTFUL_LANGUAGE = 0.7
+_SURE_LANGUAGE = 0.7
 _REHEARSED_LANGUAGES = 12  # each takes tens of megabytes
 
 
@@ -50,21 +51,25 @@ def methods_for(workspace: Workspace) -> list[str]:
     return [name for name in METHODS if workspace.is_mbay or name not in WITHOUT_UNCERTAINTY]
 
 
-def adaptation_input() -> tuple[bool, bool]:
+def adaptation_input(last: tuple[bool, bool] = (True, True)) -> tuple[bool, bool]:
     """Whether to centre, and whether to self-train."""
     ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
     explanation = (
         "Centring removes what a language's documents have in common, so that language is not taken for "
-        "subject. Self-training also turns each class toward the documents that it wins. Neither uses labels."
+        "subject. Self-training also turns each class toward the documents that it wins, where neighbouring "
+        "documents agree enough for that to be safe. Neither uses labels."
     )
-    return ways[st.selectbox("Adapt to each language", list(ways), help=explanation)]
+    return ways[
+        st.selectbox("Adapt to each language", list(ways), list(ways.values()).index(last), help=explanation)
+    ]
 
 
-def separator_input() -> str | None:
+def separator_input(last: str | None) -> str | None:
+    marks = list(dict.fromkeys([";", ",", "|", last or ";"]))
     return st.selectbox(
         "Several labels a document",
-        [";", ",", "|"],
-        None,
+        marks,
+        marks.index(last) if last else None,
         format_func=lambda mark: f"Parted by {mark}",
         placeholder="No, one each",
     )
@@ -87,7 +92,25 @@ def show_notes(notes: Sequence[str]) -> None:
         st.expander(f"More notes ({len(lines) - 2})").markdown("\n".join(lines[2:]))
 
 
-def show_document(workspace: Workspace, labelling: Labelling, text: str, posterior: Posteriors) -> None:
+def show_shares(shares: Shares) -> None:
+    if shares.accuracy:
+        accuracy, low, high = shares.accuracy
+        st.markdown(
+            f"**Measured accuracy: {accuracy:.0%}** (95% interval {low:.0%} to {high:.0%}; "
+            f"random sample of {shares.checked:,})"
+        )
+    if shares.documents:
+        st.html(share_bars(shares.table))
+    intervals = ", with 95% intervals" if shares.table["low"].notna().any() else ""
+    st.caption(
+        f"Shares of {shares.documents:,} documents{intervals}. " * (shares.documents > 1) + shares.basis
+    )
+
+
+def show_document(
+    workspace: Workspace, labelling: Labelling, text: str, posterior: Posteriors, own_label: str = ""
+) -> None:
+    """`own_label` is the one that the user gave it, which outranks the classifier's."""
     if not posterior.placed[0]:
         st.warning(
             f"This text cannot be classified: {literal(posterior.note[0])}.", icon=":material/warning:"
@@ -100,10 +123,11 @@ def show_document(workspace: Workspace, labelling: Labelling, text: str, posteri
     with st.container(border=True, key="verdict"):
         left, right = st.columns([3, 2], gap="large")
         with left:
+            verdict = f"{literal(result['label'] or 'Fits no class')} {_BADGES[result['status']]}"
             st.subheader(
-                f"{literal(result['label'] or 'Fits no class')} {_BADGES[result['status']]}", anchor=False
+                f"{literal(own_label)} :green-badge[Your label]" if own_label else verdict, anchor=False
             )
-            st.caption(_summary(result, posterior))
+            st.caption(f"The classifier says {verdict} · " * bool(own_label) + _summary(result, posterior))
         right.html(probability_bars(probabilities, closest))
         if not workspace.is_mbay:
             with left, st.container(height=390 if len(text) > 2000 else "content", border=False):
@@ -139,7 +163,7 @@ def _explain(
 
 def _summary(result: pd.Series, posterior: Posteriors) -> str:
     language = language_name(result["language"])
-    if posterior.language_confidence[0] < _DOUBTFUL_LANGUAGE:
+    if posterior.language_confidence[0] < _SURE_LANGUAGE:
         language = f"Perhaps {language}"
     if result["status"] == NO_CLASS:
         return f"{language} · unlike any of the classes; the closest is {literal(result['closest'])}"

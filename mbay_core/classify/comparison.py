@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +34,7 @@ class Comparison:
     models: pd.DataFrame  # model, fingerprint, given, placed, seconds
     left_out: pd.DataFrame  # row, model, reason: one row for each document that a model could not place
     notes: list[str]
+    source: dict[str, str] = field(default_factory=dict)  # as a `Transfer` has it
 
     @property
     def transfer(self) -> Transfer:
@@ -55,12 +56,20 @@ class Comparison:
 
     def to_bundle(self) -> Bundle:
         tables = {"scores": self.scores, "models": self.models, "left_out": self.left_out}
-        return Bundle({"version": _VERSION, "method": self.method, "notes": self.notes}, tables=tables)
+        return Bundle(
+            {"version": _VERSION, "method": self.method, "notes": self.notes, "source": self.source},
+            tables=tables,
+        )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Comparison:
         check_version(bundle.meta["version"], _VERSION, "This project", "comparison")
-        return cls(bundle.meta["method"], **bundle.tables, notes=bundle.meta["notes"])
+        return cls(
+            bundle.meta["method"],
+            **bundle.tables,
+            notes=bundle.meta["notes"],
+            source=bundle.meta.get("source", {}),
+        )
 
 
 def compare_models(

@@ -77,7 +77,9 @@ class Labelling:
         started = cls(
             recipe, examples, names, _corrections([], "", "") if earlier is None else earlier.corrections
         )
-        if earlier and earlier.scheme == started.scheme:
+        if earlier and (
+            earlier.scheme == started.scheme or earlier.recipe.origin == recipe.origin == "names"
+        ):
             started = replace(started, renames=earlier.renames)
         return started._retrained(posteriors)
 
@@ -97,7 +99,16 @@ class Labelling:
     @property
     def given(self) -> pd.Series:
         """Label by row, for the examples whose labels are the user's own."""
-        return self._renamed(self.examples) if self.recipe.origin == "column" else self.examples[:0]
+        return self.in_present_names(self.examples) if self.recipe.origin == "column" else self.examples[:0]
+
+    def in_present_names(self, labels: pd.Series) -> pd.Series:
+        """Labels as the examples spell them, after any renaming and merging."""
+        return _renamed(labels, self.renames, self.recipe.label_separator)
+
+    def own_labels(self, size: int) -> Labels:
+        """For each of so many rows, the label that the user gave as an example or an answer, if any."""
+        spelling, separator = {label_key(name): name for name in self.labels}, self.recipe.label_separator
+        return _by_row(size, *(_renamed(own, spelling, separator) for own in (self.given, self.corrected)))
 
     @property
     def labels(self) -> list[str]:
@@ -127,14 +138,15 @@ class Labelling:
         renames = self.renames | {
             key: new for key, name in present.items() if label_key(name) == label_key(old)
         }
-        answers = self.corrections["label"]
-        changed = _renamed(answers, {label_key(old): new}, separator)
-        corrections = self.corrections.assign(
-            label=answers.mask(self._applying, changed.to_numpy()),
-            scheme=self.corrections["scheme"].mask(self._applying, self.scheme),
-        )
-        renamed = replace(self, renames=renames, corrections=corrections)
-        return renamed._retrained(posteriors).up_to_date(posteriors)
+        return self._relabelled(renames, {label_key(old): new}, posteriors)
+
+    def without_renames(self, posteriors: Posteriors) -> Labelling:
+        """An answer with a merged label goes to the label that gave its name, if one did."""
+        originals = {
+            label_key(self.renames.get(label_key(name), name)): name
+            for name in sorted(self._source_labels, key=lambda name: label_key(name) not in self.renames)
+        }
+        return self._relabelled({}, originals, posteriors)
 
     def with_model(self, model: Model, posteriors: Posteriors, progress: Progress = silent) -> Labelling:
         """Trained again on the same documents as `model` places them."""
@@ -187,14 +199,10 @@ class Labelling:
         """Of the documents in the mask `among`."""
         checked = np.zeros(len(posteriors), dtype=bool)
         checked[self.random_sample(among)[0]] = True
-        spelling = {label_key(name): name for name in self.labels}
-        layers = (
-            _renamed(own, spelling, self.recipe.label_separator) for own in (self.given, self.corrected)
-        )
         return estimate_shares(
             self.classifier.pipeline_,
             posteriors if among.all() else posteriors[among],
-            _by_row(len(posteriors), *layers)[among],
+            self.own_labels(len(posteriors))[among],
             checked[among],
             true_examples=self.recipe.origin == "column",
         )
@@ -258,8 +266,17 @@ class Labelling:
         names = split_labels(cell, self.recipe.label_separator)
         return [name for name in names if label_key(name) not in self._codebook]
 
-    def _renamed(self, labels: pd.Series) -> pd.Series:
-        return _renamed(labels, self.renames, self.recipe.label_separator)
+    def _relabelled(
+        self, renames: dict[str, str], in_answers: dict[str, str], posteriors: Posteriors
+    ) -> Labelling:
+        answers = self.corrections["label"]
+        changed = _renamed(answers, in_answers, self.recipe.label_separator)
+        corrections = self.corrections.assign(
+            label=np.where(self._applying, changed, answers),
+            scheme=np.where(self._applying, self.scheme, self.corrections["scheme"]),
+        ).astype({"label": "str", "scheme": "str"})
+        relabelled = replace(self, renames=renames, corrections=corrections)
+        return relabelled._retrained(posteriors).up_to_date(posteriors)
 
     def _with_corrections(self, corrections: pd.DataFrame, posteriors: Posteriors) -> Labelling:
         changed = replace(self, corrections=corrections)
@@ -272,7 +289,7 @@ class Labelling:
         uses = Counter(name for cell in self._taught for name in self._new_labels(cell))
         waiting = sorted(name for name, count in uses.items() if count < _LEAST_ANSWERS and name != NO_LABEL)
         taught = _renamed(self._taught, dict.fromkeys(map(label_key, [*waiting, NO_LABEL]), ""), separator)
-        labels = _by_row(len(posteriors), self._renamed(self.examples), taught)
+        labels = _by_row(len(posteriors), self.in_present_names(self.examples), taught)
         options = Options(recipe.method, recipe.centre, recipe.self_train, label_separator=separator)
         if self.names:
             present = tuple(self.renames.get(label_key(name), name) for name in self.names.labels)

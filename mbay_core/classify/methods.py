@@ -15,6 +15,7 @@ DEFAULT_METHOD = "GLC"
 DEFAULT_THRESHOLD = 0.6  # below this probability a document is "unsure"
 # Each classifier that uses variances, and its twin that does not.
 WITHOUT_UNCERTAINTY = {"GLCU": "GLC", "GLCU-P": "GLC", "LRU": "LR", "LRU-P": "LR"}
+LABELLING_PART = "labelling"  # of a project
 IN_PAPER = " (paper)"  # after a classifier's name in results: it ran in the paper's setting
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, count, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -65,6 +65,7 @@ class Names:
     labels: tuple[str, ...]  # sorted
     vectors: np.ndarray  # (labels, K), of length 1
     notes: tuple[str, ...] = ()
+    language: str = "en"  # that most of them were read in
 
 
 def parse_names(typed: str) -> dict[str, list[str]]:
@@ -113,7 +114,7 @@ def name_vectors(
         if unknown := list(compress(words, ~model.infer(words, own).placed)):
             notes.append(f"The model does not know {listed(unknown)}.")
         vectors.append(placed.mean[0])
-    return Names(tuple(texts), unit(np.array(vectors, dtype=np.float64)), tuple(notes))
+    return Names(tuple(texts), unit(np.array(vectors, dtype=np.float64)), tuple(notes), code)
 
 
 def _descriptions(labels: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -169,19 +170,24 @@ def _sharpened(anchors: Floats, points: np.ndarray, seed: int) -> Floats:
     """Each class moves toward the topics that are nearest to it. A topic's centre is far less noisy than a
     document, and one that no name covers pulls no class.
     """
-    directions = unit(points)
-    count = min(
-        np.clip(NAMING.topics_a_label * len(anchors), *NAMING.topics), len(points) // NAMING.least_topic
-    )
-    start, totals, sizes = denoise(directions), np.zeros_like(anchors), np.zeros(len(anchors))
-    for run in range(NAMING.runs):
-        centres = cluster_from(directions, start, min(count, distinct(directions)), seed + run, starts=1)
-        topic = nearest(directions, centres)
+    totals, sizes = np.zeros_like(anchors), np.zeros(len(anchors))
+    for topic in islice(group_documents(points, len(anchors), seed), NAMING.runs):
+        summed = sums(points, topic, topic.max() + 1)
+        centres = unit(summed)
         weights = softmax(NAMING.sharpness * centres @ unit(anchors).T, axis=1)
         weights *= covered(centres, anchors)[:, None] / NAMING.runs
-        totals += weights.T @ sums(points, topic, len(centres))
+        totals += weights.T @ summed
         sizes += weights.T @ np.bincount(topic, minlength=len(centres))
     return NAMING.reach * unit(anchors + totals / (sizes + NAMING.prior_documents)[:, None])
+
+
+def group_documents(points: np.ndarray, labels: int, seed: int) -> Iterator[np.ndarray]:
+    """Each document's topic, in one clustering after another, with several topics for each label."""
+    directions = unit(points)
+    wanted = int(np.clip(NAMING.topics_a_label * labels, *NAMING.topics))
+    topics, start = min(wanted, len(points) // NAMING.least_topic, distinct(directions)), denoise(directions)
+    for run in count(seed):
+        yield nearest(directions, cluster_from(directions, start, topics, run, starts=1))
 
 
 def covered(centres: np.ndarray, classes: Floats) -> NDArray[np.bool_]:

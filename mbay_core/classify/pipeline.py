@@ -125,6 +125,13 @@ class Pipeline:
             self, alignment=self.alignment.adapted_to(self._projected(documents), self_train, options.seed)
         )
 
+    def centred(self, documents: Posteriors) -> np.ndarray:
+        """Points in the space of the class prototypes, before self-training draws every one to a class."""
+        unturned = {
+            code: replace(each, turn=0 * each.turn) for code, each in self.alignment.adaptations.items()
+        }
+        return replace(self.alignment, adaptations=unturned).apply(self._projected(documents)).mean
+
     def probabilities(self, documents: Posteriors) -> Floats:
         """(documents, classes); NaN for a document without a posterior."""
         documents = self._projected(documents)

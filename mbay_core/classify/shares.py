@@ -53,6 +53,16 @@ class Shares:
     checked: int = 0  # documents in the random sample
     accuracy: tuple[float, float, float] | None = None  # on that sample, with its 95% interval
 
+    def readable(self) -> pd.DataFrame:
+        """As text, without the columns that would say nothing."""
+        table, percent = self.table, "{:.1%}".format
+        columns = {"Label": table["label"], "Share": table["share"].map(percent)}
+        if table["low"].notna().any():
+            ranges = table["low"].map(percent) + " to " + table["high"].map(percent)
+            columns["95% interval"] = ranges.where(table["low"].notna(), "none")
+            columns["Plain count"] = table["counted"].map(percent)
+        return pd.DataFrame(columns)
+
 
 @dataclass(frozen=True, eq=False)
 class _Estimate:

@@ -47,6 +47,7 @@ class Transfer:
     predictions: pd.DataFrame  # row, label, predicted, probability, correct
     notes: list[str]
     curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `learning_curve`
+    source: dict[str, str] = field(default_factory=dict)  # in a project: the labels' column, and their digest
 
     @classmethod
     def collect(cls, outcomes: Sequence[tuple[pd.DataFrame, pd.DataFrame]], notes: list[str]) -> Transfer:
@@ -105,12 +106,12 @@ class Transfer:
 
     def to_bundle(self) -> Bundle:
         tables = {"scores": self.scores, "predictions": self.predictions, "curve": self.curve}
-        return Bundle({"version": _VERSION, "notes": self.notes}, tables=tables)
+        return Bundle({"version": _VERSION, "notes": self.notes, "source": self.source}, tables=tables)
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Transfer:
         check_version(bundle.meta["version"], _VERSION, "This project", "transfer")
-        return cls(**bundle.tables, notes=bundle.meta["notes"])
+        return cls(**bundle.tables, notes=bundle.meta["notes"], source=bundle.meta.get("source", {}))
 
 
 @dataclass(frozen=True)

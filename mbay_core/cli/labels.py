@@ -103,6 +103,7 @@ def classify(
 
     from mbay_core.classify.adaptation import sample_languages
     from mbay_core.classify.classifier import as_classifier
+    from mbay_core.classify.coverage import coverage_notes
     from mbay_core.classify.names import name_vectors, parse_names
     from mbay_core.classify.pipeline import Options, Pipeline
     from mbay_core.classify.saving import classifier_store, load_pipeline
@@ -136,6 +137,8 @@ def classify(
         sample = spool.posteriors(sample_languages(spool.languages, seed))
         if labels is not None:
             pipeline = Pipeline.from_names(options, names, sample)
+            if loaded.lexicon:
+                pipeline.notes.extend(coverage_notes(pipeline, sample, loaded.lexicon, names.language))
         fitted = as_classifier(pipeline).adapted_to(sample)
         for note in filter(None, [*fitted.notes_, fitted.pipeline_.caveat]):
             warn(note)

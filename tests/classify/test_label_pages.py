@@ -1,15 +1,17 @@
 """The Classify, Review and Transfer pages, without a browser."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_app.figures.classify import highlighted_text
+from mbay_app.figures.classify import highlighted_text, told_apart
 from mbay_app.project.home import grow_project, start_project
-from mbay_app.project.tasks.measuring import measure_project
+from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
-from mbay_core.classify.labelling import Labelling
+from mbay_core.classify.examples import NO_LABEL
+from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.topics.saving import topic_parts
-from tests.app.pages import choose, press, show, widget
+from tests.app.pages import choose, html_of, press, show, texts, widget
 
 
 @pytest.fixture
@@ -82,6 +84,96 @@ def test_review_saves_skips_and_undoes(start, table):
     assert saved(project).corrected.empty
 
 
+def test_a_random_sample_gives_names_an_accuracy_and_intervals(start, table, toy_world):
+    project = start(table.drop(columns="label"))
+    app = show("classify", project)
+    app.text_area[0].set_value("\n".join(f"{s}: {toy_world.words(s, 'en')[0]}" for s in toy_world.subjects))
+    press(app, "Train")
+    choose(app, "Classify", "Shares")
+    assert "no intervals" in texts(app.caption)
+    labelling, everything = saved(project), np.ones(48, dtype=bool)
+    *first, last = labelling.random_sample(everything)[1][:20]
+    for row in first:
+        labelling = labelling.correct(row, table["label"][row], project.posteriors(), sampled=True)
+    project.save_part("labelling", labelling.to_bundle())
+    app = show("review", project)
+    choose(app, "Order", "Check a random sample")
+    press(app, "None of these")
+    assert saved(project).corrected[last] == NO_LABEL
+    assert "random sample of 20" in texts(app.markdown)
+    assert html_of(app).count("% to ") == 5
+
+
+def test_an_answer_from_a_stale_tab_is_kept(start, table):
+    project = start(table)
+    press(show("classify", project), "Train")
+    asked = saved(project).queue()[0]
+    stale, other = show("review", project), show("review", project)
+    press(other, "health")
+    press(other, "health")
+    press(stale, "sports")
+    assert len(saved(project).corrected) == 2
+    assert saved(project).corrected[asked] == "sports"
+
+
+def test_training_again_remembers_and_own_labels_outrank_the_classifiers(start, table):
+    table["desk"] = table["label"].str.upper()
+    table.loc[0, "desk"] = "SPORTS"
+    project = start(table)
+    app = show("classify", project)
+    widget(app.selectbox, "Column of labels").set_value("desk").run()
+    widget(app.multiselect, "Examples in").set_value(["en"])
+    widget(app.selectbox, "Classifier").set_value("LR")
+    press(app, "Train")
+    recipe, app = saved(project).recipe, show("classify", project)
+    press(app, "Train")
+    assert saved(project).recipe == recipe == Recipe("column", "desk", "LR", languages=("en",))
+    widget(app.selectbox, "Label to rename").set_value("SPORTS")
+    widget(app.text_input, "New name").set_value("Games")
+    press(app, "Rename")
+    choose(app, "Classify", "This project")
+    assert app.dataframe[0].value.loc[0, ["label", "status"]].tolist() == ["Games", "given"]
+    press(app, "Restore the original labels")
+    assert "SPORTS" in saved(project).labels
+
+
+def test_a_topic_without_a_label_is_shown_and_can_become_one(start, toy_world, toy_model):
+    project = start(toy_world.documents(20, "en").drop(columns="label"))
+    project.save_parts(topic_parts(Topics.fit(toy_model, project.corpus(), 4)))
+    app = show("classify", project)
+    app.text_area[0].set_value(
+        "\n".join(" ".join(toy_world.words(s, "en")[:3]) for s in toy_world.subjects[:3])
+    )
+    press(app, "Train")
+    assert [button.label for button in app.button].count("Add as a label") == 1
+    press(app, "Add as a label")
+    assert len(set(saved(project).judged["closest"])) == 4
+    assert "Add as a label" not in [button.label for button in app.button]
+
+
+def test_transfer_takes_reviewed_labels_and_knows_when_they_have_changed(start, table):
+    project = start(table.assign(label=table["label"].where(table["language"] == "en")))
+    assert "Only English has labels" in texts(show("transfer", project).warning)
+    points = project.posteriors()
+    labelling = Labelling.start(Recipe("column", "label"), points, table["label"][:24]).up_to_date(points)
+    for row in range(24, 46):
+        labelling = labelling.correct(row, table["label"][row], points, sampled=True)
+    project.save_part("labelling", labelling.to_bundle())
+    measure_project(project.id, None, REVIEWED, ["GLC"], {"splits": 2})
+    app = show("transfer", project)
+    assert app.metric[0].value != "–"
+    assert "Out of date" not in texts(app.warning)
+    project.save_part("labelling", labelling.take_back(30, points).to_bundle())
+    assert "Out of date" in texts(show("transfer", project).warning)
+
+
+def test_long_labels_stay_distinct_when_shortened():
+    names = [f"Complaints about the delivery of orders: {end}" for end in ("late", "lost", "damaged")]
+    shown = told_apart([*names, "Price"], 30)
+    assert [name.split()[-1] for name in shown] == ["late", "lost", "damaged", "Price"]
+    assert max(map(len, shown)) <= 31
+
+
 def test_the_threshold_is_saved_and_a_failed_save_is_not_retried(start, table, monkeypatch):
     project = start(table)
     app = show("classify", project)
@@ -111,7 +203,9 @@ def test_review_with_several_labels(start, table):
 def test_every_section_of_transfer(start, table):
     table.loc[30, "label"] = "sports"
     project = start(table)
-    measure_project(project.id, list(range(2, 48)), "label", ["GLC", "GLCU-P"], {"splits": 2})
+    measure_project(
+        project.id, list(range(2, 48)), "label", ["GLC", "GLC (paper)", "GLCU-P (paper)"], {"splits": 2}
+    )
     app = show("transfer", project)
     assert [metric.label for metric in app.metric] == ["Zero-shot average", "In-language average"]
     assert app.dataframe[0].value[["id", "label", "predicted"]].to_numpy().tolist() == [

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from mbay_core.classify.methods import LABELLING_PART
 from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
 
 from ..home import open_project
 from ..project import Project
+
+if TYPE_CHECKING:
+    from mbay_core.classify.labelling import Labelling
+
+REVIEWED = "(examples and answers in Review)"  # offered beside the columns of labels
 
 
 def measure_project(
@@ -34,7 +40,7 @@ def measure_project(
     )
 
     project = open_project(project_id)
-    chosen, table = _labelled(project, rows, label_column)
+    chosen, table, source = _labelled(project, rows, label_column)
     protocol = Protocol(**settings, calibrate=True)
     experiment = Experiment(project.posteriors()[chosen], table, protocol)
     transfer = run_experiment(experiment, methods, progress)
@@ -43,6 +49,7 @@ def measure_project(
         predictions=transfer.predictions.assign(row=chosen[transfer.predictions["row"]].astype(np.int32)),
         curve=pd.concat([learning_curve(experiment, method, progress) for method in methods]),
         notes=_filter_notes(rows) + transfer.notes,
+        source=source,
     )
     project.save_part(TRANSFER_PART, transfer.to_bundle())
 
@@ -62,19 +69,40 @@ def compare_in_project(
     from mbay_core.classify.transfer import Protocol
 
     project = open_project(project_id)
-    chosen, table = _labelled(project, rows, label_column)
+    chosen, table, source = _labelled(project, rows, label_column)
     table = table.assign(language=pd.array(project.posteriors().language[chosen], dtype="str"))
     models = {own_name: {"path": project.model_folder}, **rivals}
     loaders = {name: partial(Model.load, **arguments) for name, arguments in models.items()}
     comparison = compare_models(loaders, table, method, Protocol(**settings), project.inference, progress)
-    comparison = replace(comparison, notes=comparison.notes + _filter_notes(rows))
+    comparison = replace(comparison, notes=comparison.notes + _filter_notes(rows), source=source)
     project.save_part(COMPARISON_PART, comparison.to_bundle())
 
 
-def _labelled(project: Project, rows: list[int] | None, label_column: str) -> tuple[np.ndarray, pd.DataFrame]:
+def labels_in(table: pd.DataFrame, column: str, labelling: Labelling | None) -> pd.Series:
+    """A column's labels; or for `REVIEWED`, the classifier's examples with the answers from Review."""
+    if column != REVIEWED:
+        return table[column].astype("str").fillna("")
+    from mbay_core.classify.examples import NO_LABEL
+
+    own = labelling.own_labels(len(table)) if labelling else ""
+    return pd.Series(own, table.index, dtype="str").replace(NO_LABEL, "")
+
+
+def digest_of(labels: pd.Series) -> str:
+    """Changes with any label, and with the number of documents."""
+    return str(pd.util.hash_pandas_object(labels.reset_index(drop=True)).sum())
+
+
+def _labelled(
+    project: Project, rows: list[int] | None, column: str
+) -> tuple[np.ndarray, pd.DataFrame, dict[str, str]]:
+    """The chosen rows, their table, and a record of where their labels come from."""
+    from mbay_core.classify.labelling import Labelling
+
+    table, stored = project.corpus().table, project.load_part(LABELLING_PART) if column == REVIEWED else None
+    labels = labels_in(table, column, Labelling.from_bundle(stored) if stored else None)
     chosen = np.arange(len(project)) if rows is None else np.array(rows, dtype=np.intp)
-    table = project.corpus().table.iloc[chosen]
-    return chosen, table.assign(label=table[label_column])
+    return chosen, table.assign(label=labels).iloc[chosen], {"column": column, "digest": digest_of(labels)}
 
 
 def _filter_notes(rows: list[int] | None) -> list[str]:
