@@ -19,7 +19,7 @@ _IN_A_NEW_PROCESS = """
 import sys
 from unittest.mock import patch
 from mbay_app.navigation import VIEWS
-from mbay_core.project._shelf import open_project
+from mbay_app.project.home import open_project
 from tests.app.pages import show, texts
 
 def imported():
