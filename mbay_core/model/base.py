@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,6 +17,7 @@ from mbay_core.corpus.corpus import NO_TEXT, Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.card import encoder_of
 from mbay_core.posteriors import Posteriors
+from mbay_core.text.bulk import Texts
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name, placing_language
 
@@ -91,6 +93,17 @@ class Model(ABC):
         `languages` is one language for all or one for each; where none is given it is detected.
         Words in `ignore` are left out of every document.
         """
+        return self._infer(documents, languages, inference, ignore, progress, lambda rows, texts: None)
+
+    def _infer(
+        self,
+        documents: Corpus | Sequence[str],
+        languages: str | Sequence[str] | None,
+        inference: str,
+        ignore: Collection[str],
+        progress: Progress,
+        keep: Callable[[np.ndarray, Texts], None],
+    ) -> Posteriors:
         check_mode(inference)
         texts, given, note = _unpack(documents, languages)
         size = len(texts)
@@ -109,8 +122,15 @@ class Model(ABC):
             else:
                 note[own] = lacks(code)
         done = int((note != "").sum())
-        work = (([texts[row] for row in rows], code) for code, rows in batches)
-        for (_, rows), placed in zip(batches, self._place_each(work, inference, ignore), strict=True):
+        waiting: deque[Texts] = deque()
+
+        def work() -> Iterator[tuple[Texts, str]]:
+            for code, rows in batches:
+                waiting.append(Texts((texts[row] for row in rows), code))
+                yield waiting[-1], code
+
+        for (_, rows), placed in zip(batches, self._place_each(work(), inference, ignore), strict=True):
+            keep(rows, waiting.popleft())
             tokens[rows], coverage[rows] = placed.tokens, placed.coverage
             mean[rows[placed.known]], variance[rows[placed.known]] = placed.mean, placed.variance
             note[rows[~placed.known]] = "no word that the model knows"
@@ -146,6 +166,19 @@ def open_model(path: str | Path | None, device: str = "auto", long_documents: st
     from mbay_core.model.mbay import MBay  # late, as it imports torch
 
     return MBay.open(path, device)
+
+
+def infer_and_keep(
+    model: Model,
+    documents: Corpus | Sequence[str],
+    languages: Sequence[str] | None,
+    inference: str,
+    ignore: Collection[str],
+    progress: Progress,
+    keep: Callable[[np.ndarray, Texts], None],
+) -> Posteriors:
+    """As `Model.infer`. `keep` gets the rows and texts of each batch, and need not tokenise them again."""
+    return model._infer(documents, languages, inference, ignore, progress, keep)
 
 
 def with_weights(model: Model) -> Model:

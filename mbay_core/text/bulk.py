@@ -7,6 +7,7 @@ numpy does from a table. Only the others go through the full rules.
 import threading
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -39,16 +40,40 @@ _GAPS = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Hangul}\p{Cyrillic}\u200c\u200d'’]
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Texts as pieces, and pieces as folded words."""
+
+    by_piece: sparse.csr_matrix  # (texts, distinct pieces), with one entry for each occurrence, in order
+    pieces: pa.Array
+    holders: np.ndarray  # for each of `words`, the piece that holds it; those of one piece are in order
+    words: PackedWords
+
+
+class Texts(list[str]):
+    """Texts of one language that are tokenised once, however many ask for their words."""
+
+    def __init__(self, texts: Iterable[str], language: str) -> None:
+        super().__init__(texts)
+        self.language = language
+        self._cut: Cut | None = None
+
+    def cut(self) -> Cut:
+        if self._cut is None:
+            by_piece, pieces = count_pieces(self, self.language)
+            self._cut = Cut(by_piece, pieces, *_words_of_pieces(pieces))
+        return self._cut
+
+
 def count_folded(texts: Iterable[str], language: str) -> tuple[sparse.csr_matrix, PackedWords]:
     """Counts of shape (texts, distinct folded words), and those words."""
-    by_piece, distinct = count_pieces(list(texts), language)
-    holders, words = _words_of_pieces(distinct)
-    numbers, hashes = pd.factorize(words.hashes)
+    cut = (texts if isinstance(texts, Texts) else Texts(texts, language)).cut()
+    numbers, hashes = pd.factorize(cut.words.hashes)
     examples = np.empty(len(hashes), dtype=np.intp)
     examples[numbers] = np.arange(len(numbers))
-    shape = (len(distinct), len(hashes))
-    in_piece = sparse.csr_matrix((np.ones(len(numbers), np.float32), (holders, numbers)), shape=shape)
-    return by_piece @ in_piece, words.take(examples)
+    shape = (len(cut.pieces), len(hashes))
+    in_piece = sparse.csr_matrix((np.ones(len(numbers), np.float32), (cut.holders, numbers)), shape=shape)
+    return cut.by_piece @ in_piece, cut.words.take(examples)
 
 
 def count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa.Array]:
