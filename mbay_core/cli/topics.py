@@ -1,7 +1,10 @@
 """`mbay topics`."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,6 +22,8 @@ from mbay_core.cli.options import (
 )
 from mbay_core.errors import MBayError
 
+_FILES = ("documents.csv", "themes.csv", "topics.csv", "words.csv", "report.html")
+_METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
 )
@@ -30,8 +35,9 @@ def topics(
     out: Annotated[Path, typer.Option("--out", help="The folder for the tables and the report.")],
     reading: Reading,
     count: Annotated[
-        int | None, typer.Option("--topics", min=1, max=200, help="How many. Default: a suggested number.")
+        int | None, typer.Option("--topics", min=1, max=200, help="How many. Default: by the corpus's size.")
     ] = None,
+    method: Annotated[Literal["fitted", "k-means"], typer.Option("--method", help=_METHOD_HELP)] = "fitted",
     words: Annotated[int, typer.Option("--words", min=1, help="Words for each topic and language.")] = 10,
     relevance: Annotated[float, typer.Option("--relevance", min=0, max=1, help=_WORDS_HELP)] = 0.6,
     names_in: Annotated[
@@ -56,54 +62,101 @@ def topics(
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
 ) -> None:
-    """Find topics. Writes documents.csv, topics.csv, words.csv and report.html."""
-    keep_inputs_safe(
-        docs, *(out / name for name in ("documents.csv", "topics.csv", "words.csv", "report.html"))
-    )
+    """Find themes and topics. Writes documents.csv, themes.csv, topics.csv, words.csv and report.html."""
+    keep_inputs_safe(docs, *(out / name for name in _FILES))
     corpus = reading.read(docs)
-    _make_folder(out)
+    with _all_or_none(out) as folder:
+        from mbay_core.corpus.write import write_table
+        from mbay_core.explore.report import write_report
+        from mbay_core.model.base import Model
+        from mbay_core.text.languages import language_code
+        from mbay_core.topics.batch import fit_and_assign
+        from mbay_core.topics.tidying import Tidying, split_words
+        from mbay_core.topics.words import check_language
 
-    from mbay_core.corpus.write import write_table
-    from mbay_core.explore.report import write_report
-    from mbay_core.model.base import Model
-    from mbay_core.text.languages import language_code
-    from mbay_core.topics.batch import fit_and_assign
-    from mbay_core.topics.passages import Tidying, split_words
-    from mbay_core.topics.words import check_language
+        loaded = Model.load(model, device, long_documents=long_documents)
+        if names_in is not None:
+            names_in = language_code(names_in) or names_in
+            check_language(loaded, names_in)  # before the long work
+        tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
+        with progress_bar() as progress:
+            batch = fit_and_assign(
+                loaded,
+                corpus,
+                count,
+                tidying,
+                method=method,
+                correct_languages=correct_languages,
+                inference=inference,
+                seed=seed,
+                progress=progress,
+            )
+            progress("Naming the topics", 0, 0)
+            documents, themes, summary = (
+                batch.documents(names_in),
+                batch.themes(names_in),
+                batch.summary(names_in),
+            )
+            progress("Writing", 0, 0)
+            write_table(documents, folder / "documents.csv")
+            write_table(themes, folder / "themes.csv")
+            write_table(summary, folder / "topics.csv")
+            write_table(batch.words(words, relevance), folder / "words.csv")
+            write_report(
+                folder / "report.html",
+                batch.sample,
+                batch.topics,
+                batch.posteriors,
+                title=batch.title,
+                language=names_in,
+            )
 
-    loaded = Model.load(model, device, long_documents=long_documents)
-    if names_in is not None:
-        names_in = language_code(names_in) or names_in
-        check_language(loaded, names_in)  # before the long work
-    tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
-    with progress_bar() as progress:
-        batch = fit_and_assign(loaded, corpus, count, tidying, correct_languages, inference, seed, progress)
-        progress("Writing", 0, 0)
-        documents, summary = batch.tables(names_in)
-        write_table(documents, out / "documents.csv")
-        write_table(summary, out / "topics.csv")
-        write_table(batch.words(words, relevance), out / "words.csv")
-        write_report(
-            out / "report.html",
-            batch.sample,
-            batch.topics,
-            batch.posteriors,
-            title=batch.title,
-            language=names_in,
-        )
-
-    Placement().add(batch.sample.table, batch.posteriors).warn_of_low_coverage()
+    Placement().add(batch.sample.table, batch.posteriors, loaded).warn_of_low_coverage()
     for line in batch.remarks():
         say(line)
     for note, size in documents.loc[documents["note"] != "", "note"].value_counts().head(8).items():
         warn(f"{size:,} of {len(documents):,} documents have no topic: {note}.")
-    for row in summary.itertuples():
-        say(f"{row.topic:>4} {row.documents:>9,}  {row.name}")
-    say(f"Wrote documents.csv, topics.csv, words.csv and report.html to {out}.")
+    say("Theme Documents Topics")
+    for row in themes.sort_values(["filler", "theme"]).itertuples():
+        within = (summary["theme"] == row.theme).sum()
+        say(f"{row.theme:>5} {row.documents:>9,} {within:>6}  {row.name}{' (filler)' * row.filler}")
+    say(f"Wrote {', '.join(_FILES[:-1])} and {_FILES[-1]} to {out}.")
 
 
-def _make_folder(out: Path) -> None:
+@contextmanager
+def _all_or_none(out: Path) -> Iterator[Path]:
+    """A hidden folder to write into. Its files replace those of `out` only once all are complete."""
+    folder = out / ".unfinished"
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
+        folder.mkdir(parents=True)
     except OSError as error:
-        raise MBayError(f"Cannot make the folder {out}: {error.strerror}. Choose another --out.") from error
+        raise MBayError(
+            f"Cannot write to the folder {out}: {error.strerror}. Choose another --out."
+        ) from error
+    try:
+        for name in _FILES:
+            if (out / name).is_dir():
+                raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
+        yield folder
+        _move_files(folder, out)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move_files(folder: Path, out: Path) -> None:
+    """The old files are set aside first, so that all come back if one is held open by a spreadsheet."""
+    moves = [(out / name, folder / f"old-{name}") for name in _FILES if (out / name).exists()]
+    moves += [(folder / name, out / name) for name in _FILES]
+    done = 0
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done += 1
+    except OSError as error:
+        raise MBayError(
+            f"Cannot replace the files in {out}: {error.strerror}. Close them and run again."
+        ) from error
+    finally:
+        for source, target in reversed(moves[:done] if done < len(moves) else []):
+            target.replace(source)

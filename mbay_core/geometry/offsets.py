@@ -15,20 +15,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core.geometry.kmeans import cluster_from, denoise, nearest, sample, sums
+from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
+from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.posteriors import Posteriors, lengths, placed_languages, unit
 from mbay_core.storage import Bundle
 
 Correction = Literal["shared", "mean", "none"]
 
-_SAMPLE = 3000  # documents a language
-_PRIOR_DOCUMENTS = 20  # an offset estimated from this many documents is halved
 
-_GROUPS = (5, 8, 12)
-_LEAST_GROUP = 12
-_COMPARED = 2500
-_SAME_SUBJECT = (0.5, 0.8)  # the cosines between which a comparison goes from no weight to full weight
-_RIDGE = 2  # in documents
+@dataclass(frozen=True)
+class OffsetSettings:
+    sample: int = 3000  # documents a language
+    prior_documents: int = 20  # an offset estimated from this many documents is halved
+    groups: tuple[int, ...] = (5, 8, 12)  # the documents are grouped once for each of these numbers
+    least_group: int = 12  # documents, on average
+    grouped: int = 2500  # the documents that groups are found among
+    same_subject: tuple[float, float] = (0.5, 0.8)  # cosines between which a comparison gains its full weight
+    ridge: float = 2  # in documents
+
+
+SETTINGS = OffsetSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,7 @@ class LanguageOffsets:
 
 
 def _trust(documents: np.ndarray) -> np.ndarray:
-    return documents / (documents + _PRIOR_DOCUMENTS)
+    return documents / (documents + SETTINGS.prior_documents)
 
 
 def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
@@ -93,7 +99,9 @@ def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     numbers, codes = pd.factorize(languages, sort=True)
     found = {str(code): np.flatnonzero(numbers == number) for number, code in enumerate(codes)}
     return {
-        code: np.sort(random.choice(rows, _SAMPLE, replace=False)) if len(rows) > _SAMPLE else rows
+        code: np.sort(random.choice(rows, SETTINGS.sample, replace=False))
+        if len(rows) > SETTINGS.sample
+        else rows
         for code, rows in found.items()
     }
 
@@ -104,15 +112,15 @@ def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
     points = np.concatenate(samples)
     language = np.repeat(np.arange(size), [len(own) for own in samples])
     centred = unit(np.concatenate([own - own.mean(axis=0) for own in samples]))
-    some = centred[sample(np.arange(len(points)), _COMPARED, seed)]
-    denoised = denoise(some)
-    system, target = _RIDGE * np.eye(size), np.zeros((size, points.shape[1]))
-    for wanted in _GROUPS:
-        centres = cluster_from(some, denoised, max(min(wanted, len(some) // _LEAST_GROUP), 1), seed, starts=1)
+    some = centred[sample(np.arange(len(points)), SETTINGS.grouped, seed)]
+    smooth = smoothed(some, neighbour_graph(some), 1)
+    system, target = SETTINGS.ridge * np.eye(size), np.zeros((size, points.shape[1]))
+    for wanted in SETTINGS.groups:
+        centres = centres_of(some, k_means(smooth, min(wanted, len(some) // SETTINGS.least_group), seed))
         cell, shape = nearest(centred, centres) * size + language, (len(centres), size)
         counts = np.bincount(cell, minlength=len(centres) * size).reshape(shape)
         means = sums(points, cell, counts.size).reshape(*shape, -1) / np.maximum(counts, 1)[..., None]
-        weights = _weights(means, counts) / len(_GROUPS)
+        weights = _weights(means, counts) / len(SETTINGS.groups)
         system += np.diag(weights.sum(axis=(0, 2))) - weights.sum(axis=0)
         target += np.einsum("ga,gak->ak", weights.sum(axis=2), means) - (weights @ means).sum(axis=0)
     return np.linalg.solve(system, target)
@@ -125,6 +133,6 @@ def _weights(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
     own = means - 0.5 * np.einsum("gl,glk->k", counts, means) / counts.sum()
     sampling_noise = (1 - (means**2).sum(axis=2)) / np.maximum(counts - 1, 1)
     directions = own / np.sqrt(np.maximum((own**2).sum(axis=2) - sampling_noise, 0.02))[..., None]
-    alike = np.interp(directions @ directions.transpose(0, 2, 1), _SAME_SUBJECT, (0, 1))
+    alike = np.interp(directions @ directions.transpose(0, 2, 1), SETTINGS.same_subject, (0, 1))
     counts = counts * (counts > 1)
     return alike * counts[:, :, None] * counts[:, None] / np.maximum(counts.sum(axis=1), 1)[:, None, None]

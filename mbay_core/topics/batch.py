@@ -13,12 +13,12 @@ from mbay_core.errors import Progress
 from mbay_core.geometry.kmeans import sample
 from mbay_core.posteriors import Posteriors
 from mbay_core.topics.assignment import FITS_NONE
-from mbay_core.topics.passages import Tidying, tidying_report
-from mbay_core.topics.topics import Topics
+from mbay_core.topics.steps import Method
+from mbay_core.topics.tidying import Tidying
+from mbay_core.topics.topics import Topics, view_of
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-
 
 _SAMPLE = 100_000
 _CHUNK = 25_000
@@ -30,7 +30,10 @@ class Batch:
     assigned: pd.DataFrame  # one row for each document of the corpus
     sample: Corpus  # what `topics` and `posteriors` cover
     topics: Topics
-    posteriors: Posteriors
+
+    @property
+    def posteriors(self) -> Posteriors:
+        return view_of(self.topics).posteriors
 
     @property
     def title(self) -> str:
@@ -38,27 +41,31 @@ class Batch:
             return "Topics"
         return f"Topics in a sample of {len(self.sample):,} of {len(self.corpus):,} documents"
 
-    def tables(self, language: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """One row a document, and one row a topic."""
-        documents = self.assigned.copy()
-        documents.insert(0, "id", self.corpus.table["id"])
-        documents.insert(4, "topic_name", documents["topic"].map(self.topics.names(language)))
-        documents["source"] = self.corpus.table["source"]
-        summary = self.topics.summary(language)
-        summary["documents"] = documents["topic"].value_counts().reindex(summary["topic"], fill_value=0).array
-        placed = documents["topic"].notna() | documents["note"].str.startswith(FITS_NONE)
-        summary["share"] = summary["documents"] / placed.sum()
-        return documents, summary.round(4)
+    def documents(self, language: str | None) -> pd.DataFrame:
+        table = self.assigned.copy()
+        theme = table.pop("theme")
+        table.insert(0, "id", self.corpus.table["id"])
+        table.insert(4, "topic_name", table["topic"].map(self.topics.names(language)))
+        names = view_of(self.topics).level("theme").names(language)
+        return table.assign(source=self.corpus.table["source"], theme=theme, theme_name=theme.map(names))
+
+    def summary(self, language: str | None) -> pd.DataFrame:
+        """One row a topic."""
+        return self._counted(self.topics.summary(language), "topic")
+
+    def themes(self, language: str | None) -> pd.DataFrame:
+        return self._counted(self.topics.themes(language), "theme")
 
     def words(self, top: int, relevance: float) -> pd.DataFrame:
         """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
-        if lexicon := self.topics._model.lexicon:
+        view = view_of(self.topics)
+        if lexicon := view.model.lexicon:
             for code in lexicon.unread_in_turn(keep="en"):
-                self.topics._ranked(code, top, relevance)
+                view.topics.ranked(code, top, relevance)
         return self.topics.words(top=top, relevance=relevance)
 
     def remarks(self) -> list[str]:
-        remarks = list(tidying_report(self.topics._material).values())
+        remarks = list(view_of(self.topics).tidying_report.values())
         if len(self.sample) < len(self.corpus):
             remarks.append(
                 f"The topics, any tidying counts and the report come from {len(self.sample):,} sampled "
@@ -66,12 +73,21 @@ class Batch:
             )
         return remarks
 
+    def _counted(self, summary: pd.DataFrame, column: str) -> pd.DataFrame:
+        """With the sizes and shares of the whole corpus."""
+        found = self.assigned[column]
+        sizes = found.value_counts().reindex(summary[column], fill_value=0).to_numpy(dtype=np.int64)
+        placed = found.notna() | self.assigned["note"].str.startswith(FITS_NONE)
+        return summary.assign(documents=sizes, share=sizes / placed.sum()).round(4)
+
 
 def fit_and_assign(
     model: Model,
     corpus: Corpus,
     count: int | None,
     tidying: Tidying,
+    *,
+    method: Method,
     correct_languages: bool,
     inference: str,
     seed: int,
@@ -79,12 +95,11 @@ def fit_and_assign(
 ) -> Batch:
     rows = sample(np.arange(len(corpus)), _SAMPLE, seed)
     some = _rows(corpus, rows)
-    posteriors = model.infer(some, inference=inference, progress=progress)
     topics = Topics.fit(
         model,
         some,
         count,
-        posteriors=posteriors,
+        method=method,
         correct_languages=correct_languages,
         inference=inference,
         seed=seed,
@@ -93,14 +108,14 @@ def fit_and_assign(
     )
     parts = [topics.documents().set_axis(rows)]
     if tidying.group_copies:
-        ids, original = some.table["id"].to_numpy(), topics._material.original
+        ids, original = some.table["id"].to_numpy(), view_of(topics).original
         parts[0]["copy_of"] = np.where(original == np.arange(len(some)), "", ids[original])
     rest = np.setdiff1d(np.arange(len(corpus)), rows)
     for start in range(0, len(rest), _CHUNK):
         progress("Assigning the other documents", start, len(rest))
         chunk = rest[start : start + _CHUNK]
         parts.append(topics.assign(_rows(corpus, chunk)).set_axis(chunk))
-    return Batch(corpus, pd.concat(parts).sort_index(), some, topics, posteriors)
+    return Batch(corpus, pd.concat(parts).sort_index(), some, topics)
 
 
 def _rows(corpus: Corpus, rows: np.ndarray) -> Corpus:

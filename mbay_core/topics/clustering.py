@@ -1,132 +1,51 @@
-"""Clustering passages: how many topics to ask k-means for, and the borders between them.
+"""From points to themes and topics, the borders between topics, and how stable they are.
 
-k-means takes S to be round. Topics are not, and allowing for their shape moves the borders to better places.
+Each point is first averaged with its neighbours, so that k-means follows the dense parts of the graph. Themes
+are found first, and then the topics of each.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
-from mbay_core.errors import Progress, silent
-from mbay_core.geometry.kmeans import (
-    adjusted_mutual_information,
-    cluster_from,
-    denoise,
-    distinct,
-    sample,
-    sums,
-)
-from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.posteriors import Posteriors, lengths, unit
-
-Curve = Sequence[tuple[int, float]]  # numbers of topics, and how well each separates the documents
+from mbay_core.geometry.kmeans import centres_of, distinct, k_means, membership, nearest, sample
+from mbay_core.geometry.neighbours import modularity, neighbour_graph, smoothed
+from mbay_core.posteriors import lengths
 
 MOST_TOPICS = 200
-_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30, 40)
-_CURVE_SAMPLE = 3000
-_START_SAMPLE = 4000
-_STARTS = 10
-_LANGUAGE_PENALTY = 2
-_BY_LANGUAGE = 0.2  # the penalty stops growing here, as languages may truly cover different subjects
-_TOLERANCE = 0.05
-_FLOOR = 0.3  # of the median cosine
-
-_ROUNDNESS = 0.5  # how far S is shrunk toward a sphere
-_LEAST_VARIANCE = 0.2  # summed over the dimensions; a few tight documents would make every border sheer
-_TYPICAL_DOUBT = 5  # puts probabilities near the rate of right labels, on news and on sentences
-_TEMPERING = 0.3  # of the log odds, which lets the borders leave the places where k-means stuck
-_TEMPERED_ROUNDS = 15
 
 
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Corrected posteriors on the unit sphere."""
-
-    mean: np.ndarray
-    variance: np.ndarray
-
-    @classmethod
-    def of(cls, posteriors: Posteriors, offsets: LanguageOffsets) -> Points:
-        corrected = offsets.apply(posteriors)
-        length = lengths(corrected.mean)
-        return cls(corrected.mean / length, corrected.variance / length**2)
-
-    def __getitem__(self, rows: np.ndarray) -> Points:
-        return Points(self.mean[rows], self.variance[rows])
-
-
-def cluster(points: np.ndarray, count: int, seed: int, starts: int = _STARTS) -> np.ndarray:
-    """Centres of length 1, the largest topic first. None is without points."""
-    some = points[sample(np.arange(len(points)), max(_START_SAMPLE, 40 * count), seed)]
-    return cluster_from(points, denoise(some), count, seed, starts)
+@dataclass(frozen=True)
+class ClusteringSettings:
+    themes: tuple[int, int] = (4, 15)  # the fewest and the most
+    passages_a_theme: int = 5  # a corpus too small for this gets fewer
+    tolerance: float = 0.03  # the fewest themes are taken whose modularity is this close to the best
+    theme_dimensions: int = 24  # principal components that themes are sought in, for speed
+    topics_a_root: float = 1.2  # n passages get this many times √n topics
+    smoothing_steps: int = 3
+    starts: int = 4  # of k-means
+    final_starts: int = 20  # for the number of themes that is chosen
+    roundness: float = 0.3  # how far the covariance that topics share is shrunk toward a sphere
+    least_variance: float = 0.2  # summed over dimensions; a few tight documents would make every border sheer
+    temperature: float = 5  # added to 1 for a document with a typical posterior variance
+    reruns: int = 4  # with other seeds, for stability
+    rerun_share: float = 0.8  # of the passages, in each
+    rerun_sample: int = 3000
 
 
-def divide(posteriors: Points, count: int, seed: int) -> tuple[np.ndarray, Borders]:
-    """The centres of `count` topics, the largest first, and the borders between them."""
-    points = posteriors.mean
-    borders = fit_borders(points, cluster(points, count, seed))
-    labels = borders.scores(points).argmax(axis=1)
-    order = np.argsort(-np.bincount(labels, minlength=len(borders.biases)), kind="stable")
-    centres = unit(sums(points, labels, len(order)))
-    return centres[order], Borders(borders.weights[order], borders.biases[order]).measured(
-        posteriors.variance
-    )
-
-
-def floor(points: np.ndarray, centres: np.ndarray) -> float:
-    """The cosine below which a point fits no topic: far below that of the points at hand."""
-    fit = (points @ centres.T).max(axis=1)
-    return float(_FLOOR * np.median(fit)) if len(centres) > 1 else -1.0
-
-
-def separation(points: np.ndarray, labels: np.ndarray) -> float:
-    """The mean silhouette under the cosine distance, in linear time."""
-    count = labels.max() + 1
-    sizes = np.bincount(labels, minlength=count)
-    rows = np.arange(len(points))
-    similarity = points @ sums(points, labels, count).T
-    own = 1 - (similarity[rows, labels] - 1) / np.maximum(sizes[labels] - 1, 1)
-    distance = 1 - similarity / np.maximum(sizes, 1)
-    distance[rows, labels] = np.inf
-    other = np.minimum(distance.min(axis=1), 2)
-    silhouette = (other - own) / np.maximum(np.maximum(own, other), 1e-6)
-    return float(np.where((sizes[labels] > 1) & (count > 1), silhouette, 0).mean())
-
-
-def separation_curve(
-    points: np.ndarray, languages: np.ndarray, seed: int, progress: Progress = silent
-) -> Curve:
-    """For the numbers of topics that so many points can bear. Separating languages counts against one."""
-    rows = sample(np.arange(len(points)), _CURVE_SAMPLE, seed)
-    points, language = points[rows], np.unique(languages[rows], return_inverse=True)[1]
-    most = min(distinct(points), max(np.sqrt(len(points)) * 1.25, 2))
-    counts = [count for count in _COUNTS if count <= most]
-    denoised, curve = denoise(points), []
-    for done, count in enumerate(counts):
-        progress("Trying numbers of topics", done, len(counts))
-        centres = cluster_from(points, denoised, count, seed, _STARTS if count <= 8 else 3)
-        labels = fit_borders(points, centres).scores(points).argmax(axis=1)
-        by_language = float(np.clip(adjusted_mutual_information(language, labels), 0, _BY_LANGUAGE))
-        # Centring alone pushes a few topics apart: two always point opposite ways.
-        score = separation(points, labels) * (1 - 1 / count) ** 0.5
-        curve.append((count, score / (1 + _LANGUAGE_PENALTY * by_language)))
-    return curve
-
-
-def suggest(curve: Curve) -> int:
-    """The second smallest of the numbers that are nearly best, as the smallest tends to lose a subject."""
-    best = max((score for _, score in curve), default=0.0)
-    good = [count for count, score in curve if score >= best - _TOLERANCE * abs(best)]
-    return max(good[:2], default=1)
+SETTINGS = ClusteringSettings()
 
 
 @dataclass(frozen=True, eq=False)
 class Borders:
-    weights: np.ndarray  # (topics, K)
+    """One Gaussian a topic, with a covariance S that they share: linear scores."""
+
+    weights: np.ndarray  # (topics, dimensions)
     biases: np.ndarray  # (topics,)
     typical_noise: float = 1.0
 
@@ -140,13 +59,15 @@ class Borders:
         So a vague document gets flatter probabilities, and its best topic stays its best. Taken as it is, σ²
         would make every short text a toss-up, however cleanly they fall apart.
         """
-        temperature = 1 + _TYPICAL_DOUBT * self.noise(variances) / self.typical_noise
+        temperature = 1 + SETTINGS.temperature * self.noise(variances) / self.typical_noise
         return softmax(self.scores(means) / temperature[:, None], axis=1)
 
     def measured(self, variances: np.ndarray) -> Borders:
-        """With these as typical. Where documents are points, each gets the doubt of a typical one."""
+        """With these as typical. Where documents are points, each gets the temperature of a typical one."""
         if not variances.any():
-            return Borders(self.weights / (1 + _TYPICAL_DOUBT), self.biases / (1 + _TYPICAL_DOUBT))
+            return Borders(
+                self.weights / (1 + SETTINGS.temperature), self.biases / (1 + SETTINGS.temperature)
+            )
         return Borders(self.weights, self.biases, max(float(np.median(self.noise(variances))), 1.0))
 
     def noise(self, variances: np.ndarray) -> np.ndarray:
@@ -154,39 +75,118 @@ class Borders:
         return variances @ self.weights.var(axis=0)
 
 
-def fit_borders(points: np.ndarray, centres: np.ndarray) -> Borders:
-    """EM, started from the centres of k-means. Each topic keeps some points."""
-    count, scatter = len(centres), points.T @ points
-    cosines = points @ centres.T
-    first = borders = _estimate(points, scatter, _one_hot(cosines))
-    for _ in range(_TEMPERED_ROUNDS):
-        borders = _estimate(points, scatter, softmax(_TEMPERING * borders.scores(points), axis=1))
-    # Tempering draws the means together, which would flatten every probability.
-    borders = settle_borders(points, borders.scores(points), rounds=2)
-    for candidate in (borders, first):
-        if len(np.unique(candidate.scores(points).argmax(axis=1))) == count:
-            return candidate
-    return Borders(centres * lengths(first.weights).mean(), np.zeros(count, dtype=np.float32))
+@dataclass(frozen=True, eq=False)
+class Neighbourhoods:
+    points: np.ndarray
+    graph: sparse.csr_matrix
+    smooth: np.ndarray  # the points, averaged with their neighbours
+
+    @classmethod
+    def of(cls, points: np.ndarray, languages: np.ndarray | None) -> Neighbourhoods:
+        graph = neighbour_graph(points, languages)
+        return cls(points, graph, smoothed(points, graph, SETTINGS.smoothing_steps))
 
 
-def settle_borders(points: np.ndarray, scores: np.ndarray, rounds: int) -> Borders:
-    """Estimate and reassign in turn. Each point starts in the topic of its best score."""
-    scatter = points.T @ points
-    for _ in range(rounds):
-        borders = _estimate(points, scatter, _one_hot(scores))
-        scores = borders.scores(points)
-    return borders
+def suggested_count(passages: int, different: int) -> int:
+    """How many topics so many passages get, if `different` of them differ."""
+    wanted = min(SETTINGS.topics_a_root * passages**0.5, passages / SETTINGS.passages_a_theme)
+    return int(np.clip(round(wanted), 1, min(different, MOST_TOPICS)))
 
 
-def _one_hot(scores: np.ndarray) -> np.ndarray:
-    return np.eye(scores.shape[1], dtype=np.float32)[scores.argmax(axis=1)]
+def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np.ndarray:
+    """Each point's theme. Without `count`, the fewest that cut the graph nearly as well as any."""
+    axes = np.linalg.eigh(near.smooth.T @ near.smooth)[1][:, -SETTINGS.theme_dimensions :]
+    points = near.smooth @ axes
+    if count is not None:
+        return k_means(points, count, seed, SETTINGS.starts)
+    most = max(min(SETTINGS.themes[1], len(points) // SETTINGS.passages_a_theme, distinct(near.points)), 1)
+    counts = range(min(SETTINGS.themes[0], most), most + 1)
+    scores = np.array([modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) for k in counts])
+    count = counts[np.argmax(scores >= scores.max() - SETTINGS.tolerance * abs(scores.max()))]
+    return k_means(points, count, seed, SETTINGS.final_starts)
 
 
-def _estimate(points: np.ndarray, scatter: np.ndarray, shares: np.ndarray) -> Borders:
-    sizes = np.maximum(shares.sum(axis=0), 1e-6)
-    means = shares.T @ points / sizes[:, None]
-    within = (scatter - (means.T * sizes) @ means) / len(points)
-    sphere = max(_ROUNDNESS * float(np.trace(within)), _LEAST_VARIANCE) / len(within)
-    shrunk = (1 - _ROUNDNESS) * within + sphere * np.eye(len(within))
+def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each point's topic. Where there are enough topics, each lies within one theme."""
+    sizes = np.bincount(themes)
+    if count >= 2 * len(sizes):
+        shares = np.ones(len(sizes), dtype=int)
+        for _ in range(count - len(sizes)):
+            shares[np.argmax(sizes / (shares + 0.5))] += 1
+        topics, used = np.zeros(len(themes), dtype=np.intp), 0
+        for theme, share in enumerate(shares):
+            own = divide(near, share, seed, themes == theme)
+            topics[themes == theme], used = used + own, used + own.max() + 1
+        if used == count:
+            return topics
+    return divide(near, count, seed, starts=SETTINGS.final_starts if count < 30 else 1)
+
+
+def divide(
+    near: Neighbourhoods, count: int, seed: int, among: np.ndarray | None = None, starts: int | None = None
+) -> np.ndarray:
+    """k-means on the smoothed points, or on the points themselves if smoothing has made too many equal."""
+    rows = slice(None) if among is None else among
+    points = near.smooth[rows] if distinct(near.smooth[rows]) >= count else near.points[rows]
+    return k_means(points, count, seed, starts or SETTINGS.starts)
+
+
+def group_topics(points: np.ndarray, topics: np.ndarray, themes: np.ndarray, seed: int) -> np.ndarray:
+    """The theme of each topic, given each point's topic and theme. Themes count from 0, the largest first."""
+    count, wanted = topics.max() + 1, themes.max() + 1
+    overlap = (membership(topics, count) @ membership(themes, wanted).T).toarray()
+    grouped = overlap.argmax(axis=1)
+    if count < 2 * wanted or len(set(grouped)) < wanted:
+        wanted = min(wanted, max(SETTINGS.themes[0], count // 2))
+        sizes = np.maximum(overlap.sum(axis=1), 1)
+        grouped = k_means(centres_of(points, topics), wanted, seed, SETTINGS.final_starts, sizes)
+    return np.argsort(np.argsort(-np.bincount(grouped[topics], minlength=wanted), kind="stable"))[grouped]
+
+
+def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False) -> Borders:
+    """Linear discriminant analysis of the clusters. Each keeps some points. `spherical` is k-means."""
+    members = membership(labels, labels.max() + 1)
+    sizes = members.getnnz(axis=1).astype(np.float32)
+    means = members @ points / sizes[:, None]
+    within = (points.T @ points - (means.T * sizes) @ means) / len(points)
+    roundness = 1 if spherical else SETTINGS.roundness
+    sphere = max(roundness * float(np.trace(within)), SETTINGS.least_variance) / len(within)
+    shrunk = (1 - roundness) * within + sphere * np.eye(len(within))
     weights = np.linalg.solve(shrunk, means.T).T.astype(np.float32)
-    return Borders(weights, -0.5 * (weights * means).sum(axis=1))
+    borders = Borders(weights, -0.5 * (weights * means).sum(axis=1))
+    if len(np.unique(borders.scores(points).argmax(axis=1))) == len(sizes):
+        return borders
+    # Some cluster has no shape of its own. After k-means on the points themselves, each has.
+    centres = centres_of(points, k_means(points, len(sizes), seed=0))
+    return Borders(centres * lengths(weights).mean(), np.zeros(len(centres), dtype=np.float32))
+
+
+def reruns(
+    points: np.ndarray, languages: np.ndarray | None, themes: int, topics: int, smooth: bool, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each point's theme and topic as other seeds find them, each from its own sample of the points."""
+    size = max(min(round(SETTINGS.rerun_share * len(points)), SETTINGS.rerun_sample), 1)
+    for other in range(seed + 1, seed + 1 + SETTINGS.reruns):
+        rows = sample(np.arange(len(points)), size, other)
+        near = Neighbourhoods.of(points[rows], None if languages is None else languages[rows])
+        broad = find_themes(near, other, themes)
+        fine = find_topics(near, broad, topics, other) if smooth else k_means(near.points, topics, other)
+        labels = nearest(points, centres_of(near.points, fine))
+        yield group_topics(near.points, fine, broad, other)[labels], labels
+
+
+def overlap_with(groups: np.ndarray, count: int, other: np.ndarray, merged: np.ndarray) -> np.ndarray:
+    """For each group, its Jaccard overlap with the cluster of `other` that is most like it (Hennig, 2007).
+
+    A group in the mask `merged` may also be matched by all the clusters that lie mostly within it.
+    """
+    both = (membership(groups, count) @ membership(other, other.max() + 1).T).toarray()
+    sizes, others = both.sum(axis=1), np.bincount(other)
+    single = (both / np.maximum(sizes[:, None] + others - both, 1)).max(axis=1)
+    inside = 2 * both > others
+    shared = (both * inside).sum(axis=1)
+    return np.maximum(single, merged * shared / np.maximum(sizes + inside @ others - shared, 1))
+
+
+# For pages that have not yet moved to `TopicView`.
+suggest = len

@@ -1,158 +1,179 @@
-"""Making the steps: a clustering, and each kind of edit."""
+"""Making the steps: a clustering, and the edits that reshape or regroup its topics."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mbay_core.errors import MBayError, Progress
-from mbay_core.geometry.kmeans import distinct, nearest, sample
-from mbay_core.geometry.offsets import Correction, LanguageOffsets
-from mbay_core.posteriors import Posteriors, unit
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry.kmeans import distinct, k_means, sample, sums
+from mbay_core.geometry.offsets import Correction
+from mbay_core.posteriors import unit
 from mbay_core.topics import clustering
 from mbay_core.topics.assignment import passage_topics
-from mbay_core.topics.clustering import Curve, Points
-from mbay_core.topics.passages import Material
-from mbay_core.topics.steps import NO_TOPIC, Add, Cluster, Layout, Merge, Split, Topic
+from mbay_core.topics.clustering import Borders, Neighbourhoods
+from mbay_core.topics.passages import Passages
+from mbay_core.topics.space import SETTINGS as SPACE
+from mbay_core.topics.space import Embedding, Points, fit_space
+from mbay_core.topics.steps import NO_TOPIC, Cluster, Layout, Merge, Method, Regroup, Split, Topic
 
-_SAMPLE = 30_000
-_SAME_TOPIC = 0.7  # the cosine at which a topic of a new clustering inherits an old one's number
-_KEEPS_NAME = 0.9
-_OFFER_SAMPLE = 2000
-_LEAST_OFFER = 5
-_MOST_OFFERS = 6
-_LEAST_COHESION = 0.3
-_SAME_SUBJECT = 0.5
-_SEED_ROUNDS = 3
-_SEED_START, _SEED_FLOOR = 0.7, 0.5  # of the cosine of the nearest document
+METHODS = ("fitted", "k-means")
+_FLOOR = 0.3  # a passage fits no topic if its best cosine is below this share of the median one
+_MOST_PARTS = 20
+
+
+def embed(
+    passages: Passages, method: Method, correction: Correction, seed: int, progress: Progress
+) -> Embedding:
+    if method not in METHODS:
+        raise MBayError(f"Unknown method {method!r}. Choose fitted or k-means.")
+    if not passages.usable.any():
+        raise MBayError(_nothing_to_go_on(passages))
+    return fit_space(passages, correction, method == "fitted", seed, progress)
 
 
 def cluster(
-    material: Material,
-    count: int | None,
-    correction: Correction,
-    seed: int,
-    curve: Curve | None,
-    progress: Progress,
+    embedding: Embedding, count: int | None, method: Method, seed: int, progress: Progress = silent
 ) -> Cluster:
-    """Without a `curve`, one is measured; without a `count`, the curve suggests one."""
-    rows = sample(np.flatnonzero(material.telling), _SAMPLE, seed)
-    if not len(rows):
-        raise MBayError(_nothing_to_go_on(material))
-    progress("Comparing languages", 0, 0)
-    offsets = LanguageOffsets.fit(material.passages[rows], correction, seed)
-    points = Points.of(material.passages[rows], offsets)
-    if curve is None:
-        curve = clustering.separation_curve(points.mean, material.passages.language[rows], seed, progress)
-    count = clustering.suggest(curve) if count is None else count
-    _check_count(count, distinct(points.mean))
+    """Themes and topics are numbered from the largest down, and a theme's topics follow each other."""
+    rows = sample(embedding.usable, SPACE.sample, seed)
+    points = embedding.points(rows)
+    different = distinct(points.mean)
+    if count is not None:
+        _check_count(count, different)
+    progress("Finding themes", 0, 0)
+    near = Neighbourhoods.of(points.mean, embedding.languages(rows))
+    themes = clustering.find_themes(near, seed)
     progress("Finding topics", 0, 0)
-    centres, borders = clustering.divide(points, count, seed)
-    topics = tuple(Topic(number, centre, len(material)) for number, centre in enumerate(centres, start=1))
-    return Cluster(topics, borders, clustering.floor(points.mean, centres), offsets, correction, seed, curve)
+    wanted = count or max(clustering.suggested_count(len(embedding.usable), different), themes.max() + 1)
+    if method == "fitted":
+        labels = clustering.find_topics(near, themes, wanted, seed)
+    else:
+        labels = k_means(points.mean, wanted, seed, clustering.SETTINGS.starts)
+    borders = clustering.fit_borders(points.mean, labels, spherical=method == "k-means")
+    labels = borders.scores(points.mean).argmax(axis=1)
+    theme_of = clustering.group_topics(points.mean, np.unique(labels, return_inverse=True)[1], themes, seed)
+    kept = np.unique(labels)
+    order = np.lexsort((-np.bincount(labels)[kept], theme_of))
+    borders = Borders(borders.weights[kept[order]], borders.biases[kept[order]])
+    blanks = [
+        Topic(number, *[np.zeros(0)] * 2, 0, theme=int(theme) + 1)
+        for number, theme in enumerate(theme_of[order], 1)
+    ]
+    return replace(
+        with_borders(embedding, points, blanks, borders, seed), method=method, suggested=count is None
+    )
 
 
-def inherit(new: Cluster, old: Layout) -> Cluster:
-    """Topics that are much as before keep their numbers, and so their colours, and the user's names."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and a first clustering needs none
-
-    before = list(old.topics.values())
-    cosines = np.stack([topic.centre for topic in new.topics]) @ old.centres.T
-    heirs = {}
-    for row, column in zip(
-        *linear_sum_assignment(cosines * (cosines >= _SAME_TOPIC), maximize=True), strict=True
-    ):
-        if cosines[row, column] >= _SAME_TOPIC:
-            name = before[column].name if cosines[row, column] >= _KEEPS_NAME else ""
-            heirs[row] = replace(new.topics[row], number=before[column].number, name=name)
-    free = (number for number in range(1, len(before) + len(new.topics) + 1) if number not in old.topics)
-    topics = [heirs.get(row) or replace(topic, number=next(free)) for row, topic in enumerate(new.topics)]
-    return replace(new, topics=tuple(topics))
+def with_borders(
+    embedding: Embedding, points: Points, topics: Sequence[Topic], borders: Borders, seed: int
+) -> Cluster:
+    """The clustering in which these topics, with new centres, lie within these borders."""
+    topics = _centred(topics, points, borders, len(embedding.passages))
+    best = (points.plain @ np.stack([topic.centroid for topic in topics]).T).max(axis=1)
+    floor = float(_FLOOR * np.median(best)) if len(topics) > 1 else -1.0
+    return Cluster(topics, borders.measured(points.variance), floor, embedding, seed)
 
 
-def merge(layout: Layout, sizes: dict[int, int], numbers: Sequence[int]) -> Merge:
-    """The merged topic goes on under the number of the largest."""
+def merge(layout: Layout, sizes: Mapping[int, int], numbers: Sequence[int]) -> Merge:
+    """The merged topic goes on under the number of the largest, and in its theme."""
     parts = sorted(
         (layout.topics[number] for number in set(numbers)), key=lambda t: (-sizes[t.number], t.number)
     )
     if len(parts) < 2:
         raise MBayError("Choose at least two different topics to merge.")
-    centre = unit(np.sum([part.centre * max(sizes[part.number], 1) for part in parts], axis=0))
-    name = next((part.name for part in parts if part.name), "")
-    merged = Topic(parts[0].number, centre, max(part.seen for part in parts), name)
+    weights = np.array([max(sizes[part.number], 1) for part in parts], dtype=np.float32)
+    merged = replace(
+        parts[0],
+        centre=unit(weights @ [part.centre for part in parts]),
+        centroid=unit(weights @ [part.centroid for part in parts]),
+        seen=max(part.seen for part in parts),
+        name=next((part.name for part in parts if part.name), ""),
+    )
     return Merge(tuple(part.number for part in parts), (merged,))
 
 
-def split(layout: Layout, material: Material, number: int, parts: int) -> Split:
-    """The largest part keeps the number."""
-    if not 2 <= parts <= 20:
-        raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to 20.")
-    points = _members(layout, material, number, _SAMPLE)
+def split(layout: Layout, number: int, parts: int) -> Split:
+    """The largest child keeps the number, and the user's name."""
+    if not 2 <= parts <= _MOST_PARTS:
+        raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to {_MOST_PARTS}.")
+    embedding, seed = layout.embedding, layout.start.seed
+    rows = members(layout, number, SPACE.sample)
+    points = embedding.points(rows)
     if (different := distinct(points.mean)) < parts:
         raise MBayError(
             f"Topic {number} has {different} different documents, too few for {parts} parts. "
             "Choose a larger topic or fewer parts."
         )
-    centres, borders = clustering.divide(points, parts, layout.start.seed)
-    numbers = [number, *range(layout.next_number, layout.next_number + parts)]
-    topics = [Topic(own, centre, len(material)) for own, centre in zip(numbers, centres, strict=False)]
-    topics[0] = replace(topics[0], name=layout.topics[number].name)
-    return Split(number, tuple(topics), borders)
+    near = Neighbourhoods.of(points.mean, embedding.languages(rows))
+    labels = clustering.divide(near, parts, seed, starts=clustering.SETTINGS.final_starts)
+    borders = clustering.fit_borders(points.mean, labels)
+    order = np.argsort(
+        -np.bincount(borders.scores(points.mean).argmax(axis=1), minlength=len(borders.biases)), kind="stable"
+    )
+    borders = Borders(borders.weights[order], borders.biases[order])
+    parent = layout.topics[number]
+    children = [
+        parent,
+        *(replace(parent, number=layout.next_number + n, name="") for n in range(len(order) - 1)),
+    ]
+    return Split(
+        number, _centred(children, points, borders, len(layout.passages)), borders.measured(points.variance)
+    )
 
 
-def seed(layout: Layout, material: Material, keywords: Posteriors, name: str) -> Add:
-    """Start from the documents nearest to the keywords, which stay in the centre so that it cannot drift."""
-    anchor = layout.points(keywords).mean[0]
-    rows = sample(np.flatnonzero(material.telling), _SAMPLE, layout.start.seed)
-    points = layout.points(material.passages[rows])
-    own_fit = layout.place(points).fit
-    closeness = points.mean @ anchor
-    members = np.argsort(-closeness)[: max(3, len(rows) // 100)]
-    members = members[closeness[members] >= _SEED_START * closeness.max()]
-    for _ in range(_SEED_ROUNDS):
-        centre = unit(anchor + unit(points.mean[members].sum(axis=0)))
-        fit = points.mean @ centre
-        floor = max(layout.start.floor, _SEED_FLOOR * float(fit.max()))
-        members = np.flatnonzero(fit > np.maximum(own_fit, floor))
-    if not len(members):
-        raise MBayError(
-            "No document is nearer to these keywords than to its own topic. "
-            "Try more keywords, or split the topic that holds them."
-        )
-    return Add((Topic(layout.next_number, centre, len(material), name),), _spread(fit[members]), floor)
+def group_into_themes(layout: Layout) -> Regroup:
+    """For topics that have no themes."""
+    embedding, seed = layout.embedding, layout.start.seed
+    rows = sample(embedding.usable, SPACE.sample, seed)
+    points = embedding.points(rows)
+    themes = clustering.find_themes(Neighbourhoods.of(points.mean, embedding.languages(rows)), seed)
+    numbers = list(layout.topics)
+    # Each topic's centre counts as one of its points, so that none is empty.
+    means = np.concatenate([points.mean, [topic.centre for topic in layout.topics.values()]])
+    labels = np.concatenate([np.searchsorted(numbers, layout.place(points).nearest), np.arange(len(numbers))])
+    found = clustering.group_topics(means, labels, np.concatenate([themes, np.full(len(numbers), -1)]), seed)
+    return Regroup(tuple((number, int(theme) + 1) for number, theme in zip(numbers, found, strict=True)))
 
 
-def offers(layout: Layout, material: Material) -> list[Add]:
-    """New topics for groups among the passages that fit none."""
-    points = _members(layout, material, NO_TOPIC, _OFFER_SAMPLE).mean
-    if len(points) < _LEAST_OFFER:
-        return []
-    start = layout.start
-    curve = clustering.separation_curve(points, np.zeros(len(points)), start.seed)
-    count = clustering.suggest([point for point in curve if point[0] <= _MOST_OFFERS])
-    centres = clustering.cluster(points, count, start.seed)
-    while np.triu(centres @ centres.T, k=1).max() > _SAME_SUBJECT:
-        centres = clustering.cluster(points, len(centres) - 1, start.seed, starts=3)
-    labels = nearest(points, centres)
-    steps: list[Add] = []
-    for label, centre in enumerate(centres):
-        members = points[labels == label]
-        if len(members) >= _LEAST_OFFER and _cohesion(members) >= max(2 * start.floor, _LEAST_COHESION):
-            topic = Topic(layout.next_number + len(steps), centre, len(material))
-            steps.append(Add((topic,), _spread(members @ centre), start.floor))
-    return steps
+def members(layout: Layout, number: int, most: int) -> np.ndarray:
+    """At most so many of the passages that shape a topic, or that fit none."""
+    rows = layout.embedding.usable
+    return sample(rows[passage_topics(layout, rows) == number], most, layout.start.seed)
 
 
-def _spread(cosines: np.ndarray) -> float:
-    """Their variance, which a handful of documents understates."""
-    return max(float(cosines.var()), 0.01)
+def inherited(
+    new: np.ndarray, old: np.ndarray, numbers: Sequence[int], names: Mapping[int, str]
+) -> dict[int, tuple[int, str]]:
+    """The number and name that each of `numbers` gets, given each document's new and old group.
+
+    A group that is much as before keeps its number, and so its colour. One that is nearly the same keeps the
+    user's name too.
+    """
+    from scipy.optimize import linear_sum_assignment  # slow to import, and a first clustering needs none
+
+    both = np.zeros((max(numbers) + 1, max(old.max(), 1) + 1))
+    np.add.at(both, (np.maximum(new, NO_TOPIC), np.maximum(old, NO_TOPIC)), 1)
+    jaccard = (both / np.maximum(both.sum(axis=0) + both.sum(axis=1)[:, None] - both, 1))[1:, 1:]
+    heirs = {
+        int(row) + 1: (int(column) + 1, names.get(column + 1, "") if jaccard[row, column] >= 0.5 else "")
+        for row, column in zip(*linear_sum_assignment(jaccard, maximize=True), strict=True)
+        if jaccard[row, column] >= 0.25
+    }
+    taken = set(old.tolist())
+    free = (number for number in range(1, len(taken) + len(numbers) + 1) if number not in taken)
+    return {number: heirs.get(number) or (next(free), "") for number in numbers}
 
 
-def _cohesion(points: np.ndarray) -> float:
-    """The mean cosine of each point with the centre of the others."""
-    return float(np.einsum("nk,nk->n", points, unit(points.sum(axis=0) - points)).mean())
+def _centred(topics: Sequence[Topic], points: Points, borders: Borders, seen: int) -> tuple[Topic, ...]:
+    labels = borders.scores(points.mean).argmax(axis=1)
+    centres, centroids = (unit(sums(own, labels, len(topics))) for own in (points.mean, points.plain))
+    found = zip(topics, centres, centroids, strict=True)
+    return tuple(
+        replace(topic, centre=centre, centroid=centroid, seen=seen) for topic, centre, centroid in found
+    )
 
 
 def _check_count(count: int, different: int) -> None:
@@ -163,16 +184,10 @@ def _check_count(count: int, different: int) -> None:
         raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
 
 
-def _members(layout: Layout, material: Material, number: int, most: int) -> Points:
-    rows = np.flatnonzero(material.telling)
-    rows = sample(rows[passage_topics(layout, material, rows) == number], most, layout.start.seed)
-    return layout.points(material.passages[rows])
-
-
-def _nothing_to_go_on(material: Material) -> str:
-    if not len(material):
+def _nothing_to_go_on(passages: Passages) -> str:
+    if not len(passages):
         return "There are no documents to find topics in."
-    notes = np.where(material.passages.placed, "it says too little", material.passages.note)
-    causes, counts = np.unique(notes[material.starts[:-1]], return_counts=True)
+    notes = np.where(passages.posteriors.placed, "it says too little", passages.posteriors.note)
+    causes, counts = np.unique(notes[passages.starts[:-1]], return_counts=True)
     why = "; ".join(f"{causes[i]} ({counts[i]:,})" for i in np.argsort(-counts)[:3])
     return f"None of the documents can be given a topic: {why}. Check the text column and the language."

@@ -1,4 +1,4 @@
-"""What topics are found from: the posteriors of passages, and the words of a sample of them.
+"""What topics are found from: the tidied passages of a corpus, with their posteriors and their words.
 
 A passage is a whole document, unless long documents are split into paragraphs.
 """
@@ -7,57 +7,52 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import regex
+from scipy import sparse
 
 from mbay_core.corpus.corpus import Corpus
-from mbay_core.errors import Progress, silent
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.model.base import infer_and_keep
 from mbay_core.posteriors import Posteriors
-from mbay_core.text.tokens import tokenize
-from mbay_core.topics.word_samples import WordSample, sample_words, say_nothing
+from mbay_core.text.packed import runs
+from mbay_core.topics.tidying import Tidying, drop_footers, find_footers, originals, paragraphs, signatures
+from mbay_core.topics.tokens import Tokens, by_language, function_words, tokenise
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
 
-
-_SAMPLE_PASSAGES = 20_000
-_SAMPLE_CHARACTERS = 15_000_000
-_FEW_WORDS = 6
-
-# After a full stop only where space follows, so that addresses and numbers stay whole.
-_SENTENCE_END = regex.compile(r"(?<=\n|[.!?।؟][\"”’)]?\s|[。！？])")
-_DIGITS = regex.compile(r"\d+")
-_EDGE = 6  # sentences from the start or end of a document
-_LEAST_FOOTER = 20  # bytes, which suits scripts with few characters a word too
-_LEAST_REPEATS = 5
-_LONG = 1200
-_PARAGRAPH = (250, 900)  # bytes after which a line break, or any sentence, ends one
-
-_HASHES = 48
-_BAND = 3
-_ALIKE = 0.6  # the share of their runs of words that two copies have in common
-_LEAST_WORDS = 8  # many people give the same short answer, and each of them counts
+_FEW_WORDS = 6  # a longer passage is never taken for blank
+_SAMPLE_PASSAGES, _SAMPLE_CHARACTERS = 20_000, 15_000_000  # the most in which words are counted
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class Passages:
+    """Its length is the number of documents."""
+
     tidying: Tidying
     inference: str
-    passages: Posteriors
+    documents: pd.DataFrame  # the corpus's table; empty for bare posteriors
+    posteriors: Posteriors  # of the passages
     starts: np.ndarray  # document d has the passages starts[d] to starts[d + 1], and at least one
     blank: np.ndarray  # passages such as "n/a", of function words alone
-    words: dict[str, WordSample]
     signatures: np.ndarray  # of each document, where copies are grouped
     footers: pd.DataFrame  # key, sentence, documents
     tally: dict[str, int]  # documents with a footer, and words ignored
+    at_hand: dict[str, Tokens] | None = None  # all passages' words, which are not stored
+    _samples: dict[tuple[int, int], dict[str, Tokens]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def texts(self) -> pd.Series:
+        """Of the documents, as they came."""
+        return self.documents["text"]
 
     @cached_property
     def original(self) -> np.ndarray:
@@ -70,17 +65,108 @@ class Material:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     @cached_property
-    def telling(self) -> np.ndarray:
-        """Which passages shape the topics."""
-        return self.passages.placed & ~self.blank & (self.original[self.owner] == self.owner)
+    def usable(self) -> np.ndarray:
+        """Which passages shape the topics: those that are placed, and neither blank nor copies."""
+        return self.posteriors.placed & ~self.blank & (self.original[self.owner] == self.owner)
+
+    @cached_property
+    def languages(self) -> tuple[str, ...]:
+        """Those of the placed passages, the commonest first."""
+        return tuple(pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts().index)
 
     @property
     def main_language(self) -> str:
         """English if the corpus has some, else its commonest language."""
-        return max(self.words, key=lambda code: (code == "en", len(self.words[code].passages)))
+        return "en" if "en" in self.languages or not self.languages else self.languages[0]
+
+    @property
+    def footer_sentences(self) -> dict[str, str]:
+        return dict(zip(self.footers["key"], self.footers["sentence"], strict=True))
+
+    def of_documents(self, rows: np.ndarray) -> np.ndarray:
+        """The passages of these documents."""
+        return runs(self.starts[rows], self.starts[rows + 1] - self.starts[rows])
+
+    def passage_texts(self, rows: np.ndarray) -> list[str]:
+        """The tidied texts of some placed passages."""
+        documents, owners = np.unique(self.owner[rows], return_inverse=True)
+        texts = self.texts.iloc[documents].tolist()
+        if footers := self.footer_sentences:
+            texts = [drop_footers(text, footers)[0] for text in texts]
+        parts = [_cut(text, self.tidying) for text in texts]
+        places = rows - self.starts[documents][owners]
+        return [parts[owner][place] for owner, place in zip(owners.tolist(), places.tolist(), strict=True)]
+
+    def tokens(self, rows: np.ndarray) -> dict[str, Tokens]:
+        """The words of some placed passages, by language. The rows are in order."""
+        if self.at_hand is not None:
+            return by_language(own.take(np.isin(own.rows, rows)) for own in self.at_hand.values())
+        found = tokenise(self.passage_texts(rows), self.posteriors.language[rows], rows)
+        return {code: own.without(self.tidying.ignore) for code, own in found.items()}
+
+    def word_sample(self, fitted: int, seen: int) -> dict[str, Tokens]:
+        """The words of a sample of the first `seen` documents.
+
+        The first `fitted` are sampled apart, so that later documents change no earlier count.
+        """
+        if (fitted, seen) not in self._samples:
+            if seen > fitted:
+                later = self.tokens(self._sampled(fitted, seen))
+                found = by_language([*self.word_sample(fitted, fitted).values(), *later.values()])
+            else:
+                found = self.tokens(self._sampled(0, fitted))
+            self._samples[fitted, seen] = found
+        return self._samples[fitted, seen]
+
+    def whole_documents(self) -> Posteriors:
+        """One posterior a document. One that was split is the average of its passages, by their length."""
+        if len(self.posteriors) == len(self):
+            return self.posteriors
+        average = self.averaging()
+        mean, variance = average @ self.posteriors.mean, average.power(2) @ self.posteriors.variance
+        mean[average.getnnz(axis=1) == 0] = variance[average.getnnz(axis=1) == 0] = np.nan
+        return replace(self.posteriors[self.starts[:-1]], mean=mean, variance=variance)
+
+    def averaging(self) -> sparse.csr_matrix:
+        """Shape (documents, passages): each placed passage's share of its document's length."""
+        used = np.flatnonzero(self.posteriors.placed)
+        owner, weight = self.owner[used], np.maximum(self.posteriors.tokens[used], 1)
+        share = (weight / np.bincount(owner, weight, len(self))[owner]).astype(np.float32)
+        return sparse.csr_matrix((share, (owner, used)), shape=(len(self), len(self.posteriors)))
+
+    def report(self) -> dict[str, str]:
+        """What each kind of tidying in use has done, by its field in `Tidying`."""
+        copies = self.original[self.original != np.arange(len(self))]
+        sizes = np.diff(self.starts)
+        tally, footers, split = self.tally, len(self.footers), sizes[sizes > 1]
+        lines = {
+            "group_copies": f"Copies grouped: {len(copies):,}, under {len(np.unique(copies)):,} originals.",
+            "drop_footers": f"Footers dropped: {footers:,}, from {tally['with_footer']:,} documents.",
+            "ignore": f"Uses of ignored words left out: {tally['ignored']:,}.",
+            "paragraphs": f"Documents split: {len(split):,}, into {split.sum():,} paragraphs.",
+        }
+        return {kind: line for kind, line in lines.items() if getattr(self.tidying, kind)}
+
+    def _sampled(self, first: int, last: int) -> np.ndarray:
+        start, end = self.starts[first], self.starts[last]
+        rows = start + np.flatnonzero(self.posteriors[start:end].placed)
+        rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE_PASSAGES]
+        documents = self.owner[rows]
+        characters = self.texts.iloc[documents].str.len().to_numpy() / np.diff(self.starts)[documents]
+        return np.sort(rows[: np.searchsorted(np.cumsum(characters), _SAMPLE_CHARACTERS) + 1])
 
 
-def gather(
+def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
+    if isinstance(documents, Corpus):
+        return documents
+    if isinstance(documents, pd.DataFrame):
+        return Corpus.from_table(documents)
+    if isinstance(documents, str):
+        raise MBayError("Give a list of texts or a Corpus, not one string: write [text].")
+    return Corpus.from_table(pd.DataFrame({"text": pd.Series(list(documents), dtype=object)}))
+
+
+def tidy_and_place(
     model: Model,
     corpus: Corpus,
     posteriors: Posteriors | None,
@@ -88,241 +174,128 @@ def gather(
     inference: str = "fast",
     *,
     footers: Mapping[str, str] | None = None,
-    with_words: bool = True,
     progress: Progress = silent,
-) -> Material:
+) -> Passages:
     """Tidy and infer, unless `posteriors` already serve. Without `footers` they are found in this corpus."""
+    tokens = None
     if posteriors is None:
-        posteriors = model.infer(corpus, inference=inference, progress=progress)
+        posteriors, tokens = _place(model, corpus, None, inference, (), progress)
     texts = corpus.table["text"].where(posteriors.placed, "").tolist()
-    signatures = np.zeros((0, 0), dtype=np.uint32)
-    dropped: list[set[str]] = []
+    if tokens is None and (not tidying.changes_text or (tidying.drop_footers and footers is None)):
+        progress("Reading words", 0, 0)
+        placed = np.flatnonzero(posteriors.placed)
+        tokens = tokenise([texts[row] for row in placed], posteriors.language[placed], placed)
     if footers is None:
-        footers = _footers_of(texts, tidying, progress)
+        footers = _footers_of(texts, tokens or {}, progress) if tidying.drop_footers else {}
+    dropped: list[set[str]] = []
     if footers:
         progress("Dropping footers", 0, 0)
         texts, dropped = map(list, zip(*(drop_footers(text, footers) for text in texts), strict=True))
-    if tidying.group_copies:
-        signatures = min_hashes(texts, progress)
     sizes = np.ones(len(texts), dtype=np.int64)
-    if tidying.paragraphs:
-        parts = [paragraphs(text) for text in texts]
+    if tokens is None or tidying.changes_text:
+        parts = [_cut(text, tidying) for text in texts]
         texts, sizes = [part for own in parts for part in own], np.fromiter(map(len, parts), np.int64)
-    passages = posteriors
-    if tidying.changes_text:
         whole = posteriors[np.repeat(np.arange(len(sizes)), sizes)]
-        passages = model.infer(
-            texts, list(whole.language), inference=inference, ignore=tidying.ignore, progress=progress
-        )
-        passages = replace(passages, note=np.where(whole.placed, passages.note, whole.note))
-    ignored = _count_ignored(texts, passages, tidying) if tidying.ignore else 0
+        posteriors, tokens = _place(model, texts, list(whole.language), inference, tidying.ignore, progress)
+        posteriors = replace(posteriors, note=np.where(whole.placed, posteriors.note, whole.note))
+    copies = np.zeros((0, 0), dtype=np.uint32)
+    if tidying.group_copies:
+        progress("Looking for copies", 0, 0)
+        copies = signatures(tokens.values(), np.repeat(np.arange(len(sizes)), sizes), len(sizes))
+    kept = {code: own.without(tidying.ignore) for code, own in tokens.items()}
+    ignored = sum(len(tokens[code].word) - len(kept[code].word) for code in tokens)
     repeats = Counter(key for keys in dropped for key in keys)
-    return Material(
+    found = {"key": list(footers), "sentence": list(footers.values())}
+    return Passages(
         tidying,
         inference,
-        passages,
-        np.concatenate([[0], np.cumsum(sizes)]),
-        _blank(model, texts, passages),
-        _sample_words(model, texts, passages, tidying, progress) if with_words else {},
-        signatures,
-        pd.DataFrame(
-            {
-                "key": list(footers),
-                "sentence": list(footers.values()),
-                "documents": [repeats[k] for k in footers],
-            }
-        ),
-        {"with_footer": sum(map(bool, dropped)), "ignored": ignored},
-    )
-
-
-def gather_like(
-    material: Material, model: Model, corpus: Corpus, posteriors: Posteriors | None, with_words: bool = True
-) -> Material:
-    """Other documents, tidied in the same way."""
-    footers = dict(zip(material.footers["key"], material.footers["sentence"], strict=True))
-    return gather(
-        model,
-        corpus,
+        corpus.table,
         posteriors,
-        material.tidying,
-        material.inference,
-        footers=footers,
-        with_words=with_words,
+        np.concatenate([[0], np.cumsum(sizes)]),
+        _blank(model, kept, posteriors),
+        copies,
+        pd.DataFrame(found | {"documents": [repeats[key] for key in footers]}),
+        {"with_footer": sum(map(bool, dropped)), "ignored": ignored},
+        kept,
     )
 
 
-def join(old: Material, new: Material) -> Material:
-    words = dict(old.words)
-    for code, added in new.words.items():
-        moved = replace(added, passages=added.passages + len(old.passages))
-        words[code] = words[code].joined(moved) if code in words else moved
+def read_like(passages: Passages, model: Model, corpus: Corpus, posteriors: Posteriors | None) -> Passages:
+    """Other documents, tidied in the same way."""
+    tidying, inference = passages.tidying, passages.inference
+    return tidy_and_place(model, corpus, posteriors, tidying, inference, footers=passages.footer_sentences)
+
+
+def bare(posteriors: Posteriors) -> Passages:
+    """Posteriors without their texts."""
+    size, no_texts, no_copies = len(posteriors), pd.DataFrame({"text": []}), np.zeros((0, 0), np.uint32)
+    starts, blank = np.arange(size + 1), np.zeros(size, dtype=bool)
+    return Passages(Tidying(), "", no_texts, posteriors, starts, blank, no_copies, pd.DataFrame(), {})
+
+
+def joined(old: Passages, new: Passages) -> Passages:
     return replace(
         old,
-        passages=Posteriors.concatenate([old.passages, new.passages]),
+        documents=pd.concat([old.documents, new.documents], ignore_index=True),
+        posteriors=Posteriors.concatenate([old.posteriors, new.posteriors]),
         starts=np.concatenate([old.starts, old.starts[-1] + new.starts[1:]]),
         blank=np.concatenate([old.blank, new.blank]),
-        words=words,
         signatures=np.concatenate([old.signatures, new.signatures]),
         footers=old.footers.assign(documents=old.footers["documents"] + new.footers["documents"]),
         tally={name: count + new.tally[name] for name, count in old.tally.items()},
+        at_hand=None,
     )
 
 
-def bare(posteriors: Posteriors) -> Material:
-    """Posteriors without their texts."""
-    size = len(posteriors)
-    nothing = np.zeros((0, 0), dtype=np.uint32)
-    return Material(
-        Tidying(), "", posteriors, np.arange(size + 1), np.zeros(size, bool), {}, nothing, pd.DataFrame(), {}
+def _cut(text: str, tidying: Tidying) -> list[str]:
+    return paragraphs(text) if tidying.paragraphs else [text]
+
+
+def _place(
+    model: Model,
+    documents: Corpus | Sequence[str],
+    languages: Sequence[str] | None,
+    inference: str,
+    ignore: Collection[str],
+    progress: Progress,
+) -> tuple[Posteriors, dict[str, Tokens]]:
+    """The posteriors, and the words that the tokeniser gave for them."""
+    parts: list[Tokens] = []
+    posteriors = infer_and_keep(
+        model,
+        documents,
+        languages,
+        inference,
+        ignore,
+        progress,
+        keep=lambda rows, texts: parts.append(Tokens.of(texts, rows)),
     )
+    return posteriors, by_language(parts)
 
 
-def tidying_report(material: Material) -> dict[str, str]:
-    """What each kind of tidying in use has done, by its field in `Tidying`."""
-    copies = material.original[material.original != np.arange(len(material))]
-    sizes = np.diff(material.starts)
-    tally, footers = material.tally, len(material.footers)
-    lines = {
-        "group_copies": f"Copies grouped: {len(copies):,}, under {len(np.unique(copies)):,} originals.",
-        "drop_footers": f"Footers dropped: {footers:,}, from {tally['with_footer']:,} documents.",
-        "ignore": f"Uses of ignored words left out: {tally['ignored']:,}.",
-        "paragraphs": f"Documents split: {(sizes > 1).sum():,}, into {sizes[sizes > 1].sum():,} paragraphs.",
-    }
-    return {kind: line for kind, line in lines.items() if getattr(material.tidying, kind)}
-
-
-def _footers_of(texts: list[str], tidying: Tidying, progress: Progress) -> dict[str, str]:
-    if not tidying.drop_footers:
-        return {}
-    # The sentences of a story that was printed many times are no footers.
-    original = originals(min_hashes(texts, progress))
+def _footers_of(texts: list[str], tokens: Mapping[str, Tokens], progress: Progress) -> dict[str, str]:
     progress("Looking for footers", 0, 0)
+    # The sentences of a story that was printed many times are no footers.
+    original = originals(signatures(tokens.values(), np.arange(len(texts)), len(texts)))
     return find_footers([texts[row] for row in np.unique(original)])
 
 
-def _count_ignored(texts: list[str], passages: Posteriors, tidying: Tidying) -> int:
-    ignored = {code: set(tokenize(" ".join(tidying.ignore), code)) for code in set(passages.language)}
-    pairs = zip(texts, passages.language, strict=True)
-    return sum(word in ignored[code] for text, code in pairs for word in tokenize(text, code))
-
-
-def _blank(model: Model, texts: list[str], passages: Posteriors) -> np.ndarray:
-    blank = np.count_nonzero(passages.mean, axis=1) == 0
-    short = passages.placed & (passages.tokens <= _FEW_WORDS)
-    for code in set(passages.language[short]):
-        rows = np.flatnonzero(short & (passages.language == code))
-        blank[rows] |= say_nothing(model, [texts[row] for row in rows], code)
+def _blank(model: Model, tokens: Mapping[str, Tokens], posteriors: Posteriors) -> np.ndarray:
+    blank = np.count_nonzero(posteriors.mean, axis=1) == 0
+    short = posteriors.placed & (posteriors.tokens <= _FEW_WORDS)
+    for code, own in tokens.items():
+        if short[own.rows].any():
+            few = own.take(short[own.rows])
+            blank[few.rows] |= few.present @ ~function_words(model, few.words.tolist(), code) == 0
     return blank
 
 
-def _sample_words(
-    model: Model, texts: list[str], passages: Posteriors, tidying: Tidying, progress: Progress
-) -> dict[str, WordSample]:
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(passages.placed))[:_SAMPLE_PASSAGES]
-    characters = np.cumsum([len(texts[row]) for row in rows])
-    rows = np.sort(rows[: np.searchsorted(characters, _SAMPLE_CHARACTERS) + 1])
-    samples, done = {}, 0
-    for code in sorted(set(passages.language[rows])):
-        progress("Counting words", done, len(rows))
-        own = rows[passages.language[rows] == code]
-        samples[code] = sample_words(model, [texts[row] for row in own], own, code, tidying.ignore)
-        done += len(own)
-    return samples
+# For pages that have not yet moved to `TopicView`.
+Material, gather, tidying_report = Passages, tidy_and_place, Passages.report
+Passages.telling = property(lambda self: self.usable)  # type: ignore[attr-defined]
+Passages.passages = property(lambda self: self.posteriors)  # type: ignore[attr-defined]
+from mbay_core.topics.tidying import split_words  # noqa: E402, F401
 
 
-@dataclass(frozen=True)
-class Tidying:
-    group_copies: bool = False
-    drop_footers: bool = False
-    ignore: tuple[str, ...] = ()
-    paragraphs: bool = False
-
-    @classmethod
-    def from_json(cls, values: Mapping[str, Any]) -> Tidying:
-        return replace(cls(**values), ignore=tuple(values["ignore"]))
-
-    @property
-    def changes_text(self) -> bool:
-        return self.drop_footers or bool(self.ignore) or self.paragraphs
-
-
-def split_words(typed: str) -> tuple[str, ...]:
-    """A list of words as people type it."""
-    return tuple(dict.fromkeys(filter(None, regex.split(r"[\s,;，、]+", typed))))
-
-
-def find_footers(texts: Sequence[str]) -> dict[str, str]:
-    """Sentences that open or close many different texts: each one's key, and how it is written."""
-    repeats: Counter[str] = Counter()
-    written: dict[str, str] = {}
-    for text in dict.fromkeys(texts):
-        sentences = [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
-        edges = {_key(sentence): sentence for sentence in sentences[:_EDGE] + sentences[-_EDGE:]}
-        for key, sentence in edges.items():
-            if len(sentences) > 1 and _size(key) >= _LEAST_FOOTER:
-                repeats[key] += 1
-                if repeats[key] == _LEAST_REPEATS:
-                    written[key] = sentence.strip()
-    least = max(_LEAST_REPEATS, len(texts) // 500)
-    return {key: written[key] for key, count in repeats.most_common() if count >= least}
-
-
-def drop_footers(text: str, keys: Collection[str]) -> tuple[str, set[str]]:
-    """The text without its footers, and their keys. A text that is nothing else is left whole."""
-    sentences = [(sentence, _key(sentence)) for sentence in _SENTENCE_END.split(text)]
-    kept = "".join(sentence for sentence, key in sentences if key not in keys)
-    return (kept, {key for _, key in sentences if key in keys}) if kept.strip() else (text, set())
-
-
-def paragraphs(text: str) -> list[str]:
-    """Parts that add up to the text. Short lines join the next; text without breaks is cut at sentences."""
-    if _size(text) <= _LONG:
-        return [text]
-    parts = [""]
-    for sentence in _SENTENCE_END.split(text):
-        if _size(parts[-1]) >= _PARAGRAPH[0 if parts[-1].endswith("\n") else 1] and sentence.strip():
-            parts.append("")
-        parts[-1] += sentence
-    if len(parts) > 1 and _size(parts[-1]) < _PARAGRAPH[0]:
-        parts[-2:] = ["".join(parts[-2:])]
-    return parts
-
-
-def _key(sentence: str) -> str:
-    return _DIGITS.sub("0", " ".join(sentence.casefold().split()))
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
-def min_hashes(texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-    """Shape (texts, hashes). A text too short to be called a copy gets zeros."""
-    multipliers = pd.util.hash_array(np.arange(1, _HASHES + 1)) | np.uint64(1)
-    found = np.zeros((len(texts), _HASHES), dtype=np.uint32)
-    for row, text in enumerate(texts):
-        if row % 500 == 0:
-            progress("Looking for copies", row, len(texts))
-        words = tokenize(text)
-        if len(words) >= _LEAST_WORDS:
-            hashes = pd.util.hash_array(np.array(words, dtype=object), categorize=False)
-            runs = hashes[:-2] * multipliers[0] + hashes[1:-1] * multipliers[1] + hashes[2:]
-            found[row] = np.outer(multipliers, runs).min(axis=1) >> 32
-    return found
-
-
-def originals(signatures: np.ndarray) -> np.ndarray:
-    """For each text, the row of the first text of its group. Adding texts changes no earlier row's answer."""
-    original = np.arange(len(signatures))
-    rows = np.flatnonzero(signatures.any(axis=1))
-    for start in range(0, _HASHES, _BAND):
-        _, first, bucket = np.unique(
-            signatures[rows, start : start + _BAND], axis=0, return_index=True, return_inverse=True
-        )
-        candidate = rows[first[bucket]]
-        alike = (signatures[rows] == signatures[candidate]).mean(axis=1) >= _ALIKE
-        original[rows] = np.where(alike, np.minimum(original[rows], candidate), original[rows])
-    while not np.array_equal(original[original], original):
-        original = original[original]
-    return original
+def gather_like(passages, model, corpus, posteriors, with_words=True):  # type: ignore[no-untyped-def]
+    return read_like(passages, model, corpus, posteriors)

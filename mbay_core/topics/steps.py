@@ -1,32 +1,38 @@
 """Topics as a list of steps: one clustering, then the user's edits.
 
-Where a document belongs depends on its own posterior and the steps alone. So new documents join without
-moving any other, an edit touches only the topics that it names, and to undo is to drop the last step.
+Where a document belongs depends on its own text and the steps alone. So new documents join without moving any
+other, an edit touches only the topics that it names, and to undo is to drop the last step.
+The fields of the steps are stored under their names.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
 
-from mbay_core.geometry.offsets import Correction, LanguageOffsets
-from mbay_core.posteriors import Posteriors
-from mbay_core.topics.clustering import Borders, Curve, Points
+from mbay_core.topics.clustering import Borders
+from mbay_core.topics.passages import Passages
+from mbay_core.topics.space import Embedding, Points
 
 NO_TOPIC = 0
 UNPLACED = -1
 _PROBIT = 1.7  # expit(1.7 z) is close to the normal distribution function
 
+Method = Literal["fitted", "k-means"]
+
 
 @dataclass(frozen=True, eq=False)
 class Topic:
     number: int
-    centre: np.ndarray  # (K,), of length 1
+    centre: np.ndarray  # in the space of the topics, of length 1
+    centroid: np.ndarray  # in the model's space, where each language's T gives its words
     seen: int  # documents that there were when it was made; later ones do not change its words
     name: str = ""  # the user's
+    theme: int = 0  # 0 where the topics have no themes
 
 
 @dataclass(eq=False)
@@ -49,22 +55,37 @@ class Cluster:
 
     topics: tuple[Topic, ...]
     borders: Borders
-    floor: float  # the least cosine with which a point fits a topic
-    offsets: LanguageOffsets
-    correction: Correction
+    floor: float  # the least cosine, in the model's space, with which a point fits a topic
+    embedding: Embedding
     seed: int
-    curve: Curve  # empty where the number of topics was given from the start
+    method: Method = "k-means"
+    suggested: bool = False  # whether the number of topics was left to mbay
+    theme_names: Sequence[tuple[int, str]] = ()  # the user's, from an earlier clustering
+    restored: int = 0  # this many of the next steps were brought back with it, and are undone with it
 
     def place(self, points: Points) -> Placement:
         shares, nearest, fit = _choose(points, self.topics, self.borders)
-        fits = (points.mean @ centres_of(self.topics).T).max(axis=1) >= self.floor
-        return Placement(shares, nearest, fit, fits)
+        centroids = np.stack([topic.centroid for topic in self.topics])
+        return Placement(shares, nearest, fit, (points.plain @ centroids.T).max(axis=1) >= self.floor)
 
 
 @dataclass(frozen=True, eq=False)
 class Rename:
     number: int
     name: str
+
+
+@dataclass(frozen=True, eq=False)
+class RenameTheme:
+    number: int
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Regroup:
+    """Put topics into themes."""
+
+    themes: Sequence[tuple[int, int]]  # a topic and its theme
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +115,20 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
+class Claim:
+    """A new topic takes the points on one side of a plane."""
+
+    topics: tuple[Topic, ...]  # one
+    borders: Borders  # its one score is the log odds of the topic against all others
+
+    def place(self, points: Points, placement: Placement) -> None:
+        odds = self.borders.scores(points.mean)[:, 0]
+        _take(placement, self.topics[0].number, odds, points.mean @ self.topics[0].centre)
+
+
+@dataclass(frozen=True, eq=False)
 class Add:
-    """A new topic takes the points that are nearer to it than to their own."""
+    """A new topic takes the points that are nearer to it than to their own. Only format 1 has these."""
 
     topics: tuple[Topic, ...]  # one
     spread: float  # the variance of the cosine among its points
@@ -105,72 +138,111 @@ class Add:
         topic = self.topics[0]
         fit = points.mean @ topic.centre
         lead = fit - np.maximum(placement.fit, self.floor)
-        share = expit(_PROBIT * lead / np.sqrt(self.spread + points.variance @ topic.centre**2))
-        placement.shares = {number: old * (1 - share) for number, old in placement.shares.items()}
-        placement.shares[topic.number] = share
-        taken = lead > 0
-        placement.nearest[taken], placement.fit[taken], placement.fits[taken] = topic.number, fit[taken], True
+        odds = _PROBIT * lead / np.sqrt(self.spread + points.variance @ topic.centre**2)
+        _take(placement, topic.number, odds, fit)
 
 
-Edit = Rename | Merge | Split | Add
-
+Reshaping = Merge | Split | Claim | Add
+Edit = Rename | RenameTheme | Regroup | Reshaping
 Step = Cluster | Edit
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Layout:
-    """The steps in force: the last clustering and the edits since."""
+    """The steps in force, the last clustering and the edits since, and the topics that they leave."""
 
     start: Cluster
-    edits: tuple[Edit, ...]
+    edits: tuple[Edit, ...] = ()
     topics: dict[int, Topic] = field(init=False)
+    theme_names: dict[int, str] = field(init=False)
+    parents: dict[int, Topic] = field(init=False)  # for each child of a split, the topic that was split
 
     def __post_init__(self) -> None:
-        topics = {topic.number: topic for topic in self.start.topics}
+        self.topics = {topic.number: topic for topic in self.start.topics}
+        self.theme_names, self.parents = dict(self.start.theme_names), {}
         for edit in self.edits:
-            if isinstance(edit, Rename):
-                topics[edit.number] = replace(topics[edit.number], name=edit.name)
-                continue
-            for number in edit.numbers if isinstance(edit, Merge) else ():
-                del topics[number]
-            topics |= {topic.number: topic for topic in edit.topics}
-        object.__setattr__(self, "topics", dict(sorted(topics.items())))
+            self._apply(edit)
+        self.topics = dict(sorted(self.topics.items()))
+        parents = list(self.parents.values())
+        self.parents = {child: parent for child, parent in self.parents.items() if parents.count(parent) > 1}
+
+    @classmethod
+    def history(cls, steps: Sequence[Step]) -> list[Layout]:
+        """Each clustering with its edits. `steps` begin with one."""
+        layouts: list[tuple[Cluster, list[Edit]]] = []
+        for step in steps:
+            if isinstance(step, Cluster):
+                layouts.append((step, []))
+            else:
+                layouts[-1][1].append(step)
+        return [cls(start, tuple(edits)) for start, edits in layouts]
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> Layout:
-        start = steps[0]
-        edits: list[Edit] = []
-        for step in steps:
-            if isinstance(step, Cluster):
-                start, edits = step, []
-            else:
-                edits.append(step)
-        assert isinstance(start, Cluster)
-        return cls(start, tuple(edits))
+        last = max(place for place, step in enumerate(steps) if isinstance(step, Cluster))
+        return cls.history(steps[last:])[0]
 
     @property
-    def centres(self) -> np.ndarray:
-        return centres_of(list(self.topics.values()))
+    def embedding(self) -> Embedding:
+        return self.start.embedding
+
+    @property
+    def passages(self) -> Passages:
+        return self.start.embedding.passages
+
+    @property
+    def themes(self) -> dict[int, tuple[int, ...]]:
+        """The topics of each theme. Empty where there are no themes."""
+        numbers = sorted({topic.theme for topic in self.topics.values()} - {0})
+        return {theme: tuple(n for n, t in self.topics.items() if t.theme == theme) for theme in numbers}
+
+    @property
+    def fitted(self) -> int:
+        """The documents that there were at the clustering."""
+        return self.start.topics[0].seen
 
     @property
     def next_number(self) -> int:
         """A number that merged away is not used again, as it may stand in an export."""
-        steps = [self.start, *(edit for edit in self.edits if not isinstance(edit, Rename))]
+        steps = [self.start, *(edit for edit in self.edits if isinstance(edit, Reshaping))]
         return 1 + max(topic.number for step in steps for topic in step.topics)
 
-    def points(self, posteriors: Posteriors) -> Points:
-        return Points.of(posteriors, self.start.offsets)
+    @property
+    def next_theme(self) -> int:
+        made = [self.start, *(edit for edit in self.edits if isinstance(edit, Reshaping))]
+        moved = [theme for edit in self.edits if isinstance(edit, Regroup) for _, theme in edit.themes]
+        return 1 + max([*moved, *(topic.theme for step in made for topic in step.topics)])
 
     def place(self, points: Points) -> Placement:
         placement = self.start.place(points)
         for edit in self.edits:
-            if not isinstance(edit, Rename):
+            if isinstance(edit, Reshaping):
                 edit.place(points, placement)
         return placement
 
-
-def centres_of(topics: Sequence[Topic]) -> np.ndarray:
-    return np.stack([topic.centre for topic in topics])
+    def _apply(self, edit: Edit) -> None:
+        topics, parents = self.topics, self.parents
+        match edit:
+            case Rename(number, name):
+                topics[number] = replace(topics[number], name=name)
+            case RenameTheme(number, name):
+                self.theme_names[number] = name
+            case Regroup(themes):
+                for number, theme in themes:
+                    topics[number] = replace(topics[number], theme=theme)
+                if len(themes) == 1:  # a child that is moved alone leaves its siblings
+                    parents.pop(themes[0][0], None)
+            case Merge(numbers):
+                families = {parents.pop(number, None) for number in numbers}
+                if len(families) == 1 and (parent := families.pop()):
+                    parents[edit.topics[0].number] = parent
+                for number in numbers:
+                    del topics[number]
+            case Split(number):
+                parent = parents.get(number, topics[number])
+                parents |= {child.number: parent for child in edit.topics}
+        if isinstance(edit, Reshaping):
+            topics |= {topic.number: topic for topic in edit.topics}
 
 
 def _choose(
@@ -180,5 +252,19 @@ def _choose(
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
     best = borders.scores(points.mean).argmax(axis=1)
     shares = borders.probabilities(points.mean, points.variance)
-    fit = np.einsum("nk,nk->n", points.mean, centres_of(topics)[best])
+    fit = np.einsum("nk,nk->n", points.mean, np.stack([topic.centre for topic in topics])[best])
     return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit
+
+
+def _take(placement: Placement, number: int, odds: np.ndarray, fit: np.ndarray) -> None:
+    """A new topic takes the points whose log odds for it are positive."""
+    share, taken = expit(odds), odds > 0
+    placement.shares = {old: shares * (1 - share) for old, shares in placement.shares.items()}
+    placement.shares[number] = share
+    placement.nearest[taken], placement.fit[taken], placement.fits[taken] = number, fit[taken], True
+
+
+# For pages that have not yet moved to `TopicView`.
+Cluster.curve = ()  # type: ignore[attr-defined]
+Cluster.offsets = property(lambda self: self.embedding.space.offsets)  # type: ignore[attr-defined]
+Cluster.correction = property(lambda self: self.embedding.space.correction)  # type: ignore[attr-defined]

@@ -1,54 +1,38 @@
-"""The topics of a corpus."""
+"""The themes and topics of a corpus: the public class."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.cluster import hierarchy
 
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.geometry.kmeans import sample
-from mbay_core.geometry.offsets import Correction
-from mbay_core.model.language_guess import query_language
-from mbay_core.posteriors import Posteriors, unit
-from mbay_core.text.languages import language_code
-from mbay_core.topics import assignment as outcome
-from mbay_core.topics import editing
-from mbay_core.topics.clustering import settle_borders
-from mbay_core.topics.passages import Material, Tidying, bare, gather, gather_like
-from mbay_core.topics.steps import NO_TOPIC, Layout, Rename, Step
-from mbay_core.topics.words import RELEVANCE, Ranking, name_topics, naming_languages, rank_words
+from mbay_core.posteriors import Posteriors
+from mbay_core.topics import editing, seeding
+from mbay_core.topics.levels import Level
+from mbay_core.topics.passages import as_corpus, bare, read_like, tidy_and_place
+from mbay_core.topics.steps import Method, Regroup, Rename, RenameTheme, Step
+from mbay_core.topics.tidying import Tidying
+from mbay_core.topics.view import TopicView
+from mbay_core.topics.words import RELEVANCE
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
-    from mbay_core.model.lexicon import Lexicon
-
-
-_SAMPLE = 3000
-_DRAWS = 10
-_ROUNDS = 5
 
 
 class Topics:
-    """Topics and the documents in them. Get them from `Topics.fit`; the constructor is private.
+    """Topics, the themes that group them, and the documents in them.
 
-    An edit returns new `Topics` and leaves these as they are.
+    Get them from `Topics.fit`; the constructor is private. An edit returns new `Topics` and leaves these as
+    they are.
     """
 
-    def __init__(self, model: Model, material: Material, steps: Sequence[Step]) -> None:
-        self._model = model
-        self._material = material
-        self._steps = tuple(steps)
-        self._layout = Layout.of(steps)
-        self._rankings: dict[tuple[str, int, float], dict[int, Ranking]] = {}
-        self._names: dict[str, dict[int, str]] = {}
+    def __init__(self, model: Model, steps: Sequence[Step]) -> None:
+        self._view = TopicView(model, steps)
 
     @classmethod
     def fit(
@@ -58,6 +42,7 @@ class Topics:
         count: int | None = None,
         *,
         posteriors: Posteriors | None = None,
+        method: Method = "fitted",
         correct_languages: bool = True,
         group_copies: bool = False,
         drop_footers: bool = False,
@@ -67,66 +52,72 @@ class Topics:
         seed: int = 0,
         progress: Progress = silent,
     ) -> Topics:
-        """Find `count` topics, by default as many as the documents suggest.
+        """Find `count` topics, by default as many as the size of the corpus suggests, and their themes.
 
-        Pass `posteriors` if you already have them from `model.infer(documents)`.
+        Pass `posteriors` if you already have them from `model.infer(documents)`. The method "k-means" is the
+        paper's: it clusters the posterior means as they are, and fits nothing to the corpus.
         """
         corpus = as_corpus(documents)
         if posteriors is not None:
-            check_shape(posteriors, len(corpus), model)
+            _check_shape(posteriors, len(corpus), model)
         words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
         tidying = Tidying(group_copies, drop_footers, words, paragraphs)
-        material = gather(model, corpus, posteriors, tidying, inference, progress=progress)
-        correction: Correction = "shared" if correct_languages else "none"
-        curve = None if count is None else ()
-        return cls(model, material, [editing.cluster(material, count, correction, seed, curve, progress)])
+        passages = tidy_and_place(model, corpus, posteriors, tidying, inference, progress=progress)
+        embedding = editing.embed(passages, method, "shared" if correct_languages else "none", seed, progress)
+        return cls(model, [editing.cluster(embedding, count, method, seed, progress)])
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The topics' numbers, from 1 up. A topic keeps its number through edits."""
-        return tuple(self._layout.topics)
+        return self._view.topics.numbers
 
     @property
     def assignment(self) -> np.ndarray:
         """Each document's topic: 0 if it fits none, -1 if it could not be placed."""
-        return self._outcome.topic
+        return self._view.topics.assignment
 
     @property
     def probability(self) -> np.ndarray:
         """Each document's probability of its own topic, 0 if it has none."""
-        return self._outcome.probability
+        return self._view.topics.probability
 
     def probabilities(self, rows: ArrayLike | slice | None = None) -> np.ndarray:
         """Shape (documents, topics), in the order of `numbers`. A document without a topic has zeros."""
-        chosen = np.arange(len(self._material))
-        if rows is not None:
-            chosen = np.atleast_1d(chosen[rows if isinstance(rows, slice) else np.asarray(rows)])
-        return outcome.probabilities(self._layout, self._material, chosen)
+        return self._view.topics.probabilities(rows)
 
     def documents(self) -> pd.DataFrame:
-        """One row a document: language, topic, probability, second_topic, second_probability, note."""
-        return outcome.as_table(self._outcome, self._material)
+        """One row a document: language, topic, probability, second_topic, second_probability, note, theme."""
+        return self._view.documents()
 
     def assign(self, documents: Corpus | Sequence[str] | Posteriors) -> pd.DataFrame:
-        """The table of `documents()` for other documents. The topics do not change."""
+        """The table of `documents()` for other documents. The topics do not change.
+
+        Posteriors lack the words that were fitted to the corpus, so texts are assigned more exactly.
+        """
+        view = self._view
         if isinstance(documents, Posteriors):
-            check_shape(documents, len(documents), self._model)
-            material = bare(documents)
-        else:
-            material = gather_like(self._material, self._model, as_corpus(documents), None, with_words=False)
-        return outcome.as_table(outcome.outcome(self._layout, material), material)
+            _check_shape(documents, len(documents), view.model)
+            return view.documents(bare(documents))
+        return view.documents(read_like(view.passages, view.model, as_corpus(documents), None))
 
     def names(self, language: str | None = None) -> dict[int, str]:
-        """The name given by `rename`, or else the top words in `language`."""
-        code = (language_code(language) or language) if language else self._language
-        if code not in self._names:
-            spoken = naming_languages(self._model, self._layout, self._material, code)
-            self._names[code] = name_topics(
-                {n: self._ranked(own, 10, RELEVANCE)[n] for n, own in spoken.items()}
-            )
-        return {
-            number: topic.name or self._names[code][number] for number, topic in self._layout.topics.items()
-        }
+        """The name given by `rename`, or else up to three terms in `language`."""
+        return self._view.topics.names(language)
+
+    def terms(self, language: str | None = None) -> pd.DataFrame:
+        """The evidence for the automatic names: topic, term, documents, among, language, suggested_from.
+
+        `documents` of the topic's `among` documents in `language` use the term. Where the model carried it
+        over from another language, they use the term `suggested_from`.
+        """
+        rows = [
+            (number, term.text, term.documents, term.among, term.language, term.source)
+            for number, terms in self._view.topics.terms(language).items()
+            for term in terms
+        ]
+        return pd.DataFrame(
+            rows, columns=["topic", "term", "documents", "among", "language", "suggested_from"]
+        )
 
     def words(
         self, languages: str | Iterable[str] | None = None, top: int = 10, relevance: float = RELEVANCE
@@ -136,117 +127,96 @@ class Topics:
         `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those in common use.
         An encoder other than MBay has words only where a topic has documents in the language.
         """
-        if top < 1 or not 0 <= relevance <= 1:
-            raise MBayError(f"top must be 1 or more and relevance from 0 to 1; got {top} and {relevance}.")
-        wanted = [languages] if isinstance(languages, str) else languages or self._word_languages
-        rankings = {language_code(code) or code: self._ranked(code, top, relevance) for code in wanted}
-        rows = [
-            (number, code, rank, word, round(weight, 4))
-            for number in self.numbers
-            for code, ranking in rankings.items()
-            for rank, (word, weight) in enumerate(ranking[number], start=1)
-        ]
-        return pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "weight"])
+        return self._view.topics.words(languages, top, relevance)
 
     def summary(self, language: str | None = None) -> pd.DataFrame:
-        """One row a topic: topic, name, documents, share (of those placed), stability (0 to 1)."""
-        sizes = np.array(list(self._sizes.values()))
-        return pd.DataFrame(
-            {
-                "topic": self.numbers,
-                "name": list(self.names(language).values()),
-                "documents": sizes,
-                "share": sizes / max(np.count_nonzero(self.assignment >= NO_TOPIC), 1),
-                "stability": self._stability,
-            }
-        )
+        """One row a topic: topic, name, documents, share, stability, filler, theme, theme_name.
+
+        The share is of the documents that were placed, and stability runs from 0 to 1.
+        """
+        view = self._view
+        table = view.topics.summary(language)
+        theme = table["topic"].map(view.theme_of).astype("Int64")
+        names = view.themes.names(language) if view.themes else {}
+        return table.assign(theme=theme, theme_name=theme.map(names).astype("str"))
+
+    def themes(self, language: str | None = None) -> pd.DataFrame:
+        """One row a theme: theme, name, documents, share, stability, filler."""
+        return self._themes.summary(language).rename(columns={"topic": "theme"})
 
     def typical(self, top: int = 3, among: np.ndarray | None = None) -> pd.DataFrame:
         """The documents nearest to each topic's centre in each language: topic, language, rank, row.
 
         `among` is a mask of the documents to choose from.
         """
-        return outcome.typical(self._outcome, self._material, top, among)
+        return self._view.topics.typical(top, among)
 
     def rename(self, topic: int, name: str) -> Topics:
         """An empty name brings back the automatic one."""
-        return self._then(Rename(self._known(topic), " ".join(name.split())))
+        return with_steps(self, Rename(_known(self._view.topics, topic), " ".join(name.split())))
+
+    def rename_theme(self, theme: int, name: str) -> Topics:
+        return with_steps(self, RenameTheme(_known(self._themes, theme), " ".join(name.split())))
+
+    def move(self, topic: int, theme: int | None) -> Topics:
+        """Put a topic into another theme, or with None into a new theme of its own."""
+        themes = self._themes
+        target = self._view.layout.next_theme if theme is None else _known(themes, theme)
+        return with_steps(self, Regroup(((_known(self._view.topics, topic), target),)))
 
     def merge(self, *topics: int) -> Topics:
         """Join topics under the number of the largest."""
-        return self._then(editing.merge(self._layout, self._sizes, [self._known(topic) for topic in topics]))
+        level = self._view.topics
+        return with_steps(
+            self, editing.merge(self._view.layout, level.sizes, [_known(level, n) for n in topics])
+        )
 
     def split(self, topic: int, parts: int = 2) -> Topics:
-        """Divide a topic. Its largest part keeps the number."""
-        return self._then(editing.split(self._layout, self._material, self._known(topic), parts))
+        """Divide a topic into children, which stay in its theme. The largest keeps the number."""
+        return with_steps(self, editing.split(self._view.layout, _known(self._view.topics, topic), parts))
 
     def seed(self, keywords: str | Sequence[str], language: str | None = None, name: str = "") -> Topics:
         """Add a topic of the documents, in all languages, that are about these keywords."""
-        posterior = keyword_posterior(self._model, keywords, language, self._material)
-        return self._then(editing.seed(self._layout, self._material, posterior, " ".join(name.split())))
+        return with_steps(self, seeding.seed(self._view, keywords, language, " ".join(name.split()))[0])
+
+    def with_themes(self) -> Topics:
+        """Give themes to topics that an earlier release stored without any. No document changes its topic."""
+        return self if self._view.themes else with_steps(self, editing.group_into_themes(self._view.layout))
 
     def undo(self) -> Topics:
         """The topics as they were before the last edit."""
-        if len(self._steps) == 1:
+        if not (steps := self._view.before_last_edit):
             raise MBayError("There is nothing to undo.")
-        return Topics(self._model, self._material, self._steps[:-1])
+        return Topics(self._view.model, steps)
 
     def __repr__(self) -> str:
-        return f"Topics({len(self.numbers)} topics, {len(self._material):,} documents)"
+        return f"Topics({len(self.numbers)} topics, {len(self._view.passages):,} documents)"
 
     @property
-    def _correction(self) -> Correction:
-        return self._layout.start.correction
-
-    @cached_property
-    def _outcome(self) -> outcome.Outcome:
-        return outcome.outcome(self._layout, self._material)
-
-    @cached_property
-    def _sizes(self) -> dict[int, int]:
-        counts = np.bincount(np.maximum(self.assignment, 0), minlength=max(self.numbers) + 1)
-        return {number: int(counts[number]) for number in self.numbers}
-
-    @cached_property
-    def _stability(self) -> np.ndarray:
-        return stability(self._layout, self._material)
-
-    @property
-    def _language(self) -> str:
-        return self._material.main_language
-
-    @property
-    def _word_languages(self) -> tuple[str, ...]:
-        return self._model.languages if self._model.lexicon else tuple(self._material.words)
-
-    def _ranked(self, language: str, top: int, relevance: float) -> dict[int, Ranking]:
-        key = (language_code(language) or language, top, relevance)
-        if key not in self._rankings:
-            self._rankings[key] = rank_words(self._model, self._layout, self._material, *key)
-        return self._rankings[key]
-
-    def _known(self, topic: int) -> int:
-        if topic not in self._layout.topics:
-            raise MBayError(
-                f"There is no topic {topic!r}. The topics are {', '.join(map(str, self.numbers))}."
-            )
-        return int(topic)
-
-    def _then(self, *steps: Step) -> Topics:
-        return Topics(self._model, self._material, (*self._steps, *steps))
+    def _themes(self) -> Level:
+        if self._view.themes is None:
+            raise MBayError("These topics have no themes yet. Get them from with_themes().")
+        return self._view.themes
 
 
-def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
-    if isinstance(documents, Corpus):
-        return documents
-    if isinstance(documents, pd.DataFrame):
-        return Corpus.from_table(documents)
-    if isinstance(documents, str):
-        raise MBayError("Give a list of texts or a Corpus, not one string: write [text].")
-    return Corpus.from_table(pd.DataFrame({"text": pd.Series(list(documents), dtype=object)}))
+def view_of(topics: Topics) -> TopicView:
+    """What the rest of mbay reads of the topics."""
+    return topics._view
 
 
-def check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:
+def with_steps(topics: Topics, *steps: Step) -> Topics:
+    view = view_of(topics)
+    return Topics(view.model, (*view.steps, *steps))
+
+
+def _known(level: Level, number: int) -> int:
+    if number not in level.numbers:
+        numbers = ", ".join(map(str, level.numbers))
+        raise MBayError(f"There is no {level.kind} {number!r}. The {level.kind}s are {numbers}.")
+    return int(number)
+
+
+def _check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:
     if posteriors.shape != (documents, model.dim):
         raise MBayError(
             f"The posteriors have shape {posteriors.shape}, not {(documents, model.dim)}. "
@@ -254,76 +224,20 @@ def check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:
         )
 
 
-def keyword_posterior(
-    model: Model, keywords: str | Sequence[str], language: str | None, material: Material
-) -> Posteriors:
-    """A few words are too little to detect a language by, so the corpus's languages are tried first."""
-    text = keywords if isinstance(keywords, str) else ", ".join(keywords)
-    if language is None and model.lexicon:
-        likely = [code for code in dict.fromkeys([*material.words, "en"]) if code in model.languages]
-        language = _best_language(model.lexicon, text, likely) or _best_language(
-            model.lexicon, text, model.languages
-        )
-    elif language is None:
-        language = query_language(model, text, material.main_language)
-    posterior = model.infer([text], language, inference=material.inference)
-    if not posterior.placed[0]:
-        raise MBayError(f"These keywords cannot start a topic: {posterior.note[0]}. Try other words.")
-    return posterior
-
-
-def _best_language(lexicon: Lexicon, text: str, codes: Sequence[str]) -> str | None:
-    """The language that knows most of the words, and in which they are commonest."""
-    evidence = {}
-    for code in codes:
-        counts = lexicon.counts([text], code, known_only=True)
-        if counts.coverage[0] >= 0.5:
-            evidence[code] = (counts.coverage[0], (counts.matrix @ lexicon[code].bias)[0])
-    return max(evidence, key=evidence.__getitem__, default=None)
+# For pages that have not yet moved to `TopicView`.
+for _old, _new in {
+    "_layout": "layout",
+    "_sizes": "topics.sizes",
+    "_outcome": "topics.outcome",
+    "_correction": "correction",
+    "_language": "main_language",
+    "_model": "model",
+}.items():
+    setattr(Topics, _old, property(__import__("operator").attrgetter(f"_view.{_new}")))
 
 
 def topic_tree(topics: Topics) -> tuple[list[int], pd.DataFrame]:
-    """Topic numbers in the order of the leaves, and one row for each branching, the nearest first.
-
-    A branching joins the branches that end at (`left_place`, `left_distance`) and (`right_place`,
-    `right_distance`) at its own `distance`. Places count leaves from 0; `topics` are all those under it.
-    """
-    numbers = topics.numbers
-    columns = ["left_place", "left_distance", "right_place", "right_distance", "distance", "topics"]
-    if len(numbers) < 2:
-        return list(numbers), pd.DataFrame(columns=columns)
-    centres = topics._layout.centres
-    distances = np.maximum(1 - centres @ centres.T, 0)[np.triu_indices(len(numbers), k=1)]
-    links = hierarchy.linkage(distances, "average", optimal_ordering=True)
-    order = hierarchy.leaves_list(links)
-    nodes = [(float(place), 0.0, [number]) for place, number in zip(np.argsort(order), numbers, strict=True)]
-    rows = []
-    for first, second, distance, _ in links:
-        left, right = nodes[int(first)], nodes[int(second)]
-        under = sorted(left[2] + right[2])
-        nodes.append(((left[0] + right[0]) / 2, distance, under))
-        rows.append((*left[:2], *right[:2], distance, under))
-    return [numbers[leaf] for leaf in order], pd.DataFrame(rows, columns=columns)
+    return view_of(topics).topics.tree()
 
 
-def stability(layout: Layout, material: Material) -> np.ndarray:
-    """For each topic, the mean Jaccard overlap of its passages with those that it has after a redraw.
-
-    A redraw takes the passages with replacement and a sample from each one's posterior, and lets the
-    borders settle again on those. Replacement keeps the figure meaningful for posteriors without variance.
-    """
-    start = layout.start
-    random = np.random.default_rng(start.seed)
-    rows = sample(np.flatnonzero(material.telling), _SAMPLE, start.seed)
-    points = layout.points(material.passages[rows])
-    numbers = np.array(list(layout.topics))
-    before = layout.place(points).nearest[:, None] == numbers
-    overlap = np.zeros(len(numbers))
-    for _ in range(_DRAWS):
-        drawn = points[random.integers(len(rows), size=len(rows))]
-        noise = random.standard_normal(drawn.mean.shape, dtype=np.float32) * np.sqrt(drawn.variance)
-        borders = settle_borders(unit(drawn.mean + noise), start.borders.scores(drawn.mean), _ROUNDS)
-        moved = replace(start, borders=borders)
-        after = Layout(moved, layout.edits).place(points).nearest[:, None] == numbers
-        overlap += (before & after).sum(axis=0) / np.maximum((before | after).sum(axis=0), 1)
-    return overlap / _DRAWS
+Topics._material = property(lambda self: __import__("copy").copy(self._view.passages))  # type: ignore[attr-defined]

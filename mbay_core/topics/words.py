@@ -1,9 +1,10 @@
-"""The words of topics, from the model's word parameters or else from the documents."""
+"""The words of topics: by equation (9) from the model's word parameters, or else by class TF-IDF."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,60 +12,66 @@ import regex
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, lacks
-from mbay_core.model.function_words import listed_among
 from mbay_core.posteriors import unit
 from mbay_core.text.languages import language_code
 from mbay_core.text.tokens import tokenize
-from mbay_core.topics.assignment import passage_topics
-from mbay_core.topics.passages import Material
-from mbay_core.topics.steps import Layout
+from mbay_core.topics.tokens import function_words, vocabulary_places
 
 if TYPE_CHECKING:
-    from mbay_core.model.lexicon import Lexicon
-    from mbay_core.text.vocabulary import Vocabulary
-
+    from mbay_core.topics.usage import Usage, WordCounts
 
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
-WordTest = Callable[[np.ndarray], np.ndarray]
 
+
+@dataclass(frozen=True)
+class WordSettings:
+    lone_character: float = 0.6  # the weight of a Han character by itself, which is often a piece of a name
+    general_use: float = 0.25  # the documents that a common word is credited with before any is counted
+    common_word: float = 5e-4  # the frequency from which a word gets all of that credit
+    longest_ending: int = 5  # letters
+    related: float = 0.3  # the least cosine between the rows of two inflections
+    candidates: int = 500  # looked at beyond ten for each word wanted
+    # Under class TF-IDF: how many times as often as the other topics a topic must use a word, and how many
+    # times if the word has more than the share `very_common` of all uses.
+    least_lift: float = 1.5
+    very_common: float = 0.002
+    very_common_lift: float = 6
+
+
+SETTINGS = WordSettings()
 _HAN = regex.compile(r"\p{Han}")
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وب]?ال|لل)(?=...)")
-_LONE_CHARACTER = 0.6  # a Han character by itself is often a piece of a name
-_GENERAL_USE = 0.25  # the documents that a common word is credited with before any is counted
-_COMMON_WORD = 5e-4
-_LONGEST_ENDING = 5
-_RELATED = 0.3
-_CANDIDATES = 500  # beyond ten for each word wanted
-_LEAST_LIFT = 1.5  # how many times as often as the other topics a topic must use a word
-_VERY_COMMON, _VERY_COMMON_LIFT = 0.002, 6  # a share of all uses, and the lift for a word that has it
-_ENOUGH_TO_NAME = 10  # passages
-_PREFERENCE = 4  # with fewer, each counts as this many of another language
 
 
-def rank_words(
-    model: Model, layout: Layout, material: Material, code: str, top: int, relevance: float
-) -> dict[int, Ranking]:
-    """Each topic's best words as people spell them, with weights that fall from 1."""
-    idle: WordTest
-    if model.lexicon:
-        vocabulary, rows = model.lexicon[code].vocabulary, model.lexicon[code].rows
-        scores = _scores_by_rows(model.lexicon, layout, material, code, relevance)
-        idle = model.lexicon.function_words(code).among
-    elif (sample := material.words.get(code)) and sample.vocabulary:
-        vocabulary, rows = sample.vocabulary, None
-        scores = _class_tf_idf(layout, material, code, relevance)
-        idle = partial(listed_among, vocabulary, code)
+@dataclass(frozen=True, eq=False)
+class _Candidates:
+    """The words of one language that a ranking chooses from."""
+
+    words: list[str]
+    rows: np.ndarray | None
+    spelling: Callable[[int], str]
+    is_function_word: Callable[[np.ndarray], np.ndarray]
+
+
+def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Ranking]:
+    """Each group's best words as people spell them, with weights that fall from 1."""
+    model = usage.model
+    check_language(model, code)
+    if lexicon := model.lexicon:
+        part = lexicon[code]
+        spelling, among = part.vocabulary.spellings.__getitem__, lexicon.function_words(code).among
+        candidates = _Candidates(part.vocabulary.words, part.rows, spelling, among)
+        scores = _scores_by_rows(usage, code, relevance)
+    elif own := usage.languages.get(code):
+        words = own.tokens.words.tolist()
+        found = function_words(model, words, code)
+        candidates = _Candidates(words, None, own.tokens.spelling, found.__getitem__)
+        scores = _class_tf_idf(own, relevance)
     else:
-        check_language(model, code)
-        return {number: [] for number in layout.topics}
-    if ignored := tokenize(" ".join(material.tidying.ignore), code):
-        scores[:, [vocabulary.index[word] for word in ignored if word in vocabulary.index]] = 0
-    scores[:, np.fromiter(map(len, vocabulary.words), np.intp) == 1] *= _LONE_CHARACTER
-    return {
-        number: _best(vocabulary, rows, own, top, idle)
-        for number, own in zip(layout.topics, scores, strict=True)
-    }
+        return [[] for _ in usage.centroids]
+    scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= SETTINGS.lone_character
+    return [_best(candidates, own, top) for own in scores]
 
 
 def check_language(model: Model, code: str) -> None:
@@ -73,19 +80,8 @@ def check_language(model: Model, code: str) -> None:
         raise MBayError(f"Cannot list words: {lacks(code)}. {known}")
 
 
-def naming_languages(model: Model, layout: Layout, material: Material, code: str) -> dict[int, str]:
-    """`code`, unless words must come from a topic's documents and it has few in that language."""
-    if model.lexicon:
-        return dict.fromkeys(layout.topics, code)
-    sizes = {own: _members(layout, material, own).sum(axis=1) for own in material.words}
-    if code in sizes:
-        sizes[code] = np.where(sizes[code] >= _ENOUGH_TO_NAME, np.inf, _PREFERENCE * sizes[code])
-    best = np.stack(list(sizes.values())).argmax(axis=0)
-    return {number: list(sizes)[place] for number, place in zip(layout.topics, best, strict=True)}
-
-
-def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
-    """Three words each, and more where two topics would share a name."""
+def names_from_words(rankings: Mapping[int, Ranking]) -> dict[int, str]:
+    """As format 1 names its topics: three words each, and more where two topics would share a name."""
     names: dict[int, str] = {}
     for number, ranking in rankings.items():
         words = [word for word, _ in ranking]
@@ -96,84 +92,81 @@ def name_topics(rankings: Mapping[int, Ranking]) -> dict[int, str]:
     return names
 
 
-def _scores_by_rows(
-    lexicon: Lexicon, layout: Layout, material: Material, code: str, relevance: float
-) -> np.ndarray:
-    """Shape (topics, V). General frequencies stand in as far as a topic lacks documents in the language."""
-    part = lexicon[code]
-    # Centres tell how a topic differs from the corpus, which a lone topic does not.
-    centres = layout.centres if len(layout.topics) > 1 else layout.start.offsets.centre[None]
-    raw = centres @ part.rows.T  # equation (9)
-    use = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
-    use[lexicon.obscenities(code)] = 0  # they may name a topic only if its documents use them
-    if code in material.words:
-        use = use + _members(layout, material, code) @ material.words[code].present
-    return np.maximum(raw, 0) * np.log1p(use) ** relevance
+def inflections(first: str, second: str, cosine: Callable[[], float] | None, is_name: bool = False) -> bool:
+    """Whether two folded words differ only in their endings, and have similar rows if they have any."""
+    short, long = sorted((_without_article(first), _without_article(second)), key=len)
+    if _HAN.match(short):
+        return len(long) - len(short) <= 1 and short in long
+    if cosine is None:  # nothing would then tell "police" from "policy"
+        return long.startswith(short) and len(long) - len(short) <= min(2, len(short) - 3)
+    stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    # "Use" and "using" are one word, but Iran and Iraq are two.
+    least, ending = (4, 2) if is_name else (2 if len(short) <= 3 else 3, 3)
+    alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - SETTINGS.longest_ending)
+    return alike and cosine() > SETTINGS.related
 
 
-def _class_tf_idf(layout: Layout, material: Material, code: str, relevance: float) -> np.ndarray:
-    """Shape (topics, V): the share of a topic's passages with a word, times its rarity in the language."""
-    sample = material.words[code]
-    members, counted = _members(layout, material, code), _counted(layout, material, code)
-    inside, everywhere = members @ sample.present, counted @ sample.present
-    size, total = members.sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)
+def _scores_by_rows(usage: Usage, code: str, relevance: float) -> np.ndarray:
+    """Shape (groups, V). General frequencies stand in as far as a group lacks documents in the language."""
+    model = usage.model
+    assert model.lexicon
+    part = model.lexicon[code]
+    scores = usage.centroids @ part.rows.T  # equation (9)
+    general = SETTINGS.general_use * np.minimum(np.exp(part.bias) / SETTINGS.common_word, 1)
+    general[model.lexicon.obscenities(code)] = 0  # they are listed only where a topic's documents use them
+    groups = words = uses = np.zeros(0, dtype=np.intp)
+    if own := usage.languages.get(code):
+        counts = own.counts.tocoo()
+        places = vocabulary_places(model, own.tokens.words.tolist(), code)[counts.col]
+        groups, words, uses = counts.row[places >= 0], places[places >= 0], counts.data[places >= 0]
+    used = scores[groups, words] * np.log1p(general[words] + uses) ** relevance
+    scores *= np.log1p(general) ** relevance
+    scores[groups, words] = used
+    ignored = vocabulary_places(model, tokenize(" ".join(usage.ignored), code), code)
+    scores[:, ignored[ignored >= 0]] = 0
+    return scores
+
+
+def _class_tf_idf(own: WordCounts, relevance: float) -> np.ndarray:
+    """Shape (groups, words): the share of a group's passages with a word, times the word's rarity."""
+    inside, size = own.counts.toarray(), own.sizes[:, None]
     frequency = inside / np.maximum(size, 1)
-    rarity = np.log((total + 1) / np.maximum(everywhere, 1))
-    # With no list of function words, they are told by being about as common in the other topics.
-    very_common = everywhere > _VERY_COMMON * everywhere.sum(axis=1, keepdims=True)
-    lift = np.where(very_common, _VERY_COMMON_LIFT, _LEAST_LIFT)
-    telling = frequency >= lift * (everywhere - inside) / (total - size + 1)
-    return np.where(telling, frequency * rarity ** (2 - relevance), 0)
+    rarity = np.log((own.total + 1) / np.maximum(own.totals, 1))
+    # Function words that no list has are told by being about as common in the other topics.
+    very_common = own.totals > SETTINGS.very_common * own.totals.sum()
+    lift = np.where(very_common, SETTINGS.very_common_lift, SETTINGS.least_lift)
+    distinctive = frequency >= lift * (own.totals - inside) / (own.total - size + 1)
+    return np.where(distinctive, frequency * rarity ** (2 - relevance), 0)
 
 
-def _counted(layout: Layout, material: Material, code: str) -> np.ndarray:
-    """Shape (topics, sampled passages): 1 for those that there were when the topic was made."""
-    passages = material.words[code].passages
-    seen = np.array([topic.seen for topic in layout.topics.values()])
-    return (material.telling[passages] & (material.owner[passages] < seen[:, None])).astype(np.float32)
-
-
-def _members(layout: Layout, material: Material, code: str) -> np.ndarray:
-    """As `_counted`, for the topic's own passages."""
-    topics = passage_topics(layout, material, material.words[code].passages)
-    return _counted(layout, material, code) * (topics == np.array(list(layout.topics))[:, None])
-
-
-def _descending(scores: np.ndarray, most: int, idle: WordTest) -> Iterator[int]:
+def _descending(scores: np.ndarray, most: int, candidates: _Candidates) -> Iterator[int]:
     # Not argpartition, whose choice among equal scores would change when words are added.
-    last = min(most, len(scores) - 1)
-    words = np.flatnonzero((scores >= -np.partition(-scores, last)[last]) & (scores > 0))
+    least = np.partition(scores, -most - 1)[-most - 1] if len(scores) > most else 0
+    words = np.flatnonzero(scores >= least if least > 0 else scores > 0)
     words = words[np.argsort(-scores[words], kind="stable")]
-    for start in range(0, len(words), 16):
-        some = words[start : start + 16]
-        yield from some[~idle(some)].tolist()
+    for start in range(0, len(words), 32):
+        some = words[start : start + 32]
+        yield from some[~candidates.is_function_word(some)].tolist()
 
 
-def _best(
-    vocabulary: Vocabulary, rows: np.ndarray | None, scores: np.ndarray, top: int, idle: WordTest
-) -> Ranking:
+def _best(candidates: _Candidates, scores: np.ndarray, top: int) -> Ranking:
     chosen: list[int] = []
-    for word in _descending(scores, 10 * top + _CANDIDATES, idle):
-        if not any(_same_word(vocabulary, rows, word, other) for other in chosen):
+    for word in _descending(scores, 10 * top + SETTINGS.candidates, candidates):
+        if not any(_same_word(candidates, word, other) for other in chosen):
             chosen.append(word)
         if len(chosen) == top:
             break
-    return [(vocabulary.spellings[word], float(scores[word] / scores[chosen[0]])) for word in chosen]
+    return [(candidates.spelling(word), float(scores[word] / scores[chosen[0]])) for word in chosen]
 
 
-def _same_word(vocabulary: Vocabulary, rows: np.ndarray | None, first: int, second: int) -> bool:
-    """Inflections differ only in their endings, and have similar rows."""
-    short, long = sorted((_without_article(vocabulary.words[word]) for word in (first, second)), key=len)
-    if _HAN.match(short):
-        return len(long) - len(short) <= 1 and short in long
-    if rows is None:  # nothing would then tell "police" from "policy"
-        return long.startswith(short) and len(long) - len(short) <= min(2, len(short) - 3)
-    stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
-    is_name = not (vocabulary.spellings[first].islower() or vocabulary.spellings[second].islower())
-    # "Use" and "using" are one word, but Iran and Iraq are two.
-    least, ending = (4, 2) if is_name else (2 if len(short) <= 3 else 3, 3)
-    alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - _LONGEST_ENDING)
-    return alike and bool(unit(rows[first]) @ unit(rows[second]) > _RELATED)
+def _same_word(candidates: _Candidates, first: int, second: int) -> bool:
+    one, other, rows = candidates.words[first], candidates.words[second], candidates.rows
+    if one[0] != other[0] and max(one[0], other[0]) < "\u0600":  # an alphabet without articles in its words
+        return False
+    if rows is None:
+        return inflections(one, other, None)
+    is_name = not (candidates.spelling(first).islower() or candidates.spelling(second).islower())
+    return inflections(one, other, lambda: float(unit(rows[first]) @ unit(rows[second])), is_name)
 
 
 @lru_cache(maxsize=1024)

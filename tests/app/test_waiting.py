@@ -70,9 +70,9 @@ def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkey
         if thread.name == "preparing":
             thread.join()
     for costly in (
-        "mbay_core.topics.assignment.outcome",
-        "mbay_core.topics.topics.rank_words",
-        "mbay_core.topics.topics.stability",
+        "mbay_core.topics.assignment.Assigner.outcome",
+        "mbay_core.topics.levels.rank_words",
+        "mbay_core.topics.view.reruns",
         "mbay_core.explore.map.DocumentMap.fit",
         "mbay_core.explore.search.SearchIndex.build",
         "mbay_core.classify.labelling.Labelling.results",

@@ -11,10 +11,16 @@ def table(toy_world):
 
 @pytest.fixture(scope="session")
 def topics(toy_model, table):
-    return Topics.fit(toy_model, Corpus.from_table(table))
+    return Topics.fit(toy_model, Corpus.from_table(table), 4)
 
 
 @pytest.fixture(scope="session")
 def number_of(topics, table):
     """The topic of each planted subject."""
     return dict(zip(table["label"], topics.assignment.tolist(), strict=True))
+
+
+@pytest.fixture(scope="session")
+def fine(toy_model, table):
+    """With no options: four themes, and several topics in each."""
+    return Topics.fit(toy_model, Corpus.from_table(table))

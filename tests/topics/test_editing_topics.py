@@ -5,13 +5,25 @@ import pandas as pd
 import pytest
 
 from mbay_app.project.home import grow_project, start_project
-from mbay_app.project.tasks.clustering import load_topics, retidy_project
-from mbay_core import Corpus, MBayError, Model, Topics
+from mbay_app.project.tasks.clustering import (
+    load_topics,
+    retidy_project,
+    topic_parts_after_removing,
+    topic_parts_carried_over,
+)
+from mbay_core import Corpus, MBayError, Model, Topics, train
 from mbay_core.storage import Store
-from mbay_core.topics.revising import accept, last_edit, offered_topics, refit
-from mbay_core.topics.saving import read_material, read_topics, topic_parts
+from mbay_core.topics.revising import accept, add_rows, merge_themes, offered_topics, preview_seed, refit
+from mbay_core.topics.saving import read_passages, read_topics, topic_parts
+from mbay_core.topics.tidying import Tidying
+from mbay_core.topics.topics import view_of
 
 FIXTURE = Path(__file__).parent / "fixtures" / "topics_v1"
+
+
+def stored_and_read(topics, model, table):
+    corpus, (steps, passages) = Corpus.from_table(table), topic_parts(topics).values()
+    return read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
 
 
 def test_merging_adds_up_and_touches_nothing_else(topics):
@@ -36,23 +48,29 @@ def test_keywords_in_a_third_language_draw_out_their_subject(topics, table, toy_
     assert seeded.probabilities().sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
-def test_undo_steps_back_through_every_kind_of_edit(topics, toy_world, number_of):
+def test_undo_steps_back_through_every_kind_of_edit_after_a_restart(topics, toy_world, toy_model, table):
     states = [topics]
     for edit in (
         lambda t: t.rename(1, "=1+1"),
         lambda t: t.merge(1, 2, 3, 4),
         lambda t: t.seed(toy_world.words("sports", "en")),
         lambda t: t.split(1, 3),
+        lambda t: t.move(1, None),
+        lambda t: t.rename_theme(1, "Mine"),
         lambda t: refit(t, 6),
+        lambda t: refit(t, tidying=Tidying(ignore=tuple(toy_world.words("sports", "en")))),
+        lambda t: refit(t, 4, tidying=Tidying()),
+        lambda t: refit(t, method="k-means", correct=False),
     ):
         states.append(edit(states[-1]))
-    current = states.pop()
+    current = stored_and_read(states.pop(), toy_model, table)
     for earlier in reversed(states):
-        assert last_edit(current)
+        assert view_of(current).last_edit
         current = current.undo()
         pd.testing.assert_frame_equal(current.documents(), earlier.documents())
         assert current.names() == earlier.names()
-    assert last_edit(current) is None
+        assert view_of(current).themes.names() == view_of(earlier).themes.names()
+    assert view_of(current).last_edit is None
 
 
 def test_an_empty_name_brings_back_the_automatic_one(topics):
@@ -68,6 +86,7 @@ def test_an_empty_name_brings_back_the_automatic_one(topics):
         (lambda t: t.split(1, 1), "2 to 20"),
         (lambda t: t.seed("zzz"), "cannot start a topic"),
         (lambda t: t.seed(""), "cannot start a topic"),
+        (lambda t: t.move(1, 9), "no theme 9"),
         (lambda t: t.undo(), "nothing to undo"),
     ],
 )
@@ -125,11 +144,98 @@ def test_the_first_stored_format_opens():
     manifest = store.read_manifest()
     steps, material = (store.get_bundle(manifest[name]) for name in ("topics", "topic-material"))
     model, corpus = Model.load(FIXTURE / "model"), Corpus.from_table(pd.DataFrame(manifest["documents"]))
-    topics = read_topics(steps, model, read_material(material, model, corpus, model.infer(corpus)))
+    stored = read_passages(material, model, corpus, model.infer(corpus))
+    topics = read_topics(steps, model, stored)
     assert topics.assignment.tolist() == manifest["assignment"]
     assert topics.names()[1] == "Mine"
     assert topics.undo().undo().undo().undo().numbers == (1, 2, 3)
+    assert topics.documents()["theme"].isna().all()
 
-    steps.meta["version"] = 2
+    themed = topics.with_themes()
+    again = read_topics(topic_parts(themed, topics)["topics"], model, stored)
+    assert again.assignment.tolist() == manifest["assignment"]
+    assert again.documents()["theme"].isna().tolist() == (topics.assignment <= 0).tolist()
+    assert again.undo().names() == topics.names()
+
+    steps.meta["version"] = 3
     with pytest.raises(MBayError, match="Upgrade mbay"):
-        read_topics(steps, model, topics._material)
+        read_topics(steps, model, stored)
+
+
+def test_going_to_another_number_and_back_brings_the_topics_back_in_one_step(topics):
+    mine = topics.rename(1, "Mine").merge(2, 3)
+    eight = refit(mine, 8)
+    back = refit(eight, 4)
+    assert back.names() == mine.names() and np.array_equal(back.assignment, mine.assignment)
+    assert back.undo().numbers == eight.numbers
+    assert back.rename(1, "Other").undo().names() == mine.names()
+    assert refit(back, 4) is back
+
+
+def test_no_topic_is_more_probable_than_a_documents_own_after_edits(fine, toy_world):
+    edited = fine.merge(1, 2, 5, 6).split(3, 4).move(7, 1).seed(toy_world.words("sports", "en")[:1])
+    for level in (view_of(edited).topics, view_of(edited).themes):
+        assert (level.probabilities().max(axis=1) <= level.probability + 1e-6).all()
+        assert level.probabilities().sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_split_makes_children_of_a_parent_that_keeps_its_name(topics):
+    view = view_of(topics.rename(2, "Mine").split(2, 3))
+    assert view.families() == dict.fromkeys([2, 5, 6], (1, "Mine"))
+    assert set(view.topics_of(view.theme_of[2])) == {2, 5, 6}
+    assert view_of(topics.split(2).merge(2, 5)).families() == {}
+
+
+def test_moving_topics_changes_their_theme_and_no_documents_topic(fine):
+    view, moved = view_of(fine), view_of(fine.move(1, 2))
+    assert np.array_equal(moved.topics.assignment, fine.assignment)
+    assert np.array_equal(moved.themes.assignment, np.where(fine.assignment == 1, 2, view.themes.assignment))
+    assert view_of(fine.move(1, None)).topics_of(5) == (1,)
+    assert merge_themes(fine, 1, 3).themes()["documents"].tolist() == [80, 40, 40]
+
+
+def test_a_preview_shows_what_a_seed_takes_and_warns_when_little_matches(topics, toy_model, toy_world, table):
+    keywords = toy_world.words("sports", "de")[:4]
+    preview = preview_seed(topics, keywords)
+    assert sorted(preview.rows) == np.flatnonzero(topics.seed(keywords).assignment == 5).tolist()
+    assert preview.mentions > 30 and not preview.warning
+    assert preview.taken_from == {topics.assignment[3]: 40}
+
+    others = Topics.fit(toy_model, Corpus.from_table(table[table["label"] != "sports"]), 3)
+    assert "No document uses these words" in preview_seed(others, keywords).warning
+
+
+def test_chosen_documents_become_a_topic_that_other_seeds_do_not_find(topics):
+    view = view_of(topics)
+    rows = np.argsort(-view.points.mean @ view.points.mean[0])[:12]
+    added = add_rows(topics, rows, "Chosen")
+    assert len(set(np.flatnonzero(added.assignment == 5)) ^ set(rows)) <= 8
+    assert added.summary()["stability"].iloc[-1] < 0.5
+
+
+def test_topics_outlive_removed_documents_and_a_change_of_model(
+    table, toy_world, toy_model, toy_model_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    kept = table.index >= 8
+    table = table.assign(text=table["text"].where(kept, table["text"] + " Secretname"))
+    project = start_project("Test", Corpus.from_table(table), toy_model_folder)
+    before = Topics.fit(toy_model, project.corpus(), 4).merge(1, 2).rename(3, "Mine")
+    project.save_parts(topic_parts(before))
+
+    def read(parts, model, corpus):
+        stored = read_passages(parts["topic-material"], model, corpus, model.infer(corpus))
+        return read_topics(parts["topics"], model, stored)
+
+    def words(parts):
+        return set(parts["topic-material"].tables["embedding0-words"]["word"])
+
+    fewer = Corpus.from_table(table[kept])
+    parts = topic_parts_after_removing(project, kept, fewer, project.posteriors()[kept])
+    assert np.array_equal(read(parts, toy_model, fewer).assignment, before.assignment[kept])
+    assert words(topic_parts(before)) - words(parts) == {"secretname"}
+
+    other = train(toy_world.parallel(600, seed=1), dim=6, epochs=4, device="cpu")
+    parts = topic_parts_carried_over(project, other, other.infer(project.corpus()))
+    carried = read(parts, other, project.corpus())
+    assert np.array_equal(carried.assignment, before.assignment) and carried.names()[3] == "Mine"

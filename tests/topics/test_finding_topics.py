@@ -3,15 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 from mbay_core import Corpus, MBayError, Posteriors, Topics
-from mbay_core.geometry.kmeans import adjusted_mutual_information, k_means
+from mbay_core.geometry.neighbours import neighbour_graph
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.posteriors import unit
-from mbay_core.topics.clustering import separation
-from mbay_core.topics.topics import topic_tree
+from mbay_core.text import bulk
+from mbay_core.topics.topics import view_of
 
 
 def corpus_of(texts, language="en"):
@@ -34,10 +33,69 @@ def gap(posteriors, first, second):
     return np.linalg.norm(posteriors.mean[first].mean(axis=0) - posteriors.mean[second].mean(axis=0))
 
 
-def test_planted_subjects_are_found_across_languages_without_being_counted(topics, table):
-    assert topics.numbers == (1, 2, 3, 4)
-    assert adjusted_rand_score(table["label"], topics.assignment) == 1
-    assert topics.summary()["documents"].tolist() == [40] * 4
+def test_planted_subjects_become_the_themes_without_being_counted(fine, table):
+    documents, summary, themes = fine.documents(), fine.summary(), fine.themes()
+    assert adjusted_rand_score(table["label"], documents["theme"]) == 1
+    assert themes["documents"].tolist() == [40] * 4
+    assert summary.groupby("theme")["documents"].sum().tolist() == [40] * 4
+    assert summary["theme"].is_monotonic_increasing and len(summary) > 8
+    assert summary["theme_name"].unique().tolist() == themes["name"].tolist()
+    level = view_of(fine).themes
+    for place, theme in enumerate(level.numbers):
+        own = (summary["theme"] == theme).to_numpy()
+        assert level.probabilities()[:, place] == pytest.approx(fine.probabilities()[:, own].sum(1), abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["fitted", "k-means"])
+@pytest.mark.parametrize("count", [1, 4, 7, 40])
+def test_the_number_asked_for_is_the_number_found(toy_model, table, method, count):
+    found = Topics.fit(toy_model, Corpus.from_table(table), count, method=method)
+    assert set(found.assignment) == set(found.numbers) == set(range(1, count + 1))
+    assert len(found.themes()) == min(count, 4)
+
+
+def test_the_papers_way_gives_each_mean_to_the_nearest_centre(toy_model, table):
+    view = view_of(Topics.fit(toy_model, Corpus.from_table(table), 9, method="k-means"))
+    means = unit(view.offsets.apply(toy_model.infer(Corpus.from_table(table))).mean)
+    centres = np.stack([means[view.topics.assignment == number].mean(axis=0) for number in range(1, 10)])
+    nearest = ((means[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+    assert np.array_equal(nearest + 1, view.topics.assignment)
+
+
+def test_words_that_the_model_lacks_shape_the_topics_and_place_later_documents(toy_model, toy_world):
+    """Only the made-up product names tell the last two texts apart."""
+    table = toy_world.documents(30, "en", words=8)
+    product = table["label"].map({"sports": " Zorblax Quux", "health": " Vimto Wozzle"}).fillna("")
+    found = Topics.fit(toy_model, corpus_of(table["text"] + product), 4)
+    both = " ".join(toy_world.words("sports", "en")[:2] + toy_world.words("health", "en")[:2])
+    later = found.assign(corpus_of([f"{both} Zorblax Quux", f"{both} Vimto Wozzle"]))["topic"]
+    assert later.tolist() == [
+        np.median(found.assignment[table["label"] == own]) for own in ("sports", "health")
+    ]
+    assert "Zorblax Quux" in found.names()[later[0]]
+
+
+def test_neighbours_cross_languages_only_where_subjects_do():
+    def crossing(subjects, levelled):
+        posteriors, _ = planted(subjects, lean=0.6)
+        graph = neighbour_graph(unit(posteriors.mean), posteriors.language if levelled else None).tocoo()
+        return np.average(
+            posteriors.language[graph.row] != posteriors.language[graph.col], weights=graph.data
+        )
+
+    same = {"en": [0, 1], "de": [0, 1]}
+    assert crossing(same, levelled=False) < 0.1 < 0.4 < crossing(same, levelled=True)
+    assert crossing({"en": [0, 1], "de": [2, 3]}, levelled=True) == 0
+
+
+def test_each_text_is_tokenised_once_for_placing_fitting_and_naming(toy_model, table, monkeypatch):
+    cut, count_pieces = [], bulk.count_pieces
+    monkeypatch.setattr(
+        bulk, "count_pieces", lambda texts, code: cut.extend(texts) or count_pieces(texts, code)
+    )
+    found = Topics.fit(toy_model, Corpus.from_table(table), group_copies=True)
+    found.summary("de"), found.words()
+    assert [cut.count(text) for text in table["text"]] == [1] * len(table)
 
 
 def test_a_lean_is_removed_on_shared_subjects_and_a_language_keeps_its_own_subject():
@@ -119,16 +177,8 @@ def test_typical_documents_are_of_their_topic_and_language_and_pass_the_mask(top
     assert typical["row"].min() >= 8
 
 
-def test_separation_is_the_cosine_silhouette():
-    posteriors, subject = planted({"en": [0, 1, 2]}, size=20)
-    points = unit(posteriors.mean)
-    assert separation(points, subject) == pytest.approx(
-        silhouette_score(points, subject, metric="cosine"), 1e-4
-    )
-
-
 def test_the_tree_joins_the_halves_of_a_subject_first(topics):
-    leaves, branchings = topic_tree(topics.split(2))
+    leaves, branchings = view_of(topics.split(2)).topics.tree()
     assert sorted(leaves) == [1, 2, 3, 4, 5]
     assert branchings["topics"].iloc[[0, -1]].tolist() == [[2, 5], [1, 2, 3, 4, 5]]
 
@@ -161,21 +211,3 @@ def test_nothing_to_read_is_refused_plainly(toy_model, texts):
 def test_more_topics_than_documents_are_refused(toy_model, table):
     with pytest.raises(MBayError, match=r"Cannot find 10 topics.*Ask for 1 to 3"):
         Topics.fit(toy_model, Corpus.from_table(table.head(3)), 10)
-
-
-@pytest.mark.parametrize("count", [1, 3, 12])
-def test_k_means_is_as_tight_as_scikit_learns(count):
-    random = np.random.default_rng(0)
-    points = (3 * random.normal(size=(12, 8)).repeat(40, axis=0) + random.normal(size=(480, 8))).astype("f4")
-    left = ((points[:, None] - k_means(points, count, seed=1, starts=10)) ** 2).sum(axis=2).min(axis=1).sum()
-    assert left == pytest.approx(KMeans(count, n_init=10, random_state=1).fit(points).inertia_, rel=0.01)
-
-
-@pytest.mark.parametrize("size", [7, 500])
-def test_adjusted_mutual_information_is_scikit_learns(size):
-    random = np.random.default_rng(0)
-    first = random.choice([0, 1, 3], size, p=[0.7, 0.2, 0.1])
-    for second in (first, first + random.integers(3, size=size), random.integers(4, size=size), first * 0):
-        assert adjusted_mutual_information(first, second) == pytest.approx(
-            adjusted_mutual_info_score(first, second), abs=1e-9
-        )

@@ -16,7 +16,7 @@ from mbay_core.cli.main import cli
 from mbay_core.model.base import Placed
 from mbay_core.model.language_guess import query_language
 from mbay_core.storage import Store
-from mbay_core.topics.saving import material_bundle, read_material, read_topics, steps_bundle
+from mbay_core.topics.saving import read_passages, read_topics, topic_parts
 
 
 class WordSums(Model):
@@ -94,19 +94,19 @@ def test_stored_topics_keep_their_words_when_documents_are_added(model, table, t
     topics = Topics.fit(model, Corpus.from_table(table), 4)
     added = pd.concat([toy_world.documents(5, code, seed=1) for code in ("de", "fr")])
     corpus = Corpus.from_table(pd.concat([table, added.assign(text=added["text"] + " Neuwort")]))
-    material = read_material(material_bundle(topics._material), model, corpus, model.infer(corpus))
-    grown = read_topics(steps_bundle(topics), model, material)
+    steps, passages = topic_parts(topics).values()
+    grown = read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
     pd.testing.assert_frame_equal(grown.words(["de", "en"]), topics.words())
-    german = material.words["de"]
-    assert german.present[:, german.vocabulary.index["neuwort"]].nonzero()[0].tolist() == list(range(80, 100))
+    assert grown.names() == topics.names()
 
 
 def test_topics_stored_with_their_own_words_still_open(toy_world):
     store = Store(Path(__file__).parent / "fixtures" / "own_words_v1", "topics", 1)
     steps, material = (store.get_bundle(store.read_manifest()[name]) for name in ("steps", "material"))
-    model, corpus = WordSums(toy_world, 1), Corpus.from_table(pd.DataFrame({"text": ["not read again"] * 5}))
+    texts = ["Tor", "Tor, Ball", "Ball, Tor", "Arzt", "Arzt"]
+    model, corpus = WordSums(toy_world, 1), Corpus.from_table(pd.DataFrame({"text": texts}))
     posteriors = Posteriors.from_arrays(np.eye(12)[[3, 3, 3, 1, 1]], language="de")
-    topics = read_topics(steps, model, read_material(material, model, corpus, posteriors))
+    topics = read_topics(steps, model, read_passages(material, model, corpus, posteriors))
     assert topics.names() == {1: "Tor, Ball", 2: "Arzt"}
 
 

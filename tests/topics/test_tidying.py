@@ -3,21 +3,24 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from mbay_core import Corpus, Topics
-from mbay_core.topics.passages import (
+from mbay_core.topics.tidying import (
     drop_footers,
     find_footers,
-    min_hashes,
     originals,
     paragraphs,
+    signatures,
     split_words,
-    tidying_report,
 )
+from mbay_core.topics.tokens import tokenise
+from mbay_core.topics.topics import view_of
 
 
 def test_copies_are_grouped_under_the_first_and_short_answers_are_not(toy_world):
     texts = toy_world.documents(5, "en", words=200)["text"].tolist()
     texts += [texts[3].upper(), f"Wire: {texts[3]} More soon.", texts[7], "Too dear", "Too dear"]
-    assert originals(min_hashes(texts)).tolist() == [*range(20), 3, 3, 7, 23, 24]
+    rows = np.arange(len(texts))
+    tokens = tokenise(texts, np.full(len(texts), "en"), rows)
+    assert originals(signatures(tokens.values(), rows, len(texts))).tolist() == [*range(20), 3, 3, 7, 23, 24]
 
 
 def test_a_much_copied_story_does_not_get_a_topic_of_its_own(toy_model, toy_world, table):
@@ -27,7 +30,7 @@ def test_a_much_copied_story_does_not_get_a_topic_of_its_own(toy_model, toy_worl
     assert adjusted_rand_score(table["label"], plain.assignment[:160]) < 1
     assert adjusted_rand_score(table["label"], grouped.assignment[:160]) == 1
     assert grouped.summary()["documents"].sum() == 360
-    assert tidying_report(grouped._material) == {"group_copies": "Copies grouped: 199, under 1 originals."}
+    assert view_of(grouped).tidying_report == {"group_copies": "Copies grouped: 199, under 1 originals."}
 
 
 def test_a_footer_no_longer_pulls_documents_together(toy_model, toy_world, table):
@@ -38,7 +41,7 @@ def test_a_footer_no_longer_pulls_documents_together(toy_model, toy_world, table
     plain, tidied = (Topics.fit(toy_model, corpus, 4, drop_footers=on) for on in (False, True))
     assert adjusted_rand_score(table["label"], plain.assignment) < 0.8
     assert adjusted_rand_score(table["label"], tidied.assignment) == 1
-    assert tidying_report(tidied._material) == {"drop_footers": "Footers dropped: 1, from 40 documents."}
+    assert view_of(tidied).tidying_report == {"drop_footers": "Footers dropped: 1, from 40 documents."}
     assert corpus.table["text"].tolist() == texts.tolist()
 
 
@@ -54,7 +57,7 @@ def test_ignored_words_are_counted_and_never_shown(toy_model, topics, table):
     word = topics.words("en", top=1)["word"][0]
     tidied = Topics.fit(toy_model, Corpus.from_table(table), 4, ignore=[word.upper()])
     assert word not in tidied.words("en", top=30)["word"].tolist()
-    assert tidied._material.tally["ignored"] == " ".join(table["text"]).split().count(word)
+    assert view_of(tidied).passages.tally["ignored"] == " ".join(table["text"]).split().count(word)
     assert (
         tidied.assign(Corpus.from_table(pd.DataFrame({"text": [word], "language": "en"})))["topic"]
         .isna()
@@ -70,7 +73,7 @@ def test_a_long_document_is_shared_between_the_topics_of_its_paragraphs(toy_mode
     found = Topics.fit(toy_model, Corpus.from_table(pd.concat([table, long])), 4, paragraphs=True)
     assert found.assignment[-2:].tolist() == [found.assignment[3], -1]
     assert np.allclose(np.sort(found.probabilities(160)[0]), [0, 0, 1 / 3, 2 / 3], atol=0.02)
-    assert tidying_report(found._material) == {"paragraphs": "Documents split: 1, into 3 paragraphs."}
+    assert view_of(found).tidying_report == {"paragraphs": "Documents split: 1, into 3 paragraphs."}
 
 
 def test_paragraphs_lose_nothing():

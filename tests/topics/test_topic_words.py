@@ -2,19 +2,8 @@ import numpy as np
 import pytest
 
 from mbay_core import MBayError
-from mbay_core.model.card import Hyperparameters
-from mbay_core.model.language import LanguageModel
-from mbay_core.model.mbay import MBay
-from mbay_core.text.vocabulary import Vocabulary
-from mbay_core.topics.words import _same_word, name_topics
-
-
-def vocabulary(spellings):
-    return Vocabulary([word.lower() for word in spellings], spellings)
-
-
-def language(spellings, rows):
-    return LanguageModel.of(vocabulary(spellings), np.full(len(spellings), -9.0), rows)
+from mbay_core.topics.topics import view_of
+from mbay_core.topics.words import inflections, names_from_words
 
 
 def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(topics, toy_world, number_of):
@@ -27,7 +16,9 @@ def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(top
 
 def test_relevance_zero_is_the_papers_ranking(topics, toy_model):
     part = toy_model.lexicon["de"]
-    best = (topics._layout.centres @ part.rows.T).argmax(axis=1)
+    best = (
+        np.stack([topic.centroid for topic in view_of(topics).layout.topics.values()]) @ part.rows.T
+    ).argmax(axis=1)
     assert topics.words("de", top=1, relevance=0)["word"].tolist() == [part.vocabulary.words[w] for w in best]
     assert (
         topics.words("de", relevance=1)["word"].tolist() != topics.words("de", relevance=0)["word"].tolist()
@@ -44,22 +35,7 @@ def test_names_follow_the_language(topics, toy_world, number_of):
 
 def test_no_two_topics_share_a_name():
     ranking = [(word, 1.0) for word in "abcd"]
-    assert name_topics({1: ranking, 2: ranking, 3: []}) == {1: "a, b, c", 2: "a, b, c, d", 3: "Topic 3"}
-
-
-def test_function_words_are_found_through_english():
-    english = language(["because", "football", "3rd", "x", "5G", "fire"], np.eye(6))
-    german = language(["Fußball", "weil", "三", "Feuer"], np.eye(6)[[1, 0, 4, 5]])
-    model = MBay(Hyperparameters(6, 1.0), {"en": english, "de": german})
-    assert model.lexicon.function_words("en").among(np.arange(6)).tolist() == [
-        True,
-        False,
-        True,
-        True,
-        False,
-        False,
-    ]
-    assert model.lexicon.function_words("de").among(np.arange(4)).tolist() == [False, True, True, False]
+    assert names_from_words({1: ranking, 2: ranking, 3: []}) == {1: "a, b, c", 2: "a, b, c, d", 3: "Topic 3"}
 
 
 @pytest.mark.parametrize(
@@ -77,10 +53,17 @@ def test_function_words_are_found_through_english():
     ],
 )
 def test_inflections(first, second, same):
-    assert _same_word(vocabulary([first, second]), np.ones((2, 2)), 0, 1) == same
+    assert inflections(first.lower(), second.lower(), lambda: 1, first.istitle()) == same
 
 
 def test_words_that_only_look_alike_are_both_kept():
-    assert not _same_word(vocabulary(["police", "policy"]), np.eye(2), 0, 1)
-    assert not _same_word(vocabulary(["police", "policy"]), None, 0, 1)
-    assert _same_word(vocabulary(["Nutzer", "Nutzern"]), None, 0, 1)
+    assert not inflections("police", "policy", lambda: 0)
+    assert not inflections("police", "policy", None)
+    assert inflections("nutzer", "nutzern", None)
+
+
+def test_themes_have_words_through_each_languages_rows(fine, table, toy_world):
+    themes = view_of(fine).themes
+    words = themes.words("fr").groupby("topic")["word"].agg(set)
+    for subject, number in dict(zip(table["label"], themes.assignment, strict=True)).items():
+        assert words[number] <= set(toy_world.words(subject, "fr"))

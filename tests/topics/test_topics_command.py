@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -48,9 +49,11 @@ def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, mo
     documents = pd.read_csv(tmp_path / "out" / "documents.csv", dtype={"id": str})
     assert documents.columns[:4].tolist() == ["id", "language", "topic", "probability"]
     assert documents["id"].tolist() == [f"{row:03}" for row in range(161)]
-    assert adjusted_rand_score(table["label"], documents["topic"][:160]) == 1
+    assert adjusted_rand_score(table["label"], documents["theme"][:160]) == 1
     assert documents.loc[160, "note"] == "no word that the model knows"
-    assert pd.read_csv(tmp_path / "out" / "topics.csv")["documents"].tolist() == [40] * 4
+    themes, topics = (pd.read_csv(tmp_path / "out" / name) for name in ("themes.csv", "topics.csv"))
+    assert themes["documents"].tolist() == topics.groupby("theme")["documents"].sum().tolist() == [40] * 4
+    assert set(topics["theme_name"]) == set(themes["name"])
     words = pd.read_csv(tmp_path / "out" / "words.csv")
     assert words.columns.tolist() == ["topic", "language", "rank", "word", "weight"]
     assert set(words["language"]) == {"en", "de", "fr"}
@@ -60,3 +63,26 @@ def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, mo
 def test_a_file_in_the_place_of_the_folder_is_refused(arguments):
     with pytest.raises(MBayError, match="Choose another --out"):
         CliRunner().invoke(cli, [*arguments, "--out", arguments[1]], catch_exceptions=False)
+
+
+@pytest.mark.parametrize("failing", ["writing", "replacing"])
+def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_path, monkeypatch, failing):
+    out, replace = tmp_path / "out", Path.replace
+    (out / ".unfinished").mkdir(parents=True)
+    earlier = dict.fromkeys(("documents.csv", "report.html"), "earlier")
+    for name, text in earlier.items():
+        (out / name).write_text(text)
+
+    def refuse(*paths, **_):
+        if failing == "writing":
+            raise MBayError("The disk is full.")
+        if paths[1] == out / "words.csv":
+            raise PermissionError(13, "In use")
+        return replace(*paths)
+
+    monkeypatch.setattr(
+        "mbay_core.explore.report.write_report" if failing == "writing" else "pathlib.Path.replace", refuse
+    )
+    with pytest.raises(MBayError, match=r"disk is full|Close them"):
+        CliRunner().invoke(cli, [*arguments, "--out", str(out)], catch_exceptions=False)
+    assert {path.name: path.read_text() for path in out.iterdir()} == earlier

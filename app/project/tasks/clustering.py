@@ -1,4 +1,4 @@
-"""Finding a project's topics again."""
+"""A project's topics: loading them, finding them again, and keeping them through other changes."""
 
 from __future__ import annotations
 
@@ -7,40 +7,80 @@ from typing import TYPE_CHECKING, Any
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.base import Model, open_model
 
+from ..home import open_project
 from ..project import Project
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from mbay_core.corpus.corpus import Corpus
+    from mbay_core.posteriors import Posteriors
+    from mbay_core.storage import Bundle
     from mbay_core.topics.topics import Topics
-
-
-def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
-    """A background job: find a project's topics again with other tidying, and save them."""
-
-    from mbay_core.topics.passages import Tidying, gather
-    from mbay_core.topics.revising import refit
-    from mbay_core.topics.saving import STEPS_PART, topic_parts
-
-    from .home import open_project
-
-    project = open_project(project_id)
-    revisions = project.revisions
-    model = open_model(project.model_folder)
-    before = load_topics(project, model)
-    if before is None:
-        raise MBayError("This project has no topics yet. Open its Topics page first.")
-    wanted = Tidying.from_json(tidying)
-    material = gather(
-        model, project.corpus(), project.posteriors(), wanted, project.inference, progress=progress
-    )
-    parts = topic_parts(refit(before, material=material, progress=progress))
-    project.save_parts(parts, based_on=project.revisions | {STEPS_PART: revisions[STEPS_PART]})
 
 
 def load_topics(project: Project, model: Model) -> Topics | None:
     """The project's topics, with the documents added since they were found."""
-    from mbay_core.topics.saving import MATERIAL_PART, STEPS_PART, read_material, read_topics
+    from mbay_core.topics.saving import PASSAGES_PART, STEPS_PART, read_passages, read_topics
 
-    steps, material = project.load_part(STEPS_PART), project.load_part(MATERIAL_PART)
-    if steps is None or material is None:
+    steps, passages = project.load_part(STEPS_PART), project.load_part(PASSAGES_PART)
+    if steps is None or passages is None:
         return None
-    return read_topics(steps, model, read_material(material, model, project.corpus(), project.posteriors()))
+    return read_topics(steps, model, read_passages(passages, model, project.corpus(), project.posteriors()))
+
+
+def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
+    """A background job: find a project's topics again with other tidying, and save them."""
+    from mbay_core.topics.revising import refit
+    from mbay_core.topics.saving import STEPS_PART, topic_parts
+    from mbay_core.topics.tidying import Tidying
+
+    project = open_project(project_id)
+    revisions = project.revisions
+    before = load_topics(project, open_model(project.model_folder))
+    if before is None:
+        raise MBayError("This project has no topics yet. Open its Topics page first.")
+    after = refit(
+        before, tidying=Tidying.from_json(tidying), posteriors=project.posteriors(), progress=progress
+    )
+    project.save_parts(topic_parts(after), based_on=project.revisions | {STEPS_PART: revisions[STEPS_PART]})
+
+
+# Each of the following takes the project as it is before the change, saves nothing, and gives the parts to
+# commit with the change: none if there are no topics.
+
+
+def topic_parts_after_placing(
+    project: Project, model: Model, posteriors: Posteriors, progress: Progress = silent
+) -> dict[str, Bundle]:
+    """`model` is the project's with more languages, and `posteriors` now place their documents too."""
+    progress("Giving topics to the documents", 0, 0)
+    return _with_documents(project, model, project.corpus(), posteriors, None)
+
+
+def topic_parts_after_removing(
+    project: Project, kept: np.ndarray, corpus: Corpus, posteriors: Posteriors
+) -> dict[str, Bundle]:
+    """`kept` is a mask of the project's documents, and `corpus` and `posteriors` are of those alone."""
+    return _with_documents(project, open_model(project.model_folder), corpus, posteriors, kept)
+
+
+def topic_parts_carried_over(
+    project: Project, model: Model, posteriors: Posteriors, progress: Progress = silent
+) -> dict[str, Bundle]:
+    """`model` is another one, and `posteriors` are its own of the same documents."""
+    from mbay_core.topics.carrying import with_model
+    from mbay_core.topics.saving import topic_parts
+
+    before = load_topics(project, open_model(project.model_folder))
+    return topic_parts(with_model(before, model, project.corpus(), posteriors, progress)) if before else {}
+
+
+def _with_documents(
+    project: Project, model: Model, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray | None
+) -> dict[str, Bundle]:
+    from mbay_core.topics.carrying import with_documents
+    from mbay_core.topics.saving import topic_parts
+
+    before = load_topics(project, open_model(project.model_folder))
+    return topic_parts(with_documents(before, model, corpus, posteriors, kept)) if before else {}

@@ -1,0 +1,106 @@
+"""The graph that joins each point to its nearest, in its own language and in the others alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from mbay_core.geometry.kmeans import membership, sample
+from mbay_core.posteriors import unit
+
+
+@dataclass(frozen=True)
+class GraphSettings:
+    neighbours: int = 15
+    points_a_neighbour: int = 12  # a small corpus has small topics, so its points get fewer neighbours
+    small_language: float = 0.02  # languages with less than this share of the points are taken together
+    # Two languages cover the same subjects as far as the nearest points in the other are this near, as a
+    # share of the cosine with the nearest of all. Below the first figure their gap is left alone.
+    same_subjects: tuple[float, float] = (0.45, 0.6)
+    probes: int = 1000  # the points on which that is measured
+
+
+SETTINGS = GraphSettings()
+_BLOCK = 500
+
+
+def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> sparse.csr_matrix:
+    """Symmetric, of shape (points, points). The points have length 1.
+
+    Texts of one language share words, and would be each other's only neighbours. So with `languages`, a
+    point's cosines with each language are raised until its nearest there are level with its nearest of all.
+    """
+    size = len(points)
+    count = min(size // SETTINGS.points_a_neighbour, SETTINGS.neighbours)
+    if count < 1:
+        return sparse.identity(size, dtype=np.float32, format="csr")
+    group = np.zeros(size, np.intp) if languages is None else _language_groups(languages)
+    order = np.argsort(group, kind="stable")
+    points, group = points[order], group[order]
+    edges = np.searchsorted(group, np.arange(group.max() + 2))
+    spans = [slice(start, end) for start, end in pairwise(edges)]
+    shared = _shared_subjects(points, spans, count) if len(spans) > 1 else None
+    found = []
+    for start in range(0, size, _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, size))
+        cosines = _cosines(points, rows)
+        if shared is not None:
+            levels = _levels(cosines, spans, count)
+            gaps = (levels.max(axis=1, keepdims=True) - levels) * shared[group[rows]]
+            for language, span in enumerate(spans):
+                cosines[:, span] += gaps[:, [language]]
+        found.append(np.argpartition(cosines, -count)[:, -count:])
+    pairs = (np.repeat(order, count), order[np.concatenate(found).ravel()])
+    graph = sparse.csr_matrix((np.ones(size * count, np.float32), pairs), shape=(size, size))
+    return graph + graph.T
+
+
+def smoothed(points: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.ndarray:
+    """Each step moves every point to the mean direction of its neighbours."""
+    for _ in range(steps):
+        points = unit(graph @ points)
+    return points
+
+
+def modularity(graph: sparse.csr_matrix, labels: np.ndarray) -> float:
+    """The share of edges that stay inside a cluster, less the share expected by chance."""
+    members = membership(labels, labels.max() + 1)
+    between = (members @ graph @ members.T).toarray() / graph.sum()
+    return float(np.trace(between) - (between.sum(axis=0) ** 2).sum())
+
+
+def _language_groups(languages: np.ndarray) -> np.ndarray:
+    _, numbers, sizes = np.unique(languages, return_inverse=True, return_counts=True)
+    small = sizes < max(SETTINGS.small_language * len(languages), 2)
+    pooled = -1 if sizes[small].sum() >= max(SETTINGS.small_language * len(languages), 2) else sizes.argmax()
+    return np.unique(np.where(small[numbers], pooled, numbers), return_inverse=True)[1]
+
+
+def _cosines(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    cosines = points[rows] @ points.T
+    cosines[np.arange(len(rows)), rows] = -3  # no point is its own neighbour
+    return cosines
+
+
+def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
+    """Shape (rows, languages): the mean cosine with the nearest few, of which a larger language has more."""
+    levels = []
+    for span in spans:
+        size = span.stop - span.start
+        depth = min(int(np.ceil(2 * count * size / cosines.shape[1])), max(size - 1, 1))
+        levels.append(np.partition(cosines[:, span], -depth)[:, -depth:].mean(axis=1))
+    return np.stack(levels, axis=1)
+
+
+def _shared_subjects(points: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
+    """Shape (languages, languages), from 0 to 1. It keeps German sports apart from French politics."""
+    nearness = []
+    for span in spans:
+        rows = sample(np.arange(span.start, span.stop), SETTINGS.probes // len(spans), seed=0)
+        levels = _levels(_cosines(points, rows), spans, count)
+        nearness.append(np.median(levels / np.maximum(levels.max(axis=1, keepdims=True), 1e-6), axis=0))
+    mutual = np.minimum(nearness, np.transpose(nearness))
+    return np.interp(mutual, SETTINGS.same_subjects, (0, 1)).astype(np.float32)

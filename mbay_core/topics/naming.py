@@ -1,0 +1,406 @@
+"""Names with evidence: terms that a group's passages use, and that tell it from its siblings.
+
+A word is scored by the share of the group's passages that use it, or an equivalent in their own language,
+times the log of how much larger that share is than elsewhere. It then grows into the phrase that it mostly
+stands in. Where a group has few passages in the reader's language, terms are carried over from the others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mbay_core.geometry.kmeans import membership
+from mbay_core.text.tokens import is_unspaced, tokenize
+from mbay_core.topics.tokens import BREAK, HYPHEN
+from mbay_core.topics.usage import Usage, WordCounts, directions
+from mbay_core.topics.words import inflections
+
+
+@dataclass(frozen=True)
+class NamingSettings:
+    terms: int = 3
+    least_share: float = 0.1  # of the group's passages in a language, which a term must occur in
+    few_passages: int = 5  # with fewer in the reader's language, terms may be carried over
+    many_passages: int = 40  # with as many, the other languages are not consulted
+    candidates: int = 25  # words of each group and language
+    other_languages: int = 3  # that candidates are taken from, where the reader's has few passages
+    rare_share: float = 0.02  # added to both shares in the logarithm
+    sibling_weight: float = 0.5  # in the share elsewhere; the rest of the corpus has the remainder
+    weakest: float = 0.1  # of the best score, below which a term is left out of a name
+    overlap: float = 0.4  # the most that a word loses by occurring only beside those already chosen
+    phrase_share: float = 0.4  # of the passages with a word, which must have the phrase that it grows into
+    loose_share: float = 0.6  # the same, for a phrase with a function word inside
+    particle_share: float = 0.8  # the same, for one that ends in a function word, such as "top up"
+    least_uses: int = 3  # passages with a phrase, or with any term but the first
+    longest_phrase: int = 3  # words
+    carried_weight: float = 0.7  # of a word from another language than the reader's
+    lone_character_weight: float = 0.5  # a Han character by itself is often a piece of a word
+    praise_weight: float = 0.3  # of a word of mere praise, outside filler
+    praise_cosine: float = 0.75  # with the row of an English word of praise
+    filler_share: float = 0.5  # of the scores of a group's best words, which praise must have in filler
+    synonyms: float = 0.8  # the cosine from which two words are not both named
+    least_translation: float = 0.5  # the cosine below which a term is left in its own language
+
+
+SETTINGS = NamingSettings()
+_PRAISE = """
+    good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super
+    best fine lovely love loved liked happy pleased satisfied satisfaction impressed recommend recommended
+    thanks thank okay expected expectations bad terrible awful horrible worst disappointed disappointing
+    comment comments overall highly absolutely
+"""
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    documents: int  # how many passages use it, or the term that it was carried over from,
+    among: int  # of the group's passages
+    language: str  # in this language
+    source: str = ""  # the term that it was carried over from
+
+    @property
+    def suggested(self) -> bool:
+        return bool(self.source)
+
+
+@dataclass(frozen=True, eq=False)
+class Keyword:
+    language: str
+    word: int  # its place among the words of that language
+    key: str
+    row: np.ndarray  # of length 1, or zero
+    score: float
+    uses: float  # the group's passages with it or an equivalent
+    praise: bool
+
+
+class Namer:
+    """`siblings` labels each group: those with one label are told apart from each other most of all.
+
+    Groups in the mask `children` came of a split, and are told apart from their siblings alone.
+    """
+
+    def __init__(self, usage: Usage, main_language: str, siblings: np.ndarray, children: np.ndarray) -> None:
+        self.usage, self._main_language = usage, main_language
+        peers = membership(np.unique(siblings, return_inverse=True)[1], len(siblings))
+        self._peers = (peers.T @ peers - sparse.identity(len(siblings))).tocsr()
+        self._sibling_weight = np.where(children, 0.95, SETTINGS.sibling_weight)
+        self._keywords: dict[str, list[list[Keyword]]] = {}
+        self._terms: dict[tuple[str, int], list[list[Term]]] = {}
+
+    @cached_property
+    def filler(self) -> np.ndarray:
+        """Which groups are mere praise or filler: their best words say how good, and not what."""
+        found = []
+        for keywords in self.keywords(self._main_language):
+            best = keywords[: 2 * SETTINGS.terms]
+            praise = sum(keyword.score for keyword in best if keyword.praise)
+            found.append(praise > SETTINGS.filler_share * sum(keyword.score for keyword in best))
+        return np.array(found, dtype=bool)
+
+    def keywords(self, language: str) -> list[list[Keyword]]:
+        """For each group, the words that could name it for a reader of `language`, the best first."""
+        if language not in self._keywords:
+            self._keywords[language] = self._score(language)
+        return self._keywords[language]
+
+    def terms(self, language: str, top: int = SETTINGS.terms) -> list[list[Term]]:
+        if (language, top) not in self._terms:
+            chosen: dict[int, list[tuple[Term, Keyword]]] = {}
+            sizes = sum(own.sizes for own in self.usage.languages.values()) + np.zeros(
+                len(self.usage.centroids)
+            )
+            for group in np.argsort(-sizes, kind="stable").tolist():
+                leads = [chosen[peer][0][1] for peer in self._peers[group].indices if chosen.get(peer)]
+                # Some spare terms, as two may be carried over to one.
+                chosen[group] = self._choose(group, language, top + 2, leads, sizes[group])
+            carried = self._carry_over([chosen[group] for group in range(len(sizes))], language)
+            self._terms[language, top] = [_distinct(own)[:top] for own in carried]
+        return self._terms[language, top]
+
+    def own_words(self, code: str, group: int, most: int, least_share: float = 0) -> np.ndarray:
+        """A group's most distinctive content words, by the passages of one language alone."""
+        own = self.usage.languages[code]
+        span = slice(own.counts.indptr[group], own.counts.indptr[group + 1])
+        words, uses, size = own.counts.indices[span], own.counts.data[span], own.sizes[group]
+        rest = (own.totals[words] - uses) / max(own.total - size, 1)
+        scores = _distinctiveness(uses / max(size, 1), rest) + 1e-6 * uses
+        kept = np.flatnonzero(uses >= least_share * size)
+        words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 4 * most]
+        return words[own.are_content(words)][:most]
+
+    def _candidates(self, language: str, group: int) -> list[tuple[str, int]]:
+        sizes = {code: own.sizes[group] for code, own in self.usage.languages.items() if own.sizes[group]}
+        codes = [language] * (language in sizes)
+        if sizes.get(language, 0) < min(
+            SETTINGS.few_passages, max(sizes.values(), default=0) + bool(self.usage.model.lexicon)
+        ):
+            # The main language is the one that the model knows best, so it is the first to be asked.
+            others = sorted(
+                set(sizes) - {language},
+                key=lambda code: (-sizes[code] * (1 + 2 * (code == self._main_language)), code),
+            )
+            if not self.usage.model.lexicon:
+                codes = others[:1]
+            else:
+                codes += others[
+                    : 1 if others and sizes[others[0]] >= SETTINGS.few_passages else SETTINGS.other_languages
+                ]
+        return [
+            (code, word)
+            for code in codes
+            for word in (
+                self.own_words(code, group, SETTINGS.candidates, SETTINGS.least_share).tolist()
+                or self.own_words(code, group, 1).tolist()
+            )
+        ]
+
+    def _score(self, language: str) -> list[list[Keyword]]:
+        languages, groups = self.usage.languages, len(self.usage.centroids)
+        candidates = [self._candidates(language, group) for group in range(groups)]
+        pairs = sorted({pair for own in candidates for pair in own})
+        column = {pair: place for place, pair in enumerate(pairs)}
+        codes, words = np.array([code for code, _ in pairs]), np.array([word for _, word in pairs], np.intp)
+        keys = [languages[code].tokens.words[word] for code, word in pairs]
+        rows = np.zeros((len(pairs), self.usage.model.dim), dtype=np.float32)
+        for code in set(codes):
+            rows[codes == code] = languages[code].directions(words[codes == code])
+        scores, uses = self._pooled_scores(codes, keys, rows)
+        # Among the words of a few passages many are level, and the model then knows which belong together.
+        scores *= 1 + 0.5 * self.usage.centroids @ rows.T
+        scores *= np.where(codes == language, 1, SETTINGS.carried_weight) if len(pairs) else 1
+        scores *= np.where([len(key) == 1 for key in keys], SETTINGS.lone_character_weight, 1)
+        praise = self._are_praise(keys, rows)
+        found = []
+        for group, own in enumerate(candidates):
+            places = sorted((column[pair] for pair in own), key=lambda place: -scores[group, place])
+            found.append(
+                [
+                    Keyword(*pairs[at], keys[at], rows[at], scores[group, at], uses[group, at], praise[at])
+                    for at in places
+                ]
+            )
+        return found
+
+    def _pooled_scores(
+        self, codes: np.ndarray, keys: list[str], rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Scores and counts of shape (groups, words): from all languages, unless the word's own has many."""
+        shape = (len(self.usage.centroids), len(keys))
+        own_scores, enough = np.zeros(shape), np.zeros(shape, dtype=bool)
+        counts, sizes, totals, total = np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[1]), 0
+        for code, own in self.usage.languages.items():
+            using, at = own.using(keys, rows), codes == code
+            inside, everywhere = (own.members @ using).toarray(), own.counted @ using
+            own_scores[:, at] = self._contrast(inside[:, at], own.sizes, everywhere[at], own.total)
+            enough[:, at] = (own.sizes >= (SETTINGS.many_passages if rows.any() else 0))[:, None]
+            counts, sizes, totals, total = (
+                counts + inside,
+                sizes + own.sizes,
+                totals + everywhere,
+                total + own.total,
+            )
+        return np.where(enough, own_scores, self._contrast(counts, sizes, totals, total)), counts
+
+    def _contrast(self, counts: np.ndarray, sizes: np.ndarray, totals: np.ndarray, total: int) -> np.ndarray:
+        rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
+        beside = self._peers @ sizes
+        weight = (self._sibling_weight * (beside > 0))[:, None]
+        elsewhere = weight * (self._peers @ counts) / np.maximum(beside, 1)[:, None] + (1 - weight) * rest
+        # One use is an accident.
+        return _distinctiveness(np.maximum(counts - 0.7, 0) / np.maximum(sizes, 1)[:, None], elsewhere)
+
+    def _are_praise(self, keys: list[str], rows: np.ndarray) -> np.ndarray:
+        model, words = self.usage.model, _PRAISE.split()
+        found = np.isin(np.array(keys, dtype=object), words)
+        if "en" in model.languages:
+            found |= (rows @ directions(model, words, "en").T >= SETTINGS.praise_cosine).any(axis=1)
+        return found
+
+    def _choose(
+        self, group: int, language: str, most: int, leads: list[Keyword], size: int
+    ) -> list[tuple[Term, Keyword]]:
+        """`leads` are the words that the names of larger siblings begin with, which this one should not."""
+        keywords = self.keywords(language)[group]
+        weight = 1 if self.filler[group] else SETTINGS.praise_weight
+        scores = np.array([keyword.score * (weight if keyword.praise else 1) for keyword in keywords])
+        users = [_users(self.usage.languages[keyword.language], group, keyword.word) for keyword in keywords]
+        least_score = SETTINGS.weakest * scores.max(initial=0) * (most <= SETTINGS.terms + 2)
+        least_uses = max(SETTINGS.least_share * size, min(SETTINGS.least_uses, size / 2))
+        left = [
+            place
+            for place, keyword in enumerate(keywords)
+            if scores[place] >= least_score
+            and keyword.uses >= least_uses * (1 if keyword.language == language else 1.5)
+        ] or list(range(len(keywords)))[:1]
+        chosen: list[tuple[Term, Keyword]] = []
+        named: list[tuple[str, np.ndarray]] = []
+        covered: set[int] = set()
+
+        def merit(place: int) -> tuple[bool, float]:
+            key, row = keywords[place].key, keywords[place].row
+            fresh = bool(chosen) or not any(_same(key, row, lead.key, lead.row) for lead in leads)
+            return fresh, scores[place] * (
+                1 - SETTINGS.overlap * len(users[place] & covered) / len(users[place])
+            )
+
+        while left and len(chosen) < most:
+            left.remove(best := max(left, key=merit))
+            keyword = keywords[best]
+            if any(_same(keyword.key, keyword.row, *other) for other in named):
+                continue
+            own = self.usage.languages[keyword.language]
+            term, words = _phrase(own, group, keyword.word, {key for key, _ in named})
+            rows = own.directions(words) if len(words) > 1 else [keyword.row]
+            named += zip(own.tokens.words[words], rows, strict=True)
+            chosen.append((term, keyword))
+            covered |= users[best]
+        return chosen
+
+    def _carry_over(self, chosen: list[list[tuple[Term, Keyword]]], language: str) -> list[list[Term]]:
+        """A phrase becomes one word if the language has one for it, and is otherwise carried word by word."""
+        wanted = sorted(
+            {
+                (text, term.language, group)
+                for group, own in enumerate(chosen)
+                for term, _ in own
+                if term.language != language
+                for text in (term.text, *tokenize(term.text, term.language))
+            }
+        )
+        found = dict(zip(wanted, self.usage.translations(wanted, language), strict=True))
+
+        def carried(term: Term, group: int) -> Term:
+            if term.language == language or not self.usage.model.lexicon:
+                return term
+            own, keys = self.usage.languages[term.language], tokenize(term.text, term.language)
+            content = own.are_content(own.tokens.words.get_indexer(keys))
+            parts = [
+                found[key, term.language, group] for key, kept in zip(keys, content, strict=True) if kept
+            ]
+            if not content[-1] or min(cosine for _, cosine in parts) < SETTINGS.least_translation:
+                return term  # an idiom or a name
+            text, cosine = found[term.text, term.language, group]
+            words = list(dict.fromkeys(word for word, _ in parts))
+            if len(parts) > 1 and not (text not in words and cosine >= SETTINGS.synonyms):
+                text = ("" if is_unspaced(words[0]) else " ").join(words)
+            return self._attested(text, language, group) or replace(term, text=text, source=term.text)
+
+        return [[carried(term, group) for term, _ in own] for group, own in enumerate(chosen)]
+
+    def _attested(self, text: str, code: str, group: int) -> Term | None:
+        own = self.usage.languages.get(code)
+        if own and len(keys := tokenize(text, code)) == 1 and keys[0] in own.tokens.words:
+            uses = int(own.counts[group, own.tokens.words.get_loc(keys[0])])
+            return Term(text, uses, int(own.sizes[group]), code) if uses else None
+        return None
+
+
+def join_terms(terms: Mapping[int, Sequence[Term]], kind: str) -> dict[int, str]:
+    """A group whose terms another has already is told from it by its number."""
+    names: dict[int, str] = {}
+    for number, own in terms.items():
+        name = ", ".join(term.text for term in own)
+        names[number] = f"{name} ({number})" if name in names.values() else name or f"{kind.title()} {number}"
+    return names
+
+
+def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
+    ratio = (share + SETTINGS.rare_share) / (elsewhere + SETTINGS.rare_share)
+    return share * np.maximum(np.log(ratio), 0.05)
+
+
+def _users(own: WordCounts, group: int, word: int) -> set[int]:
+    """The group's passages that use a word."""
+    holders = own.tokens.holder[own.tokens.positions(np.array([word]))]
+    return set(own.tokens.rows[holders[own.group[holders] == group]].tolist())
+
+
+def _same(key: str, row: np.ndarray, other_key: str, other_row: np.ndarray) -> bool:
+    cosine = float(row @ other_row)
+    has_rows = bool(row.any() and other_row.any())
+    return (
+        key == other_key
+        or cosine >= SETTINGS.synonyms
+        or inflections(key, other_key, (lambda: cosine) if has_rows else None)
+    )
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    kept: list[Term] = []
+    for term in terms:
+        words = tokenize(term.text)
+        earlier = [word for other in kept for word in tokenize(other.text)]
+        if not all(
+            any(word == other or inflections(word, other, None) for other in earlier) for word in words
+        ):
+            kept.append(term)
+    return kept
+
+
+def _phrase(own: WordCounts, group: int, word: int, named: set[str]) -> tuple[Term, np.ndarray]:
+    """The term that a word grows into in a group's passages, and its words, of which none is `named`."""
+    tokens = own.tokens
+    firsts = tokens.positions(np.array([word]))
+    firsts = firsts[own.group[tokens.holder[firsts]] == group]
+    size, uses = 1, len(np.unique(tokens.holder[firsts]))
+    least = max(SETTINGS.phrase_share * uses, SETTINGS.least_share * own.sizes[group], SETTINGS.least_uses)
+    grown = True
+    while grown:
+        options = []
+        for before, after in ((1, 0), (0, 1), (2, 0), (0, 2)):
+            if size + before + after <= SETTINGS.longest_phrase:
+                starts = _commonest_span(own, firsts - before, size + before + after)
+                users = len(np.unique(tokens.holder[starts]))
+                if users >= least and _is_phrase(own, starts, size + before + after, users / uses, named):
+                    options.append((users, -before - after, starts))
+        if grown := bool(options):
+            _, added, firsts = max(options, key=lambda option: option[:2])
+            size -= added
+    words, text = tokens.word[firsts[0] : firsts[0] + size], ""
+    for place, each in enumerate(words):
+        spelled = tokens.spelling(each, firsts + place if size > 1 else None)
+        if place and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
+            text += "-" if np.mean(tokens.link[firsts + place] == HYPHEN) > 0.5 else " "
+        text += spelled
+    return Term(text, len(np.unique(tokens.holder[firsts])), int(own.sizes[group]), tokens.language), words
+
+
+def _commonest_span(own: WordCounts, starts: np.ndarray, size: int) -> np.ndarray:
+    """Those of the starts where the commonest unbroken run of `size` words begins."""
+    tokens = own.tokens
+    starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
+    starts = starts[(tokens.link[starts[:, None] + np.arange(1, size)] != BREAK).all(axis=1)]
+    if not len(starts):
+        return starts
+    runs = tokens.word[starts[:, None] + np.arange(size)] @ (1 << 21) ** np.arange(size, dtype=np.int64)
+    kinds, counts = np.unique(runs, return_counts=True)
+    return starts[runs == kinds[counts.argmax()]]
+
+
+def _is_phrase(own: WordCounts, starts: np.ndarray, size: int, share: float, named: set[str]) -> bool:
+    """It has content words at its ends, or is a word with the particle that hardly ever leaves it."""
+    tokens = own.tokens
+    words = tokens.word[starts[0] : starts[0] + size]
+    content = own.are_content(words)
+    if len(set(words)) < size or named.intersection(tokens.words[words]):
+        return False
+    if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all() or content.all():
+        return True
+    if content[0] and content[-1]:
+        return share >= SETTINGS.loose_share
+    if not (content[-2] and not content[-1] and share >= SETTINGS.particle_share):
+        return False
+    everywhere = tokens.positions(words[-2:-1])
+    pairs = _commonest_span(own, everywhere, 2)
+    fixed = len(pairs) >= max(SETTINGS.particle_share * len(everywhere), 20)
+    if not (content[0] and fixed and tokens.word[pairs[0] + 1] == words[-1]):
+        return False
+    # A clause can end in "top up", and not in "source of".
+    return bool(np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= 0.05)

@@ -1,0 +1,181 @@
+"""The words of passages, in order. Topics reach the tokeniser through this module alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mbay_core.text.bulk import Texts
+from mbay_core.text.packed import runs
+from mbay_core.text.tokens import fold, tokenize, words_in
+from mbay_core.text.vocabulary import tally_spellings
+from mbay_core.text.word_lists import is_function_word
+
+if TYPE_CHECKING:
+    from mbay_core.model.base import Model
+
+# What stands between a token and the one before it. A phrase does not reach across a break.
+BREAK, SPACE, HYPHEN = range(3)
+_HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
+_SPELLING_SAMPLE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Some passages of one language. Passage `rows[i]` has the tokens `starts[i]` to `starts[i + 1]`."""
+
+    language: str
+    rows: np.ndarray
+    starts: np.ndarray
+    word: np.ndarray  # for each token, its place in `words`
+    piece: np.ndarray  # for each token, its place in `pieces`
+    link: np.ndarray  # for each token: BREAK, SPACE or HYPHEN
+    words: pd.Index  # folded
+    pieces: pa.Array  # what stood between spaces, as it was written
+
+    @classmethod
+    def of(cls, texts: Texts, rows: np.ndarray) -> Tokens:
+        cut = texts.cut()
+        numbers, hashes = pd.factorize(cut.words.hashes)
+        examples = np.empty(len(hashes), dtype=np.intp)
+        examples[numbers] = np.arange(len(numbers))
+        held = np.bincount(cut.holders, minlength=len(cut.pieces))
+        pieces, ends = cut.by_piece.indices, cut.by_piece.indptr
+        sizes = held[pieces]
+        firsts = np.concatenate([[0], np.cumsum(sizes)])
+        word = numbers[np.argsort(cut.holders, kind="stable")][runs((np.cumsum(held) - held)[pieces], sizes)]
+        piece = np.repeat(pieces, sizes)
+
+        def matching(pattern: str) -> np.ndarray:
+            return pc.match_substring_regex(cut.pieces, pattern).to_numpy(zero_copy_only=False) & (held > 0)
+
+        adjoins = np.zeros(len(pieces) + 1, dtype=bool)
+        adjoins[1:-1] = matching(r"[\pL\pM\pN]$")[pieces[:-1]] & matching(r"^[\pL\pN]")[pieces[1:]]
+        adjoins[ends] = False
+        link = np.where(matching(_HYPHENATED), HYPHEN, BREAK).astype(np.int8)[piece]
+        link[firsts[:-1][sizes > 0]] = np.where(adjoins[:-1][sizes > 0], SPACE, BREAK)
+        words = pd.Index(cut.words.take(examples).tolist(), dtype=object)
+        return cls(texts.language, rows, firsts[ends], word.astype(np.int32), piece, link, words, cut.pieces)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Tokens]) -> Tokens:
+        if len(parts) == 1:
+            return parts[0]
+        numbers, words = pd.factorize(np.concatenate([part.words.to_numpy() for part in parts]))
+        by_part = np.split(numbers.astype(np.int32), np.cumsum([len(part.words) for part in parts])[:-1])
+        shifts = np.cumsum([0, *(len(part.pieces) for part in parts[:-1])]).tolist()
+        return cls(
+            parts[0].language,
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([[0], np.cumsum(np.concatenate([part.lengths for part in parts]))]),
+            np.concatenate([own[part.word] for own, part in zip(by_part, parts, strict=True)]),
+            np.concatenate([part.piece + shift for shift, part in zip(shifts, parts, strict=True)]),
+            np.concatenate([part.link for part in parts]),
+            pd.Index(words, dtype=object),
+            pa.concat_arrays([part.pieces for part in parts]),
+        )
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def holder(self) -> np.ndarray:
+        """For each token, its passage's place in `rows`."""
+        return np.repeat(np.arange(len(self.rows), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def present(self) -> sparse.csr_matrix:
+        """Shape (passages, words): 1 where a passage uses a word."""
+        shape = (len(self.rows), len(self.words))
+        # Turning the matrix twice sorts its rows, and faster than sorting does.
+        uses = sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
+        uses = uses.tocsc().tocsr()
+        uses.sum_duplicates()
+        uses.data[:] = 1
+        return uses
+
+    def positions(self, words: np.ndarray) -> np.ndarray:
+        """The tokens that are one of these words."""
+        by_word = self._by_word
+        return by_word.indices[runs(by_word.indptr[words], by_word.indptr[words + 1] - by_word.indptr[words])]
+
+    def take(self, chosen: np.ndarray) -> Tokens:
+        """The passages in a mask."""
+        if chosen.all():
+            return self
+        kept = np.repeat(chosen, self.lengths)
+        word, used = pd.factorize(self.word[kept])
+        starts = np.concatenate([[0], np.cumsum(self.lengths[chosen])])
+        own = (word.astype(np.int32), self.piece[kept], self.link[kept], self.words[used], self.pieces)
+        return Tokens(self.language, self.rows[chosen], starts, *own)
+
+    def without(self, typed: Collection[str]) -> Tokens:
+        """With the words that a user has typed left out."""
+        if not typed:
+            return self
+        kept = ~self.words.isin(tokenize(" ".join(typed), self.language))[self.word]
+        link = np.where(np.roll(kept, 1), self.link, BREAK).astype(np.int8)
+        starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
+        return replace(self, starts=starts, word=self.word[kept], piece=self.piece[kept], link=link[kept])
+
+    def spelling(self, word: int, positions: np.ndarray | None = None) -> str:
+        """How the word is most often written: anywhere, or at these tokens."""
+        at = self.positions(np.array([word])) if positions is None else positions
+        key, spelled = self.words[word], Counter[str]()
+        for piece, uses in Counter(self.piece[at[:_SPELLING_SAMPLE]].tolist()).items():
+            for written in words_in(self.pieces[piece].as_py()):
+                if fold(written) == key:
+                    spelled[written] += uses
+        return tally_spellings(spelled)[1].get(key, key)
+
+    @cached_property
+    def _by_word(self) -> sparse.csc_matrix:
+        size = len(self.word)
+        by_token = (np.ones(size, dtype=bool), self.word, np.arange(size + 1))
+        return sparse.csr_matrix(by_token, shape=(size, len(self.words))).tocsc()
+
+
+def tokenise(texts: Sequence[str], languages: np.ndarray, rows: np.ndarray) -> dict[str, Tokens]:
+    """`texts` and `languages` are those of the passages `rows`."""
+    parts = []
+    for code in sorted(set(languages)):
+        own = np.flatnonzero(languages == code)
+        parts.append(Tokens.of(Texts((texts[place] for place in own), code), rows[own]))
+    return by_language(parts)
+
+
+def by_language(parts: Iterable[Tokens]) -> dict[str, Tokens]:
+    grouped: dict[str, list[Tokens]] = {}
+    for part in parts:
+        if len(part.rows):
+            grouped.setdefault(part.language, []).append(part)
+    return {code: Tokens.concatenate(grouped[code]) for code in sorted(grouped)}
+
+
+def vocabulary_places(model: Model, words: Sequence[str], code: str) -> np.ndarray:
+    """Each folded word's place in the model's vocabulary, or -1."""
+    places = np.full(len(words), -1)
+    if model.lexicon and len(words):
+        known = model.lexicon.counter(code).resolve(list(words), known_only=True)
+        places[known.getnnz(axis=1) > 0] = known.indices
+    return places
+
+
+def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
+    """Which of these folded words say nothing about a subject. Numbers and lone letters count too."""
+    places = vocabulary_places(model, words, code)
+    found = np.zeros(len(words), dtype=bool)
+    found[places < 0] = [is_function_word(words[word], code) for word in np.flatnonzero(places < 0)]
+    if model.lexicon:
+        found[places >= 0] = model.lexicon.function_words(code).among(places[places >= 0])
+    return found
