@@ -17,7 +17,6 @@ from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obsce
 
 if TYPE_CHECKING:
     from mbay_core.model.language import LanguageModel
-    from mbay_core.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,8 @@ class FunctionWords:
     def among(self, words: np.ndarray) -> np.ndarray:
         """Which of these places in the vocabulary hold one. Numbers and lone letters count too."""
         new = words[~self._judged[words]]
-        self._found[new] |= listed_among(self._part.vocabulary, self._code, new)
+        spellings = self._part.vocabulary.spellings
+        self._found[new] |= np.fromiter((is_function_word(spellings[word], self._code) for word in new), bool)
         if self._english and len(common := new[new < _SETTINGS.common_words]):
             self._found[common] |= self._english.translates(self._part.rows[common])
         self._judged[new] = True
@@ -59,11 +59,6 @@ class FunctionWords:
     @cached_property
     def _directions(self) -> np.ndarray:
         return unit(self._part.rows[: _SETTINGS.english_words]).T
-
-
-def listed_among(vocabulary: Vocabulary, code: str, words: np.ndarray) -> np.ndarray:
-    """As `FunctionWords.among`, as far as that needs no model."""
-    return np.fromiter((is_function_word(vocabulary.spellings[word], code) for word in words), bool)
 
 
 def obscenities(part: LanguageModel, code: str, english: LanguageModel | None) -> np.ndarray:
