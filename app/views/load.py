@@ -26,18 +26,25 @@ from ..widgets.models import server_paths_allowed
 
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
 _FORMATS = (
-    "Tables (CSV, TSV, Excel, ODS, JSON, Parquet) with a document in each row, single documents (text, "
-    "Markdown, HTML, PDF, Word), or a zip or folder of these. Languages can be mixed."
+    "Tables and surveys (CSV, Excel, ODS, JSON, Parquet, SPSS, Stata), documents (PDF, Word, ODT, RTF, "
+    "PowerPoint, HTML, Markdown, text), e-mail (eml, mbox), exports of Nexis, Factiva, Web of Science, RIS, "
+    "WhatsApp, Telegram and X, subtitles, or a zip or folder of these. Languages can be mixed."
 )
 
 _SHOWN_ROWS = 50
 _SHOWN_NOTES = 1_000
 _SHOWN_WARNINGS = 5
-_FORMAT_NAMES = {"delimited": "table", "json": "JSON", "parquet": "Parquet", "markdown": "Markdown"}
+_FORMAT_NAMES = {
+    **{format: format.upper() for format in ("json", "html", "pdf", "rtf", "spss")},
+    **{format: format.capitalize() for format in ("parquet", "markdown", "stata")},
+    **{"delimited": "table", "docx": "Word", "pptx": "PowerPoint", "odt": "OpenDocument"},
+    **{"mail": "e-mail", "chat": "WhatsApp chat"},
+}
+_RUNNING_TEXT = {"text", "markdown", "html", "pdf", "docx", "odt", "rtf", "pptx"}
 
 _ROLES = ("language", "label", "date", "id", "split")
 # After one of these changes the table may have other columns, so the choice of columns starts afresh.
-_RESHAPING = ("sheets", "encoding", "delimiter", "quotes", "header_row", "text_unit")
+_RESHAPING = ("sheets", "encoding", "delimiter", "quotes", "header_row", "text_unit", "separator")
 _DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 _QUOTES = {"wrap": "Wrap cells", "text": "Are ordinary text"}
 _FOLDERS = {"label": "Labels", "language": "Languages", "ignore": "Of no meaning"}
@@ -111,9 +118,6 @@ def _typed_path() -> tuple[list[Path | Upload], object]:
 
 def _suggested_name(first: Path | Upload) -> str:
     return first.name.split("/")[0].split(".")[0] or "Documents"
-
-
-_FORMAT_NAMES |= {"html": "HTML", "pdf": "PDF", "docx": "Word"}
 
 
 def show_summary(preview: Preview) -> None:
@@ -233,6 +237,14 @@ class _Controls:
         if values[place] != value:
             self.changes[field] = values[place]
 
+    def type_in(self, label: str, field: str, example: str, help: str) -> None:
+        value = getattr(self.options, field) or ""
+        typed = st.text_input(
+            label, value, key=f"{field}-{self.scope}", placeholder=example, help=help, width=180
+        )
+        if typed.strip() != value:
+            self.changes[field] = typed.strip() or None
+
     def several(self, label: str, field: str, choices: list[str], found: tuple[str, ...]) -> None:
         current = list(getattr(self.options, field) or found)
         offered = list(dict.fromkeys([*choices, *current]))
@@ -250,7 +262,8 @@ def _columns(controls: _Controls, preview: Preview) -> None:
         if len(sheets) > 1:
             controls.several("Sheets", "sheets", sheets, (preview.tables[0].sheet,))
         if names:
-            controls.several("Text", "text_columns", names, roles.get("text", ()))
+            nested = [name for table in preview.tables for name in table.nested]
+            controls.several("Text", "text_columns", names + nested, roles.get("text", ()))
         if len(controls.options.text_columns) > 1:
             controls.select(
                 "Several text columns", "keep_apart", {False: "Join them", True: "Keep apart"}, False
@@ -261,9 +274,8 @@ def _columns(controls: _Controls, preview: Preview) -> None:
 
 def _role(controls: _Controls, role: str, names: list[str], roles: dict[str, tuple[str, ...]]) -> None:
     choices = {"": "(detect it)" if role == "language" else "(none)"} | {name: name for name in names}
-    controls.select(
-        f"{role.capitalize()} column", f"{role}_column", choices, next(iter(roles.get(role, ())), "")
-    )
+    found = ", ".join(roles.get(role, ()))  # labels may come from several columns of 0 and 1
+    controls.select(f"{role.capitalize()} column", f"{role}_column", choices, found)
 
 
 def _file_settings(controls: _Controls, preview: Preview) -> None:
@@ -283,7 +295,15 @@ def _file_settings(controls: _Controls, preview: Preview) -> None:
         controls.select("Quotation marks", "quotes", _QUOTES)
     if anything or formats & {"delimited", "workbook"}:
         controls.select("Header", "header_row", {0: "None"} | {row: f"Row {row}" for row in range(1, 51)})
-    if "text" in formats or controls.options.text_unit != "auto" or any(map(_is_txt, preview.tables)):
+    if anything or controls.options.separator or formats & _RUNNING_TEXT:
+        hint = "The line that stands between the documents of one file. A number in it stands for any number."
+        controls.type_in("Separator", "separator", "such as -----", hint)
+    if (
+        anything
+        or formats & {"text", "subtitles"}
+        or controls.options.text_unit != "auto"
+        or any(map(_is_txt, preview.tables))
+    ):
         controls.select("A document is", "text_unit", _TEXT_UNITS)
     if preview.has_subfolders:
         controls.select("Subfolders are", "folders", _FOLDERS)

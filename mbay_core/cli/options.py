@@ -64,6 +64,7 @@ _FLAGS: dict[str, tuple[str, Any, str]] = {
     "date_order": ("--date-order", DateOrder | None, "How to read dates such as 03/05/24."),
     "folders": ("--folders", FolderRole, "What the names of subfolders are."),
     "text_unit": ("--text-unit", TextUnit, "What one document is in a .txt file."),
+    "separator": ("--separator", str | None, "The line that stands between the documents of one file."),
 }
 
 

@@ -131,6 +131,9 @@ class Layout:
     sheets: tuple[str, ...] = ()
     columns: list[str] = field(default_factory=list)
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)  # other names of columns, such as a question's code
+    open_questions: list[str] = field(default_factory=list)
+    nested: list[str] = field(default_factory=list)  # text columns that lead to other records of a JSON file
 
 
 @dataclass
@@ -153,6 +156,12 @@ class Log:
             self.warnings.append(warning)
             if self.listener:
                 self.listener(warning)
+
+    def warn_once(self, subject: str, source: str, message: str) -> None:
+        """For a warning whose example would differ from chunk to chunk."""
+        if (key := f"{subject}\0{source}") not in self._seen:
+            self._seen.add(key)
+            self.warn(source, message)
 
 
 class Tally:

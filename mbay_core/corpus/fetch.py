@@ -43,6 +43,29 @@ _FLORES = {
     **{"om": "gaz", "or": "ory", "ps": "pbt", "qu": "quy", "sq": "als", "sw": "swh", "tl": "tgl"},
     **{"uz": "uzn", "yi": "ydd"},
 }
+# Its tags that cannot be told from their codes: the language is rare, or mostly has another script.
+_FLORES_TAGS = {
+    tag[:3]: tag
+    for tag in [
+        "acm_Arab",
+        "acq_Arab",
+        "ajp_Arab",
+        "azb_Arab",
+        "cjk_Latn",
+        "crh_Latn",
+        "dik_Latn",
+        "fur_Latn",
+        "kbp_Latn",
+        "lus_Latn",
+        "min_Latn",
+        "pbt_Arab",
+        "prs_Arab",
+        "quy_Latn",
+        "taq_Latn",
+        "twi_Latn",
+        "tzm_Tfng",
+    ]
+}
 _NTREX = {
     **{"ar": "arb", "az": "aze-Latn", "ckb": "ckb-Arab", "ff": "fuc", "ku": "kmr", "no": "nob"},
     **{"sd": "snd-Arab", "sn": "sna-Latn", "sr": "srp-Cyrl", "tg": "tgk-Cyrl", "tl": "fil", "zh": "zho-CN"},
@@ -58,13 +81,16 @@ def cache_folder() -> Path:
 
 def fetch_sib200(languages: Sequence[str], folder: Path, address: str, progress: Progress) -> list[Path]:
     paths = []
-    for tag, code in {flores_tag(each): known_code(each) for each in languages}.items():
-        stem = code if tag == flores_tag(code) else tag
+    for tag in dict.fromkeys(map(flores_tag, languages)):
+        code = known_code(tag)
+        # The short code of a rare language may be unknown, or be the name of another.
+        spelling = code if language_code(code) == code else tag
+        stem = code if spelling == code and tag == flores_tag(code) else tag
         paths.append(path := folder / "labelled" / "sib200" / f"{stem}.tsv.gz")
         if not path.is_file():
-            url, what = f"{address}/data/annotated/{tag}", f"SIB-200 in {language_name(code)}"
+            url, what = f"{address}/data/annotated/{tag}", f"SIB-200 in {language_name(tag)}"
             table = _download_splits(url, what, ["index_id", "category", "text"], progress)
-            _save_labelled(table.assign(id=table["index_id"], language=code), path)
+            _save_labelled(table.assign(id=table["index_id"], language=spelling), path)
     return paths
 
 
@@ -201,9 +227,10 @@ def three_letters(code: str) -> str:
 
 def flores_tag(spelling: str) -> str:
     """SIB-200's folder for a language, such as `deu_Latn`. `zh-Hant` and `zh-TW` choose the script."""
-    code = known_code(spelling)
-    if re.fullmatch(r"[a-z]{3}_[A-Z][a-z]{3}", spelling):
+    if re.fullmatch(r"[a-z]{3}_[A-Z][a-z]{3}", spelling) and known_code(spelling):
         return spelling
+    if own := _FLORES_TAGS.get(spelling.lower()) or _FLORES_TAGS.get(code := known_code(spelling)):
+        return own
     script = Language.get(spelling if tag_is_valid(spelling) else code).maximize().script
     return f"{_FLORES.get(code) or three_letters(code)}_{'Hang' if script == 'Kore' else script}"
 

@@ -58,8 +58,13 @@ class ReadOptions:
     date_order: DateOrder | None = None
     folders: FolderRole = "auto"
     text_unit: TextUnit = "auto"  # what one document is in a plain text file
+    separator: str | None = None  # what stands between the documents of one file
 
     def __post_init__(self) -> None:
+        if self.separator is not None and not self.separator.strip():
+            raise MBayError(
+                "The separator is empty. Give the text that stands between documents, such as '-----'."
+            )
         choices = {"quotes": Quotes, "date_order": DateOrder, "folders": FolderRole, "text_unit": TextUnit}
         for name, allowed in choices.items():
             if (value := getattr(self, name)) not in (None, *get_args(allowed)):

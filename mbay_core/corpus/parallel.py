@@ -13,12 +13,13 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from mbay_core.corpus import limits
-from mbay_core.corpus.cells import column_language, filled, holds_numbers, name_words, prose_amount
 from mbay_core.corpus.corpus import Log, plain_errors
+from mbay_core.corpus.formats.dispatch import open_tables
+from mbay_core.corpus.formats.recognise import TABLE_FORMATS, format_by_name, format_of
 from mbay_core.corpus.options import ReadOptions
-from mbay_core.corpus.read import TABLE_FORMATS, open_tables
-from mbay_core.corpus.sources import Paths, Source, find_sources, format_by_name, format_of
-from mbay_core.corpus.tables import Table, text_frame
+from mbay_core.corpus.sources import Paths, Source, find_sources
+from mbay_core.corpus.tables.cells import column_language, filled, holds_numbers, name_words, prose_amount
+from mbay_core.corpus.tables.grid import Table, text_frame
 from mbay_core.corpus.text_file import TextFile, open_text
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.text.languages import language_code
@@ -31,7 +32,7 @@ _DOCUMENT_ID = ("doc", "docid", "document", "documentid")
 
 Group = dict[str, Source]  # by language
 
-_FORMATTING = ("bpt", "ept", "ph", "it", "ut")  # these hold the original's markup, not text
+_FORMATTING = "bpt ept ph it ut"  # these hold the original's markup, not text
 
 
 def read_parallel(
@@ -225,13 +226,11 @@ def tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame
 
 
 def _units(source: Source) -> Iterator[dict[str, str]]:
-    from lxml import etree
-
-    from mbay_core.corpus.markup import xml_elements
+    from mbay_core.corpus.formats.isolated.markup import drop, xml_elements
 
     with source.open() as stream:
         for element in xml_elements(stream, "tu"):
-            etree.strip_elements(element, *(f"{{*}}{name}" for name in _FORMATTING), with_tail=False)
+            drop(element, _FORMATTING)
             unit: dict[str, str] = {}
             for segment in element.iterfind("{*}tuv/{*}seg"):
                 code = language_code(segment.xpath("string(../@xml:lang | ../@lang)"))

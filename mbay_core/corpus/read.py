@@ -6,18 +6,15 @@ A broken file is named, and the others are read.
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from mbay_core.corpus import limits
-from mbay_core.corpus.cells import SPLITS, names_languages_of
-from mbay_core.corpus.columns import table_documents
 from mbay_core.corpus.corpus import (
     NO_TEXT,
     Corpus,
@@ -28,31 +25,17 @@ from mbay_core.corpus.corpus import (
     label_key,
     plain_errors,
 )
-from mbay_core.corpus.delimited import delimited_table, is_table
-from mbay_core.corpus.documents import document_text, text_table, whole_text
+from mbay_core.corpus.folders import folder_levels, folder_values
+from mbay_core.corpus.formats.dispatch import documents_in
+from mbay_core.corpus.formats.recognise import DOCUMENT_FORMATS, format_by_name
+from mbay_core.corpus.formats.refusals import UnknownFormat
 from mbay_core.corpus.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
-from mbay_core.corpus.sources import (
-    DOCUMENT_FORMATS,
-    Paths,
-    Source,
-    UnknownFormat,
-    find_sources,
-    format_by_name,
-    format_of,
-)
-from mbay_core.corpus.structured import json_table, parquet_table
-from mbay_core.corpus.tables import Table
-from mbay_core.corpus.text_file import open_text
-from mbay_core.corpus.workbooks import workbook_tables
+from mbay_core.corpus.sources import Paths, Source, find_sources
+from mbay_core.corpus.tables.checks import repair_garbled
+from mbay_core.corpus.tables.labels import joining_mark
 from mbay_core.errors import MBayError, Progress, listing, quoted, silent
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name
-
-_MANY_LINES = 100
-
-TABLE_FORMATS = ("delimited", "json", "workbook", "parquet")
-
-_SAMPLE_FILES = 24
 
 _LANGUAGE_SAMPLE = 2_000
 
@@ -76,6 +59,7 @@ def read_corpus(
     date_order: DateOrder | None = None,
     folders: FolderRole = "auto",
     text_unit: TextUnit = "auto",
+    separator: str | None = None,
 ) -> Corpus:
     """Read tables, document files, zips and folders.
 
@@ -99,6 +83,7 @@ def read_corpus(
         date_order=date_order,
         folders=folders,
         text_unit=text_unit,
+        separator=separator,
     )
     return read_all(paths, options, Log())
 
@@ -132,16 +117,22 @@ def _chunks(paths: Paths, options: ReadOptions, rows: int, log: Log, progress: P
         for table in read_files(find_sources(paths, log, opened), options, log, progress):
             if options.language:
                 table["language"] = options.language
-            whole = Corpus.from_table(table).table
+            corpus = Corpus.from_table(table)
+            whole = corpus.table
             total += len(whole)
             empty += int((whole["note"] == NO_TEXT).sum())
             _tell_lost_letters(whole, log)
-            labels.update(whole["label"].unique()[:1000].tolist())
+            for cell in whole["label"].unique()[:1000].tolist():
+                labels.update(map(str.strip, cell.split(corpus.label_separator or "\0")))
             for start in range(0, len(whole), rows):
                 yield Corpus(whole.iloc[start : start + rows].reset_index(drop=True))
     if empty:
         log.warn("", f"There is no text in {empty:,} of {total:,} rows. They are kept, with a note.")
     _tell_similar_labels(labels, log)
+    if mark := joining_mark(list(labels)):
+        log.warn(
+            "", f"If {mark!r} parts several labels in a cell, say so when you classify (--label-separator)."
+        )
 
 
 def _check_language(language: str | None) -> None:
@@ -191,13 +182,13 @@ def read_files(
         started = False
         try:
             with plain_errors():
-                for part in _parts(source, sources, options, log):
-                    if isinstance(part, str):
-                        gathered.append({**row, "text": part})
-                        size += len(part)
+                for part in documents_in(source, len(sources), options, log):
+                    if isinstance(part, dict):
+                        gathered.append(row | part)
+                        size += len(part["text"])
                         continue
                     if gathered:
-                        yield pd.DataFrame(gathered)
+                        yield _single_files(gathered, log)
                         gathered, size = [], 0
                     started = True
                     yield _with_defaults(part, from_folders)
@@ -215,117 +206,26 @@ def read_files(
             if format_by_name(source) in DOCUMENT_FORMATS:
                 gathered.append({**row, "note": str(error)})
         if len(gathered) >= limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
-            yield pd.DataFrame(gathered)
+            yield _single_files(gathered, log)
             gathered, size = [], 0
     if len(failures) == len(sources):
         raise MBayError(f"None of the {len(sources):,} files could be read. {' '.join(failures[:3])}")
     if foreign:
         log.warn("", f"Files of a type that is not read were skipped: {listing(foreign)}.")
     if gathered:
-        yield pd.DataFrame(gathered)
+        yield _single_files(gathered, log)
 
 
-def _parts(
-    source: Source, sources: list[Source], options: ReadOptions, log: Log
-) -> Iterator[str | pd.DataFrame]:
-    """The text of a file that is one document, or the chunks of one that holds many."""
-    format = format_of(source)
-    if format == "tmx":
-        raise UnknownFormat("It holds parallel text, which is for training a model, not documents.")
-    if format in TABLE_FORMATS:
-        for table in open_tables(source, format, options, log):
-            yield from table_documents(table, options, log)
-    elif format == "text":
-        yield from _text_parts(source, len(sources), options, log)
-    else:
-        log.begin(Layout(source.name, format))
-        yield document_text(source, format, options.encoding, log).strip()
-
-
-def _text_parts(source: Source, files: int, options: ReadOptions, log: Log) -> Iterator[str | pd.DataFrame]:
-    file = open_text(source, options.encoding, log)
-    unit, few = options.text_unit, files <= 50
-    if unit == "auto" and (options.delimiter or (few and is_table(file))):
-        yield from table_documents(delimited_table(file, options, log), options, log)
-    elif unit in ("line", "paragraph") or (unit == "auto" and files == 1):
-        yield from table_documents(text_table(file, unit, log), ReadOptions(text_columns=("1",)), log)
-    else:
-        log.begin(Layout(source.name, "text", file.encoding))
-        text = whole_text(file).strip()
-        if unit == "auto" and few and text.count("\n") > _MANY_LINES:
-            log.warn(
-                "", "Each text file was taken for one document. It can be each line instead (--text-unit)."
-            )
-        yield text
+def _single_files(rows: list[dict[str, str]], log: Log) -> pd.DataFrame:
+    documents = pd.DataFrame(rows).fillna("")
+    repair_garbled(documents, "", log)
+    return documents
 
 
 def _with_defaults(documents: pd.DataFrame, defaults: dict[str, str]) -> pd.DataFrame:
     for role, value in defaults.items():
         documents[role] = documents[role].replace("", value) if role in documents else value
     return documents
-
-
-def open_tables(source: Source, format: str, options: ReadOptions, log: Log) -> Iterator[Table]:
-    if format == "workbook":
-        yield from workbook_tables(source, options, log)
-    elif format == "parquet":
-        yield parquet_table(source, log)
-    elif format == "json":
-        yield json_table(open_text(source, options.encoding, log), options.header_row, log)
-    else:
-        yield delimited_table(open_text(source, options.encoding, log), options, log)
-
-
-def folder_levels(sources: list[Source], options: ReadOptions, log: Log) -> dict[str, int]:
-    """For `language`, `split` and `label`, the level of folders that gives it, if one does."""
-    levels: dict[str, int] = {}
-    depth = max(len(source.folders) for source in sources)
-    log.has_subfolders = depth > 1
-    for level in range(0 if options.folders == "ignore" else depth):
-        inside = [source for source in sources if len(source.folders) > level]
-        names = list(dict.fromkeys(source.folders[level] for source in inside))
-        if len(names) < 2 and (options.folders == "auto" or level < depth - 1):
-            continue
-        if options.folders != "auto" and options.folders not in levels:
-            role: str = options.folders
-        elif len(names) < 2:
-            continue
-        elif {name.lower() for name in names} <= SPLITS:
-            role = "split"
-        else:
-            role = "language" if _are_languages(inside, level, options) else "label"
-        if role not in levels:
-            levels[role] = level
-            if options.folders == "auto":
-                log.warn(
-                    "",
-                    f"The folders {listing(map(quoted, names))} give the {role} of documents that have none. "
-                    "You can choose what they mean (--folders).",
-                )
-    return levels
-
-
-def folder_values(source: Source, levels: dict[str, int]) -> dict[str, str]:
-    names = {role: source.folders[level] for role, level in levels.items() if level < len(source.folders)}
-    # macOS stores accents apart from their letters.
-    return {
-        role: name.lower() if role == "split" else unicodedata.normalize("NFC", name)
-        for role, name in names.items()
-    }
-
-
-def _are_languages(sources: list[Source], level: int, options: ReadOptions) -> bool:
-    from mbay_core.text.languages import language_code
-
-    if not all(language_code(source.folders[level]) for source in sources):
-        return False
-    names, texts = [], []
-    for source in sources[:: 1 + len(sources) // _SAMPLE_FILES]:
-        with suppress(MBayError), plain_errors():
-            if (format := format_of(source)) in DOCUMENT_FORMATS:
-                texts.append(document_text(source, format, options.encoding, Log()))
-                names.append(source.folders[level])
-    return not texts or names_languages_of(names, texts)
 
 
 @dataclass
@@ -340,7 +240,7 @@ class Preview:
 
     @property
     def tables(self) -> list[Layout]:
-        return [layout for layout in self.layouts if layout.format in TABLE_FORMATS]
+        return [layout for layout in self.layouts if layout.columns and layout.format != "text"]
 
 
 def preview(paths: Paths, options: ReadOptions, progress: Progress) -> Preview:
@@ -368,4 +268,4 @@ def _languages(corpus: Corpus) -> dict[str, float]:
 
 
 def _without_flags(message: str) -> str:
-    return re.sub(r"( You can choose)? \(--[a-z, -]+\)(?(1)\.)", "", message)
+    return re.sub(r"( You can choose)? \(--[a-z, '-]+\)(?(1)\.)", "", message)

@@ -20,7 +20,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from mbay_core.corpus import limits
+from mbay_core.corpus.archives import natural_order, open_member, open_zip
 from mbay_core.corpus.corpus import Log, plain_errors
+from mbay_core.corpus.formats.refusals import refuse_by_members
 from mbay_core.errors import MBayError
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
@@ -29,31 +31,6 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 _SYSTEM_FILE = re.compile(r"\.(?!\.?$).*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini")
-
-DOCUMENT_FORMATS = ("text", "markdown", "html", "pdf", "docx")
-
-_SUFFIXES = {
-    "delimited": ".csv .tsv .tab .psv",
-    "json": ".json .jsonl .ndjson",
-    "workbook": ".xlsx .xlsm .xlsb .xls .ods",
-    "parquet": ".parquet .pq",
-    "text": ".txt .text",
-    "markdown": ".md .markdown",
-    "html": ".html .htm .xhtml",
-    "pdf": ".pdf",
-    "docx": ".docx",
-    "tmx": ".tmx",
-    "zip": ".zip",
-}
-_FORMAT_OF = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_WAYS_OUT = {
-    ".doc .rtf .odt .pages": "Save it as docx or PDF.",
-    ".ppt .pptx .odp .key": "Save it as PDF.",
-    ".numbers .sav .dta .rds .xml": "Export it as CSV or xlsx.",
-    ".tar .tgz .7z .rar": "Unpack it yourself and give the folder.",
-    ".eml .msg .mbox": "Save the messages as text files, or export them as CSV.",
-}
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # old Office files, and new ones with a password
 
 
 @dataclass(frozen=True)
@@ -170,34 +147,6 @@ def find_sources(paths: Paths, log: Log, opened: ExitStack) -> list[Source]:
     return sources
 
 
-def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
-    """A zip within the limits. Python never unpacks more of a member than the size that it declares."""
-    try:
-        archive = zipfile.ZipFile(stream)
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
-    members = archive.infolist()
-    if len(members) > limits.ARCHIVE_FILES:
-        raise MBayError(
-            f"It holds {len(members):,} files, and the limit for an archive is {limits.ARCHIVE_FILES:,}. "
-            "Unpack it yourself and give the folder."
-        )
-    if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
-        raise limits.too_much_unpacked()
-    return archive
-
-
-def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    if member.flag_bits & 1:
-        raise MBayError("It is protected by a password. Unpack the zip yourself and give the folder.")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise MBayError("Its zip uses an unusual compression. Unpack it yourself and give the folder.")
-    try:
-        return archive.open(member)
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
-
-
 def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Source]:
     if isinstance(root, Upload):
         if len(root.content) > limits.UPLOAD_BYTES:
@@ -226,7 +175,7 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
-    for path in sorted(folder.iterdir(), key=lambda path: _natural(path.name)):
+    for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
         name = _printable(path.name)
         if _SYSTEM_FILE.fullmatch(name):
             continue
@@ -243,6 +192,7 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
 
 def _members(file: Source, prefix: str, opened: ExitStack) -> list[Source]:
     archive = open_zip(opened.enter_context(file.open_packed()))
+    refuse_by_members(archive.namelist())
     sources = []
     for member in archive.infolist():
         parts = [part for part in re.split(r"[/\\]", _member_name(member)) if part not in ("", ".", "..")]
@@ -251,7 +201,7 @@ def _members(file: Source, prefix: str, opened: ExitStack) -> list[Source]:
             sources.append(Source(prefix + "/".join(parts), partial(open_member, archive, member), folders))
     if not sources:
         raise MBayError("The zip holds no files.")
-    return sorted(sources, key=lambda source: [_natural(part) for part in source.name.split("/")])
+    return sorted(sources, key=lambda source: [natural_order(part) for part in source.name.split("/")])
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
@@ -260,11 +210,6 @@ def _member_name(member: zipfile.ZipInfo) -> str:
         with suppress(UnicodeError):
             return member.filename.encode("cp437").decode()
     return member.filename
-
-
-def _natural(name: str) -> list[str | int]:
-    """A sort key that puts 2.txt before 10.txt."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 def _printable(name: str) -> str:
@@ -277,62 +222,3 @@ def _open_file(path: Path) -> IO[bytes]:
 
 def _fail(message: str) -> IO[bytes]:
     raise MBayError(message)
-
-
-class UnknownFormat(MBayError):
-    """A file that is not of a kind we read, as opposed to a broken one."""
-
-
-def format_by_name(source: Source) -> str | None:
-    return _FORMAT_OF.get(source.suffix)
-
-
-def format_of(source: Source) -> str:
-    named = format_by_name(source)
-    for suffixes, way_out in _WAYS_OUT.items():
-        if source.suffix in suffixes.split():
-            raise UnknownFormat(f"Files of the type {source.suffix} are not read. {way_out}")
-    # Mail and news archives number their files, as in "message.104".
-    if named is None and source.folders and source.suffix[1:].strip("0123456789"):
-        raise UnknownFormat(f"Files of the type {source.suffix} are not read.")
-    head = source.head(1024)
-    if not head:
-        raise MBayError("The file is empty. Export or copy it again.")
-    if head.startswith(b"%PDF-"):
-        return "pdf"
-    if head.startswith(b"PAR1\x15"):
-        return "parquet"
-    if head.startswith(_COMPOUND_FILE):
-        return _compound_format(source, named)
-    if head.startswith(b"PK\x03\x04"):
-        return _zipped_format(source)
-    if source.suffix == ".xls" and b"<" not in head[:16]:
-        return "delimited"  # many web exports are tab-separated text under this name
-    if named in ("workbook", "docx", "zip"):
-        raise MBayError(
-            f"It is not a real {source.suffix} file, or it is damaged. Open it and save it again."
-        )
-    if named is None and not source.folders and head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b'{"', b"[{")):
-        return "json"
-    return named or "text"
-
-
-def _compound_format(source: Source, named: str | None) -> str:
-    if "EncryptedPackage".encode("utf-16-le") in source.whole():
-        raise MBayError("It is protected by a password. Save a copy without one.")
-    if named == "docx":
-        raise MBayError("It is in Word's old format. Open it and save it as docx.")
-    return "workbook"
-
-
-def _zipped_format(source: Source) -> str:
-    if source.suffix == ".zip":
-        raise MBayError("It is a zip inside a zip. Unpack the outer one yourself and give the folder.")
-    names = open_zip(io.BytesIO(source.whole())).namelist()
-    if any(name.startswith("word/") for name in names):
-        return "docx"
-    if "content.xml" in names or any(name.startswith("xl/") for name in names):
-        return "workbook"
-    raise MBayError(
-        "It is a zip, but no workbook or Word file. If it holds documents, end its name with .zip."
-    )

@@ -17,6 +17,7 @@ from mbay_core.corpus.sources import Source
 from mbay_core.errors import MBayError, quoted
 
 _PIECE = 65_536
+_KEPT = 2_000  # characters at each end of a line that is too long
 _UNICODE = ("utf-8-sig", "utf-16-le", "utf-16-be", "utf-32")
 _ASCII_LINE = re.compile(rb"(?m)^(?!.*charset)[\t\r -~]*$\n?")
 
@@ -35,16 +36,23 @@ class TextFile:
             pieces = iter(partial(text.read, _PIECE), "")
             return "".join(islice(pieces, characters // _PIECE + 1))[:characters].lstrip("\ufeff")
 
-    def lines(self) -> Iterator[str]:
-        """Lines with their ends. A lone carriage return ends one only where the first line ends so."""
+    def lines(self, cut: bool = False) -> Iterator[str]:
+        """Lines with their ends. A lone carriage return ends one only where the first line ends so.
+
+        A line past the limit is an error. With `cut`, it loses its middle, and so keeps the cells around it.
+        """
         newline = "" if re.match(r"[^\r\n]*\r+[^\r\n]", self.read(_PIECE)) else "\n"
         with self.source.open() as stream:
             text = io.TextIOWrapper(stream, self.encoding, self.errors, newline=newline)
-            for number, line in enumerate(
-                iter(partial(text.readline, limits.DOCUMENT_CHARACTERS + 1), ""), 1
-            ):
+            pieces = iter(partial(text.readline, limits.DOCUMENT_CHARACTERS + 1), "")
+            for number, line in enumerate(pieces, 1):
                 if len(line) > limits.DOCUMENT_CHARACTERS:
-                    raise limits.too_long(f"Line {number:,}")
+                    if not cut:
+                        raise limits.too_long(f"Line {number:,}")
+                    end = line
+                    while not end.endswith(("\n", "\r")) and (piece := next(pieces, "")):
+                        end = end[-_KEPT:] + piece
+                    line = line[:_KEPT].rstrip('"\\') + limits.CUT_MARK + end[-_KEPT:].lstrip('"')
                 # Files that were joined end to end keep their byte-order marks.
                 yield line.lstrip("\ufeff")
 

@@ -2,8 +2,12 @@
 
 import csv
 import io
+import tempfile
 import zipfile
+from email.message import EmailMessage
+from pathlib import Path
 
+import pandas as pd
 import xlsxwriter
 
 from mbay_core import read_corpus
@@ -127,3 +131,47 @@ def docx(*paragraphs, table=()):
     content = io.BytesIO()
     document.save(content)
     return content.getvalue()
+
+
+def odt(*paragraphs):
+    body = "".join(f"<text:p>{paragraph}</text:p>" for paragraph in paragraphs)
+    content = f'<office:document-content xmlns:office="o" xmlns:text="t">{body}</office:document-content>'
+    return zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
+
+
+def pptx(*slides):
+    slide = '<p:sld xmlns:p="p" xmlns:a="a"><a:p><a:t>{}</a:t><a:fld><a:t>7</a:t></a:fld></a:p></p:sld>'
+    return zipped({f"ppt/slides/slide{n}.xml": slide.format(text) for n, text in enumerate(slides, 9)})
+
+
+def rtf(*paragraphs):
+    units = ((text.encode("utf-16-le")) for text in paragraphs)
+    escaped = ("".join(f"\\u{unit}?" for unit in memoryview(each).cast("h")) for each in units)
+    return ("{\\rtf1\\ansi{\\fonttbl{\\f0 Arial;}}" + "\\par ".join(escaped) + "}").encode()
+
+
+def statistics(suffix, columns, **labels):
+    import pyreadstat
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"a.{suffix}")
+        getattr(pyreadstat, f"write_{suffix}")(pd.DataFrame(columns), path, **labels)
+        return path.read_bytes()
+
+
+def mail(body, subject="Re: Order", html=False):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Jörg <j@example.org>", subject
+    message["Date"] = "Tue, 05 Mar 2024 09:10:00 +0100"
+    message.set_content(body, subtype="html" if html else "plain")
+    message.add_attachment("Words in an attachment", filename="a.txt")
+    message.set_boundary("part")
+    return message.as_bytes()
+
+
+def mbox(*messages):
+    return b"".join(b"From j@example.org Tue Mar  5 09:10:00 2024\n" + each + b"\n" for each in messages)
+
+
+def days(corpus):
+    return corpus.table["date"].dt.strftime("%Y-%m-%d").fillna("").tolist()

@@ -112,6 +112,14 @@ def files_in(folder):
     return sorted(path.name for path in folder.rglob("*") if path.is_file())
 
 
+def test_sib200_takes_its_own_tags_of_rare_languages(server):
+    for tag in ("pbt_Arab", "fur_Latn"):
+        for split in SPLITS:
+            server.files[f"/data/annotated/{tag}/{split}.tsv"] = b"index_id\tcategory\ttext\n1\ta\tWords\n"
+    paths = fetch(server.address, "sib200", "--languages", "pbt_Arab,fur")
+    assert read_corpus(paths).table["language"].unique().tolist() == ["pbt_Arab", "fur_Latn"]
+
+
 def test_sib200_is_ready_for_the_reader_and_the_benchmarks(server, tmp_path):
     paths = fetch(server.address, "sib200", "--languages", "en, Deutsch,de-AT,zh-TW")
     assert files_in(tmp_path) == ["de.tsv.gz", "en.tsv.gz", "zho_Hant.tsv.gz"]
@@ -253,6 +261,12 @@ def test_progress_counts_the_bytes_as_sent(server):
 
 def test_languages_get_the_names_that_the_sources_use():
     spellings = ["ar", "ja", "Korean", "no", "or", "pa", "sr", "tl", "zh", "zh-Hant", "ace_Arab"]
+    assert [flores_tag(code) for code in ("crh", "tzm", "fur", "pbt")] == [
+        "crh_Latn",
+        "tzm_Tfng",
+        "fur_Latn",
+        "pbt_Arab",
+    ]
     tags = (
         "arb_Arab jpn_Jpan kor_Hang nob_Latn ory_Orya pan_Guru srp_Cyrl tgl_Latn zho_Hans zho_Hant ace_Arab"
     )

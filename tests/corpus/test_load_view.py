@@ -56,6 +56,15 @@ def test_another_sheet_is_read_with_its_own_columns(page, tmp_path):
     assert len(shown.dataframe[0].value) == len(ROWS)
 
 
+def test_a_separator_can_be_typed_in_and_taken_out(page, tmp_path):
+    shown = with_path(page(), put(tmp_path, "a.html", "<p>=====<p>".join(TEXTS)))
+    assert "separator" in shown.warning[0].value
+    labelled(shown.text_input, "Separator").set_value("=====").run()
+    assert shown.dataframe[0].value["text"].tolist() == TEXTS
+    labelled(shown.text_input, "Separator").set_value("").run()
+    assert len(shown.dataframe[0].value) == 1
+
+
 def test_a_table_without_a_clear_text_column_can_be_put_right(page, tmp_path):
     shown = with_path(page(), put(tmp_path, "a.csv", "id,Q1\n1,good\n2,bad\n"))
     assert "No column seems to hold text" in shown.error[0].value

@@ -4,15 +4,11 @@ import pandas as pd
 import pytest
 
 from mbay_core import Corpus, MBayError
-from tests.corpus.samples import TEXTS, delimited, read, rows_of, texts_of, warned, workbook
+from tests.corpus.samples import TEXTS, days, delimited, read, rows_of, texts_of, warned, workbook
 
 
 def table(**columns):
     return delimited([list(columns), *zip(*columns.values(), strict=True)])
-
-
-def days(corpus):
-    return corpus.table["date"].dt.strftime("%Y-%m-%d").fillna("").tolist()
 
 
 @pytest.mark.parametrize("name", ["Text", " BODY ", "Inhalt", "Comment", "reviewText", "Текст", "本文", "Q7"])
@@ -143,6 +139,19 @@ def test_a_date_that_cannot_be_read_is_kept_and_told(tmp_path):
     assert days(corpus) == ["2024-03-05", "", "", "2024-03-06"]
     assert corpus.table["date as typed"].tolist() == ["", "2024-02-30", "", ""]
     assert warned(corpus, "2024-02-30")
+
+
+def test_a_year_is_the_date_where_there_is_no_better_one(tmp_path):
+    assert days(read(tmp_path, "a.csv", table(text=TEXTS[:1], Year=[2015]))) == ["2015-01-01"]
+    assert days(read(tmp_path, "a.csv", table(text=TEXTS[:1], Year=[2015], Seen=["2024-03-05"]))) == [
+        "2024-03-05"
+    ]
+    assert days(read(tmp_path, "a.csv", table(text=TEXTS[:1], Year=[3]))) == [""]
+
+
+def test_repeated_ids_are_told_but_not_those_of_translations(tmp_path):
+    assert warned(read(tmp_path, "a.csv", table(id=["1.76500E+18"] * 2, text=TEXTS[:2])), "repeat", "rounded")
+    assert read(tmp_path, "a.csv", table(id=[7, 7], text=TEXTS[:2], language=["en", "de"])).warnings == ()
 
 
 def test_a_data_frame_is_completed_and_left_unchanged():

@@ -84,16 +84,6 @@ def test_a_single_column_is_not_cut_at_its_commas(tmp_path, header, write):
     assert texts_of(read(tmp_path, "a.csv", write(header + [[text] for text in texts]))) == texts
 
 
-def test_a_surveys_further_header_rows_are_no_documents(tmp_path):
-    header = [["StartDate", "ResponseId", "Q1"], ["Start Date", "Response ID", "Tell us what you think"]]
-    codes = ['{"ImportId":"startDate"}', '{"ImportId":"_recordId"}', '{"ImportId":"QID1_TEXT"}']
-    corpus = read(
-        tmp_path, "a.csv", delimited([*header, codes, *(["2024-03-05", "R1", text] for text in TEXTS)])
-    )
-    assert texts_of(corpus) == TEXTS
-    assert warned(corpus, "header row", "lines 2, 3")
-
-
 @pytest.mark.parametrize("name", ["text", "Q1"])
 def test_the_nameless_index_of_pandas_does_not_hide_the_header(tmp_path, name):
     assert texts_of(read(tmp_path, "a.csv", delimited([["", name], *enumerate(TEXTS)]))) == TEXTS

@@ -11,10 +11,13 @@ from tests.corpus.samples import (
     TEXTS,
     docx,
     ods,
+    odt,
     pdf,
+    pptx,
     put,
     read,
     rows_of,
+    rtf,
     texts_of,
     warned,
     workbook,
@@ -123,6 +126,12 @@ DOCUMENTS = {
     "a.html": "<style>p{}</style><nav>Home</nav><h1>Gr&ouml;ße</h1>"
     "<p>Rates <b>ro</b>se\n&amp; fell.<script>x</script>",
     "old.htm": '<meta charset="iso-8859-1"><h1>Größe</h1>Rates rose &amp; fell.'.encode("cp1252"),
+    "a.rtf": rtf("Größe", "Rates rose & fell."),
+    "a.odt": odt(
+        "Größe<office:annotation><text:p>A remark</text:p></office:annotation>",
+        "Rates<text:s/><text:span>ro</text:span>se &amp; fell.",
+    ),
+    "a.pptx": pptx("Größe", "Rates rose &amp; fell."),
     "a.pdf": pdf("Größe", "Rates rose & fell."),
     "a.docx": docx("Größe", table=["Rates rose & fell."]),
 }
@@ -159,6 +168,7 @@ BROKEN = {
     "empty.txt": (b"", "empty"),
     "cut.xlsx": (TABLES["a.xlsx"][:900], "damaged"),
     "cut.parquet": (TABLES["a.parquet"][:900], "damaged"),
+    "cut.sav": (b"$FL2@(#) SPSS DATA FILE", "damaged"),
     "cut.json": ('[{"text": "Some', "not valid JSON"),
     "cut.zip": (zipped({"a.txt": "Some words"})[:40], "damaged"),
 }

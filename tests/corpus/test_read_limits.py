@@ -1,17 +1,20 @@
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import pytest
 import xlsxwriter
 
 from mbay_core import MBayError, read_corpus
 from mbay_core.corpus import limits
+from mbay_core.corpus.formats.isolated import process
 from mbay_core.corpus.sources import Upload
-from tests.corpus.samples import put, read, texts_of, zipped
+from tests.corpus.samples import pdf, put, read, texts_of, zipped
 
 # The cap is on address space, of which each thread reserves plenty.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -54,7 +57,10 @@ def test_what_is_past_a_limit_is_refused_within_2_gb_of_memory(tmp_path):
         "big.docx": (zip_that_declares(3 * 2**30, "word/document.xml"), "limit of 2,048 MB"),
         "big.pdf.gz": (one_line * 400, "256 MB"),
         "line.txt.gz": (one_line, "10,000,000 characters"),
-        "line.jsonl.gz": (gzip.compress(b'{"text": "a"}\n"') + one_line, "10,000,000 characters"),
+        "big.pptx": (zip_that_declares(3 * 2**30, "ppt/slides/slide1.xml"), "limit of 2,048 MB"),
+        "big.odt": (zip_that_declares(2**30, "content.xml"), "10,000,000 characters"),
+        "big.ris.gz": (gzip.compress(b"TY  - JOUR\nAB  - ") + one_line, "10,000,000 characters"),
+        "big.eml.gz": (gzip.compress(b"Subject: a\n\n") + one_line, "10,000,000 characters"),
         "page.html.gz": (one_line, "10,000,000 characters"),
         "deep.json": ("[" * 200_000, "64 levels"),
         "deep.jsonl": ('{"a":' * 100 + "1" + "}" * 100, "64 levels"),
@@ -82,6 +88,40 @@ def test_the_number_of_files_in_an_archive_and_the_size_of_an_upload(tmp_path, m
         read(tmp_path, "a.zip", zipped({f"{number}.txt": "Some words" for number in range(3)}))
     with pytest.raises(MBayError, match="limit for an upload"):
         read_corpus(Upload("a.txt", b"Eleven bytes"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,text,label\n1,Short one,a\n2,"{}",b\n3,Short one,c\n'),
+        ("a.jsonl", '{"text": "Short one"}\n{"text": "{}", "label": "b"}\n{"text": "Short one"}\n'),
+    ],
+)
+@pytest.mark.parametrize("piece", ["word, ", "word\n"])
+def test_one_over_long_row_keeps_its_place_with_a_note(tmp_path, monkeypatch, name, content, piece):
+    monkeypatch.setattr(limits, "DOCUMENT_CHARACTERS", 10_000)
+    long = piece.replace("\n", "\\n" if name == "a.jsonl" else "\n") * 10_000
+    table = read(tmp_path, name, content.replace("{}", long)).table
+    assert table["note"].tolist() == ["", "longer than the limit for one document, 10,000 characters", ""]
+    assert (table["text"][2], table["label"][1]) == ("Short one", "b")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused_and_the_next_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PARSER_MEMORY", 150 * limits.MEGABYTE)
+    monkeypatch.setattr(process, "_idle", [])
+    packer = zlib.compressobj(1)
+    drawing = b"".join(packer.compress(b" " * 2**20) for _ in range(200)) + packer.flush()
+    content = re.sub(
+        rb"<< /Length.*endstream",
+        lambda _: b"<< /Length %d /Filter /FlateDecode >>\nstream\n%b\nendstream" % (len(drawing), drawing),
+        pdf("Words"),
+        flags=re.DOTALL,
+    )
+    corpus = read(tmp_path, "a.zip", zipped({"a.pdf": content, "b.pdf": pdf("Some words")}))
+    assert "limit of 150 MB of memory" in corpus.table["note"][0]
+    assert corpus.table["text"][1] == "Some words"
+    process._stop_idle()
 
 
 def test_a_text_as_long_as_a_long_novel_fits_in_a_cell(tmp_path):

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from mbay_core import MBayError, read_corpus
@@ -18,8 +18,15 @@ from tests.corpus.samples import (
     ROWS,
     delimited,
     docx,
+    mail,
+    mbox,
+    odt,
     pdf,
+    pptx,
     rows_of,
+    rtf,
+    statistics,
+    texts_of,
     unquoted,
     warned,
     workbook,
@@ -28,12 +35,17 @@ from tests.corpus.samples import (
 
 
 def seeded(examples):
-    return settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+    """A failing example is not shrunk, which takes minutes."""
+    return settings(
+        max_examples=examples, derandomize=True, database=None, deadline=None, phases=[Phase.generate]
+    )
 
 
 def tables(without=""):
     awkward = st.sampled_from([mark for mark in '""",;|\t\n\\ \'=' if mark not in without])
-    letters = st.characters(categories=["L", "M", "N", "P", "S"], exclude_characters="\ufffd")
+    # Without the letters with which garbled text begins, as that is repaired.
+    leads = map(chr, range(0xC2, 0xF5))
+    letters = st.characters(categories=["L", "M", "N", "P", "S"], exclude_characters=["\ufffd", *leads])
     cell = st.lists(awkward | letters | st.sampled_from(["null", "NA", "007", " and "]), max_size=12)
     cell = cell.map(lambda pieces: "".join(pieces).strip())
     rows = st.lists(st.tuples(cell, cell), min_size=1, max_size=6)
@@ -91,6 +103,33 @@ def test_workbooks_come_back(rows):
     assert rows_of(read_back("a.xlsx", workbook(Posts=[COLUMNS, *rows])), COLUMNS) == rows
 
 
+SENTENCE = st.lists(
+    st.text(st.characters(categories=["Lo", "Ll"], min_codepoint=0x100), min_size=1, max_size=6),
+    min_size=2,
+    max_size=4,
+).map(" ".join)
+MANY = {
+    "a.srt": lambda texts: "".join(
+        f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n\n" for text in texts
+    ).encode(),
+    "a.txt": lambda texts: "".join(f"13/03/2024, 09:10 - Ann: {text}\n" for text in texts).encode(),
+    "a.ris": lambda texts: "".join(f"TY  - JOUR\nAB  - {text}\nER  - \n" for text in texts).encode(),
+    "a.mbox": lambda texts: mbox(*map(mail, texts)),
+    "a.sav": lambda texts: statistics("sav", {"text": texts}),
+    "a.dta": lambda texts: statistics("dta", {"text": texts}),
+    "a.json": lambda texts: json.dumps({"a": {"b": [{"c": [{"text": text}]} for text in texts]}}).encode(),
+}
+ONE = {"a.rtf": rtf, "a.odt": odt, "a.pptx": pptx}
+
+
+@pytest.mark.parametrize("name", [*MANY, *ONE])
+@seeded(6)
+@given(texts=st.lists(SENTENCE, min_size=1, max_size=3))
+def test_texts_come_back_from_every_reader(name, texts):
+    content = MANY[name](texts) if name in MANY else ONE[name](*texts)
+    assert texts_of(read_back(name, content)) == (texts if name in MANY else ["\n".join(texts)])
+
+
 def read_or_refuse(name, content):
     with suppress(MBayError):
         assert len(read_back(name, content)) > 0
@@ -112,6 +151,7 @@ SUFFIXES = [
     "zip",
     "tmx",
     "csv.gz",
+    *["rtf", "odt", "pptx", "sav", "dta", "eml", "mbox", "ris", "srt", "js"],
 ]
 PIECES = [
     '"',
@@ -134,6 +174,9 @@ PIECES = [
     "1",
 ]
 PIECES += ["text", '"text"', "id", "date", "en", "de", "sep=", "1/2/24", "some words"]
+PIECES += ["\nEnd of Document\n", "\nBody\n", "\n1 of 2 DOCUMENTS\n", "\nLENGTH: 5 words\n", "\n5 words\n"]
+PIECES += ["\nDocument ABC0000020240305ek3500001\n", "TY  - JOUR\n", "0:00:01,0 --> 0:00:02,0\n", "From: "]
+PIECES += ["13/03/2024, 09:10 - A: ", "{\\rtf1", "5 March 2024"]
 
 
 @seeded(300)
@@ -153,7 +196,23 @@ def test_any_bytes_give_documents_or_our_error(suffix, content):
         lambda inner: (
             st.lists(inner, max_size=3)
             | st.dictionaries(
-                st.sampled_from(["text", "id", "date", "data", "columns", "0", ""]), inner, max_size=3
+                st.sampled_from(
+                    [
+                        "text",
+                        "id",
+                        "date",
+                        "data",
+                        "columns",
+                        "0",
+                        "",
+                        "label",
+                        "type",
+                        "annotations",
+                        "result",
+                    ]
+                ),
+                inner,
+                max_size=3,
             )
         ),
         max_leaves=8,
@@ -172,6 +231,8 @@ SOUND = {
     "a.pdf": pdf("Some words"),
     "a.docx": docx("Some words"),
     "a.xlsx": workbook(Posts=[HEADER, *ROWS]),
+    **{name: write(["Some words", "More words"]) for name, write in MANY.items()},
+    **{name: write("Some words") for name, write in ONE.items()},
 }
 
 

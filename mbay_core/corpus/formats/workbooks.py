@@ -1,23 +1,23 @@
-"""Excel and OpenDocument workbooks as tables."""
+"""Excel and OpenDocument workbooks, SPSS and Stata files as tables."""
 
 from __future__ import annotations
 
 import json
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import IO
 
-from mbay_core.corpus import limits, workbook_process
-from mbay_core.corpus.cells import prose_amount
 from mbay_core.corpus.corpus import Layout, Log, Question
+from mbay_core.corpus.formats.isolated.process import parse
 from mbay_core.corpus.options import ReadOptions
 from mbay_core.corpus.sources import Source
-from mbay_core.corpus.tables import Record, Table, find_header, grid_table, known_names, top_rows
+from mbay_core.corpus.tables.cells import prose_amount
+from mbay_core.corpus.tables.grid import Record, Table, grid_table, rename_columns, top_rows
+from mbay_core.corpus.tables.header import find_header, known_names
+from mbay_core.corpus.tables.surveys import named_by_questions
 from mbay_core.errors import MBayError, listing, quoted
 
 
@@ -27,12 +27,13 @@ class _Sheet:
     hidden: bool
     offset: int  # of its first row in the spool
     rows: int = 0
+    questions: Sequence[str] = ()
 
 
 def workbook_tables(source: Source, options: ReadOptions, log: Log) -> Iterator[Table]:
     """The chosen sheets; without a choice, the one that holds the documents."""
     with tempfile.TemporaryFile() as spool:
-        sheets = [sheet for sheet in _convert(source, spool) if sheet.rows or options.sheets]
+        sheets = [sheet for sheet in _convert(source, "workbook", spool) if sheet.rows or options.sheets]
         if not sheets:
             raise MBayError("All its sheets are empty. Export or copy it again.")
         names = tuple(sheet.name for sheet in sheets if sheet.rows)
@@ -49,24 +50,24 @@ def workbook_tables(source: Source, options: ReadOptions, log: Log) -> Iterator[
             yield grid_table(partial(_records, sheet, spool), layout, options.header_row, log)
 
 
-def _convert(source: Source, spool: IO[bytes]) -> list[_Sheet]:
-    command = [sys.executable, "-P", workbook_process.__file__, str(limits.WORKBOOK_MEMORY)]
-    status = subprocess.run(command, input=source.whole(), stdout=spool, stderr=subprocess.DEVNULL).returncode
-    if status == workbook_process.PASSWORD:
-        raise MBayError("It is protected by a password. Save a copy without one.")
-    if status == workbook_process.DAMAGED:
-        raise MBayError("It is not a workbook, or it is damaged. Open it and save it again.")
-    if status:
-        raise MBayError(
-            f"A sheet needs more than the limit of {limits.megabytes(limits.WORKBOOK_MEMORY)} of memory. "
-            "Delete stray cells far outside the table, or save the sheet as CSV."
-        )
+def statistics_table(source: Source, format: str, log: Log) -> Iterator[Table]:
+    """The cases of an SPSS or Stata file. A variable named like `Q3` takes its label as its name."""
+    with tempfile.TemporaryFile() as spool:
+        (sheet,) = _convert(source, format, spool)
+        layout = log.begin(Layout(source.name, format))
+        table = grid_table(partial(_records, sheet, spool), layout, 1, log)
+        rename_columns(layout, named_by_questions(layout.columns, sheet.questions, only_codes=True))
+        yield table
+
+
+def _convert(source: Source, format: str, spool: IO[bytes]) -> list[_Sheet]:
+    way_out = "Delete stray cells far outside the table, or save" if format == "workbook" else "Save"
     sheets: list[_Sheet] = []
-    spool.seek(0)
-    for line in spool:
+    for line in parse(format, source.whole(), f"{way_out} it as CSV."):
         if line.startswith(b"{"):
             sheets.append(_Sheet(**json.loads(line), offset=spool.tell()))
         else:
+            spool.write(line)
             sheets[-1].rows += 1
     return sheets
 

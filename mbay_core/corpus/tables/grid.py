@@ -1,4 +1,4 @@
-"""A table of text cells, whatever format it came in, and the row that names its columns."""
+"""A table of text cells, whatever format it came in."""
 
 from __future__ import annotations
 
@@ -7,25 +7,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from statistics import median
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from mbay_core.corpus import limits
-from mbay_core.corpus.cells import (
-    column_language,
+from mbay_core.corpus.corpus import Layout, Log, Question, Tally
+from mbay_core.corpus.tables.cells import (
     filled,
-    hinted_role,
-    holds_dates,
-    holds_numbers,
-    is_number,
-    name_words,
-    named_role,
     word_count,
 )
-from mbay_core.corpus.corpus import Layout, Log, Question, Tally
-from mbay_core.corpus.dates import looks_like_date
+from mbay_core.corpus.tables.header import continues_header, find_header, known_names
+from mbay_core.corpus.tables.surveys import survey_header
 from mbay_core.errors import MBayError, quoted
 
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
@@ -33,22 +27,20 @@ Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its c
 SAMPLE_ROWS = 300
 _RULE = re.compile(r"(?=.*[-=]{3})[-=:+ ]+")  # as under the header of a Markdown table
 
-Rows = Sequence[Sequence[str]]
-
-_DEEPEST_HEADER = 30
-
 
 @dataclass
 class Chunk:
     cells: pd.DataFrame  # of str, "" where empty, with a RangeIndex
     faults: dict[int, str] = field(default_factory=dict)  # why a row cannot be trusted
     overflowing: list[int] = field(default_factory=list)  # rows whose extra cells were added to the last one
+    lists: dict[str, dict[int, Any]] = field(default_factory=dict)  # by column and row, cells that were lists
 
 
 @dataclass
 class Table:
     layout: Layout
     chunks: Callable[[], Iterator[Chunk]]  # starts from the top at each call
+    roles: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that its format settles
 
 
 def text_frame(columns: dict[str, Iterable[str]]) -> pd.DataFrame:
@@ -90,7 +82,20 @@ def grid_table(
     layout.columns = column_names(header, width)
     if header_row is None:
         _tell_header(rows, place, layout.source, log)
-    return Table(layout, lambda: _chunks(records(), layout, header, log))
+    last = layout.header_row
+    if place is not None and (survey := survey_header(rows[place:])):
+        rename_columns(layout, survey.names)
+        layout.open_questions = [
+            layout.columns[position] for position in survey.open_questions if position < width
+        ]
+        last = top[place + survey.rows - 1][0]
+    return Table(layout, lambda: _chunks(records(), layout, header, last, log))
+
+
+def rename_columns(layout: Layout, names: Sequence[str]) -> None:
+    """The former names can still be given."""
+    former, layout.columns = layout.columns, column_names(names, len(layout.columns))
+    layout.aliases = {old: new for old, new in zip(former, layout.columns, strict=True) if old != new}
 
 
 def _given_header(top: list[Record], header_row: int) -> int | None:
@@ -116,8 +121,11 @@ def _tell_header(rows: list[list[str]], place: int | None, source: str, log: Log
         log.warn(source, f"The first row, {shown(rows[0])}, was taken for the header. {way_out}")
 
 
-def _chunks(records: Iterator[Record], layout: Layout, header: list[str], log: Log) -> Iterator[Chunk]:
-    width, first = len(layout.columns), layout.header_row or 0
+def _chunks(
+    records: Iterator[Record], layout: Layout, header: list[str], first: int, log: Log
+) -> Iterator[Chunk]:
+    """The rows under the one numbered `first`."""
+    width = len(layout.columns)
     tally = Tally("line" if layout.delimiter else "row")
     rows: list[list[str]] = []
     faults: dict[int, str] = {}
@@ -131,7 +139,9 @@ def _chunks(records: Iterator[Record], layout: Layout, header: list[str], log: L
         if content[0] == "`" and content.strip() == "```" and layout.delimiter:
             tally.add("The end of a Markdown code block was skipped", number)
             continue
-        if width > 1 and (cells == header or (number <= first + 2 and continues_header(cells, header))):
+        if width > 1 and (
+            cells == header or (number <= (layout.header_row or 0) + 2 and continues_header(cells, header))
+        ):
             tally.add("A further header row was skipped", number)
             continue
         if len(cells) < width:
@@ -157,60 +167,6 @@ def _chunk(rows: list[list[str]], names: list[str], faults: dict[int, str]) -> C
     return Chunk(text_frame(dict(zip(names, zip(*rows, strict=True), strict=True))), faults, list(faults))
 
 
-def find_header(rows: Rows) -> int | None:
-    """The header's place among the first rows of a table, none of them empty; None if there is no header."""
-    blank = [place for place, row in enumerate(rows) if not row[0]]
-    if len(blank) == 1 and blank[0] < min(4, len(rows) - 1):  # pandas gives its index no name
-        rows = [[row[0] or "index", *row[1:]] for row in rows]
-    usual = median(len(filled(row)) for row in rows)
-    first_full = next(place for place, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
-    best, best_score = None, 0.0
-    for place, row in enumerate(rows[:_DEEPEST_HEADER]):
-        names = known_names(row)
-        if not names or len(filled(row)) < usual / 2:
-            continue
-        if best is not None and not _displaces(rows, place, best):
-            continue
-        # One known word is little proof: "comment" may be a label, and "Date" start a line of a preamble.
-        if names < 2 and not _tops_the_table(rows, place, usual):
-            continue
-        score = names + len(filled(row)) / (1 + len(row)) / 10
-        # In a single column, a title such as "Comments" may stand above the header.
-        if score > best_score or (score == best_score and len(row) == 1 and place == 1):
-            best, best_score = place, score
-    if best is not None:
-        return best
-    start = next(place for place, row in enumerate(rows) if len(filled(row)) >= usual)
-    return next((place for place in (start, first_full) if _likeness(rows, place) > 0), None)
-
-
-def known_names(row: Sequence[str]) -> float:
-    """How many of a row's cells are well-known names of columns; a name with more words to it counts less."""
-    cells = set(filled(row))
-    if _names_languages(cells):
-        return len(cells)
-    return sum(1 if named_role(cell) else 0.4 * (len(row) > 1 and bool(hinted_role(cell))) for cell in cells)
-
-
-def _names_languages(cells: set[str]) -> bool:
-    """Whether this is the header of parallel text."""
-    if not all(len(cell) <= 25 and not any(map(str.isdigit, cell)) for cell in cells) or len(cells) < 2:
-        return False
-    others = [cell for cell in cells if not named_role(cell)]
-    return len(others) > 1 and sum(column_language(cell) is not None for cell in others) >= max(
-        2, len(others) - 1
-    )
-
-
-def continues_header(row: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether a row is one of those that survey tools put under the header: longer names, or codes."""
-    echoes = sum(
-        len(name) < 60 and len(cell) < 60 and () != name_words(name) == name_words(cell)
-        for name, cell in zip(header, row, strict=False)
-    )
-    return echoes >= 2 or row[0].startswith('{"ImportId"')
-
-
 def column_names(header: Sequence[str], width: int) -> list[str]:
     """Distinct names; a column without one is called by its number."""
     names: list[str] = []
@@ -227,56 +183,3 @@ def unnamed(position: int) -> str:
 def free_name(name: str, taken: Sequence[str]) -> str:
     candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _displaces(rows: Rows, place: int, earlier: int) -> bool:
-    """Whether a later row may be the header in place of an earlier one that has known names too."""
-    row = rows[place]
-    thinner = known_names(row) < 2 and len(filled(row)) < len(filled(rows[earlier]))
-    return not thinner and not continues_header(row, rows[earlier]) and _likeness(rows, place) > 0
-
-
-def _tops_the_table(rows: Rows, place: int, usual: float) -> bool:
-    likeness = _likeness(rows, place)
-    if likeness < 0 or (place and likeness == 0):
-        return False
-    above = [len(filled(row)) for row in rows[:place]]
-    narrower = all(count < len(filled(rows[place])) for count in above)
-    wide_enough = len(filled(rows[place])) >= min(usual, 3)
-    return wide_enough and (narrower or (place <= 3 and any(map(named_role, rows[place]))))
-
-
-def _likeness(rows: Rows, place: int) -> float:
-    """Above 0 if the row stands out from those below it as a header does, below 0 if it is one of them."""
-    row = rows[place]
-    below = [other for other in rows[place + 1 : place + 200] if other != row]
-    if place and not below:
-        return 0
-    votes = 0.0
-    for position, cell in enumerate(cell.strip() for cell in row):
-        column = filled([other[position] for other in below if position < len(other)])
-        if cell:
-            votes += _vote(cell, column)
-    return votes
-
-
-def _vote(cell: str, column: list[str]) -> float:
-    if is_number(cell) or looks_like_date(cell):
-        return -2
-    if not column:
-        return 0.5 if word_count(cell) <= 3 else -0.5 if cell[-1] not in ".。" else -3
-    if holds_numbers(column) or holds_dates(column):
-        return 2
-    counts = Counter(column)
-    if cell in counts:
-        return -2
-    if min(counts.values()) >= 3 and len(counts) <= len(column) / 5:
-        return 1
-    if all(any(map(str.isdigit, other[:40])) and word_count(other) <= 1 for other in column):
-        return -1 if any(map(str.isdigit, cell)) else 1
-    usual_words = median(map(word_count, column[:40]))
-    if word_count(cell) <= min(3, usual_words / 2.5) and cell[-1] not in ".!。！":
-        return 1
-    if cell[-1] in "?？:" and sum(other[-1] == cell[-1] for other in column) < len(column) / 10:
-        return 1  # a survey's question above its answers
-    return -0.5 if word_count(cell) > 3 else 0

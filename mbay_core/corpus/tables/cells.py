@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from statistics import median
 
-from mbay_core.corpus.dates import looks_like_date
+from mbay_core.corpus.tables.dates import looks_like_date
 
 ROLES = ("text", "id", "language", "label", "date", "split")
 
@@ -23,15 +23,16 @@ _NAMES = {
         文本 内容 正文 评论 本文 テキスト コメント 回答
         텍스트 내용 본문""",
     "id": """id docid documentid textid uuid guid identifier key rowid recordid responseid commentid reviewid
-        tweetid articleid postid messageid ticketid indexid nr nummer kennung identifiant
+        respondentid idstr tweetid articleid postid messageid ticketid indexid nr nummer kennung identifiant
         идентификатор 编号 番号""",
-    "language": """language lang languagecode langcode locale lng sprache langue idioma lingua taal
-        język dil språk язык мова اللغة भाषा 语言 語言 言語 언어""",
-    "label": """labelname labeltext label labels category class topic theme tag kategorie klasse thema rubrik
-        catégorie étiquette classe thème categoría categoria etiqueta etichetta tema categorie
+    "language": """language lang languagecode langcode locale lng userlanguage startlanguage sprache langue
+        idioma lingua taal język dil språk язык мова اللغة भाषा 语言 語言 言語 언어""",
+    "label": """labelname labeltext label labels category class cats topic theme tag kategorie klasse thema
+        rubrik catégorie étiquette classe thème categoría categoria etiqueta etichetta tema categorie
         kategoria kategori категория метка тема 标签 类别 分类 ラベル カテゴリ カテゴリー 카테고리""",
-    "date": """date datetime timestamp published publishedat pubdate created createdat createdutc
-        time day datum zeitstempel fecha data dato tarih дата التاريخ दिनांक 日期 时间 日付 日時 날짜""",
+    "date": """date datetime timestamp published publishedat pubdate created createdat createdutc timestampms
+        time day datum zeitstempel fecha data dato tarih дата التاريخ दिनांक
+        日期 时间 日付 日時 날짜""",
     "split": "split partition subset fold set",
 }
 
@@ -67,6 +68,17 @@ def hinted_role(name: str) -> str | None:
     words = name_words(name) if len(name) < 60 else ()
     found = [_RANKS[word][0] for word in words if word in _RANKS] if len(words) <= 4 else []
     return found[-1] if found else None
+
+
+@lru_cache(maxsize=4096)
+def names_text(name: str) -> bool:
+    """Whether a field is named like a text, at whatever depth it lies: `body`, `tweet.full_text`."""
+    role = named_role(name.rpartition(".")[2])
+    return role is not None and role[0] == "text"
+
+
+def names_fuller_text(name: str) -> bool:
+    return names_text(name) and not {"full", "extended", "note", "retweeted"}.isdisjoint(name_words(name))
 
 
 def column_language(name: str) -> str | None:

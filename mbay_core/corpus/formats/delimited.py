@@ -16,10 +16,11 @@ from itertools import islice
 from typing import Literal
 
 from mbay_core.corpus import limits
-from mbay_core.corpus.cells import filled, named_role, word_count
 from mbay_core.corpus.corpus import Layout, Log, Question, Tally
 from mbay_core.corpus.options import DELIMITERS, ReadOptions
-from mbay_core.corpus.tables import Record, Table, find_header, grid_table, known_names, top_rows
+from mbay_core.corpus.tables.cells import filled, named_role, word_count
+from mbay_core.corpus.tables.grid import Record, Table, grid_table, top_rows
+from mbay_core.corpus.tables.header import find_header, known_names
 from mbay_core.corpus.text_file import TextFile
 from mbay_core.errors import MBayError
 
@@ -28,7 +29,7 @@ _EXCEL_HINT = re.compile(r'(?i)"?sep=(.)"?\1*(?:\r\n?|\n)')
 _QUOTED_CELL = re.compile(r'(?<![^\t])"(?:[^"]+|"")*+(?:"(?![^\t])|$)')
 
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.DOCUMENT_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.BUNDLE_CHARACTERS))
 
 
 _SWALLOWED = (
@@ -69,8 +70,8 @@ class _Lines:
         return self
 
     def __next__(self) -> str:
-        if self.size > limits.DOCUMENT_CHARACTERS:
-            raise csv.Error("no closing quote within the size of a document")
+        if self.size > limits.BUNDLE_CHARACTERS:
+            raise csv.Error("no closing quote within the limit")
         line = self.waiting.pop() if self.waiting else next(self.fresh)
         self.taken.append(line)
         self.size += len(line)
@@ -180,7 +181,7 @@ def delimited_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
 
     def records() -> Iterator[Record]:
         tally = Tally("line")
-        for record in split_records(file.lines(), dialect, tally):
+        for record in split_records(file.lines(cut=True), dialect, tally):
             if dialect.row_names and record[0] == dialect.start:
                 yield record[0], ["", *record[1]]
             elif not (hint and record[0] == 1):
@@ -289,7 +290,7 @@ def _find_dialect(file: TextFile, lines: list[str], delimiter: str, options: Rea
         return replace(dialect, width=width + 1, row_names=True)
     if delimiter != "\t" or header_is_quoted:
         return dialect
-    bare = _has_bare_quotes(islice(file.lines(), dialect.start - 1, None))
+    bare = _has_bare_quotes(islice(file.lines(cut=True), dialect.start - 1, None))
     return replace(dialect, quotes="rare" if bare else "either")
 
 

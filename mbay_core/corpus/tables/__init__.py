@@ -1,0 +1,1 @@
+"""From a table of text cells to documents: its header, and what each column is for."""
