@@ -24,6 +24,7 @@ VIEWS = {
     "map": View("Explore", "Map", "scatter_plot"),
     "search": View("Explore", "Search", "search"),
     "trends": View("Explore", "Trends", "trending_up"),
+    "ratings": View("Explore", "Ratings", "star"),
     "classify": View("Label", "Classify", "label"),
     "review": View("Label", "Review", "rate_review"),
     "transfer": View("Label", "Transfer", "grid_on"),

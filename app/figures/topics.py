@@ -1,137 +1,153 @@
-"""Topics as cards, their curve and their tree. Every text is escaped here; `topics.css` has the styles."""
+"""Themes and topics as cards, words and a tree. Every text is escaped here; `topics.css` has the styles."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, topic_colour
+from mbay_core.assets import GREY, ink_on, topic_colour
+from mbay_core.explore.findings import Finding, percent
+from mbay_core.explore.shares import CONFIDENCE
 from mbay_core.text.languages import language_name
 
-from .theme import ACCENT, WARNING, base_figure, plain
+from .theme import base_figure, plain
 
-_STABILITY = ((0.8, "Stable"), (0.6, "Fairly stable"), (0.0, "Unstable"))
-_STABILITY_HELP = (
-    "How much of the topic stays together when the documents are drawn again "
-    "and clustered anew (the Jaccard overlap)."
-)
+if TYPE_CHECKING:
+    from mbay_core.topics.levels import Quote, Term
 
+STYLES = Path(__file__).parent.parent / "topics.css"
+
+_STABILITY = ((0.8, "stable"), (0.6, "fairly stable"), (0.0, "unstable"))
+_STABILITY_HELP = "How much of it stays together when other samples of the documents are grouped anew."
 _LABEL_LENGTH = 48
+_FULL_BAR = 0.5  # the share that fills a card's bar
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Card:
+    kind: str  # "theme" or "topic"
     number: int
     name: str
-    documents: int
-    share: float
+    terms: Sequence[Term]  # of the automatic name
+    shares: pd.Series  # its row of `Breakdown.shares`
     stability: float
-    mix: Mapping[str, int]  # documents in each language that has some
-    words: Mapping[str, Sequence[tuple[str, float]]]  # for each language to show: words and their weights
+    is_filler: bool
+    languages: Mapping[str, tuple[float, Sequence[Term]]]  # a language's share of its documents, and terms
+    quotes: Sequence[Quote]
+    parts: int  # a theme's topics
 
 
 def card_html(card: Card) -> str:
     verdict = next(word for least, word in _STABILITY if card.stability >= least)
+    size = int(card.shares["documents"])
     facts = (
-        f"<b>{card.documents:,}</b> document{'s' * (card.documents != 1)}",
-        _percent(card.share),
+        "<b>Mere praise or filler</b>" * card.is_filler,
+        f"{size:,} document{'s' * (size != 1)}",
+        f"{card.parts} topics" * (card.parts > 1),
         f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
     )
-    rows = "".join(_language_row(card, code) for code in card.words)
-    others = sum(size for code, size in card.mix.items() if code not in card.words)
-    rest = (
-        f'<div class="topic-rest">{_percent(others / card.documents)} in other languages</div>'
-        if others
-        else ""
+    languages = "".join(
+        f'<span title="{escape(percent(share))} of its documents">{escape(language_name(code))}</span>'
+        f'<div lang="{escape(code)}"><bdi>{_terms(terms)}</bdi></div>'
+        for code, (share, terms) in card.languages.items()
+        if terms
     )
     return (
         f'<div style="--topic: {topic_colour(card.number - 1)}">{heading_html(card)}'
-        f'<div class="topic-facts">{" · ".join(facts)}</div>'
-        f'<div class="topic-languages">{rows}</div>{rest}</div>'
+        f'<div class="topic-facts">{" · ".join(filter(None, facts))}</div>{_shares(card.shares.fillna(0))}'
+        f'<div class="topic-languages">{languages}</div>{"".join(map(quote_html, card.quotes))}</div>'
     )
 
 
 def heading_html(card: Card) -> str:
+    is_automatic = card.name == ", ".join(term.text for term in card.terms)
+    return _heading(card.number, _terms(card.terms) if is_automatic else escape(card.name))
+
+
+def quote_html(quote: Quote) -> str:
+    glosses = " · ".join(
+        f"<bdi>{escape(word)}</bdi> ≈ <bdi>{escape(own)}</bdi>" for word, own in quote.glosses
+    )
     return (
-        f'<div class="topic-head">'
-        f'<span class="topic-badge" style="{_paint(card.number)}">{card.number}</span>'
-        f'<bdi class="topic-name">{escape(card.name)}</bdi></div>'
+        f'<div class="topic-quote"><div dir="auto" lang="{escape(quote.language)}">{escape(quote.text)}</div>'
+        f'<small title="The nearest words of the model">{glosses}</small></div>'
     )
 
 
-def strip_html(cards: Sequence[Card]) -> str:
-    """One bar that the topics share by size. What is left of it fits no topic."""
-    parts = "".join(
-        f'<span style="flex: {card.share:.4f} 1 0; {_paint(card.number)}" '
-        f'title="{card.number}. {escape(card.name)}: {_percent(card.share)}">'
-        f"{f'<b>{card.number}</b> <bdi>{escape(card.name)}</bdi>' if card.share >= 0.015 else ''}</span>"
-        for card in cards
-        if card.documents
+def finding_html(finding: Finding) -> str:
+    return (
+        f'<div class="topic-finding" style="--topic: {topic_colour(finding.topic - 1)}">'
+        f"<b>{escape(finding.claim)}</b><span>{escape(finding.evidence)}</span></div>"
     )
-    rest = 1 - sum(card.share for card in cards)
-    none = f'<span class="topic-none" style="flex: {rest:.4f} 1 0" title="No topic: {_percent(rest)}"></span>'
-    return f'<div class="topic-strip">{parts}{none if rest > 1e-6 else ""}</div>'
 
 
-def table_html(cards: Sequence[Card], languages: Sequence[str]) -> str:
-    """Topics down, languages across."""
+def words_html(names: Mapping[int, str], words: pd.DataFrame, languages: Sequence[str]) -> str:
+    """Themes or topics down, languages across. `words` as from `Level.words`."""
+    chips: dict[tuple[int, str], str] = {}
+    for row in words.itertuples():
+        chip = f'<span style="--weight: {6 + 24 * row.weight**2:.0f}%">{escape(row.word)}</span>'
+        chips[row.topic, row.language] = chips.get((row.topic, row.language), "") + chip
     head = "".join(f"<th>{escape(language_name(code))}</th>" for code in languages)
     body = "".join(
-        f'<tr style="--topic: {topic_colour(card.number - 1)}"><th>{heading_html(card)}</th>'
-        + "".join(f"<td>{_chips(card.words[code], code)}</td>" for code in languages)
+        f'<tr style="--topic: {topic_colour(number - 1)}"><th>{_heading(number, escape(name))}</th>'
+        + "".join(
+            f'<td><div class="topic-words" dir="auto" lang="{escape(code)}">'
+            f"{chips.get((number, code), '')}</div></td>"
+            for code in languages
+        )
         + "</tr>"
-        for card in cards
+        for number, name in names.items()
     )
-    return f'<div class="topic-table"><table><tr><th>Topic</th>{head}</tr>{body}</table></div>'
+    return f'<div class="topic-table"><table><tr><th></th>{head}</tr>{body}</table></div>'
 
 
-def _language_row(card: Card, code: str) -> str:
-    size = card.mix.get(code, 0)
-    share = size / max(card.documents, 1)
-    return (
-        f'<div class="topic-language" title="{size:,} of the topic\'s documents">'
-        f"<span>{escape(language_name(code))}</span><span>{_percent(share) if size else '–'}</span>"
-        f'<i><i style="width: {share:.1%}"></i></i></div>{_chips(card.words[code], code)}'
-    )
-
-
-def _chips(words: Sequence[tuple[str, float]], code: str) -> str:
-    chips = "".join(
-        f'<span style="--weight: {6 + 24 * weight**2:.0f}%">{escape(word)}</span>' for word, weight in words
-    )
-    return f'<div class="topic-words" dir="auto" lang="{escape(code)}">{chips}</div>'
-
-
-def _paint(number: int) -> str:
+def _heading(number: int, name: str) -> str:
     colour = topic_colour(number - 1)
-    red, green, blue = bytes.fromhex(colour[1:])
-    light = 0.299 * red + 0.587 * green + 0.114 * blue > 145
-    return f"background: {colour}; color: {'#14181E' if light else '#FFFFFF'}"
+    return (
+        f'<div class="topic-head"><span class="topic-badge" style="background: {colour}; '
+        f'color: {ink_on(colour)}">{number}</span><bdi class="topic-name">{name}</bdi></div>'
+    )
 
 
-def _percent(share: float) -> str:
-    return "&lt;1%" if 0 < share < 0.005 else f"{share:.0%}"
+def _terms(terms: Sequence[Term]) -> str:
+    spans = []
+    for term in terms:
+        evidence = f"in {term.documents:,} of {term.among:,} {language_name(term.language)} documents"
+        title = (
+            f"Suggested by the model for “{term.source}”, {evidence}"
+            if term.suggested
+            else f"Used {evidence}"
+        )
+        kind = "topic-term" + " suggested" * term.suggested
+        spans.append(f'<span class="{kind}" title="{escape(title)}">{escape(term.text)}</span>')
+    return ", ".join(spans)
 
 
-def curve_figure(curve: Sequence[tuple[int, float]], suggested: int, chosen: int) -> go.Figure:
-    scores = dict(curve)
-    figure = base_figure(260, showlegend=False, xaxis_title="Number of topics", yaxis_title="Separation")
-    hover = "%{x} topics: %{y:.3f}<extra></extra>"
-    figure.add_scatter(x=list(scores), y=list(scores.values()), mode="lines+markers", hovertemplate=hover)
-    marker = {"size": 13, "color": ACCENT}
-    figure.add_scatter(x=[suggested], y=[scores[suggested]], mode="markers", marker=marker, hoverinfo="skip")
-    figure.add_annotation(x=suggested, y=scores[suggested], text="suggested", showarrow=False, yshift=18)
-    if chosen != suggested:
-        figure.add_vline(chosen, line={"color": WARNING, "dash": "dot"}, annotation_text="yours")
-    return figure
+def _shares(shares: pd.Series) -> str:
+    figures = bars = ""
+    for prefix, count, meaning in (
+        ("", "documents", "mainly about it"),
+        ("mention_", "mentions", "mention it"),
+    ):
+        if count in shares:
+            share, low, high = (shares[prefix + name] for name in ("share", "low", "high"))
+            title = f"{shares[count]:,.0f} documents; {CONFIDENCE:.0%} interval {low:.1%} to {high:.1%}"
+            figures += f'<span title="{title}"><b>{escape(percent(share))}</b> {meaning}</span>'
+            width = min(share / _FULL_BAR, 1)
+            bars = f'<i class="{"pale" * bool(prefix)}" style="width: {width:.1%}"></i>{bars}'
+    return f'<div class="topic-shares">{figures}</div><div class="topic-bar">{bars}</div>'
 
 
 def tree_figure(
     leaves: Sequence[int], branchings: pd.DataFrame, names: Mapping[int, str], sizes: Mapping[int, int]
 ) -> go.Figure:
-    """`leaves` and `branchings` as `topic_tree` gives them."""
+    """`leaves` and `branchings` as `Level.tree` gives them."""
     figure = base_figure(max(260, 34 * len(leaves) + 90), showlegend=False)
     across, down = [], []
     for fork in branchings.itertuples():
@@ -144,7 +160,7 @@ def tree_figure(
         mode="markers",
         marker={"color": GREY, "size": 7},
         text=[
-            f"Topics {', '.join(map(str, under[:12]))}{', …' * (len(under) > 12)}"
+            f"{', '.join(map(str, under[:12]))}{', …' * (len(under) > 12)}"
             f"<br>{sum(sizes[number] for number in under):,} documents"
             for under in branchings["topics"]
         ],
@@ -172,4 +188,4 @@ def tree_figure(
         showgrid=False,
         zeroline=False,
     )
-    return figure.update_xaxes(title="Distance between topics", showgrid=False, zeroline=False)
+    return figure.update_xaxes(title="Distance", showgrid=False, zeroline=False)

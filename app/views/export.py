@@ -3,27 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.corpus.write import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
-from mbay_core.explore.report import report_bytes
-from mbay_core.explore.tables import documents_table, embeddings_bytes, topics_table
+from mbay_core.explore.breakdown import Breakdown
+from mbay_core.explore.overview import Filters
+from mbay_core.explore.ratings import named_like_a_rating
+from mbay_core.explore.report import Contents, report_bytes
+from mbay_core.explore.tables import (
+    documents_table,
+    embeddings_bytes,
+    mentions_table,
+    topics_table,
+    words_table,
+)
 
 from ..navigation import page_link
 from ..notices import errors_shown
-from ..state.labels import best_labels, label_columns
+from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
-from ..state.topics import current_topics
+from ..state.topics import TopicFilters, current_breakdown, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.levels import choose_counting, column_title, dividing_columns, with_best_labels
 from ..widgets.project_file import file_stem, project_download
 
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
 
+_FIRST_COLUMNS, _FEW_GROUPS = 4, 8  # the report starts with this many columns of at most so many groups
 _TYPES = {
     "html": "text/html",
     "csv": "text/csv",
@@ -33,8 +45,11 @@ _TYPES = {
 
 
 def render() -> None:
-    st.title("Export", anchor=False)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Export", anchor=False)
     workspace = require_workspace("This page hands your results on as a report, tables or embeddings.")
+    with header:
+        choose_counting(workspace)
     topics, size = current_topics(workspace), int(workspace.mask.sum())
     if not size:
         empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
@@ -46,7 +61,10 @@ def render() -> None:
         )
     cards = [*st.columns(2, border=True), *st.columns(2, border=True)]
     with cards[0]:
-        _heading("Report", "One page with the topics, their words, a map and trends. It opens offline.")
+        _heading(
+            "Report",
+            "Findings in plain sentences, then the numbers behind them. It opens offline, and prints to PDF.",
+        )
         _report(workspace, topics)
     with cards[1]:
         _heading("Tables", "Your documents with their original text and columns, plus topics and labels.")
@@ -70,67 +88,109 @@ def render() -> None:
 
 
 def _report(workspace: Workspace, topics: Topics | None) -> None:
-    if topics is None:
+    if topics is None or (breakdown := current_breakdown(workspace)) is None:
         page_link("topics", "Find topics first")
         return
-    corpus, posteriors, filters = workspace.corpus, workspace.posteriors, workspace.filters
-    if not (topics.assignment[workspace.mask] >= 0).any():
+    if not breakdown.main.weights.any():
         st.caption("None of these documents could be placed.")
         return
-    title = st.text_input("Title", workspace.project.name)
-    quotes = st.checkbox("Quote typical documents", True, help="Turn this off if the texts are confidential.")
-    language, labels, umap = workspace.reader_language, best_labels(workspace), None
+    breakdown, posteriors = with_best_labels(workspace, breakdown), workspace.posteriors
+    contents, filters, umap = _ask_contents(workspace, breakdown), _describe(workspace.filters), None
+    labels = label_shares(workspace)
     with errors_shown():
         umap = Maps.of(workspace).umap()
 
     def report() -> bytes:
         return report_bytes(
-            corpus,
+            breakdown,
             topics,
             posteriors,
-            title,
-            language,
-            filters=filters,
+            contents,
             document_map=umap,
+            filters=filters,
             labels=labels,
-            quotes=quotes,
         )
 
     _offer(workspace, "Report (HTML)", "report.html", report, primary=True)
 
 
+def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
+    title = st.text_input("Title", workspace.project.name)
+    columns, ratings = dividing_columns(breakdown), current_ratings(workspace)
+    named = next(filter(named_like_a_rating, ratings), "")
+
+    def first_columns() -> list[str]:
+        usable = (name for name in columns if name not in (named, "split", "source"))
+        few = (
+            name
+            for name in usable
+            if name in Contents.by or breakdown.corpus.table[name].nunique() <= _FEW_GROUPS
+        )
+        return list(few)[:_FIRST_COLUMNS]
+
+    default = workspace.cached("report columns", columns, first_columns)
+    by = st.multiselect("Break down by", columns, default, format_func=column_title, placeholder="Nothing")
+    options, rating = ["", *ratings], ""
+    if ratings:
+        rating = st.selectbox(
+            "Rating", options, options.index(named), format_func=lambda name: name or "None"
+        )
+    quotes = st.checkbox("Quote typical documents", True, help="Turn this off if the texts are confidential.")
+    return Contents(title, tuple(by), rating, quotes)
+
+
+def _describe(filters: Filters) -> str:
+    parts = [f"{name} ({', '.join(allowed)})" for name, allowed in filters.values]
+    if isinstance(filters, TopicFilters):
+        parts.append(" or ".join(filters.titles))
+    if filters.days:
+        parts.append("date ({} to {})".format(*filters.days))
+    if filters.phrase:
+        parts.append(f"text that contains “{filters.phrase}”")
+    return " and ".join(parts)
+
+
 def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
-    with_words = workspace.word_languages
+    with_words, mentions = workspace.word_languages, current_mentions(workspace)
+    shown, shares = current_breakdown(workspace), label_shares(workspace)
+    both = {own.level.kind: own for kind in ("theme", "topic") if (own := current_breakdown(workspace, kind))}
 
     def documents() -> pd.DataFrame:
-        return documents_table(corpus, posteriors, topics, labels, language)[mask]
+        return documents_table(corpus, posteriors, topics, labels, language, mentions)[mask]
 
     def workbook() -> bytes:
         sheets = {"Documents": documents()}
-        if topics:
+        sheets |= {f"{kind.capitalize()}s": topics_table(own) for kind, own in both.items()}
+        if shown:
             codes = dict.fromkeys([language, *sheets["Documents"]["language"].unique()])
-            known = [code for code in codes if code in with_words]
-            sheets |= {"Topics": topics_table(topics, language, mask), "Words": topics.words(known)}
+            sheets["Words"] = words_table(shown, [code for code in codes if code in with_words])
+        if mentions and len(mentions.passages) < EXCEL_ROWS:
+            sheets["Mentions"] = mentions_table(both["topic"])
+        if shares:
+            sheets["Labels"] = shares.table.round(4)
         return xlsx_bytes(sheets)
 
+    tables: dict[str, Callable[[], pd.DataFrame]] = {"Documents": documents}
+    if shown:
+        tables[f"{shown.level.kind.capitalize()}s"] = lambda: topics_table(shown)
+        tables["Words"] = lambda: words_table(shown)
+    if mentions:
+        tables["Mentions"] = lambda: mentions_table(both["topic"])
     with st.container(horizontal=True):
         if size < EXCEL_ROWS:
             _offer(workspace, "Workbook (xlsx)", "documents.xlsx", workbook)
-        _offer(workspace, "Documents (CSV)", "documents.csv", lambda: csv_bytes(documents(), bom=True))
-        if topics:
-            _offer(
-                workspace,
-                "Topics (CSV)",
-                "topics.csv",
-                lambda: csv_bytes(topics_table(topics, language, mask), bom=True),
-            )
-            _offer(workspace, "Topic words (CSV)", "words.csv", lambda: csv_bytes(topics.words(), bom=True))
+        for name, table in tables.items():
+            _offer(workspace, f"{name} (CSV)", f"{name.lower()}.csv", partial(_csv, table))
     if long := int((corpus.table["text"].str.len() > EXCEL_CELL)[mask].sum()):
         st.caption(
             f"Texts too long for a cell of Excel: {long:,}. The workbook cuts them; the CSV has them whole."
         )
+
+
+def _csv(table: Callable[[], pd.DataFrame]) -> bytes:
+    return csv_bytes(table(), bom=True)
 
 
 def _heading(title: str, purpose: str) -> None:

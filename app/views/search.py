@@ -51,7 +51,9 @@ def render() -> None:
             * workspace.is_mbay
         )
         return
-    language = chosen or query_language(workspace.model, query, workspace.reader_language)
+    language = chosen or query_language(
+        workspace.model, query, workspace.reader_language, likely=workspace.document_languages
+    )
     wanted = infer_query(workspace.model, query, language, workspace.inference)
     found = workspace.cached(
         "terms found", wanted.terms, lambda: wanted.found_in(workspace.documents["text"])

@@ -1,120 +1,204 @@
-"""The Topics page's settings and dialogs. Each edit is saved at once, and can be undone."""
+"""The Topics page's dialogs and offers. Each edit is saved at once, and can be undone."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.geometry.offsets import Correction
 from mbay_core.text.languages import language_name
-from mbay_core.topics.clustering import suggest
-from mbay_core.topics.passages import Material, Tidying, gather, split_words, tidying_report
-from mbay_core.topics.revising import Offer, accept, offered_topics, refit
-from mbay_core.topics.steps import NO_TOPIC, Cluster
-from mbay_core.topics.topics import Topics
+from mbay_core.topics.revising import Offer, accept, merge_themes, offered_topics, preview_seed, refit
+from mbay_core.topics.tidying import Tidying, split_words
+from mbay_core.topics.topics import Topics, view_of
+from mbay_core.topics.view import TopicView
 
-from ..figures.theme import CHART_CONFIG
-from ..figures.topics import curve_figure
 from ..notices import errors_shown, progress_bar, show_text
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
-from ..state.topics import save_topics
+from ..state.topics import counting, save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table
+from ..widgets.emerging import new_groups, show_groups
 from ..widgets.jobs import run_in_background
 
 _LONGEST_NAME = 120
-
-_MOST_ON_SLIDER = 60
 _CHARACTERS_IN_SECONDS = 10_000_000  # more text than this is tidied in the background
-_COUNT_HELP = "Moving this finds the topics afresh. Those that stay alike keep their numbers and names."
-_CURVE_HELP = (
-    "Separation is how much nearer documents are to their own topic than to the next (the silhouette), "
-    "marked down where topics follow languages. The suggestion is a low number among the best."
+_PREVIEWED = 4  # documents from each end of what a seed would take
+_METHODS = {"fitted": "Fitted to these documents", "k-means": "The paper's: k-means on the means"}
+_METHOD_HELP = (
+    "Fitting gives words the sense and weight that they have here, and lets names and jargon count."
 )
 _CORRECTION_HELP = (
     "Each language's documents lean a little one way, from its vocabulary and its sources. This removes that "
     "lean. It is measured only on subjects that the languages share, so a subject that one language has to "
     "itself stays apart."
 )
+_EDITS_GO = "Your merges, splits, moves and added topics do not carry over. Undo brings them back."
 
 
-@st.dialog("Rename topic")
-def rename_dialog(workspace: Workspace, topics: Topics, number: int, current: str) -> None:
+def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
+    """`theme` is the open one, or 0."""
+    edit = view_of(topics).last_edit
+    if (
+        st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
+        and edit
+    ):
+        save_topics(workspace, topics.undo(), f"Undid {edit}")
+    if st.button("Merge", icon=":material/merge:", disabled=len(topics.numbers) < 2):
+        _merge_dialog(workspace, topics, theme)
+    if st.button("New topic", icon=":material/add:"):
+        _seed_dialog(workspace, topics)
+    if st.button("Tidy", icon=":material/mop:"):
+        _tidy_dialog(workspace, topics)
+    if st.button("Settings", icon=":material/tune:"):
+        _settings_dialog(workspace, topics)
+
+
+@st.dialog("Rename")
+def rename_dialog(workspace: Workspace, topics: Topics, kind: str, number: int) -> None:
+    level = view_of(topics).level(kind)
     with st.form("rename-topic", border=False):
-        name = st.text_input("Name", topics._layout.topics[number].name, _LONGEST_NAME, placeholder=current)
+        current = level.names(workspace.reader_language)[number]
+        name = st.text_input("Name", level.given_names.get(number, ""), _LONGEST_NAME, placeholder=current)
         st.caption("Your name shows in every language. Leave it empty for the automatic one.")
         if st.form_submit_button("Save name", type="primary"):
-            save_topics(workspace, topics.rename(number, name), f"Renamed topic {number}")
+            rename = topics.rename_theme if kind == "theme" else topics.rename
+            save_topics(workspace, rename(number, name), f"Renamed {kind} {number}")
 
 
 @st.dialog("Split topic")
-def split_dialog(workspace: Workspace, topics: Topics, number: int, name: str) -> None:
+def split_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
     with st.form("split-topic", border=False):
-        st.markdown(f"**{number}\\. {literal(name)}**")
+        st.markdown(f"**{_title(number, topics.names(workspace.reader_language))}**")
         parts = st.slider("Parts", 2, 10, 2)
-        st.caption("The largest part keeps the number. No other topic changes.")
+        st.caption("The parts stay together under it, and are named by what tells them apart.")
         if st.form_submit_button("Split topic", type="primary"):
             with errors_shown():
                 save_topics(workspace, topics.split(number, parts), f"Split topic {number} into {parts}")
 
 
-@st.dialog("Merge topics")
-def merge_dialog(workspace: Workspace, topics: Topics) -> None:
-    names = topics.names(workspace.reader_language)
-    with st.form("merge-topics", border=False):
-        with st.container(height=360 if len(names) > 10 else "content", border=False, gap="xsmall"):
-            chosen = [number for number, name in names.items() if st.checkbox(f"{number}\\. {literal(name)}")]
-        st.caption("They go on under the number of the largest. The Tree shows which topics are alike.")
-        if st.form_submit_button("Merge topics", type="primary"):
+@st.dialog("Move to another theme")
+def move_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
+    view, language = view_of(topics), workspace.reader_language
+    names = view.level("theme").names(language)
+    options: list[int] = [theme for theme in names if theme != view.theme_of[number]]
+    options += [0] * (len(view.topics_of(view.theme_of[number])) > 1)
+    with st.form("move-topic", border=False):
+        st.markdown(f"**{_title(number, topics.names(language))}**")
+        theme = st.radio(
+            "To", options, format_func=lambda own: _title(own, names) if own else "A new theme of its own"
+        )
+        if st.form_submit_button("Move topic", type="primary", disabled=not options):
             with errors_shown():
-                save_topics(workspace, topics.merge(*chosen), f"Merged {len(chosen)} topics")
+                moved = topics.move(number, theme or None)
+                save_topics(
+                    workspace, moved, f"Moved topic {number} to theme {view_of(moved).theme_of[number]}"
+                )
 
 
-@st.dialog("New topic from keywords")
-def seed_dialog(workspace: Workspace, topics: Topics) -> None:
+@st.dialog("Merge")
+def _merge_dialog(workspace: Workspace, topics: Topics, theme: int) -> None:
+    """What the page shows: the themes, all topics, or the topics of one theme."""
+    view = view_of(topics)
+    level = view.level("topic" if theme else counting().level)
+    names, numbers = level.names(workspace.reader_language), view.topics_of(theme) if theme else level.numbers
+    with st.form("merge-topics", border=False):
+        with st.container(height=360 if len(numbers) > 12 else "content", border=False, gap="xsmall"):
+            chosen = [number for number in numbers if st.checkbox(_title(number, names))]
+        st.caption("They go on under the number of the largest. The Tree shows which are alike.")
+        if st.form_submit_button(f"Merge {level.kind}s", type="primary"):
+            with errors_shown():
+                merged = merge_themes(topics, *chosen) if level.kind == "theme" else topics.merge(*chosen)
+                save_topics(workspace, merged, f"Merged {len(chosen)} {level.kind}s")
+
+
+@st.dialog("New topic from keywords", width="medium")
+def _seed_dialog(workspace: Workspace, topics: Topics) -> None:
     with st.form("seed-topic", border=False):
-        keywords = st.text_input("Keywords", placeholder="tennis, racket, Wimbledon")
-        language = st.selectbox(
-            "Language of the keywords",
+        left, right = st.columns([2, 1])
+        keywords = left.text_input("Keywords", placeholder="tennis, racket, Wimbledon")
+        language = right.selectbox(
+            "Their language",
             sorted(workspace.model_languages, key=language_name),
             index=None,
             placeholder="Tell from the words",
             format_func=language_name,
         )
-        name = st.text_input("Name", max_chars=_LONGEST_NAME, placeholder="Automatic")
-        st.caption("The topic takes the documents, in any language, that are nearer to it than to their own.")
-        if st.form_submit_button("Add topic", type="primary"):
-            with errors_shown():
+        st.form_submit_button("Preview", type="secondary" if keywords else "primary")
+    if not keywords.strip():
+        st.caption("You will see which documents, in any language, the topic would take before you add it.")
+        return
+    with errors_shown():
+        _show_seed(workspace, topics, keywords, language)
+        with st.form("add-seed", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input("Name", max_chars=_LONGEST_NAME, placeholder="Automatic")
+            if st.form_submit_button("Add topic", type="primary"):
                 seeded = topics.seed(keywords, language, name)
                 number = seeded.numbers[-1]
-                save_topics(
-                    workspace, seeded, f"Added topic {number}, with {seeded._sizes[number]:,} documents"
-                )
+                size = view_of(seeded).topics.sizes[number]
+                save_topics(workspace, seeded, f"Added topic {number}, with {size:,} documents")
 
 
-def show_settings(workspace: Workspace, topics: Topics) -> None:
-    start, revision = topics._layout.start, workspace.revision("topics")
-    found, corrected = len(start.topics), start.correction != "none"
-    count, correct = found, corrected
-    most = max(found, min(_MOST_ON_SLIDER, int(topics._material.telling.sum())))
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: str | None) -> None:
+    preview = preview_seed(topics, keywords, language, reader=workspace.reader_language)
+    names = topics.names(workspace.reader_language)
+    st.markdown(
+        f"It would take **{len(preview.rows):,} documents**. {preview.mentions:,} of them use a keyword "
+        "or its translation."
+    )
+    if preview.warning:
+        st.warning(literal(preview.warning), icon=":material/warning:")
+    sources = sorted(preview.taken_from.items(), key=lambda source: -source[1])[:3]
+    taken = "; ".join(
+        f"{size:,} from {f'“{names[own]}”' if own in names else 'no topic'}" for own, size in sources
+    )
+    st.caption(literal(f"Most come from these: {taken}."))
+    ends = {
+        "The most typical": preview.rows[:_PREVIEWED],
+        "The least typical": preview.rows[_PREVIEWED:][-_PREVIEWED:],
+    }
+    for column, (title, rows) in zip(st.columns(2), ends.items(), strict=True):
+        with column.container(gap="xsmall"):
+            if len(rows):
+                st.markdown(f"**{title}**")
+            for row in rows:
+                show_text(workspace.documents["text"].iat[row], limit=110, muted=True)
+
+
+@st.dialog("Find the topics again")
+def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
+    view = view_of(topics)
+    count, correct, most = view.found_count, view.corrected, max(view.most_count, view.found_count)
+    with st.form("topic-settings", border=False):
         if most > 1:
-            label = "Number of topics" + " before your edits" * (found != len(topics.numbers))
-            count = st.slider(label, 1, most, found, key=f"topic-count-{revision}", help=_COUNT_HELP)
-        if start.curve:
-            _explain_suggestion(start)
-        if len(start.offsets.languages) > 1:
-            label = "Correct for language"
-            correct = st.toggle(label, corrected, key=f"correct-{revision}", help=_explain_correction(start))
-    with errors_shown():
-        if count != found:
-            _find_again(workspace, topics, count, None)
-        elif correct != corrected:
-            _find_again(workspace, topics, None, "shared" if correct else "none")
-    if report := tidying_report(topics._material):
-        st.caption(":material/mop: " + " ".join(report.values()))
+            count = st.slider("Number of topics", 1, most, count)
+        suggested = st.checkbox("Let the documents decide the number")
+        methods = list(_METHODS)
+        method = st.radio(
+            "Method", methods, methods.index(view.method), format_func=_METHODS.__getitem__, help=_METHOD_HELP
+        )
+        if len(workspace.document_languages) > 1:
+            correct = st.toggle("Correct for language", correct, help=_explain_correction(view))
+        st.caption("Topics that stay alike keep their numbers and your names. " + _EDITS_GO * view.has_edits)
+        apply = st.form_submit_button("Find topics", type="primary")
+    if apply:
+        wanted = 0 if suggested else None if count == view.found_count else count
+        with errors_shown(), progress_bar() as progress:
+            again = refit(topics, wanted, correct=correct, method=method, progress=progress)
+            _save_found(workspace, topics, again)
+
+
+def _save_found(workspace: Workspace, before: Topics, topics: Topics) -> None:
+    if topics is before:
+        st.rerun()
+    save_topics(workspace, topics, f"Found {len(topics.numbers)} topics")
+
+
+def _explain_correction(view: TopicView) -> str:
+    moved = ", ".join(f"{language_name(code)} {size:.0%}" for code, size in view.language_offsets.items())
+    if not view.corrected or not moved:
+        return _CORRECTION_HELP
+    return f"{_CORRECTION_HELP}\n\nDocuments are moved by this share of their length: {moved}."
 
 
 def tidy_job(workspace: Workspace) -> str:
@@ -122,9 +206,9 @@ def tidy_job(workspace: Workspace) -> str:
 
 
 @st.dialog("Tidy the texts", width="medium")
-def tidy_dialog(workspace: Workspace, topics: Topics) -> None:
-    material = topics._material
-    now, report = material.tidying, tidying_report(material)
+def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
+    view = view_of(topics)
+    now, report = view.tidying, view.tidying_report
     st.caption(
         "This changes what topics are found from. Your documents stay as they are, and each keeps its row."
     )
@@ -140,25 +224,17 @@ def tidy_dialog(workspace: Workspace, topics: Topics) -> None:
                 st.caption(f"{meaning} {report.get(kind, '')}")
         typed = st.text_input("Words to ignore", ", ".join(now.ignore), placeholder="Reuters, newsletter")
         st.caption(report.get("ignore", "Left out of every document, in every language."))
+        if view.has_edits:
+            st.caption(_EDITS_GO)
         apply = st.form_submit_button("Apply and find topics again", type="primary")
     if apply:
         with errors_shown():
-            _tidy(workspace, topics, Tidying(**choices, ignore=split_words(typed)))
-    _show_tidied(workspace, material)
-
-
-def _find_again(
-    workspace: Workspace, topics: Topics, count: int | None, correction: Correction | None
-) -> None:
-    with progress_bar() as progress:
-        again = refit(topics, count, correction, progress=progress)
-    save_topics(
-        workspace, again, "Found the topics afresh. Undo brings back your edits." * bool(topics._layout.edits)
-    )
+            _tidy(workspace, topics, replace(now, **choices, ignore=split_words(typed)))
+    _show_tidied(workspace, view)
 
 
 def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
-    if tidying == topics._material.tidying:
+    if tidying == view_of(topics).tidying:
         st.rerun()
     if workspace.documents["text"].str.len().sum() > _CHARACTERS_IN_SECONDS:
         run_in_background(
@@ -168,79 +244,68 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
             project_id=workspace.project.id,
             tidying=asdict(tidying),
         )
+    _ = workspace.model  # placing text takes a sentence-transformer's weights
     with progress_bar() as progress:
-        material = gather(
-            workspace.model,
-            workspace.corpus,
-            workspace.posteriors,
-            tidying,
-            workspace.inference,
-            progress=progress,
-        )
-        again = refit(topics, material=material, progress=progress)
-    save_topics(workspace, again, "Found the topics again")
+        again = refit(topics, tidying=tidying, posteriors=workspace.posteriors, progress=progress)
+        _save_found(workspace, topics, again)
 
 
-def _explain_suggestion(start: Cluster) -> None:
-    suggested = suggest(start.curve)
-    popover = st.popover(
-        f"Suggested: {suggested}", icon=":material/show_chart:", key="curve", on_change="rerun"
-    )
-    if popover.open:
-        figure = curve_figure(start.curve, suggested, len(start.topics))
-        popover.plotly_chart(figure, width=480, config=CHART_CONFIG | {"displayModeBar": False})
-        popover.caption(_CURVE_HELP, width=480)
-
-
-def _explain_correction(start: Cluster) -> str:
-    if start.correction == "none":
-        return _CORRECTION_HELP
-    sizes = np.linalg.norm(start.offsets.offsets, axis=1)
-    moved = ", ".join(
-        f"{language_name(c)} {size:.0%}" for c, size in zip(start.offsets.languages, sizes, strict=True)
-    )
-    return f"{_CORRECTION_HELP}\n\nDocuments are moved by this share of their length: {moved}."
-
-
-def _show_tidied(workspace: Workspace, material: Material) -> None:
-    if len(material.footers):
+def _show_tidied(workspace: Workspace, view: TopicView) -> None:
+    if len(view.footers):
         with st.expander("The footers"):
             columns = {"sentence": "Sentence", "documents": "Documents"}
-            st.dataframe(material.footers[list(columns)], column_config=columns, hide_index=True)
-    sizes = pd.Series(material.original).value_counts()
+            st.dataframe(view.footers[list(columns)], column_config=columns, hide_index=True)
+    sizes = pd.Series(view.original).value_counts()
     if len(groups := sizes[sizes > 1].head(200)):
         with st.expander("The largest groups of copies"):
             texts = [shorten(text, 300) for text in workspace.documents["text"].iloc[groups.index]]
             st.dataframe({"Documents": groups.to_numpy(), "Text": texts}, hide_index=True)
 
 
+def offer_themes(workspace: Workspace, topics: Topics) -> None:
+    if view_of(topics).has_themes:
+        return
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown("These topics have no themes yet. Grouping them moves no document.", width="stretch")
+        if st.button("Group into themes", icon=":material/account_tree:"):
+            with errors_shown():
+                save_topics(workspace, topics.with_themes(), "Grouped the topics into themes")
+
+
 def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
-    """Say how the documents added since the last clustering have fared."""
-    added = topics.assignment[topics._layout.start.topics[0].seen :]
+    """How the documents added since the topics were found have fared, and what is new in the last batch."""
+    view = view_of(topics)
+    added = topics.assignment[view.fitted_documents :]
     if not len(added):
         return
-    joined, misfits = np.count_nonzero(added > NO_TOPIC), np.count_nonzero(added == NO_TOPIC)
-    offers = _offers(workspace, topics) if misfits else []
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            f"**{len(added):,} documents were added.** {joined:,} joined a topic, and {misfits:,} fit none.",
-            width="stretch",
-        )
-        if offers:
-            label = f"See {len(offers)} offered topic{'s' * (len(offers) > 1)}"
-            st.button(
-                label, type="primary", on_click=st.session_state.update, args=[{"topic-view": "No topic"}]
+    recent = np.arange(len(workspace.project)) >= len(workspace.project) - workspace.project.batch_sizes[-1]
+    groups = new_groups(workspace, topics, recent, ~recent)
+    where = " in the last addition" * (recent.sum() < len(added))
+    verdict = f"**{len(groups)} group{'s are' if len(groups) > 1 else ' is'} new or growing{where}.**"
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**{len(added):,} documents were added.** {np.count_nonzero(added > 0):,} joined a topic, "
+                f"and {np.count_nonzero(added == 0):,} fit none. "
+                + (verdict if groups else f"No subject is new{where}."),
+                width="stretch",
             )
-        if st.button("Find topics again", help="Start afresh from all documents. You can undo it."):
-            with progress_bar() as progress:
-                again = refit(topics, progress=progress)
-            save_topics(workspace, again, "Found the topics again")
+            shown = bool(groups) and st.toggle(
+                "Show what is new", value=True, key="show-new", persist_state="session"
+            )
+            if st.button(
+                "Find topics again", help="Start afresh from all documents. " + _EDITS_GO * view.has_edits
+            ):
+                with progress_bar() as progress:
+                    _save_found(workspace, topics, refit(topics, progress=progress))
+        if shown:
+            show_groups(workspace, topics, groups, recent)
 
 
 def show_misfits(workspace: Workspace, topics: Topics) -> None:
-    rows = np.flatnonzero(workspace.mask & (topics.assignment == NO_TOPIC))
+    rows = np.flatnonzero(workspace.mask & (topics.assignment == 0))
     if not len(rows):
-        st.info("Every document fits a topic. Empty answers, spam and new subjects would be listed here.")
+        st.info("Every document fits a topic. Empty answers and spam would be listed here.")
         return
     if offers := _offers(workspace, topics):
         st.subheader("Offered as new topics", anchor=False)
@@ -261,3 +326,8 @@ def _offers(workspace: Workspace, topics: Topics) -> list[Offer]:
     language = workspace.reader_language
     depends_on = (workspace.revision("topics"), language)
     return workspace.cached("offered topics", depends_on, lambda: offered_topics(topics, language))
+
+
+def _title(number: int, names: dict[int, str]) -> str:
+    """As Markdown."""
+    return literal(f"{number} · {names[number]}")

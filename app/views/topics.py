@@ -1,47 +1,40 @@
-"""The topics of the open project. The first visit finds them."""
+"""The themes of the open project, a theme's topics, and a topic's documents. The first visit finds them."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
+from mbay_core.assets import GREY, topic_colour
+from mbay_core.explore.breakdown import Breakdown
 from mbay_core.text.languages import language_name
-from mbay_core.topics.revising import last_edit
-from mbay_core.topics.steps import NO_TOPIC
-from mbay_core.topics.topics import Topics, topic_tree
+from mbay_core.topics.topics import Topics, view_of
+from mbay_core.topics.view import TopicView
 from mbay_core.topics.words import RELEVANCE
 
 from ..figures.theme import CHART_CONFIG
-from ..figures.topics import Card, card_html, heading_html, strip_html, table_html, tree_figure
-from ..notices import progress_bar, show_text
-from ..safe_text import literal
-from ..state.topics import current_topics, save_topics
+from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
+from ..figures.treemap import Tile, lay_out, treemap_html
+from ..notices import progress_bar
+from ..safe_text import literal, shorten
+from ..session import this_tab
+from ..state.topics import counting, current_breakdown, current_topics, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.documents import document_table
+from ..widgets.documents import document_table, list_documents
 from ..widgets.jobs import watch_job
+from ..widgets.levels import choose_level, choose_weights, offer_mentions
 from ..widgets.paging import choose_page
 from ..widgets.sidebar import word_languages_help
-from .topic_edits import (
-    announce_new_documents,
-    merge_dialog,
-    rename_dialog,
-    seed_dialog,
-    show_misfits,
-    show_settings,
-    split_dialog,
-    tidy_dialog,
-    tidy_job,
-)
+from . import topic_edits as edits
 
 _VIEWS = ("Cards", "Words", "Tree", "No topic")
-
-_CARDS_A_PAGE = 12
-_LANGUAGES_SHOWN = 6
+_CARDS_A_PAGE, _CARDS_A_ROW = 15, 3
+_CARD_LANGUAGES, _TABLE_LANGUAGES = 3, 5
 _RELEVANCE_HELP = (
-    "At 0, words are ranked by the topic's centre alone, as in the paper, which favours rare words. "
-    "Toward 1, words that the topic's documents use often move up."
+    "At 0, words are ranked by the centre alone, as in the paper, which favours rare words. "
+    "Toward 1, words that the documents use often move up."
 )
 _TF_IDF_HELP = (
     "This encoder has no word parameters, so words are ranked by class TF-IDF: common in the topic's "
@@ -49,59 +42,43 @@ _TF_IDF_HELP = (
 )
 
 
+@dataclass
+class Opened:
+    """Where the user is. 0 is none."""
+
+    theme: int = 0
+    topic: int = 0
+
+
 def render() -> None:
-    st.html(Path(__file__).parent.parent / "topics.css")
+    st.html(STYLES)
     header = st.container(horizontal=True, vertical_alignment="center")
     header.title("Topics", anchor=False)
     workspace = require_workspace("This page sorts your documents by subject, whatever their language.")
     topics = current_topics(workspace) or _find(workspace)
-    job = watch_job(tidy_job(workspace))
+    job = watch_job(edits.tidy_job(workspace))
     if job and job.state == "running":
         return
+    view = view_of(topics)
+    opened = _opened(view)
     with header:
-        _actions(workspace, topics)
-    show_settings(workspace, topics)
+        edits.show_actions(workspace, topics, opened.theme)
     if not workspace.mask.any():
         empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
-    announce_new_documents(workspace, topics)
-
-    strip = st.empty()
-    misfits = np.count_nonzero(workspace.mask & (topics.assignment == NO_TOPIC))
-    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        view = st.segmented_control(
-            "View",
-            _VIEWS,
-            default=None if "topic-view" in st.session_state else _VIEWS[0],
-            required=True,
-            key="topic-view",
-            label_visibility="collapsed",
-        )
-        placed = np.count_nonzero(workspace.mask & (topics.assignment >= NO_TOPIC))
-        unplaced = np.count_nonzero(workspace.mask) - placed
-        st.caption(
-            f"{placed - misfits:,} documents in {len(topics.numbers)} topic{'s' * (len(topics.numbers) > 1)}"
-            f" · {misfits:,} fit none" + f" · {unplaced:,} could not be read (see Overview)" * bool(unplaced),
-            width="stretch",
-        )
-        languages, relevance = word_options(workspace)
-    cards = describe(workspace, topics, languages, relevance)
-    strip.html(strip_html(cards))
-    if view == "Words":
-        st.html(table_html(cards, languages))
-    elif view == "Tree":
-        st.caption("Topics that join far to the left are alike, and may be worth merging.")
-        names, sizes = {c.number: c.name for c in cards}, {c.number: c.documents for c in cards}
-        st.plotly_chart(tree_figure(*topic_tree(topics), names, sizes), config=CHART_CONFIG)
-    elif view == "No topic":
-        show_misfits(workspace, topics)
+    with st.container(key="topic-news"):
+        edits.offer_themes(workspace, topics)
+        edits.announce_new_documents(workspace, topics)
+    if opened.theme or opened.topic:
+        _show_path(workspace, view, opened)
+    if opened.topic:
+        _show_topic(workspace, topics, opened.topic)
     else:
-        show_cards(workspace, topics, cards)
+        _show_level(workspace, topics, opened.theme)
 
 
 def prepare(workspace: Workspace) -> None:
-    if topics := current_topics(workspace):
-        describe(workspace, topics, first_languages(workspace), RELEVANCE)
-        typical_documents(workspace, topics)
+    if breakdown := current_breakdown(workspace):
+        _cards(workspace, breakdown, _listed(breakdown, 0)[:_CARDS_A_PAGE])
 
 
 def _find(workspace: Workspace) -> Topics:
@@ -116,116 +93,242 @@ def _find(workspace: Workspace) -> Topics:
     save_topics(workspace, topics)
 
 
-def _actions(workspace: Workspace, topics: Topics) -> None:
-    edit = last_edit(topics)
-    if (
-        st.button("Undo", icon=":material/undo:", disabled=not edit, help=f"Undo {edit}" if edit else None)
-        and edit
-    ):
-        save_topics(workspace, topics.undo(), f"Undid {edit}")
-    if st.button("Merge", icon=":material/merge:", disabled=len(topics.numbers) < 2):
-        merge_dialog(workspace, topics)
-    if st.button("New topic", icon=":material/add:"):
-        seed_dialog(workspace, topics)
-    if st.button("Tidy", icon=":material/mop:"):
-        tidy_dialog(workspace, topics)
+def _breakdown(workspace: Workspace, kind: str = "") -> Breakdown:
+    breakdown = current_breakdown(workspace, kind)
+    assert breakdown is not None
+    return breakdown
 
 
-def first_languages(workspace: Workspace) -> list[str]:
-    return list(dict.fromkeys([workspace.reader_language, *workspace.document_languages]))[:_LANGUAGES_SHOWN]
+def _opened(view: TopicView) -> Opened:
+    """An edit may have moved or removed what was open."""
+    opened = this_tab().page(Opened)
+    if opened.topic not in view.topics.numbers:
+        opened.topic = 0
+    if opened.topic and opened.theme:
+        opened.theme = view.theme_of.get(opened.topic, 0)
+    if view.themes is None or opened.theme not in view.themes.numbers:
+        opened.theme = 0
+    return opened
 
 
-def word_options(workspace: Workspace) -> tuple[list[str], float]:
-    """The languages to show words in, and the relevance."""
-    with st.popover("Languages and words", icon=":material/translate:"):
-        chosen = st.multiselect(
-            "Languages side by side",
-            sorted(workspace.word_languages, key=language_name),
-            default=first_languages(workspace),
-            format_func=language_name,
-            help=word_languages_help(workspace),
+def _open(view: TopicView, kind: str, number: int) -> None:
+    opened = this_tab().page(Opened)
+    if kind == "topic":
+        opened.topic = number
+    else:
+        inside = view.topics_of(number) if number else ()
+        opened.theme, opened.topic = number, inside[0] if len(inside) == 1 else 0
+
+
+def _show_path(workspace: Workspace, view: TopicView, opened: Opened) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="topic-path"):
+        everything = f"All {view.level(counting().level).kind}s"
+        st.button(everything, icon=":material/arrow_back:", on_click=_open, args=(view, "theme", 0))
+        if opened.theme and not opened.topic:
+            st.html(heading_html(_cards(workspace, _breakdown(workspace, "theme"), [opened.theme])[0]))
+        elif opened.theme and len(view.topics_of(opened.theme)) > 1:
+            name = view.level("theme").names(workspace.reader_language)[opened.theme]
+            label = literal(f"Theme {opened.theme} · {shorten(name, 60)}")
+            st.button(label, on_click=_open, args=(view, "theme", opened.theme))
+        if opened.topic:
+            st.space("stretch")
+        only = (("topic", opened.topic) if opened.topic else ("theme", opened.theme),)
+        if counting().only != only and st.button(
+            f"Filter to this {only[0][0]}",
+            icon=":material/filter_list:",
+            type="tertiary",
+            help="Every page then shows only its documents, by topic.",
+        ):
+            counting().only, counting().level = only, "topic"
+            st.rerun()
+
+
+def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
+    """All themes, all topics, or the topics of one theme."""
+    view = view_of(topics)
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    breakdown = _breakdown(workspace, "topic" if theme else "")
+    numbers = _listed(breakdown, theme)
+    with bar:
+        if not theme:
+            choose_level(workspace)
+        st.caption(_census(breakdown, numbers, theme), width="stretch")
+        offer_mentions(workspace)
+        choose_weights(workspace)
+        shown = st.segmented_control(
+            "View", _VIEWS, default=_VIEWS[0], required=True, key="topic-view", label_visibility="collapsed"
         )
-        explanation = _RELEVANCE_HELP if workspace.is_mbay else _TF_IDF_HELP
-        relevance = st.slider(
-            "Relevance: rare words to common ones", 0.0, 1.0, RELEVANCE, 0.1, help=explanation
-        )
-    return chosen or [workspace.reader_language], relevance
+    if shown == "Words":
+        _show_words(workspace, breakdown, numbers)
+    elif shown == "Tree":
+        st.caption(f"{breakdown.level.kind.capitalize()}s that join far to the left are alike.")
+        sizes = breakdown.shares["documents"].to_dict()
+        st.plotly_chart(tree_figure(*breakdown.level.tree(), breakdown.names, sizes), config=CHART_CONFIG)
+    elif shown == "No topic":
+        edits.show_misfits(workspace, topics)
+    else:
+        _show_treemap(view, _tiles(workspace, breakdown, theme), 190 if theme else 300)
+        if not theme and view.tidying_report:
+            st.caption(":material/mop: " + literal(" ".join(view.tidying_report.values())))
+        grid = st.container()
+        page = choose_page(len(numbers), _CARDS_A_PAGE, f"{breakdown.level.kind}-{theme}")
+        cards = _cards(workspace, breakdown, numbers[page])
+        for start in range(0, len(cards), _CARDS_A_ROW):
+            for column, card in zip(grid.columns(_CARDS_A_ROW), cards[start:], strict=False):
+                with column.container(border=True, key=f"topic-card-{card.number}", height="stretch"):
+                    _show_card(workspace, topics, card)
 
 
-def describe(workspace: Workspace, topics: Topics, languages: Sequence[str], relevance: float) -> list[Card]:
-    """A card for each topic. Sizes and language mixes follow the filters."""
-
-    def count() -> pd.Series:
-        rows = workspace.mask & (topics.assignment >= NO_TOPIC)
-        placed = pd.DataFrame(
-            {"topic": topics.assignment[rows], "language": workspace.posteriors.language[rows]}
-        )
-        return placed.value_counts()
-
-    counts = workspace.cached("topic mixes", (workspace.revision("topics"), workspace.filters), count)
-    mixes: dict[int, dict[str, int]] = {}
-    for (number, code), size in counts.items():
-        mixes.setdefault(number, {})[code] = size
-    words: dict[tuple[int, str], list[tuple[str, float]]] = {}
-    for row in topics.words(languages, relevance=relevance).itertuples():
-        words.setdefault((row.topic, row.language), []).append((row.word, row.weight))
-    cards = []
-    for row in topics.summary(workspace.reader_language).itertuples():
-        mix = mixes.get(row.topic, {})
-        size = sum(mix.values())
-        own = {code: words.get((row.topic, code), []) for code in languages}
-        cards.append(Card(row.topic, row.name, size, size / max(counts.sum(), 1), row.stability, mix, own))
-    return cards
+def _listed(breakdown: Breakdown, theme: int) -> list[int]:
+    """The largest first, and filler last."""
+    return [n for n in breakdown.shares.index.tolist() if not theme or breakdown.view.theme_of[n] == theme]
 
 
-def typical_documents(workspace: Workspace, topics: Topics) -> pd.DataFrame:
-    depends_on = (workspace.revision("topics"), workspace.filters)
-    return workspace.cached("typical documents", depends_on, lambda: topics.typical(among=workspace.mask))
+def _census(breakdown: Breakdown, numbers: list[int], theme: int) -> str:
+    size, kind = breakdown.shares["documents"][numbers].sum(), breakdown.level.kind
+    parts = [f"{size:,} document{'s' * int(size != 1)} in {len(numbers)} {kind}{'s' * (len(numbers) > 1)}"]
+    if kind == "theme":
+        parts[0] += f" and {len(breakdown.view.topics.numbers)} topics"
+    if not theme:
+        parts.append(f"{len(breakdown.rows) - size:,} fit none" * bool(len(breakdown.rows) - size))
+        if unplaced := np.count_nonzero(breakdown.mask) - len(breakdown.rows):
+            parts.append(f"{unplaced:,} could not be read (see Overview)")
+    return " · ".join(filter(None, parts))
 
 
-def show_cards(workspace: Workspace, topics: Topics, cards: list[Card]) -> None:
-    typical = typical_documents(workspace, topics)
-    grid = st.container()
-    page = choose_page(len(cards), _CARDS_A_PAGE, "topic")
-    shown = cards[page]
-    for start in range(0, len(shown), 2):
-        for column, card in zip(grid.columns(2), shown[start : start + 2], strict=False):
-            with column.container(border=True, key=f"topic-card-{card.number}", height="stretch"):
-                _card(workspace, topics, card, typical[typical["topic"] == card.number])
+def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]:
+    view, finer = breakdown.view, _breakdown(workspace, "topic")
+    shares = finer.shares["share"].fillna(0)
+
+    def topic_tile(number: int) -> Tile:
+        return Tile(finer.names[number], shares[number], topic_colour(number - 1), "topic", number)
+
+    if theme or view.themes is None:
+        # The children of a split lie inside the topic that they came from.
+        families, groups = view.families(breakdown.language), {}
+        for number in _listed(finer, theme):
+            groups.setdefault(families.get(number, number), []).append(topic_tile(number))
+        tiles = [
+            Tile(key[1], sum(tile.share for tile in own), GREY, parts=own) if len(own) > 1 else own[0]
+            for key, own in groups.items()
+        ]
+        return sorted(tiles, key=lambda tile: (tile.number in finer.level.filler, -tile.share))
+    themes, tiles = _breakdown(workspace, "theme"), []
+    for number, share in themes.shares["share"].fillna(0).items():
+        name, colour, inside = themes.names[number], topic_colour(number - 1), _listed(finer, number)
+        if breakdown.level.kind == "topic":
+            tiles.append(Tile(name, share, GREY, parts=[topic_tile(own) for own in inside]))
+        else:
+            parts = [Tile(finer.names[own], shares[own], colour) for own in inside]
+            tiles.append(Tile(name, share, colour, "theme", number, parts if len(parts) > 1 else ()))
+    return tiles
 
 
-def _card(workspace: Workspace, topics: Topics, card: Card, typical: pd.DataFrame) -> None:
+def _show_treemap(view: TopicView, tiles: list[Tile], height: int) -> None:
+    """Unseen buttons lie over the tiles, so that they also work by keyboard and with a screen reader."""
+    placed = lay_out(tiles, height)
+    with st.container(key="treemap", gap=None):
+        st.html(treemap_html(placed, height))
+        for tile, _ in placed:
+            if tile.kind:
+                label = literal(f"{tile.kind.capitalize()} {tile.number}: {tile.name} ({tile.share:.1%})")
+                key = f"tile-{tile.kind}-{tile.number}"
+                st.button(label, key=key, help=label, on_click=_open, args=(view, tile.kind, tile.number))
+
+
+def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> list[Card]:
+    """Sizes, language mixes and quotes follow the filters."""
+    level, language = breakdown.level, breakdown.language
+    others = [code for code in workspace.document_languages if code != language][:_CARD_LANGUAGES]
+
+    def describe() -> list[Card]:
+        stability = level.summary(language).set_index("topic")["stability"]
+        terms = {code: level.terms(code) for code in (language, *others)}
+        cards = []
+        for number in numbers:
+            codes = workspace.posteriors.language[breakdown.rows[breakdown.main.under(number)]]
+            cards.append(
+                Card(
+                    level.kind,
+                    number,
+                    breakdown.names[number],
+                    terms[language][number],
+                    breakdown.shares.loc[number],
+                    stability[number],
+                    number in level.filler,
+                    {
+                        code: (np.mean(codes == code) if len(codes) else 0, terms[code][number])
+                        for code in others
+                    },
+                    level.quotes(number, language, 2, breakdown.counted),
+                    len(breakdown.view.topics_of(number)) if level.kind == "theme" else 0,
+                )
+            )
+        return cards
+
+    version = (workspace.revision("topics"), workspace.filters, language, breakdown.weights, numbers)
+    return workspace.cached(f"{level.kind} cards", (*version, breakdown.mentions is None), describe)
+
+
+def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool = False) -> None:
     st.html(card_html(card))
-    languages = sorted(card.mix, key=lambda code: code != workspace.reader_language)
-    examples = {code: typical.loc[typical["language"] == code, "row"].tolist() for code in languages}
-    if examples:
-        show_text(workspace.documents["text"].iloc[examples[languages[0]][0]], limit=220, muted=True)
-    with st.container(horizontal=True, gap="medium"):
-        if _action("Documents", "article", card, disabled=not examples):
-            _documents_dialog(workspace, topics, card, examples)
-        if _action("Rename", "edit", card):
-            rename_dialog(workspace, topics, card.number, card.name)
-        if _action("Split", "call_split", card):
-            split_dialog(workspace, topics, card.number, card.name)
+    view, key = view_of(topics), f"{card.kind}-{card.number}"
+    with st.container(horizontal=True, gap="medium", key=f"card-actions-{key}"):
+        if not is_open:
+            label = "Its topics" if card.parts > 1 else "Documents"
+            st.button(
+                label, key=f"open-{key}", type="tertiary", on_click=_open, args=(view, card.kind, card.number)
+            )
+        if st.button("Rename", key=f"rename-{key}", type="tertiary"):
+            edits.rename_dialog(workspace, topics, card.kind, card.number)
+        if card.kind == "topic" and st.button("Split", key=f"split-{key}", type="tertiary"):
+            edits.split_dialog(workspace, topics, card.number)
+        if card.kind == "topic" and view.has_themes and st.button("Move", key=f"move-{key}", type="tertiary"):
+            edits.move_dialog(workspace, topics, card.number)
 
 
-def _action(label: str, icon: str, card: Card, disabled: bool = False) -> bool:
-    key = f"{label.lower()}-topic-{card.number}"
-    return st.button(label, key=key, icon=f":material/{icon}:", type="tertiary", disabled=disabled)
+def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
+    breakdown = _breakdown(workspace, "topic")
+    left, right = st.columns([1, 2], gap="medium")
+    with left.container(border=True, key=f"topic-card-{number}"):
+        _show_card(workspace, topics, _cards(workspace, breakdown, [number])[0], is_open=True)
+    main = breakdown.main.under(number)
+    lists = {f"Mainly about it ({main.sum():,})": main}
+    if (elsewhere := breakdown.mentioned.under(number) & ~main).any():
+        lists[f"Also mention it ({elsewhere.sum():,})"] = elsewhere
+    with right:
+        with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+            chosen = st.segmented_control(
+                "Documents",
+                list(lists),
+                default=next(iter(lists)),
+                required=True,
+                label_visibility="collapsed",
+            )
+            as_table = st.toggle("Table with probabilities")
+        rows = breakdown.rows[lists[chosen]]
+        rows = rows[np.argsort(-breakdown.level.fit[rows], kind="stable")]
+        if not len(rows):
+            st.info("None of its documents passes the filters.")
+        elif as_table:
+            document_table(workspace, topics, rows)
+        else:
+            list_documents(workspace, rows, "topic", topic=number)
 
 
-@st.dialog("Documents", width="large")
-def _documents_dialog(
-    workspace: Workspace, topics: Topics, card: Card, examples: dict[str, list[int]]
-) -> None:
-    st.html(heading_html(card))
-    typical, everything = st.tabs(["Typical in each language", f"All {card.documents:,}"])
-    with typical:
-        for code, rows in examples.items():
-            st.markdown(f"**{literal(language_name(code))}** · {card.mix[code]:,} in this topic")
-            for column, row in zip(st.columns(3), rows, strict=False):
-                with column.container(border=True, height="stretch"):
-                    show_text(workspace.documents["text"].iloc[row], limit=240)
-    with everything:
-        rows_in = np.flatnonzero(workspace.mask & (topics.assignment == card.number))
-        document_table(workspace, topics, rows_in[np.argsort(-topics._outcome.fit[rows_in], kind="stable")])
+def _show_words(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> None:
+    left, right = st.columns([2, 1], gap="medium")
+    languages = left.multiselect(
+        "Languages side by side",
+        sorted(workspace.word_languages, key=language_name),
+        default=list(dict.fromkeys([breakdown.language, *workspace.document_languages]))[:_TABLE_LANGUAGES],
+        format_func=language_name,
+        help=word_languages_help(workspace),
+    ) or [breakdown.language]
+    explanation = _RELEVANCE_HELP if workspace.is_mbay else _TF_IDF_HELP
+    label = (
+        "Ranking: the paper's (0) to common words (1)" if workspace.is_mbay else "Rare words to common ones"
+    )
+    relevance = right.slider(label, 0.0, 1.0, RELEVANCE, 0.1, help=explanation)
+    words = breakdown.level.words(languages, relevance=relevance)
+    st.html(words_html({number: breakdown.names[number] for number in numbers}, words, languages))

@@ -1,79 +1,69 @@
-"""Topics over time, their shares by group, and two groups or periods compared."""
+"""Themes or topics over time, their shares by group, two groups or periods compared, and what is new."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.corpus.write import csv_bytes
-from mbay_core.explore.trends import (
-    CONFIDENCE,
-    MOST_GROUPS,
-    by_language,
-    by_period,
-    by_value,
-    compare_groups,
-    period_name,
-    placed_topics,
-    possible_periods,
-    suggested_period,
-    topic_shares,
-)
+from mbay_core.explore.breakdown import Breakdown
+from mbay_core.explore.shares import CONFIDENCE, compare_groups, overall_shares, topic_shares
+from mbay_core.explore.trends import by_period, halves, period_name, possible_periods, suggested_period
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
 from ..safe_text import shorten
-from ..state.labels import best_labels
 from ..state.topics import current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.documents import topic_titles
-
-if TYPE_CHECKING:
-    from mbay_core.topics.topics import Topics
-
-
-_PANELS, _MOST_PANELS = 12, 36
-_INTERVALS = (
-    "Wilson intervals. They allow for how few documents a share rests on, and not for documents in a wrong "
-    "topic. Documents that fit no topic count in the totals."
+from ..widgets.documents import level_titles
+from ..widgets.emerging import new_groups, show_groups
+from ..widgets.levels import (
+    choose_counting,
+    column_title,
+    dividing_columns,
+    offer_numbers,
+    require_breakdown,
+    with_best_labels,
 )
 
 Sides = tuple[NDArray[np.bool_], NDArray[np.bool_]]
 
+_PANELS, _MOST_PANELS = 15, 36
 _MOST_VALUES = 200
-_METHOD = (
-    "Newcombe's interval for a difference of shares. Among many topics some differ by chance, so a dot is "
-    f"filled only if Fisher's exact test finds it at a false discovery rate of {1 - CONFIDENCE:.0%}."
+_MOST_COMPARED = 40
+_RECENT_DAYS = (7, 30, 90, 365)
+_RECENT_DOCUMENTS = 50  # the shortest period with this many is the one shown first
+_ADDITION, _OTHER_DATES = "The last addition", "Other dates"
+_INTERVALS = (
+    "Wilson intervals. They allow for how few documents a share rests on, for survey weights, and between "
+    "languages for how much the model's shares differ on translations. Documents that fit no topic count in "
+    "the totals."
 )
-
-_TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split", "date": "Date"}
+_METHOD = (
+    "Newcombe's interval for a difference of shares, widened as far as the two sides differ in language. "
+    "Among many topics some differ by chance, so a dot is filled only if Fisher's exact test finds it at a "
+    f"false discovery rate of {1 - CONFIDENCE:.0%}."
+)
 
 
 def render() -> None:
-    st.title("Trends", anchor=False)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Trends", anchor=False)
     workspace = require_workspace("This page shows how topics change over time and differ between groups.")
-    topics = current_topics(workspace)
-    if topics is None:
-        empty_state("No topics yet", "Find topics first, then see how they change and differ here.", "topics")
-    counted = Counted.of(workspace, topics)
-    if not len(counted.topic):
-        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
-    views = {"Over time": _over_time, "By group": _by_group, "Compare": compare}
+    with header:
+        choose_counting(workspace)
+    breakdown = with_best_labels(workspace, require_breakdown(workspace, "how they change and differ"))
+    views = {"Over time": _over_time, "By group": _by_group, "Compare": _compare, "What is new": _what_is_new}
     first = "Over time" if workspace.documents["date"].notna().any() else "By group"
     view = st.segmented_control(
         "View", list(views), default=first, required=True, label_visibility="collapsed"
     )
-    views[view](counted)
+    views[view](workspace, breakdown)
 
 
-def _over_time(counted: Counted) -> None:
-    dates = counted.dates
+def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
+    dates = breakdown.dates
     if dates.isna().all():
         empty_state(
             "These documents have no dates",
@@ -84,79 +74,86 @@ def _over_time(counted: Counted) -> None:
         period = st.selectbox(
             "Period", periods, periods.index(suggested_period(dates)), format_func=str.capitalize, width=200
         )
-        titles, same_scale = _ask_panels(counted)
+        titles, same_scale = _ask_panels(workspace, breakdown)
     groups = by_period(dates, period)
-    shares = topic_shares(counted.topic, groups)
+    shares = topic_shares(breakdown.members, groups)
     undated = f" {dates.isna().sum():,} documents without a date are left out." * bool(dates.isna().any())
-    st.caption(
-        f"Each topic's share of the {period}'s documents, in its {CONFIDENCE:.0%} interval.{undated}",
-        help=_INTERVALS,
-    )
+    st.caption(_explain(breakdown, period) + undated, help=_INTERVALS)
     names = [period_name(start, period) for start in groups.categories]
     figure = over_time_figure(shares, titles, names, same_scale)
-    counted.show(figure, shares.rename(columns={"group": period}), key="over-time", theme=None)
+    st.plotly_chart(figure, config=CHART_CONFIG, key="over-time", theme=None)
+    offer_numbers(breakdown, shares.rename(columns={"group": period}), "shares")
 
 
-def _by_group(counted: Counted) -> None:
+def _by_group(workspace: Workspace, breakdown: Breakdown) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        column = st.selectbox("Group by", counted.columns(), format_func=counted.column_title, width=200)
-        titles, same_scale = _ask_panels(counted)
-    groups = counted.groups(column)
-    shares = topic_shares(counted.topic, groups)
-    st.caption(
-        f"Each topic's share of the group's documents, with its {CONFIDENCE:.0%} interval.", help=_INTERVALS
-    )
+        column = st.selectbox("Group by", dividing_columns(breakdown), format_func=column_title, width=200)
+        titles, same_scale = _ask_panels(workspace, breakdown)
+    groups = breakdown.groups(column)
+    shares = topic_shares(breakdown.members, groups)
+    st.caption(_explain(breakdown, "group"), help=_INTERVALS)
     names = [f"{shorten(name, 24)} ({size:,})" for name, size in groups.value_counts().items()]
-    counted.show(by_group_figure(shares, titles, names, same_scale), shares)
+    st.plotly_chart(by_group_figure(shares, titles, names, same_scale), config=CHART_CONFIG)
+    offer_numbers(breakdown, shares, "shares")
 
 
-def _ask_panels(counted: Counted) -> tuple[dict[int, str], bool]:
-    titles = counted.titles
+def _explain(breakdown: Breakdown, group: str) -> str:
+    return (
+        f"The share of each {group}'s documents that **{breakdown.verb}** the {breakdown.level.kind}, "
+        f"with its {CONFIDENCE:.0%} interval."
+    )
+
+
+def _ask_panels(workspace: Workspace, breakdown: Breakdown) -> tuple[dict[int, str], bool]:
+    titles, sizes = level_titles(workspace), overall_shares(breakdown.members)["share"]
+    largest = sizes[sizes > 0].nlargest(_PANELS).index.tolist() or list(titles)[:1]
     chosen = st.multiselect(
-        "Topics",
+        f"{breakdown.level.kind.capitalize()}s",
         list(titles),
         format_func=titles.__getitem__,
         max_selections=_MOST_PANELS,
-        placeholder="All" if len(titles) <= _PANELS else f"The {_PANELS} largest",
+        placeholder="All" if len(largest) == len(titles) else f"The {len(largest)} largest",
     )
-    largest = pd.Series(counted.topic).value_counts().index[:_PANELS]
     same_scale = st.toggle("Same scale", value=True)
-    return {number: shorten(titles[number], 36) for number in sorted(chosen or largest)}, same_scale
+    return {number: shorten(titles[number], 42) for number in sorted(chosen or largest)}, same_scale
 
 
-def compare(counted: Counted) -> None:
+def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
+    days = breakdown.dates.dt.normalize()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        columns = ["date"] * (counted.dates.dt.normalize().nunique() > 1) + counted.columns()
-        column = st.selectbox("Compare by", columns, format_func=counted.column_title, width=200)
-        sides = _ask_periods(counted.dates) if column == "date" else _ask_groups(counted, column)
+        columns = ["date"] * (days.nunique() > 1) + dividing_columns(breakdown)
+        column = st.selectbox("Compare by", columns, format_func=column_title, width=200)
+        sides = _ask_periods(days) if column == "date" else _ask_groups(breakdown, column)
     if sides is None:
         st.info("Choose a first and a last day for both periods.")
         return
-    table = compare_groups(counted.topic, *sides)
+    table = compare_groups(breakdown.members, *sides)
+    shown = table.loc[table["p_value"].nsmallest(_MOST_COMPARED).index.sort_values()]
     st.caption(
-        f"A has {sides[0].sum():,} documents and B has {sides[1].sum():,}. "
-        f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
-        f"({table['clear'].sum()} of {len(table)}); hollow ones may be chance.",
+        f"A has {sides[0].sum():,} documents and B has {sides[1].sum():,}. Shares are of those that "
+        f"**{breakdown.verb}** the {breakdown.level.kind}, and lines are {CONFIDENCE:.0%} intervals. "
+        f"Filled dots are clear differences ({table['clear'].sum()} of {len(table)}); "
+        "hollow ones may be chance."
+        + f" The {len(shown)} surest are shown, and the download has all."
+        * (len(shown) < len(table)),
         help=_METHOD,
     )
-    titles = {number: shorten(title, 44) for number, title in counted.titles.items()}
-    counted.show(comparison_figure(table, titles), table)
+    titles = {number: shorten(title, 44) for number, title in level_titles(workspace).items()}
+    st.plotly_chart(comparison_figure(shown, titles), config=CHART_CONFIG)
+    offer_numbers(breakdown, table, "comparison")
 
 
-def _ask_periods(dates: pd.Series) -> Sides | None:
-    days = dates.dt.normalize()
-    first, last, day = days.min(), days.max(), pd.Timedelta(days=1)
-    middle = min(days.median().normalize(), last - day)
+def _ask_periods(days: pd.Series) -> Sides | None:
     sides = []
-    for name, default in (("Period A", (first, middle)), ("Period B", (middle + day, last))):
-        ends = st.date_input(name, default, first, last, format="YYYY-MM-DD")
+    for name, default in zip(("Period A", "Period B"), halves(days), strict=True):
+        ends = st.date_input(name, default, days.min(), days.max(), format="YYYY-MM-DD")
         if len(ends) == 2:
             sides.append(days.between(*map(pd.Timestamp, ends)).to_numpy())
     return (sides[0], sides[1]) if len(sides) == 2 else None
 
 
-def _ask_groups(counted: Counted, column: str) -> Sides:
-    groups = counted.groups(column, _MOST_VALUES)
+def _ask_groups(breakdown: Breakdown, column: str) -> Sides:
+    groups = breakdown.groups(column, _MOST_VALUES)
     names = groups.categories.tolist()
     first = st.multiselect("Group A", names, names[:1])
     second = st.multiselect(
@@ -166,58 +163,51 @@ def _ask_groups(counted: Counted, column: str) -> Sides:
     return in_first, groups.isin(second) if second else ~in_first
 
 
-@dataclass(frozen=True, eq=False)
-class Counted:
-    """The placed documents that pass the filters."""
-
-    workspace: Workspace
-    mask: NDArray[np.bool_]
-    topic: pd.Categorical
-    titles: dict[int, str]
-    names: dict[int, str]
-
-    @classmethod
-    def of(cls, workspace: Workspace, topics: Topics) -> Counted:
-        mask, topic = placed_topics(topics, workspace.mask)
-        return cls(workspace, mask, topic, topic_titles(workspace), topics.names(workspace.reader_language))
-
-    @property
-    def dates(self) -> pd.Series:
-        return self.workspace.documents["date"][self.mask]
-
-    def columns(self) -> list[str]:
-        """Language, and the other columns that divide the project's documents."""
-        names = ["label", "source", "split", *self.workspace.corpus.metadata_columns]
-        varied = [name for name in names if self._varies(self._column(name))]
-        return ["language", *varied] if self._varies(self._column("language")) else [*varied, "language"]
-
-    def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
-        values = self._column(column)[self.mask]
-        return by_language(values.to_numpy(), most) if column == "language" else by_value(values, most)
-
-    @staticmethod
-    def column_title(column: str) -> str:
-        return _TITLES.get(column, column)
-
-    def show(self, figure: go.Figure, table: pd.DataFrame, **options: Any) -> None:
-        """A figure, and a download of its numbers."""
-        st.plotly_chart(figure, config=CHART_CONFIG, **options)
-        named = table.copy()
-        named.insert(table.columns.get_loc("topic") + 1, "topic_name", table["topic"].map(self.names))
-        st.download_button(
-            "Download these numbers",
-            lambda: csv_bytes(named.round(dict.fromkeys(named.select_dtypes("float"), 4)), bom=True),
-            file_name="topic-shares.csv",
-            mime="text/csv",
-            on_click="ignore",
-            icon=":material/download:",
+def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sides = _ask_recent(workspace, breakdown)
+    if sides is None:
+        empty_state(
+            "Nothing to set against an earlier time",
+            "Add documents to this project, or load a file with dates, to see which subjects are new.",
         )
+    recent, earlier = (side & breakdown.counted for side in sides)
+    if not recent.any() or not earlier.any():
+        st.info("Choose a period that has documents, and has some before it.")
+        return
+    topics = current_topics(workspace)
+    assert topics is not None
+    groups = new_groups(workspace, topics, recent, earlier)
+    st.caption(
+        f"{recent.sum():,} documents against the {earlier.sum():,} before them. "
+        "A group need not be one of the topics." + " These counts are not weighted." * bool(breakdown.weights)
+    )
+    if groups:
+        show_groups(workspace, topics, groups, recent)
+    else:
+        st.info("Nothing is new or growing fast. *Compare* shows smaller changes in the topics' shares.")
 
-    def _column(self, name: str) -> pd.Series:
-        if name == "language":
-            return pd.Series(self.workspace.posteriors.language, dtype=object)
-        return best_labels(self.workspace) if name == "label" else self.workspace.documents[name]
 
-    @staticmethod
-    def _varies(column: pd.Series) -> bool:
-        return bool((column != column.iat[0]).any())
+def _ask_recent(workspace: Workspace, breakdown: Breakdown) -> Sides | None:
+    """The recent documents of the project and those before them, or None if nothing tells them apart."""
+    days, batches = workspace.documents["date"].dt.normalize(), workspace.project.batch_sizes
+    first, last = days[breakdown.counted].min(), days[breakdown.counted].max()
+    periods: dict[str, NDArray[np.bool_]] = {}
+    if len(batches) > 1:
+        periods[_ADDITION] = np.arange(len(days)) >= len(days) - batches[-1]
+    for length in _RECENT_DAYS:
+        if first <= (start := last - pd.Timedelta(days=length)):
+            periods[f"The last {length} days"] = (days > start).to_numpy()
+    if not (options := [*periods, *[_OTHER_DATES] * bool(first < last)]):
+        return None
+    ample = (name for name, own in periods.items() if name == _ADDITION or own.sum() >= _RECENT_DOCUMENTS)
+    chosen = st.selectbox("New in", options, options.index(next(ample, options[0])), width=200)
+    if chosen == _ADDITION:
+        return periods[chosen], ~periods[chosen]
+    if chosen in periods:
+        return periods[chosen], ~periods[chosen] & days.notna().to_numpy()
+    ends = st.date_input(
+        "Period", halves(days[breakdown.counted])[1], first, last, format="YYYY-MM-DD", width=260
+    )
+    start, end = (pd.Timestamp(day) for day in (ends[0], ends[-1])) if ends else (last, last)
+    return days.between(start, end).to_numpy(), (days < start).to_numpy()

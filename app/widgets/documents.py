@@ -12,19 +12,23 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from mbay_core.assets import topic_colour
+from mbay_core.explore.ratings import named_like_a_rating
 from mbay_core.explore.search import Query
 from mbay_core.text.languages import language_name
+from mbay_core.topics.levels import Level
 from mbay_core.topics.topics import Topics
 
 from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten
 from ..session import this_tab
-from ..state.topics import current_topics
+from ..state.topics import current_level, current_mentions, current_ratings, current_topics, current_view
 from ..state.workspace import Workspace
 from .paging import choose_page
 
 _PAGE_ROWS = 10
+_CHIPS = 4
+_FACTS_STYLE = "font-size: 0.82rem; margin-top: 0.35rem"
 
 _TABLE_ROWS = 100
 
@@ -36,21 +40,47 @@ def topic_titles(workspace: Workspace) -> dict[int, str]:
     return {number: f"{number} · {name}" for number, name in names.items()}
 
 
+def level_titles(workspace: Workspace) -> dict[int, str]:
+    """The number and name of each theme or topic at the tab's level, as plain text."""
+    return _titles(workspace, current_level(workspace))
+
+
+def _titles(workspace: Workspace, level: Level | None) -> dict[int, str]:
+    names = level.names(workspace.reader_language) if level else {}
+    return {number: f"{number} · {name}" for number, name in names.items()}
+
+
 def list_documents(
-    workspace: Workspace, rows: NDArray, key: str, scores: NDArray | None = None, query: Query | None = None
+    workspace: Workspace,
+    rows: NDArray,
+    key: str,
+    scores: NDArray | None = None,
+    query: Query | None = None,
+    topic: int = 0,
 ) -> None:
-    """With a `query`, its terms are highlighted."""
-    topics, titles = current_topics(workspace), topic_titles(workspace)
+    """With a `query`, its terms are highlighted, and otherwise the passages by theme or topic.
+
+    With a `topic`, its passages stand out from the others.
+    """
+    view = current_view(workspace)
+    level = view.topics if view and topic else current_level(workspace)
+    titles, mentions = _titles(workspace, level), None if query else current_mentions(workspace)
     cards = st.container(gap="xsmall")
     page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
     for place in range(page.start, page.stop):
         row = int(rows[place])
-        topic = int(topics.assignment[row]) if topics else 0
+        text = workspace.documents["text"].iat[row]
+        spans = mentions.spans(row, level) if mentions and level else []
+        marks = [Mark(*span) for span in query.spans(text[:LONGEST])] if query else []
+        marks += [
+            Mark(start, end, topic_colour(own - 1), titles[own], faint=bool(topic) and own != topic)
+            for start, end, own in spans
+        ]
+        numbers = [int(level.assignment[row]) if level else 0, *(own for _, _, own in spans)]
+        chips = {number: titles[number] for number in numbers if number in titles}
         score = None if scores is None else float(scores[place])
         with cards.container(border=True, horizontal=True, wrap=False, key=f"document-{key}-{row}"):
-            text = workspace.documents["text"].iat[row]
-            marks = [Mark(*span) for span in query.spans(text[:LONGEST])] if query else []
-            st.html(_facts(workspace, row, topic, titles, score) + document_html(text, marks))
+            st.html(document_html(text, marks) + _facts(workspace, row, chips, score))
             if workspace.posteriors.note[row] == "" and st.button(
                 "Similar", key=f"{key}-like-{row}", type="tertiary", icon=":material/manage_search:"
             ):
@@ -58,21 +88,25 @@ def list_documents(
                 go_to("search")
 
 
-def _facts(workspace: Workspace, row: int, topic: int, titles: Mapping[int, str], score: float | None) -> str:
+def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: float | None) -> str:
+    """`titles` has the main topic first, and then those mentioned."""
     document, code = workspace.documents.iloc[row], workspace.posteriors.language[row]
+    rating = next(filter(named_like_a_rating, current_ratings(workspace)), "")
     facts = [
         "" if score is None else f"match {score:.2f}",
         language_name(code) if code else "",
         "" if pd.isna(document["date"]) else str(document["date"].date()),
         shorten(document["label"], 40),
+        "" if not rating or pd.isna(document[rating]) else shorten(f"{rating} {document[rating]}", 40),
         f"id {shorten(document['id'], 40)}",
     ]
     line = " · ".join(f"<bdi>{html.escape(fact)}</bdi>" for fact in facts if fact)
-    chip = ""
-    if topic in titles:
-        dot = f'<span style="color: {topic_colour(topic - 1)}">●</span>'
-        chip = f"{dot} <bdi>{html.escape(shorten(titles[topic], 50))}</bdi>&emsp;"
-    return f'<div style="font-size: 0.9rem">{chip}<span class="mbay-muted">{line}</span></div>'
+    chips = "".join(
+        f'<span style="color: {topic_colour(number - 1)}">●</span>&nbsp;'
+        f"<bdi>{html.escape(shorten(title, 36))}</bdi>&emsp;"
+        for number, title in list(titles.items())[:_CHIPS]
+    )
+    return f'<div style="{_FACTS_STYLE}">{chips}<span style="opacity: 0.7">{line}</span></div>'
 
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """The open project's name, the filters that apply on every page, and the reader's language."""
 
+import numpy as np
 import streamlit as st
 
 from mbay_core.explore.overview import Filters, filter_choices
@@ -8,9 +9,9 @@ from mbay_core.text.languages import language_name
 from ..notices import show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
+from ..state.topics import TopicFilters, chosen_weights, counting, current_view, current_weights
 from ..state.workspace import Workspace
-
-_TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split"}
+from .levels import column_title
 
 
 def render_sidebar(workspace: Workspace) -> None:
@@ -19,12 +20,26 @@ def render_sidebar(workspace: Workspace) -> None:
         count = st.empty()
     # Drawn after the widgets in it have been read, so that its label can count them.
     active = sum(bool(value) for key, value in st.session_state.items() if str(key).startswith("filter:"))
+    active += bool(counting().only)
     label = f"Filters ({active})" if active else "Filters"
-    with st.popover(label, icon=":material/filter_list:", width="stretch", key="filter-popover"):
-        this_tab().filters = _ask_filters(workspace)
+    popover = st.popover(
+        label, icon=":material/filter_list:", width="stretch", key="filter-popover", on_change="rerun"
+    )
+    with popover:
+        on_top = st.container()
+        filters = _ask_filters(workspace)
+        # Reading the topics loads the model, which the first screen must not wait for.
+        with on_top:
+            this_tab().filters = (
+                _ask_topics(workspace, filters) if popover.open or counting().only else filters
+            )
         st.button("Clear filters", on_click=_clear_filters, disabled=not active)
     total, shown = len(workspace.project), int(workspace.mask.sum())
-    count.caption(f"{shown:,} of {total:,} documents" if workspace.filters else f"{total:,} documents")
+    census = f"{shown:,} of {total:,} documents" if workspace.filters else f"{total:,} documents"
+    if weights := literal(shorten(chosen_weights(workspace), 30)):
+        lacking = f". :orange[**Not weighted**: some have no {weights}]"
+        census += f", weighted by {weights}" if current_weights(workspace) else lacking
+    count.caption(census)
 
     st.session_state["reader_language"] = workspace.reader_language
     st.selectbox(
@@ -55,7 +70,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
     values = []
     for name, options in choices.items():
         chosen = st.multiselect(
-            literal(shorten(_TITLES.get(name, name), 40)),
+            literal(shorten(column_title(name), 40)),
             options,
             format_func=_language_or_unknown if name == "language" else _value_or_empty,
             placeholder="All",
@@ -75,7 +90,41 @@ def _ask_filters(workspace: Workspace) -> Filters:
     return Filters(tuple(values), days, phrase.strip())
 
 
+def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
+    """Offers the themes or the topics, whichever the tab shows. Those chosen stay when the level changes."""
+    if (view := current_view(workspace)) is None:
+        return filters
+    state, language = counting(), workspace.reader_language
+    levels = {level.kind: level for level in (view.themes, view.topics) if level}
+    titles = {
+        (kind, number): f"{kind} {number} · {shorten(name, 60)}"
+        for kind, level in levels.items()
+        for number, name in level.names(language).items()
+    }
+    state.only = tuple(choice for choice in state.only if choice in titles)
+    kind = view.level(state.level).kind
+    choices = {title: choice for choice, title in titles.items() if choice[0] == kind or choice in state.only}
+    st.session_state["only-topics"] = [titles[choice] for choice in state.only]
+    st.multiselect(
+        f"Main {kind}",
+        list(choices),
+        placeholder="All",
+        select_all=False,
+        key="only-topics",
+        on_change=lambda: setattr(state, "only", tuple(choices[t] for t in st.session_state["only-topics"])),
+    )
+    if not state.only:
+        return filters
+    return TopicFilters(
+        **vars(filters),
+        titles=tuple(titles[choice] for choice in state.only),
+        revision=workspace.revision("topics"),
+        inside=np.any([levels[kind].assignment == number for kind, number in state.only], axis=0),
+    )
+
+
 def _clear_filters() -> None:
+    counting().only = ()
     for key, value in list(st.session_state.items()):
         if str(key).startswith("filter:"):
             st.session_state[key] = type(value)() if isinstance(value, str | list) else None

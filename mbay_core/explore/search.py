@@ -70,10 +70,6 @@ class Query:
     meaning: Posteriors  # not placed if the model knows none of the words
     terms: tuple[Term, ...]
 
-    @property
-    def language(self) -> np.ndarray:
-        return self.meaning.language
-
     def found_in(self, texts: pd.Series) -> NDArray[np.bool_]:
         """Shape (texts, terms)."""
         column = pa.array(texts, pa.large_string())
@@ -112,7 +108,9 @@ class Query:
 
 
 def infer_query(model: Model, query: str, language: str, inference: str) -> Query:
-    meaning = model.infer([query], language, inference=inference)
+    from mbay_core.baselines.transformer import for_queries  # it imports torch
+
+    meaning = for_queries(model).infer([query], language, inference=inference)
     code = meaning.language[0]
 
     def ranks(text: str) -> NDArray[np.intp]:

@@ -1,8 +1,11 @@
+import re
+
 import pandas as pd
 from playwright.sync_api import expect
 
 from mbay_app.project.home import grow_project
 from mbay_core.corpus.corpus import Corpus
+from tests.browser.harness import Server
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"
 
@@ -11,7 +14,9 @@ def test_topics_are_found_edited_and_offered(tab, new_project, toy_world):
     table = pd.concat([toy_world.documents(10, code) for code in ("en", "de")], ignore_index=True)
     project = new_project(table[table["label"] != "sports"])
     names = tab.open("topics", project).main.locator(".topic-name")
-    expect(names).to_have_count(3)
+    tab.main.get_by_role("radio", name="Topics").click()
+    expect(tab.main).to_contain_text(re.compile(r"60 documents in \d+ topics"))
+    count = tab.settle().main.locator(".topic-name").count()
 
     tab.click("Rename").page.get_by_role("textbox", name="Name").fill(HOSTILE)
     tab.click("Save name")
@@ -21,17 +26,68 @@ def test_topics_are_found_edited_and_offered(tab, new_project, toy_world):
     for box in dialog.get_by_test_id("stCheckbox").all()[:2]:
         box.locator("label").click()
     tab.click("Merge topics")
-    expect(names).to_have_count(2)
+    expect(names).to_have_count(count - 1)
     tab.click("Undo")
-    expect(names).to_have_count(3)
+    expect(names).to_have_count(count)
+
+    tab.click("Move").click("Move topic")
+    expect(tab.page.get_by_text(re.compile(r"Moved topic \d+ to theme"))).to_be_visible()
+    tab.click("Undo").click("New topic")
+    tab.page.get_by_role("textbox", name="Keywords").fill(" ".join(toy_world.words("health", "fr")[:3]))
+    expect(tab.click("Preview").page.get_by_role("dialog")).to_contain_text("It would take")
+    tab.page.keyboard.press("Escape")
 
     grow_project(project, Corpus.from_table(table[table["label"] == "sports"]))
     tab.open("topics", project)
-    expect(tab.main).to_contain_text("20 documents were added. 0 joined a topic, and 20 fit none.")
-    tab.click("See 1 offered topic").click("Add as a topic")
-    expect(tab.main).to_contain_text("80 documents in 4 topics")
+    expect(tab.main).to_contain_text("20 documents were added.")
+    expect(tab.main).to_contain_text("1 group is new or growing")
+    tab.click("Make it a topic")
+    expect(tab.main).to_contain_text(f"This is topic {count + 1}.")
 
-    tab.main.get_by_role("slider", name="Number of topics").press("ArrowRight")
-    expect(tab.main.get_by_text("Number of topics", exact=True)).to_be_visible()
+    tab.main.get_by_role("radio", name="Topics").click()
     tab.settle().main.get_by_text("Tree", exact=True).click()
     expect(tab.settle().main.locator(".ytick").filter(has_text="<script>")).to_have_count(1)
+    tab.click("Settings").page.get_by_text("The paper's").click()
+    tab.page.get_by_role("dialog").get_by_role("button", name="Find topics").click()
+    expect(tab.main).not_to_contain_text("documents were added")
+
+
+def test_the_feedback_demo_answers_three_questions(new_tab, tmp_path, monkeypatch):
+    monkeypatch.delenv("MBAY_MODEL", raising=False)
+    server = Server(tmp_path).start()  # with the starter model
+    try:
+        tab = new_tab(on=server).open().click("Try the demo")
+        how_many_mention_breakfast(tab)
+        what_is_new(tab)
+        what_makes_guests_unhappy(tab)
+    finally:
+        server.kill()
+
+
+def how_many_mention_breakfast(tab):
+    cards = tab.main.locator("[class*='st-key-topic-card-']")
+    card = cards.filter(has=tab.page.locator(".topic-name", has_text="breakfast")).first
+    mainly, mention = (int(share.rstrip("%")) for share in card.locator(".topic-shares b").all_inner_texts())
+    assert mainly < mention and 15 <= mention <= 30  # the word is in 21% of the comments
+    expect(card.locator(".topic-term").first).to_have_attribute("title", re.compile(r"in \d+ of \d+ English"))
+    tab.main.get_by_role("button", name=re.compile(r"Theme \d+: .*breakfast")).first.click()
+    expect(tab.main.get_by_role("button", name="All themes")).to_be_visible()
+    if (topic := tab.settle().main.get_by_role("button", name=re.compile(r"Topic \d+: .*breakfast"))).count():
+        topic.first.click()
+    expect(
+        tab.main.locator("mark").filter(has_text=re.compile("breakfast|Frühstück|desayuno")).first
+    ).to_be_visible()
+
+
+def what_is_new(tab):
+    tab.go("Trends").main.get_by_role("radio", name="What is new").click()
+    group = tab.main.locator("[class*='st-key-name-group-']").first
+    expect(group).to_contain_text(re.compile(r"New.*(lift|elevator)", re.DOTALL))
+
+
+def what_makes_guests_unhappy(tab):
+    tab.go("Ratings")
+    expect(tab.main.locator(".topic-finding").first).to_contain_text(re.compile("dirty.*lower on stars"))
+    expect(tab.main).to_contain_text("Among the lowest")
+    report = tab.go("Export").download("Report (HTML)").decode()
+    assert re.search("dirty.*lower on stars", report)

@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 from mbay_app.project.home import start_project
 from mbay_app.session import Tab
 from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.corpus.corpus import Corpus
 from mbay_core.explore.overview import Filters
 from mbay_core.topics.saving import topic_parts
 
@@ -75,6 +76,7 @@ def test_search_lists_hits_nearest_words_and_phrases(project, toy_world, corpus)
 
 def test_trends_by_time_by_any_column_and_compared(project):
     app = show("trends", project)
+    choose(app, "Level", "Topics")
     choose(app, "Period", "month")
     assert [[row[5] for row in trace["customdata"]] for trace in traces(app)[1::2]] == [[31, 29, 31, 29]] * 4
     choose(app, "View", "By group")
@@ -87,6 +89,19 @@ def test_trends_by_time_by_any_column_and_compared(project):
     assert "(4 of 4)" in captions(app)
     choose(app, "Group A", [])
     assert "no documents" in app.error[0].value
+
+
+def test_weights_are_saved_and_apply_to_shares_and_ratings(project, corpus, topics, toy_model_folder):
+    first = topics.assignment == 1
+    table = corpus.table.assign(w=1 + 2 * first, stars=5 - 3 * first - corpus.table.index // 4 % 2)
+    project = start_project("Survey", Corpus(table), toy_model_folder)
+    project.save_parts(topic_parts(topics))
+    choose(show("trends", project), "Survey weights", "w")
+    app = show("ratings", project)  # another tab
+    choose(app, "Level", "Topics")
+    choose(app, "Count", "Mainly about")
+    assert (traces(app)[0]["x"], traces(app)[0]["y"]) == ([0.5], [pytest.approx(-3, abs=0.2)])
+    assert "average lower on stars" in " ".join(element.proto.body for element in app.get("html"))
 
 
 def test_downloads_carry_topics_labels_and_corrections(project, corpus, posteriors, monkeypatch):
@@ -102,4 +117,8 @@ def test_downloads_carry_topics_labels_and_corrections(project, corpus, posterio
     sheets = pd.read_excel(io.BytesIO(offered["Workbook (xlsx)"]()), sheet_name=None, engine="calamine")
     assert sheets["Documents"]["region"].tolist() == corpus.table["region"][80:120].tolist()
     assert sheets["Topics"]["documents"].tolist() == [10] * 4
+    assert sheets["Labels"]["share"].sum() == pytest.approx(1, abs=0.01)
+    assert b"<h2>Labels</h2>" in offered["Report (HTML)"]()
+    assert sheets["Themes"]["documents"].sum() == 40
+    assert set(sheets["Mentions"]["id"]) <= set(sheets["Documents"]["id"])
     assert set(sheets["Words"]["language"]) == {"en", "fr"}

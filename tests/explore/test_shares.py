@@ -4,15 +4,13 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from mbay_core import MBayError
-from mbay_core.explore.trends import (
-    by_period,
-    by_value,
-    compare_groups,
-    possible_periods,
-    suggested_period,
-    topic_shares,
-    wilson_interval,
-)
+from mbay_core.explore.shares import Membership, compare_groups, overall_shares, topic_shares, wilson_interval
+from mbay_core.explore.trends import by_period, by_value, possible_periods, suggested_period
+
+
+def members(topics, languages="en"):
+    numbers = sorted(set(topics) - {0})
+    return Membership.of(np.arange(len(topics)), topics, numbers, np.resize(languages, len(topics)))
 
 
 def dates(*values):
@@ -34,7 +32,7 @@ def test_intervals_cover_the_true_share_95_times_in_100(total):
 
 
 def test_documents_without_a_topic_count_in_the_total_and_empty_groups_stay_gaps():
-    topic = pd.Categorical([1, 1, 5, None, 5, 1], categories=[1, 5])
+    topic = members([1, 1, 5, 0, 5, 1])
     group = pd.Categorical(["a", "a", "a", "a", "c", None], categories=["a", "b", "c"])
     shares = topic_shares(topic, group).set_index(["group", "topic"])
     assert shares.loc["a", "share"].tolist() == [0.5, 0.25]
@@ -42,8 +40,35 @@ def test_documents_without_a_topic_count_in_the_total_and_empty_groups_stay_gaps
     assert shares.loc["b", ["share", "low", "high"]].isna().all(axis=None)
 
 
+def test_a_document_counts_once_under_each_topic_that_it_mentions():
+    mentions = Membership.of([0, 0, 0, 1], [1, 2, 2, 2], [1, 2], np.full(4, "en"))
+    assert overall_shares(mentions)["share"].tolist() == [0.25, 0.5]
+
+
+def test_weighted_intervals_cover_the_population_though_the_sample_leans():
+    random, covered = np.random.default_rng(0), []
+    weights = np.repeat([1.0, 9.0], [270, 30])  # two halves of the population
+    for _ in range(300):
+        topics = 1 + (random.random(300) < np.where(weights > 1, 0.5, 0.1))
+        share = overall_shares(members(topics).weighted(weights)).loc[2]
+        covered.append(share["low"] <= 0.3 <= share["high"])
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
+def test_a_small_gap_is_clear_within_a_language_and_not_between_two():
+    first = np.arange(20_000) < 10_000
+
+    def compared(sizes, languages):
+        return compare_groups(members(np.repeat([1, 0, 1, 0], sizes), languages), first, ~first).iloc[0]
+
+    apart, small, doubled = np.where(first, "en", "tr"), [1300, 8700, 1500, 8500], [1300, 8700, 2600, 7400]
+    assert compared(small, ["en", "tr"])["clear"]
+    assert not compared(small, apart)["clear"] and compared(small, apart)["low"] < 0
+    assert compared(doubled, apart)["clear"]
+
+
 def test_comparison_gives_newcombes_interval():
-    topic = pd.Categorical(np.repeat([1, 2, 1, 2], [48, 32, 56, 14]))
+    topic = members(np.repeat([1, 2, 1, 2], [48, 32, 56, 14]))
     first = np.arange(150) < 80
     gain = compare_groups(topic, first, ~first).iloc[0]
     assert gain[["topic", "difference", "low", "high"]].tolist() == pytest.approx(
@@ -53,18 +78,18 @@ def test_comparison_gives_newcombes_interval():
 
 def test_a_planted_change_is_clear_and_chance_ones_seldom_are():
     random, first = np.random.default_rng(0), np.arange(1200) < 600
-    draws = [random.integers(20, size=1200) for _ in range(25)]
-    alarms = [compare_groups(pd.Categorical(draw), first, ~first)["clear"].any() for draw in draws]
+    draws = [random.integers(1, 21, size=1200) for _ in range(25)]
+    alarms = [compare_groups(members(draw), first, ~first)["clear"].any() for draw in draws]
     assert sum(alarms) <= 3
     draws[0][-60:] = 7
-    changed = compare_groups(pd.Categorical(draws[0]), first, ~first)
+    changed = compare_groups(members(draws[0]), first, ~first)
     assert changed.loc[changed["clear"], "topic"].tolist() == [7]
 
 
 @pytest.mark.parametrize(("second", "cause"), [([0, 0, 0], "no documents"), ([1, 1, 0], "both sides")])
 def test_sides_must_be_filled_and_separate(second, cause):
     with pytest.raises(MBayError, match=cause):
-        compare_groups(pd.Categorical([1, 2, 1]), np.array([1, 0, 0], bool), np.array(second, bool))
+        compare_groups(members([1, 2, 1]), np.array([1, 0, 0], bool), np.array(second, bool))
 
 
 def test_periods_run_without_holes_and_skip_missing_dates():

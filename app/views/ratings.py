@@ -1,0 +1,95 @@
+"""What goes with a high or a low rating: any numeric or two-valued column, by theme or topic."""
+
+from __future__ import annotations
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from mbay_core.explore.breakdown import Breakdown
+from mbay_core.explore.findings import rating_findings
+from mbay_core.explore.ratings import Rating, as_rating, topic_ratings
+from mbay_core.explore.shares import CONFIDENCE
+
+from ..figures.ratings import effect_figure, means_figure
+from ..figures.theme import CHART_CONFIG
+from ..figures.topics import STYLES, finding_html, quote_html
+from ..safe_text import literal
+from ..state.topics import current_ratings
+from ..state.workspace import empty_state, require_workspace
+from ..widgets.documents import level_titles
+from ..widgets.levels import choose_counting, offer_numbers, require_breakdown
+
+_MOST_ROWS = 30
+_METHOD = (
+    "A dot's height is the mean of its documents less that of all others. It is filled if Welch's test finds "
+    f"the difference at a false discovery rate of {1 - CONFIDENCE:.0%}. A rating is the whole document's, so "
+    "this shows what goes together, and not what causes what."
+)
+
+
+def render() -> None:
+    st.html(STYLES)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Ratings", anchor=False)
+    workspace = require_workspace("This page shows which topics go with high and low ratings.")
+    if not (columns := current_ratings(workspace)):
+        empty_state(
+            "These documents have no rating",
+            "Load a file with a column of numbers, such as stars, or of two values, such as yes and no.",
+        )
+    with header:
+        column = st.selectbox(
+            "Rating", columns, width=170, key="rating", persist_state="session", label_visibility="collapsed"
+        )
+        choose_counting(workspace)
+    breakdown = require_breakdown(workspace, "how they go with the rating")
+    rating = workspace.cached("rating", column, lambda: as_rating(workspace.documents, column))
+    assert rating is not None
+    table = topic_ratings(breakdown.members, rating, breakdown.rows)
+    table = table[table["documents"] > 0]
+    if table.empty:
+        empty_state("No rated document has a topic", "Loosen or clear the filters in the sidebar.")
+
+    if found := rating_findings(breakdown, rating):
+        for place, finding in zip(st.columns(len(found)), found, strict=True):
+            place.html(finding_html(finding))
+    values = rating.values[breakdown.rows]
+    rated = np.isfinite(values)
+    unrated = f" {(~rated).sum():,} documents without a value are left out." * (not rated.all())
+    st.caption(
+        literal(
+            f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
+            f"({table['clear'].sum()} of {len(table)}); hollow ones may be chance. {rating.scale}{unrated}"
+        ),
+        help=_METHOD,
+    )
+    if table["effect"].notna().any():
+        st.plotly_chart(effect_figure(table, breakdown.names, rating, breakdown.verb), config=CHART_CONFIG)
+
+    means, quotes = st.columns([3, 2], gap="large")
+    titles = level_titles(workspace)
+    with means:
+        st.subheader(f"In each {breakdown.level.kind}", anchor=False)
+        if len(table) > _MOST_ROWS:
+            st.caption(f"The {_MOST_ROWS} largest. The download has all {len(table)}.")
+        overall = np.average(values[rated], weights=breakdown.members.weights[rated])
+        figure = means_figure(table.nlargest(_MOST_ROWS, "share"), titles, rating, overall)
+        st.plotly_chart(figure, config=CHART_CONFIG)
+        offer_numbers(breakdown, table, "ratings")
+    with quotes:
+        _quotes(breakdown, rating, table, titles)
+
+
+def _quotes(breakdown: Breakdown, rating: Rating, table: pd.DataFrame, titles: dict[int, str]) -> None:
+    st.subheader("In their words", anchor=False)
+    lowest_first = table["topic"].iloc[np.argsort(table["effect"] * table["share"])].tolist()
+    number = st.selectbox(breakdown.level.kind.capitalize(), lowest_first, format_func=titles.__getitem__)
+    for end, quote in zip(
+        ("Among the lowest", "Among the highest"), breakdown.extreme_quotes(number, rating), strict=True
+    ):
+        if quote:
+            value = breakdown.corpus.table[rating.column].iat[quote.row]
+            st.html(f"<b>{end}</b> · <bdi>{escape(f'{rating.column} {value}')}</bdi>{quote_html(quote)}")

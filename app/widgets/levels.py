@@ -1,0 +1,143 @@
+"""How topics are counted: themes or topics, mentions or main topics, and with which weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import streamlit as st
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.corpus.write import csv_bytes
+
+from ..state.labels import best_labels
+from ..state.topics import (
+    counting,
+    current_breakdown,
+    current_view,
+    current_weights,
+    mentions_wait,
+    save_weights,
+    weight_columns,
+)
+from ..state.workspace import Workspace, empty_state
+
+if TYPE_CHECKING:
+    from mbay_core.explore.breakdown import Breakdown
+
+_TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split", "date": "Date"}
+_WEIGHTS_HELP = (
+    "Every share and mean is then weighted, on all pages and in the exports. Uneven weights widen the "
+    "intervals. Counts of documents stay as they are."
+)
+
+
+def choose_level(workspace: Workspace) -> None:
+    view = current_view(workspace)
+    if view and view.has_themes:
+        _switch("Level", "level", {"theme": "Themes", "topic": "Topics"})
+
+
+def choose_counting(workspace: Workspace) -> None:
+    """The level, mentions or main topics, and the weights. Call it in a horizontal container."""
+    if current_view(workspace) is None:
+        return
+    choose_level(workspace)
+    if mentions_wait(workspace):
+        offer_mentions(workspace)
+    else:
+        _switch("Count", "main_only", {False: "Mentioned", True: "Mainly about"})
+    choose_weights(workspace)
+
+
+def offer_mentions(workspace: Workspace) -> None:
+    if mentions_wait(workspace) and st.button(
+        "Count mentions",
+        icon=":material/format_ink_highlighter:",
+        help="Gives a topic to every sentence and clause, which takes a while in this project.",
+    ):
+        _ = workspace.model  # a sentence-transformer's weights may be absent: that error comes first
+        counting().wants_mentions = True
+        st.rerun()
+
+
+def choose_weights(workspace: Workspace) -> None:
+    if not (columns := weight_columns(workspace)):
+        return
+    now = current_weights(workspace)
+    with st.popover("Weighted" if now else "Weights", icon=":material/balance:"):
+        options = ["", *columns]
+        chosen = st.selectbox(
+            "Survey weights",
+            options,
+            options.index(now),
+            format_func=lambda name: name or "None",
+            key=f"weights-{now}",
+        )
+        st.caption(_WEIGHTS_HELP, width=300)
+    if chosen != now:
+        save_weights(workspace, chosen)
+
+
+def require_breakdown(workspace: Workspace, purpose: str) -> Breakdown:
+    """The page ends here if there is nothing to count."""
+    breakdown = current_breakdown(workspace) or empty_state(
+        "No topics yet", f"Find topics first, then see {purpose} here.", "topics"
+    )
+    if not breakdown.main.weights.any():
+        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+    return breakdown
+
+
+def with_best_labels(workspace: Workspace, breakdown: Breakdown) -> Breakdown:
+    """Documents without a label of their own get the classifier's."""
+    if not workspace.revision("labelling"):
+        return breakdown
+    return replace(breakdown, corpus=Corpus(workspace.documents.assign(label=best_labels(workspace))))
+
+
+def dividing_columns(breakdown: Breakdown) -> list[str]:
+    """Language, and the other columns that divide the project's documents."""
+    table = breakdown.corpus.table
+    names = ["label", "source", "split", *breakdown.corpus.metadata_columns]
+    varied = [
+        name for name in names if name != breakdown.weights and (table[name] != table[name].iat[0]).any()
+    ]
+    languages = breakdown.view.posteriors.language
+    return ["language", *varied] if (languages != languages[0]).any() else [*varied, "language"]
+
+
+def column_title(column: str) -> str:
+    return _TITLES.get(column, column)
+
+
+def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str) -> None:
+    """A download of a chart's numbers. `table` has a column `topic`."""
+    kind = breakdown.level.kind
+    named = table.assign(counted="mentions" if breakdown.by_mentions else f"main {kind}")
+    named.insert(table.columns.get_loc("topic") + 1, f"{kind}_name", table["topic"].map(breakdown.names))
+    floats = named.select_dtypes("float").columns.drop("p_value", errors="ignore")
+    st.download_button(
+        "Download these numbers",
+        lambda: csv_bytes(named.round(dict.fromkeys(floats, 4)).rename(columns={"topic": kind}), bom=True),
+        file_name=f"{kind}-{name}.csv",
+        mime="text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def _switch(label: str, choice: str, options: Mapping[Any, str]) -> None:
+    """For a field of `Counting`. A widget's own value would be lost on a page that does not draw it."""
+    key, values = f"counting-{choice}", {text: value for value, text in options.items()}
+    st.session_state[key] = options[getattr(counting(), choice)]
+    st.segmented_control(
+        label,
+        list(values),
+        required=True,
+        key=key,
+        on_change=lambda: setattr(counting(), choice, values[st.session_state[key]]),
+        label_visibility="collapsed",
+    )

@@ -1,0 +1,126 @@
+"""The themes or the topics of some documents, ready to be counted. Pages, tables and the report share it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.corpus.corpus import Corpus
+from mbay_core.explore.ratings import Rating, survey_weights
+from mbay_core.explore.shares import Membership, overall_shares
+from mbay_core.explore.trends import MOST_GROUPS, by_language, by_value
+
+if TYPE_CHECKING:
+    from mbay_core.explore.mentions import Mentions
+    from mbay_core.topics.levels import Level, Quote
+    from mbay_core.topics.view import TopicView
+
+_EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    corpus: Corpus
+    view: TopicView
+    level: Level
+    language: str  # of names and glosses
+    mask: NDArray[np.bool_]  # the documents that pass the filters
+    mentions: Mentions | None = None
+    main_only: bool = False  # comparisons count main topics, though mentions are known
+    weights: str = ""  # the column of survey weights
+
+    @cached_property
+    def counted(self) -> NDArray[np.bool_]:
+        """The documents that shares are of: those that pass and could be placed, with a topic or without."""
+        return self.mask & (self.level.assignment >= 0)
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.counted)
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return self.level.names(self.language)
+
+    @cached_property
+    def main(self) -> Membership:
+        """Each counted document under the one topic that it is mainly about."""
+        return self._membership(np.arange(len(self.rows)), self.level.assignment[self.rows])
+
+    @cached_property
+    def mentioned(self) -> Membership:
+        """Each counted document under every topic that it mentions, the main one included."""
+        if self.mentions is None:
+            return self.main
+        rows, columns = np.nonzero(self.mentions.matrix(self.level)[self.rows])
+        return self._membership(rows, np.array(self.level.numbers)[columns])
+
+    @property
+    def by_mentions(self) -> bool:
+        return self.mentions is not None and not self.main_only
+
+    @property
+    def members(self) -> Membership:
+        """What trends, comparisons and ratings count."""
+        return self.mentioned if self.by_mentions else self.main
+
+    @property
+    def verb(self) -> str:
+        """How `members` counts, to follow "documents that"."""
+        return "mention" if self.by_mentions else "are mainly about"
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """Indexed by number, the largest first and filler last.
+
+        `documents, share, low, high` count main topics. `mentions, mention_share, mention_low, mention_high`
+        follow if mentions are known.
+        """
+        table = overall_shares(self.main).drop(columns="total")
+        if self.mentions is not None:
+            mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
+            table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
+        order = np.lexsort([-table["share"].fillna(0), table.index.isin(self.level.filler)])
+        return table.iloc[order]
+
+    def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
+        """Each counted document's group."""
+        if column == "language":
+            return by_language(self.view.posteriors.language[self.rows], most)
+        return by_value(self.corpus.table[column].iloc[self.rows], most)
+
+    @property
+    def dates(self) -> pd.Series:
+        return self.corpus.table["date"].iloc[self.rows]
+
+    def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
+        """A sentence that says what a topic is about. `among` marks some of the counted documents."""
+        mask = self.counted.copy()
+        if among is not None:
+            mask[self.rows] = among
+        return next(iter(self.level.quotes(number, self.language, 1, mask)), None)
+
+    def extreme_quotes(self, number: int, rating: Rating) -> tuple[Quote | None, Quote | None]:
+        """From a topic's documents with the lowest values of a rating, and from those with the highest."""
+        values = rating.values[self.rows]
+        own = values[self.main.under(number) & np.isfinite(values)]
+        if not len(own):
+            return None, None
+        low, high = np.quantile(own, [_EXTREME, 1 - _EXTREME], method="nearest")
+        if low == high:
+            low, high = own.min(), own.max()
+        if low == high:  # all agree, so there is only one end
+            quote = self.quote(number, values == low)
+            return (quote, None) if low < np.nanmean(values) else (None, quote)
+        return self.quote(number, values <= low), self.quote(number, values >= high)
+
+    def _membership(self, rows: NDArray, topics: NDArray) -> Membership:
+        members = Membership.of(rows, topics, self.level.numbers, self.view.posteriors.language[self.rows])
+        if not self.weights:
+            return members
+        return members.weighted(survey_weights(self.corpus.table, self.weights)[self.rows])
