@@ -20,6 +20,15 @@ from .theme import ACCENT, WARNING, heavy_figure, listed, plain
 _LAYERS = 6
 _PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop
 _NUDGES = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
+_SIGN = {
+    "bgcolor": "rgba(255, 255, 255, 0.92)",
+    "font": {"color": "#1C2530", "size": 12},
+    "borderwidth": 2,
+    "showarrow": False,
+}
+_ARROW_PIXELS, _WORD_PIXELS = 110, np.array([75, 19])
+_UNCROWDED = 15  # ellipses
+_STRENGTHS = (1.5, 0.9, 0.5)  # of the smallest, middle and largest third of many ellipses
 _HOVER_CHARACTERS = 180
 _LINE = re.compile(r".{1,50}$|.{25,50} |.{30}")  # shorter in scripts without spaces, whose letters are wide
 
@@ -31,9 +40,6 @@ class Colouring:
     values: NDArray
     names: Sequence[str] = ()
     colours: Sequence[str] = ()
-
-    def colour_of(self, row: int) -> str:
-        return self.colours[self.values[row]] if self.names else GREY
 
 
 def hover_texts(texts: pd.Series) -> NDArray[np.object_]:
@@ -49,7 +55,7 @@ def map_figure(
     positions: NDArray, rows: NDArray, hover: NDArray, colouring: Colouring, selected: NDArray | None = None
 ) -> go.Figure:
     """Dots for `rows`, each with its `hover` text, and its row as custom data."""
-    # The whole map's extent, so that neither a filter nor a wide ellipse moves the dots.
+    # The whole map's extent, so that a filter does not move the dots.
     low, high = np.nanmin(positions, axis=0), np.nanmax(positions, axis=0)
     margin = np.where(high > low, 0.06 * (high - low), 1)
     x, y = (
@@ -98,40 +104,78 @@ def map_figure(
     return figure.add_traces(traces).update_layout(showlegend=True)
 
 
-def add_ellipses(figure: go.Figure, ellipses: Ellipses, colours: Sequence[str]) -> None:
-    """One trace a colour, with gaps between its outlines: Plotly's own shapes take quadratic time."""
-    gaps = np.full((len(ellipses), 1, 2), np.nan)
-    outlines = np.concatenate([ellipses.outlines(), gaps], axis=1)
-    for colour in dict.fromkeys(colours):
-        x, y = listed(outlines[np.array(colours) == colour].reshape(-1, 2).T)
-        figure.add_scatter(
+def add_ellipses(
+    figure: go.Figure, ellipses: Ellipses, colour: str, group: int | None = None, strength: float = 1
+) -> None:
+    """One trace, with gaps between its outlines: Plotly's own shapes take quadratic time.
+
+    They hide and show with the dots of their `group`. The axes widen to hold them.
+    """
+    outlines = ellipses.outlines(48 if len(ellipses) < 20 else 24)
+    _include(figure, outlines.reshape(-1, 2))
+    x, y = listed(np.concatenate([outlines, np.full((len(ellipses), 1, 2), np.nan)], axis=1).reshape(-1, 2).T)
+    figure.add_scatter(
+        x=x,
+        y=y,
+        mode="lines",
+        line={"color": translucent(colour, min(strength, 1)), "width": 1.5 if strength >= 1 else 1},
+        fill="toself",
+        fillcolor=translucent(colour, 0.08 * strength**2),
+        hoverinfo="skip",
+        showlegend=False,
+        legendgroup=None if group is None else str(group),
+    )
+
+
+def add_document_ellipses(figure: go.Figure, ellipses: Ellipses, rows: NDArray, colouring: Colouring) -> None:
+    """Among many, the larger ones are fainter: they cross more of the others, and say less."""
+    crowding = min(_UNCROWDED / len(rows), 1) ** 0.25
+    rank = np.linalg.det(ellipses.shape).argsort().argsort() * len(_STRENGTHS) // len(rows)
+    groups = colouring.values[rows] if colouring.names else np.zeros(len(rows), dtype=int)
+    for group, tier in sorted(
+        set(zip(groups.tolist(), rank.tolist(), strict=True)), key=lambda pair: -pair[1]
+    ):
+        own = ellipses[(groups == group) & (rank == tier)]
+        strength = 1 if crowding == 1 else crowding * _STRENGTHS[tier]
+        if colouring.names:
+            add_ellipses(figure, own, colouring.colours[group], group, strength)
+        else:
+            add_ellipses(figure, own, GREY, None, strength)
+
+
+def add_arrows(figure: go.Figure, position: NDArray, arrows: Mapping[str, NDArray]) -> None:
+    """From a document toward where each word pulls it. Only their lengths among each other mean anything."""
+    pixel = _pixel(figure)
+    longest = max(np.linalg.norm(move / pixel) for move in arrows.values())
+    taken, tips = np.empty((0, 2)), []
+    for word, move in arrows.items():
+        tip = move / pixel * _ARROW_PIXELS / longest
+        # Words that pull the same way would cover each other's names.
+        label = tip * (1 + 12 / np.linalg.norm(tip))
+        while (np.abs(taken - label) < _WORD_PIXELS).all(axis=1).any():
+            label[1] += np.copysign(_WORD_PIXELS[1] / 2, tip[1])
+        taken = np.vstack([taken, label])
+        (x, y), (word_x, word_y) = position + tip * pixel, position + label * pixel
+        figure.add_annotation(
             x=x,
             y=y,
-            mode="lines",
-            line={"color": colour, "width": 1.5},
-            fill="toself",
-            fillcolor=translucent(colour, 0.08),
-            hoverinfo="skip",
-            showlegend=False,
+            ax=position[0],
+            ay=position[1],
+            axref="x",
+            ayref="y",
+            arrowhead=2,
+            arrowcolor=GREY,
+            text="",
         )
-
-
-def add_rings(figure: go.Figure, positions: NDArray, colours: Sequence[str]) -> None:
-    """Marks the dots that have an ellipse."""
-    ring = {"symbol": "circle-open", "size": 11, "color": colours, "line": {"width": 2}}
-    x, y = listed(positions.T)
-    figure.add_scatter(x=x, y=y, mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
+        side = "left" if tip[0] >= 0 else "right"
+        figure.add_annotation(_SIGN | {"borderwidth": 0}, x=word_x, y=word_y, text=plain(word), xanchor=side)
+        tips.append(position + (label + np.array([np.copysign(_WORD_PIXELS[0], tip[0]), 0])) * pixel)
+    _include(figure, np.array(tips))
 
 
 def add_signs(figure: go.Figure, signs: Mapping[str, tuple[Ellipses, str]]) -> None:
     """A label in each ellipse, with its colour. One that would hide its ellipse or a label steps aside."""
-    style = {
-        "bgcolor": "rgba(255, 255, 255, 0.92)",
-        "font": {"color": "#1C2530", "size": 12},
-        "borderwidth": 2,
-        "showarrow": False,
-    }
-    pixel = np.ptp([figure.layout.xaxis.range, figure.layout.yaxis.range], axis=1) / _PLOT_PIXELS
+    pixel = _pixel(figure)
     taken, annotations = np.empty((0, 2)), []
     for text, (ellipse, colour) in signs.items():
         position, reach = ellipse.centre[0], np.sqrt(ellipse.shape[0].diagonal())
@@ -141,14 +185,25 @@ def add_signs(figure: go.Figure, signs: Mapping[str, tuple[Ellipses, str]]) -> N
         covered = (np.abs(spots[:, None] - taken) < 0.99 * _SIGN_PIXELS * pixel).all(axis=2).any(axis=1)
         x, y = spots[covered.argmin()]
         taken = np.vstack([taken, [x, y]])
-        annotations.append(style | {"text": f"<b> {plain(text)} </b>", "x": x, "y": y, "bordercolor": colour})
+        annotations.append(_SIGN | {"text": f"<b> {plain(text)} </b>", "x": x, "y": y, "bordercolor": colour})
     figure.layout.annotations = annotations
 
 
 def add_new_document(figure: go.Figure, position: NDArray) -> None:
     star = {"symbol": "star", "size": 18, "color": "#FFFFFF", "line": {"color": "#1C2530", "width": 2}}
-    for axis, value in zip((figure.layout.xaxis, figure.layout.yaxis), position.tolist(), strict=True):
-        margin = 0.04 * (axis.range[1] - axis.range[0])
-        axis.range = (min(axis.range[0], value - margin), max(axis.range[1], value + margin))
+    _include(figure, position[None])
     x, y = listed(position[:, None])
     figure.add_scatter(x=x, y=y, mode="markers", marker=star, name="Your text", hoverinfo="name")
+
+
+def _pixel(figure: go.Figure) -> NDArray:
+    """The width and height of one, in the map's units."""
+    return np.ptp([figure.layout.xaxis.range, figure.layout.yaxis.range], axis=1) / _PLOT_PIXELS
+
+
+def _include(figure: go.Figure, points: NDArray) -> None:
+    margins = 12 * _pixel(figure)
+    for axis, values, margin in zip(
+        (figure.layout.xaxis, figure.layout.yaxis), points.T, margins, strict=True
+    ):
+        axis.range = (min(axis.range[0], values.min() - margin), max(axis.range[1], values.max() + margin))

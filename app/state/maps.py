@@ -8,8 +8,10 @@ from functools import cached_property
 from numpy.typing import NDArray
 
 from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
+from mbay_core.explore.pulls import Pulls, word_pulls
 from mbay_core.geometry.offsets import Correction
 from mbay_core.posteriors import Posteriors
+from mbay_core.topics.topics import view_of
 
 from .topics import current_topics
 from .workspace import Workspace
@@ -26,7 +28,7 @@ class Maps:
     def of(cls, workspace: Workspace) -> Maps:
         topics = current_topics(workspace)
         tidying = workspace.revision("topic-material") if topics else 0
-        version = (tidying, topics._correction if topics else "")
+        version = (tidying, view_of(topics).correction if topics else "")
         seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
         return cls(workspace, *seen, version)
 
@@ -51,3 +53,13 @@ class Maps:
             return None
         version = (self.version, self.workspace.revision(MAP_PART))
         return self.workspace.cached("umap map", version, lambda: saved.extended(self.posteriors))
+
+    def pulls(self, rows: NDArray) -> list[Pulls]:
+        """Of placed documents, as the topics' tidying leaves them."""
+        workspace, topics = self.workspace, current_topics(self.workspace)
+        texts, languages = (
+            workspace.documents["text"].iloc[rows].tolist(),
+            self.posteriors.language[rows].tolist(),
+        )
+        ignore = view_of(topics).tidying.ignore if topics else ()
+        return list(word_pulls(workspace.model, texts, languages, ignore))

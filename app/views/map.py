@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from mbay_core.assets import GREY, PALETTE, topic_colour
 from mbay_core.corpus.write import csv_bytes
 from mbay_core.errors import MBayError
-from mbay_core.explore.ellipses import COVERAGE, Ellipses, group_ellipse
+from mbay_core.explore.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
 from mbay_core.explore.map import (
     FEWEST_FOR_UMAP,
     FITTED_DOCUMENTS,
@@ -23,21 +23,20 @@ from mbay_core.explore.map import (
     DocumentMap,
     inside_polygon,
     sample_rows,
-    spread,
-    whole_documents,
 )
+from mbay_core.explore.pulls import word_pulls
 from mbay_core.explore.tables import documents_table
 from mbay_core.explore.trends import BLANK, OTHERS, by_language, by_value
 from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
-from mbay_core.topics.passages import gather_like
-from mbay_core.topics.topics import as_corpus
+from mbay_core.topics.topics import as_corpus, view_of
 
 from ..figures.map import (
     Colouring,
+    add_arrows,
+    add_document_ellipses,
     add_ellipses,
     add_new_document,
-    add_rings,
     add_signs,
     hover_texts,
     map_figure,
@@ -49,13 +48,16 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps
-from ..state.topics import current_topics
+from ..state.topics import current_level, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.documents import list_documents, topic_titles
+from ..widgets.documents import level_titles, list_documents
 from ..widgets.jobs import run_in_background, start_once, watch_job
+from ..widgets.levels import choose_level
 
 if TYPE_CHECKING:
-    from mbay_core.topics.topics import Topics
+    from streamlit.delta_generator import DeltaGenerator
+
+    from mbay_core.topics.levels import Level
 
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
@@ -66,15 +68,16 @@ _LAYOUT_HELP = (
     "PCA shows the two directions in which documents differ most, and is ready at once."
 )
 _ELLIPSE_HELP = (
-    f"A topic's ellipse holds {COVERAGE:.0%} of its documents. A document's holds {COVERAGE:.0%} of its "
-    "posterior: exactly under PCA, A·diag(σ²)·Aᵀ, and approximately under UMAP, from samples carried "
-    "through the map. A long one there means that the document could as well lie on another island."
+    f"**Topics**: the large ellipse holds {COVERAGE:.0%} of a topic's documents, and the small one says how "
+    "sure its centre is.\n\n**Documents**: where a document could as well have landed, had its author chosen "
+    "other words. It is small for a long text on one subject, and stretches between the subjects that a text "
+    "mixes.\n\n**Posterior**: the paper's own variance, which stays near the prior and so is much larger."
 )
-_NO_ELLIPSES = "There are no ellipses: this project's encoder gives each document a point, not a posterior."
-
+_NO_ELLIPSES = "Documents have no ellipses: this project's encoder gives each a point, and knows no words."
 _LEGEND_CHARACTERS = 38
-
-_ELLIPSES = 15
+_MOST_ELLIPSES = {"Documents": 300, "Posterior": 15}
+_MOST_SIGNS = 40
+_LIKELY = 0.05  # a less probable topic is not named
 
 
 @dataclass
@@ -91,22 +94,24 @@ class _MapPage:
 def render() -> None:
     st.title("Map", anchor=False)
     workspace = require_workspace("This page lays your documents out so that similar ones lie together.")
-    maps, topics = Maps.of(workspace), current_topics(workspace)
+    maps = Maps.of(workspace)
     visible = maps.visible
     if not visible.any():
         empty_state(
             "No document to map", "Loosen the filters, or see why documents were not placed.", "overview"
         )
 
-    choices = colourings(maps)
     layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        choose_level(workspace)
+        level, choices = current_level(workspace), colourings(maps)
         colour_by = _choice("Colour by", list(choices))
-        kinds = ["Topics"] * bool(topics) + ["None", "Documents"]
-        ellipses = _choice("Ellipses", kinds, _ELLIPSE_HELP) if workspace.is_mbay else "None"
+        kinds = ["Topics"] * bool(level) + ["None"] + list(_MOST_ELLIPSES) * workspace.is_mbay
+        ellipses = _choice("Ellipses", kinds, _ELLIPSE_HELP) if len(kinds) > 1 else "None"
         layout = _choice("Layout", layouts, _LAYOUT_HELP)
-        new_text = ask_new_text(workspace)
-    chart, caption, listing, notices = st.container(), st.empty(), st.container(), st.container()
+    chart, caption = st.container(), st.empty()
+    new_text, verdict = ask_new_text()
+    listing, notices = st.container(), st.container()
     with notices:
         umap = _umap(maps) if layout == "UMAP" else None
     document_map = umap or maps.pca()
@@ -116,21 +121,29 @@ def render() -> None:
     scene = (
         workspace.filters,
         workspace.project.revisions,
+        level and level.kind,
         colour_by,
         ellipses,
         document_map.method,
         new_text,
     )
-    highlighted = selected if ellipses == "Documents" else as_first_drawn(scene, selected)
+    chosen = selected[0] if selected is not None and len(selected) == 1 and workspace.is_mbay else None
+    highlighted = (
+        selected if ellipses in _MOST_ELLIPSES or chosen is not None else as_first_drawn(scene, selected)
+    )
     figure = map_figure(document_map.positions, shown, _hover(maps, shown), colouring, highlighted)
     notes = _notes(document_map, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
-    if topics and (ellipses == "Topics" or colour_by == "Topic"):
-        outlines = topic_ellipses(maps, document_map, topics)
-        notes += draw_topics(figure, outlines, ellipses == "Topics", colour_by == "Topic")
-    if ellipses == "Documents":
-        notes += draw_document_ellipses(figure, maps, document_map, shown, selected, colouring)
+    if level and chosen is None and (ellipses == "Topics" or colour_by == "Topic"):
+        outlines = topic_ellipses(maps, document_map, level)
+        notes += draw_topics(figure, level, outlines, ellipses == "Topics", colour_by == "Topic")
+    if ellipses in _MOST_ELLIPSES or chosen is not None:
+        kind = ellipses if ellipses in _MOST_ELLIPSES else "Documents"
+        notes += draw_document_ellipses(figure, maps, document_map, kind, shown, selected, colouring)
+    if chosen is not None:
+        with listing:
+            explain_place(figure, maps, document_map, chosen)
     if new_text:
-        with chart, errors_shown():
+        with verdict, errors_shown():
             draw_new_text(figure, workspace, document_map, new_text)
     chart.plotly_chart(
         figure,
@@ -149,8 +162,8 @@ def prepare(workspace: Workspace) -> None:
     if maps.visible.any():
         document_map = maps.umap() or maps.pca()
         _hover(maps, _dots(maps.visible))
-        if topics := current_topics(workspace):
-            topic_ellipses(maps, document_map, topics)
+        if level := current_level(workspace):
+            topic_ellipses(maps, document_map, level)
 
 
 def _dots(visible: np.ndarray) -> np.ndarray:
@@ -197,21 +210,32 @@ def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarr
         notes.append(f"The dots are a random sample of {shown:,} of {visible.sum():,} documents.")
     if np.count_nonzero(~np.isnan(document_map.probe)) > FITTED_DOCUMENTS:
         notes.append(f"The layout was fitted to a sample of {FITTED_DOCUMENTS:,}.")
-    return [*notes, "Hover to read; draw around dots to list their documents."]
+    return [*notes, "Hover to read. Click a dot to see its words, or draw around several."]
 
 
 def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
     """The choices that this project offers."""
     workspace, choices = maps.workspace, {}
-    if topics := current_topics(workspace):
-        choices["Topic"] = lambda: _by_topic(topics.assignment, topic_titles(workspace))
+    if level := current_level(workspace):
+        choices["Topic"] = lambda: _by_topic(level.assignment, level_titles(workspace))
     choices["Language"] = lambda: _by_group(by_language(workspace.posteriors.language, len(PALETTE)))
     labels = best_labels(workspace)
     if (labels != "").any():
         choices["Label"] = lambda: _by_group(by_value(labels, len(PALETTE)))
-    if maps.posteriors.variance[maps.posteriors.placed.argmax()].any():
-        choices["Uncertainty"] = lambda: Colouring(spread(maps.posteriors))
+    if workspace.is_mbay:
+        choices["Uncertainty"] = lambda: workspace.cached(
+            "uncertainty",
+            (workspace.filters, maps.version),
+            lambda: _by_uncertainty(maps),
+            "Reading the words",
+        )
     return choices
+
+
+def _by_uncertainty(maps: Maps) -> Colouring:
+    shown, values = _dots(maps.visible), np.zeros(len(maps.visible), dtype=np.float32)
+    values[shown] = [own.scatter for own in maps.pulls(shown)]
+    return Colouring(values)
 
 
 def _by_topic(assignment: np.ndarray, titles: dict[int, str]) -> Colouring:
@@ -229,85 +253,119 @@ def _by_group(groups: pd.Categorical) -> Colouring:
     return Colouring(groups.codes, [shorten(name, _LEGEND_CHARACTERS) for name in names], colours)
 
 
-def topic_ellipses(maps: Maps, document_map: DocumentMap, topics: Topics) -> dict[int, Ellipses]:
-    """Around the documents that pass the filters, for the topics that have enough of them."""
+def topic_ellipses(
+    maps: Maps, document_map: DocumentMap, level: Level
+) -> dict[int, tuple[Ellipses, Ellipses]]:
+    """The extent and the centre of each topic that has enough documents that pass the filters."""
     workspace = maps.workspace
 
-    def fit() -> dict[int, Ellipses]:
-        positions, assignment = document_map.positions[maps.visible], topics.assignment[maps.visible]
-        found = {number: group_ellipse(positions[assignment == number]) for number in topics.numbers}
-        return {number: ellipse for number, ellipse in found.items() if len(ellipse)}
+    def fit() -> dict[int, tuple[Ellipses, Ellipses]]:
+        positions, assignment = document_map.positions[maps.visible], level.assignment[maps.visible]
+        extents = {number: group_ellipse(positions[assignment == number]) for number in level.order}
+        return {
+            number: (extent, centre_ellipse(positions[assignment == number]))
+            for number, extent in extents.items()
+            if len(extent)
+        }
 
     revisions = (workspace.revision(MAP_PART), workspace.revision("topics"))
-    version = (maps.version, document_map.method, revisions, workspace.filters)
+    version = (maps.version, document_map.method, revisions, workspace.filters, level.kind)
     return workspace.cached("topic ellipses", version, fit)
 
 
-def draw_topics(figure: go.Figure, outlines: dict[int, Ellipses], ellipses: bool, signs: bool) -> list[str]:
-    labels = {}
-    for number, ellipse in outlines.items():
-        labels[str(number)] = (ellipse, topic_colour(number - 1))
-        if ellipses:
-            add_ellipses(figure, ellipse, [topic_colour(number - 1) if signs else GREY])
-    add_signs(figure, labels)
-    return [f"Each ellipse holds {COVERAGE:.0%} of its topic's documents."] * ellipses
+def draw_topics(
+    figure: go.Figure,
+    level: Level,
+    outlines: dict[int, tuple[Ellipses, Ellipses]],
+    ellipses: bool,
+    coloured: bool,
+) -> list[str]:
+    largest = dict(list(outlines.items())[:_MOST_SIGNS])
+    for number, (extent, centre) in largest.items() if ellipses else ():
+        colour, group = (topic_colour(number - 1), level.numbers.index(number)) if coloured else (GREY, None)
+        add_ellipses(figure, extent, colour, group)
+        add_ellipses(figure, centre, colour, group, strength=2.5)
+    add_signs(figure, {str(number): (own[1], topic_colour(number - 1)) for number, own in largest.items()})
+    notes = [f"A large ellipse holds {COVERAGE:.0%} of a {level.kind}; the small one is its centre's margin."]
+    return notes * ellipses + [f"The {len(largest)} largest are marked."] * (len(largest) < len(outlines))
 
 
 def draw_document_ellipses(
     figure: go.Figure,
     maps: Maps,
     document_map: DocumentMap,
+    kind: str,
     shown: NDArray,
     selected: NDArray | None,
     colouring: Colouring,
 ) -> list[str]:
     among = shown if selected is None else selected
-    rows = among[sample_rows(np.ones(len(among), dtype=bool), _ELLIPSES)]
-    version = (maps.version, document_map.method, maps.workspace.revision(MAP_PART), rows.tolist())
-    ellipses = maps.workspace.cached(
-        "ellipses", version, lambda: document_map.ellipses(maps.posteriors[rows])
+    rows = among[sample_rows(np.ones(len(among), dtype=bool), _MOST_ELLIPSES[kind])]
+
+    def measure() -> NDArray:
+        if kind == "Posterior":
+            return document_map.posterior_covariances(maps.posteriors[rows])
+        return document_map.covariances(maps.posteriors[rows], maps.pulls(rows))
+
+    version = (maps.version, document_map.method, maps.workspace.revision(MAP_PART), kind, rows.tolist())
+    covariances = maps.workspace.cached("ellipses", version, measure, "Measuring the ellipses")
+    add_document_ellipses(
+        figure, gaussian_ellipses(document_map.positions[rows], covariances), rows, colouring
     )
-    colours = [colouring.colour_of(row) for row in rows]
-    add_ellipses(figure, ellipses, colours)
-    add_rings(figure, ellipses.centre, colours)
-    kind = "Approximate" if document_map.method == "umap" else "Exact"
-    which = "selected documents" if selected is not None else "documents"
-    sample = f"a sample of {len(rows)}" if len(rows) < len(among) else "the"
-    return [f"{kind} {COVERAGE:.0%} ellipses show how uncertain the position is, for {sample} {which}."]
+    meaning = (
+        "of the paper's posterior" if kind == "Posterior" else "of the places where it could as well lie"
+    )
+    about = "about " * (document_map.method == "umap")
+    notes = [f"A document's ellipse holds {about}{COVERAGE:.0%} {meaning}."]
+    return notes + [f"They are drawn for a sample of {len(rows)}."] * (len(rows) < len(among))
 
 
-def ask_new_text(workspace: Workspace) -> str:
-    with (
-        st.popover("Place a text", icon=":material/add_location:"),
-        st.form("map:new", border=False, width=420),
-    ):
-        text = st.text_area("A text in any language. It is not added to the project.", height=160)
-        st.form_submit_button("Place on the map", type="primary")
-    return text.strip()
+def explain_place(figure: go.Figure, maps: Maps, document_map: DocumentMap, row: int) -> None:
+    """Which words pull one document which way, and the topics that it could belong to."""
+    arrows = document_map.word_arrows(maps.posteriors[row], maps.pulls(np.array([row]))[0])
+    verdict = "Its words all point one way."
+    if arrows:
+        add_arrows(figure, document_map.positions[row], arrows)
+        verdict = f"The arrows show where its words pull it, the strongest first: {', '.join(arrows)}."
+    if level := current_level(maps.workspace):
+        verdict += _likely_topics(maps.workspace, level, level.probabilities(np.array([row]))[0])
+    st.info(literal(verdict), icon=":material/open_with:")
+
+
+def _likely_topics(workspace: Workspace, level: Level, probabilities: NDArray) -> str:
+    titles, best = level_titles(workspace), np.argsort(-probabilities)[:3]
+    likely = [place for place in best if probabilities[place] >= _LIKELY]
+    named = "; ".join(f"{titles[level.numbers[place]]} ({probabilities[place]:.0%})" for place in likely)
+    return f" It could belong to {level.kind} {named}." if likely else f" It fits no {level.kind}."
+
+
+def ask_new_text() -> tuple[str, DeltaGenerator]:
+    """The text, and a place for the answer."""
+    with st.expander("Place a text", icon=":material/add_location:"):
+        with st.form("map:new", border=False):
+            text = st.text_area("A text in any language. It is not added to the project.", height=100)
+            st.form_submit_button("Place on the map", type="primary")
+        return text.strip(), st.container()
 
 
 def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: DocumentMap, text: str) -> None:
-    topics, corpus = current_topics(workspace), as_corpus([text])
-    corpus.table["language"] = query_language(workspace.model, text, workspace.reader_language)
-    if topics:
-        posterior = whole_documents(
-            gather_like(topics._material, workspace.model, corpus, None, with_words=False)
-        )
-    else:
-        posterior = workspace.model.infer(corpus, inference=workspace.inference)
+    model, topics, corpus = workspace.model, current_topics(workspace), as_corpus([text])
+    corpus.table["language"] = code = query_language(model, text, workspace.reader_language)
+    posterior = (
+        view_of(topics).tidied(corpus) if topics else model.infer(corpus, inference=workspace.inference)
+    )
     if not posterior.placed[0]:
         raise MBayError(f"Your text cannot be placed: {posterior.note[0]}. Try a longer one.")
-    verdict = f"The star is your text ({language_name(posterior.language[0])})."
+    position = document_map.place(posterior)
     if workspace.is_mbay:
-        add_ellipses(figure, document_map.ellipses(posterior), [GREY])
-        about = "an approximate" if document_map.method == "umap" else "its"
-        verdict = f"{verdict[:-1]}, in {about} {COVERAGE:.0%} ellipse."
-    add_new_document(figure, document_map.place(posterior)[0])
-    if topics:
-        found = topics.assign(corpus).dropna(subset="topic")
-        verdict += " It fits no topic." * found.empty
-        for number, probability in zip(found["topic"], found["probability"], strict=True):
-            verdict += f" Topic {topic_titles(workspace)[number]} ({probability:.0%})."
+        covariance = document_map.covariances(posterior, word_pulls(model, [text], [code]))
+        add_ellipses(figure, gaussian_ellipses(position, covariance), GREY)
+    add_new_document(figure, position[0])
+    verdict = f"The star is your text ({language_name(posterior.language[0])})."
+    if topics and (level := current_level(workspace)):
+        points = view_of(topics).embed([text], [code])
+        fits = level.assign(points)[0] > 0
+        verdict += _likely_topics(workspace, level, level.probabilities_of(points)[0] * fits)
     st.info(literal(verdict), icon=":material/star:")
 
 
@@ -360,8 +418,8 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
             icon=":material/download:",
         )
         st.button("Clear selection", on_click=_clear)
-    if topics and len(rows) > 1:
-        titles, sizes = topic_titles(workspace), pd.Series(topics.assignment[rows]).value_counts().head(4)
+    if (level := current_level(workspace)) and len(rows) > 1:
+        titles, sizes = level_titles(workspace), pd.Series(level.assignment[rows]).value_counts().head(4)
         mix = [f"{shorten(titles.get(topic, 'no topic'), 50)} ({size:,})" for topic, size in sizes.items()]
         st.caption(literal("Mostly: " + "; ".join(mix)))
     list_documents(workspace, rows, "selection")

@@ -8,6 +8,7 @@ import typer
 
 from mbay_core.cli.device import check_device
 from mbay_core.cli.documents import embed, search
+from mbay_core.cli.exploring import emerging, map_documents
 from mbay_core.cli.fetch import fetch
 from mbay_core.cli.labels import classify, transfer
 from mbay_core.cli.models import adapt, add_language, extend, train
@@ -33,6 +34,8 @@ cli.command()(classify)
 
 cli.command()(transfer)
 
+cli.command()(emerging)
+cli.command("map")(map_documents)
 cli.command()(search)
 
 cli.command()(embed)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 COVERAGE = 0.68
+# In two dimensions that takes 1.51 standard deviations; one holds only 39%.
+REACH_SQUARED = -2 * np.log1p(-COVERAGE)
 FEWEST_POINTS = 5
 _CORE = 0.85  # well above the coverage, or the shape would ignore points that the size must reach
 _REFITS = 5
@@ -24,6 +26,9 @@ class Ellipses:
     def __len__(self) -> int:
         return len(self.centre)
 
+    def __getitem__(self, rows: NDArray) -> Ellipses:
+        return Ellipses(self.centre[rows], self.shape[rows])
+
     def outlines(self, corners: int = 48) -> NDArray[np.float64]:
         """Closed polygons, (n, corners + 1, 2)."""
         angles = np.linspace(0, 2 * np.pi, corners + 1)
@@ -33,29 +38,31 @@ class Ellipses:
         return self.centre[:, None, :] + circle @ half_axes.transpose(0, 2, 1)
 
 
-def gaussian_ellipses(centre: NDArray, covariance: NDArray, coverage: float = COVERAGE) -> Ellipses:
-    """Exact for Gaussians. In two dimensions 68% takes 1.51 standard deviations; one holds only 39%."""
-    return Ellipses(centre.astype(float), -2 * np.log1p(-coverage) * covariance.astype(float))
+def gaussian_ellipses(centre: NDArray, covariance: NDArray) -> Ellipses:
+    return Ellipses(centre.astype(float), REACH_SQUARED * covariance.astype(float))
 
 
-def sampled_ellipses(centre: NDArray, samples: NDArray, coverage: float = COVERAGE) -> Ellipses:
-    """Around each centre (n, 2), the ellipse that holds `coverage` of what its samples (n, s, 2) came from.
+def sampled_covariance(moves: NDArray) -> NDArray:
+    """That of the Gaussian whose ellipse holds as much of the distribution of `moves` (samples, 2).
 
     Half of the samples give the shape and the other half the size, so the size is not flattered by the fit.
     """
-    offsets = samples.astype(float) - centre[:, None, :]
-    half = offsets.shape[1] // 2
-    _, shape = _fit_core(offsets[:, :half], movable=False)
-    return Ellipses(centre.astype(float), _sized(shape, offsets[:, half:], coverage))
+    first, second = np.array_split(moves.astype(float)[None], 2, axis=1)
+    return _sized(_fit_core(first, movable=False)[1], second)[0] / REACH_SQUARED
 
 
-def group_ellipse(points: NDArray, coverage: float = COVERAGE) -> Ellipses:
-    """An ellipse that holds `coverage` of points (n, 2); none if they are too few to tell."""
+def centre_ellipse(points: NDArray) -> Ellipses:
+    """Where the mean of points (n, 2) could as well lie, had other documents been drawn."""
+    return gaussian_ellipses(points.mean(axis=0)[None], np.cov(points.T)[None] / len(points))
+
+
+def group_ellipse(points: NDArray) -> Ellipses:
+    """An ellipse that holds `COVERAGE` of points (n, 2); none if they are too few to tell."""
     if len(points) < FEWEST_POINTS:
         return Ellipses(np.empty((0, 2)), np.empty((0, 2, 2)))
     cloud = points.astype(float)[None]
     centre, shape = _fit_core(cloud[:, :: 1 + len(points) // _SHAPING_POINTS], movable=True)
-    return Ellipses(centre, _sized(shape, cloud - centre[:, None, :], coverage))
+    return Ellipses(centre, _sized(shape, cloud - centre[:, None, :]))
 
 
 def _fit_core(points: NDArray, movable: bool) -> tuple[NDArray, NDArray]:
@@ -75,9 +82,9 @@ def _fit_core(points: NDArray, movable: bool) -> tuple[NDArray, NDArray]:
     return centre, shape
 
 
-def _sized(shape: NDArray, offsets: NDArray, coverage: float) -> NDArray:
+def _sized(shape: NDArray, offsets: NDArray) -> NDArray:
     # The "weibull" quantile is the one that a further point falls below with that probability.
-    size = np.quantile(_squared_distances(offsets, shape), coverage, axis=1, method="weibull")
+    size = np.quantile(_squared_distances(offsets, shape), COVERAGE, axis=1, method="weibull")
     return shape * size[:, None, None]
 
 

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
+from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.explore.ellipses import Ellipses, gaussian_ellipses, sampled_ellipses
+from mbay_core.explore.ellipses import sampled_covariance
+from mbay_core.explore.pulls import Pulls, word_pulls
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
+from mbay_core.model.base import Model
 from mbay_core.posteriors import Posteriors, unit
 from mbay_core.storage import Bundle, check_version
-
-if TYPE_CHECKING:
-    from mbay_core.topics.passages import Material
-    from mbay_core.topics.topics import Topics
-
+from mbay_core.topics.topics import Topics, view_of
 
 FEWEST_FOR_UMAP = 30
 _NEIGHBOURS = 15
-_SAMPLES = 256  # of each posterior, for its ellipse
+_SAMPLES = 96  # for each ellipse under UMAP
+_REACHABLE = 600  # the anchors nearest to a document, among which its samples are placed
 _ANCHORED_AT_ONCE = 1024
 _SAME = 1e-5  # a cosine distance this small is rounding
 
@@ -32,6 +34,7 @@ Method = Literal["pca", "umap"]
 FITTED_DOCUMENTS = 8000
 _VERSION = 1
 _CHUNK = 8192
+_MEASURED_AT_ONCE = 2048
 
 MAP_PART = "map"
 
@@ -57,11 +60,14 @@ class LinearLayout:
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:
         return (vectors - self.centre) @ self.axes.T
 
-    def ellipses(self, mean: NDArray, variance: NDArray, seed: int) -> Ellipses:
-        """Exact: a linear map A turns N(ν, diag σ²) into N(Aν, A·diag(σ²)·Aᵀ)."""
-        return gaussian_ellipses(
-            self.locate(mean), np.einsum("ik,nk,jk->nij", self.axes, variance, self.axes)
-        )
+    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
+        """Of the place of `vector` plus each row of `moves` times a standard normal number. It is exact."""
+        carried = self.shifts(vector, moves)
+        return carried.T @ carried
+
+    def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
+        """How far each row of `moves` takes `vector` on the map."""
+        return moves @ self.axes.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,26 +110,26 @@ class AnchoredLayout:
         closeness = 1 / np.sqrt(np.where(distances < _SAME, 1e-12, distances))
         weights = (closeness - 0.99 * closeness[:, -1:]) ** 2
         spots = self.anchor_positions[nearest]
-        # Neighbours may lie on different islands. Side with the weightiest, or the mean falls in the sea.
+        # Neighbours may lie on different islands. Keep to the heaviest, or the mean would lie between them.
         x, y = spots[..., 0], spots[..., 1]
         kernel = 1 / (1 + (x[:, :, None] - x[:, None]) ** 2 + (y[:, :, None] - y[:, None]) ** 2) ** 2
         densest = np.einsum("nij,nj->ni", kernel, weights).argmax(axis=1)
         weights *= kernel[np.arange(len(kernel)), densest]
         return np.einsum("nj,nji->ni", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
 
-    def ellipses(self, mean: NDArray, variance: NDArray, seed: int) -> Ellipses:
-        """Approximate: around each document, the spread of its posterior's samples on the map."""
-        random = np.random.default_rng(seed)
-        moves = np.empty((len(mean), _SAMPLES, 2))
-        for row, (centre, spread) in enumerate(zip(mean, np.sqrt(variance), strict=True)):
-            # A document's own anchor would catch all its samples, and make it look certain.
-            others = self.anchors @ unit(centre) < 1 - _SAME
-            layout = AnchoredLayout(self.anchors[others], self.anchor_positions[others])
-            samples = centre + spread * random.standard_normal((_SAMPLES, len(centre)), dtype=np.float32)
-            spots = layout.locate(np.vstack([centre, samples]))
-            moves[row] = spots[1:] - spots[0]
-        positions = self.locate(mean)
-        return sampled_ellipses(positions, positions[:, None, :] + moves)
+    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
+        """As `LinearLayout.covariance`, estimated from samples."""
+        draws = random.standard_normal((_SAMPLES, len(moves)), dtype=np.float32)
+        return sampled_covariance(self.shifts(vector, draws @ moves))
+
+    def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
+        cosines = self.anchors @ unit(vector)
+        near = np.argsort(-cosines)[:_REACHABLE]
+        # A document's own anchor would catch every move, and make it look certain.
+        near = near[cosines[near] < 1 - _SAME]
+        nearby = AnchoredLayout(self.anchors[near], self.anchor_positions[near])
+        spots = nearby.locate(np.vstack([vector, vector + moves]))
+        return spots[1:] - spots[0]
 
 
 def _nearest(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
@@ -197,10 +203,34 @@ class DocumentMap:
             progress("Placing documents", start + len(rows), len(placed))
         return positions
 
-    def ellipses(self, posteriors: Posteriors, seed: int = 0) -> Ellipses:
-        """For each placed document, the region that holds its position with probability `COVERAGE`."""
-        corrected = self.offsets.apply(posteriors[posteriors.placed])
-        return self.layout.ellipses(corrected.mean, corrected.variance, seed)
+    def covariances(self, posteriors: Posteriors, pulls: Iterable[Pulls], seed: int = 0) -> NDArray:
+        """Of each document's place when its words are redrawn, (documents, 2, 2). All must be placed."""
+        random, corpus = np.random.default_rng(seed), self._scatter
+        found = [
+            self.layout.covariance(vector, own.vectors, random) + own.vagueness * corpus
+            for vector, own in zip(self.offsets.apply(posteriors).mean, pulls, strict=True)
+        ]
+        return np.reshape(found, (-1, 2, 2))
+
+    def posterior_covariances(self, posteriors: Posteriors, seed: int = 0) -> NDArray:
+        """The same under the paper's posterior: under PCA with the axes A, A·diag(σ²)·Aᵀ."""
+        corrected, random = self.offsets.apply(posteriors), np.random.default_rng(seed)
+        found = [
+            self.layout.covariance(vector, np.diag(deviation), random)
+            for vector, deviation in zip(corrected.mean, np.sqrt(corrected.variance), strict=True)
+        ]
+        return np.reshape(found, (-1, 2, 2))
+
+    def word_arrows(self, posterior: Posteriors, pulls: Pulls, most: int = 8) -> dict[str, NDArray]:
+        """The words that pull one document furthest on the map, each with its move."""
+        shifts = self.layout.shifts(self.offsets.apply(posterior).mean[0], pulls.vectors)
+        reach = np.linalg.norm(shifts, axis=1)
+        return {pulls.words[word]: shifts[word] for word in np.argsort(-reach)[:most] if reach[word] > 1e-6}
+
+    @cached_property
+    def _scatter(self) -> NDArray:
+        """The covariance of the documents' places."""
+        return np.cov(self.positions[~np.isnan(self.positions[:, 0])].T, bias=True)
 
     def to_bundle(self) -> Bundle:
         offsets = self.offsets.to_bundle()
@@ -235,6 +265,36 @@ class DocumentMap:
             raise MBayError("The saved map is incomplete. Lay it out again on the Map page.") from error
 
 
+def places_table(
+    document_map: DocumentMap,
+    model: Model,
+    corpus: Corpus,
+    posteriors: Posteriors,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """One row a document: its place, and the covariance of that place if the model has word parameters."""
+    covariances, placed = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
+    for start in range(0, len(placed) if model.lexicon else 0, _MEASURED_AT_ONCE):
+        progress("Measuring ellipses", start, len(placed))
+        rows = placed[start : start + _MEASURED_AT_ONCE]
+        pulls = word_pulls(
+            model, corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows].tolist()
+        )
+        covariances[rows] = document_map.covariances(posteriors[rows], pulls, seed)
+    x, y = document_map.positions.T
+    return corpus.table[["id"]].assign(
+        x=x,
+        y=y,
+        var_x=covariances[:, 0, 0].astype(np.float32),
+        cov_xy=covariances[:, 0, 1].astype(np.float32),
+        var_y=covariances[:, 1, 1].astype(np.float32),
+        language=posteriors.language,
+        note=posteriors.note,
+        source=corpus.table["source"],
+    )
+
+
 def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np.intp]:
     """Up to `most` of the marked rows, at random and in order. Under a narrower mask, those drawn stay."""
     rows = np.flatnonzero(mask)
@@ -257,29 +317,9 @@ def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
     return inside
 
 
-def spread(posteriors: Posteriors) -> NDArray[np.float32]:
-    """The part of each posterior's expected squared length that is variance: from 0, certain, to 1."""
-    variance = posteriors.variance.sum(axis=1)
-    return variance / np.maximum(variance + np.einsum("nk,nk->n", posteriors.mean, posteriors.mean), 1e-18)
-
-
 def as_topics_see(topics: Topics | None, posteriors: Posteriors) -> tuple[Posteriors, Correction]:
     """The documents after the topics' tidying, and their correction, so that map and topics agree."""
     if topics is None:
         return posteriors, "shared"
-    return whole_documents(topics._material), topics._correction
-
-
-def whole_documents(material: Material) -> Posteriors:
-    """One posterior a document. One that was split is the average of its paragraphs, by their length."""
-    passages = material.passages
-    if len(passages) == len(material):
-        return passages
-    used = np.flatnonzero(passages.placed)
-    owner, weight = material.owner[used], np.maximum(passages.tokens[used], 1)
-    total = np.bincount(owner, weight, len(material))
-    share = (weight / total[owner]).astype(np.float32)
-    average = sparse.csr_matrix((share, (owner, used)), shape=(len(material), len(passages)))
-    mean, variance = average @ passages.mean, average.power(2) @ passages.variance
-    mean[total == 0] = variance[total == 0] = np.nan
-    return replace(passages[material.starts[:-1]], mean=mean, variance=variance)
+    view = view_of(topics)
+    return view.posteriors, view.correction

@@ -26,6 +26,7 @@ def test_from_the_map_to_similar_documents_and_the_report(tab, new_project, toy_
     mouse.down()
     mouse.up()
     expect(tab.main.get_by_role("heading", name="1 selected document")).to_be_visible()
+    expect(tab.main.get_by_text("The arrows show where its words pull it")).to_be_visible()
 
     tab.click("Clear selection")
     chart.locator('[data-title="Zoom out"]').click()

@@ -18,6 +18,7 @@ from mbay_core.explore.map import AnchoredLayout
 from mbay_core.explore.overview import Filters
 from mbay_core.posteriors import unit
 from mbay_core.topics.saving import topic_parts
+from mbay_core.topics.topics import view_of
 
 
 @pytest.fixture
@@ -83,9 +84,17 @@ def test_map_shows_pca_until_its_one_job_is_done(project, jobs):
     lay_out_with_umap(**jobs[0], progress=lambda *_: None)
     choose(app, "Ellipses", "Documents")
     assert "This is PCA" not in captions(app)
-    assert "Approximate 68% ellipses" in captions(app)
+    assert "holds about 68% of the places" in captions(app)
     choose(app, "Layout", "PCA")
-    assert "Exact 68% ellipses" in captions(app)
+    assert "holds 68% of the places" in captions(app)
+    outlines = [trace for trace in traces(app) if trace.get("fill")]
+    assert {trace["legendgroup"] for trace in outlines} == {
+        t["legendgroup"] for t in traces(app) if "text" in t
+    }
+    low, high = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]["xaxis"]["range"]
+    assert all(low < x < high for trace in outlines for x in trace["x"] if x is not None and x == x)
+    choose(app, "Ellipses", "Posterior")
+    assert "of the paper's posterior" in captions(app)
     assert len(jobs) == 1
 
 
@@ -120,7 +129,7 @@ def test_a_typed_text_is_placed_among_its_subject(project, jobs, toy_world, topi
     next(button for button in app.button if button.label == "Place on the map").click().run()
     assert [error.value for error in app.error] == [] and not app.exception
     sports = topics.assignment[corpus.table["label"] == "sports"][0]
-    assert f"Topic {sports} " in app.info[0].value
+    assert f"{view_of(topics).theme_of[sports]} · " in app.info[0].value.replace("\\", "")
     assert traces(app)[-1]["name"] == "Your text"
 
 

@@ -1,0 +1,115 @@
+"""`mbay emerging` and `mbay map`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from mbay_core.cli.console import Placement, progress_bar, say
+from mbay_core.cli.options import (
+    DeviceOption,
+    DocumentsArgument,
+    InferenceOption,
+    LongDocumentsOption,
+    ModelOption,
+    Reading,
+    SeedOption,
+    keep_inputs_safe,
+    reading_flags,
+)
+from mbay_core.errors import MBayError
+
+
+@reading_flags
+def emerging(
+    docs: DocumentsArgument,
+    against: Annotated[
+        list[Path], typer.Option("--against", metavar="EARLIER", help="The earlier documents. Repeatable.")
+    ],
+    out: Annotated[Path, typer.Option("--out", help="The folder for the tables.")],
+    reading: Reading,
+    names_in: Annotated[str | None, typer.Option("--names-in", help="The language of the names.")] = None,
+    model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
+    inference: InferenceOption = "fast",
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Find what is new or growing fast in DOCS. Writes documents.csv and groups.csv."""
+    keep_inputs_safe([*docs, *against], out / "documents.csv", out / "groups.csv")
+    recent, earlier = reading.read(docs), reading.read(against)
+
+    import numpy as np
+
+    from mbay_core.corpus.corpus import concatenate
+    from mbay_core.corpus.write import write_table
+    from mbay_core.explore.emerging import find_emerging, group_tables, name_groups
+    from mbay_core.model.base import Model
+    from mbay_core.text.languages import language_code
+    from mbay_core.topics.words import check_language
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MBayError(f"Cannot make the folder {out}: {error.strerror}. Choose another --out.") from error
+    loaded, corpus = Model.load(model, device, long_documents=long_documents), concatenate([recent, earlier])
+    if names_in is not None:
+        check_language(loaded, names_in := language_code(names_in) or names_in)
+    is_recent = np.arange(len(corpus)) < len(recent)
+    with progress_bar() as progress:
+        posteriors = loaded.infer(corpus, inference=inference, progress=progress)
+        placement = Placement().add(corpus.table, posteriors, loaded)
+        placement.warn_of_unplaced()
+        placement.warn_of_low_coverage()
+        for side, name in ((is_recent, "DOCS"), (~is_recent, "--against")):
+            if not posteriors.placed[side].any():
+                raise MBayError(f"No document of {name} could be placed, so there is nothing to compare.")
+        groups = find_emerging(posteriors, is_recent, ~is_recent, seed, progress)
+        progress("Naming the groups", 0, 0)
+        names = name_groups(loaded, corpus, posteriors, groups, names_in, seed)
+    documents, summary = group_tables(recent, posteriors[is_recent], groups, names)
+    write_table(documents, out / "documents.csv")
+    write_table(summary, out / "groups.csv")
+    for row in summary.itertuples():
+        say(f"{row.group:>4} {row.documents:>9,}  {row.kind:<8} {row.name}")
+    if not groups:
+        say("Nothing is new or growing fast.")
+    say(f"Wrote documents.csv and groups.csv to {out}.")
+
+
+@reading_flags
+def map_documents(
+    docs: DocumentsArgument,
+    out: Annotated[Path, typer.Option("--out", help="The table to write.")],
+    reading: Reading,
+    layout: Annotated[
+        Literal["pca", "umap"],
+        typer.Option("--layout", help="umap keeps neighbours together, and is slower."),
+    ] = "pca",
+    model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
+    inference: InferenceOption = "fast",
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Write each document's place on the map, and the covariance that its ellipse is drawn from."""
+    from mbay_core.corpus.write import check_table_path, write_table
+
+    check_table_path(out)
+    keep_inputs_safe(docs, out)
+    corpus = reading.read(docs)
+
+    from mbay_core.explore.map import DocumentMap, places_table
+    from mbay_core.model.base import Model
+
+    loaded = Model.load(model, device, long_documents=long_documents)
+    with progress_bar() as progress:
+        posteriors = loaded.infer(corpus, inference=inference, progress=progress)
+        placement = Placement().add(corpus.table, posteriors, loaded)
+        placement.warn_of_unplaced()
+        placement.warn_of_low_coverage()
+        document_map = DocumentMap.fit(posteriors, layout, seed=seed, progress=progress)
+        write_table(places_table(document_map, loaded, corpus, posteriors, seed, progress), out)
+    if loaded.lexicon is None:
+        say("This encoder has no word parameters, so the covariances are empty.")
+    say(f"Wrote {len(corpus):,} rows to {out}")
