@@ -64,7 +64,7 @@ def map_figure(
     legend = {"itemsizing": "constant", "yanchor": "top", "y": 0.94, "tracegroupgap": 2}
     tools = {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": ACCENT}
     figure = heavy_figure(
-        470, dragmode="lasso", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
+        470, dragmode="pan", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
     )
     marker = {"size": 8 if len(rows) < 600 else 5.5, "opacity": 0.75}
     values = colouring.values[rows]

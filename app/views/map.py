@@ -29,7 +29,8 @@ from mbay_core.explore.tables import documents_table
 from mbay_core.explore.trends import BLANK, OTHERS, by_language, by_value
 from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
-from mbay_core.topics.topics import as_corpus, view_of
+from mbay_core.topics.passages import as_corpus
+from mbay_core.topics.topics import view_of
 
 from ..figures.map import (
     Colouring,
@@ -210,7 +211,7 @@ def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarr
         notes.append(f"The dots are a random sample of {shown:,} of {visible.sum():,} documents.")
     if np.count_nonzero(~np.isnan(document_map.probe)) > FITTED_DOCUMENTS:
         notes.append(f"The layout was fitted to a sample of {FITTED_DOCUMENTS:,}.")
-    return [*notes, "Hover to read. Click a dot to see its words, or draw around several."]
+    return [*notes, "Hover to read. Click a dot to see why it lies there; the lasso, top right, lists a region."]
 
 
 def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
