@@ -66,6 +66,7 @@ def map_figure(
     figure = heavy_figure(
         470, dragmode="pan", xaxis=x, yaxis=y, legend=legend, modebar=tools, margin={"t": 8}
     )
+    figure.layout.meta = {"rim": [(low - 3 * margin).tolist(), (high + 3 * margin).tolist()]}
     marker = {"size": 8 if len(rows) < 600 else 5.5, "opacity": 0.75}
     values = colouring.values[rows]
 
@@ -112,6 +113,8 @@ def add_ellipses(
     They hide and show with the dots of their `group`. The axes widen to hold them.
     """
     outlines = ellipses.outlines(48 if len(ellipses) < 20 else 24)
+    if strength != 1:  # one of many is cut off at the map's rim, rather than shrink all the others
+        outlines = outlines.clip(*figure.layout.meta["rim"])
     _include(figure, outlines.reshape(-1, 2))
     x, y = listed(np.concatenate([outlines, np.full((len(ellipses), 1, 2), np.nan)], axis=1).reshape(-1, 2).T)
     figure.add_scatter(
@@ -121,6 +124,22 @@ def add_ellipses(
         line={"color": translucent(colour, min(strength, 1)), "width": 1.5 if strength >= 1 else 1},
         fill="toself",
         fillcolor=translucent(colour, 0.08 * strength**2),
+        hoverinfo="skip",
+        showlegend=False,
+        legendgroup=None if group is None else str(group),
+    )
+
+
+def add_centre(figure: go.Figure, ellipse: Ellipses, group: int | None) -> None:
+    """In a sign's colours, as it would be lost among the dots in its topic's."""
+    x, y = listed(ellipse.outlines(24)[0].T)
+    figure.add_scatter(
+        x=x,
+        y=y,
+        mode="lines",
+        line={"color": "#1C2530", "width": 1.5},
+        fill="toself",
+        fillcolor="rgba(255, 255, 255, 0.7)",
         hoverinfo="skip",
         showlegend=False,
         legendgroup=None if group is None else str(group),

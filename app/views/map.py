@@ -35,6 +35,7 @@ from mbay_core.topics.topics import view_of
 from ..figures.map import (
     Colouring,
     add_arrows,
+    add_centre,
     add_document_ellipses,
     add_ellipses,
     add_new_document,
@@ -211,7 +212,7 @@ def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarr
         notes.append(f"The dots are a random sample of {shown:,} of {visible.sum():,} documents.")
     if np.count_nonzero(~np.isnan(document_map.probe)) > FITTED_DOCUMENTS:
         notes.append(f"The layout was fitted to a sample of {FITTED_DOCUMENTS:,}.")
-    return [*notes, "Hover to read. Click a dot to see why it lies there; the lasso, top right, lists a region."]
+    return [*notes, "Hover to read. Click a dot to see why it lies there, or list a region with the lasso."]
 
 
 def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
@@ -285,7 +286,7 @@ def draw_topics(
     for number, (extent, centre) in largest.items() if ellipses else ():
         colour, group = (topic_colour(number - 1), level.numbers.index(number)) if coloured else (GREY, None)
         add_ellipses(figure, extent, colour, group)
-        add_ellipses(figure, centre, colour, group, strength=2.5)
+        add_centre(figure, centre, group)
     add_signs(figure, {str(number): (own[1], topic_colour(number - 1)) for number, own in largest.items()})
     notes = [f"A large ellipse holds {COVERAGE:.0%} of a {level.kind}; the small one is its centre's margin."]
     return notes * ellipses + [f"The {len(largest)} largest are marked."] * (len(largest) < len(outlines))
