@@ -80,7 +80,9 @@ def uncovered(workspace: Workspace) -> pd.DataFrame | None:
     return workspace.cached(
         "uncovered topics",
         (workspace.revision(LABELLING_PART), workspace.revision("topics")),
-        lambda: uncovered_topics(labelling.classifier.pipeline_, workspace.posteriors, topics.assignment),
+        lambda: uncovered_topics(
+            labelling.classifier.pipeline_, workspace.posteriors, topics.assignment, labelling.names
+        ),
     )
 
 

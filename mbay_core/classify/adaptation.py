@@ -48,9 +48,9 @@ class AdaptationSettings:
     neighbours: tuple[int, int] = (3, 30)  # fewest and most; between them, half of an average class
     probes: int = 300  # documents of each language whose neighbours are asked
     least_documents: int = 30  # fewer tell nothing
-    least_agreement: float = 0.5  # below this, the classes cut across the documents' own groups
+    least_agreement: float = 0.54  # below this, the classes cut across the documents' own groups
     above_chance: float = 0.2  # with few classes, the least agreement is this far above chance instead
-    agreement_ramp: float = 0.08  # self-training reaches full strength this far above the least agreement
+    agreement_ramp: float = 0.05  # self-training reaches full strength this far above the least agreement
 
     # Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances
     # are many times that scatter and would drown the classes, so they are scaled down to this share of it.
@@ -212,8 +212,13 @@ class Alignment:
             float(min(1.0, ADAPTATION.noise_share * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
-    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int) -> Alignment:
-        """A language that was adapted before is only estimated again from more documents."""
+    def adapted_to(
+        self, documents: Posteriors, self_train: bool, seed: int, whole_mean: bool = False
+    ) -> Alignment:
+        """A language that was adapted before is only estimated again from more documents.
+
+        Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
+        """
         sample = self.offsets.apply(documents[sample_languages(placed_languages(documents), seed)])
         points = {
             c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
@@ -222,10 +227,10 @@ class Alignment:
         if not (fresh := [code for code, own in points.items() if len(own) > seen.get(code, 1)]):
             return self
         trust = {c: _trust(own, self.prototypes, self.examples.get(c, 0)) for c, own in points.items()}
-        shifts = {
-            c: trust[c] * (own.mean(axis=0) - _expected_mean(own, self.prototypes))
-            for c, own in points.items()
-        }
+        shifts = {}
+        for code, own in points.items():
+            explained = 0 if whole_mean else _expected_mean(own, self.prototypes)
+            shifts[code] = trust[code] * (own.mean(axis=0) - explained)
         agreement = neighbour_agreement([points[c] - shifts[c] for c in points], self.prototypes)
         agreement = self.agreement if agreement is None else agreement
         # Self-training follows the documents' own groups, so it harms classes that cut across them.

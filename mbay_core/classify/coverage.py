@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mbay_core.classify.names import NAMING, covered, group_documents
+from mbay_core.classify.names import NAMING, Names, covered, group_documents
 from mbay_core.classify.pipeline import Pipeline
 from mbay_core.geometry.kmeans import sample, sums
 from mbay_core.posteriors import Posteriors, unit
@@ -20,12 +20,14 @@ _WORDS = 4
 _LEAST_SHARE = 0.03  # of the documents, for a group to be worth a note
 
 
-def uncovered_topics(pipeline: Pipeline, documents: Posteriors, topics: np.ndarray) -> pd.DataFrame:
+def uncovered_topics(
+    pipeline: Pipeline, documents: Posteriors, topics: np.ndarray, names: Names | None
+) -> pd.DataFrame:
     """By topic number, largest first: its `share` of the documents and the `label` that most of them get.
 
-    `topics` has each document's number, negative for none.
+    `topics` has each document's number from 1, or 0 for none. `names` are those that it learned from, if any.
     """
-    rows = sample(np.flatnonzero((topics >= 0) & documents.placed), NAMING.most_documents, 0)
+    rows = sample(np.flatnonzero((topics > 0) & documents.placed), NAMING.most_documents, 0)
     if not len(rows):
         return pd.DataFrame(columns=["share", "label"])
     numbers, topic, sizes = np.unique(topics[rows], return_inverse=True, return_counts=True)
@@ -34,19 +36,24 @@ def uncovered_topics(pipeline: Pipeline, documents: Posteriors, topics: np.ndarr
     fitting = judged["fits"].groupby(topic).mean().to_numpy() > 0.5
     labels = judged["closest"].groupby(topic).agg(lambda own: own.mode().iloc[0]).to_numpy()
     table = pd.DataFrame({"share": sizes / len(rows), "label": labels}, numbers)
-    missed = ~(covered(centres, pipeline.alignment.prototypes.means) & fitting)
+    # The names themselves are the better test: a few classes around their own centre point every way.
+    if names and len(names.labels) >= len(pipeline.classes):
+        near = covered(centres, names.vectors, NAMING.covered_by_name)
+    else:
+        near = covered(centres, pipeline.alignment.prototypes.means, NAMING.covered)
+    missed = ~(near & fitting)
     return table[missed].sort_values("share", ascending=False)
 
 
-def coverage_notes(pipeline: Pipeline, documents: Posteriors, lexicon: Lexicon, language: str) -> list[str]:
+def coverage_notes(pipeline: Pipeline, documents: Posteriors, lexicon: Lexicon, names: Names) -> list[str]:
     """For documents without topics: they are grouped here, and each group is named by its nearest words."""
     documents = documents[sample(np.flatnonzero(documents.placed), NAMING.most_documents, 0)]
     if pipeline.alignment.agreement is None:
         return []
     points = pipeline.centred(documents)
-    group = next(group_documents(points, len(pipeline.classes), pipeline.options.seed))
-    words, notes = lexicon[language], []
-    found = uncovered_topics(pipeline, documents, group)
+    group = 1 + next(group_documents(points, len(pipeline.classes), pipeline.options.seed))
+    words, notes = lexicon[names.language], []
+    found = uncovered_topics(pipeline, documents, group, names)
     for number, share, label in found[found["share"] >= _LEAST_SHARE].itertuples():
         centre = unit(documents.mean[group == number]).mean(axis=0) - unit(documents.mean).mean(axis=0)
         nearest = np.argsort(-unit(words.rows[:_COMMON_WORDS]) @ centre)[:_WORDS]

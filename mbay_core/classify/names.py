@@ -19,7 +19,8 @@ from mbay_core.classify.estimators import Floats, GaussianClassifier
 from mbay_core.classify.examples import listed
 from mbay_core.corpus.corpus import label_key
 from mbay_core.errors import MBayError
-from mbay_core.geometry.kmeans import cluster_from, denoise, distinct, nearest, sample, sums
+from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
+from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.model.base import reads
 from mbay_core.model.language_guess import query_language
@@ -49,11 +50,12 @@ class NameSettings:
     prior_documents: int = 10  # the direction of a class's topics is halved if they have this many documents
     # A topic is uncovered if its cosine to the nearest class is below this share of the upper quartile.
     covered: float = 0.45
+    covered_by_name: float = 0.3  # the same for names as they were placed, which lie further from any topic
     most_self_trained: int = 10  # of more names, some are so alike that self-training mixes them up
     # The expected accuracy is the neighbour agreement plus this, less that for each doubling of the labels.
     accuracy_offset: float = 0.13
     accuracy_slope: float = 0.04
-    sharpnesses: tuple[float, float] = (1.0, 150.0)  # least and most factor on the scores
+    sharpnesses: tuple[float, float] = (1.0, 10_000.0)  # least and most factor on the scores
     unchecked_sharpness: float = 25.0  # with too few documents to fit it
 
 
@@ -175,7 +177,7 @@ def _sharpened(anchors: Floats, points: np.ndarray, seed: int) -> Floats:
         summed = sums(points, topic, topic.max() + 1)
         centres = unit(summed)
         weights = softmax(NAMING.sharpness * centres @ unit(anchors).T, axis=1)
-        weights *= covered(centres, anchors)[:, None] / NAMING.runs
+        weights *= covered(centres, anchors, NAMING.covered)[:, None] / NAMING.runs
         totals += weights.T @ summed
         sizes += weights.T @ np.bincount(topic, minlength=len(centres))
     return NAMING.reach * unit(anchors + totals / (sizes + NAMING.prior_documents)[:, None])
@@ -185,15 +187,16 @@ def group_documents(points: np.ndarray, labels: int, seed: int) -> Iterator[np.n
     """Each document's topic, in one clustering after another, with several topics for each label."""
     directions = unit(points)
     wanted = int(np.clip(NAMING.topics_a_label * labels, *NAMING.topics))
-    topics, start = min(wanted, len(points) // NAMING.least_topic, distinct(directions)), denoise(directions)
+    topics = min(wanted, len(points) // NAMING.least_topic)
+    start = smoothed(directions, neighbour_graph(directions), 1)
     for run in count(seed):
-        yield nearest(directions, cluster_from(directions, start, topics, run, starts=1))
+        yield nearest(directions, centres_of(start, k_means(start, topics, run)))
 
 
-def covered(centres: np.ndarray, classes: Floats) -> NDArray[np.bool_]:
+def covered(centres: np.ndarray, classes: Floats, share: float) -> NDArray[np.bool_]:
     """Which of the topics with these centres lie near enough to some class."""
     cosines = (unit(centres) @ unit(classes).T).max(axis=1)
-    return cosines >= NAMING.covered * np.quantile(cosines, 0.75)
+    return cosines >= share * np.quantile(cosines, 0.75)
 
 
 def nearest_class_head(alignment: Alignment, documents: Posteriors, agreement: float | None) -> Head:

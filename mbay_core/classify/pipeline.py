@@ -119,11 +119,12 @@ class Pipeline:
         options = self.options
         if options.paper or not options.centre:
             return self
-        self_train = options.self_train and not options.label_separator
-        self_train &= not self.named or len(self.classes) <= NAMING.most_self_trained
-        return replace(
-            self, alignment=self.alignment.adapted_to(self._projected(documents), self_train, options.seed)
+        centre_only = bool(options.label_separator) or not options.self_train
+        self_train = not (centre_only or (self.named and len(self.classes) > NAMING.most_self_trained))
+        alignment = self.alignment.adapted_to(
+            self._projected(documents), self_train, options.seed, centre_only
         )
+        return replace(self, alignment=alignment)
 
     def centred(self, documents: Posteriors) -> np.ndarray:
         """Points in the space of the class prototypes, before self-training draws every one to a class."""

@@ -192,7 +192,10 @@ def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: f
     suggested = _normalised(probabilities.T @ probabilities + 1e-9)
     confusion = (member.T @ held_out.probabilities + suggested) / examples[:, None]
     squares = (member.T @ held_out.probabilities**2 + suggested) / examples[:, None]
-    noise = share**2 * (1 / examples + abroad / SHARES.examples_abroad) + share / len(probabilities)
+    # Copies of a text are all right or all wrong together.
+    copies = np.unique(probabilities.astype(np.float32), axis=0, return_counts=True)[1]
+    independent = len(probabilities) ** 2 / (copies**2).sum()
+    noise = share**2 * (1 / examples + abroad / SHARES.examples_abroad) + share / independent
     unexplained = probabilities.mean(axis=0) - share @ confusion
     inflow = (share @ confusion - share * confusion.diagonal()) / np.maximum(1 - share, 1e-9)
     contrast = np.maximum(confusion.diagonal() - inflow, 0.1)

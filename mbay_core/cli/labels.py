@@ -138,7 +138,7 @@ def classify(
         if labels is not None:
             pipeline = Pipeline.from_names(options, names, sample)
             if loaded.lexicon:
-                pipeline.notes.extend(coverage_notes(pipeline, sample, loaded.lexicon, names.language))
+                pipeline.notes.extend(coverage_notes(pipeline, sample, loaded.lexicon, names))
         fitted = as_classifier(pipeline).adapted_to(sample)
         for note in filter(None, [*fitted.notes_, fitted.pipeline_.caveat]):
             warn(note)

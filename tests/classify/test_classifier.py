@@ -173,8 +173,8 @@ def test_a_saved_classifier_follows_a_model_that_maps_to_its_own(tmp_path):
 
 def test_classes_that_cut_across_the_documents_groups_are_not_self_trained_nor_sure_abroad():
     german, _ = planted((100, 100, 100), ["de"], noise=6, seed=1)
-    fitted, centred = (trained(self_train=on).adapted_to(german) for on in (True, False))
-    np.testing.assert_allclose(fitted.predict_proba(german), centred.predict_proba(german))
+    fitted = trained().adapted_to(german)
+    assert not fitted.pipeline_.alignment.adaptations["de"].turn.any()
     assert fitted.predict_proba(german).max() > 0.9
     assert "sure" not in set(fitted.classify(german)["status"])
 

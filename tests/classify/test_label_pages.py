@@ -8,10 +8,14 @@ from mbay_app.figures.classify import highlighted_text, told_apart
 from mbay_app.project.home import grow_project, start_project
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
+from mbay_core.classify.coverage import uncovered_topics
 from mbay_core.classify.examples import NO_LABEL
 from mbay_core.classify.labelling import Labelling, Recipe
+from mbay_core.classify.names import Names
+from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.topics.saving import topic_parts
 from tests.app.pages import choose, html_of, press, show, texts, widget
+from tests.classify.planted import DIM, planted
 
 
 @pytest.fixture
@@ -149,6 +153,14 @@ def test_a_topic_without_a_label_is_shown_and_can_become_one(start, toy_world, t
     press(app, "Add as a label")
     assert len(set(saved(project).judged["closest"])) == 4
     assert "Add as a label" not in [button.label for button in app.button]
+
+
+def test_documents_without_a_topic_are_no_uncovered_topic():
+    points, _ = planted()
+    names = Names(("Art", "sport"), np.eye(2, DIM)[::-1])
+    pipeline = Pipeline.from_names(Options(), names, points)
+    for last, expected in ((3, [3]), (0, [])):
+        assert list(uncovered_topics(pipeline, points, np.repeat([1, 2, last], 40), names).index) == expected
 
 
 def test_transfer_takes_reviewed_labels_and_knows_when_they_have_changed(start, table):
