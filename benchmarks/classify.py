@@ -1,8 +1,8 @@
-"""The tables of docs/transfer.md and docs/classifying.md, in their order there.
+"""Accuracy, calibration and text of no class, for docs/method/classifying.md.
 
 python -m benchmarks.classify --data DIR [--model FOLDER]
 
-Classifiers train on the rows whose split is "train" and are tested on the others, except in "5 splits".
+Classifiers train on the rows whose split is "train" and are tested on the others.
 """
 
 import argparse
@@ -15,15 +15,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks._data import labelled, read_tsv
-from benchmarks._labelled_sets import Placed, joined_pairs, short_and_long
+from benchmarks._labelled_sets import Placed, joined_pairs
 from benchmarks._tables import print_table
 from mbay_core import Classifier, Model
 from mbay_core.classify.confidence import calibration_error, errors_removed
-from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, METHODS
+from mbay_core.classify.methods import DEFAULT_METHOD, METHODS
 from mbay_core.classify.transfer import Experiment, Protocol, Transfer, evaluate_transfer, learning_curve
 
 DEFAULTS = Protocol(self_train=True, calibrate=True)
-CENTRED = Protocol(self_train=False)
 Row = Sequence[Any]
 
 
@@ -31,45 +30,36 @@ def measure(corpus: Placed, protocol: Protocol, methods: Sequence[str] = (DEFAUL
     return evaluate_transfer(corpus.posteriors, corpus.table, methods, protocol)
 
 
-def zero_shot(result: Transfer) -> float:
-    return result.averages()["zero_shot"].item()
-
-
 def defaults(sets: dict[str, Placed]) -> Iterator[Row]:
-    yield "Set", "Zero-shot", "Macro-F1", "In-language", "5 splits"
+    yield (
+        "Set",
+        "Zero-shot",
+        "Macro-F1",
+        "In-language",
+        "Calibration error",
+        "Errors among the least certain 30%",
+    )
     for name, corpus in sets.items():
         result = measure(corpus, DEFAULTS)
-        scores = measure(corpus, Protocol(self_train=True, resample=True, group_column="id")).scores
-        by_split = scores[scores["source"] != scores["target"]].groupby("split")["accuracy"].mean()
+        rows = result.pooled(DEFAULT_METHOD)
+        outcome = rows["probability"], rows["correct"]
         yield (
             name,
-            zero_shot(result),
+            result.averages()["zero_shot"].item(),
             result.averages("macro_f1")["zero_shot"].item(),
             result.averages()["in_language"].item(),
-            f"{100 * by_split.mean():.1f} ± {100 * by_split.std():.1f}",
+            f"{calibration_error(*outcome):.3f}",
+            errors_removed(*outcome),
         )
 
 
-def every_classifier(corpus: Placed) -> Iterator[Row]:
-    result = measure(corpus, CENTRED, METHODS)
-    table, averages = result.table(), result.averages()
-    by_source = table[table["source"] != table["target"]].pivot_table("accuracy", "classifier", "source")
-    yield "Classifier", *by_source.columns, "Zero-shot", "In-language"
-    for method in METHODS:
-        yield method, *by_source.loc[method], *averages.loc[method]
-
-
-def uncertainty(sets: dict[str, Placed]) -> Iterator[Row]:
-    methods = ("GLC", "GLCU-P", "LR", "LRU-P")
-    yield "Set", *methods
+def every_classifier(sets: dict[str, Placed]) -> Iterator[Row]:
+    yield "Zero-shot", *METHODS
     for name, corpus in sets.items():
-        result = measure(corpus, DEFAULTS, methods)
-        cells = []
-        for method in methods:
-            rows = result.pooled(method)
-            removed = errors_removed(rows["probability"], rows["correct"])
-            cells.append(f"{100 * result.averages()['zero_shot'][method]:.1f} / {100 * removed:.0f}")
-        yield name, *cells
+        yield (
+            name,
+            *measure(corpus, Protocol(self_train=True), METHODS).averages()["zero_shot"][list(METHODS)],
+        )
 
 
 def few_labels(sets: dict[str, Placed]) -> Iterator[Row]:
@@ -78,15 +68,6 @@ def few_labels(sets: dict[str, Placed]) -> Iterator[Row]:
     for name, corpus in sets.items():
         curve = learning_curve(Experiment(corpus.posteriors, corpus.table, DEFAULTS), DEFAULT_METHOD)
         yield name, *curve[curve["zero_shot"]].set_index("examples")["accuracy"][list(sizes)]
-
-
-def calibration(sets: dict[str, Placed]) -> Iterator[Row]:
-    yield "Set", "Calibration error", "Errors among the least certain 30%", "Under 0.6", "Right, of the rest"
-    for name, corpus in sets.items():
-        rows = measure(corpus, DEFAULTS).pooled(DEFAULT_METHOD)
-        outcome, sure = (rows["probability"], rows["correct"]), rows["probability"] >= DEFAULT_THRESHOLD
-        error = f"{calibration_error(*outcome):.3f}"
-        yield name, error, errors_removed(*outcome), 1 - sure.mean(), rows["correct"][sure].mean()
 
 
 def no_class(sets: dict[str, Placed], chatter: Placed) -> Iterator[Row]:
@@ -108,23 +89,6 @@ def no_class(sets: dict[str, Placed], chatter: Placed) -> Iterator[Row]:
 
 def _flagged(fitted: Classifier, corpus: Placed, rows: np.ndarray) -> float:
     return (fitted.classify(corpus.posteriors[rows])["status"] == "no class").mean()
-
-
-def names_alone(sets: dict[str, Placed], model: Model) -> Iterator[Row]:
-    """As `mbay classify --labels` on the test rows: "no class" counts as an error."""
-    yield "Set", "All documents together", "Calibration error", "Each document alone"
-    for name, corpus in sets.items():
-        points, labels = (
-            corpus.posteriors[~corpus.training],
-            corpus.table["label"][~corpus.training].to_numpy(),
-        )
-        together, alone = (
-            Classifier().fit_names(seen, sorted(set(labels)), model, "en").classify(points)
-            for seen in (points, points[:0])
-        )
-        rows = together.assign(correct=together["label"] == labels).dropna(subset="probability")
-        error = f"{calibration_error(rows['probability'], rows['correct']):.3f}"
-        yield name, (together["label"] == labels).mean(), error, (alone["label"] == labels).mean()
 
 
 def several_labels(pairs: Placed) -> Iterator[Row]:
@@ -155,21 +119,17 @@ def main() -> None:
     sets = {name: Placed.of(labelled(arguments.data, file), model) for name, file in files.items()}
     print("Documents that could not be placed:", ", ".join(f"{n} {s.left_out}" for n, s in sets.items()))
     sets = {name: corpus for name, corpus in sets.items() if len(corpus.table)}
-    mixed = {"news4, short and long": Placed.of(short_and_long(news, 0), model)}
-    languages = {code for corpus in sets.values() for code in corpus.posteriors.language}
+    first_two = dict(list(sets.items())[:2])
+    languages = {code for corpus in first_two.values() for code in corpus.posteriors.language}
 
-    print_table("transfer.md: the default", defaults(sets))
-    for name, corpus in sets.items():
-        print_table(f"transfer.md: every classifier on {name}", every_classifier(corpus))
-    print_table("transfer.md: uncertainty", uncertainty(sets | mixed))
-    print_table("transfer.md: few labels", few_labels(sets))
-    print_table("classifying.md: names alone", names_alone(sets, model))
-    print_table("classifying.md: calibration", calibration(sets))
+    print_table("The default", defaults(sets))
+    print_table("Every classifier", every_classifier(dict(list(sets.items())[:1])))
+    print_table("Few examples", few_labels(first_two))
     print_table(
-        "classifying.md: no class",
-        no_class(sets, Placed.of(everyday_sentences(arguments.data, languages), model)),
+        "No class",
+        no_class(first_two, Placed.of(everyday_sentences(arguments.data, languages), model)),
     )
-    print_table("classifying.md: several labels", several_labels(Placed.of(joined_pairs(news, 0), model)))
+    print_table("Several labels", several_labels(Placed.of(joined_pairs(news, 0), model)))
 
 
 if __name__ == "__main__":

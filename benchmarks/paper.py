@@ -27,14 +27,14 @@ LANGUAGES = ("de", "fr", "zh")
 TRIAL_PAIRS = 1500
 
 
-def trained_within(minutes: float, data: Path, **sizes: int) -> Model:
+def trained_within(minutes: float, data: Path, **sizes: Any) -> Model:
     """On news sentences, equally many for English with each other language."""
     files = (data / "parallel" / f"wmt.en-{code}.tsv.gz" for code in LANGUAGES)
     tables = [
         read_tsv(path).drop(columns="doc", errors="ignore").sample(frac=1, random_state=0) for path in files
     ]
     clock: list[float] = []
-    trial = {"epochs": 2, "on_epoch": lambda *_: clock.append(time.process_time())}
+    trial: dict[str, Any] = {"epochs": 2, "on_epoch": lambda *_: clock.append(time.process_time())}
     train([table[:TRIAL_PAIRS] for table in tables], recipe="paper", **sizes | trial)
     each = int(60 * minutes / sizes["epochs"] * TRIAL_PAIRS / (clock[1] - clock[0]))
     began = time.process_time()

@@ -99,7 +99,7 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
     document, recipe = workspace.documents.iloc[row], labelling.recipe
     caption = f"Document {literal(shorten(document['id'], 60))}"
     if recipe.origin == "column" and pd.notna(given := document.get(recipe.detail)) and given != "":
-        caption += f" · labelled {literal(shorten(str(given), 60))} in the column {literal(recipe.detail)}"
+        caption += f" · labelled {literal(shorten(str(given), 60))} in “{literal(recipe.detail)}”"
     st.caption(caption)
     show_document(workspace, labelling, document["text"], workspace.posteriors[row])
 

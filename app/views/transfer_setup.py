@@ -76,7 +76,7 @@ def show_source(workspace: Workspace, source: dict[str, str]) -> None:
     named = (
         "your examples and answers in Review"
         if column == measuring.REVIEWED
-        else f"the column {literal(column)}"
+        else f"the column “{literal(column)}”"
     )
     st.caption(f"Measured against {named}.")
 

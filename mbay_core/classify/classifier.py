@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ from mbay_core.posteriors import Posteriors
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
+
+AnyClassifier = TypeVar("AnyClassifier", bound="Classifier")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -66,7 +68,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Posteriors, y: ArrayLike) -> Self:
         """Documents whose label is "" or None are not examples, but the classifier adapts to them."""
-        return self._take(Pipeline.from_examples(self._options(), _as_posteriors(X), y))
+        return _fitted(self, Pipeline.from_examples(self._options(), _as_posteriors(X), y))
 
     def fit_names(
         self,
@@ -79,7 +81,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         The class is then the nearest one, whatever `method` says.
         """
-        return self._take(Pipeline.from_names(self._options(), name_vectors(model, labels, language), X))
+        return _fitted(self, Pipeline.from_names(self._options(), name_vectors(model, labels, language), X))
 
     def adapted_to(self, X: Posteriors) -> Self:
         """A copy that has also adapted to the languages of which `X` has more documents than it has seen."""
@@ -137,10 +139,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _options(self) -> Options:
         return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
 
-    def _take(self, pipeline: Pipeline) -> Self:
-        vars(self).update(_fitted_attributes(pipeline))
-        return self
-
     def _check_fitted(self) -> None:
         if not hasattr(self, "pipeline_"):
             raise MBayError("This classifier has not been trained. Call `fit` or `fit_names` first.")
@@ -154,18 +152,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def as_classifier(pipeline: Pipeline) -> Classifier:
-    classifier = Classifier(**asdict(pipeline.options))
-    vars(classifier).update(_fitted_attributes(pipeline))
+    return _fitted(Classifier(**asdict(pipeline.options)), pipeline)
+
+
+def _fitted(classifier: AnyClassifier, pipeline: Pipeline) -> AnyClassifier:
+    classifier.pipeline_, classifier.classes_ = pipeline, pipeline.classes
+    classifier.notes_, classifier.accuracy_ = pipeline.notes, pipeline.accuracy
     return classifier
-
-
-def _fitted_attributes(pipeline: Pipeline) -> dict[str, object]:
-    return {
-        "pipeline_": pipeline,
-        "classes_": pipeline.classes,
-        "notes_": pipeline.notes,
-        "accuracy_": pipeline.accuracy,
-    }
 
 
 def _as_posteriors(X: Posteriors | ArrayLike) -> Posteriors:

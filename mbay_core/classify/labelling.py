@@ -81,7 +81,7 @@ class Labelling:
             earlier.scheme == started.scheme or earlier.recipe.origin == recipe.origin == "names"
         ):
             started = replace(started, renames=earlier.renames)
-        return started._retrained(posteriors)
+        return started.retrained(posteriors)
 
     @cached_property
     def scheme(self) -> str:
@@ -154,7 +154,7 @@ class Labelling:
         if self.names:
             names = name_vectors(model, parse_names(recipe.detail), next(iter(recipe.languages), None))
         moved = replace(self, names=names, judged=pd.DataFrame())
-        return moved._retrained(posteriors).up_to_date(posteriors, progress)
+        return moved.retrained(posteriors).up_to_date(posteriors, progress)
 
     def with_threshold(self, threshold: float) -> Labelling:
         return replace(self, recipe=replace(self.recipe, threshold=threshold))
@@ -258,7 +258,7 @@ class Labelling:
         return self.corrections[self._applying].drop_duplicates("row", keep="last").set_index("row")
 
     @cached_property
-    def _taught(self) -> pd.Series:
+    def taught(self) -> pd.Series:
         """The answers that the classifier may learn from."""
         return self.corrected[~self._answers["sampled"]]
 
@@ -276,19 +276,19 @@ class Labelling:
             scheme=np.where(self._applying, self.scheme, self.corrections["scheme"]),
         ).astype({"label": "str", "scheme": "str"})
         relabelled = replace(self, renames=renames, corrections=corrections)
-        return relabelled._retrained(posteriors).up_to_date(posteriors)
+        return relabelled.retrained(posteriors).up_to_date(posteriors)
 
     def _with_corrections(self, corrections: pd.DataFrame, posteriors: Posteriors) -> Labelling:
         changed = replace(self, corrections=corrections)
-        if changed._taught.equals(self._taught):
+        if changed.taught.equals(self.taught):
             return changed
-        return changed._retrained(posteriors)._head_refreshed(posteriors)
+        return changed.retrained(posteriors).head_refreshed(posteriors)
 
-    def _retrained(self, posteriors: Posteriors) -> Labelling:
+    def retrained(self, posteriors: Posteriors) -> Labelling:
         recipe, separator = self.recipe, self.recipe.label_separator
-        uses = Counter(name for cell in self._taught for name in self._new_labels(cell))
+        uses = Counter(name for cell in self.taught for name in self._new_labels(cell))
         waiting = sorted(name for name, count in uses.items() if count < _LEAST_ANSWERS and name != NO_LABEL)
-        taught = _renamed(self._taught, dict.fromkeys(map(label_key, [*waiting, NO_LABEL]), ""), separator)
+        taught = _renamed(self.taught, dict.fromkeys(map(label_key, [*waiting, NO_LABEL]), ""), separator)
         labels = _by_row(len(posteriors), self.in_present_names(self.examples), taught)
         options = Options(recipe.method, recipe.centre, recipe.self_train, label_separator=separator)
         if self.names:
@@ -305,7 +305,7 @@ class Labelling:
         judged = self.judged.assign(current=False) if len(self.judged) else _unjudged(len(posteriors))
         return replace(self, classifier=as_classifier(pipeline), judged=judged)
 
-    def _head_refreshed(self, posteriors: Posteriors) -> Labelling:
+    def head_refreshed(self, posteriors: Posteriors) -> Labelling:
         if len(self.judged) <= _REFRESHED_AT_ONCE:
             return self.up_to_date(posteriors)
         return self._refreshed(self.queue()[:_REFRESHED_AT_ONCE], posteriors, silent)
