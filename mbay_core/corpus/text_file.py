@@ -19,7 +19,7 @@ from mbay_core.errors import MBayError, quoted
 _PIECE = 65_536
 _KEPT = 2_000  # characters at each end of a line that is too long
 _UNICODE = ("utf-8-sig", "utf-16-le", "utf-16-be", "utf-32")
-_ASCII_LINE = re.compile(rb"(?m)^(?!.*charset)[\t\r -~]*$\n?")
+_ASCII_LINE = re.compile(rb"(?m)^(?!.*charset)[\t\r -~]*\0*\r?$\n?")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def open_text(source: Source, encoding: str | None, log: Log) -> TextFile:
         raise MBayError("It holds binary data, not text. Export it as CSV, xlsx or plain text.")
     if name in ("ascii", "utf-8-sig"):
         name = "utf-8"
-    if not name.startswith("utf"):
+    if name not in ("utf-8", "utf-16", "utf-32"):  # the last two have a byte-order mark
         example = re.search(r"\w{0,20}[^\0-\x7f].*", sample[:_PIECE].decode(name, "replace") + "…")
         log.warn(
             source.name,

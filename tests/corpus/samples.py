@@ -95,20 +95,26 @@ def ods(rows):
 
 def pdf(*pages, password=False):
     """A page without text stands for a scanned one."""
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    lines = [" ".join(f"({line}) Tj 0 -14 Td" for line in text.splitlines()) for text in pages]
+    drawings = [f"BT /F1 12 Tf 72 720 Td {shown} ET" if shown else "72 72 400 600 re f" for shown in lines]
+    font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>"
+    return pdf_painting(drawings, font, password=password)
+
+
+def pdf_painting(drawings, font, *more_objects, password=False):
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(drawings)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
-        f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
+        f"<< /Type /Pages /Kids [{kids}] /Count {len(drawings)} >>",
+        font,
     ]
-    for text in pages:
-        lines = " ".join(f"({line}) Tj 0 -14 Td" for line in text.splitlines())
-        drawing = f"BT /F1 12 Tf 72 720 Td {lines} ET" if text else "72 72 400 600 re f"
+    for drawing in drawings:
         objects += [
             "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << /F1 3 0 R >> >> "
             f"/Contents {len(objects) + 2} 0 R >>",
             f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
         ]
+    objects += more_objects
     objects.append(f"<< /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>")
     lock = f"/Encrypt {len(objects)} 0 R /ID [<01> <01>]" if password else ""
     body, index = "%PDF-1.4\n", "0000000000 65535 f \n"

@@ -198,12 +198,16 @@ UNICODE = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 def test_every_encoding_gives_the_same_text(tmp_path, language, encoding):
     corpus = read(tmp_path, "a.csv", delimited([["id", "text"], [1, SENTENCES[language]]]).encode(encoding))
     assert texts_of(corpus) == [SENTENCES[language]]
-    assert warned(corpus, "--encoding") == (encoding not in UNICODE)
+    assert warned(corpus, "--encoding") == (encoding not in ("utf-8-sig", "utf-16", "utf-32"))
 
 
 def test_the_encoding_is_judged_on_the_whole_file(tmp_path):
     rows = [["id", "text"], *([number, "plain words " * 100] for number in range(1000)), [0, SENTENCES["ru"]]]
     assert texts_of(read(tmp_path, "a.csv", delimited(rows).encode("cp1251")))[-1] == SENTENCES["ru"]
+
+
+def test_a_stray_nul_does_not_make_a_file_utf16(tmp_path):
+    assert texts_of(read(tmp_path, "a.csv", "text\nViel größer\nWe won\0\n"))[0] == "Viel größer"
 
 
 def test_a_stray_byte_far_down_a_utf8_file_costs_one_letter_and_is_told(tmp_path):

@@ -49,6 +49,7 @@ BUNDLES = {
     "nexis.doc": rtf(*ENGLISH),
     "german.txt": "\r\n".join(GERMAN).encode("utf-16"),
     "old.TXT": old_nexis(),
+    "old mac.txt": old_nexis().replace("\n", ""),
     "factiva.html": factiva(False),
     "indexed.html": factiva(True),
     "proquest.txt": "".join(
@@ -124,7 +125,7 @@ def test_a_reference_is_its_title_and_abstract(tmp_path, name):
     ],
 )
 def test_a_chat_gives_dated_messages_without_their_senders(tmp_path, stamp):
-    lines = ["Messages are encrypted.", "Ann: Note: it is late\n\nand cold", "Bo: <Media omitted>"]
+    lines = ["Messages are encrypted.", "Ann:\xa0Note: it is late\n\nand cold", "Bo: <Media omitted>"]
     lines += ["Bo: \u200eimage omitted", "+44 20 7946 0000: See you - at 10:30 <This message was edited>"]
     corpus = read(tmp_path, "_chat.txt", "".join(f"{stamp}{line}\r\n" for line in lines))
     assert rows_of(corpus, ["sender", "text"]) == [

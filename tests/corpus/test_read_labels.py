@@ -73,6 +73,11 @@ def test_labels_typed_with_a_mark_between_them_get_a_hint(tmp_path):
     assert warned(corpus, "';'", "--label-separator")
 
 
+def test_a_row_of_totals_does_not_hide_one_hot_columns(tmp_path):
+    content = EXPORTS["one-hot.csv"] + "Rates fell,1,0\nWe won,0,1\nTotal,5,5\n"
+    assert read(tmp_path, "a.csv", content).table["label"][1] == "money, sport"
+
+
 def test_flags_are_no_labels(tmp_path):
     assert set(read(tmp_path, "a.csv", marks(["verified", "is_reply"], 1, 0)).table["label"]) == {""}
     assert set(read(tmp_path, "a.csv", EXPORTS["one-hot.csv"], label_column="").table["label"]) == {""}

@@ -56,6 +56,21 @@ def test_qualtrics_questions_name_the_columns_in_any_language_and_their_codes_st
     assert days(corpus) == ["2024-03-05"] * 4
 
 
+def test_surveymonkey_with_its_own_columns_deleted(tmp_path):
+    assert (
+        texts_of(
+            read(
+                tmp_path,
+                "a.csv",
+                delimited(
+                    [["Why?", "Age"], ["Open-Ended Response", "Response"], *((text, "40") for text in TEXTS)]
+                ),
+            )
+        )
+        == TEXTS
+    )
+
+
 def test_a_first_respondent_who_skipped_questions_is_no_header(tmp_path):
     rows = [["Q1", "Q2", "Q3", "Q4"], ["", "", "", TEXTS[0]], *(["1", "2", "3", text] for text in TEXTS[1:])]
     assert texts_of(read(tmp_path, "a.csv", delimited(rows))) == TEXTS

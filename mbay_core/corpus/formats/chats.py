@@ -23,6 +23,7 @@ _PLACEHOLDER = re.compile(
     r"<[^<>\n]{3,80}>|null|(?:This message was deleted|You deleted this message)\.?"
     r"|\S+\.\w{3,4} \([^()]{3,25}\)"  # "IMG-1.jpg (file attached)"
 )
+_AFTER_SENDER = re.compile(r":\s")
 _EDITED = re.compile(r" ?<[^<>\n]{15,45}>$")
 
 _TIME = r"(?:\d+:)?\d\d?:\d\d[.,]\d+"
@@ -32,15 +33,15 @@ _STYLING = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
 
 def is_chat(start: str) -> bool:
     stamped = [_stamp(line) for line in start.strip().splitlines()[:20]]
-    return bool(stamped and stamped[0]) and any(": " in found[1] for found in stamped if found)
+    return bool(stamped and stamped[0]) and any(_AFTER_SENDER.search(found[1]) for found in stamped if found)
 
 
 def messages(file: TextFile, log: Log) -> Iterator[dict[str, str]]:
     tally = Tally("line")
     for number, date, content in _entries(file):
-        sender, said, text = content.partition(": ")
+        sender, text, *_ = *_AFTER_SENDER.split(content, maxsplit=1), ""
         # An iPhone starts its own notices with a mark of direction.
-        is_notice = not said or "\n" in sender or (text.startswith("\u200e") and "\n" not in text)
+        is_notice = not text or "\n" in sender or (text.startswith("\u200e") and "\n" not in text)
         text = _DIRECTION_MARKS.sub("", text).strip()
         if is_notice or _PLACEHOLDER.fullmatch(text):
             tally.add("WhatsApp's own notices, and its stand-ins for media, were skipped", number)

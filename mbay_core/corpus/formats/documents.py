@@ -31,4 +31,4 @@ def whole_text(file: TextFile) -> str:
     text = file.read(limits.BUNDLE_CHARACTERS + 2)
     if len(text) > limits.BUNDLE_CHARACTERS:
         raise limits.too_long("Its text")
-    return re.sub(r"\r+\n?", "\n", text)
+    return re.sub(r"\r*\n|\r", "\n", text)

@@ -31,7 +31,7 @@ _RULE = r"(?:_{20,}|-{3,} ?[^\W\d][^\n-]{3,40}-{3,})"
 _EARLIER_HEADER = re.compile(
     rf"(?m)^(?:{_RULE} *\n\s*)?\*?(?:{_FROM}) ?[:：].+\n(?:\*?[^\W\d][\w ]{{0,20}}[:：].*\n){{2,}}"
 )
-_END_OF_OWN_WORDS = re.compile(rf"(?m)^-- $|^(?={_ANY}\d{{4}}){_ANY}{_WROTE}")
+_END_OF_OWN_WORDS = re.compile(rf"(?m)^-- +$|^(?={_ANY}\d{{4}}){_ANY}{_WROTE}")
 
 
 def mail_row(content: bytes) -> dict[str, str]:
@@ -92,7 +92,7 @@ def _body(message: EmailMessage) -> str:
             text = content.decode(part.get_content_charset("utf-8"), "replace")
             if kind == "html":
                 text = parse_text("mail", text.encode(errors="replace"))[0]
-    return re.sub(r"\r+\n?", "\n", text) + "\n"
+    return re.sub(r"\r*\n|\r", "\n", text) + "\n"
 
 
 def _own_words(body: str) -> str:

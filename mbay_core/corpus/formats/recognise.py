@@ -99,7 +99,7 @@ def format_of(source: Source) -> str:
 
 def format_of_text(start: str) -> str:
     """What a text that begins so holds: a format that is read, plain "text", or else a refusal."""
-    start = re.sub(r"\r+\n?", "\n", start).lstrip()
+    start = re.sub(r"\r*\n|\r", "\n", start).lstrip()
     for format, pattern in _FIRST_LINES.items():
         if re.match(pattern, start, re.MULTILINE):
             return format

@@ -9,9 +9,9 @@ from mbay_core.errors import MBayError
 
 # Each dialect's line with a tag, and the tag that opens a record.
 _DIALECTS = {
-    "TY": re.compile(r"([A-Z][A-Z0-9])  ?-(?: |$)(.*)"),
+    "TY": re.compile(r"([A-Z][A-Z0-9])  ?-(?:\s|$)(.*)"),
     "PMID": re.compile(r"([A-Z]{2,4}) {0,2}- (.*)"),
-    "PT": re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)"),
+    "PT": re.compile(r"([A-Z][A-Z0-9])(?:\s|$)(.*)"),
     "%0": re.compile(r"(%\S) (.*)"),
 }
 # The first of the tags that a record has gives the column.

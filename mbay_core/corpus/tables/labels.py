@@ -15,7 +15,7 @@ import pandas as pd
 from mbay_core.corpus.tables.grid import Chunk
 
 _YES = ("1", "1.0", "true", "yes", "x")
-_NO = ("0", "0.0", "false", "no", "")
+_NO = ("0", "0.0", "false", "no", "", "na", "n/a", "nan")
 # Facts about a record that exports note with 0 and 1.
 _FLAG = re.compile(
     r"(?i)(?:.*\.)?(?:is|has|was|can)(?-i:[_ A-Z]).*"
@@ -60,11 +60,13 @@ def holds_choices(cells: list[str]) -> bool:
 def one_hot_columns(cells: pd.DataFrame) -> tuple[str, ...]:
     """The longest run of columns that mark classes."""
 
+    # A row of totals or a mistyped cell must not cost all labels.
+    strays = 1 + len(cells) // 100 if len(cells) >= 8 else 0
+
     def marks(name: str) -> bool:
-        column = cells[name]
-        if _FLAG.fullmatch(name) or name.endswith("?") or not _folded(column.head(5)).isin(_YES + _NO).all():
-            return False
-        return bool(_folded(column).isin(_YES + _NO).all())
+        parts = (cells[name].head(strays + 5), cells[name])  # the first cells rule out most columns
+        is_flag = _FLAG.fullmatch(name) or name.endswith("?")
+        return not is_flag and all((~_folded(part).isin(_YES + _NO)).sum() <= strays for part in parts)
 
     runs = [list(names) for fits, names in groupby(cells.columns, marks) if fits]
     marked = cells[max(runs, key=len, default=[])].apply(lambda column: _folded(column).isin(_YES))
@@ -72,7 +74,7 @@ def one_hot_columns(cells: pd.DataFrame) -> tuple[str, ...]:
     if len(names) < 2:
         return ()
     # Two or three flags may be anything, unless nearly every row has one of them.
-    are_digits = cells[list(names)].isin(["0", "1"]).all(axis=None)
+    are_digits = cells[list(names)].isin(["0", "1"]).to_numpy().mean() > 0.9
     return names if marked.any(axis=1).mean() >= 0.8 or (len(names) > 3 and are_digits) else ()
 
 

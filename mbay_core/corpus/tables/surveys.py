@@ -58,7 +58,9 @@ def survey_header(rows: Rows) -> SurveyHeader | None:
     if all_words and ((own_names >= 2 and over_numbers) or (are_codes and len(over_numbers) >= 2)):
         return SurveyHeader(2, named_by_questions(first, second), [])
     is_surveymonkey = name_words(first[0]) in (("respondent", "id"), ("respondentid",))
-    is_marked = any(_OPEN.search(cell) and len(cell) < 40 for cell in second) and not second[0].strip()
+    is_marked = "Open-Ended Response" in map(str.strip, second) or (
+        not second[0].strip() and any(_OPEN.search(cell) and len(cell) < 40 for cell in second)
+    )
     if (
         is_marked
         or (not second[0].strip() and is_surveymonkey)

@@ -66,6 +66,7 @@ class ShapedPages(PDFTextDevice):
         self._clusters: list[_Cluster] = []
         self._spans: list[tuple[int, Any]] = []
         self._spelled_out = False
+        self._unmapped: set[int] = set()
         try:
             while self._next <= number:
                 page, self._next = next(self._pages), self._next + 1
@@ -75,6 +76,9 @@ class ShapedPages(PDFTextDevice):
         except Exception:  # PDFium mends more faults in a file than pdfminer does
             return "", True
         text = _page_text(self._clusters)
+        # One nameless glyph that is painted twice in a row is the stroke that stretches Arabic words.
+        if len(self._unmapped) == 1 and re.search("[\u0620-\u06d3]\ufffd{2}", text):
+            text = text.replace("\ufffd", "")
         return text, not text or (len(_INDIC.findall(text)) > 50 and not self._spelled_out)
 
     def render_string(self, textstate: Any, *arguments: Any) -> None:
@@ -89,7 +93,9 @@ class ShapedPages(PDFTextDevice):
             text = font.to_unichr(cid)
         advance = font.char_width(cid) * size * scaling
         if not advance and text in ("\0", "\ufffd"):
-            return 0  # some fonts paint a letter's dots apart from it
+            text = ""  # some fonts paint a letter's dots apart from it
+        elif text == "\ufffd":
+            self._unmapped.add(cid)
         a, b, c, d, x, y = matrix
         # Measured along the line, however the page is turned.
         height = math.hypot(c, d) or 1
