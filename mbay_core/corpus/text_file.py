@@ -19,7 +19,7 @@ from mbay_core.errors import MBayError, quoted
 _PIECE = 65_536
 _KEPT = 2_000  # characters at each end of a line that is too long
 _UNICODE = ("utf-8-sig", "utf-16-le", "utf-16-be", "utf-32")
-_ASCII_LINE = re.compile(rb"(?m)^(?!.*charset)[\t\r -~]*\0*\r?$\n?")
+_ASCII_LINES = re.compile(rb"(?m)(?:^(?!.*charset)[\t\r -~]*(?:[ -~]\0\r?)?$\n?)++")
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,12 @@ def open_text(source: Source, encoding: str | None, log: Log) -> TextFile:
     source.check_unpacked_size()
     if encoding:
         return TextFile(source, _codec(encoding), "strict")
-    # Lines of plain ASCII say nothing about an encoding, and the first accent may come late.
+    # Lines of plain ASCII say nothing about an encoding, and the first accent may come late. They are taken
+    # out by fours of bytes, which keeps wide characters whole.
     blocks = (block for place, block in enumerate(source.blocks()) if not (place and block.isascii()))
-    sample = b"".join(_ASCII_LINE.sub(b"", block) for block in islice(blocks, 2))
+    sample = b"".join(
+        _ASCII_LINES.sub(lambda run: b"\n" * (len(run[0]) % 4), block) for block in islice(blocks, 2)
+    )
     found = chardet.detect(sample, include_encodings=["ascii", *ENCODINGS, *_UNICODE], compat_names=False)
     if not (name := found["encoding"]):
         raise MBayError("It holds binary data, not text. Export it as CSV, xlsx or plain text.")

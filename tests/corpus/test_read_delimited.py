@@ -206,6 +206,12 @@ def test_the_encoding_is_judged_on_the_whole_file(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", delimited(rows).encode("cp1251")))[-1] == SENTENCES["ru"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_wide_characters_whose_bytes_look_like_lines_of_ascii(tmp_path, encoding):
+    texts = ["上一上 😀 Ø 早上好", "上午上班 ß Ü"]
+    assert texts_of(read(tmp_path, "a.csv", "\n".join(["text", *texts, ""]).encode(encoding))) == texts
+
+
 def test_a_stray_nul_does_not_make_a_file_utf16(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", "text\nViel größer\nWe won\0\n"))[0] == "Viel größer"
 

@@ -85,7 +85,7 @@ class ShapedPages(PDFTextDevice):
         self._spelled_out |= textstate.render == _INVISIBLE
         super().render_string(textstate, *arguments)
 
-    def render_char(  # type: ignore[override]
+    def render_char(
         self, matrix: Any, font: Any, size: float, scaling: float, rise: float, cid: int, *_: Any
     ) -> float:
         text = "\ufffd"
