@@ -5,6 +5,7 @@ python -m benchmarks.findings --data DIR [--only error,languages,shuffled,names]
 
 import argparse
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from mbay_core.explore.findings import findings
 from mbay_core.explore.mentions import find_mentions
 from mbay_core.explore.ratings import as_rating
 from mbay_core.explore.search import SearchIndex, infer_query
-from mbay_core.explore.shares import Membership, compare_groups
+from mbay_core.explore.shares import Membership, compare_groups, overall_shares
 from mbay_core.topics.topics import view_of
 
 _RUNS = 100
@@ -76,17 +77,27 @@ def clear_differences(members: Membership, languages: np.ndarray, against: str |
     return sum(table["clear"].sum() for table in tables), sum(map(len, tables))
 
 
-def doublings_found(members: Membership, languages: np.ndarray, planted: np.ndarray) -> tuple[int, int]:
-    """In each language in turn, other reviews give way to second copies of the planted ones."""
-    sizes = members.matrix.T @ planted
-    number = members.numbers[np.argmax(sizes / (members.matrix.sum(axis=0) + planted.sum()))]
+def doublings_found(members: Membership, languages: np.ndarray, planted: dict[int, np.ndarray]) -> tuple[int, int]:
+    """For each topic and in each language in turn, other reviews give way to copies of the planted ones."""
     random, found = np.random.default_rng(0), []
-    for code in np.unique(languages):
-        rows, twice = np.arange(len(languages)), np.flatnonzero((languages == code) & planted)
-        rows[random.choice(np.flatnonzero((languages == code) & ~planted), len(twice), replace=False)] = twice
+    for (number, marked), code in product(planted.items(), np.unique(languages)):
+        rows, twice = np.arange(len(languages)), np.flatnonzero((languages == code) & marked)
+        rows[random.choice(np.flatnonzero((languages == code) & ~marked), len(twice), replace=False)] = twice
         table = compare_groups(members[rows], languages != code, languages == code).set_index("topic")
         found.append(table["clear"][number] and table["difference"][number] > 0)
     return sum(found), len(found)
+
+
+def common_topics(members: Membership) -> dict[int, np.ndarray]:
+    """The documents of the three largest that have room to double."""
+    shares = overall_shares(members)["share"]
+    return {number: members.under(number) for number in shares[shares < 0.4].nlargest(3).index}
+
+
+def nearest_topic(members: Membership, marked: np.ndarray) -> dict[int, np.ndarray]:
+    """The marked documents, under the topic with the best F1 for them."""
+    scores = (members.matrix.T @ marked) / (members.matrix.sum(axis=0) + marked.sum())
+    return {members.numbers[np.argmax(scores)]: marked}
 
 
 def translated_reviews(model: Model, data: Path) -> None:
@@ -103,12 +114,13 @@ def translated_reviews(model: Model, data: Path) -> None:
             clear_differences(one_language, languages, "en"),
             clear_differences(members, languages, "en"),
             clear_differences(members, languages, None),
-            doublings_found(members, languages, battery.to_numpy(bool)),
+            doublings_found(members, languages, common_topics(members)),
+            doublings_found(members, languages, nearest_topic(members, battery.to_numpy(bool))),
         ]
         error = f"{error_in_documents(members, placed):,.0f}"
         rows.append([name, error, *("{} of {}".format(*count) for count in counts)])
     header = ["Counting", "Error", "Against English, no allowance", "Against English", "Against the rest"]
-    print_table("Clear differences between translations", [[*header, "Doubling found"], *rows])
+    print_table("Clear differences between translations", [[*header, "A topic doubled", "Battery doubled"], *rows])
 
 
 def shuffled_columns(model: Model, data: Path) -> None:

@@ -107,8 +107,6 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
     exact test, and `clear` marks what it finds at a false discovery rate of 5%, since among many topics some
     differ by chance.
     """
-    from scipy.stats import fisher_exact
-
     if not members.weights[first].any() or not members.weights[second].any():
         raise MBayError("One side of the comparison has no documents. Choose other groups or periods.")
     if shared := int((first & second).sum()):
@@ -117,8 +115,7 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
     unlike = (np.diff(_language_mixes(members, sides), axis=0) ** 2).sum()
     documents, share, size = _estimate(members, sides, np.full(2, unlike / 2))
     low, high = wilson_interval(share * size, size)
-    counts = np.rint([share * size, (1 - share) * size]).astype(int)
-    p_values = [fisher_exact(counts[:, :, place]).pvalue for place in range(len(members.numbers))]
+    p_values = _fisher(np.rint(share * size), np.rint((1 - share) * size))
     difference = share[1] - share[0]
     table = pd.DataFrame(
         {
@@ -142,6 +139,15 @@ def discoveries(p_values: ArrayLike) -> NDArray[np.bool_]:
     from scipy.stats import false_discovery_control
 
     return false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE
+
+
+def _fisher(hits: NDArray, misses: NDArray) -> NDArray[np.float64]:
+    """Twice the smaller tail of Fisher's exact test, for all topics at once. Both have shape (2, topics)."""
+    from scipy.stats import hypergeom
+
+    total, drawn = (hits + misses).sum(axis=0), hits[0] + misses[0]
+    tails = [hypergeom.sf(own[0] - 1, total, own.sum(axis=0), drawn) for own in (hits, misses)]
+    return np.minimum(2 * np.minimum(*tails), 1)
 
 
 def _indicator(codes: NDArray, groups: int) -> sparse.csr_array:
