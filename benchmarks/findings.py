@@ -77,7 +77,9 @@ def clear_differences(members: Membership, languages: np.ndarray, against: str |
     return sum(table["clear"].sum() for table in tables), sum(map(len, tables))
 
 
-def doublings_found(members: Membership, languages: np.ndarray, planted: dict[int, np.ndarray]) -> tuple[int, int]:
+def doublings_found(
+    members: Membership, languages: np.ndarray, planted: dict[int, np.ndarray]
+) -> tuple[int, int]:
     """For each topic and in each language in turn, other reviews give way to copies of the planted ones."""
     random, found = np.random.default_rng(0), []
     for (number, marked), code in product(planted.items(), np.unique(languages)):
@@ -120,7 +122,9 @@ def translated_reviews(model: Model, data: Path) -> None:
         error = f"{error_in_documents(members, placed):,.0f}"
         rows.append([name, error, *("{} of {}".format(*count) for count in counts)])
     header = ["Counting", "Error", "Against English, no allowance", "Against English", "Against the rest"]
-    print_table("Clear differences between translations", [[*header, "A topic doubled", "Battery doubled"], *rows])
+    print_table(
+        "Clear differences between translations", [[*header, "A topic doubled", "Battery doubled"], *rows]
+    )
 
 
 def shuffled_columns(model: Model, data: Path) -> None:

@@ -70,7 +70,7 @@ def _tile_html(tile: Tile, box: Box) -> str:
 
 
 def _has_parts(tile: Tile, box: Box) -> bool:
-    return bool(tile.parts) and box.height > 2 * _HEADER and box.width > 6 * _INSET
+    return bool(tile.parts and box.height > 2 * _HEADER and box.width > 6 * _INSET)
 
 
 def _placed(tiles: Sequence[Tile], box: Box) -> Iterator[tuple[Tile, Box]]:

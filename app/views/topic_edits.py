@@ -280,7 +280,7 @@ def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
         return
     recent = np.arange(len(workspace.project)) >= len(workspace.project) - workspace.project.batch_sizes[-1]
     groups = new_groups(workspace, topics, recent, ~recent)
-    where = " in the last addition" * (recent.sum() < len(added))
+    where = " in the last addition" * (workspace.project.batch_sizes[-1] < len(added))
     verdict = f"**{len(groups)} group{'s are' if len(groups) > 1 else ' is'} new or growing{where}.**"
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):

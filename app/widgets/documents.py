@@ -22,7 +22,7 @@ from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten
 from ..session import this_tab
-from ..state.topics import current_level, current_mentions, current_ratings, current_topics, current_view
+from ..state.topics import current_level, current_mentions, current_ratings, current_view
 from ..state.workspace import Workspace
 from .paging import choose_page
 
@@ -31,13 +31,6 @@ _CHIPS = 4
 _FACTS_STYLE = "font-size: 0.82rem; margin-top: 0.35rem"
 
 _TABLE_ROWS = 100
-
-
-def topic_titles(workspace: Workspace) -> dict[int, str]:
-    """Each topic's number and name, as plain text. Empty until topics are found."""
-    topics = current_topics(workspace)
-    names = topics.names(workspace.reader_language) if topics else {}
-    return {number: f"{number} · {name}" for number, name in names.items()}
 
 
 def level_titles(workspace: Workspace) -> dict[int, str]:

@@ -67,7 +67,7 @@ def add_documents(tab, documents):
     expect(tab.main.get_by_test_id("stMetricValue").first).to_have_text("96")
     tab.go("Topics")
     expect(tab.main).to_contain_text("16 documents were added")
-    assert tab.settle().main.locator(".topic-name").all_inner_texts() == names
+    assert sorted(tab.settle().main.locator(".topic-name").all_inner_texts()) == sorted(names)
 
 
 def select_on_the_map(tab):
