@@ -81,10 +81,8 @@ def note_over_long(documents: pd.DataFrame, source: str, log: Log) -> None:
         )
 
 
-def tell_repeated_ids(documents: pd.DataFrame, seen: set[str], source: str, log: Log) -> None:
-    """Translations may share an id, so it counts with its language."""
-    if len(seen) > _SETTINGS.ids:
-        return
+def tell_repeated_ids(documents: pd.DataFrame, seen: set[str], source: str, log: Log) -> bool:
+    """Whether there is no more to tell. Translations may share an id, so it counts with its language."""
     keys = documents["id"] + "\t" + documents.get("language", "")
     keys = keys[documents["id"] != ""].tolist()
     counts = Counter(keys)
@@ -97,7 +95,8 @@ def tell_repeated_ids(documents: pd.DataFrame, seen: set[str], source: str, log:
         message = (
             f"Some ids repeat: {listing(map(quoted, repeated), 3)}. {cause} You can choose (--id-column)."
         )
-        log.warn_once("ids", source, message)
+        log.warn(source, message)
+    return bool(repeated) or len(seen) > _SETTINGS.ids
 
 
 def tell_other_languages(documents: pd.DataFrame, column: str, source: str, log: Log) -> None:

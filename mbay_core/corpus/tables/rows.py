@@ -26,7 +26,7 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
     order = options.date_order
     done = 0
     ids: set[str] = set()
-    usable = False
+    usable = ids_told = False
     for chunk in table.chunks():
         layout.columns = list(chunk.cells.columns)
         checks.repair_garbled(chunk.cells, layout.source, log)
@@ -37,8 +37,8 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
         if not options.text_columns:
             checks.prefer_full_texts(chunk.cells, layout.roles["text"][0], layout.source, log)
         documents = _described(chunk, layout.roles, done)
-        if layout.roles.get("id"):
-            checks.tell_repeated_ids(documents, ids, layout.source, log)
+        if layout.roles.get("id") and not ids_told:
+            ids_told = checks.tell_repeated_ids(documents, ids, layout.source, log)
         if names := layout.roles.get("date"):
             cells = chunk.cells[names[0]].str.strip()
             if order is None and not cells.str.match(r"\d{4}|$").all():
