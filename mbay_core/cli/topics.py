@@ -22,8 +22,9 @@ from mbay_core.cli.options import (
 )
 from mbay_core.errors import MBayError
 
-_FILES = ("documents.csv", "themes.csv", "topics.csv", "words.csv", "report.html")
+_FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
+_CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
 )
@@ -56,24 +57,44 @@ def topics(
     paragraphs: Annotated[
         bool, typer.Option("--paragraphs", help="Find topics in the paragraphs of long documents.")
     ] = False,
+    clauses: Annotated[bool | None, typer.Option("--clauses/--no-clauses", help=_CLAUSES_HELP)] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option("--by", help="A column to break the report down by. Repeat it for more."),
+    ] = None,
+    rating: Annotated[
+        str, typer.Option("--rating", help="The report's rating column. Default: one named like a rating.")
+    ] = "",
+    weights: Annotated[
+        str, typer.Option("--weights", help="A column of survey weights, for every share.")
+    ] = "",
+    with_text: Annotated[
+        bool, typer.Option("--with-text", help="Add the text and your columns to documents.csv.")
+    ] = False,
     model: ModelOption = None,
     long_documents: LongDocumentsOption = None,
     inference: InferenceOption = "fast",
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
 ) -> None:
-    """Find themes and topics. Writes documents.csv, themes.csv, topics.csv, words.csv and report.html."""
+    """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     keep_inputs_safe(docs, *(out / name for name in _FILES))
     corpus = reading.read(docs)
     with _all_or_none(out) as folder:
         from mbay_core.corpus.write import write_table
-        from mbay_core.explore.report import write_report
+        from mbay_core.explore.mentions import mentions_in
+        from mbay_core.explore.ratings import survey_weights
+        from mbay_core.explore.report import Contents, write_report
+        from mbay_core.explore.tables import with_own_columns
         from mbay_core.model.base import Model
         from mbay_core.text.languages import language_code
         from mbay_core.topics.batch import fit_and_assign
         from mbay_core.topics.tidying import Tidying, split_words
+        from mbay_core.topics.topics import view_of
         from mbay_core.topics.words import check_language
 
+        contents = Contents.choose(corpus, by or (), rating, weights)
+        row_weights = survey_weights(corpus.table, weights) if weights else None
         loaded = Model.load(model, device, long_documents=long_documents)
         if names_in is not None:
             names_in = language_code(names_in) or names_in
@@ -85,6 +106,7 @@ def topics(
                 corpus,
                 count,
                 tidying,
+                clauses=clauses,
                 method=method,
                 correct_languages=correct_languages,
                 inference=inference,
@@ -92,15 +114,17 @@ def topics(
                 progress=progress,
             )
             progress("Naming the topics", 0, 0)
-            documents, themes, summary = (
-                batch.documents(names_in),
-                batch.themes(names_in),
-                batch.summary(names_in),
-            )
+            documents = batch.documents(names_in)
+            themes, summary = batch.themes(names_in, row_weights), batch.summary(names_in, row_weights)
+            languages = documents["language"].to_numpy(object)
+            mentions = mentions_in(view_of(batch.topics), corpus, languages, batch.assignment, progress)
             progress("Writing", 0, 0)
-            write_table(documents, folder / "documents.csv")
+            write_table(
+                with_own_columns(documents, corpus) if with_text else documents, folder / "documents.csv"
+            )
             write_table(themes, folder / "themes.csv")
             write_table(summary, folder / "topics.csv")
+            write_table(mentions.table(corpus), folder / "mentions.csv")
             write_table(batch.words(words, relevance), folder / "words.csv")
             write_report(
                 folder / "report.html",
@@ -109,6 +133,10 @@ def topics(
                 batch.posteriors,
                 title=batch.title,
                 language=names_in,
+                contents=contents,
+                level="topic" if count else "theme",
+                mentions=mentions.among(batch.rows),
+                weights=weights,
             )
 
     Placement().add(batch.sample.table, batch.posteriors, loaded).warn_of_low_coverage()

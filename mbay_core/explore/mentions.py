@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress, silent
-from mbay_core.text.clauses import Span, clause_spans, sentence_spans
+from mbay_core.text.clauses import passage_spans
 
 if TYPE_CHECKING:
     from mbay_core.topics.levels import Level
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MentionSettings:
-    most_passages: int = 12  # a longer text is cut into this many runs of sentences, not into clauses
     least_fit: float = 0.7  # a passage's cosine with a topic, as a share of that of its median document
 
 
@@ -44,6 +42,11 @@ class Mentions:
             True
         )
         return found
+
+    def among(self, rows: NDArray) -> Mentions:
+        """Those of some documents, which are in order and are numbered anew."""
+        own = self.passages[self.passages["row"].isin(rows)].reset_index(drop=True)
+        return Mentions(own.assign(row=np.searchsorted(rows, own["row"])), self.main[rows], self.theme_of)
 
     def spans(self, row: int, level: Level) -> list[tuple[int, int, int]]:
         """Where each passage starts and ends in the document's text, and its topic or theme."""
@@ -74,16 +77,6 @@ class Mentions:
         return numbers.to_numpy(dtype=np.intp)
 
 
-def passage_spans(text: str, most: int = _SETTINGS.most_passages) -> list[Span]:
-    """Clauses, or in a long text runs of sentences: a passing remark there is no mention."""
-    sentences = sentence_spans(text)
-    if len(sentences) <= most:
-        clauses = clause_spans(text)
-        return clauses if len(clauses) <= most else sentences
-    cuts = np.linspace(0, len(sentences), most + 1).round().astype(int)
-    return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
-
-
 def find_mentions(view: TopicView, corpus: Corpus, progress: Progress = silent) -> Mentions:
     """Of the documents that the topics cover."""
     return mentions_in(view, corpus, view.posteriors.language, view.topics.assignment, progress)
@@ -111,7 +104,7 @@ def mentions_in(
             (start + place, *span, text[slice(*span)])
             for place, text in enumerate(texts)
             if main[start + place] >= 0
-            for span in passage_spans(text, settings.most_passages)
+            for span in passage_spans(text)
         ]
         passages = pd.DataFrame(spans, columns=[*_PLACE, "text"]).astype(dict.fromkeys(_PLACE, np.intp))
         # A document of one passage mentions what it is about.

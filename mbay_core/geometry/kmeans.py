@@ -66,18 +66,3 @@ def _thread_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
-
-
-# For callers that have not yet moved to `k_means` and `neighbours.smoothed`.
-def denoise(points: np.ndarray) -> np.ndarray:
-    from importlib import import_module
-
-    neighbours = import_module("mbay_core.geometry.neighbours")
-    return neighbours.smoothed(points, neighbours.neighbour_graph(points), 1) if len(points) >= 80 else points
-
-
-def cluster_from(
-    points: np.ndarray, start_from: np.ndarray, count: int, seed: int, starts: int
-) -> np.ndarray:
-    centres = centres_of(start_from, k_means(start_from, count, seed, starts))
-    return centres_of(points, np.unique(nearest(points, centres), return_inverse=True)[1])

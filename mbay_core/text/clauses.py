@@ -1,5 +1,7 @@
 """A text's sentences and clauses, in every script, as places in the text."""
 
+from itertools import pairwise
+
 import regex
 
 Span = tuple[int, int]
@@ -24,6 +26,16 @@ def sentence_spans(text: str) -> list[Span]:
 def clause_spans(text: str) -> list[Span]:
     """Sentences, cut further at commas, semicolons and dashes."""
     return _spans(text, _CLAUSES)
+
+
+def passage_spans(text: str, most: int = 12) -> list[Span]:
+    """Clauses, or in a long text `most` runs of sentences: a passing remark there is no point of its own."""
+    sentences = sentence_spans(text)
+    if len(sentences) <= most:
+        clauses = clause_spans(text)
+        return clauses if len(clauses) <= most else sentences
+    cuts = [round(len(sentences) * part / most) for part in range(most + 1)]
+    return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
 
 
 def _spans(text: str, ends: regex.Pattern) -> list[Span]:

@@ -57,14 +57,14 @@ class Assigner:
         return numbers, shares
 
     def _weigh(self, embedding: Embedding, rows: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        """A document's passages vote, each by its length. A copy votes as its original does."""
+        """A document's passages vote. A copy votes as its original does."""
         passages = embedding.passages
         rows = passages.original[rows]
         own = passages.of_documents(rows)
         owner = np.repeat(np.arange(len(rows)), passages.starts[rows + 1] - passages.starts[rows])
         placed = ~np.isnan(passages.posteriors.mean[own, 0])
         own, owner = own[placed], owner[placed]
-        weight = np.maximum(passages.posteriors.tokens[own], 1) * ~passages.blank[own]
+        weight = passages.weights[own] * ~passages.blank[own]
         numbers, fit, shares = self._vote(embedding.points(own), owner, weight, len(rows))
         each, best = np.arange(len(rows)), np.searchsorted(self._numbers, numbers)
         others = shares.copy()
@@ -89,11 +89,13 @@ class Assigner:
         total = np.bincount(owner, weight, size)
         weight = (weight / np.maximum(total, 1)[owner]).astype(np.float32)
         average = sparse.csr_matrix((weight, (owner, np.arange(len(owner)))), shape=(size, len(owner)))
-        votes = sparse.csr_matrix(
-            (weight, (owner, np.searchsorted(self._topics, placement.nearest))), (size, len(self._topics))
-        )
-        best = self._group[votes.toarray().argmax(axis=1)]
-        shares = average @ np.column_stack([placement.shares[number] for number in self._layout.topics])
+        nearest = np.searchsorted(self._topics, placement.nearest)
+        shares = np.column_stack([placement.shares[number] for number in self._layout.topics])
+        votes = sparse.csr_matrix((weight, (owner, nearest)), (size, len(self._topics))).toarray()
+        if self._layout.passages.tidying.clauses:  # few votes would often tie, so probabilities count
+            shares = _own_first(shares, nearest)
+            votes = (votes > 0) * (average @ shares + 1e-6 * votes)
+        best, shares = self._group[votes.argmax(axis=1)], average @ shares
         shares = _own_first(np.ascontiguousarray(shares @ self._adding), best)
         without = np.where(np.bincount(owner, minlength=size) > 0, NO_TOPIC, UNPLACED).astype(np.int32)
         fit = np.einsum("dk,dk->d", average @ points.mean, self._centres[best])

@@ -13,7 +13,7 @@ from mbay_core.errors import Progress
 from mbay_core.geometry.kmeans import sample
 from mbay_core.posteriors import Posteriors
 from mbay_core.topics.assignment import FITS_NONE
-from mbay_core.topics.steps import Method
+from mbay_core.topics.steps import NO_TOPIC, UNPLACED, Method
 from mbay_core.topics.tidying import Tidying
 from mbay_core.topics.topics import Topics, view_of
 
@@ -28,12 +28,21 @@ _CHUNK = 25_000
 class Batch:
     corpus: Corpus
     assigned: pd.DataFrame  # one row for each document of the corpus
+    rows: np.ndarray  # of the sample
     sample: Corpus  # what `topics` and `posteriors` cover
     topics: Topics
 
     @property
     def posteriors(self) -> Posteriors:
         return view_of(self.topics).posteriors
+
+    @property
+    def assignment(self) -> np.ndarray:
+        """As `Topics.assignment`, for the whole corpus."""
+        without = np.where(self.assigned["note"].str.startswith(FITS_NONE), NO_TOPIC, UNPLACED)
+        return np.where(
+            self.assigned["topic"].isna(), without, self.assigned["topic"].fillna(0).to_numpy(int)
+        )
 
     @property
     def title(self) -> str:
@@ -49,12 +58,12 @@ class Batch:
         names = view_of(self.topics).level("theme").names(language)
         return table.assign(source=self.corpus.table["source"], theme=theme, theme_name=theme.map(names))
 
-    def summary(self, language: str | None) -> pd.DataFrame:
+    def summary(self, language: str | None, weights: np.ndarray | None) -> pd.DataFrame:
         """One row a topic."""
-        return self._counted(self.topics.summary(language), "topic")
+        return self._counted(self.topics.summary(language), "topic", weights)
 
-    def themes(self, language: str | None) -> pd.DataFrame:
-        return self._counted(self.topics.themes(language), "theme")
+    def themes(self, language: str | None, weights: np.ndarray | None) -> pd.DataFrame:
+        return self._counted(self.topics.themes(language), "theme", weights)
 
     def words(self, top: int, relevance: float) -> pd.DataFrame:
         """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
@@ -73,12 +82,14 @@ class Batch:
             )
         return remarks
 
-    def _counted(self, summary: pd.DataFrame, column: str) -> pd.DataFrame:
-        """With the sizes and shares of the whole corpus."""
-        found = self.assigned[column]
-        sizes = found.value_counts().reindex(summary[column], fill_value=0).to_numpy(dtype=np.int64)
-        placed = found.notna() | self.assigned["note"].str.startswith(FITS_NONE)
-        return summary.assign(documents=sizes, share=sizes / placed.sum()).round(4)
+    def _counted(self, summary: pd.DataFrame, column: str, weights: np.ndarray | None) -> pd.DataFrame:
+        """With the sizes and shares of the whole corpus. Survey `weights` apply to the shares."""
+        found, numbers = self.assigned[column].fillna(0).to_numpy(int), summary[column].to_numpy(int)
+        weights = np.ones(len(found)) if weights is None else weights
+        sizes, totals = (np.bincount(found, own, numbers.max() + 1)[numbers] for own in (None, weights))
+        return summary.assign(
+            documents=sizes, share=totals / weights[self.assignment >= NO_TOPIC].sum()
+        ).round(4)
 
 
 def fit_and_assign(
@@ -87,6 +98,7 @@ def fit_and_assign(
     count: int | None,
     tidying: Tidying,
     *,
+    clauses: bool | None,
     method: Method,
     correct_languages: bool,
     inference: str,
@@ -104,7 +116,7 @@ def fit_and_assign(
         inference=inference,
         seed=seed,
         progress=progress,
-        **asdict(tidying),
+        **asdict(tidying) | {"clauses": clauses},
     )
     parts = [topics.documents().set_axis(rows)]
     if tidying.group_copies:
@@ -115,7 +127,7 @@ def fit_and_assign(
         progress("Assigning the other documents", start, len(rest))
         chunk = rest[start : start + _CHUNK]
         parts.append(topics.assign(_rows(corpus, chunk)).set_axis(chunk))
-    return Batch(corpus, pd.concat(parts).sort_index(), some, topics)
+    return Batch(corpus, pd.concat(parts).sort_index(), rows, some, topics)
 
 
 def _rows(corpus: Corpus, rows: np.ndarray) -> Corpus:

@@ -24,10 +24,11 @@ MOST_TOPICS = 200
 class ClusteringSettings:
     themes: tuple[int, int] = (4, 15)  # the fewest and the most
     passages_a_theme: int = 5  # a corpus too small for this gets fewer
-    tolerance: float = 0.03  # the fewest themes are taken whose modularity is this close to the best
+    theme_cost: float = 0.011  # the modularity that each further theme must add
     theme_dimensions: int = 24  # principal components that themes are sought in, for speed
-    topics_a_root: float = 1.2  # n passages get this many times √n topics
-    smoothing_steps: int = 3
+    topics_a_root: float = 1.2  # n documents get this many times √n topics
+    least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given
+    smoothing_steps: int = 2
     starts: int = 4  # of k-means
     final_starts: int = 20  # for the number of themes that is chosen
     roundness: float = 0.3  # how far the covariance that topics share is shrunk toward a sphere
@@ -52,6 +53,15 @@ class Borders:
     def scores(self, means: np.ndarray) -> np.ndarray:
         """Log probabilities, up to a constant, of points that have no variance."""
         return means @ self.weights.T + self.biases
+
+    def best(self, means: np.ndarray) -> np.ndarray:
+        return self.scores(means).argmax(axis=1)
+
+    def sizes(self, means: np.ndarray) -> np.ndarray:
+        return np.bincount(self.best(means), minlength=len(self.biases))
+
+    def __getitem__(self, topics: np.ndarray) -> Borders:
+        return Borders(self.weights[topics], self.biases[topics], self.typical_noise)
 
     def probabilities(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """After equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
@@ -87,14 +97,14 @@ class Neighbourhoods:
         return cls(points, graph, smoothed(points, graph, SETTINGS.smoothing_steps))
 
 
-def suggested_count(passages: int, different: int) -> int:
-    """How many topics so many passages get, if `different` of them differ."""
-    wanted = min(SETTINGS.topics_a_root * passages**0.5, passages / SETTINGS.passages_a_theme)
+def suggested_count(documents: int, different: int) -> int:
+    """How many topics so many documents get, if `different` of them differ."""
+    wanted = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_theme)
     return int(np.clip(round(wanted), 1, min(different, MOST_TOPICS)))
 
 
 def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np.ndarray:
-    """Each point's theme. Without `count`, the fewest that cut the graph nearly as well as any."""
+    """Each point's theme. Without `count`, as many as each add enough to the graph's modularity."""
     axes = np.linalg.eigh(near.smooth.T @ near.smooth)[1][:, -SETTINGS.theme_dimensions :]
     points = near.smooth @ axes
     if count is not None:
@@ -102,7 +112,7 @@ def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np
     most = max(min(SETTINGS.themes[1], len(points) // SETTINGS.passages_a_theme, distinct(near.points)), 1)
     counts = range(min(SETTINGS.themes[0], most), most + 1)
     scores = np.array([modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) for k in counts])
-    count = counts[np.argmax(scores >= scores.max() - SETTINGS.tolerance * abs(scores.max()))]
+    count = counts[np.argmax(scores - SETTINGS.theme_cost * np.array(counts))]
     return k_means(points, count, seed, SETTINGS.final_starts)
 
 
@@ -154,7 +164,7 @@ def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False)
     shrunk = (1 - roundness) * within + sphere * np.eye(len(within))
     weights = np.linalg.solve(shrunk, means.T).T.astype(np.float32)
     borders = Borders(weights, -0.5 * (weights * means).sum(axis=1))
-    if len(np.unique(borders.scores(points).argmax(axis=1))) == len(sizes):
+    if borders.sizes(points).all():
         return borders
     # Some cluster has no shape of its own. After k-means on the points themselves, each has.
     centres = centres_of(points, k_means(points, len(sizes), seed=0))
@@ -186,7 +196,3 @@ def overlap_with(groups: np.ndarray, count: int, other: np.ndarray, merged: np.n
     inside = 2 * both > others
     shared = (both * inside).sum(axis=1)
     return np.maximum(single, merged * shared / np.maximum(sizes + inside @ others - shared, 1))
-
-
-# For pages that have not yet moved to `TopicView`.
-suggest = len

@@ -47,24 +47,24 @@ def cluster(
     near = Neighbourhoods.of(points.mean, embedding.languages(rows))
     themes = clustering.find_themes(near, seed)
     progress("Finding topics", 0, 0)
-    wanted = count or max(clustering.suggested_count(len(embedding.usable), different), themes.max() + 1)
+    wanted = count or max(clustering.suggested_count(embedding.documents, different), themes.max() + 1)
     if method == "fitted":
         labels = clustering.find_topics(near, themes, wanted, seed)
     else:
         labels = k_means(points.mean, wanted, seed, clustering.SETTINGS.starts)
     borders = clustering.fit_borders(points.mean, labels, spherical=method == "k-means")
-    labels = borders.scores(points.mean).argmax(axis=1)
-    theme_of = clustering.group_topics(points.mean, np.unique(labels, return_inverse=True)[1], themes, seed)
-    kept = np.unique(labels)
-    order = np.lexsort((-np.bincount(labels)[kept], theme_of))
-    borders = Borders(borders.weights[kept[order]], borders.biases[kept[order]])
-    blanks = [
-        Topic(number, *[np.zeros(0)] * 2, 0, theme=int(theme) + 1)
-        for number, theme in enumerate(theme_of[order], 1)
+    sizes = borders.sizes(points.mean)
+    borders = borders[
+        np.flatnonzero(sizes > (0 if count else clustering.SETTINGS.least_topic * sizes.mean()))
     ]
-    return replace(
-        with_borders(embedding, points, blanks, borders, seed), method=method, suggested=count is None
-    )
+    theme_of = clustering.group_topics(points.mean, borders.best(points.mean), themes, seed)
+    order = np.lexsort((-borders.sizes(points.mean), theme_of))
+    nowhere = np.zeros(0)
+    topics = [
+        Topic(n, nowhere, nowhere, 0, theme=int(theme) + 1) for n, theme in enumerate(theme_of[order], 1)
+    ]
+    found = with_borders(embedding, points, topics, borders[order], seed)
+    return replace(found, method=method, suggested=count is None)
 
 
 def with_borders(
@@ -110,10 +110,8 @@ def split(layout: Layout, number: int, parts: int) -> Split:
     near = Neighbourhoods.of(points.mean, embedding.languages(rows))
     labels = clustering.divide(near, parts, seed, starts=clustering.SETTINGS.final_starts)
     borders = clustering.fit_borders(points.mean, labels)
-    order = np.argsort(
-        -np.bincount(borders.scores(points.mean).argmax(axis=1), minlength=len(borders.biases)), kind="stable"
-    )
-    borders = Borders(borders.weights[order], borders.biases[order])
+    order = np.argsort(-borders.sizes(points.mean), kind="stable")
+    borders = borders[order]
     parent = layout.topics[number]
     children = [
         parent,
@@ -168,7 +166,7 @@ def inherited(
 
 
 def _centred(topics: Sequence[Topic], points: Points, borders: Borders, seen: int) -> tuple[Topic, ...]:
-    labels = borders.scores(points.mean).argmax(axis=1)
+    labels = borders.best(points.mean)
     centres, centroids = (unit(sums(own, labels, len(topics))) for own in (points.mean, points.plain))
     found = zip(topics, centres, centroids, strict=True)
     return tuple(

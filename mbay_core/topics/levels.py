@@ -220,7 +220,7 @@ class Level:
         ):  # a centroid tells how a group differs from the corpus, which a lone one does not
             centroids = layout.embedding.space.offsets.centre[None]
         group = self._places((self._topics or self)._counted_topics)
-        return Usage.of(self._model, tokens, group, background, centroids, passages.tidying.ignore)
+        return Usage.of(self._model, tokens, group, background, centroids, layout.embedding)
 
     @cached_property
     def _counted_topics(self) -> np.ndarray:
@@ -275,10 +275,8 @@ class Level:
         passages, rows = self._passages, np.flatnonzero(chosen)
         rows = rows[np.argsort(-self.fit[rows], kind="stable")]
         languages = passages.posteriors.language[passages.starts[rows]]
-        own = languages == code
-        read = np.concatenate(
-            [np.flatnonzero(own)[: QUOTES.documents], np.flatnonzero(~own)[: QUOTES.documents]]
-        )
+        kinds = (languages == code, languages == "en", np.ones(len(rows), dtype=bool))
+        read = np.unique(np.concatenate([np.flatnonzero(own)[: QUOTES.documents] for own in kinds]))
         rows = rows[read]
         documents = zip(
             rows.tolist(), passages.texts.iloc[rows], languages[read], self.fit[rows], strict=True

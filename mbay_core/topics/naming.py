@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import regex
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
 from mbay_core.text.tokens import is_unspaced, tokenize
-from mbay_core.topics.tokens import BREAK, HYPHEN
+from mbay_core.topics.tokens import BREAK, HYPHEN, vocabulary_places
 from mbay_core.topics.usage import Usage, WordCounts, directions
 from mbay_core.topics.words import inflections
 
@@ -35,25 +36,32 @@ class NamingSettings:
     overlap: float = 0.4  # the most that a word loses by occurring only beside those already chosen
     phrase_share: float = 0.4  # of the passages with a word, which must have the phrase that it grows into
     loose_share: float = 0.6  # the same, for a phrase with a function word inside
-    particle_share: float = 0.8  # the same, for one that ends in a function word, such as "top up"
+    particle_share: float = 0.8  # of a word's uses, which its particle must follow, as in "top up"
+    least_particle: int = 20  # uses of such a pair in the corpus
+    clause_ends: float = 0.05  # the least share of them that end a clause
     least_uses: int = 3  # passages with a phrase, or with any term but the first
+    least_carried_phrase: int = 8  # passages with a phrase that is to be carried over
     longest_phrase: int = 3  # words
-    carried_weight: float = 0.7  # of a word from another language than the reader's
+    carried_uses: float = 1.5  # how many times as many a word needs that is to be carried over
+    carried_weight: float = 0.6  # of a word from another language than the reader's
     lone_character_weight: float = 0.5  # a Han character by itself is often a piece of a word
     praise_weight: float = 0.3  # of a word of mere praise, outside filler
-    praise_cosine: float = 0.75  # with the row of an English word of praise
-    filler_share: float = 0.5  # of the scores of a group's best words, which praise must have in filler
+    filler_cosine: float = 0.75  # with the row of an English word of praise or filler
+    filler_share: float = 0.3  # of a group's content words, from which it is filler
+    compound: float = 0.6  # of the letters of its words, which one word must have to stand for a phrase
     synonyms: float = 0.8  # the cosine from which two words are not both named
-    least_translation: float = 0.5  # the cosine below which a term is left in its own language
 
 
 SETTINGS = NamingSettings()
-_PRAISE = """
-    good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super
-    best fine lovely love loved liked happy pleased satisfied satisfaction impressed recommend recommended
-    thanks thank okay expected expectations bad terrible awful horrible worst disappointed disappointing
-    comment comments overall highly absolutely
-"""
+_CONTRACTED = regex.compile(r"n['’]t\b")  # "won't" is no use of "won"
+_FILLER_BY_KIND = (
+    "good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super",
+    "best fine lovely love loved liked happy pleased satisfied satisfaction impressed recommend recommended",
+    "bad terrible awful horrible worst disappointed disappointing okay expected expectations",
+    "thanks thank hi hello dear regards hope comment comments overall highly absolutely",
+)
+_FILLER = [word for words in _FILLER_BY_KIND for word in words.split()]
+_NEUTRAL = ("product", "item")  # "a good product" says no more than "good"
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,7 @@ class Keyword:
     key: str
     row: np.ndarray  # of length 1, or zero
     score: float
+    general: float  # the score against the rest of the corpus alone
     uses: float  # the group's passages with it or an equivalent
     praise: bool
 
@@ -96,13 +105,21 @@ class Namer:
 
     @cached_property
     def filler(self) -> np.ndarray:
-        """Which groups are mere praise or filler: their best words say how good, and not what."""
-        found = []
-        for keywords in self.keywords(self._main_language):
-            best = keywords[: 2 * SETTINGS.terms]
-            praise = sum(keyword.score for keyword in best if keyword.praise)
-            found.append(praise > SETTINGS.filler_share * sum(keyword.score for keyword in best))
-        return np.array(found, dtype=bool)
+        """Which groups are mere praise or filler: a large share of their words say how good, and not what."""
+        return self._filler_shares > SETTINGS.filler_share
+
+    @cached_property
+    def _filler_shares(self) -> np.ndarray:
+        filler, content = np.zeros((2, len(self.usage.centroids)))
+        rows = self._english_rows(_FILLER), self._english_rows(_NEUTRAL)
+        for own in self.usage.languages.values():
+            filler += own.uses_like(_FILLER, rows[0], SETTINGS.filler_cosine)
+            content += own.content_uses - own.uses_like(_NEUTRAL, rows[1], SETTINGS.synonyms)
+        return filler / np.maximum(content, 1)
+
+    def _english_rows(self, words: Sequence[str]) -> np.ndarray:
+        model = self.usage.model
+        return directions(model, words if "en" in model.languages else [], "en")
 
     def keywords(self, language: str) -> list[list[Keyword]]:
         """For each group, the words that could name it for a reader of `language`, the best first."""
@@ -121,7 +138,7 @@ class Namer:
                 # Some spare terms, as two may be carried over to one.
                 chosen[group] = self._choose(group, language, top + 2, leads, sizes[group])
             carried = self._carry_over([chosen[group] for group in range(len(sizes))], language)
-            self._terms[language, top] = [_distinct(own)[:top] for own in carried]
+            self._terms[language, top] = [self._distinct(own, language)[:top] for own in carried]
         return self._terms[language, top]
 
     def own_words(self, code: str, group: int, most: int, least_share: float = 0) -> np.ndarray:
@@ -132,7 +149,7 @@ class Namer:
         rest = (own.totals[words] - uses) / max(own.total - size, 1)
         scores = _distinctiveness(uses / max(size, 1), rest) + 1e-6 * uses
         kept = np.flatnonzero(uses >= least_share * size)
-        words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 4 * most]
+        words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 50 + 2 * most]
         return words[own.are_content(words)][:most]
 
     def _candidates(self, language: str, group: int) -> list[tuple[str, int]]:
@@ -171,27 +188,35 @@ class Namer:
         rows = np.zeros((len(pairs), self.usage.model.dim), dtype=np.float32)
         for code in set(codes):
             rows[codes == code] = languages[code].directions(words[codes == code])
-        scores, uses = self._pooled_scores(codes, keys, rows)
+        scores, general, uses = self._pooled_scores(codes, keys, rows)
         # Among the words of a few passages many are level, and the model then knows which belong together.
         scores *= 1 + 0.5 * self.usage.centroids @ rows.T
         scores *= np.where(codes == language, 1, SETTINGS.carried_weight) if len(pairs) else 1
         scores *= np.where([len(key) == 1 for key in keys], SETTINGS.lone_character_weight, 1)
-        praise = self._are_praise(keys, rows)
+        praise = np.isin(np.array(keys, object), _FILLER) | (
+            rows @ self._english_rows(_FILLER).T >= SETTINGS.filler_cosine
+        ).any(axis=1)
         found = []
         for group, own in enumerate(candidates):
             places = sorted((column[pair] for pair in own), key=lambda place: -scores[group, place])
             found.append(
                 [
-                    Keyword(*pairs[at], keys[at], rows[at], scores[group, at], uses[group, at], praise[at])
+                    Keyword(
+                        *pairs[at],
+                        keys[at],
+                        rows[at],
+                        scores[group, at],
+                        general[group, at],
+                        uses[group, at],
+                        praise[at],
+                    )
                     for at in places
                 ]
             )
         return found
 
-    def _pooled_scores(
-        self, codes: np.ndarray, keys: list[str], rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and counts of shape (groups, words): from all languages, unless the word's own has many."""
+    def _pooled_scores(self, codes: np.ndarray, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Scores, general scores and counts, each of shape (groups, words), from all languages together."""
         shape = (len(self.usage.centroids), len(keys))
         own_scores, enough = np.zeros(shape), np.zeros(shape, dtype=bool)
         counts, sizes, totals, total = np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[1]), 0
@@ -206,7 +231,9 @@ class Namer:
                 totals + everywhere,
                 total + own.total,
             )
-        return np.where(enough, own_scores, self._contrast(counts, sizes, totals, total)), counts
+        rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
+        general = _distinctiveness(counts / np.maximum(sizes, 1)[:, None], rest)
+        return np.where(enough, own_scores, self._contrast(counts, sizes, totals, total)), general, counts
 
     def _contrast(self, counts: np.ndarray, sizes: np.ndarray, totals: np.ndarray, total: int) -> np.ndarray:
         rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
@@ -215,13 +242,6 @@ class Namer:
         elsewhere = weight * (self._peers @ counts) / np.maximum(beside, 1)[:, None] + (1 - weight) * rest
         # One use is an accident.
         return _distinctiveness(np.maximum(counts - 0.7, 0) / np.maximum(sizes, 1)[:, None], elsewhere)
-
-    def _are_praise(self, keys: list[str], rows: np.ndarray) -> np.ndarray:
-        model, words = self.usage.model, _PRAISE.split()
-        found = np.isin(np.array(keys, dtype=object), words)
-        if "en" in model.languages:
-            found |= (rows @ directions(model, words, "en").T >= SETTINGS.praise_cosine).any(axis=1)
-        return found
 
     def _choose(
         self, group: int, language: str, most: int, leads: list[Keyword], size: int
@@ -233,12 +253,14 @@ class Namer:
         users = [_users(self.usage.languages[keyword.language], group, keyword.word) for keyword in keywords]
         least_score = SETTINGS.weakest * scores.max(initial=0) * (most <= SETTINGS.terms + 2)
         least_uses = max(SETTINGS.least_share * size, min(SETTINGS.least_uses, size / 2))
-        left = [
-            place
-            for place, keyword in enumerate(keywords)
-            if scores[place] >= least_score
-            and keyword.uses >= least_uses * (1 if keyword.language == language else 1.5)
-        ] or list(range(len(keywords)))[:1]
+        used = [
+            k.uses >= least_uses * (1 if k.language == language else SETTINGS.carried_uses) for k in keywords
+        ]
+        # Siblings share their subject, so it scores low. Yet a name must be understood without them.
+        general = [k.general * (k.language == language or 0.9) * (not k.praise) for k in keywords]
+        subject = int(np.argmax(general)) if any(general) else 0
+        left = [at for at, score in enumerate(scores) if used[at] and (score >= least_score or at == subject)]
+        left = left or list(range(len(keywords)))[:1]
         chosen: list[tuple[Term, Keyword]] = []
         named: list[tuple[str, np.ndarray]] = []
         covered: set[int] = set()
@@ -246,7 +268,7 @@ class Namer:
         def merit(place: int) -> tuple[bool, float]:
             key, row = keywords[place].key, keywords[place].row
             fresh = bool(chosen) or not any(_same(key, row, lead.key, lead.row) for lead in leads)
-            return fresh, scores[place] * (
+            return fresh and (len(chosen) != 1 or place == subject), scores[place] * (
                 1 - SETTINGS.overlap * len(users[place] & covered) / len(users[place])
             )
 
@@ -256,7 +278,12 @@ class Namer:
             if any(_same(keyword.key, keyword.row, *other) for other in named):
                 continue
             own = self.usage.languages[keyword.language]
-            term, words = _phrase(own, group, keyword.word, {key for key, _ in named})
+            least_phrase = (
+                SETTINGS.least_uses if keyword.language == language else SETTINGS.least_carried_phrase
+            )
+            term, words = _phrase(own, group, keyword.word, {key for key, _ in named}, least_phrase)
+            if _CONTRACTED.search(own.tokens.written(keyword.word)):
+                continue
             rows = own.directions(words) if len(words) > 1 else [keyword.row]
             named += zip(own.tokens.words[words], rows, strict=True)
             chosen.append((term, keyword))
@@ -280,19 +307,41 @@ class Namer:
             if term.language == language or not self.usage.model.lexicon:
                 return term
             own, keys = self.usage.languages[term.language], tokenize(term.text, term.language)
+            if self._is_name(term, keys, language):
+                return replace(term, source=term.text)
             content = own.are_content(own.tokens.words.get_indexer(keys))
             parts = [
                 found[key, term.language, group] for key, kept in zip(keys, content, strict=True) if kept
             ]
-            if not content[-1] or min(cosine for _, cosine in parts) < SETTINGS.least_translation:
+            if not content[-1] or not all(word for word, _ in parts):
                 return term  # an idiom or a name
             text, cosine = found[term.text, term.language, group]
             words = list(dict.fromkeys(word for word, _ in parts))
-            if len(parts) > 1 and not (text not in words and cosine >= SETTINGS.synonyms):
+            compound = cosine >= SETTINGS.synonyms and len(text) >= SETTINGS.compound * len("".join(words))
+            if len(parts) > 1 and not compound:
                 text = ("" if is_unspaced(words[0]) else " ").join(words)
             return self._attested(text, language, group) or replace(term, text=text, source=term.text)
 
         return [[carried(term, group) for term, _ in own] for group, own in enumerate(chosen)]
+
+    def _distinct(self, terms: list[Term], language: str) -> list[Term]:
+        """Without those that were carried over to a word that the name has already, or that could not be."""
+        terms = [term for term in terms if term.suggested or term.language in (language, "en")] or terms
+        kept: list[Term] = []
+        named: list[tuple[str, np.ndarray]] = []
+        for term in terms:
+            code = language if term.suggested else term.language
+            keys = tokenize(term.text, code)
+            words = list(zip(keys, directions(self.usage.model, keys, code), strict=True))
+            if not all(any(_same(*word, *other) for other in named) for word in words):
+                kept.append(term)
+                named += words
+        return kept
+
+    def _is_name(self, term: Term, keys: list[str], language: str) -> bool:
+        """Whether it is written with a capital, and the reader's language has the same words."""
+        capitals = term.language != "de" and not term.text[0].islower()  # German has them for every noun
+        return capitals and bool((vocabulary_places(self.usage.model, keys, language) >= 0).all())
 
     def _attested(self, text: str, code: str, group: int) -> Term | None:
         own = self.usage.languages.get(code)
@@ -332,25 +381,15 @@ def _same(key: str, row: np.ndarray, other_key: str, other_row: np.ndarray) -> b
     )
 
 
-def _distinct(terms: list[Term]) -> list[Term]:
-    kept: list[Term] = []
-    for term in terms:
-        words = tokenize(term.text)
-        earlier = [word for other in kept for word in tokenize(other.text)]
-        if not all(
-            any(word == other or inflections(word, other, None) for other in earlier) for word in words
-        ):
-            kept.append(term)
-    return kept
-
-
-def _phrase(own: WordCounts, group: int, word: int, named: set[str]) -> tuple[Term, np.ndarray]:
+def _phrase(
+    own: WordCounts, group: int, word: int, named: set[str], least_uses: int
+) -> tuple[Term, np.ndarray]:
     """The term that a word grows into in a group's passages, and its words, of which none is `named`."""
     tokens = own.tokens
     firsts = tokens.positions(np.array([word]))
     firsts = firsts[own.group[tokens.holder[firsts]] == group]
     size, uses = 1, len(np.unique(tokens.holder[firsts]))
-    least = max(SETTINGS.phrase_share * uses, SETTINGS.least_share * own.sizes[group], SETTINGS.least_uses)
+    least = max(SETTINGS.phrase_share * uses, SETTINGS.least_share * own.sizes[group], least_uses)
     grown = True
     while grown:
         options = []
@@ -365,7 +404,7 @@ def _phrase(own: WordCounts, group: int, word: int, named: set[str]) -> tuple[Te
             size -= added
     words, text = tokens.word[firsts[0] : firsts[0] + size], ""
     for place, each in enumerate(words):
-        spelled = tokens.spelling(each, firsts + place if size > 1 else None)
+        spelled = own.spelling(each, firsts + place if size > 1 else tokens.positions(words))
         if place and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
             text += "-" if np.mean(tokens.link[firsts + place] == HYPHEN) > 0.5 else " "
         text += spelled
@@ -385,22 +424,28 @@ def _commonest_span(own: WordCounts, starts: np.ndarray, size: int) -> np.ndarra
 
 
 def _is_phrase(own: WordCounts, starts: np.ndarray, size: int, share: float, named: set[str]) -> bool:
-    """It has content words at its ends, or is a word with the particle that hardly ever leaves it."""
+    """It has content words at both ends, or ends in a word with its particle."""
     tokens = own.tokens
     words = tokens.word[starts[0] : starts[0] + size]
     content = own.are_content(words)
-    if len(set(words)) < size or named.intersection(tokens.words[words]):
+    if len(set(words)) < size:
         return False
-    if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all() or content.all():
-        return True
-    if content[0] and content[-1]:
+    if content[0] and content[-2] and not content[-1] and _particle(own, words[-2]) == words[-1]:
         return share >= SETTINGS.loose_share
-    if not (content[-2] and not content[-1] and share >= SETTINGS.particle_share):
+    if named.intersection(tokens.words[words]):
         return False
-    everywhere = tokens.positions(words[-2:-1])
+    if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all():
+        return True
+    tight = content.all() or share >= SETTINGS.loose_share
+    return bool(content[0] and content[-1] and tight) and _particle(own, words[-1]) is None
+
+
+def _particle(own: WordCounts, word: int) -> int | None:
+    """The function word that nearly always follows it, and can end a clause: "top up", not "source of"."""
+    tokens, everywhere = own.tokens, own.tokens.positions(np.array([word]))
     pairs = _commonest_span(own, everywhere, 2)
-    fixed = len(pairs) >= max(SETTINGS.particle_share * len(everywhere), 20)
-    if not (content[0] and fixed and tokens.word[pairs[0] + 1] == words[-1]):
-        return False
-    # A clause can end in "top up", and not in "source of".
-    return bool(np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= 0.05)
+    if len(pairs) < max(SETTINGS.particle_share * len(everywhere), SETTINGS.least_particle):
+        return None
+    particle = tokens.word[pairs[:1] + 1]
+    ends_clauses = np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= SETTINGS.clause_ends
+    return int(particle[0]) if ends_clauses and not own.are_content(particle)[0] else None

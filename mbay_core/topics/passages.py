@@ -1,6 +1,6 @@
 """What topics are found from: the tidied passages of a corpus, with their posteriors and their words.
 
-A passage is a whole document, unless long documents are split into paragraphs.
+A passage is a whole document, unless documents are cut into paragraphs or clauses.
 """
 
 from __future__ import annotations
@@ -17,17 +17,40 @@ from scipy import sparse
 
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry.kmeans import sample
 from mbay_core.model.base import infer_and_keep
-from mbay_core.posteriors import Posteriors
+from mbay_core.posteriors import Posteriors, unit
+from mbay_core.text.clauses import sentence_spans
 from mbay_core.text.packed import runs
-from mbay_core.topics.tidying import Tidying, drop_footers, find_footers, originals, paragraphs, signatures
+from mbay_core.topics.tidying import (
+    Tidying,
+    cut,
+    drop_footers,
+    find_footers,
+    originals,
+    signatures,
+)
 from mbay_core.topics.tokens import Tokens, by_language, function_words, tokenise
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
 
-_FEW_WORDS = 6  # a longer passage is never taken for blank
-_SAMPLE_PASSAGES, _SAMPLE_CHARACTERS = 20_000, 15_000_000  # the most in which words are counted
+
+@dataclass(frozen=True)
+class PassageSettings:
+    few_words: int = 6  # a longer passage is never taken for blank
+    sample_passages: int = 20_000  # the most in which words are counted
+    sample_characters: int = 15_000_000
+    # Documents are lists of points if the share `least_lists` of `probes` of them have several sentences,
+    # and a first sentence is nearer to its own last one than to another's less often than `unrelated`.
+    probes: int = 500
+    least_probes: int = 40
+    longest_list: int = 1500  # characters
+    least_lists: float = 0.5
+    unrelated: float = 0.65
+
+
+SETTINGS = PassageSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +93,14 @@ class Passages:
         return self.posteriors.placed & ~self.blank & (self.original[self.owner] == self.owner)
 
     @cached_property
+    def weights(self) -> np.ndarray:
+        """Each passage's say in its document: by its length, or among clauses by how early it comes."""
+        if not self.tidying.clauses:
+            return np.maximum(self.posteriors.tokens, 1)
+        said = np.concatenate([[0], np.cumsum(self.posteriors.placed & ~self.blank)])
+        return 1 / np.maximum(said[1:] - said[self.starts[self.owner]], 1)
+
+    @cached_property
     def languages(self) -> tuple[str, ...]:
         """Those of the placed passages, the commonest first."""
         return tuple(pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts().index)
@@ -93,7 +124,7 @@ class Passages:
         texts = self.texts.iloc[documents].tolist()
         if footers := self.footer_sentences:
             texts = [drop_footers(text, footers)[0] for text in texts]
-        parts = [_cut(text, self.tidying) for text in texts]
+        parts = [cut(text, self.tidying) for text in texts]
         places = rows - self.starts[documents][owners]
         return [parts[owner][place] for owner, place in zip(owners.tolist(), places.tolist(), strict=True)]
 
@@ -119,7 +150,7 @@ class Passages:
         return self._samples[fitted, seen]
 
     def whole_documents(self) -> Posteriors:
-        """One posterior a document. One that was split is the average of its passages, by their length."""
+        """One posterior a document. One that was split is the average of its passages."""
         if len(self.posteriors) == len(self):
             return self.posteriors
         average = self.averaging()
@@ -128,9 +159,9 @@ class Passages:
         return replace(self.posteriors[self.starts[:-1]], mean=mean, variance=variance)
 
     def averaging(self) -> sparse.csr_matrix:
-        """Shape (documents, passages): each placed passage's share of its document's length."""
+        """Shape (documents, passages): each placed passage's share in its document."""
         used = np.flatnonzero(self.posteriors.placed)
-        owner, weight = self.owner[used], np.maximum(self.posteriors.tokens[used], 1)
+        owner, weight = self.owner[used], self.weights[used]
         share = (weight / np.bincount(owner, weight, len(self))[owner]).astype(np.float32)
         return sparse.csr_matrix((share, (owner, used)), shape=(len(self), len(self.posteriors)))
 
@@ -144,16 +175,18 @@ class Passages:
             "drop_footers": f"Footers dropped: {footers:,}, from {tally['with_footer']:,} documents.",
             "ignore": f"Uses of ignored words left out: {tally['ignored']:,}.",
             "paragraphs": f"Documents split: {len(split):,}, into {split.sum():,} paragraphs.",
+            "clauses": f"Topics were found among sentences and clauses: {len(split):,} documents make "
+            f"{split.sum():,} separate points. A document's main topic leans to its first point.",
         }
         return {kind: line for kind, line in lines.items() if getattr(self.tidying, kind)}
 
     def _sampled(self, first: int, last: int) -> np.ndarray:
         start, end = self.starts[first], self.starts[last]
         rows = start + np.flatnonzero(self.posteriors[start:end].placed)
-        rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE_PASSAGES]
+        rows = np.random.default_rng(0).permutation(rows)[: SETTINGS.sample_passages]
         documents = self.owner[rows]
         characters = self.texts.iloc[documents].str.len().to_numpy() / np.diff(self.starts)[documents]
-        return np.sort(rows[: np.searchsorted(np.cumsum(characters), _SAMPLE_CHARACTERS) + 1])
+        return np.sort(rows[: np.searchsorted(np.cumsum(characters), SETTINGS.sample_characters) + 1])
 
 
 def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
@@ -193,7 +226,7 @@ def tidy_and_place(
         texts, dropped = map(list, zip(*(drop_footers(text, footers) for text in texts), strict=True))
     sizes = np.ones(len(texts), dtype=np.int64)
     if tokens is None or tidying.changes_text:
-        parts = [_cut(text, tidying) for text in texts]
+        parts = [cut(text, tidying) for text in texts]
         texts, sizes = [part for own in parts for part in own], np.fromiter(map(len, parts), np.int64)
         whole = posteriors[np.repeat(np.arange(len(sizes)), sizes)]
         posteriors, tokens = _place(model, texts, list(whole.language), inference, tidying.ignore, progress)
@@ -218,6 +251,29 @@ def tidy_and_place(
         {"with_footer": sum(map(bool, dropped)), "ignored": ignored},
         kept,
     )
+
+
+def are_lists_of_points(model: Model, corpus: Corpus, posteriors: Posteriors | None) -> bool:
+    """Whether most documents have a few sentences, hardly more alike than those of different documents."""
+    rows = sample(np.arange(len(corpus)), SETTINGS.probes, seed=0)
+    some = Corpus(corpus.table.iloc[rows].reset_index(drop=True))
+    texts = some.table["text"].tolist()
+    spans = [sentence_spans(text) if len(text) <= SETTINGS.longest_list else [] for text in texts]
+    several = [place for place, own in enumerate(spans) if len(own) > 1]
+    if len(several) < max(SETTINGS.least_lists * len(texts), SETTINGS.least_probes):
+        return False
+    languages = (model.infer(some) if posteriors is None else posteriors[rows]).language[several]
+    ends = [[texts[place][slice(*spans[place][end])] for place in several] for end in (0, -1)]
+    first, last = (unit(model.infer(own, list(languages)).mean) for own in ends)
+    placed = ~np.isnan(first[:, 0] + last[:, 0])
+    if placed.sum() < SETTINGS.least_probes:
+        return False
+    first, last, languages = first[placed], last[placed], languages[placed]
+    for code in set(languages):
+        for own in (first, last):
+            own[languages == code] -= own[languages == code].mean(axis=0)
+    cosines = unit(first) @ unit(last).T
+    return bool(np.mean(np.diag(cosines)[:, None] >= cosines) < SETTINGS.unrelated)
 
 
 def read_like(passages: Passages, model: Model, corpus: Corpus, posteriors: Posteriors | None) -> Passages:
@@ -245,10 +301,6 @@ def joined(old: Passages, new: Passages) -> Passages:
         tally={name: count + new.tally[name] for name, count in old.tally.items()},
         at_hand=None,
     )
-
-
-def _cut(text: str, tidying: Tidying) -> list[str]:
-    return paragraphs(text) if tidying.paragraphs else [text]
 
 
 def _place(
@@ -282,20 +334,9 @@ def _footers_of(texts: list[str], tokens: Mapping[str, Tokens], progress: Progre
 
 def _blank(model: Model, tokens: Mapping[str, Tokens], posteriors: Posteriors) -> np.ndarray:
     blank = np.count_nonzero(posteriors.mean, axis=1) == 0
-    short = posteriors.placed & (posteriors.tokens <= _FEW_WORDS)
+    short = posteriors.placed & (posteriors.tokens <= SETTINGS.few_words)
     for code, own in tokens.items():
         if short[own.rows].any():
             few = own.take(short[own.rows])
             blank[few.rows] |= few.present @ ~function_words(model, few.words.tolist(), code) == 0
     return blank
-
-
-# For pages that have not yet moved to `TopicView`.
-Material, gather, tidying_report = Passages, tidy_and_place, Passages.report
-Passages.telling = property(lambda self: self.usable)  # type: ignore[attr-defined]
-Passages.passages = property(lambda self: self.posteriors)  # type: ignore[attr-defined]
-from mbay_core.topics.tidying import split_words  # noqa: E402, F401
-
-
-def gather_like(passages, model, corpus, posteriors, with_words=True):  # type: ignore[no-untyped-def]
-    return read_like(passages, model, corpus, posteriors)

@@ -20,10 +20,10 @@ class QuoteSettings:
     sentences: int = 12  # from the start of each
     words: tuple[int, int] = (7, 30)  # a sentence that is shorter or longer loses in proportion
     key_words: int = 12  # of the group, which a sentence is scored by
-    other_language: float = 0.3  # the weight of a sentence that is not in the reader's language
+    other_language: float = 0.08  # the weight of a sentence that is not in the reader's language
+    english: float = 0.25  # unless it is in English, which most readers can follow
     repeats: float = 0.5  # the share of its words that a second quote may have in common with the first
     glosses: int = 3
-    least_gloss: float = 0.5  # the cosine between a word and its gloss
 
 
 SETTINGS = QuoteSettings()
@@ -52,7 +52,7 @@ def choose_quotes(
             words = tokenize(sentence, code)
             score = max(fit, 0.05) * _quality(sentence, words, code)
             score *= 0.1 + sum(weights[code].get(word, 0) for word in set(words))
-            score *= 1 if code == language else SETTINGS.other_language
+            score *= 1 if code == language else SETTINGS.english if code == "en" else SETTINGS.other_language
             scored.append((score, Quote(row, sentence, code), set(words)))
     chosen: list[tuple[Quote, set[str]]] = []
     for score, quote, own in sorted(scored, key=lambda entry: -entry[0]):
@@ -92,5 +92,5 @@ def _glossed(namer: Namer, group: int, quote: Quote, key_words: Mapping[str, flo
     spelled = [tokens.spelling(word) for word in np.asarray(tokens.words.get_indexer(keys))]
     found = namer.usage.translations([(key, quote.language, group) for key in keys], language)
     pairs = zip(spelled, found, strict=True)
-    glosses = [(word, gloss) for word, (gloss, cosine) in pairs if cosine >= SETTINGS.least_gloss]
+    glosses = [(word, gloss) for word, (gloss, _) in pairs if gloss]
     return replace(quote, glosses=tuple(pair for pair in glosses if pair[0].lower() != pair[1].lower()))

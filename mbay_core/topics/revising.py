@@ -49,9 +49,7 @@ class Offer:
 def refit(
     topics: Topics,
     count: int | None = None,
-    old_correction: str | None = None,
     *,
-    material: object = None,
     correct: bool | None = None,
     method: Method | None = None,
     tidying: Tidying | None = None,
@@ -64,8 +62,6 @@ def refit(
     those of the documents before any tidying, which saves placing them again.
     """
     view = view_of(topics)
-    correct = correct if old_correction is None else old_correction != "none"
-    tidying = getattr(material, "tidying", tidying)
     start = view.layout.start
     if count is None:
         count = 0 if start.suggested else view.found_count
@@ -194,8 +190,3 @@ def _continued(view: TopicView, added: Sequence[Step]) -> Topics:
     while len({layout.embedding for layout in layouts}) > _EMBEDDINGS_KEPT:
         del layouts[0]
     return Topics(view.model, [step for layout in layouts for step in (layout.start, *layout.edits)])
-
-
-# For pages that have not yet moved to `TopicView`.
-def last_edit(topics: Topics) -> str | None:
-    return view_of(topics).last_edit

@@ -254,11 +254,3 @@ def _prefixed(values: dict[str, _Value], prefix: str) -> dict[str, _Value]:
 
 def _under(values: dict[str, _Value], prefix: str) -> dict[str, _Value]:
     return {name.removeprefix(prefix): value for name, value in values.items() if name.startswith(prefix)}
-
-
-# For pages that have not yet moved to `TopicView`.
-MATERIAL_PART, read_material = PASSAGES_PART, read_passages
-
-
-def steps_bundle(topics: Topics) -> Bundle:
-    return topic_parts(topics, topics)[STEPS_PART]

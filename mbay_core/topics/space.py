@@ -33,7 +33,7 @@ class SpaceSettings:
     smoothing: float = 2  # the weight of a passage's neighbours beside its own, in the vectors of its words
     prior_passages: float = 2  # a word's vector is halved if it has this many passages beyond the first
     word_weight: float = 10  # of the words' mean vector, beside a posterior mean of length 1
-    roundness: float = 0.15  # how far the scatter between neighbours is shrunk toward a sphere
+    roundness: float = 0.4  # how far the scatter between neighbours is shrunk toward a sphere
     sharpness: float = 0.25  # each direction is scaled by its correlation between neighbours, to this power
     dimensions: int = 96  # the most that are kept
 
@@ -137,6 +137,11 @@ class Embedding:
     @cached_property
     def usable(self) -> np.ndarray:
         return np.flatnonzero(self.passages.usable)
+
+    @property
+    def documents(self) -> int:
+        """How many have a usable passage."""
+        return len(np.unique(self.passages.owner[self.usable]))
 
 
 def fit_space(

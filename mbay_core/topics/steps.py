@@ -250,7 +250,7 @@ def _choose(
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
     """Each topic's probability, the best topic, and the cosine with its centre."""
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
-    best = borders.scores(points.mean).argmax(axis=1)
+    best = borders.best(points.mean)
     shares = borders.probabilities(points.mean, points.variance)
     fit = np.einsum("nk,nk->n", points.mean, np.stack([topic.centre for topic in topics])[best])
     return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit
@@ -262,9 +262,3 @@ def _take(placement: Placement, number: int, odds: np.ndarray, fit: np.ndarray) 
     placement.shares = {old: shares * (1 - share) for old, shares in placement.shares.items()}
     placement.shares[number] = share
     placement.nearest[taken], placement.fit[taken], placement.fits[taken] = number, fit[taken], True
-
-
-# For pages that have not yet moved to `TopicView`.
-Cluster.curve = ()  # type: ignore[attr-defined]
-Cluster.offsets = property(lambda self: self.embedding.space.offsets)  # type: ignore[attr-defined]
-Cluster.correction = property(lambda self: self.embedding.space.correction)  # type: ignore[attr-defined]

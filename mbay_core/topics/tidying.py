@@ -1,4 +1,4 @@
-"""What can be changed in the texts that topics are found from: footers, copies, ignored words, paragraphs.
+"""What can be changed in the texts that topics are found from: footers, copies, ignored words, and cuts.
 
 The documents themselves stay as they are.
 """
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import regex
 
+from mbay_core.text.clauses import passage_spans
 from mbay_core.topics.tokens import Tokens
 
 
@@ -44,6 +45,7 @@ class Tidying:
     drop_footers: bool = False
     ignore: tuple[str, ...] = ()
     paragraphs: bool = False
+    clauses: bool = False
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Tidying:
@@ -51,7 +53,7 @@ class Tidying:
 
     @property
     def changes_text(self) -> bool:
-        return self.drop_footers or bool(self.ignore) or self.paragraphs
+        return self.drop_footers or bool(self.ignore) or self.paragraphs or self.clauses
 
 
 def split_words(typed: str) -> tuple[str, ...]:
@@ -102,6 +104,14 @@ def paragraphs(text: str) -> list[str]:
         parts[-1] += sentence
     if len(parts) > 1 and _size(parts[-1]) < SETTINGS.paragraph[0]:
         parts[-2:] = ["".join(parts[-2:])]
+    return parts
+
+
+def cut(text: str, tidying: Tidying) -> list[str]:
+    """A text's passages, of which it has at least one."""
+    parts = paragraphs(text) if tidying.paragraphs else [text]
+    if tidying.clauses and len(parts) == 1:
+        return [text[start:end] for start, end in passage_spans(text)] or parts
     return parts
 
 

@@ -138,6 +138,11 @@ class Tokens:
                     spelled[written] += uses
         return tally_spellings(spelled)[1].get(key, key)
 
+    def written(self, word: int) -> str:
+        """The piece that most often holds the word."""
+        pieces = Counter(self.piece[self.positions(np.array([word]))[:_SPELLING_SAMPLE]].tolist())
+        return self.pieces[pieces.most_common(1)[0][0]].as_py()
+
     @cached_property
     def _by_word(self) -> sparse.csc_matrix:
         size = len(self.word)

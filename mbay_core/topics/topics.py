@@ -14,7 +14,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.posteriors import Posteriors
 from mbay_core.topics import editing, seeding
 from mbay_core.topics.levels import Level
-from mbay_core.topics.passages import as_corpus, bare, read_like, tidy_and_place
+from mbay_core.topics.passages import are_lists_of_points, as_corpus, bare, read_like, tidy_and_place
 from mbay_core.topics.steps import Method, Regroup, Rename, RenameTheme, Step
 from mbay_core.topics.tidying import Tidying
 from mbay_core.topics.view import TopicView
@@ -48,6 +48,7 @@ class Topics:
         drop_footers: bool = False,
         ignore: Collection[str] = (),
         paragraphs: bool = False,
+        clauses: bool | None = None,
         inference: str = "fast",
         seed: int = 0,
         progress: Progress = silent,
@@ -55,13 +56,16 @@ class Topics:
         """Find `count` topics, by default as many as the size of the corpus suggests, and their themes.
 
         Pass `posteriors` if you already have them from `model.infer(documents)`. The method "k-means" is the
-        paper's: it clusters the posterior means as they are, and fits nothing to the corpus.
+        paper's: it clusters the posterior means as they are, and fits nothing to the corpus. With `clauses`,
+        topics are found among sentences and clauses: by default, where documents are lists of points.
         """
         corpus = as_corpus(documents)
         if posteriors is not None:
             _check_shape(posteriors, len(corpus), model)
         words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
-        tidying = Tidying(group_copies, drop_footers, words, paragraphs)
+        if clauses is None:
+            clauses = method == "fitted" and not paragraphs and are_lists_of_points(model, corpus, posteriors)
+        tidying = Tidying(group_copies, drop_footers, words, paragraphs, clauses)
         passages = tidy_and_place(model, corpus, posteriors, tidying, inference, progress=progress)
         embedding = editing.embed(passages, method, "shared" if correct_languages else "none", seed, progress)
         return cls(model, [editing.cluster(embedding, count, method, seed, progress)])
@@ -222,22 +226,3 @@ def _check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:
             f"The posteriors have shape {posteriors.shape}, not {(documents, model.dim)}. "
             "Infer them from these documents with this model."
         )
-
-
-# For pages that have not yet moved to `TopicView`.
-for _old, _new in {
-    "_layout": "layout",
-    "_sizes": "topics.sizes",
-    "_outcome": "topics.outcome",
-    "_correction": "correction",
-    "_language": "main_language",
-    "_model": "model",
-}.items():
-    setattr(Topics, _old, property(__import__("operator").attrgetter(f"_view.{_new}")))
-
-
-def topic_tree(topics: Topics) -> tuple[list[int], pd.DataFrame]:
-    return view_of(topics).topics.tree()
-
-
-Topics._material = property(lambda self: __import__("copy").copy(self._view.passages))  # type: ignore[attr-defined]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,10 +13,11 @@ from scipy import sparse
 from mbay_core.geometry.kmeans import membership
 from mbay_core.posteriors import lengths, unit
 from mbay_core.text.word_lists import is_obscene
-from mbay_core.topics.tokens import Tokens, function_words
+from mbay_core.topics.tokens import BREAK, Tokens, function_words, vocabulary_places
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
+    from mbay_core.topics.space import Embedding
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,15 @@ class UsageSettings:
     least_cosine: float = 0.55  # between the rows of two equivalents
     nearly_best: float = 0.85  # of the cosine of a word's best equivalent in the language
     known_share: float = 0.6  # of the letters of an unknown word, for its parts to stand for it
-    alternatives: int = 8  # translations, among which the context chooses
-    context: float = 0.4  # the weight of the cosine with the group's centroid
-    used_here: float = 0.1  # the bonus of a translation that the corpus uses
-    frequency_gap: float = 0.02  # the cost of each factor of e between the frequencies of the two words
+    translated_share: float = 0.9  # the same, for it to be translated
+    least_translation: float = 0.73  # the cosine that the nearest word must have, unless the corpus uses one
+    # A translation is chosen by its cosine, with these gains and losses, among so many near the best.
+    alternatives: int = 30
+    near_best: float = 0.2
+    context: float = 0.6  # times its cosine with the group
+    used_here: float = 0.2  # if the corpus uses it
+    rarity: float = 0.05  # for each factor of e by which it is rarer than the word
+    borrowed: float = 0.05  # if it is the same word: vocabularies are full of stray English
 
 
 SETTINGS = UsageSettings()
@@ -74,6 +80,16 @@ class WordCounts:
             self._content[new] = ~(function_words(self.model, keys, code) | obscene)
         return self._content[words] > 0
 
+    def spelling(self, word: int, positions: np.ndarray) -> str:
+        """As it is written at these tokens. Where all begin a clause, the model knows its capitals."""
+        tokens, lexicon = self.tokens, self.model.lexicon
+        inside = positions[tokens.link[positions] != BREAK]
+        spelled = tokens.spelling(word, inside if len(inside) else positions)
+        if not len(inside) and lexicon and spelled.istitle():
+            (place,) = vocabulary_places(self.model, [tokens.words[word]], tokens.language)
+            return lexicon[tokens.language].vocabulary.spellings[place] if place >= 0 else spelled
+        return spelled
+
     def directions(self, words: np.ndarray) -> np.ndarray:
         return directions(self.model, self.tokens.words[words].tolist(), self.tokens.language)
 
@@ -97,6 +113,18 @@ class WordCounts:
         equivalents = sparse.csr_matrix((np.ones(len(pairs[0]), np.float32), pairs), shape)
         return (self.tokens.present @ equivalents).sign()
 
+    def uses_like(self, keys: Sequence[str], rows: np.ndarray, cosine: float) -> np.ndarray:
+        """Each group's uses of the words that are like these."""
+        common, own_rows = self._common
+        return self.counts[:, common] @ (
+            self.tokens.words[common].isin(keys) | (own_rows @ rows.T >= cosine).any(axis=1)
+        )
+
+    @property
+    def content_uses(self) -> np.ndarray:
+        """Each group's uses of content words. The rarest are left out."""
+        return self.counts[:, self._common[0]] @ np.ones(len(self._common[0]))
+
     @cached_property
     def _content(self) -> np.ndarray:
         return np.full(len(self.tokens.words), -1, dtype=np.int8)
@@ -116,7 +144,9 @@ class Usage:
     model: Model
     languages: dict[str, WordCounts]
     centroids: np.ndarray  # of the groups, in the model's space
+    centre: np.ndarray  # of the corpus, which the centroids are measured from
     ignored: tuple[str, ...] = ()
+    _lengths: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -126,7 +156,7 @@ class Usage:
         group: np.ndarray,
         background: np.ndarray,
         centroids: np.ndarray,
-        ignored: tuple[str, ...] = (),
+        embedding: Embedding,
     ) -> Usage:
         """Every passage of the corpus has a `group`, from 0 or else -1, and may be in the `background`."""
         counted = background | (group >= 0)
@@ -134,42 +164,61 @@ class Usage:
             code: WordCounts(model, own, group[own.rows], counted[own.rows], len(centroids))
             for code, own in tokens.items()
         }
-        return cls(model, languages, centroids, ignored)
+        return cls(
+            model, languages, centroids, embedding.space.offsets.centre, embedding.passages.tidying.ignore
+        )
 
     def translations(self, texts: Sequence[tuple[str, str, int]], target: str) -> list[tuple[str, float]]:
         """For each (words, their language, group): the word of `target` for them here, and its cosine.
 
-        Words that the model does not know get an empty translation.
+        The translation is empty where the model has none that is near.
         """
         lexicon = self.model.lexicon
         if not lexicon or not texts:
             return [("", 0.0)] * len(texts)
-        part, found = lexicon[target], []
         rows = np.zeros((len(texts), self.model.dim), dtype=np.float32)
         frequencies = np.zeros(len(texts), dtype=np.float32)
         for code in {code for _, code, _ in texts}:
             own = [place for place, (_, language, _) in enumerate(texts) if language == code]
             counts = lexicon.counts([texts[place][0] for place in own], code)
-            known = (counts.coverage >= SETTINGS.known_share)[:, None]
-            rows[own] = unit(counts.matrix @ unit(lexicon[code].rows)) * known
+            used = np.unique(counts.matrix.indices)
+            rows[own] = unit(counts.matrix[:, used] @ unit(lexicon[code].rows[used]))
+            rows[own] *= (counts.coverage >= SETTINGS.translated_share)[:, None]
             frequencies[own] = (
                 counts.matrix @ lexicon[code].bias / np.maximum(counts.tokens * counts.coverage, 1e-6)
             )
-        used = self.languages[target].tokens.words if target in self.languages else ()
-        barred, size = lexicon.obscenities(target), min(SETTINGS.alternatives, len(part.bias))
-        cosines = rows @ part.rows.T / lengths(part.rows).T
-        for (_, _, group), own_cosines, frequency in zip(texts, cosines, frequencies, strict=True):
-            scores = own_cosines - SETTINGS.frequency_gap * np.abs(part.bias - frequency)
-            words = np.argpartition(scores, -size)[-size:]
-            words = words[~lexicon.function_words(target).among(words) & ~barred[words]]
-            fit = unit(part.rows[words]) @ self.centroids[group]
-            here = np.array([part.vocabulary.words[word] in used for word in words])
-            if not len(words) or not own_cosines.any():
-                found.append(("", 0.0))
-                continue
-            best = words[np.argmax(scores[words] + SETTINGS.context * fit + SETTINGS.used_here * here)]
-            found.append((part.vocabulary.spellings[best], float(own_cosines[best])))
-        return found
+        cosines = rows @ lexicon[target].rows.T / self._row_lengths(target)
+        found = zip(texts, rows, cosines, frequencies, strict=True)
+        return [self._translation(text, group, *rest, target) for (text, _, group), *rest in found]
+
+    def _translation(
+        self, text: str, group: int, row: np.ndarray, cosines: np.ndarray, frequency: float, target: str
+    ) -> tuple[str, float]:
+        """Among the near words, one that suits the group, that the corpus uses, and that is not rare."""
+        assert self.model.lexicon
+        lexicon, part, own = self.model.lexicon, self.model.lexicon[target], self.languages.get(target)
+        words = np.flatnonzero(cosines >= max(cosines.max() - SETTINGS.near_best, SETTINGS.least_cosine))
+        words = words[np.argsort(-cosines[words], kind="stable")[: SETTINGS.alternatives]]
+        words = words[~lexicon.function_words(target).among(words) & ~lexicon.obscenities(target)[words]]
+        keys = [part.vocabulary.words[word] for word in words]
+        here = own.tokens.words.get_indexer(keys) >= 0 if own else np.zeros(len(words), dtype=bool)
+        if not here.any() and cosines[words].max(initial=0) < SETTINGS.least_translation:
+            return "", 0.0
+        # The group's direction holds the word itself, whose general sense is the one to get away from.
+        context = self.centre + self.centroids[group]
+        scores = cosines[words] + SETTINGS.context * unit(part.rows[words]) @ unit(
+            context - (context @ row) * row
+        )
+        scores += SETTINGS.used_here * here - SETTINGS.rarity * np.maximum(frequency - part.bias[words], 0)
+        scores -= SETTINGS.borrowed * np.array([key == text for key in keys]) * ~here
+        best = words[scores.argmax()]
+        return part.vocabulary.spellings[best], float(cosines[best])
+
+    def _row_lengths(self, code: str) -> np.ndarray:
+        assert self.model.lexicon
+        if code not in self._lengths:
+            self._lengths[code] = lengths(self.model.lexicon[code].rows).T
+        return self._lengths[code]
 
 
 def directions(model: Model, words: Sequence[str], code: str) -> np.ndarray:

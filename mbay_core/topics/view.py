@@ -94,7 +94,7 @@ class TopicView:
 
     @property
     def suggested_count(self) -> int:
-        return suggested_count(len(self.layout.embedding.usable), self.most_count)
+        return suggested_count(self.layout.embedding.documents, self.most_count)
 
     @cached_property
     def most_count(self) -> int:
@@ -245,7 +245,7 @@ class TopicView:
             np.flatnonzero(group >= 0), np.concatenate([[], *(own.rows for own in sampled)])
         )
         tokens = by_language([*sampled, *passages.tokens(missing).values()])
-        usage = Usage.of(self.model, tokens, group, passages.usable, centroids, self.tidying.ignore)
+        usage = Usage.of(self.model, tokens, group, passages.usable, centroids, self.layout.embedding)
         namer = Namer(usage, self.main_language, np.arange(len(groups)), np.zeros(len(groups), dtype=bool))
         terms = namer.terms(self.topics.language_code(language))
         return list(join_terms(dict(enumerate(terms, start=1)), "group").values())

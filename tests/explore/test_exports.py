@@ -187,7 +187,7 @@ def test_the_map_sees_documents_as_the_topics_do(toy_model, toy_world):
     corpus = Corpus.from_table(pd.DataFrame({"text": texts, "language": "en"}))
     posteriors = toy_model.infer(corpus)
     split = Topics.fit(toy_model, corpus, 4, paragraphs=True, correct_languages=False)
-    assert len(split._material.passages) > len(corpus)
+    assert len(view_of(split).passages.posteriors) > len(corpus)
     seen, correction = as_topics_see(split, posteriors)
     assert correction == "none"
     assert seen.placed.tolist() == posteriors.placed.tolist()

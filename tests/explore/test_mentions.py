@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from mbay_core import Corpus, Topics
-from mbay_core.explore.mentions import find_mentions, passage_spans
+from mbay_core.explore.mentions import find_mentions
+from mbay_core.text.clauses import passage_spans
 from mbay_core.topics.topics import view_of
 
 

@@ -84,3 +84,18 @@ def test_paragraphs_lose_nothing():
 
 def test_typed_words():
     assert split_words(" Reuters, AP;新华社、AP ") == ("Reuters", "AP", "新华社")
+
+
+def test_lists_of_separate_points_get_their_topics_among_the_points(toy_model, toy_world):
+    sentences = toy_world.documents(40, "en", words=10)
+    others = sentences.sample(frac=1, random_state=0, ignore_index=True)
+    alike = toy_world.documents(40, "en", words=10, seed=1)
+    lists, coherent = (
+        Topics.fit(
+            toy_model, Corpus.from_table(sentences.assign(text=sentences["text"] + ". " + own["text"])), 4
+        )
+        for own in (others, alike)
+    )
+    assert "160 documents make 320 separate points" in view_of(lists).tidying_report["clauses"]
+    assert adjusted_rand_score(sentences["label"], lists.assignment) > 0.9
+    assert not view_of(coherent).tidying.clauses
