@@ -41,6 +41,7 @@ class Card:
     languages: Mapping[str, tuple[float, Sequence[Term]]]  # a language's share of its documents, and terms
     quotes: Sequence[Quote]
     parts: int  # a theme's topics
+    unit: str  # what terms are counted in: "documents", or "passages" if documents were cut up
 
 
 def card_html(card: Card) -> str:
@@ -54,7 +55,7 @@ def card_html(card: Card) -> str:
     )
     languages = "".join(
         f'<span title="{escape(percent(share))} of its documents">{escape(language_name(code))}</span>'
-        f'<div lang="{escape(code)}"><bdi>{_terms(terms)}</bdi></div>'
+        f'<div lang="{escape(code)}"><bdi>{_terms(terms, card.unit)}</bdi></div>'
         for code, (share, terms) in card.languages.items()
         if terms
     )
@@ -67,7 +68,7 @@ def card_html(card: Card) -> str:
 
 def heading_html(card: Card) -> str:
     is_automatic = card.name == ", ".join(term.text for term in card.terms)
-    return _heading(card.number, _terms(card.terms) if is_automatic else escape(card.name))
+    return _heading(card.number, _terms(card.terms, card.unit) if is_automatic else escape(card.name))
 
 
 def quote_html(quote: Quote) -> str:
@@ -115,10 +116,10 @@ def _heading(number: int, name: str) -> str:
     )
 
 
-def _terms(terms: Sequence[Term]) -> str:
+def _terms(terms: Sequence[Term], unit: str) -> str:
     spans = []
     for term in terms:
-        evidence = f"in {term.documents:,} of {term.among:,} {language_name(term.language)} documents"
+        evidence = f"in {term.documents:,} of {term.among:,} {language_name(term.language)} {unit}"
         title = (
             f"Suggested by the model for “{term.source}”, {evidence}"
             if term.suggested

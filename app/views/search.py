@@ -16,7 +16,7 @@ from ..widgets.documents import list_documents
 _HITS = 100
 _QUERY, _LANGUAGE = "search:query", "search:language"
 _SCORE_HELP = (
-    "A match is the cosine between embeddings: at most 1, and about 0 if unrelated. It is raised for a "
+    "Similarity is the cosine between embeddings: at most 1, and about 0 if unrelated. It is raised for a "
     "document that contains your words, and most for names and codes."
 )
 

@@ -218,6 +218,7 @@ def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
             ("group_copies", "Group near-duplicates", "Copies of one story count once, and share its topic."),
             ("drop_footers", "Drop repeated footers", "Sentences that open or close many documents."),
             ("paragraphs", "Split long documents into paragraphs", "For documents on several subjects."),
+            ("clauses", "Find topics among sentences and clauses", "For short lists of separate points."),
         ):
             with st.container(gap=None):
                 choices[kind] = st.checkbox(label, getattr(now, kind))

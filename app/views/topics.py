@@ -238,7 +238,7 @@ def _show_treemap(view: TopicView, tiles: list[Tile], height: int) -> None:
 
 def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> list[Card]:
     """Sizes, language mixes and quotes follow the filters."""
-    level, language = breakdown.level, breakdown.language
+    level, language, tidying = breakdown.level, breakdown.language, breakdown.view.tidying
     others = [code for code in workspace.document_languages if code != language][:_CARD_LANGUAGES]
 
     def describe() -> list[Card]:
@@ -262,6 +262,7 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
                     },
                     level.quotes(number, language, 2, breakdown.counted),
                     len(breakdown.view.topics_of(number)) if level.kind == "theme" else 0,
+                    "passages" if tidying.clauses or tidying.paragraphs else "documents",
                 )
             )
         return cards
@@ -296,12 +297,13 @@ def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
     lists = {f"Mainly about it ({main.sum():,})": main}
     if (elsewhere := breakdown.mentioned.under(number) & ~main).any():
         lists[f"Also mention it ({elsewhere.sum():,})"] = elsewhere
+    first = next((name for name, own in lists.items() if own.any()), next(iter(lists)))
     with right:
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
             chosen = st.segmented_control(
                 "Documents",
                 list(lists),
-                default=next(iter(lists)),
+                default=first,
                 required=True,
                 label_visibility="collapsed",
             )

@@ -86,7 +86,7 @@ def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: flo
     document, code = workspace.documents.iloc[row], workspace.posteriors.language[row]
     rating = next(filter(named_like_a_rating, current_ratings(workspace)), "")
     facts = [
-        "" if score is None else f"match {score:.2f}",
+        "" if score is None else f"similarity {score:.2f}",
         language_name(code) if code else "",
         "" if pd.isna(document["date"]) else str(document["date"].date()),
         shorten(document["label"], 40),
