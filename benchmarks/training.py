@@ -1,4 +1,4 @@
-"""The tables of docs/training.md: a model from scratch, and that model extended to Swahili.
+"""The tables of docs/method/training.md: a model from scratch, and that model extended to Hausa.
 
 python -m benchmarks.training --data DIR [--out FOLDER]
 """
@@ -39,17 +39,17 @@ def main() -> None:
         ],
     )
 
-    news = labelled(data, "masakhanews", ["en", "sw"])
+    news = labelled(data, "masakhanews", ["en", "ha"])
     news = news[news.groupby("label")["language"].transform("nunique") == 2].reset_index(drop=True)
     rows: list[tuple[object, ...]] = [("Extended model", *PROTOCOLS, "Seconds")]
     for name, base in {"From scratch": model, "Starter": Model.load()}.items():
         started = time.perf_counter()
-        extended = extend(base, data / "parallel_noncommercial", ["sw"], warn=warn)
+        extended = extend(base, data / "parallel_noncommercial", ["ha"], warn=warn)
         seconds = time.perf_counter() - started
         posteriors = place_all(extended, news)
         scores = [zero_shot(posteriors, news, replace(p, sources=("en",))) for p in PROTOCOLS.values()]
         rows.append((name, *scores, round(seconds)))
-    print_table(f"English to Swahili on MasakhaNEWS, {news['label'].nunique()} shared labels", rows)
+    print_table(f"English to Hausa on MasakhaNEWS, {news['label'].nunique()} shared labels", rows)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from mbay_core.cli.options import (
 )
 from mbay_core.distributed.group import current_cluster
 from mbay_core.errors import MBayError
+from mbay_core.training.defaults import ADAPT_DOCUMENTS, ADAPT_WORDS, EXTEND_EPOCHS, WORDS
 
 ParallelArgument = Annotated[
     list[Path],
@@ -101,8 +102,8 @@ def extend(
     languages: Annotated[str, typer.Option(help="The languages to add, such as sw,ha.")],
     out: NewModelOption,
     model: BaseModelOption = None,
-    vocabulary: VocabularyOption = 30_000,
-    epochs: EpochsOption = 3,
+    vocabulary: VocabularyOption = WORDS,
+    epochs: EpochsOption = EXTEND_EPOCHS,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
 ) -> None:
@@ -183,10 +184,10 @@ def add_language(
     text: Annotated[
         list[Path] | None, typer.Option(help="Documents to take words and spellings from. Can be repeated.")
     ] = None,
-    vocabulary: Annotated[int, typer.Option(min=2, help="The most words a language.")] = 30_000,
+    vocabulary: Annotated[int, typer.Option(min=2, help="The most words a language.")] = WORDS,
     device: DeviceOption = "auto",
 ) -> None:
-    """Add languages that the teacher knows, without parallel text. Needs the extra `teacher`."""
+    """Add languages without parallel text. Needs the extra `teacher`, and downloads LaBSE (1.9 GB) once."""
     from mbay_core.model.mbay import MBay
     from mbay_core.training.grow import add_languages
     from mbay_core.training.text import language_codes
@@ -205,8 +206,10 @@ def adapt(
     reading: Reading,
     out: OutOption = None,
     model: BaseModelOption = None,
-    min_documents: Annotated[int, typer.Option(min=1, help="A new word must be in this many documents.")] = 3,
-    max_words: Annotated[int, typer.Option(min=1, help="The most new words a language.")] = 5000,
+    min_documents: Annotated[
+        int, typer.Option(min=1, help="A new word must be in this many documents.")
+    ] = ADAPT_DOCUMENTS,
+    max_words: Annotated[int, typer.Option(min=1, help="The most new words a language.")] = ADAPT_WORDS,
     device: DeviceOption = "auto",
 ) -> None:
     """Add a corpus's own frequent unknown words. Needs the extra `teacher`."""

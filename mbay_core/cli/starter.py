@@ -1,4 +1,4 @@
-"""Rebuilds the built-in model: `python -m mbay_core.cli.starter PARALLEL --out assets/starter`."""
+"""Rebuilds the built-in model. assets/starter/README.md has the command."""
 
 from __future__ import annotations
 
@@ -8,23 +8,21 @@ from typing import Annotated
 import typer
 
 from mbay_core.cli.console import progress_bar
-from mbay_core.model.devices import choose_device
-from mbay_core.training.starter import (
-    build_starter,
-)
-from mbay_core.training.teacher import Teacher
+from mbay_core.model.mbay import MBay
+from mbay_core.training.starter import Recipe, build_starter
+from mbay_core.training.student import QuickTeacher
 
 
 def main(
     parallel: list[Path],
+    first: Annotated[Path, typer.Option(help="The folder of the first starter.")],
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
-    cache: Annotated[Path | None, typer.Option(help="A file that keeps the teacher's vectors.")] = None,
-    seed: int = 0,
+    cache: Annotated[Path | None, typer.Option(help="A file that keeps the teachers' vectors.")] = None,
 ) -> None:
+    recipe = Recipe()
+    teachers = {name: QuickTeacher(name, cache=cache) for name in recipe.encoded}
     with progress_bar() as progress:
-        build_starter(parallel, Teacher(device=choose_device("auto").type, cache=cache), progress, seed).save(
-            out
-        )
+        build_starter(MBay.open(first, "cpu"), parallel, teachers, recipe, progress).save(out)
 
 
 if __name__ == "__main__":

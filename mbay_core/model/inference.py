@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +22,20 @@ from mbay_core.model.bound import (
 )
 from mbay_core.model.devices import BatchSize
 
-_FAST_STEPS = 6
-_MOST_STEPS = 200
-_TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
 _SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024
 
 Objective = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+
+@dataclass(frozen=True)
+class _Climbing:
+    fast_steps: int = 6  # under the coarse normaliser
+    most_steps: int = 200  # under the exact one
+    tolerance: float = 1e-4  # nats for each dimension that a further step may still promise
+    memory: int = 8  # the past steps that L-BFGS keeps
+
+
+_CLIMBING = _Climbing()
 
 
 class Inference:
@@ -94,9 +103,9 @@ class Inference:
     def _solve(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         sums, length = self._statistics(counts)
         start = (torch.zeros_like(sums), self._curvature.variance(length).log(), self._centre.expand_as(sums))
-        state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS)
+        state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _CLIMBING.fast_steps)
         if mode == "converged":
-            state = self._climb(self._exact, state, sums, length, _MOST_STEPS)
+            state = self._climb(self._exact, state, sums, length, _CLIMBING.most_steps)
         mean, log_variance, _ = state.chunk(3, dim=1)
         return mean.cpu().numpy(), log_variance.exp().cpu().numpy()
 
@@ -134,7 +143,7 @@ class Inference:
             solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, large_block)
             return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
 
-        return ascend(objective, precondition, state, steps, _TOLERANCE * dim)
+        return ascend(objective, precondition, state, steps, _CLIMBING.tolerance * dim)
 
 
 """(points, their problems' numbers) to (values, gradients)."""
@@ -142,9 +151,6 @@ class Inference:
 Preconditioner = Callable[[Tensor, Tensor], Tensor]
 
 """(vectors, their problems' numbers) to those vectors under an approximate inverse Hessian."""
-
-
-_MEMORY = 8
 
 
 def ascend(
@@ -180,7 +186,10 @@ def ascend(
         change = (gradient - new_gradient).nan_to_num(0, 0, 0)
         curvature = _dot(move, change)
         usable = gained[:, None] & (curvature > 1e-12)
-        history = [*history[1 - _MEMORY :], (move, change * usable, torch.where(usable, 1 / curvature, 0))]
+        history = [
+            *history[1 - _CLIMBING.memory :],
+            (move, change * usable, torch.where(usable, 1 / curvature, 0)),
+        ]
         # The top of the parabola through the failed step.
         promised = slope * reach
         shorter = (promised / (2 * (promised + value - new_value))).nan_to_num(0.1).clamp(0.1, 0.5)

@@ -14,10 +14,8 @@ from mbay_core.storage import Store
 from mbay_core.text.vocabulary import Vocabulary
 
 _GROUPS = 512
-
-_RUN = 4
-_CODES = 256
-_SAMPLE = 8192
+_CODES = 256  # as many as a byte can number
+_SAMPLE = 8192  # the rows that a codebook is fitted to
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +48,16 @@ def group_words(bias: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return groups.unique(return_inverse=True)[1].numpy().astype(np.int16)
 
 
-def quantised(language: LanguageModel, seed: int = 0) -> LanguageModel:
-    """The language with its rows as they will be once stored small."""
+def quantised(language: LanguageModel, run: int = 4, seed: int = 0) -> LanguageModel:
+    """The language once product-quantised: a byte for each `run` numbers, and a row's length."""
     rows = torch.from_numpy(language.rows)
     dim = rows.shape[1]
-    unit = torch.nn.functional.normalize(torch.nn.functional.pad(rows, (0, -dim % _RUN)), dim=1)
-    generator = torch.Generator().manual_seed(seed)
-    # Run j takes the columns j, j + K/4, ...: strong and weak columns are spread over the runs.
-    fitted = [
-        _fit_run(run.contiguous(), generator) for run in unit.reshape(len(unit), _RUN, -1).unbind(dim=2)
-    ]
+    unit = torch.nn.functional.normalize(torch.nn.functional.pad(rows, (0, -dim % run)), dim=1)
+    # Common words are in more documents, so the codebooks should fit them better.
+    chances, generator = torch.from_numpy(language.bias).div(2).exp(), torch.Generator().manual_seed(seed)
+    sample = torch.multinomial(chances, _SAMPLE, replacement=True, generator=generator)
+    # Run j takes the columns j, j + K/run, ...: strong and weak columns are spread over the runs.
+    fitted = [_fit_run(own.contiguous(), sample) for own in unit.reshape(len(unit), run, -1).unbind(dim=2)]
     packed: dict[str, np.ndarray] = {
         "codebooks": torch.stack([book for book, _ in fitted]).numpy().astype(np.float16),
         "codes": torch.stack([codes for _, codes in fitted], dim=1).numpy().astype(np.uint8),
@@ -83,8 +81,9 @@ def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
     return np.ascontiguousarray(rows.reshape(len(codes), -1)[:, :dim])
 
 
-def _fit_run(points: torch.Tensor, generator: torch.Generator) -> tuple[torch.Tensor, torch.Tensor]:
-    sample = points[torch.randint(len(points), (_SAMPLE,), generator=generator)]
+def _fit_run(points: torch.Tensor, drawn: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """k-means in torch: scikit-learn would be imported with every model that is loaded."""
+    sample = points[drawn]
     book = sample[:_CODES]
     for _ in range(10):
         nearest = _nearest(sample, book)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -142,11 +142,21 @@ class MBay(Model):
     def with_languages(self, languages: Mapping[str, LanguageModel], step: Mapping[str, Any]) -> MBay:
         """A new model with these languages added or replaced. `step` goes into its record."""
         about = {**self.about, "steps": [*self.about.get("steps", []), dict(step)]}
-        parts = {code: self.lexicon[code] for code in self.languages} | dict(languages)
-        return MBay(self.settings, parts, about, self.shared, self.device.type)
+        # What lies in this model's folder stays there until it is needed.
+        files = {c: e for c, e in self._stored.files.items() if c not in languages} if self._stored else {}
+        parts = {c: languages.get(c) or self.lexicon[c] for c in self.languages if c not in files}
+        parts |= languages
+        stored = None
+        if self._stored:
+            digests = {code: entry["digest"] for code, entry in files.items()}
+            digests |= {code: language_digest(part) for code, part in parts.items()}
+            codes = tuple(dict.fromkeys([*self.languages, *languages]))
+            fingerprint = fingerprint_of(self.settings, digests)
+            stored = replace(self._stored, languages=codes, files=files, fingerprint=fingerprint)
+        return MBay(self.settings, parts, about, self.shared, self.device.type, stored)
 
     def _write_language(self, code: str, path: str | Path) -> dict[str, Any]:
-        if self._stored is None:
+        if self._stored is None or code not in self._stored.files:
             return write_language(model_store(path), code, self.lexicon[code])
         entry = self._stored.files[code]
         for name in (entry["words"], entry["weights"]):

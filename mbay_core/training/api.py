@@ -13,6 +13,7 @@ from mbay_core.model.base import Model
 from mbay_core.model.card import given_options, new_hyperparameters
 from mbay_core.model.devices import choose_device
 from mbay_core.model.mbay import MBay
+from mbay_core.training.defaults import EXTEND_EPOCHS, WORDS
 from mbay_core.training.extend import join_languages
 from mbay_core.training.paper import PaperRecipe, train_as_the_paper
 from mbay_core.training.run import EpochReport, Schedule, Watch, fit, with_fitted_precision
@@ -70,7 +71,7 @@ def train(
         train_baseline = resolve_name(_TRAIN_BASELINE)
         reporting: dict[str, Any] = {"progress": progress, "on_epoch": on_epoch, "warn": warn}
         return train_baseline(encoder, parallel, languages, given, seed=seed, device=device, **reporting)
-    dim, vocabulary_size = given.get("dim", 128), given.get("vocabulary_size", 30_000)
+    dim, vocabulary_size = given.get("dim", 128), given.get("vocabulary_size", WORDS)
     if not 1 <= dim <= 4096:
         raise MBayError(f"dim must be between 1 and 4096, not {dim}.")
     schedule, target = Schedule(given.get("epochs", 6), seed), choose_device(device)
@@ -92,8 +93,8 @@ def extend(
     parallel: Parallel,
     languages: Collection[str],
     *,
-    vocabulary_size: int = 30_000,
-    epochs: int = 3,
+    vocabulary_size: int = WORDS,
+    epochs: int = EXTEND_EPOCHS,
     seed: int = 0,
     checkpoint: str | Path | None = None,
     progress: Progress = silent,

@@ -6,7 +6,7 @@ which matters most when there is little text.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -24,7 +24,15 @@ from mbay_core.training.run import Schedule, Watch, fit, fitted_scale
 from mbay_core.training.store import ParallelStore
 from mbay_core.training.text import JointVocabulary, WordList
 
-_CENTRING_WEIGHT = 300.0
+
+@dataclass(frozen=True)
+class _Joining:
+    centring_weight: float = 300.0  # of the equation that keeps a language's mean row at zero
+    stiffness: float = 1.0  # against moving a word to fit the parallel text
+    pools: int = 2  # of the store that the regression sees, which bounds its memory
+
+
+_JOINING = _Joining()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +74,7 @@ class Sentences:
         start = start - self.frequency @ start
         # One more equation keeps μ at zero, so that the language as a whole gets no offset.
         design = sparse.vstack(
-            [self.counts, _CENTRING_WEIGHT * sparse.csr_matrix(self.frequency)], format="csr"
+            [self.counts, _JOINING.centring_weight * sparse.csr_matrix(self.frequency)], format="csr"
         )
         missing = np.vstack([targets - self.vectors(start), np.zeros_like(start[:1])])
         if spelling is None:
@@ -129,23 +137,12 @@ def ridge(
     return solution.numpy()
 
 
-FirstGuess = Callable[[Mapping[str, Sentences], np.ndarray], dict[str, np.ndarray]]
-
-"""From the new languages' sentences and what those rows mean in the known languages, to rows of T."""
-
-
-_STIFFNESS = 1.0
-
-_POOLS = 2  # of the store, for the regression: that bounds its memory
-
-
 def join_languages(
     model: MBay,
     store: ParallelStore,
     new: Mapping[str, WordList],
     schedule: Schedule,
     watch: Watch,
-    first_guess: FirstGuess | None = None,
 ) -> MBay:
     """Start the new languages by regression on their translations, then train their bound."""
     pivots = {
@@ -154,7 +151,7 @@ def join_languages(
     lexicons = {code: (part.vocabulary, part.bias) for code, part in pivots.items()} | dict(new)
     rows = {code: part.rows for code, part in pivots.items()}
     joint = JointVocabulary(store, lexicons, model.settings)
-    pools = islice(store.pools(np.random.default_rng(schedule.seed)), _POOLS)
+    pools = islice(store.pools(np.random.default_rng(schedule.seed)), _JOINING.pools)
     counts = sparse.vstack([joint.evidence(pool.counts) for pool in pools], format="csr")
     sides = sentences_by_language(joint, counts)
     while True:  # one link further down the chain of parallel text each time
@@ -162,12 +159,10 @@ def join_languages(
         reached = {code: sides[code].among(known) for code in new if code not in rows}
         if not (reached := {code: side for code, side in reached.items() if len(side.rows)}):
             break
-        guesses = first_guess(reached, meaning) if first_guess else {}
         for code, side in reached.items():
             watch.progress("Aligning new languages", len(rows) - len(pivots), len(new))
             vocabulary, bias = new[code]
-            guess = guesses.get(code, np.zeros((len(bias), model.dim), dtype=np.float32))
-            rows[code], bias = _regressed(side, meaning[side.rows], guess, new[code], model.settings)
+            rows[code], bias = _regressed(side, meaning[side.rows], new[code], model.settings)
             lexicons[code] = vocabulary, bias
             sides[code] = sides[code].under(bias, model.settings)
     joint = JointVocabulary(store, lexicons, model.settings)
@@ -179,7 +174,7 @@ def join_languages(
 
 
 def _regressed(
-    side: Sentences, targets: np.ndarray, guess: np.ndarray, lexicon: WordList, settings: Hyperparameters
+    side: Sentences, targets: np.ndarray, lexicon: WordList, settings: Hyperparameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """T and m of a new language.
 
@@ -191,6 +186,7 @@ def _regressed(
     targets = targets - root_length * lean
     in_text = (side.counts.T @ root_length)[:, 0] / (root_length**2).sum()
     side = Sentences(side.rows, side.counts, in_text)
-    rows = side.fit(targets, guess, _STIFFNESS, spelling_features(lexicon[0].words))
+    start = np.zeros((len(in_text), targets.shape[1]), dtype=np.float32)
+    rows = side.fit(targets, start, _JOINING.stiffness, spelling_features(lexicon[0].words))
     recovered = (side.vectors(rows) * targets).sum() / max((targets**2).sum(), 1e-12)
     return rows, tilted(lexicon[1], rows, in_text, recovered * lean, settings)

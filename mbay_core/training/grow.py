@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,20 +17,23 @@ from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name
 from mbay_core.text.tokens import tokenize
 from mbay_core.text.vocabulary import Vocabulary, most_frequent, tally_texts
-from mbay_core.training.shaping import teacher_map
-from mbay_core.training.teacher import (
-    TEACHER,
-    TEACHER_LANGUAGES,
-    Teacher,
-    has_word_list,
-    listed_vocabulary,
-    require_extra,
-)
+from mbay_core.training.defaults import ADAPT_DOCUMENTS, ADAPT_WORDS, WORDS
+from mbay_core.training.shaping import nearest_rows, standardised, teacher_map
+from mbay_core.training.teacher import LABSE, TEACHER_LANGUAGES, Teacher, require_extra
 from mbay_core.training.text import Warn, language_codes
+from mbay_core.training.word_lists import has_word_list, in_both_alphabets, listed_vocabulary, teacher_words
 
-_WORDS_FOR_A_MAP = 4000
-_WORDS_FOR_AN_OFFSET = 400
-_CORPUS_SHARE = 0.15  # a corpus's own words are rarer in the language at large
+
+@dataclass(frozen=True)
+class _Growing:
+    words_for_a_map: int = 3000  # in each of three languages, if the model stores no map for the teacher
+    known_words: int = 10_000  # the model's words among which a new word's translations are sought
+    words_for_an_offset: int = 400  # known words that show where the teacher puts a language as a whole
+    corpus_share: float = 0.15  # a corpus's own words are rarer in the language at large
+    telling_length: float = 0.75  # the quantile of the rows' lengths that a new name can reach
+
+
+_GROWING = _Growing()
 
 
 def add_languages(
@@ -37,11 +41,11 @@ def add_languages(
     languages: Collection[str],
     corpus: Corpus | None = None,
     *,
-    vocabulary_size: int = 30_000,
+    vocabulary_size: int = WORDS,
     progress: Progress = silent,
     teacher: Teacher | None = None,
 ) -> MBay:
-    """A new model with languages that the teacher knows. A `corpus` supplies words and their spellings."""
+    """A new model with languages that LaBSE knows. A `corpus` supplies words and their spellings."""
     codes = language_codes(languages)
     for code in codes:
         if code in model.languages:
@@ -49,7 +53,7 @@ def add_languages(
         if code not in TEACHER_LANGUAGES:
             raise MBayError(
                 f"The teacher does not know {language_name(code)} ({code}). Add it from parallel text with "
-                f"`mbay extend`. The teacher knows: {', '.join(sorted(TEACHER_LANGUAGES))}."
+                f"`mbay extend`. It can add: {', '.join(sorted(TEACHER_LANGUAGES - set(model.languages)))}."
             )
     teacher = teacher or _teacher_of(model)
     texts = {} if corpus is None else _texts_by_language(corpus)
@@ -59,17 +63,26 @@ def add_languages(
                 f"There is no word list for {language_name(code)} ({code}). "
                 f"Give documents in it to take the words from: `mbay add-language {code} --text DOCS`."
             )
+    teacher.fetch(progress)
     projection = _projection(model, teacher, progress)
+    pivot = model.lexicon["en" if "en" in model.languages else model.languages[0]]
+    known = pivot.rows - _frequency(pivot.bias, model) @ pivot.rows
+    length = np.sqrt(_frequency(pivot.bias, model) @ (known**2).sum(axis=1))
     parts = {}
     for code in codes:
         progress(f"Listing words: {code}", 0, 0)
-        vocabulary, bias = listed_vocabulary(
-            code, vocabulary_size, teacher, *tally_texts(texts.get(code, []), code)
-        )
-        rows = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}") @ projection
-        parts[code] = LanguageModel.of(
-            vocabulary, bias, rows - np.exp(thinned_bias(bias, model.settings)) @ rows
-        )
+        counts, spellings = tally_texts(texts.get(code, []), code)
+        extra = {} if has_word_list(code) else teacher_words(teacher, code, counts)
+        vocabulary, bias = listed_vocabulary(code, vocabulary_size, teacher, counts, spellings, extra)
+        vectors = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}")
+        frequency = _frequency(bias, model)
+        rows = standardised(vectors @ projection, frequency)
+        rows += standardised(nearest_rows(rows, known[: _GROWING.known_words]), frequency)
+        rows = length * standardised(rows, frequency)
+        if code == "sr":
+            vocabulary, places = in_both_alphabets(vocabulary)
+            bias, rows = bias[places], rows[places]
+        parts[code] = LanguageModel.of(vocabulary, bias, rows)
     return model.with_languages(parts, {"step": "add-language", "languages": codes})
 
 
@@ -77,8 +90,8 @@ def adapt(
     model: MBay,
     corpus: Corpus,
     *,
-    least_documents: int = 3,
-    most_words: int = 5000,
+    least_documents: int = ADAPT_DOCUMENTS,
+    most_words: int = ADAPT_WORDS,
     progress: Progress = silent,
     warn: Warn = warnings.warn,
     teacher: Teacher | None = None,
@@ -102,10 +115,11 @@ def adapt(
         words = [word for word in words if word in spellings]
         spelled = [spellings[word] for word in words]
         # The teacher has never met most names of products and drugs; the documents that use them tell more.
-        rows = _from_company(model, code, texts, [used_in[word] for word in words])
+        rows = _from_documents(model, code, texts, [used_in[word] for word in words])
         if code in TEACHER_LANGUAGES:
             rows += _from_teacher(part, spelled, teacher, projection, progress, code) / 2
-        bias = np.log(_CORPUS_SHARE * np.array([counts[word] for word in words]) / max(counts.total(), 10**5))
+        shares = np.array([counts[word] for word in words]) / max(counts.total(), 10**5)
+        bias = np.log(_GROWING.corpus_share * shares)
         parts[code] = LanguageModel.of(
             Vocabulary(part.vocabulary.words + words, part.vocabulary.spellings + spelled),
             np.concatenate([part.bias, bias]),
@@ -121,7 +135,11 @@ def adapt(
 
 def _teacher_of(model: MBay) -> Teacher:
     require_extra()
-    return Teacher(TEACHER, model.device.type)
+    return Teacher(LABSE, model.device.type)
+
+
+def _frequency(bias: np.ndarray, model: MBay) -> np.ndarray:
+    return np.exp(thinned_bias(bias, model.settings))
 
 
 def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
@@ -137,13 +155,11 @@ def _projection(model: MBay, teacher: Teacher, progress: Progress) -> np.ndarray
     known = [code for code in model.languages if code in TEACHER_LANGUAGES][:3]
     if not known:
         raise MBayError(f"The teacher knows none of this model's languages ({', '.join(model.languages)}).")
-    vectors, rows, frequencies = {}, {}, {}
-    for code in known:
-        part, common = model.lexicon[code], slice(_WORDS_FOR_A_MAP)
-        vectors[code] = teacher.encode(part.vocabulary.spellings[common], progress, f"Encoding words: {code}")
-        rows[code] = part.rows[common]
-        frequencies[code] = np.exp(thinned_bias(part.bias[common], model.settings))
-    return teacher_map(vectors, rows, frequencies)
+    parts, common = [model.lexicon[code] for code in known], slice(_GROWING.words_for_a_map)
+    taught = [
+        (p.vocabulary.spellings[common], p.rows[common], _frequency(p.bias[common], model)) for p in parts
+    ]
+    return teacher_map(teacher, taught, progress)
 
 
 def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[str, list[int]]:
@@ -154,14 +170,13 @@ def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[
     return used_in
 
 
-def _from_company(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
+def _from_documents(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
     """Rows that point where each word's documents do, as long as a telling word's if those all agree."""
     part = model.lexicon[code]
-    frequency = np.exp(thinned_bias(part.bias, model.settings))
-    centre = frequency @ part.rows
+    centre = _frequency(part.bias, model) @ part.rows
     sums = model.lexicon.evidence(texts, code).matrix @ (part.rows - centre)
     directions = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-    length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), 0.75)
+    length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), _GROWING.telling_length)
     return centre + length * np.array([directions[rows].mean(axis=0) for rows in used_in]).reshape(
         -1, model.dim
     )
@@ -176,6 +191,6 @@ def _from_teacher(
     code: str,
 ) -> np.ndarray:
     """The teacher's rows for `words`, measured from its mean over a sample of the language's known words."""
-    sample = part.vocabulary.spellings[:: max(1, len(part.bias) // _WORDS_FOR_AN_OFFSET)]
+    sample = part.vocabulary.spellings[:: max(1, len(part.bias) // _GROWING.words_for_an_offset)]
     rows = teacher.encode(sample + words, progress, f"Encoding words: {code}") @ projection
     return rows[len(sample) :] - rows[: len(sample)].mean(axis=0)

@@ -29,17 +29,21 @@ from mbay_core.training.text import JointVocabulary
 from mbay_core.training.trainer import Trainer
 
 _CHECKPOINT_SECONDS = 60
-_WARM_UP = 10  # the full rate is reached after about a tenth of the run
-_LEAST_STEPS_A_POOL = 32  # a small corpus gets small batches, or it would get too few steps
 
 EpochReport = Callable[[int, int, float | None], None]
-
-_INITIAL_SPREAD = 0.03  # T = 0 is a saddle
-
-_TEXTS_IN_ALL = 256
-_LEAST_TEXTS = 16
-
 """Called with the epoch from 1, the epochs in all, and the held-out bound (None if no row was held out)."""
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    warm_up: int = 10  # the full rate is reached after one part in this many of the run
+    least_steps_a_pool: int = 32  # a small corpus gets small batches, or it would get too few steps
+    initial_spread: float = 0.03  # of a random start, since T = 0 is a saddle
+    held_out_texts: int = 256  # to which T's scale and λ are fitted
+    least_texts: int = 16  # with fewer, both are left as they are
+
+
+_FITTING = _Fitting()
 
 
 @dataclass(frozen=True)
@@ -96,11 +100,13 @@ def run_epochs(
         for number, pool in islice(pools, first_pool, None):
             random = np.random.default_rng([schedule.seed, epoch, number + 1])
             counts, rows = joint.evidence(pool.joined(schedule.passage, random)), len(pool.continues)
-            steps = min(max(-(-counts.shape[0] // schedule.batch_size), _LEAST_STEPS_A_POOL), counts.shape[0])
+            steps = min(
+                max(-(-counts.shape[0] // schedule.batch_size), _FITTING.least_steps_a_pool), counts.shape[0]
+            )
             for step, batch in enumerate(np.array_split(random.permutation(counts.shape[0]), steps)):
                 done = rows_done + rows * step // steps
                 watch.progress("Training", done, total)
-                pace = min(1.0, 0.1 + _WARM_UP * done / total, 2 - 2 * done / total)
+                pace = min(1.0, 0.1 + _FITTING.warm_up * done / total, 2 - 2 * done / total)
                 trainer.step(counts[batch], rows / steps / store.rows, pace, random)
             trainer.settle_penalty()
             rows_done += rows
@@ -176,7 +182,7 @@ def fit(
     The penalty pulls a language toward its `start`; one without starts at random and is pulled toward zero.
     """
     generator = torch.Generator().manual_seed(schedule.seed)
-    rows = torch.randn(len(joint.bias), joint.settings.dim, generator=generator).mul_(_INITIAL_SPREAD)
+    rows = torch.randn(len(joint.bias), joint.settings.dim, generator=generator).mul_(_FITTING.initial_spread)
     origin = torch.zeros_like(rows, device=device) if set(start) & set(trained) else None
     record = {"languages": list(trained), "rows": store.rows, **asdict(schedule)}
     run = hashlib.sha256(json.dumps([record, asdict(joint.settings), store.digest, len(rows)]).encode())
@@ -216,14 +222,14 @@ def fitted_scale(
     device: torch.device,
 ) -> float:
     """The factor for the rows of the `scaled` languages with the best bound on held-out parallel rows."""
-    if held_out.shape[0] < _LEAST_TEXTS:
+    if held_out.shape[0] < _FITTING.least_texts:
         return 1.0
 
     def bound(factor: float) -> float:
         stacked = torch.zeros(len(joint.bias), joint.settings.dim, device=device)
         for code, own in rows.items():
             stacked[joint.spans[code]] = torch.from_numpy(own * factor if code in scaled else own)
-        return Trainer(joint, stacked, None, (), 1.0, 1.0).bound(held_out[:_TEXTS_IN_ALL])
+        return Trainer(joint, stacked, None, (), 1.0, 1.0).bound(held_out[: _FITTING.held_out_texts])
 
     return best_factor(bound, 0.3, 3)
 
@@ -244,13 +250,13 @@ def with_fitted_precision(
         own = held_out[:, joint.spans[code]]
         texts[code] = own[own.getnnz(axis=1) > 0]
     most = sorted(texts, key=lambda code: -texts[code].shape[0])[:2]
-    if texts[most[0]].shape[0] < _LEAST_TEXTS:
+    if texts[most[0]].shape[0] < _FITTING.least_texts:
         return joint.settings
 
     def bound(precision: float) -> float:
         total = 0.0
         for code in most:
-            part, counts = parts[code], texts[code][: _TEXTS_IN_ALL // len(most)]
+            part, counts = parts[code], texts[code][: _FITTING.held_out_texts // len(most)]
             inference = Inference(joint.bias[joint.spans[code]], part.rows, part.groups, precision, device)
             total += float(inference.bounds(counts, *inference.posteriors(counts, "fast")).sum())
         return total

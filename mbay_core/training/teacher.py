@@ -1,34 +1,54 @@
-"""The sentence encoder whose vectors start rows of T, and the words to give it. Needs the extra `teacher`."""
+"""The multilingual sentence encoders whose word vectors become rows of T. Needs the extra `teacher`."""
 
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
+import subprocess
+import sys
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.text.tokens import fold, pieces, words_in
-from mbay_core.text.vocabulary import LONGEST_WORD, Vocabulary, most_frequent
+from mbay_core.text.tokens import is_unspaced
 
-TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LABSE = "sentence-transformers/LaBSE"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DISTILUSE = "sentence-transformers/distiluse-base-multilingual-cased-v2"
+TEACHER = MINILM
 TEACHER_LANGUAGES = frozenset(
-    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms my "  # noqa: SIM905
-    "nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh".split()
+    "af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha "  # noqa: SIM905
+    "haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk ml mn mr ms "
+    "mt my ne nl no ny or pa pl pt ro ru rw si sk sl sm sn so sq sr st su sv sw ta te tg th tk tl tr tt ug "
+    "uk ur uz vi wo xh yi yo zh zu".split()
 )
+"""Those that LaBSE was trained on, and so those that `add_languages` takes."""
+
+PATIENCE = 60.0
+"""The seconds without a new byte after which a download is given up."""
+
+_MEGABYTES = {LABSE: 1900, MINILM: 490, DISTILUSE: 550}
+_WEIGHTS = "model.safetensors"
+# The weights come last, so that a teacher is whole once they are there.
+_FETCH = f"""
+import sys
+from huggingface_hub import hf_hub_download, snapshot_download
+snapshot_download(sys.argv[1], allow_patterns=["*.json", "*.txt", "*.model", "[0-9]_*/{_WEIGHTS}"])
+hf_hub_download(sys.argv[1], "{_WEIGHTS}")
+"""
 _TOKENS_A_BATCH = 1024
 _EXTRA = ("sentence_transformers", "wordfreq")
-
-_TEXT_SHARE = 0.15  # the text at hand covers few subjects, the lists cover all
-_WORDFREQ_CODES = {"no": "nb", "hr": "sh", "sr": "sh", "tl": "fil"}
 
 
 def has_extra(modules: Sequence[str] = _EXTRA) -> bool:
@@ -43,63 +63,141 @@ def require_extra(modules: Sequence[str] = _EXTRA) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Download:
+    name: str
+    megabytes: int
+    host: str = "huggingface.co"
+
+
+def download_needed(name: str = LABSE) -> Download | None:
+    """What the first use of a teacher will download, or None if it is on this computer already."""
+    return None if _folder_of(name) else Download(name, _MEGABYTES.get(name, 0))
+
+
+def _folder_of(name: str) -> Path | None:
+    """The network is not asked: on a poor connection that can take minutes."""
+    if Path(name).is_dir():
+        return Path(name)
+    if not has_extra(["huggingface_hub"]):
+        return None
+    from huggingface_hub import try_to_load_from_cache
+
+    weights = try_to_load_from_cache(name, _WEIGHTS)
+    return Path(weights).parent if isinstance(weights, str) else None
+
+
+def _fetch(download: Download, progress: Progress) -> None:
+    """In a process of its own, which can be ended when the server stalls. A thread cannot."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, "models--" + download.name.replace("/", "--"), "blobs")
+    # Plain HTTP writes to the disk as it goes, and the growth of the files is how the download is watched.
+    environment = os.environ | {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_DISABLE_XET": "1"}
+    with TemporaryFile() as errors:
+        command = [sys.executable, "-c", _FETCH, download.name]
+        child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        try:
+            size, grew = _bytes_in(folder), time.monotonic()
+            while child.poll() is None and time.monotonic() - grew < PATIENCE:
+                progress(f"Downloading {download.name}, in MB", size // 10**6, download.megabytes)
+                time.sleep(0.25)
+                if size != (size := _bytes_in(folder)):
+                    grew = time.monotonic()
+            stalled = child.poll() is None
+        finally:
+            child.kill()
+            child.wait()
+        if stalled or child.returncode:
+            errors.seek(0)
+            cause = f"nothing came for {PATIENCE:.0f} seconds" if stalled else "the download failed"
+            raise MBayError(
+                f"Cannot get {download.name} ({download.megabytes:,} MB) from {download.host}: {cause}. "
+                "Check the connection and the free disk space, and try again."
+            ) from OSError(errors.read().decode(errors="replace")[-2000:])
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):  # a finished file is renamed
+            total += path.stat().st_size
+    return total
+
+
 class Teacher:
     """Encodes words and sentences. With a `cache` file, each text is encoded once across runs."""
 
-    def __init__(self, name: str = TEACHER, device: str = "cpu", cache: Path | None = None) -> None:
+    def __init__(self, name: str = MINILM, device: str = "cpu", cache: Path | None = None) -> None:
         self.name = name
         self._device = device
         self._cache = cache
 
-    @cached_property
-    def _encoder(self) -> Any:
+    def fetch(self, progress: Progress = silent) -> Path:
+        """Its folder. The first use downloads it."""
         require_extra()
+        if download := download_needed(self.name):
+            _fetch(download, progress)
+        if (folder := _folder_of(self.name)) is None:
+            raise MBayError(f"{self.name} has no {_WEIGHTS}, so it cannot be a teacher.")
+        return folder
+
+    @cached_property
+    def encoder(self) -> Any:
+        return self._load()
+
+    @property
+    def _encoder(self) -> Any:
+        return self.encoder
+
+    def _load(self) -> Any:
+        folder = self.fetch()
         from sentence_transformers import SentenceTransformer
 
-        # A copy in the cache comes first: asking the hub about it can take minutes on a poor connection.
-        with suppress(OSError):
-            return SentenceTransformer(self.name, device=self._device, local_files_only=True)
         try:
-            return SentenceTransformer(self.name, device=self._device)
-        except OSError as error:
-            raise MBayError(
-                f"Cannot load the teacher {self.name}. Its first use downloads it from huggingface.co "
-                "(about 500 MB): check the connection."
-            ) from error
+            return SentenceTransformer(str(folder), device=self._device, local_files_only=True).eval()
+        except Exception as error:  # each kind of file has its own error
+            raise MBayError(f"The copy of {self.name} is damaged. Delete {folder}, and try again.") from error
+
+    @cached_property
+    def tokeniser(self) -> Any:
+        from tokenizers import Tokenizer
+
+        tokeniser = Tokenizer.from_file(str(self.fetch() / "tokenizer.json"))
+        tokeniser.no_padding()
+        return tokeniser
 
     @cached_property
     def piece_scores(self) -> dict[str, float]:
-        """The pieces of the teacher's tokeniser, with their log probabilities."""
-        model = json.loads(self._encoder.tokenizer.backend_tokenizer.to_str())["model"]
-        return dict(model["vocab"]) if model["type"] == "Unigram" else {}
+        """The tokeniser's pieces with their log probabilities, the commonest first."""
+        model = json.loads(self.tokeniser.to_str())["model"]
+        if model["type"] == "Unigram":
+            return dict(sorted(model["vocab"], key=lambda entry: -entry[1]))
+        # WordPiece keeps no probabilities, but numbers its pieces by frequency: Zipf's law stands in.
+        ranked = sorted(model["vocab"], key=model["vocab"].get)
+        return dict(zip(ranked, (-np.log(10.0 * np.arange(1, len(ranked) + 1))).tolist(), strict=True))
+
+    @cached_property
+    def whole_words(self) -> list[str]:
+        """The pieces that can begin a word, the commonest first. In scripts without spaces, all can."""
+        marked = any(piece.startswith("▁") for piece in self.piece_scores)
+        return [
+            piece.lstrip("▁#")
+            for piece in self.piece_scores
+            if is_unspaced(piece) or (piece.startswith("▁") if marked else not piece.startswith("##"))
+        ]
 
     def plausibility(self, spellings: Sequence[str]) -> list[float]:
         """Log probabilities under the teacher's tokeniser, which was fitted to real, cased text."""
-        encodings = self._encoder.tokenizer.backend_tokenizer.encode_batch(
-            list(spellings), add_special_tokens=False
-        )
-        return [
-            sum(
-                self.piece_scores.get(t, -20.0)
-                for t, real in zip(e.tokens, e.attention_mask, strict=True)
-                if real
-            )
-            for e in encodings
-        ]
+        encodings = self.tokeniser.encode_batch(list(spellings), add_special_tokens=False)
+        return [sum(self.piece_scores.get(token, -20.0) for token in e.tokens) for e in encodings]
 
-    def piece_vectors(self, words: Sequence[str]) -> np.ndarray:
-        """Sums of input embeddings. They keep some meaning in languages that the teacher never learnt."""
-        table = self._encoder[0].auto_model.get_input_embeddings().weight.detach().cpu().numpy()
-        vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
-        for row, ids in enumerate(
-            self._encoder.tokenizer(list(words), add_special_tokens=False)["input_ids"]
-        ):
-            if ids:
-                own = table[ids]
-                vectors[row] = (own / np.linalg.norm(own, axis=1, keepdims=True)).sum(axis=0) / len(
-                    ids
-                ) ** 0.5
-        return vectors
+    def piece_embeddings(self) -> np.ndarray:
+        """The input vector of each piece, shape (pieces, width)."""
+        from safetensors import safe_open
+
+        with safe_open(self.fetch() / _WEIGHTS, "np") as weights:
+            return weights.get_tensor(next(name for name in weights.keys() if "word_embeddings" in name))  # noqa: SIM118
 
     def encode(
         self, texts: Sequence[str], progress: Progress = silent, stage: str = "Encoding"
@@ -114,9 +212,12 @@ class Teacher:
                 text: row[0] for text in texts if (row := store.execute(query, (self.name, text)).fetchone())
             }
             wanted = dict.fromkeys(texts)
-            for batch in self._batches([text for text in wanted if text not in found]):
+            missing = [text for text in wanted if text not in found]
+            if missing:
+                self.fetch(progress)
+            for batch in self._batches(missing, self.encoder.tokenizer) if missing else ():
                 progress(stage, len(found), len(wanted))
-                vectors = self._encoder.encode(batch, batch_size=len(batch), show_progress_bar=False)
+                vectors = self.encoder.encode(batch, batch_size=len(batch), show_progress_bar=False)
                 fresh = {t: v.astype(np.float16).tobytes() for t, v in zip(batch, vectors, strict=True)}
                 with store:
                     rows = [(self.name, text, vector) for text, vector in fresh.items()]
@@ -125,115 +226,14 @@ class Teacher:
         packed = np.frombuffer(b"".join(found[text] for text in texts), dtype=np.float16)
         return packed.reshape(len(texts), -1).astype(np.float32)
 
-    def _batches(self, texts: list[str]) -> list[list[str]]:
+    @staticmethod
+    def _batches(texts: list[str], tokenizer: Any) -> list[list[str]]:
         """Texts of equal length in tokens, so that no time goes to padding."""
-        if not texts:
-            return []
         by_length = defaultdict(list)
-        for text, ids in zip(
-            texts, self._encoder.tokenizer(texts, truncation=True)["input_ids"], strict=True
-        ):
+        for text, ids in zip(texts, tokenizer(texts, truncation=True)["input_ids"], strict=True):
             by_length[len(ids)].append(text)
         batches = []
         for length, group in by_length.items():
             size = max(1, _TOKENS_A_BATCH // length)
             batches += [group[start : start + size] for start in range(0, len(group), size)]
         return batches
-
-
-def has_word_list(language: str) -> bool:
-    require_extra()
-    import wordfreq
-
-    return _WORDFREQ_CODES.get(language, language) in wordfreq.available_languages()
-
-
-def listed_vocabulary(
-    language: str,
-    size: int,
-    teacher: Teacher,
-    counts: Mapping[str, int],
-    spellings: Mapping[str, str],
-    extra: Mapping[str, float] | None = None,
-) -> tuple[Vocabulary, np.ndarray]:
-    """The `size` commonest words and their log frequencies.
-
-    `counts` and `spellings` come from real text. `extra` has more spellings, with their frequencies.
-    """
-    frequencies, listed = (
-        _word_list(language, 2 * size) if has_word_list(language) else (defaultdict(float), {})
-    )
-    total = sum(counts.values())
-    share = _TEXT_SHARE if frequencies else 1.0
-    for word, count in counts.items():
-        # What a small corpus shows once or twice is rarer than it looks there.
-        if count > 1 or share == 1.0:
-            frequencies[word] += share * max(count - 1, 0.3) / total
-    spellings = dict(spellings)
-    for spelling, frequency in (extra or {}).items():
-        frequencies[fold(spelling)] += frequency
-        spellings.setdefault(fold(spelling), spelling)
-    if not frequencies:
-        raise MBayError(
-            f"There is no word list for {language}. Give some text in it, to take the words from."
-        )
-    words = most_frequent(frequencies, size)
-    unseen = [word for word in words if word not in spellings]
-    guessed = dict(zip(unseen, _restore_case([listed[w] for w in unseen], language, teacher), strict=True))
-    shares = np.array([frequencies[word] for word in words])
-    vocabulary = Vocabulary(words, [spellings.get(word) or guessed[word] for word in words])
-    return vocabulary, np.log(shares / shares.sum()).astype(np.float32)
-
-
-def stems_in_script(teacher: Teacher, word: str, share: float) -> dict[str, float]:
-    """The teacher's word pieces in the script of `word`, with frequencies that sum to `share`."""
-    block = ord(word[0]) // 128
-    weights: dict[str, float] = defaultdict(float)
-    for piece, score in teacher.piece_scores.items():
-        stem = piece.removeprefix("▁")  # the mark of a piece that begins a word
-        shortest, weight = (4, 0.2) if stem == piece else (2, 1.0)
-        if len(stem) >= shortest and ord(stem[0]) // 128 == block and words_in(stem) == [stem]:
-            weights[stem] += weight * np.exp(score)
-    total = sum(weights.values())
-    return {stem: share * weight / total for stem, weight in weights.items()}
-
-
-def _word_list(language: str, entries: int) -> tuple[dict[str, float], dict[str, str]]:
-    import wordfreq
-
-    frequencies: dict[str, float] = defaultdict(float)
-    spellings: dict[str, str] = {}
-    source = wordfreq.get_frequency_dict(_WORDFREQ_CODES.get(language, language))
-    for entry, frequency in islice(source.items(), entries):
-        for word in (word for piece in pieces(entry, language) for word in words_in(piece)):
-            key = fold(word)
-            # wordfreq turns the digits of longer numbers into zeros.
-            if key and len(key) <= LONGEST_WORD and "00" not in key:
-                frequencies[key] += frequency
-                spellings.setdefault(key, word)
-    return frequencies, spellings
-
-
-def _restore_case(words: list[str], language: str, teacher: Teacher) -> list[str]:
-    """wordfreq is case-folded: take the spelling that the teacher's tokeniser finds likeliest."""
-    options = [_candidates(word, language) for word in words]
-    doubtful = [spelling for option in options if len(option) > 1 for spelling in option]
-    score = dict(zip(doubtful, teacher.plausibility(doubtful), strict=True)) if doubtful else {}
-    return [max(option, key=lambda s: score.get(s, 0.0) - option[s]) for option in options]
-
-
-def _candidates(word: str, language: str) -> dict[str, float]:
-    """Possible spellings, each with the lead in nats that it needs over the plain one."""
-    if word.endswith("σ"):
-        word = word[:-1] + "ς"
-    bases = {word: 0.0}
-    if language == "de" and "ss" in word[1:]:
-        bases["ß".join(word.rsplit("ss", 1))] = 2.0
-        bases[word.replace("ss", "ß", 1)] = 2.0
-    options = dict(bases)
-    for base, lead in bases.items():
-        initial = "İ" if language == "tr" and base[0] == "i" else base[0].upper()
-        options.setdefault(initial + base[1:], lead + (-0.5 if language == "de" else 2.0))
-    if len(word) <= 5:
-        options.setdefault(word.upper(), 2.0)
-    return options

@@ -4,33 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.neighbors import NearestCentroid
+from typer.testing import CliRunner
 
-from mbay_core import Corpus, MBayError
+from mbay_core import Corpus, MBayError, Model
+from mbay_core.cli.main import cli
+from mbay_core.model.mbay import MBay
 from mbay_core.training import grow
 from mbay_core.training import teacher as teacher_module
 from mbay_core.training.grow import adapt, add_languages
-
-
-class ToyTeacher:
-    name = "toy"
-
-    def __init__(self, world):
-        self.subject = {
-            word: number
-            for number, subject in enumerate(world.subjects)
-            for code in ("en", "de", "fr", "fi")
-            for word in world.words(subject, code)
-        }
-
-    def encode(self, texts, progress, stage):
-        return np.eye(5, dtype=np.float32)[[self.subject.get(text, 4) for text in texts]] + 3
+from mbay_core.training.teacher import MINILM
 
 
 @pytest.fixture
-def teacher(toy_world, monkeypatch):
-    for module in (grow, teacher_module):
-        monkeypatch.setattr(module, "has_word_list", lambda language: False)
-    return ToyTeacher(toy_world)
+def teacher(stand_in):
+    return stand_in()
 
 
 @pytest.fixture
@@ -48,9 +35,19 @@ def test_a_language_joins_without_parallel_text(toy_world, toy_model, teacher, e
     assert grown.lexicon["en"] is toy_model.lexicon["en"]
 
 
+def test_a_model_with_the_map_of_another_teacher_can_be_grown(
+    toy_world, toy_model, teacher, english_classifier
+):
+    parts = {code: toy_model.lexicon[code] for code in toy_model.languages}
+    earlier = MBay(toy_model.settings, parts, {"teacher": MINILM}, {"teacher_map": np.zeros((384, 8))})
+    grown = add_languages(earlier, ["fi"], Corpus.from_table(toy_world.documents(20, "fi")), teacher=teacher)
+    new = toy_world.documents(10, "fi", seed=1)
+    assert english_classifier.score(grown.infer(new["text"], "fi").mean, new["label"]) > 0.9
+
+
 @pytest.mark.parametrize(
     ("language", "cause"),
-    [("sw", "does not know Swahili.*mbay extend"), ("de", "already has German"), ("fi", "--text DOCS")],
+    [("qu", "does not know Quechua.*mbay extend"), ("de", "already has German"), ("fi", "--text DOCS")],
 )
 def test_a_language_that_cannot_join_is_refused_by_name(toy_model, teacher, language, cause):
     with pytest.raises(MBayError, match=cause):
@@ -83,3 +80,30 @@ def test_without_the_extra_the_command_to_install_it_is_given(toy_model, monkeyp
     monkeypatch.setattr(teacher_module, "find_spec", lambda name: None)
     with pytest.raises(MBayError, match="--extra teacher"):
         add_languages(toy_model, ["sv"])
+
+
+def test_the_commands_grow_a_stored_model_twice(toy_world, toy_model_folder, teacher, tmp_path, monkeypatch):
+    monkeypatch.setattr(grow, "_teacher_of", lambda model: teacher)
+    monkeypatch.chdir(tmp_path)
+    table = toy_world.documents(20, "fi")
+    table.to_csv("first.csv", index=False)
+    table.assign(text=table["text"] + " Zorvexa").to_csv("later.csv", index=False)
+    for command in (
+        ["add-language", "Finnish", "--text", "first.csv", "--model", str(toy_model_folder)],
+        ["adapt", "later.csv", "--model", "mbay-fi"],
+    ):
+        assert CliRunner().invoke(cli, command, catch_exceptions=False).exit_code == 0
+    adapted = Model.load("mbay-adapted")
+    assert adapted.languages == ("en", "de", "fr", "fi")
+    assert adapted.infer(["zorvexa"], "fi").placed[0]
+
+
+def test_growing_reads_no_language_that_it_does_not_need(toy_model_folder, tmp_path):
+    base = Model.load(toy_model_folder)
+    grown = base.with_languages({"sw": base.lexicon["de"], "fr": base.lexicon["de"]}, {"step": "test"})
+    grown.save(tmp_path / "grown")
+    assert (base.lexicon.in_memory, set(grown.lexicon.in_memory)) == (("de",), {"sw", "fr"})
+    loaded = Model.load(tmp_path / "grown")
+    assert loaded.fingerprint == grown.fingerprint != base.fingerprint
+    assert np.array_equal(loaded.lexicon["fr"].rows, base.lexicon["de"].rows)
+    assert np.array_equal(grown.lexicon["en"].rows, base.lexicon["en"].rows)
