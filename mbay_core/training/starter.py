@@ -17,11 +17,11 @@ from scipy import sparse
 from mbay_core.errors import Progress, silent
 from mbay_core.model.language import LanguageModel, quantised
 from mbay_core.model.mbay import MBay
-from mbay_core.model.thinning import word_weights
+from mbay_core.model.thinning import thinned_bias, word_weights
 from mbay_core.posteriors import unit
 from mbay_core.text.vocabulary import Vocabulary
 from mbay_core.training.extend import Sentences, sentences_by_language
-from mbay_core.training.run import fitted_scale, with_fitted_precision
+from mbay_core.training.run import fitted_scale
 from mbay_core.training.shaping import (
     aligned,
     flattening,
@@ -103,7 +103,7 @@ def build_starter(
         words = {code: _word_list(code, first, store, teachers, recipe) for code in _each_of(codes, progress)}
         sources = _Sources(first, store, words, teachers, recipe, progress)
         rows = _shaped_rows(sources, recipe, progress)
-        return _finished(rows, sources, store, teachers[LABSE], recipe, progress)
+        return _as_sure_as(first, _finished(rows, sources, store, teachers[LABSE], recipe, progress))
 
 
 def _each_of(codes: list[str], progress: Progress, stage: str = "Listing words") -> Iterator[str]:
@@ -268,7 +268,7 @@ def _finished(
     recipe: Recipe,
     progress: Progress,
 ) -> MBay:
-    """With T's scale and λ fitted to the bound of held-out text, quantised, and with its two maps."""
+    """With T's scale fitted to the bound of held-out text, quantised, and with its two maps."""
     progress("Fitting the scale", 0, 0)
     first, words = sources.first, sources.words
     largest = sorted(rows, key=lambda code: -len(sources.sides[code].rows))[: recipe.languages_for_the_scale]
@@ -285,7 +285,6 @@ def _finished(
             vocabulary, places = in_both_alphabets(vocabulary)
         part = LanguageModel.of(vocabulary, bias[places], scale * rows[code][places])
         parts[code] = quantised(part, recipe.runs[0 if code == "en" else 1 if code in first.languages else 2])
-    settings = with_fitted_precision(joint, {code: parts[code] for code in largest}, held_out, first.device)
     taught = [
         (words[code][0].spellings[:count], scale * rows[code][:count], sources.sides[code].frequency[:count])
         for code, count in recipe.encoded[LABSE].items()
@@ -298,6 +297,26 @@ def _finished(
     steps = [{**step, "languages": list(parts), "rows": store.rows, "scale": scale}, {"step": "quantise"}]
     about = {"teacher": labse.name, "licence": "CC BY-SA 4.0", "steps": steps}
     return MBay(settings, parts, about, shared, first.device.type)
+
+
+def _as_sure_as(first: MBay, model: MBay) -> MBay:
+    """With λ such that a text's mean stands out from its variance as far as under the first starter.
+
+    Saved classifiers, and the bar below which a text says too little, count on that.
+    """
+
+    def spread(of: MBay) -> float:
+        english = of.lexicon["en"]
+        frequency = np.exp(thinned_bias(english.bias, of.settings))
+        return float(frequency @ ((english.rows - frequency @ english.rows) ** 2).sum(axis=1))
+
+    ratio = spread(model) / spread(first)
+    settings = replace(model.settings, prior_precision=float(f"{ratio * first.prior_precision:.3g}"))
+    # The map was fitted to sums of rows, and a mean is about such a sum over λ.
+    name = f"map_to.{first.fingerprint}"
+    shared = model.shared | {name: ratio * model.shared[name]}
+    parts = {code: model.lexicon[code] for code in model.languages}
+    return MBay(settings, parts, model.about, shared, model.device.type)
 
 
 def _map_to_first(parts: Mapping[str, LanguageModel], sources: _Sources, recipe: Recipe) -> np.ndarray:

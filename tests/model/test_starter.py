@@ -28,6 +28,11 @@ SENTENCES = [
     ("tr", "money", "Merkez bankası faizleri artırdı"),
     ("bn", "sport", "ফুটবল ম্যাচে দল গোল করে জিতেছে"),
     ("ta", "health", "மருத்துவமனையில் நோயாளிகளுக்கு சிகிச்சை"),
+    ("sv", "money", "Riksbanken höjer räntan när inflationen stiger"),
+    ("el", "sport", "Η ομάδα κέρδισε τον αγώνα ποδοσφαίρου"),
+    ("sw", "health", "Madaktari wanawatibu wagonjwa hospitalini kwa dawa mpya"),
+    ("th", "money", "ธนาคารกลางขึ้นอัตราดอกเบี้ยเพราะเงินเฟ้อ"),
+    ("sr", "health", "Лекари у болници лече пацијенте новим леком"),
 ]
 
 
@@ -44,11 +49,12 @@ def subject_of(starter, text, language):
 
 def test_it_has_its_languages_and_stays_small(starter):
     assert " ".join(sorted(starter.languages)) == (
-        "ar bn de en es fr gu hi it ja kn ko ml mr nl or pa pl pt ru ta te tr uk zh"
+        "ar bg bn ca cs da de el en es et fa fi fr gu he hi hr hu id is it ja kn ko lt lv mk ml mr ms nl no "
+        "or pa pl pt ro ru sk sl sr sv sw ta te th tl tr uk ur vi zh"
     )
     sizes = [path.stat().st_size for path in starter_folder().iterdir()]
     assert max(sizes) <= 10_000_000
-    assert sum(sizes) <= 50_000_000
+    assert sum(sizes) <= 95_000_000
 
 
 @pytest.mark.parametrize(("language", "subject", "text"), SENTENCES)
@@ -104,7 +110,20 @@ def test_text_given_the_wrong_language_has_low_coverage(starter):
         < LOW_COVERAGE
         < starter.infer([SUBJECTS["money"]]).coverage[0]
     )
-    assert starter.infer([swedish]).note[0] == "the model lacks Swedish (sv)"
+    welsh = "Mae'r llywodraeth yn cynnig codi trethi i dalu am ysgolion y flwyddyn nesaf"
+    assert starter.infer([welsh]).note[0] == "the model lacks Welsh (cy)"
+
+
+def test_serbian_is_placed_alike_in_both_alphabets(starter):
+    latin, cyrillic = starter.infer(["Banka je povećala kamate", "Банка је повећала камате"], "sr").mean
+    assert np.allclose(latin, cyrillic, atol=1e-4)
+
+
+def test_only_the_languages_in_use_are_read():
+    model = Model.load(starter_folder())
+    model.infer(["Regeringen höjer skatten"], "sv")
+    assert model.lexicon.in_memory == ("sv",)
+    assert "http" not in model.lexicon["ru"].vocabulary.index
 
 
 def test_words_keep_their_spelling(starter):
