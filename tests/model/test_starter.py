@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_core import Classifier, Corpus, Model
+from mbay_core import Classifier, Corpus, Model, read_corpus
 from mbay_core.assets import starter_folder
 from mbay_core.cli.console import Placement
 from mbay_core.explore.overview import mistaken_languages
@@ -88,13 +88,10 @@ def test_a_wrong_language_column_is_pointed_out(starter, capsys):
 
 
 def test_a_text_that_says_nothing_is_never_sure(starter):
+    demo = read_corpus(starter_folder().parent / "demo.csv").table.query("language == 'en'")
+    classifier = Classifier().fit(starter.infer(demo["text"].tolist(), "en"), demo["label"])
     documents = starter.infer(["n/a", "no comment", "Thanks", SUBJECTS["sport"]], "en")
-    status = (
-        Classifier()
-        .fit_names(documents, {"sport": [], "business": []}, starter)
-        .classify(documents)["status"]
-    )
-    assert (status == "sure").tolist() == [False, False, False, True]
+    assert (classifier.classify(documents)["status"] == "sure").tolist() == [False, False, False, True]
 
 
 def test_text_written_as_html_entities_is_detected_and_placed(starter):
