@@ -42,6 +42,13 @@ def list_models() -> list[ShelvedModel]:
     return [first, *sorted(own, key=lambda model: model.name.casefold())]
 
 
+def has_older_starter(model: ModelSummary) -> bool:
+    """Whether it is an earlier starter than the built-in one, or was grown from such a one."""
+    present = describe_model(starter_folder()).about["steps"]
+    # Only a starter's record names a teacher, and growing a model only appends steps.
+    return "teacher" in model.about and model.about.get("steps", [])[: len(present)] != present
+
+
 def shelve_model(source: Path, name: str) -> None:
     """Add a model that was made elsewhere to the user's own."""
     describe_model(source)
@@ -62,14 +69,15 @@ def model_files(folder: Path) -> list[str]:
     return [MANIFEST, *sorted(data_files(manifest))]
 
 
-def copy_model(source: Path, target: Path) -> None:
+def copy_model(source: Path, target: Path, relative: Path | None = None) -> None:
+    """Files that the model `relative` has too are shared with that one."""
     manifest, *data = model_files(source)
     target.mkdir(exist_ok=True)
     shutil.copyfile(source / manifest, target / manifest)
     for name in data:
         try:
             # Data files never change, so on one disk all copies can share them.
-            os.link(source / name, target / name)
+            os.link((relative if relative and (relative / name).exists() else source) / name, target / name)
         except OSError:
             shutil.copyfile(source / name, target / name)
 

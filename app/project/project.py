@@ -177,7 +177,7 @@ class Project:
                 "model": describe_model(source).fingerprint,
             }
             with building(model_folder_in(self.folder, manifest)) as hidden:
-                copy_model(source, hidden)
+                copy_model(source, hidden, previous)
             ends = np.cumsum(self.batch_sizes)
             for batch, end in zip(manifest["batches"], ends, strict=True):
                 batch["posteriors"] = _put_posteriors(self._store, posteriors[end - batch["rows"] : end])

@@ -18,7 +18,7 @@ from ..figures.theme import CHART_CONFIG
 from ..notices import confirm, errors_shown, show_error, show_text
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
-from ..project.models import ShelvedModel, list_models, shelve_model, teacher_install_command
+from ..project.models import ShelvedModel, list_models, shelve_model
 from ..project.tasks import modelling
 from ..safe_text import literal
 from ..session import this_tab
@@ -30,7 +30,9 @@ from ..widgets.models import (
     TRANSFORMERS,
     check_transformer,
     choose_model,
+    download_notice,
     server_paths_allowed,
+    teacher_missing,
     transformer_missing,
     transformer_name,
     transformer_title,
@@ -164,7 +166,8 @@ def render_forms() -> None:
 
 def _add_language() -> None:
     st.markdown(
-        "Adds a language in a few minutes, with no translations. If yours is not offered, extend instead."
+        "Adds any language that LaBSE knows, in some minutes and with no translations. Its words come "
+        "from the open project's documents in that language. If yours is not offered, extend instead."
     )
     if not _has_teacher():
         return
@@ -332,14 +335,10 @@ def _ask_name(place: Any, suggestion: str) -> str:
 
 
 def _has_teacher() -> bool:
-    if command := teacher_install_command():
-        st.info("This needs the extra “teacher”. Run this in a terminal, then reload the page:")
-        st.code(command, language=None, wrap_lines=True)
-    else:
-        st.caption(
-            "The first use downloads the teacher (about 500 MB) from huggingface.co. No document is sent."
-        )
-    return not command
+    if teacher_missing():
+        return False
+    st.caption(download_notice())
+    return True
 
 
 def _start(

@@ -25,6 +25,7 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.intake import start_again
+from ..widgets.model_offers import offer_languages, offer_starter
 from ..widgets.paging import choose_page
 
 _PAGE_ROWS = 100
@@ -56,6 +57,8 @@ def render() -> None:
         )
     for (code, host), size in _neighbours(workspace).most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
+    offer_starter(workspace)
+    offer_languages(workspace)
     st.subheader("Languages", anchor=False)
     _language_table(languages)
     st.subheader("Documents", anchor=False)
@@ -117,11 +120,8 @@ def _warnings(documents: pd.DataFrame, languages: pd.DataFrame, can_grow: bool) 
     if reasons := reasons_not_placed(documents):
         lines = [f"- {count:,}: {literal(reason)}" for reason, count in list(reasons.items())[:8]]
         lines += ["- and other reasons, listed under Documents"] * (len(reasons) > 8)
-        advice = "\n\nThe Models page can add a language." * (
-            can_grow and any("model lacks" in reason for reason in reasons)
-        )
         heading = f"**{sum(reasons.values()):,} not placed.** They stay in exports, without a topic or label."
-        st.warning("\n".join([heading, *lines]) + advice, icon=":material/warning:")
+        st.warning("\n".join([heading, *lines]), icon=":material/warning:")
     if len(low := languages[languages["coverage"] < LOW_COVERAGE]):
         listed = ", ".join(f"{literal(row.language)} ({row.coverage:.0%})" for row in low.itertuples())
         remedy = "adapt a model to these documents on the Models page" if can_grow else "try another model"

@@ -5,7 +5,7 @@ import streamlit as st
 from mbay_core.cli.serve import is_loopback
 from mbay_core.errors import MBayError
 from mbay_core.model.card import PRETRAINED, ModelSummary, is_hub_name
-from mbay_core.training.teacher import has_extra
+from mbay_core.training.teacher import download_needed, has_extra
 
 from ..project.models import list_models, teacher_install_command
 from ..state.workspace import current_workspace
@@ -58,6 +58,21 @@ def transformer_missing() -> bool:
         )
         st.code(teacher_install_command(), language=None, wrap_lines=True)
     return missing
+
+
+def teacher_missing() -> bool:
+    """If languages and words cannot be added, say how to install what that needs."""
+    if command := teacher_install_command():
+        st.info("This needs the extra “teacher”. Run this in a terminal, then reload the page:")
+        st.code(command, language=None, wrap_lines=True)
+    return bool(command)
+
+
+def download_notice() -> str:
+    if (download := download_needed()) is None:
+        return "Nothing is downloaded, and no document is sent."
+    what = f"{download.name.rpartition('/')[2]} ({download.megabytes:,} MB)"
+    return f"This first downloads {what} from {download.host}, once. No document is sent."
 
 
 def transformer_name(typed: str) -> str:

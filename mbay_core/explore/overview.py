@@ -98,11 +98,9 @@ def neighbour_notice(code: str, host: str, documents: int) -> str:
     return f"{subject} placed and counted as {other}, the nearest language that the model has."
 
 
-def lacking_languages(posteriors: Posteriors, available: Collection[str]) -> dict[str, int]:
-    """How many documents are unplaced for want of each language, the commonest first."""
-    notes = pd.Series(posteriors.note, index=posteriors.language)[~posteriors.placed]
-    counts = notes[notes.str.startswith("the model lacks")].index.value_counts()
-    return {str(code): int(size) for code, size in counts.items() if code not in available}
+def lacks_language(posteriors: Posteriors) -> NDArray[np.bool_]:
+    """Which documents are unplaced only because the model lacks their language."""
+    return pd.Series(posteriors.note, dtype="str").str.startswith("the model lacks").to_numpy()
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ _INFORMAL |= {"romana": "ro", "turkce": "tr"}
 # Codes and names of languages, somewhere in the world, that a table uses for something else.
 _COLUMN_NAMES = {"src", "new", "min", "bin", "man", "sum", "tag", "age", "day", "key", "ref", "raw", "male"}
 
-# Languages that detection can name, though CLDR counts few speakers for them or none.
-_SELDOM_COUNTED = {"gcf", "gcr", "grc", "guw", "hbo", "uzs"}
+# Languages that detection can name or LaBSE knows, though CLDR counts few speakers for them or none.
+_SELDOM_COUNTED = {"gcf", "gcr", "grc", "guw", "haw", "hbo", "hmn", "uzs"}
 
 _MANY_SPEAKERS = 100_000
 

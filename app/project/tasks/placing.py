@@ -1,16 +1,33 @@
-"""Documents on their way into a project."""
+"""Documents on their way into a project, and placing a project's documents with a better model."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
+from mbay_core.assets import starter_folder
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress
+from mbay_core.explore.overview import lacks_language
+from mbay_core.model.base import Model
+from mbay_core.posteriors import Posteriors
+from mbay_core.storage import Bundle
 
+from ..folders import building, new_id, projects_folder
 from ..home import grow_project, open_project, start_project
+from ..models import copy_model
+from ..project import MODEL_FOLDER, ConflictError, Project
+from . import clustering
 
+_LABELLING_PART = "labelling"
+_OUTDATED_PARTS = ("map", "transfer", "comparison")  # they left the unplaced documents out
+_ATTEMPTS = 3
 DOCUMENTS_FILE = "documents.parquet"
 
 
@@ -30,3 +47,82 @@ def take_in(
         return start_project(name, corpus, Path(model), inference, progress).id
     grow_project(open_project(project_id), corpus, progress)
     return project_id
+
+
+def add_languages(project_id: str, languages: list[str], progress: Progress) -> int:
+    """Teach a project's model the languages of its unplaced documents. Returns how many that places."""
+    progress("Loading the model", 0, 0)
+    from mbay_core.model.mbay import MBay
+    from mbay_core.training import grow
+
+    project = open_project(project_id)
+    _, documents = _waiting(project, project.posteriors(), languages)
+    model = grow.add_languages(MBay.open(project.model_folder), languages, documents, progress=progress)
+    with TemporaryDirectory(dir=project.folder.parent, prefix=".new-") as folder:
+        progress("Saving the model", 0, 0)
+        model.save(folder)
+        # The user works on meanwhile, so the project is read again, and again if it changes under our hands.
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(ConflictError):
+                return _place_waiting(open_project(project_id), Path(folder), progress)
+        return _place_waiting(open_project(project_id), Path(folder), progress)
+
+
+def carry_over(project_id: str, progress: Progress) -> str:
+    """A new project on the present starter, with this one's documents, topics and labels. Returns its id."""
+    progress("Loading the model", 0, 0)
+    old, model = open_project(project_id), Model.load(starter_folder())
+    corpus = old.corpus()
+    posteriors = model.infer(corpus, inference=old.inference, progress=progress)
+    parts = clustering.topic_parts_carried_over(old, model, posteriors, progress)
+    parts |= _labelling_part(old, model, posteriors, progress)
+    progress("Saving the project", 0, 0)
+    first, *later = (
+        (Corpus(corpus.table.iloc[rows].reset_index(drop=True)), posteriors[rows])
+        for rows in np.split(np.arange(len(old)), np.cumsum(old.batch_sizes)[:-1])
+    )
+    folder = projects_folder() / new_id()
+    with building(folder) as hidden:
+        copy_model(starter_folder(), hidden / MODEL_FOLDER)
+        new = Project.create(hidden, f"{old.name} (new starter)", model.fingerprint, old.inference, *first)
+        for batch in later:
+            new.add_documents(*batch)
+        new.save_parts(parts)
+    return folder.name
+
+
+def _waiting(
+    project: Project, posteriors: Posteriors, languages: Collection[str]
+) -> tuple[np.ndarray, Corpus]:
+    """The rows that are unplaced for want of these languages, and their documents, each with its code."""
+    rows = np.flatnonzero(lacks_language(posteriors) & np.isin(posteriors.language, list(languages)))
+    table = project.corpus().table.iloc[rows].assign(language=posteriors.language[rows].tolist())
+    return rows, Corpus(table.reset_index(drop=True))
+
+
+def _place_waiting(project: Project, model_folder: Path, progress: Progress) -> int:
+    model, before = Model.load(model_folder), project.posteriors()
+    rows, documents = _waiting(project, before, model.languages)
+    placed = model.infer(documents, inference=project.inference, progress=progress)
+    placed = replace(placed, language_confidence=before.language_confidence[rows])
+    order = np.arange(len(before))
+    order[rows] = len(before) + np.arange(len(rows))
+    posteriors = Posteriors.concatenate([before, placed])[order]
+    parts: dict[str, Bundle | None] = dict.fromkeys(_OUTDATED_PARTS)
+    parts |= clustering.topic_parts_after_placing(project, model, posteriors, progress)
+    parts |= _labelling_part(project, model, posteriors, progress)
+    progress("Saving the project", 0, 0)
+    project.replace_model(model_folder, posteriors, parts)
+    return int(placed.placed.sum())
+
+
+def _labelling_part(
+    project: Project, model: Model, posteriors: Posteriors, progress: Progress
+) -> dict[str, Bundle]:
+    from mbay_core.classify.labelling import Labelling
+
+    if (bundle := project.load_part(_LABELLING_PART)) is None:
+        return {}
+    return {
+        _LABELLING_PART: Labelling.from_bundle(bundle).with_model(model, posteriors, progress).to_bundle()
+    }
