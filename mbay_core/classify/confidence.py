@@ -32,7 +32,7 @@ class ConfidenceSettings:
     sure_precision: float = 0.8  # of the held-out examples that are probable enough to earn "sure"
     sure_margin: float = 2.0  # in standard errors, where low neighbour agreement gives cause for suspicion
     # A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
-    says_little: float = 0.12
+    says_little: float = 0.45
 
     # The novelty threshold, as a share of the typical resemblance to a class
     examples_lost: float = 0.02  # it is set so that this share of the examples falls below
