@@ -25,7 +25,7 @@ GREY = "#8A919C"  # no topic, not placed, not selected
 SEQUENTIAL = ("#EEF5FB", "#BFDCF0", "#7FBAE0", "#3B8FC7", "#0B65A5", "#083F6B")
 
 _COLOURS = 200  # as many as there can be topics; later numbers start over
-_LIGHTNESS = (0.45, 0.86)  # in Oklab: what shows on a light and on a dark page
+_LIGHTNESS = (0.52, 0.86)  # in Oklab: what shows on a light and on a dark page
 _CHROMA = (0.06, 0.155)  # neither the grey of "no topic" nor garish
 _TO_CONES = ((0.4122, 0.5363, 0.0514), (0.2119, 0.6807, 0.1074), (0.0883, 0.2817, 0.6300))
 _TO_OKLAB = ((0.2105, 0.7936, -0.0041), (1.9780, -2.4286, 0.4506), (0.0259, 0.7828, -0.8087))

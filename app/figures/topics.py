@@ -19,7 +19,9 @@ from mbay_core.text.languages import language_name
 from .theme import base_figure, plain
 
 if TYPE_CHECKING:
-    from mbay_core.topics.levels import Quote, Term
+    from mbay_core.topics.levels import Kind
+    from mbay_core.topics.naming import Term
+    from mbay_core.topics.quotes import Quote
 
 STYLES = Path(__file__).parent.parent / "topics.css"
 
@@ -31,7 +33,7 @@ _FULL_BAR = 0.5  # the share that fills a card's bar
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    kind: str  # "theme" or "topic"
+    kind: Kind
     number: int
     name: str
     terms: Sequence[Term]  # of the automatic name

@@ -22,7 +22,7 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from mbay_core.explore.breakdown import Breakdown
     from mbay_core.explore.mentions import Mentions
-    from mbay_core.topics.levels import Level
+    from mbay_core.topics.levels import Kind, Level
     from mbay_core.topics.topics import Topics
     from mbay_core.topics.view import TopicView
 
@@ -34,10 +34,10 @@ _CHARACTERS_IN_SECONDS = 4_000_000  # in more text than this, mentions are found
 class Counting:
     """This tab's choices. Every page follows them."""
 
-    level: str = "theme"
+    level: Kind = "theme"
     main_only: bool = False  # trends, comparisons and ratings count main topics, and not mentions
     wants_mentions: bool = False  # though the project is large
-    only: tuple[tuple[str, int], ...] = ()  # the filter by theme or topic: a level and a number each
+    only: tuple[tuple[Kind, int], ...] = ()  # the filter by theme or topic: a level and a number each
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def current_mentions(workspace: Workspace) -> Mentions | None:
     return workspace.cached("mentions", version, find)
 
 
-def current_breakdown(workspace: Workspace, kind: str = "") -> Breakdown | None:
+def current_breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdown | None:
     """The documents that pass the filters, at the tab's level or at that of `kind`."""
     if (view := current_view(workspace)) is None:
         return None

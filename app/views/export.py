@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import pandas as pd
 import streamlit as st
@@ -21,6 +21,7 @@ from mbay_core.explore.tables import (
     topics_table,
     words_table,
 )
+from mbay_core.topics.levels import Kind
 
 from ..navigation import page_link
 from ..notices import errors_shown
@@ -155,7 +156,7 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
-    both = {own.level.kind: own for kind in ("theme", "topic") if (own := current_breakdown(workspace, kind))}
+    both = {own.level.kind: own for kind in get_args(Kind) if (own := current_breakdown(workspace, kind))}
 
     def documents() -> pd.DataFrame:
         return documents_table(corpus, posteriors, topics, labels, language, mentions)[mask]

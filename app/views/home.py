@@ -15,7 +15,7 @@ from ..widgets.models import server_paths_allowed
 from ..widgets.paging import choose_page
 from ..widgets.project_file import project_download
 
-_FEEDBACK = ("Demo: fictional hotel feedback", "demo-feedback.csv")
+_FEEDBACK = ("Demo: fictional hotels", "demo-feedback.csv")
 _NEWS = ("Demo: fictional news", "demo.csv")
 
 _PAGE_SIZE = 10

@@ -7,7 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.text.languages import language_name
+from mbay_core.topics.levels import Kind
 from mbay_core.topics.revising import Offer, accept, merge_themes, offered_topics, preview_seed, refit
+from mbay_core.topics.steps import Method
 from mbay_core.topics.tidying import Tidying, split_words
 from mbay_core.topics.topics import Topics, view_of
 from mbay_core.topics.view import TopicView
@@ -24,7 +26,10 @@ from ..widgets.jobs import run_in_background
 _LONGEST_NAME = 120
 _CHARACTERS_IN_SECONDS = 10_000_000  # more text than this is tidied in the background
 _PREVIEWED = 4  # documents from each end of what a seed would take
-_METHODS = {"fitted": "Fitted to these documents", "k-means": "The paper's: k-means on the means"}
+_METHODS: dict[Method, str] = {
+    "fitted": "Fitted to these documents",
+    "k-means": "The paper's: k-means on the means",
+}
 _METHOD_HELP = (
     "Fitting gives words the sense and weight that they have here, and lets names and jargon count."
 )
@@ -55,7 +60,7 @@ def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
 
 
 @st.dialog("Rename")
-def rename_dialog(workspace: Workspace, topics: Topics, kind: str, number: int) -> None:
+def rename_dialog(workspace: Workspace, topics: Topics, kind: Kind, number: int) -> None:
     level = view_of(topics).level(kind)
     with st.form("rename-topic", border=False):
         current = level.names(workspace.reader_language)[number]

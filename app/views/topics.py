@@ -10,6 +10,7 @@ import streamlit as st
 from mbay_core.assets import GREY, topic_colour
 from mbay_core.explore.breakdown import Breakdown
 from mbay_core.text.languages import language_name
+from mbay_core.topics.levels import Kind
 from mbay_core.topics.topics import Topics, view_of
 from mbay_core.topics.view import TopicView
 from mbay_core.topics.words import RELEVANCE
@@ -93,7 +94,7 @@ def _find(workspace: Workspace) -> Topics:
     save_topics(workspace, topics)
 
 
-def _breakdown(workspace: Workspace, kind: str = "") -> Breakdown:
+def _breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdown:
     breakdown = current_breakdown(workspace, kind)
     assert breakdown is not None
     return breakdown
@@ -132,9 +133,10 @@ def _show_path(workspace: Workspace, view: TopicView, opened: Opened) -> None:
             st.button(label, on_click=_open, args=(view, "theme", opened.theme))
         if opened.topic:
             st.space("stretch")
-        only = (("topic", opened.topic) if opened.topic else ("theme", opened.theme),)
+        kind: Kind = "topic" if opened.topic else "theme"
+        only = ((kind, opened.topic or opened.theme),)
         if counting().only != only and st.button(
-            f"Filter to this {only[0][0]}",
+            f"Filter to this {kind}",
             icon=":material/filter_list:",
             type="tertiary",
             help="Every page then shows only its documents, by topic.",
@@ -147,7 +149,7 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
     """All themes, all topics, or the topics of one theme."""
     view = view_of(topics)
     bar = st.container(horizontal=True, vertical_alignment="center")
-    breakdown = _breakdown(workspace, "topic" if theme else "")
+    breakdown = _breakdown(workspace, "topic" if theme else None)
     numbers = _listed(breakdown, theme)
     with bar:
         if not theme:
@@ -169,7 +171,7 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
     else:
         _show_treemap(view, _tiles(workspace, breakdown, theme), 190 if theme else 300)
         if not theme and view.tidying_report:
-            st.caption(":material/mop: " + literal(" ".join(view.tidying_report.values())))
+            st.caption(literal(" ".join(view.tidying_report.values())))
         grid = st.container()
         page = choose_page(len(numbers), _CARDS_A_PAGE, f"{breakdown.level.kind}-{theme}")
         cards = _cards(workspace, breakdown, numbers[page])
@@ -205,9 +207,10 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
 
     if theme or view.themes is None:
         # The children of a split lie inside the topic that they came from.
-        families, groups = view.families(breakdown.language), {}
+        families = view.families(breakdown.language)
+        groups: dict[tuple[int, str], list[Tile]] = {}
         for number in _listed(finer, theme):
-            groups.setdefault(families.get(number, number), []).append(topic_tile(number))
+            groups.setdefault(families.get(number, (-number, "")), []).append(topic_tile(number))
         tiles = [
             Tile(key[1], sum(tile.share for tile in own), GREY, parts=own) if len(own) > 1 else own[0]
             for key, own in groups.items()
@@ -220,7 +223,7 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
             tiles.append(Tile(name, share, GREY, parts=[topic_tile(own) for own in inside]))
         else:
             parts = [Tile(finer.names[own], shares[own], colour) for own in inside]
-            tiles.append(Tile(name, share, colour, "theme", number, parts if len(parts) > 1 else ()))
+            tiles.append(Tile(name, share, colour, "theme", number, parts))
     return tiles
 
 
@@ -260,7 +263,7 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
                         code: (np.mean(codes == code) if len(codes) else 0, terms[code][number])
                         for code in others
                     },
-                    level.quotes(number, language, 2, breakdown.counted),
+                    breakdown.quotes(number, 2),
                     len(breakdown.view.topics_of(number)) if level.kind == "theme" else 0,
                     "passages" if tidying.clauses or tidying.paragraphs else "documents",
                 )

@@ -66,7 +66,7 @@ def _as_topic(topics: Topics, group: Group, recent: NDArray[np.bool_]) -> int:
     """The number of the topic that the group is, or 0."""
     sizes = np.bincount(np.maximum(topics.assignment[group.rows], 0))
     number = int(sizes.argmax())
-    whole = max(len(group.rows), np.count_nonzero(topics.assignment[recent] == number))
+    whole = max(len(group.rows), int((topics.assignment[recent] == number).sum()))
     # An old topic that took a new subject in is not that subject.
     earlier = np.count_nonzero(topics.assignment[~recent] == number)
     alike = sizes[number] >= _SAME_DOCUMENTS * whole and earlier <= 2 * group.earlier + len(group.rows) / 4

@@ -22,6 +22,8 @@ def render_sidebar(workspace: Workspace) -> None:
     active = sum(bool(value) for key, value in st.session_state.items() if str(key).startswith("filter:"))
     active += bool(counting().only)
     label = f"Filters ({active})" if active else "Filters"
+    # A new label makes it a new widget, which would start closed.
+    st.session_state["filter-popover"] = st.session_state.get("filter-popover", False)
     popover = st.popover(
         label, icon=":material/filter_list:", width="stretch", key="filter-popover", on_change="rerun"
     )

@@ -14,13 +14,15 @@ from mbay_core.corpus.corpus import Corpus
 from mbay_core.explore.ratings import Rating, survey_weights
 from mbay_core.explore.shares import Membership, overall_shares
 from mbay_core.explore.trends import MOST_GROUPS, by_language, by_value
+from mbay_core.topics.quotes import Quote
 
 if TYPE_CHECKING:
     from mbay_core.explore.mentions import Mentions
-    from mbay_core.topics.levels import Level, Quote
+    from mbay_core.topics.levels import Level
     from mbay_core.topics.view import TopicView
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
+_READ, _LENGTH = 30, 80  # documents searched for a passage to quote, and its best length in characters
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,8 @@ class Breakdown:
         if self.mentions is not None:
             mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
             table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
-        order = np.lexsort([-table["share"].fillna(0), table.index.isin(self.level.filler)])
+        sizes = [-table[name].fillna(0) for name in ("mention_share", "share") if name in table]
+        order = np.lexsort([*sizes, table.index.isin(self.level.filler)])
         return table.iloc[order]
 
     def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
@@ -98,17 +101,34 @@ class Breakdown:
     def dates(self) -> pd.Series:
         return self.corpus.table["date"].iloc[self.rows]
 
-    def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
-        """A sentence that says what a topic is about. `among` marks some of the counted documents."""
+    def quotes(self, number: int, top: int, among: NDArray[np.bool_] | None = None) -> list[Quote]:
+        """Sentences that say what a topic is about. `among` marks some of the counted documents."""
         mask = self.counted.copy()
         if among is not None:
             mask[self.rows] = among
-        return next(iter(self.level.quotes(number, self.language, 1, mask)), None)
+        found = self.level.quotes(number, self.language, top, mask)
+        if found or self.mentions is None:
+            return found
+        # No document has it as its main topic, so the passages that mention it speak for it.
+        languages, texts = self.view.posteriors.language, self.corpus.table["text"]
+        rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
+        passages = [
+            Quote(int(row), texts.iat[row][start:end], languages[row])
+            for row in rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
+            for start, end, own in self.mentions.spans(row, self.level)
+            if own == number
+        ]
+        passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
+        return passages[:top]
+
+    def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
+        return next(iter(self.quotes(number, 1, among)), None)
 
     def extreme_quotes(self, number: int, rating: Rating) -> tuple[Quote | None, Quote | None]:
         """From a topic's documents with the lowest values of a rating, and from those with the highest."""
         values = rating.values[self.rows]
-        own = values[self.main.under(number) & np.isfinite(values)]
+        inside = self.main.under(number)
+        own = values[(inside if inside.any() else self.members.under(number)) & np.isfinite(values)]
         if not len(own):
             return None, None
         low, high = np.quantile(own, [_EXTREME, 1 - _EXTREME], method="nearest")

@@ -20,7 +20,7 @@ from mbay_core.explore.trends import BLANK, OTHERS, halves
 
 if TYPE_CHECKING:
     from mbay_core.explore.breakdown import Breakdown
-    from mbay_core.topics.levels import Quote
+    from mbay_core.topics.quotes import Quote
 
 _LARGEST = 3
 
@@ -180,7 +180,7 @@ def _points(difference: float, low: float, high: float) -> str:
     return f"{spelled[0]} points {_interval(*spelled[1:])}"
 
 
-def _interval(low: str, high: str, named: bool = True) -> str:
+def _interval(low: str, high: str, *, named: bool = True) -> str:
     return f"({f'{CONFIDENCE:.0%} interval ' * named}{low} to {high})"
 
 

@@ -33,6 +33,7 @@ from mbay_core.topics.topics import Topics, view_of
 if TYPE_CHECKING:
     from mbay_core.classify.shares import Shares
     from mbay_core.explore.mentions import Mentions
+    from mbay_core.topics.levels import Kind
 
 _DOTS = 5000
 _WORDS = 8
@@ -89,7 +90,7 @@ def write_report(
     language: str | None = None,
     *,
     contents: Contents | None = None,
-    level: str = "theme",
+    level: Kind = "theme",
     mentions: Mentions | None = None,
     weights: str = "",
 ) -> None:
@@ -213,7 +214,7 @@ def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
                 "parts": [
                     (finer.names[own], share) for own, share in inside.items() if view.theme_of[own] == number
                 ],
-                "quotes": level.quotes(number, language, _QUOTES, breakdown.counted) if with_quotes else [],
+                "quotes": breakdown.quotes(number, _QUOTES) if with_quotes else [],
             }
         )
     return found
