@@ -1,4 +1,4 @@
-"""The tables of docs/method/training.md: a model from scratch, and that model extended to Hausa.
+"""The tables of docs/method/training.md: a model from scratch, and two extended models.
 
 python -m benchmarks.training --data DIR [--out FOLDER]
 """
@@ -14,6 +14,17 @@ from benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol, zer
 from mbay_core import Model, extend, train
 from mbay_core.cli.console import progress_bar, warn
 from mbay_core.model.mbay import MBay
+
+
+def extended(base: Model, code: str, data: Path) -> tuple[object, ...]:
+    news = labelled(data, "masakhanews", ["en", code])
+    news = news[news.groupby("label")["language"].transform("nunique") == 2].reset_index(drop=True)
+    started = time.perf_counter()
+    model = extend(base, data / "parallel_noncommercial", [code], warn=warn)
+    seconds = time.perf_counter() - started
+    posteriors = place_all(model, news)
+    scores = [zero_shot(posteriors, news, replace(p, sources=("en",))) for p in PROTOCOLS.values()]
+    return code, *scores, round(seconds)
 
 
 def main() -> None:
@@ -39,17 +50,8 @@ def main() -> None:
         ],
     )
 
-    news = labelled(data, "masakhanews", ["en", "ha"])
-    news = news[news.groupby("label")["language"].transform("nunique") == 2].reset_index(drop=True)
-    rows: list[tuple[object, ...]] = [("Extended model", *PROTOCOLS, "Seconds")]
-    for name, base in {"From scratch": model, "Starter": Model.load()}.items():
-        started = time.perf_counter()
-        extended = extend(base, data / "parallel_noncommercial", ["ha"], warn=warn)
-        seconds = time.perf_counter() - started
-        posteriors = place_all(extended, news)
-        scores = [zero_shot(posteriors, news, replace(p, sources=("en",))) for p in PROTOCOLS.values()]
-        rows.append((name, *scores, round(seconds)))
-    print_table(f"English to Hausa on MasakhaNEWS, {news['label'].nunique()} shared labels", rows)
+    rows = [("Extended model", "To", *PROTOCOLS, "Seconds"), ("From scratch", *extended(model, "sw", data))]
+    print_table("From English on MasakhaNEWS", [*rows, ("Starter", *extended(Model.load(), "ha", data))])
 
 
 if __name__ == "__main__":
