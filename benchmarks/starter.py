@@ -60,6 +60,7 @@ def between_languages(model: MBay, sets: Sets) -> Table:
     for title, name in {"news4": "news4", "SIB-200, en de fr ru zh": "sib200", "indic2": "indic2"}.items():
         table = sets.read(name)
         yield title, *under_each_protocol(place_all(model, table), table)
+        yield "The same, converged", *under_each_protocol(place_all(model, table, "converged"), table)
 
 
 def from_few_examples(model: MBay, sets: Sets) -> Table:

@@ -54,7 +54,8 @@ class Student:
         for code, count in encoded.items():
             own = teacher.encode(vocabularies[code].spellings[:count], progress, f"Encoding words: {code}")
             vectors[code] = own - own.mean(axis=0)
-        axes = principal_axes(sum(own.T @ own / len(own) ** 0.5 for own in vectors.values()), _LEARNING.dim)
+        scatter = sum(own.T @ own / len(own) ** 0.5 for own in vectors.values())
+        axes = principal_axes(np.asarray(scatter), _LEARNING.dim)
         axes /= np.linalg.norm(vectors["en"] @ axes, axis=1).mean()
         self._taught = {code: own @ axes for code, own in vectors.items()}
 
