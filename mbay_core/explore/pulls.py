@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class PullSettings:
     # Of the jackknife's standard deviation. The posterior moves a little less than the plain sum of rows.
-    scale: float = 0.97
+    scale: float = 0.89
     # A few words understate their own scatter, and one word has none. So a text of n effective words also
     # gets the corpus's own scatter times n to the minus this: one word could lie anywhere.
-    vagueness_power: float = 1.5
+    vagueness_power: float = 1.4
 
 
 _SETTINGS = PullSettings()
