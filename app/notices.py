@@ -62,7 +62,11 @@ def progress_bar() -> Iterator[Progress]:
         yield silent
         return
     place = st.empty()
-    yield lambda stage, done, total: draw_bar(place, stage, done, total)
+    try:
+        yield lambda stage, done, total: draw_bar(place, stage, done, total)
+    except MBayError:
+        place.empty()
+        raise
     place.empty()
 
 

@@ -22,6 +22,7 @@ class Tab:
     reader_language: str = ""
     has_browser_libraries: bool = False
 
+    removals: int | None = None  # the project's, when the row numbers below were noted
     filters: Filters = field(default_factory=Filters)
     seen: dict[str, int] | None = None  # the parts' revisions when the user last clicked
     shown: dict[str, int] = field(default_factory=dict)  # and in the run that is being drawn
@@ -30,6 +31,11 @@ class Tab:
     label_saves: int = 0
     like: int | None = None  # the row that the Search page finds the likes of
     _pages: dict[type, Any] = field(default_factory=dict)
+
+    def forget_rows(self) -> None:
+        """After documents were removed, row numbers mean other documents."""
+        self.like, self.label_saves = None, self.label_saves + 1
+        self._pages.clear()
 
     def page(self, kind: type[T]) -> T:
         """What only one page needs: an instance of its own dataclass, made on first use."""

@@ -15,6 +15,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -142,6 +143,14 @@ class Store:
             if not (self.folder / name).is_file():
                 raise self.damaged(f"{name} is missing")
 
+    def is_intact(self, entry: Mapping[str, Any]) -> bool:
+        """Whether the files that it names match their checksums. A file is read again only if it changed."""
+        try:
+            paths = [self.folder / name for name in data_files(entry)]
+            return all(_matches(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+        except OSError:
+            return False
+
     def put(self, stem: str, suffix: str, content: bytes) -> str:
         """Store a data file and return its name, for the manifest."""
         self._create()
@@ -209,6 +218,11 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise MBayError(f"Cannot create {self.folder}: {error.strerror}.") from error
+
+
+@lru_cache(maxsize=4096)
+def _matches(path: Path, size: int, changed: int) -> bool:
+    return _checksum(path.read_bytes()) == path.name.split(".")[-2]
 
 
 def _checksum(content: bytes) -> str:

@@ -6,22 +6,20 @@ import shutil
 import zipfile
 import zlib
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
 from mbay_core.corpus.corpus import Corpus
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import MBayError, Progress, listing, silent
 from mbay_core.model.card import describe_model, is_hub_name, model_store
 from mbay_core.storage import MANIFEST, Store, data_files
 
 from .folders import building, new_id, projects_folder, remove_folder, visible_folders
 from .models import copy_model, model_files
-from .project import MODEL_FOLDER, Project, model_folder_in, project_store
+from .project import MODEL_FOLDER, Origin, Project, model_folder_in, project_store
 
+_TOPIC_PARTS = {"topics", "topic-material"}  # neither opens without the other
 SUFFIX = ".mbay"
 LARGEST_MANIFEST = 64 * 2**20
 LARGEST_PROJECT = 8 * 2**30
@@ -34,10 +32,16 @@ class Unreadable:
     id: str
     name: str
     cause: str
+    parts: tuple[str, ...] = ()  # if only these are damaged, the rest can be rescued
 
 
 def start_project(
-    name: str, corpus: Corpus, model_folder: Path, inference: str = "fast", progress: Progress = silent
+    name: str,
+    corpus: Corpus,
+    model_folder: Path,
+    inference: str = "fast",
+    progress: Progress = silent,
+    origin: Origin | None = None,
 ) -> Project:
     """Place the documents and save them as a new project, which keeps the model for itself."""
     progress("Loading the model", 0, 0)
@@ -51,11 +55,13 @@ def start_project(
         copy_model(model_folder, hidden / MODEL_FOLDER)
         posteriors = model.infer(corpus, inference=inference, progress=progress)
         progress("Saving the project", 0, 0)
-        Project.create(hidden, name, model.fingerprint, inference, corpus, posteriors)
+        Project.create(hidden, name, model.fingerprint, inference, corpus, posteriors, origin)
     return Project(folder)
 
 
-def grow_project(project: Project, corpus: Corpus, progress: Progress = silent) -> None:
+def grow_project(
+    project: Project, corpus: Corpus, progress: Progress = silent, origin: Origin | None = None
+) -> None:
     """Place more documents exactly as the project's first were placed, and append them."""
     progress("Loading the model", 0, 0)
     from mbay_core.model.base import Model
@@ -66,7 +72,7 @@ def grow_project(project: Project, corpus: Corpus, progress: Progress = silent) 
         corpus, inference=project.inference, progress=progress
     )
     progress("Saving the project", 0, 0)
-    project.add_documents(corpus, posteriors)
+    project.add_documents(corpus, posteriors, origin)
 
 
 def open_project(project_id: str) -> Project:
@@ -86,12 +92,23 @@ def list_projects() -> tuple[list[Project], list[Unreadable]]:
             project = Project(folder)
             name = project.name
             with project.locked() as manifest:
-                project_store(folder).check_present(manifest)
+                project_store(folder).check_present({"batches": manifest["batches"]})
             model_files(project.model_folder)
-            projects.append(project)
+            if parts := project.damaged_parts():
+                cause = project_store(folder).damaged(f"its saved {listing(parts)} cannot be read")
+                unreadable.append(Unreadable(folder.name, name, str(cause), tuple(parts)))
+            else:
+                projects.append(project)
         except MBayError as error:
             unreadable.append(Unreadable(folder.name, name, str(error)))
     return sorted(projects, key=lambda project: project.changed, reverse=True), unreadable
+
+
+def rescue_project(project_id: str) -> None:
+    """Drop the damaged parts, and keep the documents and all other work."""
+    project = open_project(project_id)
+    damaged = set(project.damaged_parts())
+    project.save_parts(dict.fromkeys(damaged | _TOPIC_PARTS if damaged & _TOPIC_PARTS else damaged))
 
 
 def _folder_of(project_id: str) -> Path:
@@ -105,7 +122,10 @@ def _folder_of(project_id: str) -> Path:
 def export_project(project: Project, stream: BinaryIO) -> None:
     # The data files are compressed already, or hardly shrink.
     with project.locked() as manifest, zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
-        project_store(project.folder).check_present(manifest)
+        store = project_store(project.folder)
+        store.check_present(manifest)
+        if not store.is_intact(manifest):  # such a backup could not be imported
+            raise store.damaged("one of its files is cut short or was changed")
         model = model_folder_in(project.folder, manifest)
         in_model = [f"{model.name}/{name}" for name in model_files(model)]
         for name in (MANIFEST, *sorted(data_files(manifest)), *in_model):
@@ -128,7 +148,10 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
                 _unpack(archive, "", project_store(hidden))
                 model = Project(hidden).model_folder
                 _unpack(archive, f"{model.name}/", model_store(model))
-            _check(Project(hidden), folders_allowed)
+            imported = Project(hidden)
+            _check(imported, folders_allowed)
+            if (name := _unused_name(imported.name)) != imported.name:
+                imported.rename(name)
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, UnicodeError) as error:
             raise MBayError(
                 f"{file_name} is not a project file, or it is damaged or cut short. Export it again. "
@@ -137,6 +160,12 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
         except MBayError as error:
             raise MBayError(str(error).replace(str(hidden), file_name)) from error
     return Project(folder)
+
+
+def _unused_name(name: str) -> str:
+    """Two imports of one project must be told apart."""
+    taken = {project.name for project in list_projects()[0]}
+    return next(own for own in chain([name], (f"{name} ({n})" for n in count(2))) if own not in taken)
 
 
 def _unpack(archive: zipfile.ZipFile, prefix: str, store: Store) -> None:
@@ -166,11 +195,3 @@ def _check(project: Project, folders_allowed: bool) -> None:
         )
     if project.posteriors().shape != (len(project), model.dim) or len(project.corpus()) != len(project):
         raise store.damaged("its documents and their posteriors do not match")
-
-
-def already_in(existing: Corpus, new: Corpus) -> NDArray[np.bool_]:
-    """Which new documents have the id and the text of an old one. Text alone would drop short answers."""
-    columns = ["id", "text"]
-    return pd.MultiIndex.from_frame(new.table[columns]).isin(
-        pd.MultiIndex.from_frame(existing.table[columns])
-    )

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -38,11 +39,21 @@ class ConflictError(MBayError):
     """Someone else saved the same part first."""
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How a batch of documents came in."""
+
+    reading: dict[str, Any] = field(default_factory=dict)  # the user's corrections, as `ReadOptions`
+    columns: list[str] = field(default_factory=list)  # as found without them, to know such a file again
+    skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
+    added: str = ""
+
+
 class Project:
     """A project's folder, as it stood when it was opened or last saved through this object.
 
-    Documents are only ever appended, so a row number is a document's key for the project's life. All other
-    work is a named part: a `Bundle` with the revision at which it was saved. Saving a part that has moved on
+    A row number is a document's key until documents are removed, which `removals` counts. All other work
+    is a named part: a `Bundle` with the revision at which it was saved. Saving a part that has moved on
     since this object read it raises `ConflictError`; other parts are never touched.
     """
 
@@ -61,6 +72,7 @@ class Project:
         inference: str,
         corpus: Corpus,
         posteriors: Posteriors,
+        origin: Origin | None = None,
     ) -> Project:
         store = project_store(folder)
         store.commit(
@@ -70,7 +82,7 @@ class Project:
                 "revision": 1,
                 "model": model_fingerprint,
                 "inference": inference,
-                "batches": [_put_batch(store, corpus, posteriors)],
+                "batches": [_put_batch(store, corpus, posteriors, origin)],
                 "parts": {},
             }
         )
@@ -105,6 +117,15 @@ class Project:
     def batch_sizes(self) -> list[int]:
         """How many documents came in at the start, and with each addition."""
         return [batch["rows"] for batch in self._manifest["batches"]]
+
+    @property
+    def origins(self) -> list[Origin]:
+        """Of each batch."""
+        return [Origin(**batch.get("origin", {})) for batch in self._manifest["batches"]]
+
+    @property
+    def removals(self) -> int:
+        return self._manifest.get("removals", 0)
 
     @property
     def revisions(self) -> dict[str, int]:
@@ -142,7 +163,7 @@ class Project:
         """Save all of `parts` or none; None removes one. `based_on` has the revisions that the user saw."""
         seen = self._read_at if based_on is None else based_on
         with self._editing() as manifest:
-            self._require_same_model(manifest)
+            self._require_same_rows(manifest)
             for name, bundle in parts.items():
                 if manifest["parts"].get(name, {}).get("revision", 0) != seen.get(name, 0):
                     raise ConflictError(
@@ -152,10 +173,33 @@ class Project:
                 self._put_part(manifest, name, bundle)
         self._read_at |= {name: self.revisions.get(name, 0) for name in parts}
 
-    def add_documents(self, corpus: Corpus, posteriors: Posteriors) -> None:
+    def add_documents(self, corpus: Corpus, posteriors: Posteriors, origin: Origin | None = None) -> None:
         with self._editing() as manifest:
-            self._require_same_model(manifest)
-            manifest["batches"].append(_put_batch(self._store, corpus, posteriors))
+            self._require_same_rows(manifest)
+            manifest["batches"].append(_put_batch(self._store, corpus, posteriors, origin))
+
+    def keep_documents(self, kept: np.ndarray, parts: Mapping[str, Bundle | None]) -> None:
+        """Remove all but the documents in this mask from the disk. Otherwise as `replace_model`."""
+        revision, masks = self._manifest["revision"], np.split(kept, np.cumsum(self.batch_sizes)[:-1])
+        with self._editing() as manifest:
+            if manifest["revision"] != revision + 1:
+                raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
+            for batch, mask in zip(manifest["batches"], masks, strict=True):
+                batch["rows"] = int(mask.sum())
+                if mask.any() and not mask.all():
+                    table = self._store.get_table(batch["documents"])[mask]
+                    posteriors = _posteriors_from(self._store.get_bundle(batch["posteriors"]))[mask]
+                    batch["documents"] = self._store.put_table("documents", table)
+                    batch["posteriors"] = _put_posteriors(self._store, posteriors)
+            manifest["batches"] = [batch for batch in manifest["batches"] if batch["rows"]]
+            manifest["removals"] = self.removals + 1
+            for name, bundle in parts.items():
+                self._put_part(manifest, name, bundle)
+        self._read_at = self.revisions
+
+    def damaged_parts(self) -> list[str]:
+        with self.locked() as manifest:
+            return [name for name, entry in manifest["parts"].items() if not self._store.is_intact(entry)]
 
     def replace_model(self, source: Path, posteriors: Posteriors, parts: Mapping[str, Bundle | None]) -> None:
         """Take a copy of another model, with every document's posterior under it and the `parts` that follow.
@@ -232,11 +276,13 @@ class Project:
             entry = self._store.put_bundle(name, bundle)
             manifest["parts"][name] = {"revision": manifest["revision"], **entry}
 
-    def _require_same_model(self, manifest: Mapping[str, Any]) -> None:
+    def _require_same_rows(self, manifest: Mapping[str, Any]) -> None:
         if manifest["model"] != self.model_fingerprint:
             raise ConflictError(
                 "Your change was not saved, because the project gained a language meanwhile. Make it again."
             )
+        if manifest.get("removals", 0) != self.removals:
+            raise ConflictError("Your change was not saved, because documents were removed meanwhile.")
 
     def _read_manifest(self) -> dict[str, Any]:
         manifest = self._store.read_manifest()
@@ -264,19 +310,21 @@ def _is_complete(manifest: dict[str, Any]) -> bool:
             and all(
                 isinstance(b[key], kind) for b in manifest["batches"] for key, kind in batch_shape.items()
             )
+            and all(Origin(**batch.get("origin", {})) for batch in manifest["batches"])
             and all(isinstance(part["revision"], int) for part in manifest["parts"].values())
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return False
 
 
-def _put_batch(store: Store, corpus: Corpus, posteriors: Posteriors) -> dict[str, Any]:
+def _put_batch(store: Store, corpus: Corpus, posteriors: Posteriors, origin: Origin | None) -> dict[str, Any]:
     if len(corpus) != len(posteriors):
         raise ValueError(f"{len(corpus)} documents cannot have {len(posteriors)} posteriors")
     return {
         "rows": len(corpus),
         "documents": store.put_table("documents", corpus.table),
         "posteriors": _put_posteriors(store, posteriors),
+        "origin": asdict(origin or Origin()) | {"added": (origin and origin.added) or _now()},
     }
 
 

@@ -68,7 +68,9 @@ class Workspace:
     @property
     def key(self) -> str:
         """Changes with the project, its documents and its model: a key for caches and widgets."""
-        return f"{self.project.id}-{len(self.project)}-{self.project.model_fingerprint}"
+        return (
+            f"{self.project.id}-{len(self.project)}-{self.project.removals}-{self.project.model_fingerprint}"
+        )
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -212,6 +214,9 @@ def current_workspace() -> Workspace | None:
     project = open_project(tab.project_id)
     if tab.seen is None:
         tab.seen, tab.shown = project.revisions, project.revisions
+    if tab.removals not in (None, project.removals):
+        tab.forget_rows()
+    tab.removals = project.removals
     return Workspace(project)
 
 

@@ -7,8 +7,17 @@ from mbay_core.model.card import describe_model
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
-from ..project.home import SUFFIX, Unreadable, delete_project, import_project, list_projects, start_project
+from ..project.home import (
+    SUFFIX,
+    Unreadable,
+    delete_project,
+    import_project,
+    list_projects,
+    rescue_project,
+    start_project,
+)
 from ..project.project import Project
+from ..safe_text import counted
 from ..session import open_in_this_tab, this_tab
 from ..widgets.intake import watch_intake
 from ..widgets.models import server_paths_allowed
@@ -106,7 +115,9 @@ def _project_row(project: Project) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"project-{project.id}"):
         with st.container(gap=None, key=f"name-{project.id}"):
             show_text(project.name, limit=80)
-            facts = f"{len(project):,} documents · saved {project.changed.astimezone():%d %b %Y, %H:%M}"
+            facts = (
+                f"{counted(len(project), 'document')} · saved {project.changed.astimezone():%d %b %Y, %H:%M}"
+            )
             show_text(facts + " · open in this tab" * is_open, muted=True)
         if st.button("Open", key=f"open-{project.id}"):
             if not is_open:
@@ -124,6 +135,14 @@ def _unreadable_row(project: Unreadable) -> None:
             show_text(project.name, limit=80)
             _delete_button(project.id, project.name)
         show_error(project.cause)
+        if project.parts and st.button(
+            "Rescue the rest",
+            key=f"rescue-{project.id}",
+            help="Drops the damaged work for good. The documents and all other work stay.",
+        ):
+            rescue_project(project.id)
+            confirm("The project opens again, without the damaged work.")
+            st.rerun()
 
 
 def _delete_button(project_id: str, name: str) -> None:

@@ -1,7 +1,7 @@
 """Choosing files, checking how they were understood, and taking them in."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -19,8 +19,10 @@ from mbay_core.corpus.sources import Upload
 from mbay_core.text.languages import language_code, language_name
 
 from ..notices import progress_bar, show_error
-from ..safe_text import literal, shorten
+from ..project.project import Origin
+from ..safe_text import counted, literal, shorten
 from ..session import this_tab
+from ..state.workspace import current_workspace
 from ..widgets.intake import take_in
 from ..widgets.models import server_paths_allowed
 
@@ -58,9 +60,12 @@ class _Loading:
     identity: object = None
     options: ReadOptions = field(default_factory=ReadOptions)
     preview: Preview | None = None
+    columns: list[str] | None = None  # as found without any correction
+    remembered: ReadOptions | None = None
 
     def start(self, identity: object) -> None:
         self.identity, self.options, self.preview = identity, ReadOptions(), None
+        self.columns = self.remembered = None
 
 
 def render() -> None:
@@ -79,14 +84,35 @@ def render() -> None:
         if loading.preview is None:
             with progress_bar() as progress:
                 loading.preview = preview(files, loading.options, progress)
+        if loading.columns is None:
+            loading.columns = [name for table in loading.preview.tables[:1] for name in table.columns]
+            if remembered := _earlier_reading(loading.columns):
+                loading.options, loading.remembered, loading.preview = remembered, remembered, None
+                st.rerun()
         show_summary(loading.preview)
+        if loading.options == loading.remembered:
+            st.caption("Read with your corrections to the open project's last file of this kind.")
     options = corrected(loading.options, loading.preview, scope=str(hash(identity)))
     if options != loading.options:
         loading.options, loading.preview = options, None
         st.rerun()
     if (corpus := loading.preview.corpus) is not None:
-        take_in(corpus, _suggested_name(files[0]))
+        origin = Origin(asdict(options), loading.columns, loading.preview.skipped)
+        with_ids = {layout.source for layout in loading.preview.layouts if layout.roles.get("id")}
+        take_in(corpus, _suggested_name(files[0]), origin, with_ids)
         show_documents(corpus)
+
+
+def _earlier_reading(columns: list[str]) -> ReadOptions | None:
+    """The corrections to the open project's latest file that had these columns, if there were any."""
+    workspace = current_workspace()
+    for origin in reversed(workspace.project.origins if workspace and columns else []):
+        if origin.columns == columns:
+            values: dict[str, Any] = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in origin.reading.items()
+            }
+            return options if (options := ReadOptions(**values)) != ReadOptions() else None
+    return None
 
 
 def _choose_files() -> tuple[list[Path | Upload], object]:
@@ -122,8 +148,9 @@ def _suggested_name(first: Path | Upload) -> str:
 
 def show_summary(preview: Preview) -> None:
     if preview.corpus is not None:
-        usable = int((preview.corpus.table["note"] == "").sum())
-        st.subheader(f"{usable:,} document{'s' * (usable != 1)}", anchor=False)
+        unusable = int((preview.corpus.table["note"] != "").sum())
+        heading = counted(len(preview.corpus), "document")
+        st.subheader(heading + f", of which {unusable:,} cannot be used" * bool(unusable), anchor=False)
         st.caption(
             literal(" · ".join(filter(None, [_language_shares(preview.languages), _files(preview.layouts)])))
         )

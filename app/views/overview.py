@@ -21,9 +21,10 @@ from mbay_core.text.languages import language_name
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to
-from ..safe_text import literal, shorten
+from ..safe_text import counted, literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.batches import confirm_removal, show_batches, show_skipped
 from ..widgets.intake import start_again
 from ..widgets.model_offers import offer_languages, offer_starter
 from ..widgets.paging import choose_page
@@ -57,6 +58,7 @@ def render() -> None:
         )
     for (code, host), size in _neighbours(workspace).most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
+    show_skipped(workspace.project)
     offer_starter(workspace)
     offer_languages(workspace)
     st.subheader("Languages", anchor=False)
@@ -68,6 +70,8 @@ def render() -> None:
         st.plotly_chart(
             coverage_figure(documents["coverage"]), config=CHART_CONFIG | {"displayModeBar": False}
         )
+    st.subheader("Batches", anchor=False, help="The documents that came in at one time.")
+    show_batches(workspace)
     with st.expander("Place these documents with another model"):
         start_again(workspace)
 
@@ -195,7 +199,20 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     for name in ("confidence", "coverage"):
         if rows[name].isna().all():
             del columns[name]
-    table.dataframe(rows[list(columns)], column_config=columns, hide_index=True, placeholder="")
+    ticked = table.dataframe(
+        rows[list(columns)],
+        column_config=columns,
+        hide_index=True,
+        placeholder="",
+        key=f"overview-{workspace.key}-{hash(rows.index.to_numpy().tobytes())}",
+        on_select="rerun",
+    )["selection"]["rows"]
+    if not ticked:
+        st.caption(
+            "To take documents out of the project, tick their rows. The sidebar's filters help to find them."
+        )
+    elif st.button(f"Remove {counted(len(ticked), 'document')}", icon=":material/delete:"):
+        confirm_removal(workspace, rows.index[ticked].to_numpy())
 
 
 def _in_percent(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,10 @@
 """The last step of loading: where the documents go, and placing them."""
 
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
 import streamlit as st
 
 from mbay_core.corpus.corpus import Corpus
@@ -7,10 +12,11 @@ from mbay_core.errors import MBayError
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar
-from ..project.home import already_in
 from ..project.jobs import list_jobs, start_job
+from ..project.project import Origin
+from ..project.repeats import find_repeats, with_unused_ids
 from ..project.tasks import placing
-from ..safe_text import literal, shorten
+from ..safe_text import counted, literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
 from .jobs import watch_job
@@ -20,10 +26,24 @@ from .models import choose_model
 _CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000, "network": 50_000}
 _DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000, "network": 100}
 _JOB = "intake"
+_REPEATS = (
+    "The same id and text. In a file without ids: the same text, date and other columns. A short answer "
+    "counts only if the rows around it repeat too."
+)
 
 
-def take_in(corpus: Corpus, suggested_name: str) -> None:
-    """Ask whether to start a project or add to the open one, and do it."""
+@dataclass
+class _Repeats:
+    corpus: Corpus | None = None
+    target: str = ""
+    found: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+
+
+def take_in(corpus: Corpus, suggested_name: str, origin: Origin, with_ids: Collection[str]) -> None:
+    """Ask whether to start a project or add to the open one, and do it.
+
+    `with_ids` are the sources whose ids are the user's own.
+    """
     workspace = current_workspace()
     choices = ["Start a new project"]
     if workspace:
@@ -33,14 +53,14 @@ def take_in(corpus: Corpus, suggested_name: str) -> None:
             workspace
             and st.radio("Where to", choices, horizontal=True, label_visibility="collapsed") != choices[0]
         ):
-            _add(workspace, corpus)
+            _add(workspace, corpus, origin, with_ids)
         else:
-            _start(corpus, suggested_name)
+            _start(_without_repeats(None, corpus, with_ids), suggested_name, origin)
 
 
 def start_again(workspace: Workspace) -> None:
     st.caption("This starts a new project with the same documents. This one and its topics stay as they are.")
-    _start(workspace.corpus, f"{workspace.project.name} (2)")
+    _start(workspace.corpus, f"{workspace.project.name} (2)", Origin())
 
 
 def watch_intake() -> None:
@@ -54,7 +74,20 @@ def watch_intake() -> None:
     watch_job(_JOB, finished)
 
 
-def _start(corpus: Corpus, suggested_name: str) -> None:
+def _without_repeats(workspace: Workspace | None, corpus: Corpus, with_ids: Collection[str]) -> Corpus:
+    kept, target = this_tab().page(_Repeats), workspace.key if workspace else ""
+    if kept.corpus is not corpus or kept.target != target:
+        found = find_repeats(workspace.corpus if workspace else None, corpus, with_ids)
+        kept.corpus, kept.target, kept.found = corpus, target, found
+    where = "the project already has" if workspace else "are in another of these files too"
+    if kept.found.any() and st.checkbox(
+        f"Leave out the {kept.found.sum():,} that {where}", True, help=_REPEATS
+    ):
+        return Corpus(corpus.table[~kept.found].reset_index(drop=True))
+    return corpus
+
+
+def _start(corpus: Corpus, suggested_name: str, origin: Origin) -> None:
     left, middle, right, action = st.columns([3, 3, 2, 2], vertical_alignment="bottom")
     name = left.text_input("Project name", suggested_name, max_chars=200)
     with middle:
@@ -69,28 +102,33 @@ def _start(corpus: Corpus, suggested_name: str) -> None:
     )
     if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):
         inference = inference if model.encoder == "mbay" else "fast"
-        _place(corpus, model.encoder, name=name, model=str(model.folder), inference=inference)
+        _place(
+            corpus,
+            model.encoder,
+            origin=asdict(origin),
+            name=name,
+            model=str(model.folder),
+            inference=inference,
+        )
 
 
-def _add(workspace: Workspace, corpus: Corpus) -> None:
+def _add(workspace: Workspace, corpus: Corpus, origin: Origin, with_ids: Collection[str]) -> None:
     st.caption(
         "The project's topics stay as they are. The Topics page offers new ones for documents that fit none."
     )
-    repeated = already_in(workspace.corpus, corpus)
-    if repeated.any() and st.checkbox(
-        f"Leave out the {repeated.sum():,} that the project already has",
-        True,
-        help="The same id and the same text.",
-    ):
-        corpus = Corpus(corpus.table[~repeated].reset_index(drop=True))
-    if st.button(
-        f"Add {len(corpus):,} document{'s' * (len(corpus) != 1)}", type="primary", disabled=not len(corpus)
-    ):
+    corpus = with_unused_ids(workspace.corpus, _without_repeats(workspace, corpus, with_ids), with_ids)
+    if st.button(f"Add {counted(len(corpus), 'document')}", type="primary", disabled=not len(corpus)):
         encoder = workspace.model_summary.encoder
-        _place(corpus, encoder, project_id=workspace.project.id, inference=workspace.inference)
+        _place(
+            corpus,
+            encoder,
+            origin=asdict(origin),
+            project_id=workspace.project.id,
+            inference=workspace.inference,
+        )
 
 
-def _place(corpus: Corpus, encoder: str, **destination: str) -> None:
+def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
     pace = "network" if encoder in ("laser", "st") else destination["inference"]
     characters = corpus.table["text"].str.len().sum()
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:

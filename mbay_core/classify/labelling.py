@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -155,6 +156,24 @@ class Labelling:
             names = name_vectors(model, parse_names(recipe.detail), next(iter(recipe.languages), None))
         moved = replace(self, names=names, judged=pd.DataFrame())
         return moved.retrained(posteriors).up_to_date(posteriors, progress)
+
+    def among(self, kept: NDArray[np.bool_], posteriors: Posteriors) -> Labelling:
+        """For the documents in this mask alone, whose `posteriors` these are."""
+        new_row = np.cumsum(kept) - 1
+        examples = self.examples[kept[self.examples.index.to_numpy(dtype=np.intp)]]
+        corrections = self.corrections[kept[self.corrections["row"]]]
+        left = replace(
+            self,
+            examples=examples.set_axis(new_row[examples.index.to_numpy(dtype=np.intp)]),
+            corrections=corrections.assign(row=new_row[corrections["row"]]),
+            judged=pd.DataFrame(),
+        )
+        # A codebook of topics is known by its labels, and may just have lost one.
+        schemes = left.corrections["scheme"].replace(self.scheme, left.scheme)
+        left = replace(left, corrections=left.corrections.assign(scheme=schemes))
+        with suppress(MBayError):  # too few examples are left, so the classifier stays as it was trained
+            left = left.retrained(posteriors)
+        return left.up_to_date(posteriors)
 
     def with_threshold(self, threshold: float) -> Labelling:
         return replace(self, recipe=replace(self.recipe, threshold=threshold))

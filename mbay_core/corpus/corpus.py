@@ -141,6 +141,7 @@ class Log:
     listener: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     layouts: list[Layout] = field(default_factory=list)
+    skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
     has_subfolders: bool = False
     _seen: set[str] = field(default_factory=set)
 

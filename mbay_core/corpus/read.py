@@ -205,6 +205,8 @@ def read_files(
                 log.warn(source.name, f"Not read. {error}")
             if format_by_name(source) in DOCUMENT_FORMATS:
                 gathered.append({**row, "note": str(error)})
+            else:
+                log.skipped.append([source.name, _without_flags(str(error))])
         if len(gathered) >= limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
             yield _single_files(gathered, log)
             gathered, size = [], 0
@@ -237,6 +239,7 @@ class Preview:
     error: str
     question: str  # the field of ReadOptions that would settle the error
     languages: dict[str, float]  # shares by name, from a sample
+    skipped: list[list[str]]
 
     @property
     def tables(self) -> list[Layout]:
@@ -254,7 +257,7 @@ def preview(paths: Paths, options: ReadOptions, progress: Progress) -> Preview:
     progress("Telling languages", 0, 0)
     languages = {} if corpus is None else _languages(corpus)
     warnings = [_without_flags(warning) for warning in log.warnings]
-    return Preview(log.layouts, warnings, log.has_subfolders, corpus, error, question, languages)
+    return Preview(log.layouts, warnings, log.has_subfolders, corpus, error, question, languages, log.skipped)
 
 
 def _languages(corpus: Corpus) -> dict[str, float]:

@@ -10,7 +10,6 @@ import pytest
 from filelock import FileLock
 
 from mbay_app.project.home import (
-    already_in,
     delete_project,
     grow_project,
     list_projects,
@@ -190,10 +189,3 @@ def test_names_and_ids_never_steer_a_path(project, corpus, toy_model_folder, hom
     assert odd.folder.parent == home / "projects" and odd.name == "../../elsewhere"
     with pytest.raises(MBayError, match="does not exist"):
         open_project(f"../projects/{project.id}")
-
-
-def test_only_the_same_id_with_the_same_text_counts_as_a_repeat():
-    old = Corpus.from_table(pd.DataFrame({"id": ["1", "2"], "text": ["yes", "no"]}))
-    new = Corpus.from_table(pd.DataFrame({"id": ["1", "2", "3"], "text": ["yes", "maybe", "yes"]}))
-
-    assert already_in(old, new).tolist() == [True, False, False]

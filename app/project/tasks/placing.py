@@ -7,11 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mbay_core.assets import starter_folder
+from mbay_core.classify.methods import LABELLING_PART
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress
 from mbay_core.explore.overview import lacks_language
@@ -22,11 +24,10 @@ from mbay_core.storage import Bundle
 from ..folders import building, new_id, projects_folder
 from ..home import grow_project, open_project, start_project
 from ..models import copy_model
-from ..project import MODEL_FOLDER, ConflictError, Project
+from ..project import MODEL_FOLDER, ConflictError, Origin, Project
 from . import clustering
 
-_LABELLING_PART = "labelling"
-_OUTDATED_PARTS = ("map", "transfer", "comparison")  # they left the unplaced documents out
+OUTDATED_PARTS = ("map", "transfer", "comparison")  # they hold for one set of placed documents
 _ATTEMPTS = 3
 DOCUMENTS_FILE = "documents.parquet"
 
@@ -38,14 +39,15 @@ def take_in(
     name: str = "",
     model: str = "",
     inference: str = "fast",
+    origin: dict[str, Any] | None = None,
     progress: Progress,
 ) -> str:
     """Add to a project, or start one, and return its id. As a job, it reads the corpus from a file."""
     if corpus is None:
         corpus = Corpus(pd.read_parquet(DOCUMENTS_FILE))
     if not project_id:
-        return start_project(name, corpus, Path(model), inference, progress).id
-    grow_project(open_project(project_id), corpus, progress)
+        return start_project(name, corpus, Path(model), inference, progress, Origin(**origin or {})).id
+    grow_project(open_project(project_id), corpus, progress, Origin(**origin or {}))
     return project_id
 
 
@@ -78,8 +80,10 @@ def carry_over(project_id: str, progress: Progress) -> str:
     parts |= _labelling_part(old, model, posteriors, progress)
     progress("Saving the project", 0, 0)
     first, *later = (
-        (Corpus(corpus.table.iloc[rows].reset_index(drop=True)), posteriors[rows])
-        for rows in np.split(np.arange(len(old)), np.cumsum(old.batch_sizes)[:-1])
+        (Corpus(corpus.table.iloc[rows].reset_index(drop=True)), posteriors[rows], origin)
+        for rows, origin in zip(
+            np.split(np.arange(len(old)), np.cumsum(old.batch_sizes)[:-1]), old.origins, strict=True
+        )
     )
     folder = projects_folder() / new_id()
     with building(folder) as hidden:
@@ -108,7 +112,7 @@ def _place_waiting(project: Project, model_folder: Path, progress: Progress) -> 
     order = np.arange(len(before))
     order[rows] = len(before) + np.arange(len(rows))
     posteriors = Posteriors.concatenate([before, placed])[order]
-    parts: dict[str, Bundle | None] = dict.fromkeys(_OUTDATED_PARTS)
+    parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
     parts |= clustering.topic_parts_after_placing(project, model, posteriors, progress)
     parts |= _labelling_part(project, model, posteriors, progress)
     progress("Saving the project", 0, 0)
@@ -121,8 +125,6 @@ def _labelling_part(
 ) -> dict[str, Bundle]:
     from mbay_core.classify.labelling import Labelling
 
-    if (bundle := project.load_part(_LABELLING_PART)) is None:
+    if (bundle := project.load_part(LABELLING_PART)) is None:
         return {}
-    return {
-        _LABELLING_PART: Labelling.from_bundle(bundle).with_model(model, posteriors, progress).to_bundle()
-    }
+    return {LABELLING_PART: Labelling.from_bundle(bundle).with_model(model, posteriors, progress).to_bundle()}

@@ -1,0 +1,74 @@
+"""What came into a project and when, the files that were skipped, and taking documents out again."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from mbay_core.corpus.write import csv_bytes
+from mbay_core.errors import listing
+
+from ..notices import confirm, errors_shown, show_text
+from ..project.project import Project
+from ..project.tasks.removing import remove_documents
+from ..safe_text import counted, shorten
+from ..state.workspace import Workspace
+
+_PREVIEWED = 3
+
+
+def show_skipped(project: Project) -> None:
+    skipped = [file for origin in project.origins for file in origin.skipped]
+    if not skipped:
+        return
+    table = pd.DataFrame(skipped, columns=["File", "Why, and what to do"])
+    with st.expander(f"{counted(len(table), 'file')} could not be read", icon=":material/warning:"):
+        st.dataframe(table, hide_index=True)
+        st.download_button(
+            "Download this list",
+            lambda: csv_bytes(table.set_axis(["file", "cause"], axis=1), bom=True),
+            file_name="skipped-files.csv",
+            mime="text/csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+
+
+def show_batches(workspace: Workspace) -> None:
+    project = workspace.project
+    ends = np.cumsum(project.batch_sizes)
+    for origin, size, end in zip(project.origins, project.batch_sizes, ends, strict=True):
+        files = listing(
+            [shorten(name, 40) for name in workspace.documents["source"][end - size : end].unique()]
+        )
+        when = (
+            f"{pd.Timestamp(origin.added).to_pydatetime().astimezone():%d %b %Y, %H:%M}"
+            if origin.added
+            else ""
+        )
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container():
+                show_text(" · ".join(filter(None, [counted(size, "document"), when, files])))
+            if len(ends) > 1 and st.button(
+                "Remove", key=f"remove-{workspace.key}-{end}", icon=":material/delete:", type="tertiary"
+            ):
+                confirm_removal(workspace, np.arange(end - size, end))
+
+
+@st.dialog("Remove these documents?")
+def confirm_removal(workspace: Workspace, rows: np.ndarray) -> None:
+    for text in workspace.documents["text"].iloc[rows[:_PREVIEWED]]:
+        show_text(text, limit=120, muted=True)
+    st.markdown(
+        f"**{counted(len(rows), 'document')}** will leave the project and its later exports for good. Topics "
+        "and labels stay. The UMAP layout and transfer results must be computed again."
+    )
+    with st.container(horizontal=True):
+        keep, remove = st.button("Keep them"), st.button("Remove for good", type="primary")
+    if keep:
+        st.rerun()
+    with errors_shown():
+        if remove:
+            with st.spinner("Removing"):
+                remove_documents(workspace.project, rows)
+                confirm(f"{counted(len(rows), 'document')} removed.")
+            st.rerun()
