@@ -6,7 +6,7 @@ import streamlit as st
 from mbay_core.assets import starter_folder
 from mbay_core.explore.overview import lacks_language
 from mbay_core.model.card import describe_model
-from mbay_core.text.languages import language_code, language_name
+from mbay_core.text.languages import language_code, language_name, placing_language
 from mbay_core.training.teacher import TEACHER_LANGUAGES
 
 from ..notices import confirm
@@ -27,7 +27,10 @@ def offer_languages(workspace: Workspace) -> None:
     if not workspace.is_mbay or (status and status.state == "running"):
         return
     waiting = {code: size for code, size in _waiting(workspace).items() if code in TEACHER_LANGUAGES}
-    if others := [code for code in _waiting(workspace) if code not in waiting and language_code(code)]:
+    others = [code for code in _waiting(workspace) if language_code(code)]
+    if others := [
+        code for code in others if placing_language(code, TEACHER_LANGUAGES) not in TEACHER_LANGUAGES
+    ]:
         st.caption(f"Adding {_names(others)} takes translations: see “Extend” on the Models page.")
     if not waiting:
         return
@@ -64,7 +67,9 @@ def offer_starter(workspace: Workspace) -> None:
     if not has_older_starter(workspace.model_summary) or (status and status.state == "running"):
         return
     languages = describe_model(starter_folder()).languages
-    gained = sum(size for code, size in _waiting(workspace).items() if code in languages)
+    gained = sum(
+        size for code, size in _waiting(workspace).items() if placing_language(code, languages) in languages
+    )
     lost = [code for code in workspace.document_languages if code not in languages]
     with st.expander(f"A newer starter reads {len(languages)} languages", expanded=bool(gained)):
         st.markdown(
