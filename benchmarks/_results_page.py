@@ -1,4 +1,4 @@
-"""The figures as docs/results.md. The words around them are in results_page.md."""
+"""The figures as docs/method/results.md. The words around them are in results_page.md."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from benchmarks._results_samples import TASKS
 from benchmarks._tables import percent
 from mbay_core.classify.methods import DEFAULT_METHOD
 
@@ -37,27 +38,73 @@ MEASURES = [
 ]
 
 
-def render_page(figures: Figures, sizes: dict[str, Any]) -> str:
-    trained = [name for name, own in figures.items() if "rows" in own and name != _SCRATCH]
-    pretrained = [name for name, own in figures.items() if "rows" not in own and name != _STARTER]
-    queries = figures[_SCRATCH]["held_out_queries"]
-    trial = f"**A trial on {sizes['share']:.1%} of every corpus. Do not quote it.**\n\n"
+def render_page(record: dict[str, Any], encoders: Sequence[str]) -> str:
+    """`record` has the figures of each part by encoder, and the corpora's sizes."""
+    whole, samples, pace = (
+        {name: record[part][name] for name in encoders if name in record[part]}
+        for part in ("whole", "samples", "pace")
+    )
+    trained = {name: own for name, own in whole.items() if "rows" in own}
+    pretrained = [name for name in whole if name not in trained and name != _STARTER]
+    queries = whole[_SCRATCH]["held_out_queries"]
     template = Path(__file__).with_name("results_page.md").read_text(encoding="utf-8")
     return template.format(
-        **sizes,
-        trial=trial if sizes["share"] < 1 else "",
-        machine=" and ".join(dict.fromkeys(own["machine"] for own in figures.values())),
-        minutes=sum(v for own in figures.values() for k, v in own.items() if k.endswith("_seconds")) / 60,
-        rows=" or ".join(f"{n:,}" for n in sorted({o["rows"] for o in figures.values() if "rows" in o})),
+        **record["sizes"],
+        machine=" and ".join(dict.fromkeys(own["machine"] for own in trained.values())),
+        pace_machine=" and ".join(dict.fromkeys(own["machine"] for own in pace.values())),
+        rows=" or ".join(f"{n:,}" for n in sorted({own["rows"] for own in trained.values()})),
         queries=", ".join(f"{code} {number:,}" for code, number in queries.items()),
-        chance=100 / sizes["candidates"],
-        overview=_table(_overview(figures)),
-        same_pairs=_table(verdicts(figures, _SCRATCH, trained)),
-        ready_made=_table(verdicts(figures, _STARTER, pretrained)),
-        classifiers=_table(_own_classifiers(figures)),
-        retrieval=_table(_retrieval(figures)),
-        speed=_table(_speed(figures)),
+        chance=100 / record["sizes"]["candidates"],
+        samples=_table(_samples(samples)),
+        sample_sizes=_table(_sample_sizes()),
+        pace=_table(_pace(pace)),
+        entailment=_table(
+            [("Encoder", "Accuracy"), *((name, _with_error(record["xnli"].get(name))) for name in encoders)]
+        ),
+        overview=_table(_overview(whole)),
+        same_pairs=_table(verdicts(whole, _SCRATCH, [name for name in trained if name != _SCRATCH])),
+        ready_made=_table(verdicts(whole, _STARTER, pretrained)),
+        classifiers=_table(_own_classifiers(whole)),
+        retrieval=_table(_retrieval(whole)),
+        speed=_table(_speed(trained)),
     )
+
+
+def _samples(figures: Figures) -> Iterator[Sequence[str]]:
+    yield "Task", *figures
+    for task in TASKS:
+        found = [own.get(task.name) for own in figures.values()]
+        best = max((percent(each[0]) for each in found if each), key=float, default="")
+        marks = ["**" if each and percent(each[0]) == best else "" for each in found]
+        yield (
+            task.name,
+            *(f"{mark}{_with_error(each)}{mark}" for mark, each in zip(marks, found, strict=True)),
+        )
+
+
+def _sample_sizes() -> Iterator[Sequence[str]]:
+    yield "Task", "Trained on", "Examples a class", "Tested on", "Test rows a language", "Self-training"
+    for task in TASKS:
+        sources, targets = (" ".join(codes) or "each language" for codes in (task.sources, task.targets))
+        yield (
+            task.name,
+            sources,
+            str(task.train_rows),
+            targets,
+            str(task.test_rows),
+            "yes" if task.self_train else "no",
+        )
+
+
+def _pace(figures: Figures) -> Iterator[Sequence[str]]:
+    yield "Encoder", "Dimensions", "Articles a second", "The starter is faster by a factor of"
+    for name, own in figures.items():
+        ratio = "" if name == _STARTER else f"{figures[_STARTER]['rate'] / own['rate']:,.0f}"
+        yield name, str(own["dim"]), f"{own['rate']:,.{int(own['rate'] < 100)}f}", ratio
+
+
+def _with_error(figure: Sequence[float] | None) -> str:
+    return " ± ".join(map(percent, figure)) if figure else "not measured"
 
 
 def verdicts(figures: Figures, name: str, rivals: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -68,14 +115,6 @@ def verdicts(figures: Figures, name: str, rivals: Sequence[str]) -> Iterator[Seq
         best = max(rivals, key=points.__getitem__)
         gap = points[name] - points[best]
         yield measure.name, best, f"{'wins' if gap > 0 else 'loses'} by {abs(gap):.1f}" if gap else "ties"
-    rates = {own: figures[own]["articles_a_second"] for own in (name, *rivals)}
-    best = max(rivals, key=rates.__getitem__)
-    ratio = rates[name] / rates[best]
-    yield (
-        "Articles a second",
-        best,
-        f"wins: {ratio:,.1f} times as many" if ratio > 1 else f"loses: {ratio:.0%} as many",
-    )
 
 
 def _overview(figures: Figures) -> Iterator[Sequence[str]]:
@@ -107,9 +146,7 @@ def _retrieval(figures: Figures) -> Iterator[Sequence[str]]:
 def _speed(figures: Figures) -> Iterator[Sequence[str]]:
     yield "Encoder", "Dimensions", "Training, seconds", "Articles a second"
     for name, own in figures.items():
-        seconds = f"{own['training_seconds']:,.0f}" if "rows" in own else "not trained here"
-        rate = own["articles_a_second"]
-        yield name, str(own["dim"]), seconds, f"{rate:,.{int(rate < 100)}f}"
+        yield name, str(own["dim"]), f"{own['training_seconds']:,.0f}", f"{own['articles_a_second']:,.0f}"
 
 
 def _table(rows: Iterable[Sequence[str]]) -> str:

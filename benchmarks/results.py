@@ -1,6 +1,6 @@
-"""Regenerates docs/results.md: every encoder on every corpus.
+"""Measures encoders, keeps the figures in results.json, and writes docs/method/results.md from them.
 
-python -m benchmarks.results --data DIR [--work DIR]
+python -m benchmarks.results --data DIR [--work DIR] [--encoder NAME]... [--part NAME]...
 """
 
 import argparse
@@ -8,114 +8,167 @@ import json
 import platform
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 import torch
 
 from benchmarks._data import FIVE_LANGUAGES
-from benchmarks._results_measures import on_articles, on_sentences
+from benchmarks._results_measures import articles_a_core_second, on_articles, on_sentences, on_task, on_xnli
 from benchmarks._results_page import render_page
+from benchmarks._results_samples import TASKS, sample, xnli_sample
 from benchmarks._results_sets import Sets, read_sets
+from benchmarks._rivals import Rival
+from benchmarks._zero_shot import place_all
 from mbay_core import Model, train
 from mbay_core.baselines.pairs import CANDIDATES
-from mbay_core.baselines.transformer import Pretrained
 from mbay_core.cli.console import progress_bar, say, warn
+from mbay_core.model.base import reads
 from mbay_core.model.card import describe_model
 from mbay_core.storage import write_atomically
-from mbay_core.training.teacher import TEACHER
+
+RECORD = Path(__file__).with_name("results.json")
+PAGE = Path(__file__).parents[1] / "docs" / "method" / "results.md"
+_TIMED_ARTICLES = 4  # in each language
+_READY = ("samples", "xnli", "pace")
 
 
 @dataclass(frozen=True)
 class Encoder:
     name: str
-    method: str  # the classifier that the papers put on it
+    parts: tuple[str, ...] = ("whole", "xnli")
+    method: str = "LR"  # the classifier that the papers put on it
     training: dict[str, Any] | None = None
-    long_documents: str | None = None
+    transformer: str = ""
+    long_documents: str = "truncate"
 
 
 ENCODERS = (
-    Encoder("Starter", "GLCU"),
-    Encoder("MBay from scratch", "GLCU", {"encoder": "mbay"}),
-    Encoder("BiCVM ADD", "AP", {"encoder": "bicvm-add"}),
-    Encoder("BiCVM BI", "AP", {"encoder": "bicvm-bi"}),
-    Encoder("BiCVM DOC/ADD", "AP", {"encoder": "bicvm-add", "doc": True}),
-    Encoder("BiCVM DOC/BI", "AP", {"encoder": "bicvm-bi", "doc": True}),
-    Encoder("LASER-style", "MLP", {"encoder": "laser"}),
-    Encoder("MiniLM, truncated", "LR", long_documents="truncate"),
-    Encoder("MiniLM, averaged", "LR", long_documents="average"),
+    Encoder("Starter", ("whole", *_READY), "GLCU"),
+    Encoder("MBay from scratch", method="GLCU", training={"encoder": "mbay"}),
+    Encoder("BiCVM ADD", method="AP", training={"encoder": "bicvm-add"}),
+    Encoder("BiCVM BI", method="AP", training={"encoder": "bicvm-bi"}),
+    Encoder("BiCVM DOC/ADD", method="AP", training={"encoder": "bicvm-add", "doc": True}),
+    Encoder("BiCVM DOC/BI", method="AP", training={"encoder": "bicvm-bi", "doc": True}),
+    Encoder("LASER-style", method="MLP", training={"encoder": "laser"}),
+    Encoder("MiniLM, truncated", ("whole", *_READY), transformer="MiniLM"),
+    Encoder("MiniLM, averaged", ("whole", *_READY), transformer="MiniLM", long_documents="average"),
+    Encoder("distiluse", _READY, transformer="distiluse"),
+    Encoder("LaBSE", _READY, transformer="LaBSE"),
+    Encoder("XLM-R, mean-pooled", ("xnli",), transformer="FacebookAI/xlm-roberta-base"),
 )
 
 
-class _RememberingMiniLM(Pretrained):
-    """For what is not timed. A sentence that fits the model is the same chunk, truncated or averaged."""
+@dataclass(frozen=True)
+class Bench:
+    """Each part measures one encoder, and returns its figures."""
 
-    _known: ClassVar[dict[str, np.ndarray]] = {}
+    data: Path
+    work: Path
+    grown: Path | None
 
-    def _encode(self, chunks: list[tuple[str, int]]) -> np.ndarray:
-        new = [chunk for chunk in chunks if chunk[0] not in self._known]
-        self._known.update(zip((text for text, _ in new), super()._encode(new), strict=True))
-        return np.array([self._known[text] for text, _ in chunks])
+    @cached_property
+    def sets(self) -> Sets:
+        return read_sets(self.data)
+
+    def whole(self, encoder: Encoder) -> dict[str, Any]:
+        model, sets = self._model(encoder, int8=False), self.sets
+        figures = {"method": encoder.method, "dim": model.dim, "machine": _machine()}
+        figures |= on_articles(model, sets, encoder.method) | on_sentences(model, sets, encoder.method)
+        if encoder.training:
+            return figures | json.loads(self._folder(encoder).with_suffix(".json").read_bytes())
+        del figures["articles_a_second"]  # see `pace`
+        return figures
+
+    def samples(self, encoder: Encoder) -> dict[str, tuple[float, float]]:
+        models = [self._model(encoder), *([Model.load(self.grown, "cpu")] if self.grown else [])]
+        figures = {}
+        for task in TASKS:
+            if able := [model for model in models if all(reads(model, code) for code in task.targets)]:
+                figures[task.name] = on_task(able[0], task, sample(task, self.data))
+        return figures
+
+    def xnli(self, encoder: Encoder) -> tuple[float, float]:
+        return on_xnli(self._model(encoder), *xnli_sample(self.data))
+
+    def pace(self, encoder: Encoder) -> dict[str, Any]:
+        news = sample(TASKS[0], self.data)
+        articles = news[news["split"] != "train"].groupby("language").head(_TIMED_ARTICLES)
+        if encoder.transformer:
+            model = Model.load(f"st:{encoder.transformer}", "cpu", long_documents=encoder.long_documents)
+        else:
+            # A few articles would time only what each call costs, and the first reading of each language.
+            model, articles = self._model(encoder), news
+            place_all(model, articles)
+        return {"rate": articles_a_core_second(model, articles), "dim": model.dim, "machine": _machine()}
+
+    def sizes(self, part: str) -> dict[str, Any]:
+        if part == "whole":
+            return {
+                "articles": len(self.sets.news),
+                "tatoeba": max(map(len, self.sets.tatoeba.values())),
+                "bucc": {name: len(table) for name, table in self.sets.bucc.items()},
+                "candidates": min(CANDIDATES, len(set(self.sets.held_out["en"]) - {""})),
+            }
+        return {"xnli": [len(side) for side in xnli_sample(self.data)]} if part == "xnli" else {}
+
+    def _model(self, encoder: Encoder, int8: bool = True) -> Model:
+        if encoder.transformer:
+            return Rival(encoder.transformer, encoder.long_documents, self.work / "vectors.db", int8)
+        if not encoder.training:
+            return Model.load(None, "cpu")
+        folder = self._folder(encoder)
+        if not folder.with_suffix(".json").exists():
+            parallel, started = self.sets.parallel, time.perf_counter()
+            with progress_bar() as progress:
+                options = {**encoder.training, "device": "cpu", "progress": progress, "warn": warn}
+                train(parallel, FIVE_LANGUAGES, **options).save(folder)
+            seconds, rows = time.perf_counter() - started, describe_model(folder).about["steps"][0]["rows"]
+            folder.with_suffix(".json").write_text(json.dumps({"training_seconds": seconds, "rows": rows}))
+        return Model.load(folder, "cpu")
+
+    def _folder(self, encoder: Encoder) -> Path:
+        return self.work / re.sub(r"\W+", "-", encoder.name.lower())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, help="keeps models and figures, so that a rerun resumes")
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "results.md")
-    parser.add_argument("--share", type=float, default=1.0, help="of every corpus, for a trial")
+    parser.add_argument("--data", type=Path, help="without it, the page is only written again")
+    parser.add_argument("--work", type=Path, help="keeps trained models and vectors, so that a rerun resumes")
+    parser.add_argument("--encoder", action="append", choices=[encoder.name for encoder in ENCODERS])
+    parser.add_argument("--part", action="append", choices=["whole", *_READY])
+    parser.add_argument("--grown", type=Path, help="the starter with am, ha, ka and ne added")
     arguments = parser.parse_args()
-    if not 0 < arguments.share <= 1:
-        parser.error("--share must be above 0 and at most 1")
-    sets = read_sets(arguments.data, arguments.share)
+    record = json.loads(RECORD.read_bytes())
     with TemporaryDirectory() as scratch:
-        work = (arguments.work or Path(scratch)) / f"share-{arguments.share:g}"
-        work.mkdir(parents=True, exist_ok=True)
-        figures = {encoder.name: _figures(encoder, sets, work) for encoder in ENCODERS}
-    sizes = {
-        "share": arguments.share,
-        "articles": len(sets.news),
-        "tatoeba": max(map(len, sets.tatoeba.values())),
-        "bucc": {name: len(table) for name, table in sets.bucc.items()},
-        "candidates": min(CANDIDATES, len(set(sets.held_out["en"]) - {""})),
-    }
-    page = render_page(figures, sizes)
-    arguments.out.write_text(page, encoding="utf-8")
-    print(page)
+        bench = Bench(arguments.data, arguments.work or Path(scratch), arguments.grown)
+        bench.work.mkdir(parents=True, exist_ok=True)
+        for encoder in ENCODERS if arguments.data else ():
+            for part in encoder.parts:
+                if encoder.name in (arguments.encoder or [encoder.name]) and part in (
+                    arguments.part or [part]
+                ):
+                    say(f"{encoder.name}: {part}")
+                    measure: Callable[[Encoder], Any] = getattr(bench, part)
+                    record[part][encoder.name] = measure(encoder)
+                    record["sizes"] |= bench.sizes(part)
+                    write_atomically(RECORD, _json_lines(record).encode())
+    PAGE.write_text(render_page(record, [encoder.name for encoder in ENCODERS]), encoding="utf-8")
 
 
-def _figures(encoder: Encoder, sets: Sets, work: Path) -> dict[str, Any]:
-    """Each finished stage is kept, and not done again."""
-    folder = work / re.sub(r"\W+", "-", encoder.name.lower())
-    record = folder.with_suffix(".json")
-    figures = json.loads(record.read_bytes()) if record.exists() else {"method": encoder.method}
-
-    def keep(stage: str, started: float, found: dict[str, Any]) -> None:
-        seconds = time.perf_counter() - started
-        figures.update(found | {f"{stage}_seconds": seconds, "machine": _machine()})
-        write_atomically(record, json.dumps(figures, indent=1).encode())
-        say(f"{encoder.name}: {stage} took {seconds:.0f} s")
-
-    if encoder.training and "training_seconds" not in figures:
-        started = time.perf_counter()
-        with progress_bar() as progress:
-            options = {**encoder.training, "device": "cpu", "progress": progress, "warn": warn}
-            train(sets.parallel, FIVE_LANGUAGES, **options).save(folder)
-        keep("training", started, {"rows": describe_model(folder).about["steps"][0]["rows"]})
-    for stage, measure in {"articles": on_articles, "sentences": on_sentences}.items():
-        if f"{stage}_seconds" not in figures:
-            started = time.perf_counter()
-            if encoder.long_documents:
-                kind = Pretrained if stage == "articles" else _RememberingMiniLM
-                model: Model = kind(TEACHER, "cpu", encoder.long_documents)
-            else:
-                model = Model.load(folder if encoder.training else None, "cpu")
-            keep(stage, started, {"dim": model.dim, **measure(model, sets, encoder.method)})
-    return figures
+def _json_lines(record: dict[str, dict[str, Any]]) -> str:
+    """One line for each encoder of each part, with four decimals."""
+    record = json.loads(json.dumps(record), parse_float=lambda number: round(float(number), 4))
+    parts = (
+        f'"{part}": {{\n' + ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in own.items()) + "\n}"
+        for part, own in record.items()
+    )
+    return "{" + ",\n".join(parts) + "}\n"
 
 
 def _machine() -> str:

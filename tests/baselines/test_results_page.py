@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks._mining import candidates, margins, mining_f1
+from benchmarks._results_measures import with_error
 from benchmarks._results_page import render_page
 from mbay_core.baselines.pairs import finds
 
@@ -27,6 +28,13 @@ def test_each_half_is_judged_by_the_others_threshold():
     assert mining_f1(scores, {(row, row) for row in range(4)}) == pytest.approx(2 * 3 / (4 + 4))
 
 
+def test_answers_about_one_text_do_not_shrink_the_standard_error():
+    correct, texts = np.array([1, 1, 1, 0]), np.arange(4)
+    expected = (0.75, (0.75 * 0.25 / 4) ** 0.5)
+    assert with_error(correct, texts) == pytest.approx(expected)
+    assert with_error(np.tile(correct, 3), np.tile(texts, 3)) == pytest.approx(expected)
+
+
 def test_the_page_tells_losses_as_it_tells_wins():
     def figures(level, **training):
         accuracy = {"GLC": {"zero_shot": level, "in_language": 0.9}}
@@ -38,11 +46,15 @@ def test_the_page_tells_losses_as_it_tells_wins():
     encoders = {"Starter": figures(0.8), "MBay from scratch": figures(0.5, **trained), "Ready": figures(0.4)}
     encoders |= {"Weak": figures(0.3, **trained), "Strong": figures(0.625, **trained)}
     bucc = {"zh": 1, "en": 1, "gold": 1}
-    page = render_page(encoders, {"share": 1, "articles": 1, "tatoeba": 1, "bucc": bucc, "candidates": 10})
+    sizes = {"articles": 1, "tatoeba": 1, "bucc": bucc, "candidates": 10, "xnli": [9, 9]}
+    samples = {"Starter": {"xsid": [0.5, 0.02]}, "Ready": {"xsid": [0.6, 0.01], "sdg": [0.4, 0.03]}}
+    record = {"sizes": sizes, "whole": encoders, "samples": samples, "xnli": {}, "pace": {}}
+    page = render_page(record, list(encoders))
     for row in (
         "| BUCC F1 | Strong | loses by 12.5 |",
         "| Tatoeba error | Weak | loses by 20.0 |",
-        "| Articles a second | Strong | loses: 80% as many |",
+        "| xsid | 50.0 ± 2.0 | **60.0 ± 1.0** |",
+        "| sdg | not measured | **40.0 ± 3.0** |",
         "| BUCC F1 | Ready | wins by 40.0 |",
         "| news4 in-language | Ready | ties |",
         "| Starter | **80.0** | **90.0** | **80.0** | **90.0** | 80.0 |",
