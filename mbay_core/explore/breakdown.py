@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.view import TopicView
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
+_FRAGMENT = 25  # bytes, under which a passage is too short to quote
 _READ, _LENGTH = 30, 80  # documents searched for a passage to quote, and its best length in characters
 
 
@@ -116,7 +117,7 @@ class Breakdown:
             Quote(int(row), texts.iat[row][start:end], languages[row])
             for row in rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
             for start, end, own in self.mentions.spans(row, self.level)
-            if own == number
+            if own == number and len(texts.iat[row][start:end].encode()) >= _FRAGMENT
         ]
         passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
         return passages[:top]
