@@ -16,15 +16,13 @@ import pandas as pd
 from mbay_core.training.teacher import Teacher
 
 
-def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> tuple[np.ndarray, dict[int, list[str]]]:
-    """Each text's topic, from 1 up and 0 for an outlier, and each topic's ten words."""
+def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> np.ndarray:
+    """Each text's topic, from 1 up and 0 for an outlier."""
     from bertopic import BERTopic
 
     model = BERTopic(language="multilingual")
     model.umap_model.random_state = seed
-    found, _ = model.fit_transform(list(texts), embed(texts, folder))
-    words = {topic + 1: [word for word, _ in model.get_topic(topic)] for topic in set(found) if topic >= 0}
-    return np.array(found) + 1, words
+    return np.array(model.fit_transform(list(texts), embed(texts, folder))[0]) + 1
 
 
 def embed(texts: Sequence[str], folder: Path) -> np.ndarray:

@@ -1,113 +1,138 @@
-"""Topics beside BERTopic's, on news4 and on harder corpora.
+"""Themes and topics with no options, beside BERTopic and EVoC on MiniLM's embeddings.
 
 python -m benchmarks.topics --data DIR --cache DIR
+
+The rivals need the extra `benchmarks`. Every method clusters all documents without their labels, and documents
+without a topic count as one more group.
 """
 
 import argparse
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score
 
-from benchmarks import _topic_corpora as corpora
-from benchmarks._bertopic import run_bertopic
+from benchmarks._bertopic import embed, run_bertopic
 from benchmarks._data import labelled
 from benchmarks._tables import print_table
-from benchmarks._topic_scores import Result
 from mbay_core import Corpus, Model, Topics
+from mbay_core.text.tokens import tokenize
+
+CORPORA = ("banking77", "xsid", "sdg", "phones", "sotu", "news4")
+Column = dict[str, object]
 
 
-@dataclass
-class Bench:
-    model: Model
-    cache: Path
-    seed: int
-    rows: str
-
-    def ours(self, table: pd.DataFrame, count: int | None = None, correct: bool = True) -> Result:
-        corpus = Corpus.from_table(table[["text", "language"]])
-        topics = Topics.fit(self.model, corpus, count, correct_languages=correct, seed=self.seed)
-        words = topics.words(table["language"].unique().tolist()).groupby(["topic", "language"])["word"]
-        lists = words.agg(list).to_dict()
-        return Result(table, topics.assignment, self._scored(table), lambda *key: lists.get(key, []))
-
-    def theirs(self, table: pd.DataFrame) -> Result:
-        found, words = run_bertopic(table["text"].tolist(), self.cache, self.seed)
-        return Result(table, found, self._scored(table), lambda topic, _: words[topic])
-
-    def _scored(self, table: pd.DataFrame) -> np.ndarray:
-        return ((table["split"] == "train") == (self.rows == "train")).to_numpy()
+def corpora(data: Path, tuning: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each text in one language only. The column `scored` marks the rows whose labels are looked at."""
+    for name in CORPORA:
+        table = labelled(data, name)
+        if "pick" in table:
+            table = table[table["pick"] == "1"]
+        if name == "banking77" and not tuning:
+            table = table[table["split"] == "test"]
+        yield name, table.assign(scored=(table["split"] == "train") | (not tuning)).reset_index(drop=True)
 
 
-def show(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    print_table(f"### {title}", [head, *rows], "{:.2f}".format)
+def agreement(table: pd.DataFrame, groups: np.ndarray, column: str = "label") -> float:
+    scored = table["scored"].to_numpy()
+    return float(adjusted_mutual_info_score(table[column][scored], groups[scored]))
 
 
-def overall(title: str, results: dict[str, Result], with_words: bool) -> None:
-    head = ["", "Topics", "NMI, subject", "AMI, subject", "NMI, language", "One-language topics", "No topic"]
-    rows = []
-    for name, result in results.items():
-        row = [
-            name,
-            result.count,
-            result.nmi("label"),
-            result.ami,
-            result.nmi("language"),
-            result.one_language,
-        ]
-        row.append(f"{result.left_out:.0%}")
-        rows.append([*row, result.npmi, result.diversity] if with_words else row)
-    show(title, [*head, "NPMI", "Diversity"] if with_words else head, rows)
+def scored(table: pd.DataFrame, groups: np.ndarray) -> str:
+    """AMI with the labels, and the number of groups."""
+    return f"{agreement(table, groups):.3f} ({len(set(groups[groups > 0]))})"
 
 
-def unequal(bench: Bench, news: pd.DataFrame) -> None:
-    rows = []
-    for name, table in corpora.unequal_coverage(news).items():
-        results = (
-            bench.ours(table, 4),
-            bench.ours(table, 4, correct=False),
-            bench.ours(table),
-            bench.theirs(table),
-        )
-        rows.append([name, *(f"{r.nmi('label'):.2f} / {r.apart('sports'):.2f}" for r in results)])
-    head = [
-        "NMI with subject / F1 of sports",
-        "mbay, 4",
-        "mbay, 4, uncorrected",
-        "mbay, suggested",
-        "BERTopic",
+def themes_of(topics: Topics) -> np.ndarray:
+    return topics.documents()["theme"].fillna(0).to_numpy(int)
+
+
+def terms_in_use(topics: Topics, table: pd.DataFrame, language: str) -> list[bool]:
+    """For each term that is not marked as suggested: whether a tenth of its topic's documents have it.
+
+    The documents are counted here anew, by their whole texts.
+    """
+    texts = pd.Series([f" {' '.join(tokenize(*pair))} " for pair in table[["text", "language"]].to_numpy()])
+    found = []
+    for row in topics.terms(language).query("suggested_from == ''").itertuples():
+        own = texts[(topics.assignment == row.topic) & (table["language"] == row.language)]
+        term = f" {' '.join(tokenize(row.term, row.language))} "
+        if len(own):
+            found.append(bool(own.str.contains(term, regex=False).mean() >= 0.1))
+    return found
+
+
+def ours(model: Model, table: pd.DataFrame, seeds: int) -> Column:
+    corpus = Corpus.from_table(table[["text", "language"]])
+    posteriors = model.infer(corpus)
+    runs = [Topics.fit(model, corpus, posteriors=posteriors, seed=seed) for seed in range(seeds)]
+    first, themes = runs[0], [themes_of(run) for run in runs]
+    better = [
+        max(agreement(table, own), agreement(table, run.assignment))
+        for own, run in zip(themes, runs, strict=True)
     ]
-    show("Languages that cover different subjects", head, rows)
-
-
-def rare(bench: Bench, news: pd.DataFrame) -> None:
-    rows = []
-    for label in sorted(news["label"].unique()):
-        table = corpora.with_rare_subject(news, label, bench.seed)
-        size = int((table["label"] == label).sum())
-        rows.append(
-            [f"{label} ({size})", bench.ours(table, 20).best_f1(label), bench.theirs(table).best_f1(label)]
-        )
-    show("One subject at 2% of the documents", ["F1 of its best topic", "mbay, 20", "BERTopic"], rows)
-
-
-def sports(bench: Bench, news: pd.DataFrame) -> None:
-    table = news[news["label"] == "sports"]
-    results = {
-        "mbay": bench.ours(table, 10),
-        "mbay, uncorrected": bench.ours(table, 10, correct=False),
-        "BERTopic": bench.theirs(table),
+    counts = [len(set(own[own > 0])) for own in themes]
+    used = terms_in_use(first, table, "en")
+    paper = Topics.fit(model, corpus, table["label"].nunique(), posteriors=posteriors, method="k-means")
+    return {
+        "mbay, the better level": f"**{better[0]:.3f}**",
+        "The same, mean over seeds": f"{np.mean(better):.3f}",
+        "Themes": scored(table, themes[0]),
+        "Topics": scored(table, first.assignment),
+        "k-means as in the paper, told the number": scored(table, paper.assignment),
+        "Themes' AMI with language": agreement(table, themes[0], "language")
+        * (table["language"].nunique() > 1),
+        "No topic": f"{np.mean(first.assignment < 1):.1%}",
+        "Number of themes over seeds": f"{min(counts)} to {max(counts)}",
+        "Themes' AMI between seeds": np.mean(
+            [adjusted_mutual_info_score(*two) for two in combinations(themes, 2)]
+        ),
+        "English names: terms in a tenth of the documents": f"{np.mean(used):.0%}",
+        "English names: terms marked as suggested": f"{(first.terms('en')['suggested_from'] != '').mean():.0%}",
     }
-    rows = []
-    for name, result in results.items():
-        for number in range(1, result.count + 1):
-            mix = table["language"][result.topic == number].value_counts()
-            languages = ", ".join(f"{code} {size}" for code, size in mix.items())
-            rows.append([name if number == 1 else "", languages, ", ".join(result.words(number, "en")[:6])])
-    show("Sports articles alone, with 10 topics", ["", "Documents", "Top words"], rows)
+
+
+def rivals(table: pd.DataFrame, cache: Path) -> Column:
+    from evoc import EVoC
+
+    texts = table["text"].tolist()
+    bertopic = run_bertopic(texts, cache, seed=0)
+    evoc = EVoC(random_state=0).fit(embed(texts, cache))
+    best = max((layer + 1 for layer in evoc.cluster_layers_), key=lambda layer: agreement(table, layer))
+    return {
+        "BERTopic": scored(table, bertopic),
+        "BERTopic, no topic": f"{np.mean(bertopic < 1):.0%}",
+        "EVoC": scored(table, evoc.labels_ + 1),
+        "EVoC, the best of its layers": scored(table, best),
+        "EVoC, no topic": f"{np.mean(evoc.labels_ < 0):.0%}",
+    }
+
+
+def unequal_coverage(model: Model, news: pd.DataFrame) -> dict[str, Column]:
+    """Languages that cover different subjects must not be folded into each other."""
+    sports, german = news["label"] == "sports", news["language"] == "de"
+    own_subject = news["language"].map(
+        {"en": "business", "fr": "politics", "de": "sports", "zh": "technology"}
+    )
+    parts = {
+        "Sports in German only": ~sports | german,
+        "German is all sports, the rest has none": sports == german,
+        "One subject a language": news["label"] == own_subject,
+    }
+    found: dict[str, Column] = {}
+    for name, rows in parts.items():
+        themes = themes_of(Topics.fit(model, Corpus.from_table(news.loc[rows, ["text", "language"]])))
+        found[name] = {"Themes": scored(news[rows], themes)}
+    return found
+
+
+def show(title: str, columns: dict[str, Column]) -> None:
+    rows = [[name, *(column[name] for column in columns.values())] for name in next(iter(columns.values()))]
+    print_table(title, [["", *columns], *rows], "{:.2f}".format)
 
 
 def main() -> None:
@@ -115,36 +140,16 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "mbay-benchmarks")
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rows", choices=["test", "train"], default="test", help="train: use no other rows")
+    parser.add_argument("--seeds", type=int, default=5, help="2 or more")
+    parser.add_argument("--tuning", action="store_true", help="score the train rows alone")
+    parser.add_argument("--without-rivals", action="store_true")
     arguments = parser.parse_args()
-    bench = Bench(Model.load(arguments.model), arguments.cache, arguments.seed, arguments.rows)
-    news, sentences = labelled(arguments.data, "news4"), corpora.sentences(arguments.data)
-    if arguments.rows == "train":
-        news, sentences = (table[table["split"] == "train"] for table in (news, sentences))
-
-    overall(
-        "news4",
-        {
-            "mbay, 4 topics": bench.ours(news, 4),
-            "mbay, suggested": bench.ours(news),
-            "mbay, suggested, uncorrected": bench.ours(news, correct=False),
-            "BERTopic": bench.theirs(news),
-        },
-        with_words=True,
-    )
-    overall(
-        "Single sentences (SIB-200)",
-        {
-            "mbay, 7 topics": bench.ours(sentences, 7),
-            "mbay, suggested": bench.ours(sentences),
-            "BERTopic": bench.theirs(sentences),
-        },
-        with_words=False,  # too few words meet in single sentences to measure coherence
-    )
-    unequal(bench, news)
-    rare(bench, news)
-    sports(bench, news)
+    model, tables = Model.load(arguments.model), dict(corpora(arguments.data, arguments.tuning))
+    title = "AMI with the labels (number of groups)"
+    show(title, {name: ours(model, table, arguments.seeds) for name, table in tables.items()})
+    show(title, unequal_coverage(model, tables["news4"]))
+    if not arguments.without_rivals:
+        show(title, {name: rivals(table, arguments.cache) for name, table in tables.items()})
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class GraphSettings:
 
 
 SETTINGS = GraphSettings()
-_BLOCK = 500
+_BLOCK, _FOLDS = 256, 16
 
 
 def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> sparse.csr_matrix:
@@ -52,7 +52,7 @@ def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> 
             gaps = (levels.max(axis=1, keepdims=True) - levels) * shared[group[rows]]
             for language, span in enumerate(spans):
                 cosines[:, span] += gaps[:, [language]]
-        found.append(np.argpartition(cosines, -count)[:, -count:])
+        found.append(_largest(cosines, count))
     pairs = (np.repeat(order, count), order[np.concatenate(found).ravel()])
     graph = sparse.csr_matrix((np.ones(size * count, np.float32), pairs), shape=(size, size))
     return graph + graph.T
@@ -85,13 +85,30 @@ def _cosines(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return cosines
 
 
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's largest values. Folding the row first makes it several times as fast."""
+    rows, width = len(values), values.shape[1] // _FOLDS
+    if width < 2 * count:
+        return np.argpartition(values, -count)[:, -count:]
+    folded = values[:, :width].copy()
+    for fold in range(1, _FOLDS):
+        np.maximum(folded, values[:, fold * width : (fold + 1) * width], out=folded)
+    columns = np.argpartition(folded, -count)[:, -count:, None] + width * np.arange(_FOLDS)
+    rest = np.tile(np.arange(width * _FOLDS, values.shape[1]), (rows, 1))
+    columns = np.hstack([columns.reshape(rows, -1), rest])
+    best = np.argpartition(np.take_along_axis(values, columns, axis=1), -count)[:, -count:]
+    return np.take_along_axis(columns, best, axis=1)
+
+
 def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
     """Shape (rows, languages): the mean cosine with the nearest few, of which a larger language has more."""
     levels = []
     for span in spans:
         size = span.stop - span.start
         depth = min(int(np.ceil(2 * count * size / cosines.shape[1])), max(size - 1, 1))
-        levels.append(np.partition(cosines[:, span], -depth)[:, -depth:].mean(axis=1))
+        levels.append(
+            np.take_along_axis(cosines[:, span], _largest(cosines[:, span], depth), axis=1).mean(axis=1)
+        )
     return np.stack(levels, axis=1)
 
 

@@ -34,9 +34,9 @@ class ClusteringSettings:
     roundness: float = 0.3  # how far the covariance that topics share is shrunk toward a sphere
     least_variance: float = 0.2  # summed over dimensions; a few tight documents would make every border sheer
     temperature: float = 5  # added to 1 for a document with a typical posterior variance
-    reruns: int = 4  # with other seeds, for stability
+    reruns: int = 3  # with other seeds, for stability
     rerun_share: float = 0.8  # of the passages, in each
-    rerun_sample: int = 3000
+    rerun_passages: int = 20  # the most for each topic, or for 100 topics if there are fewer
 
 
 SETTINGS = ClusteringSettings()
@@ -175,7 +175,7 @@ def reruns(
     points: np.ndarray, languages: np.ndarray | None, themes: int, topics: int, smooth: bool, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each point's theme and topic as other seeds find them, each from its own sample of the points."""
-    size = max(min(round(SETTINGS.rerun_share * len(points)), SETTINGS.rerun_sample), 1)
+    size = max(min(round(SETTINGS.rerun_share * len(points)), SETTINGS.rerun_passages * max(topics, 100)), 1)
     for other in range(seed + 1, seed + 1 + SETTINGS.reruns):
         rows = sample(np.arange(len(points)), size, other)
         near = Neighbourhoods.of(points[rows], None if languages is None else languages[rows])

@@ -265,9 +265,12 @@ class Namer:
         named: list[tuple[str, np.ndarray]] = []
         covered: set[int] = set()
 
+        taken = {lead.key for lead in leads}
+        lead_rows = np.array([lead.row for lead in leads]).reshape(len(leads), self.usage.model.dim)
+
         def merit(place: int) -> tuple[bool, float]:
             key, row = keywords[place].key, keywords[place].row
-            fresh = bool(chosen) or not any(_same(key, row, lead.key, lead.row) for lead in leads)
+            fresh = bool(chosen) or not (key in taken or (lead_rows @ row >= SETTINGS.synonyms).any())
             return fresh and (len(chosen) != 1 or place == subject), scores[place] * (
                 1 - SETTINGS.overlap * len(users[place] & covered) / len(users[place])
             )

@@ -27,7 +27,7 @@ from mbay_core.topics.tokens import Tokens
 
 @dataclass(frozen=True)
 class SpaceSettings:
-    sample: int = 8000  # the most passages that anything is fitted on
+    sample: int = 7000  # the most passages that anything is fitted on
     least_passages: int = 30  # fewer have nothing to teach
     most_words: int = 20_000  # in all languages together
     smoothing: float = 2  # the weight of a passage's neighbours beside its own, in the vectors of its words

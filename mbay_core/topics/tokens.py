@@ -18,10 +18,11 @@ from mbay_core.text.bulk import Texts
 from mbay_core.text.packed import runs
 from mbay_core.text.tokens import fold, tokenize, words_in
 from mbay_core.text.vocabulary import tally_spellings
-from mbay_core.text.word_lists import is_function_word
+from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
+    from mbay_core.model.lexicon import Lexicon
 
 # What stands between a token and the one before it. A phrase does not reach across a break.
 BREAK, SPACE, HYPHEN = range(3)
@@ -184,3 +185,12 @@ def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
     if model.lexicon:
         found[places >= 0] = model.lexicon.function_words(code).among(places[places >= 0])
     return found
+
+
+def barred_words(lexicon: Lexicon, code: str, places: np.ndarray) -> np.ndarray:
+    """Which of these places in the vocabulary hold a function word or an obscenity."""
+    found = lexicon.function_words(code).among(places)
+    if not has_word_lists(code):
+        return found | lexicon.obscenities(code)[places]
+    words = lexicon[code].vocabulary.words
+    return found | np.fromiter((is_obscene(words[place], code) for place in places), bool, len(places))

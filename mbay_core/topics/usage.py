@@ -13,7 +13,7 @@ from scipy import sparse
 from mbay_core.geometry.kmeans import membership
 from mbay_core.posteriors import lengths, unit
 from mbay_core.text.word_lists import is_obscene
-from mbay_core.topics.tokens import BREAK, Tokens, function_words, vocabulary_places
+from mbay_core.topics.tokens import BREAK, Tokens, barred_words, function_words, vocabulary_places
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
@@ -199,7 +199,7 @@ class Usage:
         lexicon, part, own = self.model.lexicon, self.model.lexicon[target], self.languages.get(target)
         words = np.flatnonzero(cosines >= max(cosines.max() - SETTINGS.near_best, SETTINGS.least_cosine))
         words = words[np.argsort(-cosines[words], kind="stable")[: SETTINGS.alternatives]]
-        words = words[~lexicon.function_words(target).among(words) & ~lexicon.obscenities(target)[words]]
+        words = words[~barred_words(lexicon, target, words)]
         keys = [part.vocabulary.words[word] for word in words]
         here = own.tokens.words.get_indexer(keys) >= 0 if own else np.zeros(len(words), dtype=bool)
         if not here.any() and cosines[words].max(initial=0) < SETTINGS.least_translation:
@@ -225,5 +225,10 @@ def directions(model: Model, words: Sequence[str], code: str) -> np.ndarray:
     """The rows of folded words, of length 1. They are zero where the model has none."""
     if not model.lexicon or not len(words):
         return np.zeros((len(words), model.dim), dtype=np.float32)
+    part = model.lexicon[code]
+    if len(words) < 10 and all(
+        word in part.vocabulary.index for word in words
+    ):  # resolving costs more than this
+        return unit(part.rows[[part.vocabulary.index[word] for word in words]])
     parts = model.lexicon.counter(code).resolve(list(words)).astype(np.float32)
-    return unit(parts @ model.lexicon[code].rows) * (np.asarray(parts.sum(axis=1)) >= SETTINGS.known_share)
+    return unit(parts @ part.rows) * (np.asarray(parts.sum(axis=1)) >= SETTINGS.known_share)

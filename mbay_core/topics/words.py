@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from mbay_core.model.base import Model, lacks
 from mbay_core.posteriors import unit
 from mbay_core.text.languages import language_code
 from mbay_core.text.tokens import tokenize
-from mbay_core.topics.tokens import function_words, vocabulary_places
+from mbay_core.topics.tokens import barred_words, function_words, vocabulary_places
 
 if TYPE_CHECKING:
     from mbay_core.topics.usage import Usage, WordCounts
@@ -51,7 +51,7 @@ class _Candidates:
     words: list[str]
     rows: np.ndarray | None
     spelling: Callable[[int], str]
-    is_function_word: Callable[[np.ndarray], np.ndarray]
+    is_barred: Callable[[np.ndarray], np.ndarray]
 
 
 def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Ranking]:
@@ -60,8 +60,8 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     check_language(model, code)
     if lexicon := model.lexicon:
         part = lexicon[code]
-        spelling, among = part.vocabulary.spellings.__getitem__, lexicon.function_words(code).among
-        candidates = _Candidates(part.vocabulary.words, part.rows, spelling, among)
+        words, spelling = part.vocabulary.words, part.vocabulary.spellings.__getitem__
+        candidates = _Candidates(words, part.rows, spelling, partial(barred_words, lexicon, code))
         scores = _scores_by_rows(usage, code, relevance)
     elif own := usage.languages.get(code):
         words = own.tokens.words.tolist()
@@ -71,7 +71,11 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     else:
         return [[] for _ in usage.centroids]
     scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= SETTINGS.lone_character
-    return [_best(candidates, own, top) for own in scores]
+    ranked = [_descending(own, 10 * top + SETTINGS.candidates) for own in scores]
+    # Most rankings end within their first words, which are judged for all groups at once.
+    first = np.unique(np.concatenate([own[: 3 * top] for own in ranked]))
+    barred = dict(zip(first.tolist(), candidates.is_barred(first).tolist(), strict=True))
+    return [_best(candidates, own, words, barred, top) for own, words in zip(scores, ranked, strict=True)]
 
 
 def check_language(model: Model, code: str) -> None:
@@ -113,7 +117,6 @@ def _scores_by_rows(usage: Usage, code: str, relevance: float) -> np.ndarray:
     part = model.lexicon[code]
     scores = usage.centroids @ part.rows.T  # equation (9)
     general = SETTINGS.general_use * np.minimum(np.exp(part.bias) / SETTINGS.common_word, 1)
-    general[model.lexicon.obscenities(code)] = 0  # they are listed only where a topic's documents use them
     groups = words = uses = np.zeros(0, dtype=np.intp)
     if own := usage.languages.get(code):
         counts = own.counts.tocoo()
@@ -139,20 +142,22 @@ def _class_tf_idf(own: WordCounts, relevance: float) -> np.ndarray:
     return np.where(distinctive, frequency * rarity ** (2 - relevance), 0)
 
 
-def _descending(scores: np.ndarray, most: int, candidates: _Candidates) -> Iterator[int]:
+def _descending(scores: np.ndarray, most: int) -> np.ndarray:
     # Not argpartition, whose choice among equal scores would change when words are added.
     least = np.partition(scores, -most - 1)[-most - 1] if len(scores) > most else 0
     words = np.flatnonzero(scores >= least if least > 0 else scores > 0)
-    words = words[np.argsort(-scores[words], kind="stable")]
-    for start in range(0, len(words), 32):
-        some = words[start : start + 32]
-        yield from some[~candidates.is_function_word(some)].tolist()
+    return words[np.argsort(-scores[words], kind="stable")]
 
 
-def _best(candidates: _Candidates, scores: np.ndarray, top: int) -> Ranking:
+def _best(
+    candidates: _Candidates, scores: np.ndarray, words: np.ndarray, barred: dict[int, bool], top: int
+) -> Ranking:
     chosen: list[int] = []
-    for word in _descending(scores, 10 * top + SETTINGS.candidates, candidates):
-        if not any(_same_word(candidates, word, other) for other in chosen):
+    for place, word in enumerate(words.tolist()):
+        if word not in barred:
+            some = words[place : place + 50]
+            barred.update(zip(some.tolist(), candidates.is_barred(some).tolist(), strict=True))
+        if not barred[word] and not any(_same_word(candidates, word, other) for other in chosen):
             chosen.append(word)
         if len(chosen) == top:
             break
@@ -161,7 +166,7 @@ def _best(candidates: _Candidates, scores: np.ndarray, top: int) -> Ranking:
 
 def _same_word(candidates: _Candidates, first: int, second: int) -> bool:
     one, other, rows = candidates.words[first], candidates.words[second], candidates.rows
-    if one[0] != other[0] and max(one[0], other[0]) < "\u0600":  # an alphabet without articles in its words
+    if _without_article(one)[0] != _without_article(other)[0] and one not in other and other not in one:
         return False
     if rows is None:
         return inflections(one, other, None)
