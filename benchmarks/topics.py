@@ -2,8 +2,8 @@
 
 python -m benchmarks.topics --data DIR --cache DIR
 
-The rivals need the extra `benchmarks`. Every method clusters all documents without their labels, and documents
-without a topic count as one more group.
+The rivals need the extra `benchmarks`. Every method clusters all documents without their labels.
+Documents without a topic count as one more group.
 """
 
 import argparse
@@ -92,7 +92,7 @@ def ours(model: Model, table: pd.DataFrame, seeds: int) -> Column:
             [adjusted_mutual_info_score(*two) for two in combinations(themes, 2)]
         ),
         "English names: terms in a tenth of the documents": f"{np.mean(used):.0%}",
-        "English names: terms marked as suggested": f"{(first.terms('en')['suggested_from'] != '').mean():.0%}",
+        "English names: suggested terms": f"{(first.terms('en')['suggested_from'] != '').mean():.0%}",
     }
 
 

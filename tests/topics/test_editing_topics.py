@@ -239,3 +239,18 @@ def test_topics_outlive_removed_documents_and_a_change_of_model(
     parts = topic_parts_carried_over(project, other, other.infer(project.corpus()))
     carried = read(parts, other, project.corpus())
     assert np.array_equal(carried.assignment, before.assignment) and carried.names()[3] == "Mine"
+
+
+def test_the_second_stored_format_opens():
+    """Its steps are of every kind that format 2 writes, in a fitted space and a plain one."""
+    store = Store(FIXTURE.with_name("topics_v2"), "topics", 1)
+    manifest = store.read_manifest()
+    steps, passages = (store.get_bundle(manifest[name]) for name in ("topics", "topic-material"))
+    model, corpus = Model.load(FIXTURE / "model"), Corpus.from_table(pd.DataFrame(manifest["documents"]))
+    topics = read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
+    assert topics.names()[1] == "Mine" and topics.themes()["name"][0] == "Ours"
+    assert topics.assign(corpus)["topic"].tolist() == topics.assignment.tolist()
+    for topic, theme in manifest["after_each_undo"]:
+        assert topics.documents()[["topic", "theme"]].T.to_numpy().tolist() == [topic, theme]
+        topics = topics.undo() if view_of(topics).last_edit else None
+    assert topics is None
