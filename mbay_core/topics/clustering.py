@@ -29,6 +29,7 @@ class ClusteringSettings:
     topics_a_root: float = 1.2  # n documents get this many times √n topics
     least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given
     smoothing_steps: int = 2
+    theme_steps: int = 4  # further ones for themes, which then depend less on the seed
     starts: int = 4  # of k-means
     final_starts: int = 20  # for the number of themes that is chosen
     roundness: float = 0.3  # how far the covariance that topics share is shrunk toward a sphere
@@ -106,12 +107,13 @@ def suggested_count(documents: int, different: int) -> int:
 def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np.ndarray:
     """Each point's theme. Without `count`, as many as each add enough to the graph's modularity."""
     axes = np.linalg.eigh(near.smooth.T @ near.smooth)[1][:, -SETTINGS.theme_dimensions :]
-    points = near.smooth @ axes
+    points = smoothed(near.smooth @ axes, near.graph, SETTINGS.theme_steps)
     if count is not None:
         return k_means(points, count, seed, SETTINGS.starts)
     most = max(min(SETTINGS.themes[1], len(points) // SETTINGS.passages_a_theme, distinct(near.points)), 1)
     counts = range(min(SETTINGS.themes[0], most), most + 1)
     scores = np.array([modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) for k in counts])
+    scores[1:-1] = (scores[:-2] + 2 * scores[1:-1] + scores[2:]) / 4  # k-means is luckier at some numbers
     count = counts[np.argmax(scores - SETTINGS.theme_cost * np.array(counts))]
     return k_means(points, count, seed, SETTINGS.final_starts)
 

@@ -212,7 +212,8 @@ class Level:
     def usage(self) -> Usage:
         """The words of the groups, in a sample of the passages that there were when each topic was made."""
         layout, passages = self._layout, self._passages
-        tokens = passages.word_sample(layout.fitted, max(topic.seen for topic in layout.topics.values()))
+        seen = max(topic.seen for topic in layout.topics.values())
+        tokens = passages.word_sample(layout.fitted, seen)
         background = passages.usable & (passages.owner < layout.fitted)
         centroids = self._directions[1]
         if (
@@ -220,7 +221,12 @@ class Level:
         ):  # a centroid tells how a group differs from the corpus, which a lone one does not
             centroids = layout.embedding.space.offsets.centre[None]
         group = self._places((self._topics or self)._counted_topics)
-        return Usage.of(self._model, tokens, group, background, centroids, layout.embedding)
+        main = None
+        if passages.tidying.clauses:
+            main = np.where(
+                np.arange(len(passages)) < seen, self._places((self._topics or self).assignment), -1
+            )
+        return Usage.of(self._model, tokens, group, background, centroids, layout.embedding, main)
 
     @cached_property
     def _counted_topics(self) -> np.ndarray:

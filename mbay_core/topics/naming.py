@@ -256,6 +256,10 @@ class Namer:
         used = [
             k.uses >= least_uses * (1 if k.language == language else SETTINGS.carried_uses) for k in keywords
         ]
+        used = [
+            enough and self._in_documents(group, keyword)
+            for enough, keyword in zip(used, keywords, strict=True)
+        ]
         # Siblings share their subject, so it scores low. Yet a name must be understood without them.
         general = [k.general * (k.language == language or 0.9) * (not k.praise) for k in keywords]
         subject = int(np.argmax(general)) if any(general) else 0
@@ -292,6 +296,12 @@ class Namer:
             chosen.append((term, keyword))
             covered |= users[best]
         return chosen
+
+    def _in_documents(self, group: int, keyword: Keyword) -> bool:
+        own = self.usage.languages[keyword.language]
+        return (
+            own.document_share(group, own.tokens.positions(np.array([keyword.word]))) >= SETTINGS.least_share
+        )
 
     def _carry_over(self, chosen: list[list[tuple[Term, Keyword]]], language: str) -> list[list[Term]]:
         """A phrase becomes one word if the language has one for it, and is otherwise carried word by word."""
@@ -400,7 +410,8 @@ def _phrase(
             if size + before + after <= SETTINGS.longest_phrase:
                 starts = _commonest_span(own, firsts - before, size + before + after)
                 users = len(np.unique(tokens.holder[starts]))
-                if users >= least and _is_phrase(own, starts, size + before + after, users / uses, named):
+                enough = users >= least and own.document_share(group, starts) >= SETTINGS.least_share
+                if enough and _is_phrase(own, starts, size + before + after, users / uses, named):
                     options.append((users, -before - after, starts))
         if grown := bool(options):
             _, added, firsts = max(options, key=lambda option: option[:2])

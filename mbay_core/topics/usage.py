@@ -49,6 +49,8 @@ class WordCounts:
     group: np.ndarray  # of each passage, or -1
     counted: np.ndarray  # which passages are in a group or in the background
     groups: int
+    # Among clauses: each one's document, and that document's main group.
+    documents: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def members(self) -> sparse.csr_matrix:
@@ -70,6 +72,18 @@ class WordCounts:
     @cached_property
     def total(self) -> int:
         return int(self.counted.sum())
+
+    def document_share(self, group: int, positions: np.ndarray) -> float:
+        """Among clauses, the share of a group's documents that have these tokens. Otherwise 1."""
+        if self.documents is None:
+            return 1.0
+        document, main = self.documents
+        holders, everyone = self.tokens.holder[positions], np.unique(document[main == group])
+        return (
+            len(np.unique(document[holders[main[holders] == group]])) / len(everyone)
+            if len(everyone)
+            else 1.0
+        )
 
     def are_content(self, words: np.ndarray) -> np.ndarray:
         """Which may stand in a name: neither function words nor obscenities."""
@@ -157,11 +171,22 @@ class Usage:
         background: np.ndarray,
         centroids: np.ndarray,
         embedding: Embedding,
+        main: np.ndarray | None = None,
     ) -> Usage:
-        """Every passage of the corpus has a `group`, from 0 or else -1, and may be in the `background`."""
-        counted = background | (group >= 0)
+        """Every passage of the corpus has a `group`, from 0 or else -1, and may be in the `background`.
+
+        Where the passages are clauses, `main` has each document's group.
+        """
+        counted, owner = background | (group >= 0), embedding.passages.owner
         languages = {
-            code: WordCounts(model, own, group[own.rows], counted[own.rows], len(centroids))
+            code: WordCounts(
+                model,
+                own,
+                group[own.rows],
+                counted[own.rows],
+                len(centroids),
+                None if main is None else (owner[own.rows], main[owner[own.rows]]),
+            )
             for code, own in tokens.items()
         }
         return cls(
