@@ -38,7 +38,7 @@ def embed(texts: Sequence[str], folder: Path) -> np.ndarray:
 
 @cache
 def encoder() -> Any:
-    return Teacher()._encoder
+    return Teacher().encoder
 
 
 def file_to_topics(articles: Path, out: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -116,7 +116,11 @@ def fit_and_assign(
         inference=inference,
         seed=seed,
         progress=progress,
-        **asdict(tidying) | {"clauses": clauses},
+        group_copies=tidying.group_copies,
+        drop_footers=tidying.drop_footers,
+        ignore=tidying.ignore,
+        paragraphs=tidying.paragraphs,
+        clauses=clauses,
     )
     parts = [topics.documents().set_axis(rows)]
     if tidying.group_copies:

@@ -22,6 +22,7 @@ from mbay_core.topics.steps import NO_TOPIC, Cluster, Layout, Merge, Method, Reg
 METHODS = ("fitted", "k-means")
 _FLOOR = 0.3  # a passage fits no topic if its best cosine is below this share of the median one
 _MOST_PARTS = 20
+_KEEPS_NUMBER, _KEEPS_NAME = 0.25, 0.5  # the Jaccard overlap of a new group with an old one
 
 
 def embed(
@@ -156,9 +157,12 @@ def inherited(
     np.add.at(both, (np.maximum(new, NO_TOPIC), np.maximum(old, NO_TOPIC)), 1)
     jaccard = (both / np.maximum(both.sum(axis=0) + both.sum(axis=1)[:, None] - both, 1))[1:, 1:]
     heirs = {
-        int(row) + 1: (int(column) + 1, names.get(column + 1, "") if jaccard[row, column] >= 0.5 else "")
+        int(row) + 1: (
+            int(column) + 1,
+            names.get(column + 1, "") if jaccard[row, column] >= _KEEPS_NAME else "",
+        )
         for row, column in zip(*linear_sum_assignment(jaccard, maximize=True), strict=True)
-        if jaccard[row, column] >= 0.25
+        if jaccard[row, column] >= _KEEPS_NUMBER
     }
     taken = set(old.tolist())
     free = (number for number in range(1, len(taken) + len(numbers) + 1) if number not in taken)

@@ -220,7 +220,7 @@ class Level:
             len(centroids) == 1
         ):  # a centroid tells how a group differs from the corpus, which a lone one does not
             centroids = layout.embedding.space.offsets.centre[None]
-        group = self._places((self._topics or self)._counted_topics)
+        group = self._places((self._topics or self).counted_topics)
         main = None
         if passages.tidying.clauses:
             main = np.where(
@@ -229,7 +229,7 @@ class Level:
         return Usage.of(self._model, tokens, group, background, centroids, layout.embedding, main)
 
     @cached_property
-    def _counted_topics(self) -> np.ndarray:
+    def counted_topics(self) -> np.ndarray:
         """For each passage: its topic if its words are counted there, and otherwise 0."""
         layout, passages = self._layout, self._passages
         seen = np.zeros(max(layout.topics) + 1, dtype=np.intp)
@@ -256,7 +256,7 @@ class Level:
     def _directions(self) -> tuple[np.ndarray, np.ndarray]:
         sizes = dict.fromkeys(self._layout.topics, 1)
         if self._topics is not None:
-            counts = np.bincount(self._topics._counted_topics, minlength=max(sizes) + 1)
+            counts = np.bincount(self._topics.counted_topics, minlength=max(sizes) + 1)
             sizes = {number: int(counts[number]) for number in sizes}
         return group_directions(self._layout, self._groups, sizes)
 

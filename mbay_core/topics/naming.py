@@ -17,7 +17,8 @@ from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
 from mbay_core.text.tokens import is_unspaced, tokenize
-from mbay_core.topics.tokens import BREAK, HYPHEN, vocabulary_places
+from mbay_core.topics.phrases import grow_phrase
+from mbay_core.topics.tokens import vocabulary_places
 from mbay_core.topics.usage import Usage, WordCounts, directions
 from mbay_core.topics.words import inflections
 
@@ -32,18 +33,16 @@ class NamingSettings:
     other_languages: int = 3  # that candidates are taken from, where the reader's has few passages
     rare_share: float = 0.02  # added to both shares in the logarithm
     sibling_weight: float = 0.5  # in the share elsewhere; the rest of the corpus has the remainder
+    child_weight: float = 0.95  # the same, for the children of a split
+    chance_uses: float = 0.7  # taken off each count, as one use is an accident
+    centroid_weight: float = 0.5  # a score gains this share of the word's cosine with the centroid
     weakest: float = 0.1  # of the best score, below which a term is left out of a name
     overlap: float = 0.4  # the most that a word loses by occurring only beside those already chosen
-    phrase_share: float = 0.4  # of the passages with a word, which must have the phrase that it grows into
-    loose_share: float = 0.6  # the same, for a phrase with a function word inside
-    particle_share: float = 0.8  # of a word's uses, which its particle must follow, as in "top up"
-    least_particle: int = 20  # uses of such a pair in the corpus
-    clause_ends: float = 0.05  # the least share of them that end a clause
     least_uses: int = 3  # passages with a phrase, or with any term but the first
     least_carried_phrase: int = 8  # passages with a phrase that is to be carried over
-    longest_phrase: int = 3  # words
     carried_uses: float = 1.5  # how many times as many a word needs that is to be carried over
     carried_weight: float = 0.6  # of a word from another language than the reader's
+    carried_subject: float = 0.9  # the same, when the word for the group's subject is chosen
     lone_character_weight: float = 0.5  # a Han character by itself is often a piece of a word
     praise_weight: float = 0.3  # of a word of mere praise, outside filler
     filler_cosine: float = 0.75  # with the row of an English word of praise or filler
@@ -53,6 +52,7 @@ class NamingSettings:
 
 
 SETTINGS = NamingSettings()
+_SPARE_TERMS = 2  # as two terms may be carried over to one
 _CONTRACTED = regex.compile(r"n['’]t\b")  # "won't" is no use of "won"
 _FILLER_BY_KIND = (
     "good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super",
@@ -99,7 +99,7 @@ class Namer:
         self.usage, self._main_language = usage, main_language
         peers = membership(np.unique(siblings, return_inverse=True)[1], len(siblings))
         self._peers = (peers.T @ peers - sparse.identity(len(siblings))).tocsr()
-        self._sibling_weight = np.where(children, 0.95, SETTINGS.sibling_weight)
+        self._sibling_weight = np.where(children, SETTINGS.child_weight, SETTINGS.sibling_weight)
         self._keywords: dict[str, list[list[Keyword]]] = {}
         self._terms: dict[tuple[str, int], list[list[Term]]] = {}
 
@@ -135,8 +135,7 @@ class Namer:
             )
             for group in np.argsort(-sizes, kind="stable").tolist():
                 leads = [chosen[peer][0][1] for peer in self._peers[group].indices if chosen.get(peer)]
-                # Some spare terms, as two may be carried over to one.
-                chosen[group] = self._choose(group, language, top + 2, leads, sizes[group])
+                chosen[group] = self._choose(group, language, top + _SPARE_TERMS, leads, sizes[group])
             carried = self._carry_over([chosen[group] for group in range(len(sizes))], language)
             self._terms[language, top] = [self._distinct(own, language)[:top] for own in carried]
         return self._terms[language, top]
@@ -190,7 +189,7 @@ class Namer:
             rows[codes == code] = languages[code].directions(words[codes == code])
         scores, general, uses = self._pooled_scores(codes, keys, rows)
         # Among the words of a few passages many are level, and the model then knows which belong together.
-        scores *= 1 + 0.5 * self.usage.centroids @ rows.T
+        scores *= 1 + SETTINGS.centroid_weight * self.usage.centroids @ rows.T
         scores *= np.where(codes == language, 1, SETTINGS.carried_weight) if len(pairs) else 1
         scores *= np.where([len(key) == 1 for key in keys], SETTINGS.lone_character_weight, 1)
         praise = np.isin(np.array(keys, object), _FILLER) | (
@@ -225,12 +224,8 @@ class Namer:
             inside, everywhere = (own.members @ using).toarray(), own.counted @ using
             own_scores[:, at] = self._contrast(inside[:, at], own.sizes, everywhere[at], own.total)
             enough[:, at] = (own.sizes >= (SETTINGS.many_passages if rows.any() else 0))[:, None]
-            counts, sizes, totals, total = (
-                counts + inside,
-                sizes + own.sizes,
-                totals + everywhere,
-                total + own.total,
-            )
+            counts, totals = counts + inside, totals + everywhere
+            sizes, total = sizes + own.sizes, total + own.total
         rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
         general = _distinctiveness(counts / np.maximum(sizes, 1)[:, None], rest)
         return np.where(enough, own_scores, self._contrast(counts, sizes, totals, total)), general, counts
@@ -240,8 +235,9 @@ class Namer:
         beside = self._peers @ sizes
         weight = (self._sibling_weight * (beside > 0))[:, None]
         elsewhere = weight * (self._peers @ counts) / np.maximum(beside, 1)[:, None] + (1 - weight) * rest
-        # One use is an accident.
-        return _distinctiveness(np.maximum(counts - 0.7, 0) / np.maximum(sizes, 1)[:, None], elsewhere)
+        return _distinctiveness(
+            np.maximum(counts - SETTINGS.chance_uses, 0) / np.maximum(sizes, 1)[:, None], elsewhere
+        )
 
     def _choose(
         self, group: int, language: str, most: int, leads: list[Keyword], size: int
@@ -249,55 +245,57 @@ class Namer:
         """`leads` are the words that the names of larger siblings begin with, which this one should not."""
         keywords = self.keywords(language)[group]
         weight = 1 if self.filler[group] else SETTINGS.praise_weight
-        scores = np.array([keyword.score * (weight if keyword.praise else 1) for keyword in keywords])
-        users = [_users(self.usage.languages[keyword.language], group, keyword.word) for keyword in keywords]
-        least_score = SETTINGS.weakest * scores.max(initial=0) * (most <= SETTINGS.terms + 2)
-        least_uses = max(SETTINGS.least_share * size, min(SETTINGS.least_uses, size / 2))
-        used = [
-            k.uses >= least_uses * (1 if k.language == language else SETTINGS.carried_uses) for k in keywords
-        ]
-        used = [
-            enough and self._in_documents(group, keyword)
-            for enough, keyword in zip(used, keywords, strict=True)
-        ]
+        scores = {keyword: keyword.score * (weight if keyword.praise else 1) for keyword in keywords}
         # Siblings share their subject, so it scores low. Yet a name must be understood without them.
-        general = [k.general * (k.language == language or 0.9) * (not k.praise) for k in keywords]
-        subject = int(np.argmax(general)) if any(general) else 0
-        left = [at for at, score in enumerate(scores) if used[at] and (score >= least_score or at == subject)]
-        left = left or list(range(len(keywords)))[:1]
+        subject = max(
+            keywords,
+            key=lambda k: k.general * (not k.praise) * (k.language == language or SETTINGS.carried_subject),
+            default=None,
+        )
+        weakest = SETTINGS.weakest * max(scores.values(), default=0) * (most <= SETTINGS.terms + _SPARE_TERMS)
+        left = [
+            k
+            for k in keywords
+            if (scores[k] >= weakest or k is subject) and self._is_used(group, k, language, size)
+        ]
+        left = left or keywords[:1]
+        users = {k: _users(self.usage.languages[k.language], group, k.word) for k in left}
+        lead_rows = np.array([lead.row for lead in leads]).reshape(len(leads), self.usage.model.dim)
+        taken = {
+            k
+            for k in left
+            if any(k.key == lead.key for lead in leads) or (lead_rows @ k.row >= SETTINGS.synonyms).any()
+        }
         chosen: list[tuple[Term, Keyword]] = []
         named: list[tuple[str, np.ndarray]] = []
         covered: set[int] = set()
 
-        taken = {lead.key for lead in leads}
-        lead_rows = np.array([lead.row for lead in leads]).reshape(len(leads), self.usage.model.dim)
-
-        def merit(place: int) -> tuple[bool, float]:
-            key, row = keywords[place].key, keywords[place].row
-            fresh = bool(chosen) or not (key in taken or (lead_rows @ row >= SETTINGS.synonyms).any())
-            return fresh and (len(chosen) != 1 or place == subject), scores[place] * (
-                1 - SETTINGS.overlap * len(users[place] & covered) / len(users[place])
-            )
+        def merit(keyword: Keyword) -> tuple[bool, float]:
+            due = keyword not in taken if not chosen else len(chosen) > 1 or keyword is subject
+            overlap = len(users[keyword] & covered) / len(users[keyword])
+            return due, scores[keyword] * (1 - SETTINGS.overlap * overlap)
 
         while left and len(chosen) < most:
-            left.remove(best := max(left, key=merit))
-            keyword = keywords[best]
-            if any(_same(keyword.key, keyword.row, *other) for other in named):
-                continue
+            left.remove(keyword := max(left, key=merit))
             own = self.usage.languages[keyword.language]
-            least_phrase = (
-                SETTINGS.least_uses if keyword.language == language else SETTINGS.least_carried_phrase
-            )
-            term, words = _phrase(own, group, keyword.word, {key for key, _ in named}, least_phrase)
-            if _CONTRACTED.search(own.tokens.written(keyword.word)):
+            if any(_same(keyword.key, keyword.row, *other) for other in named) or _CONTRACTED.search(
+                own.tokens.written(keyword.word)
+            ):
                 continue
-            rows = own.directions(words) if len(words) > 1 else [keyword.row]
-            named += zip(own.tokens.words[words], rows, strict=True)
-            chosen.append((term, keyword))
-            covered |= users[best]
+            least = SETTINGS.least_uses if keyword.language == language else SETTINGS.least_carried_phrase
+            phrase = grow_phrase(
+                own, group, keyword.word, {key for key, _ in named}, least, SETTINGS.least_share
+            )
+            named += zip(own.tokens.words[phrase.words], own.directions(phrase.words), strict=True)
+            chosen.append((Term(phrase.text, phrase.uses, int(own.sizes[group]), keyword.language), keyword))
+            covered |= users[keyword]
         return chosen
 
-    def _in_documents(self, group: int, keyword: Keyword) -> bool:
+    def _is_used(self, group: int, keyword: Keyword, language: str, size: int) -> bool:
+        """Whether enough of a group of `size` passages bear the word out."""
+        least = max(SETTINGS.least_share * size, min(SETTINGS.least_uses, size / 2))
+        if keyword.uses < least * (1 if keyword.language == language else SETTINGS.carried_uses):
+            return False
         own = self.usage.languages[keyword.language]
         return (
             own.document_share(group, own.tokens.positions(np.array([keyword.word]))) >= SETTINGS.least_share
@@ -392,74 +390,3 @@ def _same(key: str, row: np.ndarray, other_key: str, other_row: np.ndarray) -> b
         or cosine >= SETTINGS.synonyms
         or inflections(key, other_key, (lambda: cosine) if has_rows else None)
     )
-
-
-def _phrase(
-    own: WordCounts, group: int, word: int, named: set[str], least_uses: int
-) -> tuple[Term, np.ndarray]:
-    """The term that a word grows into in a group's passages, and its words, of which none is `named`."""
-    tokens = own.tokens
-    firsts = tokens.positions(np.array([word]))
-    firsts = firsts[own.group[tokens.holder[firsts]] == group]
-    size, uses = 1, len(np.unique(tokens.holder[firsts]))
-    least = max(SETTINGS.phrase_share * uses, SETTINGS.least_share * own.sizes[group], least_uses)
-    grown = True
-    while grown:
-        options = []
-        for before, after in ((1, 0), (0, 1), (2, 0), (0, 2)):
-            if size + before + after <= SETTINGS.longest_phrase:
-                starts = _commonest_span(own, firsts - before, size + before + after)
-                users = len(np.unique(tokens.holder[starts]))
-                enough = users >= least and own.document_share(group, starts) >= SETTINGS.least_share
-                if enough and _is_phrase(own, starts, size + before + after, users / uses, named):
-                    options.append((users, -before - after, starts))
-        if grown := bool(options):
-            _, added, firsts = max(options, key=lambda option: option[:2])
-            size -= added
-    words, text = tokens.word[firsts[0] : firsts[0] + size], ""
-    for place, each in enumerate(words):
-        spelled = own.spelling(each, firsts + place if size > 1 else tokens.positions(words))
-        if place and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
-            text += "-" if np.mean(tokens.link[firsts + place] == HYPHEN) > 0.5 else " "
-        text += spelled
-    return Term(text, len(np.unique(tokens.holder[firsts])), int(own.sizes[group]), tokens.language), words
-
-
-def _commonest_span(own: WordCounts, starts: np.ndarray, size: int) -> np.ndarray:
-    """Those of the starts where the commonest unbroken run of `size` words begins."""
-    tokens = own.tokens
-    starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
-    starts = starts[(tokens.link[starts[:, None] + np.arange(1, size)] != BREAK).all(axis=1)]
-    if not len(starts):
-        return starts
-    runs = tokens.word[starts[:, None] + np.arange(size)] @ (1 << 21) ** np.arange(size, dtype=np.int64)
-    kinds, counts = np.unique(runs, return_counts=True)
-    return starts[runs == kinds[counts.argmax()]]
-
-
-def _is_phrase(own: WordCounts, starts: np.ndarray, size: int, share: float, named: set[str]) -> bool:
-    """It has content words at both ends, or ends in a word with its particle."""
-    tokens = own.tokens
-    words = tokens.word[starts[0] : starts[0] + size]
-    content = own.are_content(words)
-    if len(set(words)) < size:
-        return False
-    if content[0] and content[-2] and not content[-1] and _particle(own, words[-2]) == words[-1]:
-        return share >= SETTINGS.loose_share
-    if named.intersection(tokens.words[words]):
-        return False
-    if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all():
-        return True
-    tight = content.all() or share >= SETTINGS.loose_share
-    return bool(content[0] and content[-1] and tight) and _particle(own, words[-1]) is None
-
-
-def _particle(own: WordCounts, word: int) -> int | None:
-    """The function word that nearly always follows it, and can end a clause: "top up", not "source of"."""
-    tokens, everywhere = own.tokens, own.tokens.positions(np.array([word]))
-    pairs = _commonest_span(own, everywhere, 2)
-    if len(pairs) < max(SETTINGS.particle_share * len(everywhere), SETTINGS.least_particle):
-        return None
-    particle = tokens.word[pairs[:1] + 1]
-    ends_clauses = np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= SETTINGS.clause_ends
-    return int(particle[0]) if ends_clauses and not own.are_content(particle)[0] else None

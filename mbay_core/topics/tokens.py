@@ -156,7 +156,7 @@ def tokenise(texts: Sequence[str], languages: np.ndarray, rows: np.ndarray) -> d
     parts = []
     for code in sorted(set(languages)):
         own = np.flatnonzero(languages == code)
-        parts.append(Tokens.of(Texts((texts[place] for place in own), code), rows[own]))
+        parts.append(Tokens.of(Texts((texts[place] for place in own.tolist()), code), rows[own]))
     return by_language(parts)
 
 
@@ -181,7 +181,7 @@ def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
     """Which of these folded words say nothing about a subject. Numbers and lone letters count too."""
     places = vocabulary_places(model, words, code)
     found = np.zeros(len(words), dtype=bool)
-    found[places < 0] = [is_function_word(words[word], code) for word in np.flatnonzero(places < 0)]
+    found[places < 0] = [is_function_word(words[word], code) for word in np.flatnonzero(places < 0).tolist()]
     if model.lexicon:
         found[places >= 0] = model.lexicon.function_words(code).among(places[places >= 0])
     return found

@@ -214,7 +214,10 @@ class Usage:
             )
         cosines = rows @ lexicon[target].rows.T / self._row_lengths(target)
         found = zip(texts, rows, cosines, frequencies, strict=True)
-        return [self._translation(text, group, *rest, target) for (text, _, group), *rest in found]
+        return [
+            self._translation(text, group, row, near, frequency, target)
+            for (text, _, group), row, near, frequency in found
+        ]
 
     def _translation(
         self, text: str, group: int, row: np.ndarray, cosines: np.ndarray, frequency: float, target: str

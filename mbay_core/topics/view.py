@@ -138,7 +138,7 @@ class TopicView:
     def counts_are_sampled(self) -> bool:
         """Whether the counts of terms come from a sample of the documents."""
         counted = sum(own.total for own in self.topics.usage.languages.values())
-        return counted < np.count_nonzero(self.passages.usable[: self.passages.starts[self.layout.fitted]])
+        return counted < int(self.passages.usable[: self.passages.starts[self.layout.fitted]].sum())
 
     # Edits
 

@@ -73,3 +73,20 @@ def test_quotes_are_whole_sentences_with_glosses_for_another_reader(topics, numb
     (quote,) = level.quotes(number_of["money"], "de", top=1)
     assert quote.glosses and all(word in quote.text and gloss != word for word, gloss in quote.glosses)
     assert level.quotes(number_of["money"], among=np.zeros(len(topics.assignment), bool)) == []
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Very good. Thanks a lot."] * 60,
+        ["Der Akku ist leer", "the", "battery", "Zorblax 5G", "電池"] * 9,
+        ["fine weather"],
+    ],
+    ids=["all alike", "a few short ones in several languages", "one"],
+)
+def test_odd_corpora_get_names_and_quotes(topics, texts):
+    languages = ["de" if "Akku" in text else "en" if text.isascii() else "ja" for text in texts]
+    corpus = Corpus.from_table(pd.DataFrame({"text": texts, "language": languages}))
+    found = Topics.fit(view_of(topics).model, corpus)
+    assert found.summary("de").notna().all(axis=None) and found.themes()["name"].str.len().all()
+    assert all(view_of(found).topics.quotes(number, "de") for number in found.numbers)
