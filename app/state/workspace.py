@@ -220,11 +220,17 @@ def current_workspace() -> Workspace | None:
     return Workspace(project)
 
 
-def require_workspace(purpose: str = "") -> Workspace:
-    """The open project. Without one, the page ends here, saying what it is for and how to start."""
-    return current_workspace() or empty_state(
+def require_workspace(purpose: str = "", placed: bool = True) -> Workspace:
+    """The open project. Without one, the page ends here, saying what it is for and how to start.
+
+    With `placed` it also ends if the model could read no document.
+    """
+    workspace = current_workspace() or empty_state(
         "No project is open", f"{purpose} Open a project, load your documents or try the demo.", "home"
     )
+    if placed and not workspace.posteriors.placed.any():
+        empty_state("No document could be placed", "The Overview says why, and what may help.", "overview")
+    return workspace
 
 
 def empty_state(title: str, advice: str, go_to: str | None = None) -> NoReturn:

@@ -48,7 +48,9 @@ _TYPES = {
 def render() -> None:
     header = st.container(horizontal=True, vertical_alignment="center")
     header.title("Export", anchor=False)
-    workspace = require_workspace("This page hands your results on as a report, tables or embeddings.")
+    workspace = require_workspace(
+        "This page hands your results on as a report, tables or embeddings.", placed=False
+    )
     with header:
         choose_counting(workspace)
     topics, size = current_topics(workspace), int(workspace.mask.sum())

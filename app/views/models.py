@@ -1,5 +1,6 @@
 """The models at hand, and the jobs that make new ones."""
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,8 @@ def render() -> None:
 
 
 def _device() -> None:
+    if "torch" not in sys.modules:  # it is on its way, and the page need not wait for it
+        return
     import torch
 
     from mbay_core.model.devices import choose_device, describe_device, gpu_fault
@@ -344,6 +347,9 @@ def _has_teacher() -> bool:
 def _start(
     function: Callable[..., str], title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any
 ) -> None:
-    start_job(JOB, title, function, arguments, inputs)
+    if not any(
+        job.title == title and job.status().state == "running" for job in list_jobs(JOB)
+    ):  # a double click
+        start_job(JOB, title, function, arguments, inputs)
     confirm("Started. Its progress is at the top of this page.")
     st.rerun()

@@ -40,7 +40,7 @@ def render() -> None:
         if this_tab().project_id and st.button("See the topics", type="primary"):
             go_to("topics")
     workspace = require_workspace(
-        "This page shows your documents' languages and how well the model reads them."
+        "This page shows your documents' languages and how well the model reads them.", placed=False
     )
     documents = _report(workspace)[workspace.mask]
     if documents.empty:

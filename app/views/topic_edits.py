@@ -34,8 +34,8 @@ _METHOD_HELP = (
     "Fitting gives words the sense and weight that they have here, and lets names and jargon count."
 )
 _CORRECTION_HELP = (
-    "Each language's documents lean a little one way, from its vocabulary and its sources. This removes that "
-    "lean. It is measured only on subjects that the languages share, so a subject that one language has to "
+    "Each language's documents are shifted a little, by its vocabulary and its sources. This removes that "
+    "offset. It is measured only on subjects that the languages share, so a subject that one language has to "
     "itself stays apart."
 )
 _EDITS_GO = "Your merges, splits, moves and added topics do not carry over. Undo brings them back."

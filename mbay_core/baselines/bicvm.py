@@ -32,7 +32,6 @@ _PENALTY = 1.0  # λ
 # Without dropout a small corpus is learnt by heart, and common words drown out the subject.
 _KEPT = 0.7  # the chance that a rare word stays in a training sentence
 _COMMON = 15  # a word used this many times as often as the average one has half that chance
-
 """From vectors, and lists of their row numbers, to one vector a list."""
 
 

@@ -88,6 +88,11 @@ class Pretrained(Model):
             return self._saved.fingerprint
         return self._fingerprint_of(*self._files, self._long_documents)
 
+    def map_to(self, fingerprint: str) -> np.ndarray | None:
+        """The first release read documents without their prompt, in the same space."""
+        bare = _digest_of([self._digest(self._files[0]), self._long_documents])
+        return np.eye(self.dim, dtype=np.float32) if fingerprint == bare else None
+
     def save(self, path: str | Path) -> None:
         """Only the name and the fingerprint are written: the weights stay where they are."""
         store = model_store(path)
@@ -149,7 +154,7 @@ class Pretrained(Model):
     def _fingerprint_of(self, folder: Path, encoder: Any, long_documents: str) -> str:
         facts = [self._digest(folder), long_documents]
         facts += [text for role, text in self._prefixes(encoder).items() if role == "document"]
-        return hashlib.sha256(" ".join(facts).encode(errors="replace")).hexdigest()[:16]
+        return _digest_of(facts)
 
     def _batch_size(self, inference: str) -> int:
         return 256
@@ -217,6 +222,10 @@ def split_prefixes(source: str) -> tuple[str, dict[str, str]]:
         key: text.strip() and f"{text.strip()} " for key, text in zip(rest[::2], rest[1::2], strict=True)
     }
     return name, {role: given[key] for role in _SAVED_PROMPTS for key in ("prefix", role) if key in given}
+
+
+def _digest_of(facts: list[str]) -> str:
+    return hashlib.sha256(" ".join(facts).encode(errors="replace")).hexdigest()[:16]
 
 
 def _default_prompt(encoder: Any) -> str:

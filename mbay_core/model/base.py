@@ -178,11 +178,11 @@ def infer_and_keep(
     keep: Callable[[np.ndarray, Texts], None],
 ) -> Posteriors:
     """As `Model.infer`. `keep` gets the rows and texts of each batch, and need not tokenise them again."""
-    return model._infer(documents, languages, inference, ignore, progress, keep)
+    return model._infer(documents, languages, inference, ignore, progress, keep)  # noqa: SLF001
 
 
 def with_weights(model: Model) -> Model:
-    model._load_weights()
+    model._load_weights()  # noqa: SLF001
     return model
 
 

@@ -17,7 +17,10 @@ from torch.nn import functional
 from mbay_core.errors import MBayError
 
 _Result = TypeVar("_Result")
-_GPUS = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+_GPUS: dict[str, Callable[[], bool]] = {
+    "cuda": torch.cuda.is_available,
+    "mps": torch.backends.mps.is_available,
+}
 _USABLE_SHARE = 0.5  # of the free memory: the allocator's blocks are never all of the right size
 _TOO_LITTLE_MEMORY = (
     "The device has too little free memory. Close other programs that use it, "

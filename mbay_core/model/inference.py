@@ -149,7 +149,6 @@ class Inference:
 """(points, their problems' numbers) to (values, gradients)."""
 
 Preconditioner = Callable[[Tensor, Tensor], Tensor]
-
 """(vectors, their problems' numbers) to those vectors under an approximate inverse Hessian."""
 
 

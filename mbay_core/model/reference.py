@@ -16,7 +16,6 @@ _SAMPLES = 8
 _PENALTY = 5e-3
 
 Side = tuple[Tensor, Tensor, Tensor]
-
 """One language: m (V,), T (V, K), and dense counts (documents, V), all zero where a document lacks it."""
 
 

@@ -17,7 +17,6 @@ from icu4py.breakers import WordBreaker
 from mbay_core.text.packed import code_points, text_of
 
 TOKENISER = {"version": 1, "normal_form": "NFKC", "case": "folded", "segmenter": "ICU"}
-
 """Recorded in every model. A change to the keys that words get needs a new version beside this one."""
 
 
@@ -34,7 +33,6 @@ _MARKUP = regex.compile(
 )
 
 SIGN_OF_MARKUP = r"[<&@]|://|[wW][wW]\."
-
 """A text without a match needs no cleaning."""
 
 _SIGN_OF_MARKUP = re.compile(SIGN_OF_MARKUP)
@@ -46,7 +44,6 @@ UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U000323af]"
 )
-
 """The characters of scripts without spaces, as a pattern that RE2 reads too."""
 
 _UNSPACED = re.compile(UNSPACED)

@@ -205,7 +205,7 @@ class Topics:
 
 def view_of(topics: Topics) -> TopicView:
     """What the rest of mbay reads of the topics."""
-    return topics._view
+    return topics._view  # noqa: SLF001
 
 
 def with_steps(topics: Topics, *steps: Step) -> Topics:

@@ -178,15 +178,15 @@ def _regressed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """T and m of a new language.
 
-    The parallel text leans toward its own subjects. Its word counts would make that lean the new language's
+    The parallel text drifts toward its own subjects. Its word counts would make that drift the new language's
     idea of neutral, so it is taken out of the regression and put back into m.
     """
     root_length = np.asarray(side.counts.sum(axis=1), dtype=np.float32)
-    lean = (root_length * targets).sum(axis=0) / (root_length**2).sum()
-    targets = targets - root_length * lean
+    drift = (root_length * targets).sum(axis=0) / (root_length**2).sum()
+    targets = targets - root_length * drift
     in_text = (side.counts.T @ root_length)[:, 0] / (root_length**2).sum()
     side = Sentences(side.rows, side.counts, in_text)
     start = np.zeros((len(in_text), targets.shape[1]), dtype=np.float32)
     rows = side.fit(targets, start, _JOINING.stiffness, spelling_features(lexicon[0].words))
     recovered = (side.vectors(rows) * targets).sum() / max((targets**2).sum(), 1e-12)
-    return rows, tilted(lexicon[1], rows, in_text, recovered * lean, settings)
+    return rows, tilted(lexicon[1], rows, in_text, recovered * drift, settings)

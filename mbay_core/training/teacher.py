@@ -26,7 +26,6 @@ from mbay_core.text.tokens import is_unspaced
 LABSE = "sentence-transformers/LaBSE"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILUSE = "sentence-transformers/distiluse-base-multilingual-cased-v2"
-TEACHER = MINILM
 TEACHER_LANGUAGES = frozenset(
     "af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha "  # noqa: SIM905
     "haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk ml mn mr ms "
@@ -145,10 +144,6 @@ class Teacher:
     @cached_property
     def encoder(self) -> Any:
         return self._load()
-
-    @property
-    def _encoder(self) -> Any:
-        return self.encoder
 
     def _load(self) -> Any:
         folder = self.fetch()

@@ -31,7 +31,7 @@ def test_saved_work_opens_without_the_weights_and_only_new_text_needs_them(proje
 
     pages = {view: show(view, copy) for view in sorted(set(VIEWS) - {"home"})}
     assert {view: texts(app.error) for view, app in pages.items() if app.error} == {}
-    assert "treemap" in topics and html_of(pages["topics"]) == topics
+    assert "treemap" in topics and html_of(pages["topics"]).replace("Test (2)", "Test") == topics
 
     search = pages["search"].main.text_input[0].set_value("red blue").run()
     assert f"needs the sentence-transformer in {tiny}" in texts(search.error)

@@ -39,8 +39,8 @@ def test_every_page_works_and_shows_nothing_that_the_encoder_lacks(project, toy_
     app.text_area[0].set_value(" ".join(words))
     press(app, "Place on the map")
     traces = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
-    assert {trace["mode"] for trace in traces} == {"markers"} and traces[-1]["name"] == "Your text"
-    assert "There are no ellipses" in texts(app.caption) and "ellipse" not in texts(app.info)
+    assert traces[-1]["name"] == "Your text" and "Documents have no ellipses" in texts(app.caption)
+    assert widget(app.segmented_control, "Ellipses").options == ["Topics", "None"]
     assert "Uncertainty" not in widget(app.segmented_control, "Colour by").options
 
     app = pages["classify"]

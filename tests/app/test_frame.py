@@ -12,6 +12,7 @@ from mbay_app.navigation import VIEWS
 from mbay_app.project import models as models_module
 from mbay_app.project.home import list_projects, open_project
 from mbay_app.project.jobs import list_jobs
+from mbay_app.project.project import Origin
 from mbay_app.widgets import intake
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.training import teacher
@@ -21,11 +22,16 @@ pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.mark.parametrize("view", sorted(set(VIEWS) - {"home", "load", "models"}))
-def test_every_page_has_a_way_forward_without_a_project_or_a_placed_document(view, project_of):
+def test_every_page_says_what_it_lacks_without_a_project_or_a_placed_document(view, project_of):
     assert texts(show(view).subheader) == "No project is open"
 
     app = show(view, project_of(pd.DataFrame({"text": ["", "123", "hej"], "language": ["", "en", "sv"]})))
-    assert app.subheader or app.error or app.warning or app.info or app.main.caption or app.main.button
+    if view == "overview":
+        assert "3 not placed" in texts(app.warning)
+    elif view == "export":
+        assert "Tables" in texts(app.subheader) and app.get("download_button")
+    else:
+        assert texts(app.subheader) == "No document could be placed"
 
 
 def test_the_overview_says_what_was_not_placed_and_where_few_words_are_known(project_of, toy_world):
@@ -77,7 +83,7 @@ def test_a_large_corpus_is_placed_by_a_job(toy_world, monkeypatch):
     monkeypatch.setitem(intake._DOCUMENTS_IN_PAGE, "fast", 3)
     monkeypatch.setattr(intake, "go_to", lambda view: None)
     corpus = Corpus.from_table(toy_world.documents(2, "de"))
-    press(show("", render=lambda: intake.take_in(corpus, "Large")), "Create project")
+    press(show("", render=lambda: intake.take_in(corpus, "Large", Origin(), ())), "Create project")
 
     [job], deadline = list_jobs(), time.monotonic() + 90
     while job.status().state == "running" and time.monotonic() < deadline:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
-from mbay_core import MBayError, Model
+from mbay_core import Classifier, MBayError, Model
 from mbay_core.baselines.transformer import _even_cuts, for_queries, full_name
 from mbay_core.model.card import describe_model
 from mbay_core.training import teacher
@@ -48,6 +48,9 @@ def test_queries_and_documents_get_their_saved_prompts_or_the_users(tiny, tiny_t
     check(prompted, "red green", "blue green")
     check(bare, "green", "green")
     assert prompted.fingerprint != bare.fingerprint
+    placed = bare.infer(["red", "red black", "green", "green black"], "en")
+    Classifier().fit(placed, list("aabb")).save(tmp_path / "classifier", bare)  # as the first release would
+    assert Classifier.load(tmp_path / "classifier", prompted).classes_.tolist() == ["a", "b"]
     bare.save(tmp_path / "bare")  # names no prefix, as the folders of the first release
     check(Model.load(tmp_path / "bare"), "green", "green")
     Model.load(f"st:{tiny}?document=black").save(tmp_path / "named")

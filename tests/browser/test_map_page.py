@@ -12,7 +12,7 @@ X_RANGE = "chart => chart.layout.xaxis.range"
 def test_from_the_map_to_similar_documents_and_the_report(tab, new_project, toy_world, toy_model, tmp_path):
     table = toy_world.documents(6, "en")  # too few for UMAP, so no job starts
     project = new_project(table.assign(text=MARKUP + " " + table["text"]))
-    topics = Topics.fit(toy_model, project.corpus(), 4).rename(1, MARKUP)
+    topics = Topics.fit(toy_model, project.corpus(), 4).rename(1, MARKUP).rename_theme(1, MARKUP)
     project.save_parts(topic_parts(topics))
     page = tab.open("map", project).page
     chart, mouse = tab.main.locator(".js-plotly-plot"), page.mouse

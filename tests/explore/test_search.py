@@ -111,7 +111,7 @@ def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
 
 def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus, posteriors, monkeypatch):
     monkeypatch.setattr(spool_module, "_BYTES_IN_MEMORY", 20_000)
-    monkeypatch.setattr(offsets, "_SAMPLE", 25)
+    monkeypatch.setattr(offsets, "SETTINGS", offsets.OffsetSettings(sample=25))
     query = infer_query(toy_model, " ".join(toy_world.words("health", "de")[:6]), "de", "fast")
     with spool_module.open_spool() as spool:
         for rows in (slice(start, start + 40) for start in range(0, len(corpus), 40)):
