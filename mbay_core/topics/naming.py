@@ -20,7 +20,7 @@ from mbay_core.text.tokens import is_unspaced, tokenize
 from mbay_core.topics.phrases import grow_phrase
 from mbay_core.topics.tokens import vocabulary_places
 from mbay_core.topics.usage import Usage, WordCounts, directions
-from mbay_core.topics.words import inflections
+from mbay_core.topics.words import RELEVANCE, inflections, rank_words
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,6 @@ class NamingSettings:
     carried_weight: float = 0.6  # of a word from another language than the reader's
     carried_subject: float = 0.9  # the same, when the word for the group's subject is chosen
     lone_character_weight: float = 0.5  # a Han character by itself is often a piece of a word
-    praise_weight: float = 0.3  # of a word of mere praise, outside filler
     filler_cosine: float = 0.75  # with the row of an English word of praise or filler
     filler_share: float = 0.3  # of a group's content words, from which it is filler
     compound: float = 0.6  # of the letters of its words, which one word must have to stand for a phrase
@@ -105,8 +104,20 @@ class Namer:
 
     @cached_property
     def filler(self) -> np.ndarray:
-        """Which groups are mere praise or filler: a large share of their words say how good, and not what."""
-        return self._filler_shares > SETTINGS.filler_share
+        """Which groups are mere praise or filler: many of their words, or all that they have in common."""
+        found, language = self._filler_shares > SETTINGS.filler_share, self._main_language
+        for group, keywords in enumerate(self.keywords(language)):
+            used = (
+                k for k in keywords if not k.praise and self._is_used(group, k, language, self._sizes[group])
+            )
+            found[group] |= bool(keywords) and keywords[0].praise and not any(used)
+        return found
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return sum(
+            (own.sizes for own in self.usage.languages.values()), np.zeros(len(self.usage.centroids), int)
+        )
 
     @cached_property
     def _filler_shares(self) -> np.ndarray:
@@ -130,14 +141,22 @@ class Namer:
     def terms(self, language: str, top: int = SETTINGS.terms) -> list[list[Term]]:
         if (language, top) not in self._terms:
             chosen: dict[int, list[tuple[Term, Keyword]]] = {}
-            sizes = sum(own.sizes for own in self.usage.languages.values()) + np.zeros(
-                len(self.usage.centroids)
-            )
-            for group in np.argsort(-sizes, kind="stable").tolist():
+            for group in np.argsort(-self._sizes, kind="stable").tolist():
                 leads = [chosen[peer][0][1] for peer in self._peers[group].indices if chosen.get(peer)]
-                chosen[group] = self._choose(group, language, top + _SPARE_TERMS, leads, sizes[group])
-            carried = self._carry_over([chosen[group] for group in range(len(sizes))], language)
-            self._terms[language, top] = [self._distinct(own, language)[:top] for own in carried]
+                chosen[group] = self._choose(group, language, top + _SPARE_TERMS, leads, self._sizes[group])
+            carried = self._carry_over([chosen[group] for group in range(len(chosen))], language)
+            found = [self._distinct(own, language)[:top] for own in carried]
+            unreadable = [
+                group for group, own in enumerate(found) if own and not _is_readable(own[0], language)
+            ]
+            if unreadable and self.usage.model.lexicon:  # the centroid has words in every language
+                rankings = rank_words(self.usage, language, 1, RELEVANCE)
+                for group in unreadable:
+                    first = found[group][0]
+                    found[group] = [
+                        replace(first, text=word, source=first.text) for word, _ in rankings[group]
+                    ] or [first]
+            self._terms[language, top] = found
         return self._terms[language, top]
 
     def own_words(self, code: str, group: int, most: int, least_share: float = 0) -> np.ndarray:
@@ -244,8 +263,7 @@ class Namer:
     ) -> list[tuple[Term, Keyword]]:
         """`leads` are the words that the names of larger siblings begin with, which this one should not."""
         keywords = self.keywords(language)[group]
-        weight = 1 if self.filler[group] else SETTINGS.praise_weight
-        scores = {keyword: keyword.score * (weight if keyword.praise else 1) for keyword in keywords}
+        scores = {k: k.score if self.filler[group] or not k.praise else 0 for k in keywords}
         # Siblings share their subject, so it scores low. Yet a name must be understood without them.
         subject = max(
             keywords,
@@ -258,7 +276,7 @@ class Namer:
             for k in keywords
             if (scores[k] >= weakest or k is subject) and self._is_used(group, k, language, size)
         ]
-        left = left or keywords[:1]
+        left = [k for k in left if scores[k]] or left or keywords[:1]
         users = {k: _users(self.usage.languages[k.language], group, k.word) for k in left}
         lead_rows = np.array([lead.row for lead in leads]).reshape(len(leads), self.usage.model.dim)
         taken = {
@@ -327,7 +345,12 @@ class Namer:
             if not content[-1] or not all(word for word, _ in parts):
                 return term  # an idiom or a name
             text, cosine = found[term.text, term.language, group]
-            words = list(dict.fromkeys(word for word, _ in parts))
+            words = [word for word, _ in parts]
+            words = [
+                w
+                for at, w in enumerate(words)
+                if not any(w == o or inflections(w, o, None) for o in words[:at])
+            ]
             compound = cosine >= SETTINGS.synonyms and len(text) >= SETTINGS.compound * len("".join(words))
             if len(parts) > 1 and not compound:
                 text = ("" if is_unspaced(words[0]) else " ").join(words)
@@ -337,7 +360,7 @@ class Namer:
 
     def _distinct(self, terms: list[Term], language: str) -> list[Term]:
         """Without those that were carried over to a word that the name has already, or that could not be."""
-        terms = [term for term in terms if term.suggested or term.language in (language, "en")] or terms
+        terms = [term for term in terms if _is_readable(term, language)] or terms
         kept: list[Term] = []
         named: list[tuple[str, np.ndarray]] = []
         for term in terms:
@@ -369,6 +392,10 @@ def join_terms(terms: Mapping[int, Sequence[Term]], kind: str) -> dict[int, str]
         name = ", ".join(term.text for term in own)
         names[number] = f"{name} ({number})" if name in names.values() else name or f"{kind.title()} {number}"
     return names
+
+
+def _is_readable(term: Term, language: str) -> bool:
+    return term.suggested or term.language in (language, "en")
 
 
 def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
