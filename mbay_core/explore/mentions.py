@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress, silent
-from mbay_core.text.clauses import passage_spans
+from mbay_core.text.clauses import passage_spans, run_spans
 
 if TYPE_CHECKING:
     from mbay_core.topics.levels import Level
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class MentionSettings:
     least_fit: float = 0.7  # a passage's cosine with a topic, as a share of that of its median document
+    run_characters: int = 800  # of the passages of a text that is at least twice as long
 
 
 _SETTINGS = MentionSettings()
@@ -91,7 +92,7 @@ def mentions_in(
     settings: MentionSettings = _SETTINGS,
 ) -> Mentions:
     """Of any documents, given their languages and main topics (-1 for one that was not placed)."""
-    level, found = view.topics, []
+    level, found, run = view.topics, [], settings.run_characters
     numbers = np.array(level.numbers)
     least = (
         settings.least_fit
@@ -104,7 +105,7 @@ def mentions_in(
             (start + place, *span, text[slice(*span)])
             for place, text in enumerate(texts)
             if main[start + place] >= 0
-            for span in passage_spans(text)
+            for span in (passage_spans(text) if len(text) < 2 * run else run_spans(text, run))
         ]
         passages = pd.DataFrame(spans, columns=[*_PLACE, "text"]).astype(dict.fromkeys(_PLACE, np.intp))
         # A document of one passage mentions what it is about.

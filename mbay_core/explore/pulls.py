@@ -62,7 +62,7 @@ def word_pulls(
         for code in dict.fromkeys(codes):
             rows = np.flatnonzero(codes == code)
             places[rows] = np.arange(len(rows))
-            weights[code] = _weights(model, [texts[start + row] for row in rows], code, ignore)
+            weights[code] = _weights(model, [texts[start + row] for row in rows.tolist()], code, ignore)
             if code not in centres:
                 part = model.lexicon[code]
                 centres[code] = np.exp(thinned_bias(part.bias, model.settings)) @ part.rows

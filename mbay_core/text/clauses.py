@@ -38,10 +38,22 @@ def passage_spans(text: str, most: int = 12) -> list[Span]:
     return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
 
 
+def run_spans(text: str, least: int) -> list[Span]:
+    """Runs of whole sentences, of `least` characters or more. Quick, as it looks at few of the characters."""
+    cuts = [0]
+    while (end := _SENTENCES.search(text, cuts[-1] + least)) and len(text) - end.end() > least // 2:
+        cuts.append(end.end())
+    return _trimmed(text, [*cuts[1:], len(text)])
+
+
 def _spans(text: str, ends: regex.Pattern) -> list[Span]:
+    return _trimmed(text, [*(found.end() for found in ends.finditer(text)), len(text)])
+
+
+def _trimmed(text: str, ends: list[int]) -> list[Span]:
     """Without the space around them, and without those that have no letter."""
     spans, start = [], 0
-    for end in [*(found.end() for found in ends.finditer(text)), len(text)]:
+    for end in ends:
         piece = text[start:end]
         if _LETTER.search(piece):
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
