@@ -215,7 +215,7 @@ class Usage:
         cosines = rows @ lexicon[target].rows.T / self._row_lengths(target)
         found = zip(texts, rows, cosines, frequencies, strict=True)
         return [
-            self._translation(text, group, row, near, frequency, target)
+            self._translation(text, group, row, near, float(frequency), target)
             for (text, _, group), row, near, frequency in found
         ]
 
