@@ -81,7 +81,7 @@ def topics(
     keep_inputs_safe(docs, *(out / name for name in _FILES))
     corpus = reading.read(docs)
     with _all_or_none(out) as folder:
-        from mbay_core.corpus.write import write_table
+        from mbay_core.corpus.write import write_chunks, write_table
         from mbay_core.explore.mentions import mentions_in
         from mbay_core.explore.ratings import survey_weights
         from mbay_core.explore.report import Contents, write_report
@@ -124,7 +124,7 @@ def topics(
             )
             write_table(themes, folder / "themes.csv")
             write_table(summary, folder / "topics.csv")
-            write_table(mentions.table(corpus), folder / "mentions.csv")
+            write_chunks(mentions.tables(corpus), folder / "mentions.csv")
             write_table(batch.words(words, relevance), folder / "words.csv")
             write_report(
                 folder / "report.html",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -72,6 +73,12 @@ class Mentions:
             theme=passages["topic"].map(self.theme_of).astype("Int64"),
             source=documents["source"],
         )
+
+    def tables(self, corpus: Corpus, documents: int = 50_000) -> Iterator[pd.DataFrame]:
+        """`table` in pieces: whole, it would hold every text several times."""
+        for start in range(0, len(corpus), documents):
+            rows = np.arange(start, min(start + documents, len(corpus)))
+            yield self.among(rows).table(Corpus(corpus.table.iloc[rows]))
 
     def _numbers(self, passages: pd.DataFrame, level: Level) -> NDArray[np.intp]:
         numbers = passages["topic"].map(self.theme_of) if level.kind == "theme" else passages["topic"]

@@ -41,6 +41,7 @@ def test_a_second_point_is_a_mention_and_not_the_main_topic(mixed):
 def test_the_table_and_the_matrix_count_the_same(mixed):
     corpus, view, mentions, topic, clauses = mixed
     table = mentions.table(corpus)
+    assert pd.concat(mentions.tables(corpus, 40)).to_csv(index=False) == table.to_csv(index=False)
     assert (
         table.groupby("topic")["id"].nunique().tolist() == mentions.matrix(view.topics).sum(axis=0).tolist()
     )
