@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.project.home import start_project
 from mbay_core import Topics
 from mbay_core.corpus.corpus import Corpus
+from mbay_core.topics.saving import topic_parts
 
 
 @pytest.fixture(scope="package")
@@ -23,3 +25,11 @@ def posteriors(toy_model, corpus):
 @pytest.fixture(scope="package")
 def topics(toy_model, corpus, posteriors):
     return Topics.fit(toy_model, corpus, 4, posteriors=posteriors)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, corpus, topics, toy_model_folder):
+    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
+    project = start_project("Test", corpus, toy_model_folder)
+    project.save_parts(topic_parts(topics))
+    return project

@@ -1,57 +1,16 @@
 """The Search, Trends, Ratings and Export pages, without a browser."""
 
 import io
-import json
-from unittest.mock import patch
 
 import pandas as pd
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from mbay_app.project.home import start_project
-from mbay_app.session import Tab
 from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.explore.overview import Filters
 from mbay_core.topics.saving import topic_parts
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch, corpus, topics, toy_model_folder):
-    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
-    project = start_project("Test", corpus, toy_model_folder)
-    project.save_parts(topic_parts(topics))
-    return project
-
-
-def page(view):
-    from importlib import import_module
-
-    from mbay_app.notices import errors_shown
-
-    with errors_shown():
-        import_module(f"mbay_app.views.{view}").render()
-
-
-def show(view, project, **state):
-    app = AppTest.from_function(page, args=(view,), default_timeout=90)
-    app.session_state["tab"] = Tab(project.id, **state)
-    with patch("mbay_app.state.workspace.page_link"), patch("mbay_app.views.export.page_link"):
-        assert not app.run().exception
-    return app
-
-
-def choose(app, label, value):
-    widgets = [*app.segmented_control, *app.selectbox, *app.multiselect, *app.text_input, *app.toggle]
-    assert not next(widget for widget in widgets if widget.label == label).set_value(value).run().exception
-
-
-def captions(app):
-    return " ".join(caption.value for caption in app.caption).replace("\\", "")
-
-
-def traces(app):
-    return json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+from tests.explore.pages import captions, choose, show, traces
 
 
 def test_search_lists_hits_nearest_words_and_phrases(project, toy_world, corpus):

@@ -2,14 +2,12 @@
 
 import json
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from mbay_app.figures.map import hover_texts
-from mbay_app.project.home import grow_project, open_project, start_project
+from mbay_app.project.home import grow_project, open_project
 from mbay_app.project.tasks.mapping import lay_out_with_umap
 from mbay_app.session import Tab
 from mbay_app.views import map as map_page
@@ -19,14 +17,7 @@ from mbay_core.explore.overview import Filters
 from mbay_core.posteriors import unit
 from mbay_core.topics.saving import topic_parts
 from mbay_core.topics.topics import view_of
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch, corpus, topics, toy_model_folder):
-    monkeypatch.setenv("MBAY_HOME", str(tmp_path))
-    project = start_project("Test", corpus, toy_model_folder)
-    project.save_parts(topic_parts(topics))
-    return project
+from tests.explore.pages import captions, choose, show, traces
 
 
 @pytest.fixture
@@ -40,36 +31,6 @@ def jobs(monkeypatch):
         AnchoredLayout, "fit", lambda vectors, seed: AnchoredLayout(unit(vectors), vectors[:, :2])
     )
     return started
-
-
-def page(view):
-    from importlib import import_module
-
-    from mbay_app.notices import errors_shown
-
-    with errors_shown():
-        import_module(f"mbay_app.views.{view}").render()
-
-
-def show(view, project, **state):
-    app = AppTest.from_function(page, args=(view,), default_timeout=90)
-    app.session_state["tab"] = Tab(project.id, **state)
-    with patch("mbay_app.state.workspace.page_link"), patch("mbay_app.views.export.page_link"):
-        assert not app.run().exception
-    return app
-
-
-def choose(app, label, value):
-    widgets = [*app.segmented_control, *app.selectbox, *app.multiselect, *app.text_input, *app.toggle]
-    assert not next(widget for widget in widgets if widget.label == label).set_value(value).run().exception
-
-
-def captions(app):
-    return " ".join(caption.value for caption in app.caption).replace("\\", "")
-
-
-def traces(app):
-    return json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
 
 
 def dots(app):
