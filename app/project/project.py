@@ -180,10 +180,8 @@ class Project:
 
     def keep_documents(self, kept: np.ndarray, parts: Mapping[str, Bundle | None]) -> None:
         """Remove all but the documents in this mask from the disk. Otherwise as `replace_model`."""
-        revision, masks = self._manifest["revision"], np.split(kept, np.cumsum(self.batch_sizes)[:-1])
-        with self._editing() as manifest:
-            if manifest["revision"] != revision + 1:
-                raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
+        masks = np.split(kept, np.cumsum(self.batch_sizes)[:-1])
+        with self._editing_unchanged() as manifest:
             for batch, mask in zip(manifest["batches"], masks, strict=True):
                 batch["rows"] = int(mask.sum())
                 if mask.any() and not mask.all():
@@ -208,10 +206,8 @@ class Project:
         """
         if len(posteriors) != len(self):
             raise ValueError(f"{len(self)} documents cannot have {len(posteriors)} posteriors")
-        previous, revision = self.model_folder, self._manifest["revision"]
-        with self._editing() as manifest:
-            if manifest["revision"] != revision + 1:
-                raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
+        previous = self.model_folder
+        with self._editing_unchanged() as manifest:
             # The model before stays until the next change, as other tabs may still be reading it.
             for folder in self.folder.glob(f"{MODEL_FOLDER}*"):
                 if folder != previous:
@@ -267,6 +263,14 @@ class Project:
                     self._store.sweep(self._read_manifest())
                 raise
             self._manifest = manifest
+
+    @contextmanager
+    def _editing_unchanged(self) -> Iterator[dict[str, Any]]:
+        """As `_editing`, for a change that was worked out from the whole project as this object saw it."""
+        with self._editing() as manifest:
+            if manifest["revision"] != self._manifest["revision"] + 1:
+                raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
+            yield manifest
 
     def _put_part(self, manifest: dict[str, Any], name: str, bundle: Bundle | None) -> None:
         if not _PART_NAME.fullmatch(name):
