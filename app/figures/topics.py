@@ -16,6 +16,7 @@ from mbay_core.explore.findings import Finding, percent
 from mbay_core.explore.shares import CONFIDENCE
 from mbay_core.text.languages import language_name
 
+from ..safe_text import counted
 from .theme import base_figure, plain
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def card_html(card: Card) -> str:
     size = int(card.shares["documents"])
     facts = (
         "<b>Mere praise or filler</b>" * card.is_filler,
-        f"{size:,} document{'s' * (size != 1)}",
+        counted(size, "document"),
         f"{card.parts} topics" * (card.parts > 1),
         f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
     )

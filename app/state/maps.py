@@ -11,6 +11,7 @@ from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
 from mbay_core.explore.pulls import Pulls, word_pulls
 from mbay_core.geometry.offsets import Correction
 from mbay_core.posteriors import Posteriors
+from mbay_core.topics.saving import PASSAGES_PART
 from mbay_core.topics.topics import view_of
 
 from .topics import current_topics
@@ -27,7 +28,7 @@ class Maps:
     @classmethod
     def of(cls, workspace: Workspace) -> Maps:
         topics = current_topics(workspace)
-        tidying = workspace.revision("topic-material") if topics else 0
+        tidying = workspace.revision(PASSAGES_PART) if topics else 0
         version = (tidying, view_of(topics).correction if topics else "")
         seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
         return cls(workspace, *seen, version)

@@ -46,7 +46,7 @@ from ..figures.map import (
 from ..figures.theme import CHART_CONFIG
 from ..notices import errors_shown
 from ..project.tasks import mapping
-from ..safe_text import literal, shorten
+from ..safe_text import counted, literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps
@@ -408,7 +408,7 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
     topics, labels, language = current_topics(workspace), label_columns(workspace), workspace.reader_language
     corpus, posteriors = workspace.corpus, workspace.posteriors
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(f"{len(rows):,} selected document{'s' * (len(rows) > 1)}", anchor=False)
+        st.subheader(counted(len(rows), "selected document"), anchor=False)
         st.download_button(
             "Download as CSV",
             lambda: csv_bytes(

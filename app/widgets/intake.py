@@ -134,7 +134,7 @@ def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
         with progress_bar() as progress:
             project_id = placing.take_in(corpus, progress=progress, **destination)
-        confirm(f"{len(corpus):,} document{'s' * (len(corpus) != 1)} saved.")
+        confirm(f"{counted(len(corpus), 'document')} saved.")
         _show(project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):

@@ -12,6 +12,7 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 from ..notices import confirm
 from ..project.models import has_older_starter
 from ..project.tasks import placing
+from ..safe_text import counted
 from ..session import open_in_this_tab
 from ..state.workspace import Workspace
 from .jobs import run_in_background, watch_job
@@ -20,7 +21,7 @@ from .models import download_notice, teacher_missing
 
 def offer_languages(workspace: Workspace) -> None:
     def finished(placed: int) -> None:
-        confirm(f"{_documents(placed)} placed. Your topics and labels are kept.")
+        confirm(f"{counted(placed, 'document')} placed. Your topics and labels are kept.")
 
     key = f"languages-{workspace.project.id}"
     status = watch_job(key, finished)
@@ -35,7 +36,7 @@ def offer_languages(workspace: Workspace) -> None:
     if not waiting:
         return
     with st.container(border=True):
-        st.markdown(f"**Place {_documents(sum(waiting.values()))} in {_names(list(waiting))}**")
+        st.markdown(f"**Place {counted(sum(waiting.values()), 'document')} in {_names(list(waiting))}**")
         st.markdown(
             "This project's model learns their words, which takes some minutes in the background. Your "
             "topics, edits and labels stay. A saved UMAP map and transfer results are dropped."
@@ -73,7 +74,7 @@ def offer_starter(workspace: Workspace) -> None:
     lost = [code for code in workspace.document_languages if code not in languages]
     with st.expander(f"A newer starter reads {len(languages)} languages", expanded=bool(gained)):
         st.markdown(
-            f"It would also place {_documents(gained)} that this project cannot. "
+            f"It would also place {counted(gained, 'document')} that this project cannot. "
             * bool(gained)
             + "Carrying over makes a copy of this project with the new starter, and with your topics' names, "
             "your labels and your answers. Some documents will change topic or predicted label. This project "
@@ -95,10 +96,6 @@ def _waiting(workspace: Workspace) -> dict[str, int]:
         return pd.Series(posteriors.language[lacks_language(posteriors)]).value_counts().to_dict()
 
     return workspace.cached("waiting", (), count)
-
-
-def _documents(size: int) -> str:
-    return f"{size:,} document{'s' * (size != 1)}"
 
 
 def _names(codes: list[str]) -> str:
