@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import MBayError, Progress, silent, without_flags
 
 from .safe_text import literal, shorten
 from .session import this_tab
@@ -43,7 +43,17 @@ def show_notices() -> None:
 
 
 def show_error(error: MBayError | str) -> None:
-    st.error(literal(error), icon=":material/error:")
+    st.error(literal(without_flags(str(error))), icon=":material/error:")
+
+
+def show_notes(notes: Sequence[str], first: int = 2) -> None:
+    """Warnings in plain text. Those after the `first` few are folded away."""
+    lines = [literal(without_flags(note)) for note in notes]
+    if lines:
+        listed = "\n".join(f"- {line}" for line in lines[:first])
+        st.warning(listed if lines[1:] else lines[0], icon=":material/warning:")
+    if more := notes[first:]:
+        st.expander(f"{len(more):,} more to check").text("\n".join(map(without_flags, more)))
 
 
 @contextmanager

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 
+# Called with the stage in plain words, the units done, and the units in all (0 when unknown).
 Progress = Callable[[str, int, int], None]
 
 
 class MBayError(ValueError):
     """A problem that the user can mend. The message names its cause and a way out."""
-
-
-"""Called with the stage in plain words, the units done, and the units in all (0 when unknown)."""
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -29,3 +28,12 @@ def listing(items: Iterable[object], most: int = 5) -> str:
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def without_flags(message: str) -> str:
+    """For a page. Messages name a command's flag in parentheses, so that they read well without it."""
+    return re.sub(r"( You can choose)? \(--[\w, '-]+\)(?(1)\.)", "", message)

@@ -12,11 +12,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from mbay_core.assets import GREY, ink_on, topic_colour
+from mbay_core.errors import counted
 from mbay_core.explore.findings import Finding, percent
 from mbay_core.explore.shares import CONFIDENCE
 from mbay_core.text.languages import language_name
 
-from ..safe_text import counted
 from .theme import base_figure, plain
 
 if TYPE_CHECKING:

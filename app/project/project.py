@@ -43,8 +43,8 @@ class ConflictError(MBayError):
 class Origin:
     """How a batch of documents came in."""
 
-    reading: dict[str, Any] = field(default_factory=dict)  # the user's corrections, as `ReadOptions`
-    columns: list[str] = field(default_factory=list)  # as found without them, to know such a file again
+    # For each kind of file, the `kind` by which it is known again and the user's corrections as `options`.
+    readings: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
     added: str = ""
 

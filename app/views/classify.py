@@ -1,6 +1,6 @@
 """Using the classifier on typed text, files and the project's documents."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -10,12 +10,9 @@ from mbay_core.classify.examples import membership
 from mbay_core.classify.labelling import Labelling
 from mbay_core.classify.saving import zipped_classifier
 from mbay_core.classify.shares import Shares
-from mbay_core.corpus.corpus import Corpus, Log
-from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.corpus.options import ReadOptions
-from mbay_core.corpus.read import read_all
-from mbay_core.corpus.sources import Upload
+from mbay_core.corpus.corpus import Corpus
 from mbay_core.corpus.write import csv_bytes, xlsx_bytes
+from mbay_core.explore.tables import with_own_columns
 from mbay_core.posteriors import Posteriors
 from mbay_core.text.languages import language_name
 
@@ -37,10 +34,10 @@ from ..widgets.labels import (
     label_columns,
     rehearse,
     show_document,
-    show_notes,
     show_shares,
 )
 from ..widgets.paging import choose_page
+from ..widgets.reading import read_files
 from .classify_training import edit_labels, show_training
 
 _TEXT, _FILES, _PROJECT, _SHARES = "Pasted text", "Files", "This project", "Shares"
@@ -61,7 +58,6 @@ _COLUMNS: dict[str, Any] = {
 class _PlacedFiles:
     """The tab keeps them, as the shared cache would hold on to large uploads for long."""
 
-    identity: list[str] = field(default_factory=list)
     placed: tuple[Corpus, Posteriors] | None = None
     classified: tuple[Labelling, Labelling, pd.DataFrame] | None = None  # the project's, adapted, its results
 
@@ -137,41 +133,33 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
 
 
 def _files(workspace: Workspace, labelling: Labelling) -> None:
-    uploads = st.file_uploader(
-        "Documents",
-        accept_multiple_files=True,
-        max_upload_size=UPLOAD_BYTES // MEGABYTE,
-        label_visibility="collapsed",
+    kept, read = (
+        this_tab().page(_PlacedFiles),
+        read_files("They are classified, and not added to the project."),
     )
-    kept, identity = this_tab().page(_PlacedFiles), [upload.file_id for upload in uploads]
-    if kept.identity != identity:
-        kept.identity, kept.placed, kept.classified = identity, None, None
-    if not uploads:
+    if kept.placed and (read is None or kept.placed[0] is not read.corpus):
+        kept.placed = kept.classified = None
+    if read is None:
         return
     with errors_shown():
         with st.container():
             if kept.placed is None:
-                kept.placed = _place(
-                    workspace, [Upload(upload.name, upload.getvalue()) for upload in uploads]
-                )
-        corpus, posteriors = kept.placed
-        show_notes(corpus.warnings)
-        if kept.classified is None or kept.classified[0] is not labelling:
-            with st.spinner("Classifying"):
-                classifier = labelling.classifier.adapted_to(posteriors)
-                results = classifier.classify(posteriors, labelling.recipe.threshold)
-            kept.classified = labelling, replace(labelling, classifier=classifier), results
+                with progress_bar() as progress:
+                    placed = workspace.model.infer(
+                        read.corpus, inference=workspace.inference, progress=progress
+                    )
+                    kept.placed = read.corpus, placed
+            corpus, posteriors = kept.placed
+            if kept.classified is None or kept.classified[0] is not labelling:
+                with st.spinner("Classifying"):
+                    classifier = labelling.classifier.adapted_to(posteriors)
+                    results = classifier.classify(posteriors, labelling.recipe.threshold)
+                kept.classified = labelling, replace(labelling, classifier=classifier), results
         _, adapted, results = kept.classified
         if len(corpus) == 1:
             show_document(workspace, adapted, corpus.table["text"][0], posteriors)
         else:
             show_table(workspace, adapted, corpus.table, posteriors, results)
-
-
-def _place(workspace: Workspace, files: list[Upload]) -> tuple[Corpus, Posteriors]:
-    with progress_bar() as progress:
-        corpus = read_all(files, ReadOptions(), Log(), progress)
-        return corpus, workspace.model.infer(corpus, inference=workspace.inference, progress=progress)
 
 
 def _shares(shares: Shares) -> None:
@@ -196,7 +184,7 @@ def show_table(
         def download() -> pd.DataFrame:
             rows = documents.loc[results.index]
             table = results.drop(columns="given", errors="ignore").round(4)
-            return pd.concat([rows[["id"]], table, rows[["source", "text"]]], axis=1)
+            return with_own_columns(pd.concat([rows[["id"]], table, rows[["source"]]], axis=1), Corpus(rows))
 
         st.download_button("Download CSV", lambda: csv_bytes(download(), bom=True), "labels.csv", "text/csv")
         st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx")

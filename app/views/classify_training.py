@@ -14,7 +14,7 @@ from mbay_core.classify.splits import held_out
 from mbay_core.text.languages import language_name
 
 from ..navigation import page_link
-from ..notices import errors_shown, progress_bar
+from ..notices import errors_shown, progress_bar, show_notes
 from ..safe_text import literal, shorten
 from ..state.labels import save_labelling, uncovered
 from ..state.topics import current_topics
@@ -26,7 +26,6 @@ from ..widgets.labels import (
     label_columns,
     methods_for,
     separator_input,
-    show_notes,
 )
 
 _ORIGINS = {"column": "A label column", "names": "Label names", "topics": "Topics"}

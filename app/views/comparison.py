@@ -10,10 +10,10 @@ from mbay_core.corpus.write import csv_bytes
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
-from ..notices import show_text
+from ..notices import show_notes, show_text
 from ..safe_text import shorten
 from ..state.workspace import Workspace
-from ..widgets.labels import named_languages, show_notes
+from ..widgets.labels import named_languages
 from .transfer_setup import ask_rivals, show_setup, show_source
 
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}

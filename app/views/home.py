@@ -3,6 +3,7 @@
 import streamlit as st
 
 from mbay_core.assets import assets_folder
+from mbay_core.errors import counted
 from mbay_core.model.card import describe_model
 
 from ..navigation import go_to
@@ -17,7 +18,6 @@ from ..project.home import (
     start_project,
 )
 from ..project.project import Project
-from ..safe_text import counted
 from ..session import open_in_this_tab, this_tab
 from ..widgets.intake import watch_intake
 from ..widgets.models import server_paths_allowed

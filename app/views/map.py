@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mbay_core.assets import GREY, PALETTE, topic_colour
 from mbay_core.corpus.write import csv_bytes
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, counted
 from mbay_core.explore.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
 from mbay_core.explore.map import (
     FEWEST_FOR_UMAP,
@@ -46,7 +46,7 @@ from ..figures.map import (
 from ..figures.theme import CHART_CONFIG
 from ..notices import errors_shown
 from ..project.tasks import mapping
-from ..safe_text import counted, literal, shorten
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps

@@ -16,7 +16,7 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
-from ..notices import confirm, errors_shown, show_error, show_text
+from ..notices import confirm, errors_shown, show_error, show_notes, show_text
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model
@@ -92,8 +92,7 @@ def _device() -> None:
 def _job_details(job: Job, status: Status) -> None:
     if status.state == "done":
         st.success(f"“{literal(status.result)}” is ready, and listed below.", icon=":material/check:")
-    for warning in status.notes.get("warnings", [])[:10]:
-        st.warning(literal(warning))
+    show_notes(status.notes.get("warnings", []))
     for series, (axis, meaning, detail) in _CURVES.items():
         if curve := [point for point in status.notes.get(series, []) if point[2] is not None]:
             epochs, totals, values = map(list, zip(*curve, strict=True))
@@ -121,7 +120,7 @@ def _model_card(model: ShelvedModel, fingerprint_in_use: str) -> None:
         show_text(", ".join(sorted(map(language_name, summary.languages))) or _about_transformer(summary))
         facts = " · ".join(_facts(summary))
         if model.is_users_own and server_paths_allowed():
-            facts += f" · on the command line: --model {model.folder}"
+            facts += f" · in {model.folder}"
         show_text(facts, muted=True)
 
 

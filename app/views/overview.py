@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from mbay_core.errors import counted
 from mbay_core.explore.overview import (
     LOW_CONFIDENCE,
     document_report,
@@ -21,7 +22,7 @@ from mbay_core.text.languages import language_name
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to
-from ..safe_text import counted, literal, shorten
+from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.batches import confirm_removal, show_batches, show_skipped

@@ -21,9 +21,10 @@ from ..figures.transfer import (
     reliability_figure,
     transfer_heatmap,
 )
+from ..notices import show_notes
 from ..safe_text import literal, shorten
 from ..state.workspace import Workspace, require_workspace
-from ..widgets.labels import named_languages, show_notes
+from ..widgets.labels import named_languages
 from .comparison import show_comparison
 from .transfer_setup import ask_measurement, show_setup, show_source
 

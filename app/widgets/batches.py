@@ -5,12 +5,12 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.corpus.write import csv_bytes
-from mbay_core.errors import listing
+from mbay_core.errors import counted, listing
 
 from ..notices import confirm, errors_shown, show_text
 from ..project.project import Project
 from ..project.tasks.removing import remove_documents
-from ..safe_text import counted, shorten
+from ..safe_text import shorten
 from ..state.workspace import Workspace
 
 _PREVIEWED = 3

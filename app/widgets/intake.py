@@ -1,5 +1,6 @@
 """The last step of loading: where the documents go, and placing them."""
 
+import threading
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import streamlit as st
 
 from mbay_core.corpus.corpus import Corpus
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, counted
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar
@@ -16,11 +17,12 @@ from ..project.jobs import list_jobs, start_job
 from ..project.project import Origin
 from ..project.repeats import find_repeats, with_unused_ids
 from ..project.tasks import placing
-from ..safe_text import counted, literal, shorten
+from ..safe_text import literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
 from .jobs import watch_job
 from .models import choose_model
+from .reading import Read
 
 # Up to here the work takes a few seconds, which is about what a new process needs to start.
 _CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000, "network": 50_000}
@@ -39,12 +41,18 @@ class _Repeats:
     found: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
 
 
-def take_in(corpus: Corpus, suggested_name: str, origin: Origin, with_ids: Collection[str]) -> None:
-    """Ask whether to start a project or add to the open one, and do it.
+@dataclass
+class _Saving:
+    """A second click starts a run beside the first, which may be past stopping. It must not save again."""
 
-    `with_ids` are the sources whose ids are the user's own.
-    """
-    workspace = current_workspace()
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    project_id: str = ""
+
+
+def take_in(read: Read) -> None:
+    """Ask whether to start a project or add to the open one, and do it."""
+    _show_if_saved()
+    workspace, corpus, origin, with_ids = current_workspace(), read.corpus, read.origin, read.with_ids
     choices = ["Start a new project"]
     if workspace:
         choices.append(f"Add to “{literal(shorten(workspace.project.name, 50))}”")
@@ -55,10 +63,11 @@ def take_in(corpus: Corpus, suggested_name: str, origin: Origin, with_ids: Colle
         ):
             _add(workspace, corpus, origin, with_ids)
         else:
-            _start(_without_repeats(None, corpus, with_ids), suggested_name, origin)
+            _start(_without_repeats(None, corpus, with_ids), read.name, origin)
 
 
 def start_again(workspace: Workspace) -> None:
+    _show_if_saved()
     st.caption("This starts a new project with the same documents. This one and its topics stay as they are.")
     _start(workspace.corpus, f"{workspace.project.name} (2)", Origin())
 
@@ -132,10 +141,11 @@ def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
     pace = "network" if encoder in ("laser", "st") else destination["inference"]
     characters = corpus.table["text"].str.len().sum()
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
-        with progress_bar() as progress:
-            project_id = placing.take_in(corpus, progress=progress, **destination)
+        saving = this_tab().page(_Saving)
+        with progress_bar() as progress, saving.lock:
+            saving.project_id = saving.project_id or placing.take_in(corpus, progress=progress, **destination)
         confirm(f"{counted(len(corpus), 'document')} saved.")
-        _show(project_id)
+        _show(saving.project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
@@ -143,6 +153,13 @@ def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
     start_job(_JOB, f"Placing {len(corpus):,} documents", placing.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
+
+
+def _show_if_saved() -> None:
+    saving = this_tab().page(_Saving)
+    with saving.lock:
+        if saving.project_id:
+            _show(saving.project_id)
 
 
 def _show(project_id: str) -> None:

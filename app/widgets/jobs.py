@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from ..notices import draw_bar
+from ..notices import draw_bar, show_error
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..safe_text import literal
 from ..state.workspace import current_workspace
@@ -67,7 +67,7 @@ def show_job(job: Job, details: Callable[[Job, Status], None] | None = None) -> 
             draw_bar(st, "Stopping" if job.cancelling else status.stage, status.done, status.total)
             st.caption("This carries on if you close the tab.")
         elif status.state == "failed":
-            st.error(literal(status.message), icon=":material/error:")
+            show_error(status.message)
         elif status.state == "cancelled":
             st.info("Cancelled.")
         if details:

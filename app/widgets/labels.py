@@ -1,7 +1,5 @@
 """Pieces that the Classify, Review and Transfer pages share."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 import streamlit as st
 
@@ -82,14 +80,6 @@ def fresh_key(name: str) -> str:
 
 def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:
     return matrix.rename(index=language_name, columns=language_name).sort_index().sort_index(axis=1)
-
-
-def show_notes(notes: Sequence[str]) -> None:
-    lines = [f"- {literal(note)}" for note in notes]
-    if lines:
-        st.warning("\n".join(lines[:2]) if lines[1:] else literal(notes[0]), icon=":material/warning:")
-    if lines[2:]:
-        st.expander(f"More notes ({len(lines) - 2})").markdown("\n".join(lines[2:]))
 
 
 def show_shares(shares: Shares) -> None:

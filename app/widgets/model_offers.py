@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.assets import starter_folder
+from mbay_core.errors import counted
 from mbay_core.explore.overview import lacks_language
 from mbay_core.model.card import describe_model
 from mbay_core.text.languages import language_code, language_name, placing_language
@@ -12,7 +13,6 @@ from mbay_core.training.teacher import TEACHER_LANGUAGES
 from ..notices import confirm
 from ..project.models import has_older_starter
 from ..project.tasks import placing
-from ..safe_text import counted
 from ..session import open_in_this_tab
 from ..state.workspace import Workspace
 from .jobs import run_in_background, watch_job

@@ -162,7 +162,7 @@ def fit_bicvm(
     if settings.doc and not any(len(_documents(link, pairs.document)) > 1 for link in pairs.links):
         raise MBayError(
             "The DOC variant needs parallel text with a column `doc` that groups rows into documents. "
-            "Add the column, or train without --doc."
+            "Add the column, or train without that variant (--doc)."
         )
     if pairs.rows < 2:
         raise MBayError("The parallel text is too short: a pair needs others as its noise.")

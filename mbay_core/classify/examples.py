@@ -117,7 +117,7 @@ def _sampled(rows: Rows, labels: Labels, seed: int) -> tuple[Rows, list[str]]:
 
 def check_labelled(labels: Labels) -> None:
     if (labels == "").all():
-        raise MBayError("No document has a label. Add a label column, or name it with --label-column.")
+        raise MBayError("No document has a label. Add a label column, or name it (--label-column).")
 
 
 def check_class_count(classes: list[str]) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mbay_core.errors import MBayError, listing
+from mbay_core.errors import MBayError, listing, without_flags
 
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
@@ -142,7 +142,10 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     layouts: list[Layout] = field(default_factory=list)
     skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
+    files: list[str] = field(default_factory=list)
     has_subfolders: bool = False
+    reads_on: bool = False  # past a file that stops the reading, so that all can be corrected at once
+    stopped_at: str = ""  # the first such file
     _seen: set[str] = field(default_factory=set)
 
     def begin(self, layout: Layout) -> Layout:
@@ -157,6 +160,10 @@ class Log:
             self.warnings.append(warning)
             if self.listener:
                 self.listener(warning)
+
+    def skip(self, source: str, cause: str) -> None:
+        self.skipped.append([source, without_flags(cause)])
+        self.warn(source, f"Skipped: {cause}")
 
     def warn_once(self, subject: str, source: str, message: str) -> None:
         """For a warning whose example would differ from chunk to chunk."""

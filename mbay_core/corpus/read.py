@@ -5,11 +5,10 @@ A broken file is named, and the others are read.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +17,6 @@ from mbay_core.corpus import limits
 from mbay_core.corpus.corpus import (
     NO_TEXT,
     Corpus,
-    Layout,
     Log,
     Question,
     concatenate,
@@ -33,11 +31,13 @@ from mbay_core.corpus.options import DateOrder, FolderRole, Quotes, ReadOptions,
 from mbay_core.corpus.sources import Paths, Source, find_sources
 from mbay_core.corpus.tables.checks import repair_garbled
 from mbay_core.corpus.tables.labels import joining_mark
-from mbay_core.errors import MBayError, Progress, listing, quoted, silent
+from mbay_core.errors import MBayError, Progress, listing, quoted, silent, without_flags
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name
 
 _LANGUAGE_SAMPLE = 2_000
+
+Options = ReadOptions | Mapping[str, ReadOptions]  # for all files, or for some by their names
 
 
 def read_corpus(
@@ -88,7 +88,7 @@ def read_corpus(
     return read_all(paths, options, Log())
 
 
-def read_all(paths: Paths, options: ReadOptions, log: Log, progress: Progress = silent) -> Corpus:
+def read_all(paths: Paths, options: Options, log: Log, progress: Progress = silent) -> Corpus:
     try:
         corpus = concatenate(list(_chunks(paths, options, limits.CHUNK_ROWS, log, progress)))
     except MemoryError as error:
@@ -109,14 +109,15 @@ def iter_corpus(
     return _chunks(paths, options or ReadOptions(), chunk_rows, Log(warn), silent)
 
 
-def _chunks(paths: Paths, options: ReadOptions, rows: int, log: Log, progress: Progress) -> Iterator[Corpus]:
-    _check_language(options.language)
+def _options_of(source: Source, options: Options) -> ReadOptions:
+    return options if isinstance(options, ReadOptions) else options.get(source.name, ReadOptions())
+
+
+def _chunks(paths: Paths, options: Options, rows: int, log: Log, progress: Progress) -> Iterator[Corpus]:
     labels: set[str] = set()
     total = empty = 0
     with ExitStack() as opened:
-        for table in read_files(find_sources(paths, log, opened), options, log, progress):
-            if options.language:
-                table["language"] = options.language
+        for table in _read_files(find_sources(paths, log, opened), options, log, progress):
             corpus = Corpus.from_table(table)
             whole = corpus.table
             total += len(whole)
@@ -165,11 +166,13 @@ def _several(names: str | Sequence[str]) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def read_files(
-    sources: list[Source], options: ReadOptions, log: Log, progress: Progress
+def _read_files(
+    sources: list[Source], options: Options, log: Log, progress: Progress
 ) -> Iterator[pd.DataFrame]:
     """Documents in input order. Those of single files are gathered, as a table for each would be slow."""
-    levels = folder_levels(sources, options, log)
+    log.files = [source.name for source in sources]
+    levels = folder_levels(sources, _options_of(sources[0], options), log)
+    stops: list[MBayError] = []
     failures: list[str] = []
     foreign: list[str] = []
     gathered: list[dict[str, str]] = []
@@ -177,39 +180,47 @@ def read_files(
     for done, source in enumerate(sources):
         if done % (1 + len(sources) // 200) == 0:
             progress("Reading files", done, len(sources))
-        from_folders = folder_values(source, levels)
-        row = {"id": source.name, "source": source.name, "text": "", **from_folders}
+        own, from_folders = _options_of(source, options), folder_values(source, levels)
+        _check_language(own.language)
+        forced = {"language": own.language} if own.language else {}
+        row = {"id": source.name, "source": source.name, "text": "", **from_folders, **forced}
         started = False
         try:
             with plain_errors():
-                for part in documents_in(source, len(sources), options, log):
+                for part in documents_in(source, len(sources), own, log):
                     if isinstance(part, dict):
-                        gathered.append(row | part)
+                        gathered.append(row | part | forced)
                         size += len(part["text"])
                         continue
                     if gathered:
                         yield _single_files(gathered, log)
                         gathered, size = [], 0
                     started = True
-                    yield _with_defaults(part, from_folders)
-        except Question as question:
-            raise Question(f"{source.name}: {question}", question.option) from question
+                    yield _with_defaults(part, from_folders).assign(**forced)
         except MBayError as error:
+            message = f"{source.name}: {error}"
             # Half a table must not pass for a whole one.
-            if started or len(sources) == 1:
-                raise MBayError(f"{source.name}: {error}") from error
-            failures.append(f"{source.name}: {error}")
+            if isinstance(error, Question) or started or len(sources) == 1:
+                stop = Question(message, error.option) if isinstance(error, Question) else MBayError(message)
+                if not log.reads_on:
+                    raise stop from error
+                log.stopped_at = log.stopped_at or source.name
+                stops.append(stop)
+                continue
+            failures.append(message)
             if isinstance(error, UnknownFormat) and source.folders:
                 foreign.append(source.name)
             else:
                 log.warn(source.name, f"Not read. {error}")
             if format_by_name(source) in DOCUMENT_FORMATS:
-                gathered.append({**row, "note": str(error)})
+                gathered.append({**row, "note": without_flags(str(error))})
             else:
-                log.skipped.append([source.name, _without_flags(str(error))])
+                log.skipped.append([source.name, without_flags(str(error))])
         if len(gathered) >= limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
             yield _single_files(gathered, log)
             gathered, size = [], 0
+    if stops:
+        raise stops[0]
     if len(failures) == len(sources):
         raise MBayError(f"None of the {len(sources):,} files could be read. {' '.join(failures[:3])}")
     if foreign:
@@ -232,32 +243,21 @@ def _with_defaults(documents: pd.DataFrame, defaults: dict[str, str]) -> pd.Data
 
 @dataclass
 class Preview:
-    layouts: list[Layout]
-    warnings: list[str]
-    has_subfolders: bool
-    corpus: Corpus | None
-    error: str
-    question: str  # the field of ReadOptions that would settle the error
-    languages: dict[str, float]  # shares by name, from a sample
-    skipped: list[list[str]]
-
-    @property
-    def tables(self) -> list[Layout]:
-        return [layout for layout in self.layouts if layout.columns and layout.format != "text"]
+    log: Log
+    corpus: Corpus | None = None
+    error: str = ""
+    question: str = ""  # the field of ReadOptions that would settle the error
+    languages: dict[str, float] = field(default_factory=dict)  # shares by name, from a sample
 
 
-def preview(paths: Paths, options: ReadOptions, progress: Progress) -> Preview:
-    log = Log()
-    corpus, error, question = None, "", ""
+def preview(paths: Paths, options: Options, progress: Progress) -> Preview:
+    log = Log(reads_on=True)
     try:
         corpus = read_all(paths, options, log, progress)
-    except MBayError as failure:
-        error = _without_flags(str(failure))
-        question = failure.option if isinstance(failure, Question) else ""
+    except MBayError as error:
+        return Preview(log, error=str(error), question=error.option if isinstance(error, Question) else "")
     progress("Telling languages", 0, 0)
-    languages = {} if corpus is None else _languages(corpus)
-    warnings = [_without_flags(warning) for warning in log.warnings]
-    return Preview(log.layouts, warnings, log.has_subfolders, corpus, error, question, languages, log.skipped)
+    return Preview(log, corpus, languages=_languages(corpus))
 
 
 def _languages(corpus: Corpus) -> dict[str, float]:
@@ -268,7 +268,3 @@ def _languages(corpus: Corpus) -> dict[str, float]:
     return {
         language_name(code) or "unknown": count / len(rows) for code, count in Counter(codes).most_common()
     }
-
-
-def _without_flags(message: str) -> str:
-    return re.sub(r"( You can choose)? \(--[a-z, '-]+\)(?(1)\.)", "", message)

@@ -182,12 +182,12 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
         if path.is_file():
             yield Source(prefix + name, partial(_open_file, path), folders)
         elif not path.is_dir():
-            log.warn(prefix + name, "Skipped: it is a broken link, or not an ordinary file.")
+            log.skip(prefix + name, "it is a broken link, or not an ordinary file.")
         else:
             try:
                 yield from _walk(path, (*folders, name), f"{prefix}{name}/", seen, log)
             except OSError as error:
-                log.warn(prefix + name, f"Skipped: the folder cannot be read ({error.strerror}).")
+                log.skip(prefix + name, f"the folder cannot be read ({error.strerror}).")
 
 
 def _members(file: Source, prefix: str, opened: ExitStack) -> list[Source]:

@@ -61,7 +61,7 @@ def add_languages(
         if code not in texts and not has_word_list(code):
             raise MBayError(
                 f"There is no word list for {language_name(code)} ({code}). "
-                f"Give documents in it to take the words from: `mbay add-language {code} --text DOCS`."
+                f"Give documents in it to take the words from (--text DOCS)."
             )
     teacher.fetch(progress)
     projection = _projection(model, teacher, progress)

@@ -14,6 +14,7 @@ from mbay_app.project.home import list_projects, open_project
 from mbay_app.project.jobs import list_jobs
 from mbay_app.project.project import Origin
 from mbay_app.widgets import intake
+from mbay_app.widgets.reading import Read
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.training import teacher
 from tests.app.pages import press, show, texts
@@ -83,7 +84,7 @@ def test_a_large_corpus_is_placed_by_a_job(toy_world, monkeypatch):
     monkeypatch.setitem(intake._DOCUMENTS_IN_PAGE, "fast", 3)
     monkeypatch.setattr(intake, "go_to", lambda view: None)
     corpus = Corpus.from_table(toy_world.documents(2, "de"))
-    press(show("", render=lambda: intake.take_in(corpus, "Large", Origin(), ())), "Create project")
+    press(show("", render=lambda: intake.take_in(Read(corpus, "Large", Origin(), set()))), "Create project")
 
     [job], deadline = list_jobs(), time.monotonic() + 90
     while job.status().state == "running" and time.monotonic() < deadline:

@@ -1,0 +1,192 @@
+"""Choosing files, and showing how they were understood. Load documents and Classify both read files so."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+import streamlit as st
+
+from mbay_core.corpus.corpus import Corpus, Layout
+from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
+from mbay_core.corpus.options import DELIMITERS, ReadOptions
+from mbay_core.corpus.read import Preview, preview
+from mbay_core.corpus.sources import Upload
+from mbay_core.errors import counted, without_flags
+
+from ..notices import progress_bar, show_error, show_notes
+from ..project.project import Origin
+from ..safe_text import literal
+from ..session import this_tab
+from ..state.workspace import current_workspace
+from .corrections import Kind, corrected, is_table
+from .models import server_paths_allowed
+
+_FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
+_SHOWN_WARNINGS = 5
+_FORMAT_NAMES = {
+    **{format: format.upper() for format in ("json", "html", "pdf", "rtf", "spss")},
+    **{format: format.capitalize() for format in ("parquet", "markdown", "stata")},
+    **{"delimited": "table", "docx": "Word", "pptx": "PowerPoint", "odt": "OpenDocument"},
+    **{"mail": "e-mail", "chat": "WhatsApp chat"},
+}
+
+
+@dataclass(frozen=True)
+class Read:
+    corpus: Corpus  # the same object until the files or the corrections change
+    name: str  # after the first file
+    origin: Origin
+    with_ids: set[str]  # the files whose ids are the user's own
+
+
+@dataclass
+class _Reading:
+    """One choice of files, with the user's corrections and the reading that they gave."""
+
+    identity: object = None
+    preview: Preview | None = None
+    options: dict[str, ReadOptions] = field(default_factory=dict)
+    kinds: dict[str, Kind] = field(default_factory=dict)  # as found without any correction
+    remembered: dict[str, ReadOptions] = field(default_factory=dict)
+
+    def start(self, identity: object) -> None:
+        self.identity, self.preview, self.options, self.kinds, self.remembered = identity, None, {}, {}, {}
+
+
+def read_files(waiting: str) -> Read | None:
+    """None until files are chosen and can be read. `waiting` is said while there are none."""
+    reading = this_tab().page(_Reading)
+    files, identity = _choose_files()
+    if reading.identity != identity:
+        reading.start(identity)
+    if not files:
+        st.caption(waiting)
+        return None
+    # A container that is always there, so that the bar does not shift what follows and reset it.
+    with st.container():
+        shown = _preview(reading, files)
+        _show_summary(shown)
+        if any(reading.options[name] == options for name, options in reading.remembered.items()):
+            st.caption("Read with your corrections to the open project's last file of this kind.")
+    options = corrected(reading.options, reading.kinds, shown, scope=str(hash(identity)))
+    if options != reading.options:
+        reading.options, reading.preview = options, None
+        st.rerun()
+    if shown.corpus is None:
+        return None
+    readings = {kind: options[name] for name, kind in reading.kinds.items()}
+    # Alike files that were given different languages say nothing of the next one's.
+    for name, kind in reading.kinds.items():
+        if options[name].language != readings[kind].language:
+            readings[kind] = replace(readings[kind], language=None)
+    origin = Origin(
+        [{"kind": kind, "options": asdict(own)} for kind, own in readings.items()], shown.log.skipped
+    )
+    with_ids = {layout.source for layout in shown.log.layouts if layout.roles.get("id")}
+    return Read(shown.corpus, files[0].name.split("/")[0].split(".")[0] or "Documents", origin, with_ids)
+
+
+def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
+    while reading.preview is None:
+        with progress_bar() as progress:
+            found = preview(files, reading.options, progress)
+        columns = {
+            layout.source: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
+        }
+        earlier, is_final = _earlier_readings(), True
+        for name in found.log.files:
+            if name not in reading.kinds:
+                kind = reading.kinds[name] = columns.get(name) or (PurePosixPath(name).suffix.lower(),)
+                reading.options[name] = earlier.get(kind, ReadOptions())
+                if reading.options[name] != ReadOptions():
+                    reading.remembered[name], is_final = reading.options[name], False
+        reading.preview = found if is_final else None
+    return reading.preview
+
+
+def _earlier_readings() -> dict[Kind, ReadOptions]:
+    """The corrections to the open project's latest file of each kind."""
+    workspace = current_workspace()
+    return {
+        tuple(reading["kind"]): ReadOptions(
+            **{
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in reading["options"].items()
+            }
+        )
+        for origin in (workspace.project.origins if workspace else [])
+        for reading in origin.readings
+    }
+
+
+def _choose_files() -> tuple[list[Path | Upload], object]:
+    """The files, and a value that changes when they do."""
+    ways = [_FILES, _FOLDER, _PATH] if server_paths_allowed() else [_FILES, _FOLDER]
+    way = st.segmented_control("From", ways, default=_FILES, required=True, label_visibility="collapsed")
+    if way == _PATH and server_paths_allowed():
+        return _typed_path()
+    uploads = st.file_uploader(
+        "Documents",
+        accept_multiple_files="directory" if way == _FOLDER else True,
+        max_upload_size=UPLOAD_BYTES // MEGABYTE,
+        key=f"load-{way}",
+        label_visibility="collapsed",
+    )
+    files: dict[str, Path | Upload] = {}
+    for upload in uploads:
+        # Corrections and repeats go by a file's name, and two exports often have the same.
+        path = PurePosixPath(upload.name)
+        names = (str(path.with_stem(f"{path.stem} ({n})")) if n > 1 else upload.name for n in count(1))
+        name = next(name for name in names if name not in files)
+        files[name] = Upload(name, upload.getvalue())
+    return list(files.values()), tuple(upload.file_id for upload in uploads)
+
+
+def _typed_path() -> tuple[list[Path | Upload], object]:
+    with st.form("load-path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input("File, zip or folder", placeholder=str(Path("~", "Documents", "reviews.xlsx")))
+        if st.form_submit_button("Read"):
+            this_tab().page(_Reading).start(None)  # the files may have changed
+    # "Copy as path" on Windows adds quotes.
+    typed = typed.strip().strip("\"'")
+    return [Path(typed)] if typed else [], typed
+
+
+def _show_summary(preview: Preview) -> None:
+    if preview.corpus is not None:
+        unusable = int((preview.corpus.table["note"] != "").sum())
+        heading = counted(len(preview.corpus), "document")
+        st.subheader(heading + f", of which {unusable:,} cannot be used" * bool(unusable), anchor=False)
+        st.caption(
+            literal(
+                " · ".join(filter(None, [_language_shares(preview.languages), _files(preview.log.layouts)]))
+            )
+        )
+    elif preview.question:
+        st.info(literal(without_flags(preview.error)), icon=":material/help:")
+        return  # the controls that answer it come next
+    else:
+        show_error(preview.error)
+    show_notes(preview.log.warnings, _SHOWN_WARNINGS)
+
+
+def _language_shares(shares: dict[str, float]) -> str:
+    named = [f"{name} {max(share, 0.01):.0%}" for name, share in list(shares.items())[:6]]
+    return ", ".join(named) + (f" and {len(shares) - 6} more" if len(shares) > 6 else "")
+
+
+def _files(layouts: list[Layout]) -> str:
+    kinds = Counter(map(_describe, layouts)).most_common(4)
+    return " · ".join(kind if len(layouts) == 1 else f"{count:,} × {kind}" for kind, count in kinds)
+
+
+def _describe(layout: Layout) -> str:
+    name = {character: name for name, character in DELIMITERS.items()}.get(layout.delimiter, layout.delimiter)
+    facts = [
+        layout.sheet and f"sheet “{layout.sheet}”",
+        layout.encoding.upper(),
+        name and ("one column" if name == "none" else f"{name}-separated"),
+    ]
+    kind = _FORMAT_NAMES.get(layout.format, layout.format)
+    return f"{kind} ({', '.join(filter(None, facts))})" if any(facts) else kind
