@@ -18,7 +18,7 @@ from mbay_core.explore.overview import Filters
 
 from .navigation import VIEWS, view_module
 from .session import this_tab
-from .state.workspace import Workspace
+from .state.workspace import Workspace, trim_cache
 
 _ONE_AT_A_TIME = threading.Lock()
 _running_pages: set[int] = set()
@@ -38,9 +38,6 @@ class _Unfiltered(Workspace):
 @contextmanager
 def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
     """Around one run of a page. The work begins when the page is drawn, and gives way to later runs."""
-    # Loading a sentence-transformer can start a download, which only a page that needs it may do.
-    if workspace and workspace.model_summary.encoder == "st":
-        workspace = None
     unfiltered = _Unfiltered(workspace) if workspace else None
     version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)
     is_new = this_tab().prepared != version
@@ -59,12 +56,14 @@ def prepare(workspace: Workspace | None) -> None:
         _import_libraries()
         if workspace is None:
             return
-        for view in VIEWS:
+        # Loading a sentence-transformer can start a download, which only a page that needs it may do.
+        for view in VIEWS if workspace.model_summary.encoder != "st" else ():
             while _running_pages:
                 time.sleep(0.05)
             if step := getattr(view_module(view), "prepare", None):
                 with suppress(MBayError):  # the page meets it again, and shows it
                     step(workspace)
+        trim_cache()
 
 
 def load_browser_libraries() -> None:

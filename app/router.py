@@ -1,6 +1,6 @@
 """What happens on every run: the frame, the open project, then the chosen page."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import streamlit as st
@@ -8,11 +8,13 @@ import streamlit as st
 from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError
 
+from .browser import ignore_double_clicks
 from .navigation import VIEWS, page
-from .notices import complain, errors_shown, show_notices
+from .notices import complain, show_error, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
 from .session import open_in_this_tab
 from .state.workspace import Workspace, current_workspace
+from .widgets.project_file import offer_rescue
 from .widgets.sidebar import render_sidebar
 
 
@@ -22,6 +24,7 @@ def run(ahead: bool = False) -> None:
     st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide", initial_sidebar_state=250)
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
     st.html(Path(__file__).with_name("style.css"))
+    ignore_double_clicks()
 
     sections: dict[str, list[st.Page]] = {}
     for name, view in VIEWS.items():
@@ -34,9 +37,20 @@ def run(ahead: bool = False) -> None:
     with (
         preparing_afterwards(workspace) if ahead else nullcontext(),
         workspace.showing() if workspace else nullcontext(),
-        errors_shown(),
     ):
-        chosen.run()
+        try:
+            chosen.run()
+        except MBayError as error:
+            if workspace and (damaged := _damaged_parts(workspace)):
+                offer_rescue(workspace.project.id, damaged)
+            else:
+                show_error(error)
+
+
+def _damaged_parts(workspace: Workspace) -> list[str]:
+    with suppress(MBayError):
+        return workspace.project.damaged_parts()
+    return []
 
 
 def _open_project(ahead: bool) -> Workspace | None:

@@ -7,7 +7,10 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from mbay_core.cli.serve import is_loopback
 from mbay_core.explore.overview import Filters
+
+from .project.preferences import load_preferences, save_preference
 
 T = TypeVar("T")
 
@@ -19,7 +22,7 @@ class Tab:
     # These outlast a change of project.
     complaints: list[str] = field(default_factory=list)
     confirmations: list[str] = field(default_factory=list)
-    reader_language: str = ""
+    preferences: dict[str, Any] = field(default_factory=dict)
     has_browser_libraries: bool = False
 
     removals: int | None = None  # the project's, when the row numbers below were noted
@@ -37,6 +40,12 @@ class Tab:
         self.like, self.label_saves = None, self.label_saves + 1
         self._pages.clear()
 
+    def prefer(self, name: str, value: Any) -> None:
+        """Later tabs start with it too, unless they may be other people's."""
+        self.preferences[name] = value
+        if serves_one_user():
+            save_preference(name, value)
+
     def page(self, kind: type[T]) -> T:
         """What only one page needs: an instance of its own dataclass, made on first use."""
         if kind not in self._pages:
@@ -44,10 +53,17 @@ class Tab:
         return self._pages[kind]
 
 
+def serves_one_user() -> bool:
+    """False if others can connect, however it was started. Pages then read no path of this machine."""
+    return is_loopback(st.get_option("server.address") or "")
+
+
 def this_tab() -> Tab:
     """A new tab opens the project in its address, so that a reload or a restarted server comes back to it."""
     if "tab" not in st.session_state:
-        st.session_state["tab"] = Tab(st.query_params.get("project"))
+        st.session_state["tab"] = Tab(
+            st.query_params.get("project"), preferences=load_preferences() if serves_one_user() else {}
+        )
     return st.session_state["tab"]
 
 
@@ -57,5 +73,5 @@ def open_in_this_tab(project_id: str | None) -> None:
     for key in list(st.session_state):
         del st.session_state[key]
     st.session_state["tab"] = Tab(
-        project_id, old.complaints, old.confirmations, old.reader_language, old.has_browser_libraries
+        project_id, old.complaints, old.confirmations, old.preferences, old.has_browser_libraries
     )

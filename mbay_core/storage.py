@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -45,7 +46,11 @@ class Bundle:
 @contextmanager
 def replacing(path: Path, make_folder: bool = True) -> Iterator[BinaryIO]:
     """A stream that becomes the file only once it is complete."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    mark = _checksum(os.fsencode(path.name))
+    temporary = path.with_name(f".{mark}{uuid.uuid4().hex[:16]}.partial")
+    with suppress(OSError):
+        for left in path.parent.glob(f".{mark}*.partial"):  # by a run that was killed
+            left.unlink()
     try:
         if make_folder:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,6 +64,15 @@ def replacing(path: Path, make_folder: bool = True) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             temporary.unlink(missing_ok=True)
+
+
+def check_can_write(folder: Path) -> None:
+    """Refuse a folder that can take no file or cannot be made, before any work is spent."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise MBayError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another.") from error
 
 
 def patiently(action: Callable[[], T]) -> T:
@@ -96,6 +110,7 @@ class Store:
         """Refuse a path that holds something else, before any work is spent."""
         if self.folder.is_file():
             raise MBayError(f"{self.folder} is a file, but a {self.kind} is a folder. Choose another name.")
+        check_can_write(self.folder)
         if (self.folder / MANIFEST).exists():
             try:
                 kind = json.loads((self.folder / MANIFEST).read_bytes())["format"]

@@ -19,7 +19,7 @@ def coverage_figure(coverage: pd.Series) -> go.Figure:
         y=counts,
         marker_color=np.where(middles < LOW_COVERAGE, WARNING, ACCENT),
         customdata=np.column_stack([edges[:-1], edges[1:]]),
-        hovertemplate="%{y:,} documents with %{customdata[0]:.0%} to %{customdata[1]:.0%}<extra></extra>",
+        hovertemplate="Documents with %{customdata[0]:.0%} to %{customdata[1]:.0%}: %{y:,}<extra></extra>",
     )
     figure.update_xaxes(title="Share of a document's words that the model knows", tickformat=".0%")
     return figure.update_yaxes(title="Documents")

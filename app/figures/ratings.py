@@ -9,6 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from mbay_core.assets import GREY, topic_colour, translucent
+from mbay_core.errors import counted
 from mbay_core.explore.ratings import Rating
 
 from ..safe_text import shorten
@@ -112,7 +113,7 @@ def means_figure(table: pd.DataFrame, titles: Mapping[int, str], rating: Rating,
 
 def _hover(title: str, row: pd.Series, rating: Rating) -> str:
     lines = [
-        f"{row.documents:,} documents ({row.share:.0%})",
+        f"{counted(row.documents, 'document')} ({row.share:.0%})",
         f"{rating.spell(row.mean)} ({rating.spell(row.low)} to {rating.spell(row.high)})",
     ]
     if not np.isnan(row.effect):

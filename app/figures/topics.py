@@ -141,7 +141,8 @@ def _shares(shares: pd.Series) -> str:
     ):
         if count in shares:
             share, low, high = (shares[prefix + name] for name in ("share", "low", "high"))
-            title = f"{shares[count]:,.0f} documents; {CONFIDENCE:.0%} interval {low:.1%} to {high:.1%}"
+            title = f"{counted(int(shares[count]), 'document')}"
+            title += f"; {CONFIDENCE:.0%} interval {low:.1%} to {high:.1%}"
             figures += f'<span title="{title}"><b>{escape(percent(share))}</b> {meaning}</span>'
             width = min(share / _FULL_BAR, 1)
             bars = f'<i class="{"pale" * bool(prefix)}" style="width: {width:.1%}"></i>{bars}'
@@ -181,7 +182,7 @@ def tree_figure(
             "opacity": 1,
             "line": {"width": 0},
         },
-        text=[f"{plain(names[number])}<br>{sizes[number]:,} documents" for number in leaves],
+        text=[f"{plain(names[number])}<br>{counted(sizes[number], 'document')}" for number in leaves],
         hovertemplate="%{text}<extra></extra>",
     )
     labels = [f"{plain(names[number][:_LABEL_LENGTH])}  <b>{number}</b>" for number in leaves]

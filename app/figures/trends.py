@@ -17,7 +17,7 @@ _COLUMNS = 3
 _HEADING, _TICKS = 34, 30  # pixels above and below a panel
 _SHARE = (
     "%{customdata[1]:.1%} (%{customdata[2]:.1%} to %{customdata[3]:.1%})<br>"
-    "%{customdata[4]:,} of %{customdata[5]:,} documents<extra></extra>"
+    "Documents: %{customdata[4]:,} of %{customdata[5]:,}<extra></extra>"
 )
 _HOVER = "<b>%{customdata[0]}</b><br>" + _SHARE
 

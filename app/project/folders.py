@@ -2,18 +2,16 @@
 
 import os
 import shutil
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 from mbay_core.errors import MBayError
 from mbay_core.storage import patiently
-
-_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def home_folder() -> Path:
@@ -45,16 +43,12 @@ def visible_folders(parent: Path) -> list[Path]:
 @contextmanager
 def building(folder: Path) -> Iterator[Path]:
     """A hidden folder to fill, which becomes `folder` in one step if nothing goes wrong."""
-    _clear_abandoned(folder.parent)
-    hidden = folder.with_name(f".new-{new_id()}")
     try:
-        hidden.mkdir(parents=True)
-        yield hidden
-        patiently(lambda: hidden.rename(folder))
+        with scratch_folder(folder.parent) as hidden:
+            yield hidden
+            patiently(lambda: hidden.rename(folder))
     except OSError as error:
         raise MBayError(f"Cannot write to {folder.parent}: {error.strerror}.") from error
-    finally:
-        shutil.rmtree(hidden, ignore_errors=True)
 
 
 def remove_folder(folder: Path) -> None:
@@ -69,8 +63,33 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree(hidden, ignore_errors=True)
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that goes after the block, or with the next one if this process is killed."""
+    hidden = parent / f".new-{new_id()}"
+    parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(parent)
+    with _lock_of(hidden):
+        try:
+            hidden.mkdir()
+            yield hidden
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+
+
 def _clear_abandoned(parent: Path) -> None:
     for path in (*parent.glob(".new-*"), *parent.glob(".old-*")):
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(path)
+        with suppress(OSError), _lock_of(path):  # Timeout is an OSError
+            shutil.rmtree(path)
+
+
+@contextmanager
+def _lock_of(hidden: Path) -> Iterator[None]:
+    """Beside the folder, as Windows would not rename it with an open file inside."""
+    path = hidden.with_name(f".lock{hidden.name}")
+    with FileLock(path, timeout=0):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()

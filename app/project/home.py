@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
@@ -107,8 +108,11 @@ def list_projects() -> tuple[list[Project], list[Unreadable]]:
 def rescue_project(project_id: str) -> None:
     """Drop the damaged parts, and keep the documents and all other work."""
     project = open_project(project_id)
-    damaged = set(project.damaged_parts())
-    project.save_parts(dict.fromkeys(damaged | _TOPIC_PARTS if damaged & _TOPIC_PARTS else damaged))
+    project.save_parts(dict.fromkeys(with_dependants(project.damaged_parts())))
+
+
+def with_dependants(parts: Iterable[str]) -> set[str]:
+    return own | _TOPIC_PARTS if (own := set(parts)) & _TOPIC_PARTS else own
 
 
 def _folder_of(project_id: str) -> Path:

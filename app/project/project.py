@@ -121,7 +121,7 @@ class Project:
     @property
     def origins(self) -> list[Origin]:
         """Of each batch."""
-        return [Origin(**batch.get("origin", {})) for batch in self._manifest["batches"]]
+        return [_origin_of(batch) for batch in self._manifest["batches"]]
 
     @property
     def removals(self) -> int:
@@ -314,11 +314,16 @@ def _is_complete(manifest: dict[str, Any]) -> bool:
             and all(
                 isinstance(b[key], kind) for b in manifest["batches"] for key, kind in batch_shape.items()
             )
-            and all(Origin(**batch.get("origin", {})) for batch in manifest["batches"])
+            and all(_origin_of(batch) for batch in manifest["batches"])
             and all(isinstance(part["revision"], int) for part in manifest["parts"].values())
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return False
+
+
+def _origin_of(batch: dict[str, Any]) -> Origin:
+    known = vars(Origin())
+    return Origin(**{name: value for name, value in batch.get("origin", {}).items() if name in known})
 
 
 def _put_batch(store: Store, corpus: Corpus, posteriors: Posteriors, origin: Origin | None) -> dict[str, Any]:

@@ -51,6 +51,9 @@ class TopicFilters(Filters):
     def __len__(self) -> int:
         return super().__len__() + 1
 
+    def conditions(self) -> list[str]:
+        return [*super().conditions(), " or ".join(self.titles)]
+
     def mask(self, corpus: Corpus, posteriors: Posteriors) -> NDArray[np.bool_]:
         return super().mask(corpus, posteriors) & self.inside
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, cached_property
+from typing import NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
+from mbay_core.assets import starter_folder
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.explore.overview import Filters
@@ -26,43 +26,19 @@ from ..notices import complain, in_a_page
 from ..project.home import open_project
 from ..project.project import Project
 from ..session import this_tab
+from .cache import ProjectCache, Recent
 
 T = TypeVar("T")
-_VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
-
-
-class Recent:
-    """The values of the `size` keys that were last asked for."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._lock = threading.Lock()
-        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
-
-    def __contains__(self, key: Hashable) -> bool:
-        slot = self._slots.get(key)
-        return bool(slot and slot[1])
-
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Whoever asks while the value is being computed waits for it. A failure is not remembered."""
-        with self._lock:
-            computing, found = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
-            if len(self._slots) > self._size:
-                del self._slots[next(iter(self._slots))]
-        with computing:
-            if not found:
-                found.append(compute())
-            return found[0]
-
-
-_PROJECTS, _MODELS = Recent(2), Recent(2)
+_PROJECTS = ProjectCache(budget=750 * 2**20)
+_STARTER = Recent(1)
 
 
 class Workspace:
     """The open project and this tab's view of it. All tabs share what it returns: change only copies."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, without: Collection[str] = ()) -> None:
+        """The parts in `without` count as absent."""
+        self.project, self._without = project, without
         self.inference = project.inference
 
     @property
@@ -88,8 +64,9 @@ class Workspace:
     @cached_property
     def stored_model(self) -> Model:
         """Enough for topics. A sentence-transformer's weights may be absent, or take a download."""
-        folder = self.project.model_folder
-        return _recalled(_MODELS, folder, lambda: open_model(folder), "Loading the model")
+        if self.project.model_fingerprint == _starter_fingerprint():
+            return _recalled(_STARTER, (), lambda: open_model(starter_folder()), "Loading the model")
+        return self.cached("model", (), lambda: open_model(self.project.model_folder), "Loading the model")
 
     @cached_property
     def model(self) -> Model:
@@ -133,7 +110,11 @@ class Workspace:
     @property
     def reader_language(self) -> str:
         """The language in which to show topic words. Always one of `word_languages`."""
-        wanted = (this_tab().reader_language, (st.context.locale or "").split("-")[0], "en")
+        wanted = (
+            this_tab().preferences.get("reader language"),
+            (st.context.locale or "").split("-")[0],
+            "en",
+        )
         return next((code for code in wanted if code in self.word_languages), self.word_languages[0])
 
     @property
@@ -153,7 +134,7 @@ class Workspace:
 
     def revision(self, name: str) -> int:
         """Changes whenever the part is saved; 0 while there is none."""
-        return self.project.revisions.get(name, 0)
+        return 0 if name in self._without else self.project.revisions.get(name, 0)
 
     def part(self, name: str, decode: Callable[[Bundle], T]) -> T | None:
         """A saved part, such as `part("topics", Topics.from_bundle)`, or None."""
@@ -203,8 +184,20 @@ class Workspace:
 
     def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
         """`compute()`, remembered until the documents or `repr(depends_on)` change."""
-        by_name: dict[str, Recent] = _PROJECTS.get(self.key, dict)
-        return _recalled(by_name.setdefault(name, Recent(_VERSIONS)), repr(depends_on), compute, meanwhile)
+        return _recalled(_PROJECTS.versions(self.key, name), repr(depends_on), compute, meanwhile)
+
+
+def trim_cache() -> None:
+    starter = _STARTER.get((), lambda: open_model(starter_folder())) if () in _STARTER else None
+    _PROJECTS.trim(shared=[starter, starter.lexicon] if starter else [])
+
+
+@cache
+def _starter_fingerprint() -> str:
+    """Most projects have a copy of the starter. They share one in memory."""
+    with suppress(MBayError):
+        return describe_model(starter_folder()).fingerprint
+    return ""
 
 
 def current_workspace() -> Workspace | None:

@@ -11,6 +11,7 @@ from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.classify.methods import DEFAULT_METHOD
 from mbay_core.classify.names import name_vectors, parse_names
 from mbay_core.classify.splits import held_out
+from mbay_core.errors import counted
 from mbay_core.text.languages import language_name
 
 from ..navigation import page_link
@@ -85,7 +86,7 @@ def _train(workspace: Workspace, start: _Start, earlier: Labelling | None) -> No
 def _describe(labelling: Labelling) -> str:
     recipe, classifier = labelling.recipe, labelling.classifier
     origin = {
-        "column": f"{len(labelling.examples):,} examples in “{literal(shorten(recipe.detail, 30))}”",
+        "column": f"{counted(len(labelling.examples), 'example')} in “{literal(shorten(recipe.detail, 30))}”",
         "names": "their names",
         "topics": "the topics",
     }[recipe.origin]

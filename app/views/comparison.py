@@ -7,6 +7,7 @@ import streamlit as st
 
 from mbay_core.classify.comparison import COMPARISON_PART, Comparison
 from mbay_core.corpus.write import csv_bytes
+from mbay_core.errors import counted
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
@@ -34,7 +35,9 @@ def show_comparison(workspace: Workspace) -> None:
         other = st.selectbox("minus this one", [name for name in names if name != one])
         st.download_button(
             "Download scores",
-            lambda: csv_bytes(comparison.table().round(4), bom=True),
+            lambda: csv_bytes(
+                comparison.table().round(4).assign(labels=comparison.source.get("column", "")), bom=True
+            ),
             "comparison.csv",
             "text/csv",
             on_click="ignore",
@@ -83,8 +86,9 @@ def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> Non
     show_text(
         f"{MEASURES[measure]} of {comparison.method} in percent, "
         f"{f'the mean of {splits} splits' if splits > 1 else 'on the given split'}, "
-        f"on one colour scale from {low:.0f} to 100. {one} is ahead of {other} on {(gain > 0).sum().sum()} "
-        f"pairs (blue) and behind on {(gain < 0).sum().sum()} (orange). The smallest cell rests on "
+        f"on one colour scale from {low:.0f} to 100. {one} is ahead of {other} on "
+        f"{counted((gain > 0).sum().sum(), 'pair')} (blue) and behind on {(gain < 0).sum().sum()} (orange). "
+        "The smallest cell rests on "
         f"{transfer.table()['documents'].min():,} test documents, and small differences may be chance.",
         muted=True,
     )

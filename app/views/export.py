@@ -11,7 +11,6 @@ import streamlit as st
 
 from mbay_core.corpus.write import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
 from mbay_core.explore.breakdown import Breakdown
-from mbay_core.explore.overview import Filters
 from mbay_core.explore.ratings import named_like_a_rating
 from mbay_core.explore.report import Contents, report_bytes
 from mbay_core.explore.tables import (
@@ -23,14 +22,18 @@ from mbay_core.explore.tables import (
 )
 from mbay_core.topics.levels import Kind
 
+from ..browser import start_download
 from ..navigation import page_link
 from ..notices import errors_shown
+from ..project.home import with_dependants
 from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
-from ..state.topics import TopicFilters, current_breakdown, current_mentions, current_ratings, current_topics
+from ..state.topics import current_breakdown, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.batches import skipped_files
+from ..widgets.choices import kept
 from ..widgets.levels import choose_counting, column_title, dividing_columns, with_best_labels
-from ..widgets.project_file import file_stem, project_download
+from ..widgets.project_file import file_stem, offer_rescue, project_download
 
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
@@ -38,7 +41,6 @@ if TYPE_CHECKING:
 
 _FIRST_COLUMNS, _FEW_GROUPS = 4, 8  # the report starts with this many columns of at most so many groups
 _TYPES = {
-    "html": "text/html",
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "parquet": "application/vnd.apache.parquet",
@@ -51,6 +53,9 @@ def render() -> None:
     workspace = require_workspace(
         "This page hands your results on as a report, tables or embeddings.", placed=False
     )
+    if damaged := workspace.project.damaged_parts():
+        offer_rescue(workspace.project.id, damaged, "These exports leave it out.")
+        workspace = Workspace(workspace.project, without=with_dependants(damaged))
     with header:
         choose_counting(workspace)
     topics, size = current_topics(workspace), int(workspace.mask.sum())
@@ -87,7 +92,10 @@ def render() -> None:
         )
     with cards[3]:
         _heading("Project", "Everything in one file, for a colleague who has mbay or as a backup.")
-        project_download(workspace.project, "Project file")
+        if damaged:
+            st.info("A damaged project could not be imported. Rescue the rest first.")
+        else:
+            project_download(workspace.project, "Project file")
 
 
 def _report(workspace: Workspace, topics: Topics | None) -> None:
@@ -98,27 +106,33 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
         st.caption("None of these documents could be placed.")
         return
     breakdown, posteriors = with_best_labels(workspace, breakdown), workspace.posteriors
-    contents, filters, umap = _ask_contents(workspace, breakdown), _describe(workspace.filters), None
-    labels = label_shares(workspace)
+    labels, umap = label_shares(workspace), None
     with errors_shown():
         umap = Maps.of(workspace).umap()
-
-    def report() -> bytes:
-        return report_bytes(
-            breakdown,
-            topics,
-            posteriors,
-            contents,
-            document_map=umap,
-            filters=filters,
-            labels=labels,
-        )
-
-    _offer(workspace, "Report (HTML)", "report.html", report, primary=True)
+    # A download button cannot stand in a form, and outside one it would miss a title that was just typed.
+    with st.form("report", border=False):
+        contents = _ask_contents(workspace, breakdown)
+        wanted = st.form_submit_button("Report (HTML)", type="primary", icon=":material/download:")
+    with st.container(key="report-file"):
+        if wanted:
+            with st.spinner("Writing the report"):
+                report = report_bytes(
+                    breakdown,
+                    topics,
+                    posteriors,
+                    contents,
+                    document_map=umap,
+                    filters=str(workspace.filters),
+                    labels=labels,
+                    skipped=len(skipped_files(workspace.project)),
+                )
+            start_download(f"{file_stem(workspace.project)}-report.html", report)
 
 
 def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
-    title = st.text_input("Title", workspace.project.name)
+    title = st.text_input(
+        "Title", workspace.project.name, **kept(workspace, f"title {workspace.project.name}")
+    )
     columns, ratings = dividing_columns(breakdown), current_ratings(workspace)
     named = next(filter(named_like_a_rating, ratings), "")
 
@@ -132,31 +146,37 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
         return list(few)[:_FIRST_COLUMNS]
 
     default = workspace.cached("report columns", columns, first_columns)
-    by = st.multiselect("Break down by", columns, default, format_func=column_title, placeholder="Nothing")
+    by = st.multiselect(
+        "Break down by",
+        columns,
+        default,
+        format_func=column_title,
+        placeholder="Nothing",
+        **kept(workspace, "report by"),
+    )
     options, rating = ["", *ratings], ""
     if ratings:
         rating = st.selectbox(
-            "Rating", options, options.index(named), format_func=lambda name: name or "None"
+            "Rating",
+            options,
+            options.index(named),
+            format_func=lambda name: name or "None",
+            **kept(workspace, "report rating"),
         )
-    quotes = st.checkbox("Quote typical documents", True, help="Turn this off if the texts are confidential.")
+    quotes = st.checkbox(
+        "Quote typical documents",
+        True,
+        help="Turn this off if the texts are confidential.",
+        **kept(workspace, "quotes"),
+    )
     return Contents(title, tuple(by), rating, quotes)
-
-
-def _describe(filters: Filters) -> str:
-    parts = [f"{name} ({', '.join(allowed)})" for name, allowed in filters.values]
-    if isinstance(filters, TopicFilters):
-        parts.append(" or ".join(filters.titles))
-    if filters.days:
-        parts.append("date ({} to {})".format(*filters.days))
-    if filters.phrase:
-        parts.append(f"text that contains “{filters.phrase}”")
-    return " and ".join(parts)
 
 
 def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
+    skipped = skipped_files(workspace.project)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
     both = {own.level.kind: own for kind in get_args(Kind) if (own := current_breakdown(workspace, kind))}
 
@@ -173,6 +193,8 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
             sheets["Mentions"] = mentions_table(both["topic"])
         if shares:
             sheets["Labels"] = shares.table.round(4)
+        if len(skipped):
+            sheets["Skipped files"] = skipped
         return xlsx_bytes(sheets)
 
     tables: dict[str, Callable[[], pd.DataFrame]] = {"Documents": documents}
@@ -181,11 +203,13 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
         tables["Words"] = lambda: words_table(shown)
     if mentions:
         tables["Mentions"] = lambda: mentions_table(both["topic"])
+    if len(skipped):
+        tables["Skipped files"] = lambda: skipped
     with st.container(horizontal=True):
         if size < EXCEL_ROWS:
             _offer(workspace, "Workbook (xlsx)", "documents.xlsx", workbook)
         for name, table in tables.items():
-            _offer(workspace, f"{name} (CSV)", f"{name.lower()}.csv", partial(_csv, table))
+            _offer(workspace, f"{name} (CSV)", f"{name.lower().replace(' ', '-')}.csv", partial(_csv, table))
     if long := int((corpus.table["text"].str.len() > EXCEL_CELL)[mask].sum()):
         st.caption(
             f"Texts too long for a cell of Excel: {long:,}. The workbook cuts them; the CSV has them whole."
@@ -201,9 +225,7 @@ def _heading(title: str, purpose: str) -> None:
     st.caption(purpose)
 
 
-def _offer(
-    workspace: Workspace, label: str, name: str, make: Callable[[], bytes], primary: bool = False
-) -> None:
+def _offer(workspace: Workspace, label: str, name: str, make: Callable[[], bytes]) -> None:
     """`make` runs on the click, in a thread that cannot use the session's state."""
     st.download_button(
         label,
@@ -212,5 +234,4 @@ def _offer(
         mime=_TYPES[name.rpartition(".")[2]],
         on_click="ignore",
         icon=":material/download:",
-        type="primary" if primary else "secondary",
     )

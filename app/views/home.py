@@ -1,5 +1,7 @@
 """The first screen: what to do next, and the saved projects."""
 
+import threading
+
 import streamlit as st
 
 from mbay_core.assets import assets_folder
@@ -14,20 +16,19 @@ from ..project.home import (
     delete_project,
     import_project,
     list_projects,
-    rescue_project,
     start_project,
 )
 from ..project.project import Project
-from ..session import open_in_this_tab, this_tab
+from ..session import open_in_this_tab, serves_one_user, this_tab
 from ..widgets.intake import watch_intake
-from ..widgets.models import server_paths_allowed
 from ..widgets.paging import choose_page
-from ..widgets.project_file import project_download
+from ..widgets.project_file import offer_rescue, project_download
 
 _FEEDBACK = ("Demo: fictional hotels", "demo-feedback.csv")
 _NEWS = ("Demo: fictional news", "demo.csv")
 
 _PAGE_SIZE = 10
+_DEMO = threading.Lock()  # a second click waits for the project that the first is making
 
 
 def render() -> None:
@@ -76,11 +77,11 @@ def _open_demo(name: str, file: str) -> None:
     from mbay_core.corpus.read import read_corpus
 
     model = describe_model()
-    earlier = (p for p in list_projects()[0] if (p.name, p.model_fingerprint) == (name, model.fingerprint))
-    project = next(earlier, None)
-    if project is None:
-        with progress_bar() as progress:
-            project = start_project(name, read_corpus(assets_folder() / file), model.folder, "fast", progress)
+    with progress_bar() as progress, _DEMO:
+        made = {(own.name, own.model_fingerprint): own for own in reversed(list_projects()[0])}
+        project = made.get((name, model.fingerprint)) or start_project(
+            name, read_corpus(assets_folder() / file), model.folder, "fast", progress
+        )
     open_in_this_tab(project.id)
     go_to("topics")
 
@@ -91,7 +92,7 @@ def _import() -> None:
     if upload is not None:
         with errors_shown():
             with st.spinner("Checking the file"):
-                project = import_project(upload, upload.name, server_paths_allowed())
+                project = import_project(upload, upload.name, serves_one_user())
             open_in_this_tab(project.id)
             confirm("The project was imported.")
             go_to("overview")
@@ -134,15 +135,10 @@ def _unreadable_row(project: Unreadable) -> None:
         with st.container(horizontal=True, vertical_alignment="center", key=f"name-{project.id}"):
             show_text(project.name, limit=80)
             _delete_button(project.id, project.name)
-        show_error(project.cause)
-        if project.parts and st.button(
-            "Rescue the rest",
-            key=f"rescue-{project.id}",
-            help="Drops the damaged work for good. The documents and all other work stay.",
-        ):
-            rescue_project(project.id)
-            confirm("The project opens again, without the damaged work.")
-            st.rerun()
+        if project.parts:
+            offer_rescue(project.id, project.parts)
+        else:
+            show_error(project.cause)
 
 
 def _delete_button(project_id: str, name: str) -> None:

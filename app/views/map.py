@@ -191,7 +191,7 @@ def _umap(maps: Maps) -> DocumentMap | None:
         saved = maps.saved_umap()
         added = len(project) - len(saved.positions) if saved else 0
         if added and not job:
-            st.caption(f"{added:,} documents came later and were placed on the existing map.")
+            st.caption(f"{counted(added, 'document')} came later, and joined the existing map.")
         # Only once by itself, or dismissing a job that failed would start it again.
         started = this_tab().page(_MapPage).started
         if saved is None and not job and maps.version not in started:

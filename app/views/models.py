@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, counted
 from mbay_core.model.card import PRETRAINED, TRAINING_OPTIONS, ModelSummary
 from mbay_core.text.languages import language_name
 from mbay_core.training.teacher import TEACHER_LANGUAGES
@@ -22,7 +22,7 @@ from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model
 from ..project.tasks import modelling
 from ..safe_text import literal
-from ..session import this_tab
+from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
 from ..widgets.jobs import show_job
 from ..widgets.models import (
@@ -32,7 +32,6 @@ from ..widgets.models import (
     check_transformer,
     choose_model,
     download_notice,
-    server_paths_allowed,
     teacher_missing,
     transformer_missing,
     transformer_name,
@@ -119,14 +118,16 @@ def _model_card(model: ShelvedModel, fingerprint_in_use: str) -> None:
         summary = model.summary
         show_text(", ".join(sorted(map(language_name, summary.languages))) or _about_transformer(summary))
         facts = " · ".join(_facts(summary))
-        if model.is_users_own and server_paths_allowed():
+        if model.is_users_own and serves_one_user():
             facts += f" · in {model.folder}"
         show_text(facts, muted=True)
 
 
 def _facts(summary: ModelSummary) -> list[str]:
     units = "pieces of words" if summary.encoder == "laser" else "words"
-    sizes = [f"{len(summary.languages)} languages", f"{summary.words:,} {units}"] * bool(summary.languages)
+    sizes = [counted(len(summary.languages), "language"), f"{summary.words:,} {units}"] * bool(
+        summary.languages
+    )
     return [ENCODERS[summary.encoder], *sizes, f"{summary.dim} dimensions"]
 
 
@@ -158,7 +159,7 @@ def render_forms() -> None:
         "Extend with translations": _extend,
         "Train from scratch": _train,
         "A sentence-transformer": _transformer,
-    } | ({"From a folder": _from_folder} if server_paths_allowed() else {})
+    } | ({"From a folder": _from_folder} if serves_one_user() else {})
     way = st.segmented_control(
         "How", list(forms), default="Add a language", required=True, label_visibility="collapsed"
     )
@@ -251,7 +252,7 @@ def _transformer() -> None:
     st.caption("The first use of a name downloads that model from huggingface.co. No document is sent.")
     left, middle, right = st.columns(3)
     typed = left.selectbox(
-        "Name on huggingface.co" + ", or folder" * server_paths_allowed(),
+        "Name on huggingface.co" + ", or folder" * serves_one_user(),
         TRANSFORMERS,
         None,
         placeholder="Choose or type",
@@ -308,7 +309,7 @@ def _ask_parallel(key: str) -> tuple[list[str], list[tuple[str, bytes]]]:
     paths = [name for name, _ in inputs]
     if len({name.casefold() for name in paths}) < len(paths):
         raise MBayError("Two of the files have the same name. Remove or rename one.")
-    if server_paths_allowed() and (path := _as_path(st.text_input("Or a file or folder on this computer"))):
+    if serves_one_user() and (path := _as_path(st.text_input("Or a file or folder on this computer"))):
         paths.append(str(path))
     return paths, inputs
 

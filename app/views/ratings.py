@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from mbay_core.errors import counted
 from mbay_core.explore.breakdown import Breakdown
 from mbay_core.explore.findings import rating_findings
 from mbay_core.explore.ratings import Rating, as_rating, topic_ratings
@@ -58,7 +59,7 @@ def render() -> None:
             place.html(finding_html(finding))
     values = rating.values[breakdown.rows]
     rated = np.isfinite(values)
-    unrated = f" {(~rated).sum():,} documents without a value are left out." * (not rated.all())
+    unrated = f" Left out: {counted((~rated).sum(), 'document')} without a value." * (not rated.all())
     st.caption(
         literal(
             f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
@@ -78,7 +79,7 @@ def render() -> None:
         overall = np.average(values[rated], weights=breakdown.members.weights[rated])
         figure = means_figure(table.nlargest(_MOST_ROWS, "share"), titles, rating, overall)
         st.plotly_chart(figure, config=CHART_CONFIG)
-        offer_numbers(breakdown, table, "ratings")
+        offer_numbers(breakdown, table, "ratings", rating=column)
     with quotes:
         _quotes(breakdown, rating, table, titles)
 

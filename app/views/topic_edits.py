@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from mbay_core.errors import counted
 from mbay_core.text.languages import language_name
 from mbay_core.topics.levels import Kind
 from mbay_core.topics.revising import Offer, accept, merge_themes, offered_topics, preview_seed, refit
@@ -141,15 +142,15 @@ def _seed_dialog(workspace: Workspace, topics: Topics) -> None:
                 seeded = topics.seed(keywords, language, name)
                 number = seeded.numbers[-1]
                 size = view_of(seeded).topics.sizes[number]
-                save_topics(workspace, seeded, f"Added topic {number}, with {size:,} documents")
+                save_topics(workspace, seeded, f"Added topic {number}, with {counted(size, 'document')}")
 
 
 def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: str | None) -> None:
     preview = preview_seed(topics, keywords, language, reader=workspace.reader_language)
     names = topics.names(workspace.reader_language)
     st.markdown(
-        f"It would take **{len(preview.rows):,} documents**. {preview.mentions:,} of them use a keyword "
-        "or its translation."
+        f"It would take **{counted(len(preview.rows), 'document')}**. "
+        f"{preview.mentions:,} of them use a keyword or its translation."
     )
     if preview.warning:
         st.warning(literal(preview.warning), icon=":material/warning:")
@@ -196,7 +197,7 @@ def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
 def _save_found(workspace: Workspace, before: Topics, topics: Topics) -> None:
     if topics is before:
         st.rerun()
-    save_topics(workspace, topics, f"Found {len(topics.numbers)} topics")
+    save_topics(workspace, topics, f"Found {counted(len(topics.numbers), 'topic')}")
 
 
 def _explain_correction(view: TopicView) -> str:
@@ -291,7 +292,8 @@ def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
-                f"**{len(added):,} documents were added.** {np.count_nonzero(added > 0):,} joined a topic, "
+                f"**{counted(len(added), 'document')} {'was' if len(added) == 1 else 'were'} added.** "
+                f"{np.count_nonzero(added > 0):,} joined a topic, "
                 f"and {np.count_nonzero(added == 0):,} fit none. "
                 + (verdict if groups else f"No subject is new{where}."),
                 width="stretch",
@@ -319,7 +321,9 @@ def show_misfits(workspace: Workspace, topics: Topics) -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(key=f"name-offer-{place}", gap=None):
                 show_text(offer.name)
-                st.caption(f"{len(offer.rows):,} documents, of which {offer.misfits:,} have no topic now")
+                st.caption(
+                    f"{counted(len(offer.rows), 'document')}, of which {offer.misfits:,} have no topic now"
+                )
                 show_text(workspace.documents["text"].iloc[offer.rows[0]], limit=160, muted=True)
             if st.button("Add as a topic", key=f"offer-{place}", icon=":material/add:"):
                 grown = accept(topics, offer)

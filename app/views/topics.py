@@ -8,6 +8,7 @@ import numpy as np
 import streamlit as st
 
 from mbay_core.assets import GREY, topic_colour
+from mbay_core.errors import counted
 from mbay_core.explore.breakdown import Breakdown
 from mbay_core.text.languages import language_name
 from mbay_core.topics.levels import Kind
@@ -23,6 +24,7 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.topics import counting, current_breakdown, current_topics, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.choices import kept
 from ..widgets.documents import document_table, list_documents
 from ..widgets.jobs import watch_job
 from ..widgets.levels import choose_level, choose_weights, offer_mentions
@@ -188,9 +190,9 @@ def _listed(breakdown: Breakdown, theme: int) -> list[int]:
 
 def _census(breakdown: Breakdown, numbers: list[int], theme: int) -> str:
     size, kind = breakdown.shares["documents"][numbers].sum(), breakdown.level.kind
-    parts = [f"{size:,} document{'s' * int(size != 1)} in {len(numbers)} {kind}{'s' * (len(numbers) > 1)}"]
+    parts = [f"{counted(size, 'document')} in {counted(len(numbers), kind)}"]
     if kind == "theme":
-        parts[0] += f" and {len(breakdown.view.topics.numbers)} topics"
+        parts[0] += f" and {counted(len(breakdown.view.topics.numbers), 'topic')}"
     if not theme:
         parts.append(f"{len(breakdown.rows) - size:,} fit none" * bool(len(breakdown.rows) - size))
         if unplaced := np.count_nonzero(breakdown.mask) - len(breakdown.rows):
@@ -310,7 +312,7 @@ def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
                 required=True,
                 label_visibility="collapsed",
             )
-            as_table = st.toggle("Table with probabilities")
+            as_table = st.toggle("Table with probabilities", **kept(workspace, "as table"))
         rows = breakdown.rows[lists[chosen]]
         rows = rows[np.argsort(-breakdown.level.fit[rows], kind="stable")]
         if not len(rows):
@@ -323,17 +325,25 @@ def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
 
 def _show_words(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> None:
     left, right = st.columns([2, 1], gap="medium")
+    key = f"side by side:{workspace.project.id}"
+    usual = list(dict.fromkeys([breakdown.language, *workspace.document_languages]))
+    chosen = [code for code in this_tab().preferences.get(key, ()) if code in workspace.word_languages]
+    # Until the user has chosen, they follow the reader's language.
+    st.session_state[key] = chosen if key in this_tab().preferences else usual[:_TABLE_LANGUAGES]
     languages = left.multiselect(
         "Languages side by side",
         sorted(workspace.word_languages, key=language_name),
-        default=list(dict.fromkeys([breakdown.language, *workspace.document_languages]))[:_TABLE_LANGUAGES],
         format_func=language_name,
         help=word_languages_help(workspace),
+        key=key,
+        on_change=lambda: this_tab().prefer(key, st.session_state[key]),
     ) or [breakdown.language]
     explanation = _RELEVANCE_HELP if workspace.is_mbay else _TF_IDF_HELP
     label = (
         "Ranking: the paper's (0) to common words (1)" if workspace.is_mbay else "Rare words to common ones"
     )
-    relevance = right.slider(label, 0.0, 1.0, RELEVANCE, 0.1, help=explanation)
+    relevance = right.slider(
+        label, 0.0, 1.0, RELEVANCE, 0.1, help=explanation, **kept(workspace, "relevance")
+    )
     words = breakdown.level.words(languages, relevance=relevance)
     st.html(words_html({number: breakdown.names[number] for number in numbers}, words, languages))

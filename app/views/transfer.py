@@ -9,6 +9,7 @@ from mbay_core.classify.confidence import calibration_error, errors_removed, rel
 from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, WITHOUT_UNCERTAINTY
 from mbay_core.classify.transfer import TRANSFER_PART, Transfer
 from mbay_core.corpus.write import csv_bytes
+from mbay_core.errors import counted
 from mbay_core.text.languages import language_name
 
 from ..figures.theme import CHART_CONFIG
@@ -85,7 +86,13 @@ def _own_model(workspace: Workspace) -> None:
             disabled=section in _SECTIONS[2:],
         )
         st.download_button(
-            "Download", lambda: csv_bytes(transfer.table().round(4), bom=True), "transfer.csv", "text/csv"
+            "Download",
+            lambda: csv_bytes(
+                transfer.table().round(4).assign(labels=transfer.source.get("column", "")), bom=True
+            ),
+            "transfer.csv",
+            "text/csv",
+            on_click="ignore",
         )
     if section == "Languages":
         show_pairs(workspace, transfer, classifier, measure)
@@ -114,8 +121,8 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
     gain = transfer.matrix(one, measure) - transfer.matrix(other, measure)
     st.plotly_chart(difference_map(named_languages(gain)), config=_CONFIG)
     st.caption(
-        f"Percentage points. {literal(one)} is ahead on {(gain > 0).sum().sum()} pairs and behind on "
-        f"{(gain < 0).sum().sum()}."
+        f"Percentage points. {literal(one)} is ahead on {counted((gain > 0).sum().sum(), 'pair')} "
+        f"and behind on {(gain < 0).sum().sum()}."
         + " Classifiers with a U in their name use each document's uncertainty."
         * bool(twins)
     )

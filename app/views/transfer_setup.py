@@ -8,12 +8,14 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, LABELLING_PART, METHODS
+from mbay_core.errors import counted
 from mbay_core.model.card import PRETRAINED
 from mbay_core.text.languages import language_name
 
 from ..notices import errors_shown
 from ..project.tasks import measuring
 from ..safe_text import literal
+from ..session import serves_one_user
 from ..state.labels import stored_labelling
 from ..state.workspace import Workspace, empty_state
 from ..widgets.jobs import run_in_background, watch_job
@@ -23,7 +25,6 @@ from ..widgets.models import (
     TRANSFORMERS,
     check_transformer,
     offered_models,
-    server_paths_allowed,
     transformer_missing,
     transformer_name,
     transformer_title,
@@ -170,7 +171,7 @@ def chosen_rows(workspace: Workspace) -> list[int] | None:
     """None for all."""
     if not workspace.filters:
         return None
-    st.caption(f"Only the {workspace.mask.sum():,} documents that pass the filters will be used.")
+    st.caption(f"The filters leave {counted(workspace.mask.sum(), 'document')} to use.")
     return np.flatnonzero(workspace.mask).tolist()
 
 
@@ -229,7 +230,7 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
 def _ask_transformers() -> dict[str, dict[str, Any]]:
     if transformer_missing():
         return {}
-    kinds = "name on huggingface.co" + ", or folder" * server_paths_allowed()
+    kinds = "name on huggingface.co" + ", or folder" * serves_one_user()
     names = st.multiselect(
         "And with sentence-transformers",
         TRANSFORMERS,

@@ -7,15 +7,24 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
+from mbay_core.errors import counted
 from mbay_core.explore.breakdown import Breakdown
 from mbay_core.explore.shares import CONFIDENCE, compare_groups, overall_shares, topic_shares
-from mbay_core.explore.trends import by_period, halves, period_name, possible_periods, suggested_period
+from mbay_core.explore.trends import (
+    by_period,
+    halves,
+    period_name,
+    possible_periods,
+    suggested_period,
+    without_strays,
+)
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
 from ..safe_text import shorten
 from ..state.topics import current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.choices import choose_several, date_limits, kept
 from ..widgets.documents import level_titles
 from ..widgets.emerging import new_groups, show_groups
 from ..widgets.levels import (
@@ -28,6 +37,7 @@ from ..widgets.levels import (
 )
 
 Sides = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+NamedSides = list[tuple[str, NDArray[np.bool_]]]
 
 _PANELS, _MOST_PANELS = 15, 36
 _MOST_VALUES = 200
@@ -57,7 +67,12 @@ def render() -> None:
     views = {"Over time": _over_time, "By group": _by_group, "Compare": _compare, "What is new": _what_is_new}
     first = "Over time" if workspace.documents["date"].notna().any() else "By group"
     view = st.segmented_control(
-        "View", list(views), default=first, required=True, label_visibility="collapsed"
+        "View",
+        list(views),
+        default=first,
+        required=True,
+        label_visibility="collapsed",
+        **kept(workspace, "trends"),
     )
     views[view](workspace, breakdown)
 
@@ -70,15 +85,21 @@ def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
             "Load a file with a date column to see topics over time. *By group* works without one.",
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        periods = possible_periods(dates)
+        periods, suggested = possible_periods(dates), suggested_period(dates)
         period = st.selectbox(
-            "Period", periods, periods.index(suggested_period(dates)), format_func=str.capitalize, width=200
+            "Period",
+            periods,
+            periods.index(suggested),
+            format_func=str.capitalize,
+            width=200,
+            **kept(workspace, f"period for {suggested}"),
         )
         titles, same_scale = _ask_panels(workspace, breakdown)
     groups = by_period(dates, period)
     shares = topic_shares(breakdown.members, groups)
-    undated = f" {dates.isna().sum():,} documents without a date are left out." * bool(dates.isna().any())
-    st.caption(_explain(breakdown, period) + undated, help=_INTERVALS)
+    undated = breakdown.given_dates.isna().sum()
+    left_out = f" Left out: {counted(undated, 'document')} without a date." * bool(undated)
+    st.caption(f"{_explain(breakdown, period)}{left_out} {breakdown.strays_notice}", help=_INTERVALS)
     names = [period_name(start, period) for start in groups.categories]
     figure = over_time_figure(shares, titles, names, same_scale)
     st.plotly_chart(figure, config=CHART_CONFIG, key="over-time", theme=None)
@@ -87,14 +108,20 @@ def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
 
 def _by_group(workspace: Workspace, breakdown: Breakdown) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        column = st.selectbox("Group by", dividing_columns(breakdown), format_func=column_title, width=200)
+        column = st.selectbox(
+            "Group by",
+            dividing_columns(breakdown),
+            format_func=column_title,
+            width=200,
+            **kept(workspace, "group by"),
+        )
         titles, same_scale = _ask_panels(workspace, breakdown)
     groups = breakdown.groups(column)
     shares = topic_shares(breakdown.members, groups)
     st.caption(_explain(breakdown, "group"), help=_INTERVALS)
     names = [f"{shorten(name, 24)} ({size:,})" for name, size in groups.value_counts().items()]
     st.plotly_chart(by_group_figure(shares, titles, names, same_scale), config=CHART_CONFIG)
-    offer_numbers(breakdown, shares, "shares")
+    offer_numbers(breakdown, shares, "shares", grouped_by=column)
 
 
 def _explain(breakdown: Breakdown, group: str) -> str:
@@ -113,24 +140,39 @@ def _ask_panels(workspace: Workspace, breakdown: Breakdown) -> tuple[dict[int, s
         format_func=titles.__getitem__,
         max_selections=_MOST_PANELS,
         placeholder="All" if len(largest) == len(titles) else f"The {len(largest)} largest",
+        **kept(workspace, f"panels {breakdown.level.kind}"),
     )
-    same_scale = st.toggle("Same scale", value=True)
+    same_scale = st.toggle("Same scale", value=True, **kept(workspace, "same scale"))
     return {number: shorten(titles[number], 42) for number in sorted(chosen or largest)}, same_scale
 
 
 def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
-    days = breakdown.dates.dt.normalize()
+    days = _days(workspace)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         columns = ["date"] * (days.nunique() > 1) + dividing_columns(breakdown)
-        column = st.selectbox("Compare by", columns, format_func=column_title, width=200)
-        sides = _ask_periods(days) if column == "date" else _ask_groups(breakdown, column)
-    if sides is None:
+        column = st.selectbox(
+            "Compare by", columns, format_func=column_title, width=200, **kept(workspace, "compare by")
+        )
+        chosen = (
+            _ask_periods(workspace, breakdown, days)
+            if column == "date"
+            else _ask_groups(workspace, breakdown, column)
+        )
+    if chosen is None:
         st.info("Choose a first and a last day for both periods.")
+        return
+    names, sides = zip(*chosen, strict=True)
+    if empty := [letter for letter, side in zip("AB", sides, strict=True) if not side.any()]:
+        st.info(
+            f"{empty[0]} has no documents. Choose again"
+            + ", or loosen the filters" * bool(workspace.filters)
+            + "."
+        )
         return
     table = compare_groups(breakdown.members, *sides)
     shown = table.loc[table["p_value"].nsmallest(_MOST_COMPARED).index.sort_values()]
     st.caption(
-        f"A has {sides[0].sum():,} documents and B has {sides[1].sum():,}. Shares are of those that "
+        f"A has {counted(sides[0].sum(), 'document')} and B has {sides[1].sum():,}. Shares are of those that "
         f"**{breakdown.verb}** the {breakdown.level.kind}, and lines are {CONFIDENCE:.0%} intervals. "
         f"Filled dots are clear differences ({table['clear'].sum()} of {len(table)}); "
         "hollow ones may be chance."
@@ -140,27 +182,31 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
     )
     titles = {number: shorten(title, 44) for number, title in level_titles(workspace).items()}
     st.plotly_chart(comparison_figure(shown, titles), config=CHART_CONFIG)
-    offer_numbers(breakdown, table, "comparison")
+    offer_numbers(breakdown, table, "comparison", compared_by=column, first=names[0], second=names[1])
 
 
-def _ask_periods(days: pd.Series) -> Sides | None:
-    sides = []
+def _days(workspace: Workspace) -> pd.Series:
+    """Of the whole project, so that a filter does not move the periods that are offered first."""
+    return workspace.cached("days", (), lambda: without_strays(workspace.documents["date"]).dt.normalize())
+
+
+def _ask_periods(workspace: Workspace, breakdown: Breakdown, days: pd.Series) -> NamedSides | None:
+    sides, given = [], breakdown.given_dates.dt.normalize()
     for name, default in zip(("Period A", "Period B"), halves(days), strict=True):
-        ends = st.date_input(name, default, days.min(), days.max(), format="YYYY-MM-DD")
+        ends = st.date_input(name, default, **date_limits(workspace), **kept(workspace, name))
         if len(ends) == 2:
-            sides.append(days.between(*map(pd.Timestamp, ends)).to_numpy())
-    return (sides[0], sides[1]) if len(sides) == 2 else None
+            sides.append((f"{ends[0]} to {ends[1]}", given.between(*map(pd.Timestamp, ends)).to_numpy()))
+    return sides if len(sides) == 2 else None
 
 
-def _ask_groups(breakdown: Breakdown, column: str) -> Sides:
+def _ask_groups(workspace: Workspace, breakdown: Breakdown, column: str) -> NamedSides:
     groups = breakdown.groups(column, _MOST_VALUES)
     names = groups.categories.tolist()
-    first = st.multiselect("Group A", names, names[:1])
-    second = st.multiselect(
-        "Group B", [name for name in names if name not in first], placeholder="All the rest"
-    )
+    first = choose_several(workspace, f"group A {column}", "Group A", names, names[:1])
+    second = choose_several(workspace, f"group B {column}", "Group B", names, placeholder="All the rest")
     in_first = groups.isin(first)
-    return in_first, groups.isin(second) if second else ~in_first
+    rest = ("; ".join(second), groups.isin(second)) if second else ("all the rest", ~in_first)
+    return [("; ".join(first), in_first), rest]
 
 
 def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
@@ -179,7 +225,7 @@ def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
     assert topics is not None
     groups = new_groups(workspace, topics, recent, earlier)
     st.caption(
-        f"{recent.sum():,} documents against the {earlier.sum():,} before them. "
+        f"{counted(recent.sum(), 'document')} against the {earlier.sum():,} before them. "
         "A group need not be one of the topics." + " These counts are not weighted." * bool(breakdown.weights)
     )
     if groups:
@@ -190,7 +236,7 @@ def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
 
 def _ask_recent(workspace: Workspace, breakdown: Breakdown) -> Sides | None:
     """The recent documents of the project and those before them, or None if nothing tells them apart."""
-    days, batches = workspace.documents["date"].dt.normalize(), workspace.project.batch_sizes
+    days, batches = _days(workspace), workspace.project.batch_sizes
     first, last = days[breakdown.counted].min(), days[breakdown.counted].max()
     periods: dict[str, NDArray[np.bool_]] = {}
     if len(batches) > 1:
@@ -201,13 +247,19 @@ def _ask_recent(workspace: Workspace, breakdown: Breakdown) -> Sides | None:
     if not (options := [*periods, *[_OTHER_DATES] * bool(first < last)]):
         return None
     ample = (name for name, own in periods.items() if name == _ADDITION or own.sum() >= _RECENT_DOCUMENTS)
-    chosen = st.selectbox("New in", options, options.index(next(ample, options[0])), width=200)
+    chosen = st.selectbox(
+        "New in",
+        options,
+        options.index(next(ample, options[0])),
+        width=200,
+        **kept(workspace, f"new in {len(batches)}"),
+    )
     if chosen == _ADDITION:
         return periods[chosen], ~periods[chosen]
     if chosen in periods:
         return periods[chosen], ~periods[chosen] & days.notna().to_numpy()
     ends = st.date_input(
-        "Period", halves(days[breakdown.counted])[1], first, last, format="YYYY-MM-DD", width=260
+        "Period", halves(days)[1], width=260, **date_limits(workspace), **kept(workspace, "new period")
     )
     start, end = (pd.Timestamp(day) for day in (ends[0], ends[-1])) if ends else (last, last)
     return days.between(start, end).to_numpy(), (days < start).to_numpy()

@@ -16,16 +16,20 @@ from ..state.workspace import Workspace
 _PREVIEWED = 3
 
 
+def skipped_files(project: Project) -> pd.DataFrame:
+    return pd.DataFrame(
+        [file for origin in project.origins for file in origin.skipped], columns=["file", "cause"]
+    )
+
+
 def show_skipped(project: Project) -> None:
-    skipped = [file for origin in project.origins for file in origin.skipped]
-    if not skipped:
+    if (table := skipped_files(project)).empty:
         return
-    table = pd.DataFrame(skipped, columns=["File", "Why, and what to do"])
     with st.expander(f"{counted(len(table), 'file')} could not be read", icon=":material/warning:"):
-        st.dataframe(table, hide_index=True)
+        st.dataframe(table, column_config={"file": "File", "cause": "Why, and what to do"}, hide_index=True)
         st.download_button(
             "Download this list",
-            lambda: csv_bytes(table.set_axis(["file", "cause"], axis=1), bom=True),
+            lambda: csv_bytes(table, bom=True),
             file_name="skipped-files.csv",
             mime="text/csv",
             on_click="ignore",

@@ -150,7 +150,7 @@ def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
     inputs = [(placing.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(_JOB, f"Placing {len(corpus):,} documents", placing.take_in, destination, inputs)
+    start_job(_JOB, f"Placing {counted(len(corpus), 'document')}", placing.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
 

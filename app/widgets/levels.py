@@ -12,6 +12,7 @@ import streamlit as st
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.corpus.write import csv_bytes
 
+from ..session import this_tab
 from ..state.labels import best_labels
 from ..state.topics import (
     counting,
@@ -113,10 +114,14 @@ def column_title(column: str) -> str:
     return _TITLES.get(column, column)
 
 
-def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str) -> None:
-    """A download of a chart's numbers. `table` has a column `topic`."""
+def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about: str) -> None:
+    """A download of a chart's numbers, with columns that say what they are of. `table` has a `topic`."""
     kind = breakdown.level.kind
-    named = table.assign(counted="mentions" if breakdown.by_mentions else f"main {kind}")
+    about |= {"weights": breakdown.weights, "filters": str(this_tab().filters)}
+    named = table.assign(
+        counted="mentions" if breakdown.by_mentions else f"main {kind}",
+        **{column: value for column, value in about.items() if value},
+    )
     named.insert(table.columns.get_loc("topic") + 1, f"{kind}_name", table["topic"].map(breakdown.names))
     floats = named.select_dtypes("float").columns.drop("p_value", errors="ignore")
     st.download_button(

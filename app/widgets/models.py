@@ -1,13 +1,13 @@
-"""Picking a model, and whether this server may read the paths that a user types."""
+"""Picking a model, and what a sentence-transformer or the teacher needs first."""
 
 import streamlit as st
 
-from mbay_core.cli.serve import is_loopback
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, counted
 from mbay_core.model.card import PRETRAINED, ModelSummary, is_hub_name
 from mbay_core.training.teacher import download_needed, has_extra
 
 from ..project.models import list_models, teacher_install_command
+from ..session import serves_one_user
 from ..state.workspace import current_workspace
 
 ENCODERS = {
@@ -44,7 +44,7 @@ def choose_model(label: str, key: str, only_mbay: bool = False) -> ModelSummary:
     def describe(name: str) -> str:
         summary = offered[name]
         facts = [ENCODERS[summary.encoder]] * (summary.encoder != "mbay")
-        facts += [f"{len(summary.languages)} languages"] * bool(summary.languages)
+        facts += [counted(len(summary.languages), "language")] * bool(summary.languages)
         return f"{name} ({', '.join(facts)})"
 
     return offered[st.selectbox(label, list(offered), format_func=describe, key=key)]
@@ -86,13 +86,8 @@ def transformer_title(name: str, long_documents: str) -> str:
 
 def check_transformer(name: str) -> None:
     """A job starts in an empty folder, so a name of this shape cannot lead to the server's files."""
-    if not server_paths_allowed() and not is_hub_name(name.partition("?")[0]):
+    if not serves_one_user() and not is_hub_name(name.partition("?")[0]):
         raise MBayError(
             "While the dashboard is served to others, it reads no folder of the server. "
             "Give the model's name on huggingface.co, such as LaBSE."
         )
-
-
-def server_paths_allowed() -> bool:
-    """Whether pages may read this machine's paths: not if others can connect, however it was started."""
-    return is_loopback(st.get_option("server.address") or "")

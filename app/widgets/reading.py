@@ -17,10 +17,9 @@ from mbay_core.errors import counted, without_flags
 from ..notices import progress_bar, show_error, show_notes
 from ..project.project import Origin
 from ..safe_text import literal
-from ..session import this_tab
+from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
 from .corrections import Kind, corrected, is_table
-from .models import server_paths_allowed
 
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
 _SHOWN_WARNINGS = 5
@@ -122,9 +121,9 @@ def _earlier_readings() -> dict[Kind, ReadOptions]:
 
 def _choose_files() -> tuple[list[Path | Upload], object]:
     """The files, and a value that changes when they do."""
-    ways = [_FILES, _FOLDER, _PATH] if server_paths_allowed() else [_FILES, _FOLDER]
+    ways = [_FILES, _FOLDER, _PATH] if serves_one_user() else [_FILES, _FOLDER]
     way = st.segmented_control("From", ways, default=_FILES, required=True, label_visibility="collapsed")
-    if way == _PATH and server_paths_allowed():
+    if way == _PATH and serves_one_user():
         return _typed_path()
     uploads = st.file_uploader(
         "Documents",

@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from mbay_core.errors import counted
 from mbay_core.explore.overview import Filters, filter_choices
 from mbay_core.text.languages import language_name
 
@@ -11,6 +12,7 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.topics import TopicFilters, chosen_weights, counting, current_view, current_weights
 from ..state.workspace import Workspace
+from .choices import date_limits
 from .levels import column_title
 
 
@@ -37,7 +39,7 @@ def render_sidebar(workspace: Workspace) -> None:
             )
         st.button("Clear filters", on_click=_clear_filters, disabled=not active)
     total, shown = len(workspace.project), int(workspace.mask.sum())
-    census = f"{shown:,} of {total:,} documents" if workspace.filters else f"{total:,} documents"
+    census = f"{shown:,} of " * bool(workspace.filters) + counted(total, "document")
     if weights := literal(shorten(chosen_weights(workspace), 30)):
         lacking = f". :orange[**Not weighted**: some have no {weights}]"
         census += f", weighted by {weights}" if current_weights(workspace) else lacking
@@ -55,7 +57,7 @@ def render_sidebar(workspace: Workspace) -> None:
 
 
 def _remember_reader_language() -> None:
-    this_tab().reader_language = st.session_state["reader_language"]
+    this_tab().prefer("reader language", st.session_state["reader_language"])
 
 
 def word_languages_help(workspace: Workspace) -> str:
@@ -86,8 +88,8 @@ def _ask_filters(workspace: Workspace) -> Filters:
     if len(dates):
         first, last = dates.min().date(), dates.max().date()
         left, right = st.columns(2)
-        start = left.date_input("From", None, first, last, key=f"{prefix}:from", format="YYYY-MM-DD")
-        end = right.date_input("To", None, first, last, key=f"{prefix}:to", format="YYYY-MM-DD")
+        start = left.date_input("From", None, key=f"{prefix}:from", **date_limits(workspace))
+        end = right.date_input("To", None, key=f"{prefix}:to", **date_limits(workspace))
         days = (start or first, end or last) if start or end else None
     return Filters(tuple(values), days, phrase.strip())
 

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mbay_core.errors import MBayError
-from mbay_core.storage import replacing
+from mbay_core.storage import check_can_write, replacing
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 EXCEL_ROWS = 1_048_576
 EXCEL_CELL = 32_767
+_FIRST_EXCEL_MONTH = (1900, 3)  # it has no dates before 1900, and takes that year for a leap year
 
 # What a spreadsheet would run. A plain signed number is harmless and stays as it is.
 _FORMULA = r"\s*[=+\-@＝＋－＠]"
@@ -56,6 +57,7 @@ def check_table_path(path: Path) -> None:
         raise MBayError(f"{path} is a folder. Give a file name, such as {path / 'result.csv'}.")
     if path.suffix.lower() not in SUFFIXES:
         raise MBayError(f"Cannot tell the format of {path}. End its name with one of {', '.join(SUFFIXES)}.")
+    check_can_write(path.parent)
 
 
 def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",", bom: bool = False) -> bytes:
@@ -99,7 +101,9 @@ def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
-    if isinstance(value, bool | pd.Timestamp) or (isinstance(value, int | float) and abs(value) < 1e15):
+    if isinstance(value, pd.Timestamp) and (value.year, value.month) < _FIRST_EXCEL_MONTH:
+        sheet.write_string(row, column, value.isoformat(" ", "minutes"))
+    elif isinstance(value, bool | pd.Timestamp) or (isinstance(value, int | float) and abs(value) < 1e15):
         sheet.write(row, column, value)
     elif text := str(value):
         mark = " [cut: too long for a cell]"

@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.corpus.corpus import Corpus
+from mbay_core.errors import counted, listing
 from mbay_core.explore.ratings import Rating, survey_weights
 from mbay_core.explore.shares import Membership, overall_shares
-from mbay_core.explore.trends import MOST_GROUPS, by_language, by_value
+from mbay_core.explore.trends import MOST_GROUPS, by_language, by_value, without_strays
 from mbay_core.topics.quotes import Quote
 
 if TYPE_CHECKING:
@@ -99,8 +100,20 @@ class Breakdown:
         return by_value(self.corpus.table[column].iloc[self.rows], most)
 
     @property
-    def dates(self) -> pd.Series:
+    def given_dates(self) -> pd.Series:
         return self.corpus.table["date"].iloc[self.rows]
+
+    @cached_property
+    def dates(self) -> pd.Series:
+        """Those that trends rest on."""
+        return without_strays(self.given_dates)
+
+    @property
+    def strays_notice(self) -> str:
+        if (strays := self.given_dates[self.dates.isna()].dropna()).empty:
+            return ""
+        days = listing(map(str, sorted(set(strays.dt.date))), 3)
+        return f"Trends leave out {counted(len(strays), 'document')} dated far from the rest: {days}."
 
     def quotes(self, number: int, top: int, among: NDArray[np.bool_] | None = None) -> list[Quote]:
         """Sentences that say what a topic is about. `among` marks some of the counted documents."""

@@ -114,6 +114,15 @@ class Filters:
     def __len__(self) -> int:
         return len(self.values) + bool(self.days) + bool(self.phrase)
 
+    def conditions(self) -> list[str]:
+        """In words, for a report or a download."""
+        parts = [f"{name} ({', '.join(allowed)})" for name, allowed in self.values]
+        parts += ["date ({} to {})".format(*self.days)] if self.days else []
+        return parts + [f"text that contains “{self.phrase}”"] * bool(self.phrase)
+
+    def __str__(self) -> str:
+        return " and ".join(self.conditions())
+
     def mask(self, corpus: Corpus, posteriors: Posteriors) -> NDArray[np.bool_]:
         keep = np.ones(len(corpus), dtype=bool)
         for name, allowed in self.values:

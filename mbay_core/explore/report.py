@@ -16,7 +16,7 @@ import pandas as pd
 
 from mbay_core.assets import assets_folder, ink_on, topic_colour
 from mbay_core.corpus.corpus import Corpus
-from mbay_core.errors import MBayError, listing, quoted
+from mbay_core.errors import MBayError, counted, listing, quoted
 from mbay_core.explore import report_charts as charts
 from mbay_core.explore.breakdown import Breakdown
 from mbay_core.explore.ellipses import COVERAGE
@@ -113,10 +113,11 @@ def report_bytes(
     document_map: DocumentMap | None = None,
     filters: str = "",
     labels: Shares | None = None,
+    skipped: int = 0,
 ) -> bytes:
     """`filters` describes the breakdown's mask. Without `document_map`, the map is by PCA.
 
-    With a classifier, `labels` has its estimate of each label's share.
+    With a classifier, `labels` has its estimate of each label's share. `skipped` counts unread files.
     """
     if not breakdown.main.weights.any():
         raise MBayError("There is nothing to report: none of these documents could be placed.")
@@ -133,6 +134,7 @@ def report_bytes(
         mapped, correction = as_topics_see(topics, posteriors)
         document_map = DocumentMap.fit(mapped, "pca", correction, offsets=view.offsets)
     dates, notes = breakdown.dates, topics.documents()["note"][breakdown.mask]
+    skipped_notice = f"{counted(skipped, 'file')} could not be read." if skipped else ""
 
     page = _template().render(
         title=contents.title,
@@ -161,7 +163,7 @@ def report_bytes(
         tables={column: _tables(breakdown, column) for column in by},
         map=_map(document_map, breakdown),
         without_topic=notes[notes != ""].value_counts().to_dict(),
-        tidying=list(view.tidying_report.values()),
+        remarks=list(filter(None, [breakdown.strays_notice, skipped_notice, *view.tidying_report.values()])),
         is_mbay=view.is_mbay,
         corrected=view.corrected and len(languages) > 1,
     )

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import ndtri
 
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, counted
 
 CONFIDENCE = 0.95
 _Z = float(ndtri(0.5 + CONFIDENCE / 2))
@@ -110,7 +110,7 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
     if not members.weights[first].any() or not members.weights[second].any():
         raise MBayError("One side of the comparison has no documents. Choose other groups or periods.")
     if shared := int((first & second).sum()):
-        raise MBayError(f"{shared:,} documents are on both sides. Choose sides that do not overlap.")
+        raise MBayError(f"The sides share {counted(shared, 'document')}. Choose sides that do not overlap.")
     sides = _indicator(np.select([first, second], [0, 1], -1), 2)
     unlike = (np.diff(_language_mixes(members, sides), axis=0) ** 2).sum()
     documents, share, size = _estimate(members, sides, np.full(2, unlike / 2))

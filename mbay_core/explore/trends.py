@@ -22,6 +22,27 @@ PERIODS = {
 }
 _RANGES = 5
 _DOCUMENTS_A_PERIOD = 30
+_MOST_STRAYS = 0.15  # of the dates, at each end
+_GAP_SPANS, _SHORTEST_GAP = (
+    5,
+    365,
+)  # a gap before strays is this many times the bulk's span, and this many days
+
+
+def without_strays(dates: pd.Series) -> pd.Series:
+    """With no date in place of those that a long gap parts from the bulk, such as a 1900 among 2024's."""
+    days = np.sort(dates.dropna().to_numpy())
+    if not len(days):
+        return dates
+    tail = int(len(days) * _MOST_STRAYS)
+    gaps, widest = np.diff(days), np.timedelta64(_SHORTEST_GAP, "D")
+    # Each gap is set against the span from there to the far end of the bulk.
+    before = gaps[:tail] > np.maximum(_GAP_SPANS * (days[-1 - tail] - days[1 : tail + 1]), widest)
+    start = len(days) - 1 - tail
+    after = gaps[start:] > np.maximum(_GAP_SPANS * (days[start:-1] - days[tail]), widest)
+    first = days[np.flatnonzero(before)[-1] + 1] if before.any() else days[0]
+    last = days[start + after.argmax()] if after.any() else days[-1]
+    return dates.where(dates.between(first, last))
 
 
 def halves(days: pd.Series) -> tuple[tuple[pd.Timestamp, pd.Timestamp], ...]:

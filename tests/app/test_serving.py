@@ -13,7 +13,7 @@ from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
 import mbay_app
-from mbay_app.widgets.models import server_paths_allowed
+from mbay_app.widgets.models import serves_one_user
 from mbay_core import MBayError
 from mbay_core.cli import serve
 from mbay_core.cli.main import cli
@@ -74,7 +74,7 @@ def test_every_address_needs_a_host_name(start):
 def test_the_servers_own_paths_are_read_on_loopback_only(monkeypatch, address, allowed):
     monkeypatch.setattr(st, "get_option", {"server.address": address}.get)
 
-    assert server_paths_allowed() is allowed
+    assert serves_one_user() is allowed
 
 
 def test_the_device_reaches_pages_and_jobs(start, monkeypatch):

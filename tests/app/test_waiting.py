@@ -5,13 +5,14 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from mbay_app import preparing
 from mbay_app.navigation import VIEWS
-from mbay_app.state.workspace import Recent
-from mbay_core import Topics
+from mbay_app.state.cache import ProjectCache, Recent, footprint
+from mbay_core import Corpus, Topics
 from mbay_core.topics.saving import topic_parts
 from tests.app.pages import press, show
 
@@ -109,3 +110,28 @@ def test_the_least_recent_result_is_forgotten_and_a_failure_is_not_kept():
     with pytest.raises(ZeroDivisionError):
         recent.get("d", lambda: 1 / 0)
     assert recent.get("d", lambda: 4) == 4
+
+
+def test_projects_stay_while_they_fit_the_budget_and_the_one_in_use_always():
+    cache, shared = ProjectCache(budget=3_500_000), np.zeros(10**7)
+
+    def use(project, size=10**6):
+        cache.versions(project, "result").get((), lambda: [np.zeros(size, np.uint8), shared])
+        cache.trim([shared])
+
+    def kept(projects):
+        return [project for project in projects if () in cache.versions(project, "result")]
+
+    for project in "abcabc":
+        use(project)
+    assert kept("abc") == ["a", "b", "c"]
+    use("d")
+    assert kept("abcd") == ["b", "c", "d"]
+    use("e", 10**7)
+    assert kept("bcde") == ["e"]
+
+
+def test_a_footprint_counts_what_results_hold_and_an_array_once():
+    array, texts = np.zeros(10**6, np.uint8), pd.DataFrame({"text": ["x" * 1000] * 1000})
+    words = {str(number): "x" * 1000 + str(number) for number in range(1000)}
+    assert footprint([array, array[10:], Corpus(texts), words]) == pytest.approx(3e6, rel=0.1)

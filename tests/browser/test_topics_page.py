@@ -91,3 +91,28 @@ def what_makes_guests_unhappy(tab):
     expect(tab.main).to_contain_text("Among the lowest")
     report = tab.go("Export").download("Report (HTML)").decode()
     assert re.search("dirty.*lower on stars", report)
+
+
+def test_a_name_outlasts_tidying_and_another_number_of_topics(tab, new_project, toy_world):
+    def find(count):
+        tab.click("Settings").page.get_by_role("slider").press("Home")
+        for _ in range(count - 1):
+            tab.page.get_by_role("slider").press("ArrowRight")
+        tab.settle().page.get_by_role("dialog").get_by_role("button", name="Find topics").click()
+        expect(names).to_have_count(count)
+        tab.settle()
+
+    names = tab.open("topics", new_project(toy_world.documents(20, "en"))).main.locator(".topic-name")
+    tab.main.get_by_role("radio", name="Topics").click()
+    find(4)
+    tab.click("Rename").page.get_by_role("textbox", name="Name").fill("Mine")
+    before = sorted(tab.click("Save name") and names.all_inner_texts())
+    find(8)
+    find(4)
+    assert sorted(names.all_inner_texts()) == before and "Mine" in before
+
+    tab.click("Tidy").page.get_by_text("Drop repeated footers").click()
+    tab.click("Apply and find topics again")
+    expect(names.filter(has_text="Mine")).to_have_count(1)
+    tab.main.get_by_role("button", name="Undo").first.dblclick()
+    assert sorted(tab.settle() and names.all_inner_texts()) == before

@@ -68,7 +68,9 @@ def test_downloads_carry_topics_labels_and_corrections(project, corpus, posterio
     project.save_part("labelling", labelling.correct(80, "sports", posteriors).to_bundle())
     offered = {}
     monkeypatch.setattr("streamlit.download_button", lambda label, make, **_: offered.update({label: make}))
-    show("export", project, filters=Filters((("language", ("fr",)),)))
+    monkeypatch.setattr("mbay_app.views.export.start_download", offered.__setitem__)
+    app = show("export", project, filters=Filters((("language", ("fr",)),)))
+    next(button for button in app.button if button.label == "Report (HTML)").click().run()
     table = pd.read_csv(io.BytesIO(offered["Documents (CSV)"]()))
     assert table["text"].tolist() == corpus.table["text"][80:120].tolist()
     assert table["assigned_label"].tolist() == ["sports", *table["label"][1:]]
@@ -77,7 +79,7 @@ def test_downloads_carry_topics_labels_and_corrections(project, corpus, posterio
     assert sheets["Documents"]["region"].tolist() == corpus.table["region"][80:120].tolist()
     assert sheets["Topics"]["documents"].tolist() == [10] * 4
     assert sheets["Labels"]["share"].sum() == pytest.approx(1, abs=0.01)
-    assert b"<h2>Labels</h2>" in offered["Report (HTML)"]()
+    assert b"<h2>Labels</h2>" in next(file for name, file in offered.items() if name.endswith("report.html"))
     assert sheets["Themes"]["documents"].sum() == 40
     assert set(sheets["Mentions"]["id"]) <= set(sheets["Documents"]["id"])
     assert set(sheets["Words"]["language"]) == {"en", "fr"}

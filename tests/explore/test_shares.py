@@ -5,7 +5,7 @@ from scipy.stats import binom, binomtest
 
 from mbay_core import MBayError
 from mbay_core.explore.shares import Membership, compare_groups, overall_shares, topic_shares, wilson_interval
-from mbay_core.explore.trends import by_period, by_value, possible_periods, suggested_period
+from mbay_core.explore.trends import by_period, by_value, possible_periods, suggested_period, without_strays
 
 
 def members(topics, languages="en"):
@@ -86,7 +86,7 @@ def test_a_planted_change_is_clear_and_chance_ones_seldom_are():
     assert changed.loc[changed["clear"], "topic"].tolist() == [7]
 
 
-@pytest.mark.parametrize(("second", "cause"), [([0, 0, 0], "no documents"), ([1, 1, 0], "both sides")])
+@pytest.mark.parametrize(("second", "cause"), [([0, 0, 0], "no documents"), ([1, 1, 0], "sides share")])
 def test_sides_must_be_filled_and_separate(second, cause):
     with pytest.raises(MBayError, match=cause):
         compare_groups(members([1, 2, 1]), np.array([1, 0, 0], bool), np.array(second, bool))
@@ -117,3 +117,18 @@ def test_numbers_keep_their_order_and_many_become_ranges():
     ages = by_value(pd.Series([*map(float, range(20, 70)), np.nan]))
     assert ages.categories[[0, 4, 5]].tolist() == ["20 to 29", "60 to 69", "(blank)"]
     assert ages.value_counts().tolist() == [10, 10, 10, 10, 10, 1]
+
+
+@pytest.mark.parametrize(
+    ("others", "strays"),
+    [
+        (["1900-01-01"], 1),
+        (["1900-01-01"] * 9 + ["1970-01-01", "2204-05-06"], 11),
+        (["2022-03-01", None], 0),
+        (["2010-01-01"] * 50, 0),
+    ],
+)
+def test_only_a_few_dates_far_from_the_rest_are_strays(others, strays):
+    given = dates(*pd.date_range("2024-01-01", "2024-12-31", 100), *others)
+    kept = without_strays(given)
+    assert kept.isna().sum() - given.isna().sum() == strays and kept[:100].notna().all()

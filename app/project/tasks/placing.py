@@ -6,7 +6,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from mbay_core.model.base import Model
 from mbay_core.posteriors import Posteriors
 from mbay_core.storage import Bundle
 
-from ..folders import building, new_id, projects_folder
+from ..folders import building, new_id, projects_folder, scratch_folder
 from ..home import grow_project, open_project, start_project
 from ..models import copy_model
 from ..project import MODEL_FOLDER, ConflictError, Origin, Project
@@ -60,14 +59,14 @@ def add_languages(project_id: str, languages: list[str], progress: Progress) -> 
     project = open_project(project_id)
     _, documents = _waiting(project, project.posteriors(), languages)
     model = grow.add_languages(MBay.open(project.model_folder), languages, documents, progress=progress)
-    with TemporaryDirectory(dir=project.folder.parent, prefix=".new-") as folder:
+    with scratch_folder(project.folder.parent) as folder:
         progress("Saving the model", 0, 0)
         model.save(folder)
         # The user works on meanwhile, so the project is read again, and again if it changes under our hands.
         for _ in range(_ATTEMPTS - 1):
             with suppress(ConflictError):
-                return _place_waiting(open_project(project_id), Path(folder), progress)
-        return _place_waiting(open_project(project_id), Path(folder), progress)
+                return _place_waiting(open_project(project_id), folder, progress)
+        return _place_waiting(open_project(project_id), folder, progress)
 
 
 def carry_over(project_id: str, progress: Progress) -> str:
