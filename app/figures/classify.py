@@ -11,6 +11,7 @@ from ..safe_text import shorten
 from .theme import ACCENT, WARNING
 
 LONGEST_SHOWN = 20_000
+_SHORTEST_BAR = 0.03  # of the longest; a word with less decides nothing
 _FAINTEST = 0.12  # of the weightiest word's contribution
 _MOST_MARKS = 50
 _BAR = translucent(ACCENT, 0.55)
@@ -61,6 +62,7 @@ def share_bars(table: pd.DataFrame) -> str:
 
 def word_bars(words: pd.DataFrame) -> str:
     """Bars to the right speak for the label, bars to the left against."""
+    words = words[words["contribution"].abs() >= _SHORTEST_BAR * words["contribution"].abs().max()]
     low, high = min([0, *words["contribution"]]), max([1e-12, *words["contribution"]])
     return _bars(
         (

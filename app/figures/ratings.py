@@ -51,10 +51,11 @@ def effect_figure(table: pd.DataFrame, names: Mapping[int, str], rating: Rating,
         [table["share"] / right * _WIDTH, (scale * table["effect"] - low) / (high - low) * _HEIGHT]
     )
     taken = [(x - 7, x + 7, y) for x, y in spots]
+    zero = -low / (high - low) * _HEIGHT
     for row in important.itertuples():
         text = shorten(names[row.topic], 30)
         x, y = spots[table.index.get_loc(row.Index)]
-        if place := _free_place(x, y, _LETTER * (len(text) + 3), taken):
+        if place := _free_place(x, y, _LETTER * (len(text) + 3), taken, zero):
             figure.add_annotation(
                 x=row.share,
                 y=scale * row.effect,
@@ -123,15 +124,19 @@ def _hover(title: str, row: pd.Series, rating: Rating) -> str:
 
 
 def _free_place(
-    x: float, y: float, width: float, taken: list[tuple[float, float, float]]
+    x: float, y: float, width: float, taken: list[tuple[float, float, float]], zero: float
 ) -> tuple[int, int] | None:
-    """A shift for a dot's label at which it covers no other, if there is one. It joins `taken`."""
+    """A shift for a dot's label at which it covers no other, nor the `zero` line. It joins `taken`."""
     for up in (0, 11, -11):
         for aside in (9, -9):
             left = x + aside - width * (aside < 0)
-            if left >= 0 and not any(
-                left < end and start < left + width and abs(y + up - level) < _LINE - 2
-                for start, end, level in taken
+            if (
+                left >= 0
+                and abs(y + up - zero) > _LINE / 3
+                and not any(
+                    left < end and start < left + width and abs(y + up - level) < _LINE - 2
+                    for start, end, level in taken
+                )
             ):
                 taken.append((left, left + width, y + up))
                 return aside, up

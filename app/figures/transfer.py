@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from mbay_core.assets import GREY, SEQUENTIAL, topic_colour
 
 from .classify import told_apart
-from .theme import ACCENT, WARNING, base_figure, plain
+from .theme import ACCENT, WARNING, base_figure, plain, translucent
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 # Both scales stay light enough for dark text in every cell.
@@ -68,7 +68,9 @@ def confusion_figure(counts: pd.DataFrame) -> go.Figure:
     """Given labels down, predicted across, shaded by their share of the row."""
     shares = counts.div(counts.sum(axis=1), axis=0)
     text = _cells(counts.where(counts > 0), "{:,.0f}")
-    return _grid(shares, text, "Predicted", "Given label", colorscale=_BLUES, zmin=0, zmax=1)
+    # Empty cells are see-through, or they would outshine the others on a dark page.
+    scale = [(0, translucent(GREY, 0.12)), *zip(np.linspace(1e-6, 1, len(_BLUES)), _BLUES, strict=True)]
+    return _grid(shares, text, "Predicted", "Given label", colorscale=scale, zmin=0, zmax=1)
 
 
 def averages_figure(averages: pd.DataFrame) -> go.Figure:

@@ -16,6 +16,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from mbay_core.corpus.corpus import Corpus, concatenate
+from mbay_core.corpus.options import ReadOptions
 from mbay_core.errors import MBayError
 from mbay_core.model.card import describe_model
 from mbay_core.posteriors import Posteriors
@@ -47,6 +48,16 @@ class Origin:
     readings: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
     added: str = ""
+
+    def corrections(self) -> dict[tuple[str, ...], ReadOptions]:
+        found = {}
+        for reading in self.readings:
+            values: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in reading["options"].items()
+            }
+            found[tuple(reading["kind"])] = ReadOptions(**values)
+        return found
 
 
 class Project:
@@ -307,6 +318,11 @@ def _is_complete(manifest: dict[str, Any]) -> bool:
     batch_shape = {"rows": int, "documents": str, "posteriors": dict}
     try:
         datetime.fromisoformat(manifest["changed"]).astimezone()
+        for origin in map(_origin_of, manifest["batches"]):
+            origin.corrections()
+            datetime.fromisoformat(origin.added or _now())
+            if any(len(entry) != 2 for entry in origin.skipped):
+                return False
         return (
             all(isinstance(manifest[key], kind) for key, kind in _SHAPE.items())
             and _MODEL_FOLDER_NAME.fullmatch(manifest.get("model_folder", MODEL_FOLDER)) is not None
@@ -314,7 +330,6 @@ def _is_complete(manifest: dict[str, Any]) -> bool:
             and all(
                 isinstance(b[key], kind) for b in manifest["batches"] for key, kind in batch_shape.items()
             )
-            and all(_origin_of(batch) for batch in manifest["batches"])
             and all(isinstance(part["revision"], int) for part in manifest["parts"].values())
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):

@@ -61,7 +61,7 @@ class ProjectCache:
 
     def versions(self, project: str, name: str) -> Recent:
         with self._lock:
-            results = self._projects[project] = self._projects.pop(project, None) or _Results()
+            results = self._projects[project] = self._projects.pop(project, _Results())
             results.size = None
             return results.by_name.setdefault(name, Recent(_VERSIONS))
 

@@ -29,6 +29,7 @@ from ..state.labels import (
     uncovered,
 )
 from ..state.workspace import Workspace, require_workspace
+from ..widgets.choices import kept
 from ..widgets.labels import (
     fresh_key,
     label_columns,
@@ -71,7 +72,11 @@ def render() -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         way = st.segmented_control(
-            "Classify", [_TEXT, _FILES, _PROJECT, _SHARES], default=_TEXT, required=True
+            "Classify",
+            [_TEXT, _FILES, _PROJECT, _SHARES],
+            default=_TEXT,
+            required=True,
+            **kept(workspace, "classify"),
         )
         _threshold(workspace, labelling)
         edit_labels(workspace, labelling)
@@ -81,6 +86,7 @@ def render() -> None:
                 labelling.classifier.pipeline_, workspace.project.model_fingerprint, workspace.inference
             ),
             "classifier.zip",
+            on_click="ignore",
             help="A folder that the command line and the Python library can load, once unzipped.",
         )
     if way == _TEXT:
@@ -133,29 +139,27 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
 
 
 def _files(workspace: Workspace, labelling: Labelling) -> None:
-    kept, read = (
-        this_tab().page(_PlacedFiles),
-        read_files("They are classified, and not added to the project."),
-    )
-    if kept.placed and (read is None or kept.placed[0] is not read.corpus):
-        kept.placed = kept.classified = None
+    files = this_tab().page(_PlacedFiles)
+    read = read_files("They are classified, and not added to the project.")
+    if files.placed and (read is None or files.placed[0] is not read.corpus):
+        files.placed = files.classified = None
     if read is None:
         return
     with errors_shown():
         with st.container():
-            if kept.placed is None:
+            if files.placed is None:
                 with progress_bar() as progress:
                     placed = workspace.model.infer(
                         read.corpus, inference=workspace.inference, progress=progress
                     )
-                    kept.placed = read.corpus, placed
-            corpus, posteriors = kept.placed
-            if kept.classified is None or kept.classified[0] is not labelling:
+                    files.placed = read.corpus, placed
+            corpus, posteriors = files.placed
+            if files.classified is None or files.classified[0] is not labelling:
                 with st.spinner("Classifying"):
                     classifier = labelling.classifier.adapted_to(posteriors)
                     results = classifier.classify(posteriors, labelling.recipe.threshold)
-                kept.classified = labelling, replace(labelling, classifier=classifier), results
-        _, adapted, results = kept.classified
+                files.classified = labelling, replace(labelling, classifier=classifier), results
+        _, adapted, results = files.classified
         if len(corpus) == 1:
             show_document(workspace, adapted, corpus.table["text"][0], posteriors)
         else:
@@ -164,9 +168,13 @@ def _files(workspace: Workspace, labelling: Labelling) -> None:
 
 def _shares(shares: Shares) -> None:
     show_shares(shares)
-    table = shares.table.round(4).assign(documents=shares.documents, basis=shares.basis)
+    table = shares.table.round(4).assign(
+        documents=shares.documents, basis=shares.basis, filters=str(this_tab().filters)
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button("Download shares", lambda: csv_bytes(table, bom=True), "shares.csv", "text/csv")
+        st.download_button(
+            "Download shares", lambda: csv_bytes(table, bom=True), "shares.csv", "text/csv", on_click="ignore"
+        )
         page_link("review")
 
 
@@ -186,8 +194,14 @@ def show_table(
             table = results.drop(columns="given", errors="ignore").round(4)
             return with_own_columns(pd.concat([rows[["id"]], table, rows[["source"]]], axis=1), Corpus(rows))
 
-        st.download_button("Download CSV", lambda: csv_bytes(download(), bom=True), "labels.csv", "text/csv")
-        st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx")
+        st.download_button(
+            "Download CSV",
+            lambda: csv_bytes(download(), bom=True),
+            "labels.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+        st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx", on_click="ignore")
     if results.empty:
         st.info("No document passes the filters.")
         return
@@ -221,14 +235,15 @@ def show_table(
 
 def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:
     classifier = labelling.classifier
-    labels = st.multiselect("Label", labelling.labels, placeholder="All")
+    labels = st.multiselect("Label", labelling.labels, placeholder="All", key="labels-label")
     status = results["status"].replace("", _NOT_PLACED)
-    statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All")
+    statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All", key="labels-status")
     languages = st.multiselect(
         "Language",
         sorted(set(results["language"].unique()) - {""}),
         format_func=language_name,
         placeholder="All",
+        key="labels-language",
     )
     if statuses:
         results = results[status.isin(statuses)]

@@ -149,6 +149,7 @@ def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | Non
         typed = st.text_area(
             "Labels, one a line",
             last.detail,
+            height=160,
             placeholder="sport\npolitics\nbusiness: economy, company, market",
             help="In any of the model's languages. Keywords after a colon sharpen a vague name.",
         )

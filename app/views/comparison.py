@@ -14,6 +14,7 @@ from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
 from ..notices import show_notes, show_text
 from ..safe_text import shorten
 from ..state.workspace import Workspace
+from ..widgets.choices import kept
 from ..widgets.labels import named_languages
 from .transfer_setup import ask_rivals, show_setup, show_source
 
@@ -30,9 +31,17 @@ def show_comparison(workspace: Workspace) -> None:
     show_notes(comparison.notes)
     names, summary = comparison.models["model"].tolist(), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure = st.selectbox("Measure", list(MEASURES), format_func=MEASURES.__getitem__, width=140)
-        one = st.selectbox("Difference: this model", names)
-        other = st.selectbox("minus this one", [name for name in names if name != one])
+        measure = st.selectbox(
+            "Measure",
+            list(MEASURES),
+            format_func=MEASURES.__getitem__,
+            width=140,
+            **kept(workspace, "measure"),
+        )
+        one = st.selectbox("Difference: this model", names, **kept(workspace, "this model"))
+        other = st.selectbox(
+            "minus this one", [name for name in names if name != one], **kept(workspace, "other model")
+        )
         st.download_button(
             "Download scores",
             lambda: csv_bytes(

@@ -67,7 +67,8 @@ def render() -> None:
             "that pass the filters.",
             icon=":material/filter_list:",
         )
-    cards = [*st.columns(2, border=True), *st.columns(2, border=True)]
+    left, right = st.columns(2)
+    cards = [left.container(border=True, height="stretch"), *(right.container(border=True) for _ in range(3))]
     with cards[0]:
         _heading(
             "Report",

@@ -52,6 +52,7 @@ from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps
 from ..state.topics import current_level, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
+from ..widgets.choices import kept
 from ..widgets.documents import level_titles, list_documents
 from ..widgets.jobs import run_in_background, start_once, watch_job
 from ..widgets.levels import choose_level
@@ -70,10 +71,11 @@ _LAYOUT_HELP = (
     "PCA shows the two directions in which documents differ most, and is ready at once."
 )
 _ELLIPSE_HELP = (
-    f"**Topics**: the large ellipse holds {COVERAGE:.0%} of a topic's documents, and the small one says how "
-    "sure its centre is.\n\n**Documents**: where a document could as well have landed, had its author chosen "
-    "other words. It is small for a long text on one subject, and stretches between the subjects that a text "
-    "mixes.\n\n**Posterior**: the paper's own variance, which stays near the prior and so is much larger."
+    f"**Themes, topics**: the large ellipse holds {COVERAGE:.0%} of one's documents, and the small one says "
+    "how sure its centre is.\n\n**Documents**: where a document could as well have landed, had its author "
+    "chosen other words. It is small for a long text on one subject, and stretches between the subjects that "
+    "a text mixes.\n\n**Posterior**: the paper's own variance, which stays near the prior and so is "
+    "much larger."
 )
 _NO_ELLIPSES = "Documents have no ellipses: this project's encoder gives each a point, and knows no words."
 _LEGEND_CHARACTERS = 38
@@ -94,7 +96,8 @@ class _MapPage:
 
 
 def render() -> None:
-    st.title("Map", anchor=False)
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Map", anchor=False)
     workspace = require_workspace("This page lays your documents out so that similar ones lie together.")
     maps = Maps.of(workspace)
     visible = maps.visible
@@ -104,13 +107,14 @@ def render() -> None:
         )
 
     layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    with header:
         choose_level(workspace)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         level, choices = current_level(workspace), colourings(maps)
-        colour_by = _choice("Colour by", list(choices))
+        colour_by = _choice(workspace, "Colour by", list(choices))
         kinds = ["Topics"] * bool(level) + ["None"] + list(_MOST_ELLIPSES) * workspace.is_mbay
-        ellipses = _choice("Ellipses", kinds, _ELLIPSE_HELP) if len(kinds) > 1 else "None"
-        layout = _choice("Layout", layouts, _LAYOUT_HELP)
+        ellipses = _choice(workspace, "Ellipses", kinds, _ELLIPSE_HELP) if len(kinds) > 1 else "None"
+        layout = _choice(workspace, "Layout", layouts, _LAYOUT_HELP)
     chart, caption = st.container(), st.empty()
     new_text, verdict = ask_new_text()
     listing, notices = st.container(), st.container()
@@ -178,8 +182,18 @@ def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
     return workspace.cached("hover", version, lambda: hover_texts(workspace.documents["text"].iloc[shown]))
 
 
-def _choice(label: str, options: list[str], explanation: str | None = None) -> str:
-    return st.segmented_control(label, options, default=options[0], required=True, help=explanation)
+def _choice(workspace: Workspace, label: str, options: list[str], explanation: str | None = None) -> str:
+    level = current_level(workspace)
+    kind = level.kind.capitalize() if level else "Topic"
+    return st.segmented_control(
+        label,
+        options,
+        default=options[0],
+        required=True,
+        format_func=lambda option: option.replace("Topic", kind),
+        help=explanation,
+        **kept(workspace, f"map {label} {options[0]}"),
+    )
 
 
 def _umap(maps: Maps) -> DocumentMap | None:

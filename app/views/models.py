@@ -287,11 +287,15 @@ def _ask_prefixes() -> str:
 
 def _from_folder() -> None:
     st.markdown("Copies in a model of any encoder that was made on the command line.")
-    left, right = st.columns([2, 1])
-    folder = _as_path(left.text_input("Model folder"))
-    name = _ask_name(right, folder.name if folder else "")
-    if st.button("Add the model", type="primary", disabled=not folder) and folder:
-        shelve_model(folder, name)
+    with st.form("from-folder", border=False):
+        left, right = st.columns([2, 1])
+        folder = _as_path(left.text_input("Model folder"))
+        name = right.text_input("Name of the new model", placeholder="The folder's", max_chars=200).strip()
+        wanted = st.form_submit_button("Add the model", type="primary")
+    if wanted:
+        if folder is None:
+            raise MBayError("Type the model's folder first.")
+        shelve_model(folder, name or folder.name)
         confirm("The model was added.")
         st.rerun()
 

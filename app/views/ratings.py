@@ -20,6 +20,7 @@ from ..figures.topics import STYLES, finding_html, quote_html
 from ..safe_text import literal
 from ..state.topics import current_ratings
 from ..state.workspace import empty_state, require_workspace
+from ..widgets.choices import kept
 from ..widgets.documents import level_titles
 from ..widgets.levels import choose_counting, offer_numbers, require_breakdown
 
@@ -43,7 +44,7 @@ def render() -> None:
         )
     with header:
         column = st.selectbox(
-            "Rating", columns, width=170, key="rating", persist_state="session", label_visibility="collapsed"
+            "Rating", columns, width=170, **kept(workspace, "rating"), label_visibility="collapsed"
         )
         choose_counting(workspace)
     breakdown = require_breakdown(workspace, "how they go with the rating")

@@ -203,7 +203,9 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
     row = int(table.index[picked[0] if picked else 0])
     if actions.button("Undo the ticked one" if picked else "Undo the last one", key=f"undo-{row}"):
         save_labelling(workspace, labelling.take_back(row, workspace.posteriors), "Undone.")
-    actions.download_button("Download CSV", lambda: csv_bytes(table, bom=True), "reviewed.csv", "text/csv")
+    actions.download_button(
+        "Download CSV", lambda: csv_bytes(table, bom=True), "reviewed.csv", "text/csv", on_click="ignore"
+    )
     with actions.popover("Clear answers", key=fresh_key("clearing")):
         st.caption("This deletes every answer in the table, and cannot be undone.")
         if st.button("Delete them", type="primary"):

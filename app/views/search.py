@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from mbay_core.errors import counted
 from mbay_core.explore.search import Query, SearchIndex, infer_query
 from mbay_core.model.language_guess import query_language
 from mbay_core.text.languages import language_name
@@ -11,6 +12,7 @@ from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace, require_workspace
+from ..widgets.choices import kept
 from ..widgets.documents import list_documents
 
 _HITS = 100
@@ -69,7 +71,8 @@ def render() -> None:
     if wanted.terms:
         size = int((found.all(axis=1) & workspace.mask).sum())
         what = "it" if len(wanted.terms) == 1 else "all of your words"
-        remarks.append(f"{size:,} document{' contains' if size == 1 else 's contain'} {what} as typed.")
+        subject = counted(size, "document") if size else "No document"
+        remarks.append(f"{subject} contain{'s' * (size < 2)} {what} as typed.")
     _hits(workspace, hits, " ".join(remarks), wanted)
 
 
@@ -89,7 +92,7 @@ def _like(workspace: Workspace, row: int) -> None:
         )
     show_text(workspace.documents["text"].iat[row], limit=500)
     among, languages = workspace.mask, workspace.posteriors.language
-    if st.toggle("Other languages only"):
+    if st.toggle("Other languages only", **kept(workspace, "other languages")):
         among = among & (languages != languages[row])
     _hits(workspace, _index(workspace).like(row, _HITS, among))
 

@@ -160,7 +160,12 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
         offer_mentions(workspace)
         choose_weights(workspace)
         shown = st.segmented_control(
-            "View", _VIEWS, default=_VIEWS[0], required=True, key="topic-view", label_visibility="collapsed"
+            "View",
+            _VIEWS,
+            default=_VIEWS[0],
+            required=True,
+            **kept(workspace, "topic view"),
+            label_visibility="collapsed",
         )
     if shown == "Words":
         _show_words(workspace, breakdown, numbers)

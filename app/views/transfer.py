@@ -25,6 +25,7 @@ from ..figures.transfer import (
 from ..notices import show_notes
 from ..safe_text import literal, shorten
 from ..state.workspace import Workspace, require_workspace
+from ..widgets.choices import kept
 from ..widgets.labels import named_languages
 from .comparison import show_comparison
 from .transfer_setup import ask_measurement, show_setup, show_source
@@ -75,15 +76,25 @@ def _own_model(workspace: Workspace) -> None:
     show_notes(transfer.notes)
     names = list(transfer.scores["classifier"].unique())
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        section = st.segmented_control("Show", _SECTIONS, default=_SECTIONS[0], required=True)
+        section = st.segmented_control(
+            "Show", _SECTIONS, default=_SECTIONS[0], required=True, **kept(workspace, "transfer section")
+        )
         first = names.index(DEFAULT_METHOD) if DEFAULT_METHOD in names else 0
-        classifier = st.selectbox("Classifier", names, first, width=180, disabled=section == "Classifiers")
+        classifier = st.selectbox(
+            "Classifier",
+            names,
+            first,
+            width=180,
+            disabled=section == "Classifiers",
+            **kept(workspace, "transfer classifier"),
+        )
         measure = st.selectbox(
             "Measure",
             list(MEASURES),
             format_func=MEASURES.__getitem__,
             width=140,
             disabled=section in _SECTIONS[2:],
+            **kept(workspace, "measure"),
         )
         st.download_button(
             "Download",
@@ -183,8 +194,20 @@ def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measur
     )
     with right:
         with st.container(horizontal=True):
-            st.selectbox("Trained on", sources, key="transfer-source", format_func=language_name)
-            st.selectbox("Tested on", targets, key="transfer-target", format_func=language_name)
+            st.selectbox(
+                "Trained on",
+                sources,
+                key="transfer-source",
+                format_func=language_name,
+                persist_state="session",
+            )
+            st.selectbox(
+                "Tested on",
+                targets,
+                key="transfer-target",
+                format_func=language_name,
+                persist_state="session",
+            )
         if pair.empty:
             st.info("This pair was not measured: the languages share no label.")
             return

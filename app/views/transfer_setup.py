@@ -18,6 +18,7 @@ from ..safe_text import literal
 from ..session import serves_one_user
 from ..state.labels import stored_labelling
 from ..state.workspace import Workspace, empty_state
+from ..widgets.choices import kept
 from ..widgets.jobs import run_in_background, watch_job
 from ..widgets.labels import METHOD_HELP, adaptation_input, label_columns, methods_for, separator_input
 from ..widgets.models import (
@@ -100,11 +101,15 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
     with right:
         offered = methods_for(workspace)
         first = [name for name in offered if name in _FIRST_METHODS]
-        methods = st.multiselect("Classifiers", offered, first, help=METHOD_HELP)
+        methods = st.multiselect(
+            "Classifiers", offered, first, help=METHOD_HELP, **kept(workspace, "transfer methods")
+        )
         explanation = (
             "Adds GLC and GLCU-P on posteriors as they come, to show what uncertainty is worth there."
         )
-        if workspace.is_mbay and st.checkbox("Also in the paper's setting", True, help=explanation):
+        if workspace.is_mbay and st.checkbox(
+            "Also in the paper's setting", True, help=explanation, **kept(workspace, "paper")
+        ):
             methods = methods + _PAPER_METHODS
         most = st.number_input(
             "Documents a language, at most",
@@ -112,6 +117,7 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
             value=1000 if len(workspace.document_languages) <= 10 else 300,
             step=100,
             help="On each side of a split. Larger languages are sampled.",
+            **kept(workspace, "most measured"),
         )
     rows = chosen_rows(workspace)
     if st.button("Measure transfer", type="primary", disabled=not methods):
@@ -130,11 +136,11 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
 def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[str, Any]]:
     """The column of labels, and settings of a `Protocol`."""
     with st.container(horizontal=True):
-        column = st.selectbox("Column of labels", columns)
+        column = st.selectbox("Column of labels", columns, **kept(workspace, "transfer column"))
         usual = workspace.corpus.label_separator if column == "label" else None
         if column == measuring.REVIEWED and (labelling := stored_labelling(workspace)):
             usual = labelling.recipe.label_separator
-        separator = separator_input(usual)
+        separator = separator_input(usual, **kept(workspace, f"separator {column}"))
     labelled = (_labels(workspace, column)[0] != "").to_numpy() & workspace.mask & workspace.posteriors.placed
     if len(codes := set(workspace.posteriors.language[labelled])) < 2:
         have = f"Only {language_name(min(codes))} has" if codes else "No language has"
@@ -144,7 +150,13 @@ def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[st
             icon=":material/warning:",
         )
     languages = sorted(workspace.document_languages, key=language_name)
-    sources = st.multiselect("Train on", languages, format_func=language_name, placeholder="Every language")
+    sources = st.multiselect(
+        "Train on",
+        languages,
+        format_func=language_name,
+        placeholder="Every language",
+        **kept(workspace, "sources"),
+    )
     with st.container(horizontal=True):
         group = st.selectbox(
             "Group by",
@@ -152,10 +164,14 @@ def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[st
             None,
             placeholder="Nothing",
             help="Rows that share this column's value, such as translations, stay on one side of a split.",
+            **kept(workspace, "transfer groups"),
         )
-        centre, self_train = adaptation_input()
+        centre, self_train = adaptation_input(**kept(workspace, "adaptation"))
     resample = bool(workspace.documents["split"].ne("").any()) and not st.checkbox(
-        "Use the split column", True, help="Otherwise 5 stratified splits are drawn."
+        "Use the split column",
+        True,
+        help="Otherwise 5 stratified splits are drawn.",
+        **kept(workspace, "own split"),
     )
     return column, {
         "sources": sources,
@@ -191,13 +207,15 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
             others,
             placeholder="None" if others else "None yet: the Models page makes and adds them",
             select_all=False,
+            **kept(workspace, "rivals"),
         )
-        rivals = {name: {"path": offered[name].source} for name in chosen} | _ask_transformers()
+        rivals = {name: {"path": offered[name].source} for name in chosen} | _ask_transformers(workspace)
         method = st.selectbox(
             "Classifier",
             METHODS,
             METHODS.index(DEFAULT_METHOD),
             help=f"{METHOD_HELP} Only MBay has uncertainty to use.",
+            **kept(workspace, "comparison method"),
         )
         most = st.number_input(
             "Documents a language, at most",
@@ -205,6 +223,7 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
             value=500,
             step=100,
             help="Larger languages are sampled, as a sentence-transformer is slow to place them.",
+            **kept(workspace, "most compared"),
         )
     rows = chosen_rows(workspace)
     if st.button("Compare", type="primary", disabled=not rivals):
@@ -227,7 +246,7 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
             )
 
 
-def _ask_transformers() -> dict[str, dict[str, Any]]:
+def _ask_transformers(workspace: Workspace) -> dict[str, dict[str, Any]]:
     if transformer_missing():
         return {}
     kinds = "name on huggingface.co" + ", or folder" * serves_one_user()
@@ -238,6 +257,7 @@ def _ask_transformers() -> dict[str, dict[str, Any]]:
         accept_new_options=True,
         select_all=False,
         help="The first use of a name downloads that model from huggingface.co. No document is sent.",
+        **kept(workspace, "transformers"),
     )
     ways = st.segmented_control(
         "Long documents",
@@ -247,6 +267,7 @@ def _ask_transformers() -> dict[str, dict[str, Any]]:
         format_func=LONG_DOCUMENTS.__getitem__,
         disabled=not names,
         help="A sentence-transformer reads only so many tokens at once. Choose both to compare them.",
+        **kept(workspace, "long documents"),
     )
     return {
         transformer_title(name, way): {"path": PRETRAINED + name, "long_documents": way}

@@ -1,5 +1,7 @@
 """Pieces that the Classify, Review and Transfer pages share."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -49,7 +51,7 @@ def methods_for(workspace: Workspace) -> list[str]:
     return [name for name in METHODS if workspace.is_mbay or name not in WITHOUT_UNCERTAINTY]
 
 
-def adaptation_input(last: tuple[bool, bool] = (True, True)) -> tuple[bool, bool]:
+def adaptation_input(last: tuple[bool, bool] = (True, True), **keeping: Any) -> tuple[bool, bool]:
     """Whether to centre, and whether to self-train."""
     ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
     explanation = (
@@ -58,11 +60,13 @@ def adaptation_input(last: tuple[bool, bool] = (True, True)) -> tuple[bool, bool
         "documents agree enough for that to be safe. Neither uses labels."
     )
     return ways[
-        st.selectbox("Adapt to each language", list(ways), list(ways.values()).index(last), help=explanation)
+        st.selectbox(
+            "Adapt to each language", list(ways), list(ways.values()).index(last), help=explanation, **keeping
+        )
     ]
 
 
-def separator_input(last: str | None) -> str | None:
+def separator_input(last: str | None, **keeping: Any) -> str | None:
     marks = list(dict.fromkeys([";", ",", "|", last or ";"]))
     return st.selectbox(
         "Several labels a document",
@@ -70,6 +74,7 @@ def separator_input(last: str | None) -> str | None:
         marks.index(last) if last else None,
         format_func=lambda mark: f"Parted by {mark}",
         placeholder="No, one each",
+        **keeping,
     )
 
 

@@ -107,16 +107,8 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
 def _earlier_readings() -> dict[Kind, ReadOptions]:
     """The corrections to the open project's latest file of each kind."""
     workspace = current_workspace()
-    return {
-        tuple(reading["kind"]): ReadOptions(
-            **{
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in reading["options"].items()
-            }
-        )
-        for origin in (workspace.project.origins if workspace else [])
-        for reading in origin.readings
-    }
+    origins = workspace.project.origins if workspace else []
+    return {kind: options for origin in origins for kind, options in origin.corrections().items()}
 
 
 def _choose_files() -> tuple[list[Path | Upload], object]:

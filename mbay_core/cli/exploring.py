@@ -17,6 +17,7 @@ from mbay_core.cli.options import (
     keep_inputs_safe,
     reading_flags,
 )
+from mbay_core.cli.outputs import all_or_none
 from mbay_core.errors import MBayError
 
 
@@ -36,7 +37,11 @@ def emerging(
     seed: SeedOption = 0,
 ) -> None:
     """Find what is new or growing fast in DOCS. Writes documents.csv and groups.csv."""
-    keep_inputs_safe([*docs, *against], out / "documents.csv", out / "groups.csv")
+    from mbay_core.storage import check_can_write
+
+    files = ("documents.csv", "groups.csv")
+    keep_inputs_safe([*docs, *against], *(out / name for name in files))
+    check_can_write(out)
     recent, earlier = reading.read(docs), reading.read(against)
 
     import numpy as np
@@ -48,10 +53,6 @@ def emerging(
     from mbay_core.text.languages import language_code
     from mbay_core.topics.words import check_language
 
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise MBayError(f"Cannot make the folder {out}: {error.strerror}. Choose another --out.") from error
     loaded, corpus = Model.load(model, device, long_documents=long_documents), concatenate([recent, earlier])
     if names_in is not None:
         check_language(loaded, names_in := language_code(names_in) or names_in)
@@ -68,8 +69,9 @@ def emerging(
         progress("Naming the groups", 0, 0)
         names = name_groups(loaded, corpus, posteriors, groups, names_in, seed)
     documents, summary = group_tables(recent, posteriors[is_recent], groups, names)
-    write_table(documents, out / "documents.csv")
-    write_table(summary, out / "groups.csv")
+    with all_or_none(out, files) as folder:
+        for table, name in zip((documents, summary), files, strict=True):
+            write_table(table, folder / name)
     for row in summary.itertuples():
         say(f"{row.group:>4} {row.documents:>9,}  {row.kind:<8} {row.name}")
     if not groups:

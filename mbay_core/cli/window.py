@@ -1,5 +1,6 @@
 """The dashboard in a window of its own: a Chromium-based browser in its app mode."""
 
+import json
 import os
 import shutil
 import signal
@@ -17,6 +18,9 @@ from mbay_core.errors import MBayError
 _ON_PATH = ("chromium", "chromium-browser", "google-chrome", "chrome", "microsoft-edge", "brave-browser")
 _ON_MACOS = ("Google Chrome", "Microsoft Edge", "Chromium", "Brave Browser")
 _ON_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+# Without a toolbar nothing would show that a file was saved, or where. An offer to translate the user's
+# documents would send them away.
+_PREFERENCES = {"download": {"prompt_for_download": True}, "translate": {"enabled": False}}
 
 
 def find_browser() -> str:
@@ -59,6 +63,8 @@ def window(browser: str, address: str, port: int) -> Iterator[None]:
             signal.raise_signal(signal.SIGINT)
 
     with TemporaryDirectory(prefix="mbay-window-", ignore_cleanup_errors=True) as profile:
+        Path(profile, "Default").mkdir()
+        Path(profile, "Default", "Preferences").write_text(json.dumps(_PREFERENCES), encoding="utf-8")
         thread = threading.Thread(target=show, args=(profile,), daemon=True)
         thread.start()
         try:

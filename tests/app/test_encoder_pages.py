@@ -40,7 +40,7 @@ def test_every_page_works_and_shows_nothing_that_the_encoder_lacks(project, toy_
     press(app, "Place on the map")
     traces = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
     assert traces[-1]["name"] == "Your text" and "Documents have no ellipses" in texts(app.caption)
-    assert widget(app.segmented_control, "Ellipses").options == ["Topics", "None"]
+    assert widget(app.segmented_control, "Ellipses").options == ["Themes", "None"]
     assert "Uncertainty" not in widget(app.segmented_control, "Colour by").options
 
     app = pages["classify"]

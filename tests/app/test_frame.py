@@ -108,7 +108,7 @@ def test_a_model_from_a_folder_is_listed_and_outlives_the_folder(toy_model, tmp_
     toy_model.save(tmp_path / "made elsewhere")
     app = show("models")
     app.segmented_control[0].set_value("From a folder").run()
-    app.text_input[0].set_value(f'"{tmp_path / "made elsewhere"}"').run()
+    app.text_input[0].set_value(f'"{tmp_path / "made elsewhere"}"')
 
     press(app, "Add the model")
     shutil.rmtree(tmp_path / "made elsewhere")

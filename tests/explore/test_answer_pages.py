@@ -47,7 +47,7 @@ def test_trends_by_time_by_any_column_and_compared(project):
     choose(app, "Compare by", "label")
     assert "(4 of 4)" in captions(app)
     choose(app, "Group A", [])
-    assert "no documents" in app.error[0].value
+    assert "A has no documents" in app.info[0].value
 
 
 def test_weights_are_saved_and_apply_to_shares_and_ratings(project, corpus, topics, toy_model_folder):
