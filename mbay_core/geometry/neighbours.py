@@ -25,6 +25,7 @@ class GraphSettings:
 
 SETTINGS = GraphSettings()
 _BLOCK, _FOLDS = 256, 16
+_RANGE = 16.0  # more than any two cosines differ by, with their gaps
 
 
 def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> sparse.csr_matrix:
@@ -51,8 +52,8 @@ def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> 
             levels = _levels(cosines, spans, count)
             gaps = (levels.max(axis=1, keepdims=True) - levels) * shared[group[rows]]
             for language, span in enumerate(spans):
-                cosines[:, span] += gaps[:, [language]]
-        found.append(_largest(cosines, count))
+                cosines[:, span] += gaps[:, language, None]
+        found.append(largest(cosines, count))
     pairs = (np.repeat(order, count), order[np.concatenate(found).ravel()])
     graph = sparse.csr_matrix((np.ones(size * count, np.float32), pairs), shape=(size, size))
     return graph + graph.T
@@ -85,19 +86,18 @@ def _cosines(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return cosines
 
 
-def _largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The columns of each row's largest values. Folding the row first makes it several times as fast."""
-    rows, width = len(values), values.shape[1] // _FOLDS
-    if width < 2 * count:
-        return np.argpartition(values, -count)[:, -count:]
-    folded = values[:, :width].copy()
-    for fold in range(1, _FOLDS):
-        np.maximum(folded, values[:, fold * width : (fold + 1) * width], out=folded)
-    columns = np.argpartition(folded, -count)[:, -count:, None] + width * np.arange(_FOLDS)
-    rest = np.tile(np.arange(width * _FOLDS, values.shape[1]), (rows, 1))
-    columns = np.hstack([columns.reshape(rows, -1), rest])
-    best = np.argpartition(np.take_along_axis(values, columns, axis=1), -count)[:, -count:]
-    return np.take_along_axis(columns, best, axis=1)
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's largest cosines, in no order."""
+    size, width = len(values), values.shape[1] // _FOLDS
+    if width >= count:
+        # Folding a row gives a floor under its largest values, above which there is little to sort.
+        folded = values[:, : width * _FOLDS].reshape(size, _FOLDS, width).max(axis=1)
+        above = np.flatnonzero(values >= np.partition(folded, -count)[:, -count, None])
+        if len(above) <= _FOLDS * count * size:  # unless very many are equal
+            rows, columns = np.divmod(above, values.shape[1])
+            order = np.argsort(_RANGE * rows - values[rows, columns])
+            return columns[order[np.searchsorted(rows, np.arange(size))[:, None] + np.arange(count)]]
+    return np.argpartition(values, -count)[:, -count:]
 
 
 def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
@@ -107,7 +107,7 @@ def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
         size = span.stop - span.start
         depth = min(int(np.ceil(2 * count * size / cosines.shape[1])), max(size - 1, 1))
         levels.append(
-            np.take_along_axis(cosines[:, span], _largest(cosines[:, span], depth), axis=1).mean(axis=1)
+            np.take_along_axis(cosines[:, span], largest(cosines[:, span], depth), axis=1).mean(axis=1)
         )
     return np.stack(levels, axis=1)
 

@@ -6,16 +6,20 @@ import regex
 
 Span = tuple[int, int]
 
+# Each pattern finds one of its marks, and only then looks around: trying every rule at every letter is slow.
+_SENTENCE_MARKS = r"\r\n•…\p{Sentence_Terminal}\p{Thai}\p{Lao}"
 _SENTENCE_END = (
-    r"[\r\n•]+"
+    r"(?<=[\r\n•])[\r\n•]*"
+    r"|(?<=\.)(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d\d?)\.)[\p{Pe}\p{Pf}\"']*(?=\s)"  # not after "J", "Dr" or "3"
+    r"|(?:(?<=[!?…])|(?<=\.)\.)[.!?…]*+[\p{Pe}\p{Pf}\"']*"
+    r"|(?<=\p{Ll}{3}\.)(?=\p{Lu}\p{Ll})"  # typed without the space
     r"|(?<=(?![.!?])\p{Sentence_Terminal})(?!\p{Sentence_Terminal})[\p{Pe}\p{Pf}]*+"  # such as 。 and ।
-    r"|(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d\d?))\.[\p{Pe}\p{Pf}\"']*(?=\s)"  # not after "J", "Dr" or "3"
-    r"|(?:[!?…]|\.\.)[.!?…]*+[\p{Pe}\p{Pf}\"']*"
-    r"|(?<=\p{Ll}{3})\.(?=\p{Lu}\p{Ll})"  # typed without the space
-    r"|(?<=\p{Thai}{12}|\p{Lao}{12}) (?=\p{Thai}|\p{Lao})"  # these scripts end a sentence with a space
+    r"|(?= )(?<=\p{Thai}{12}|\p{Lao}{12}) (?=\p{Thai}|\p{Lao})"  # these scripts end a sentence with a space
 )
-_CLAUSE_END = r"(?<!\d)[,;،؛，；]|[,;](?!\d)|\s[-–—]+\s"
-_SENTENCES, _CLAUSES = regex.compile(_SENTENCE_END), regex.compile(f"{_SENTENCE_END}|{_CLAUSE_END}")
+_CLAUSE_MARKS = r",;،؛，；\-–—"
+_CLAUSE_END = r"(?<=(?<!\d)[,;،؛，；])|(?<=[,;])(?!\d)|(?<=[^\S\r\n][-–—])[-–—]*\s"
+_SENTENCES = regex.compile(f"[{_SENTENCE_MARKS}](?:{_SENTENCE_END})")
+_CLAUSES = regex.compile(f"[{_SENTENCE_MARKS}{_CLAUSE_MARKS}](?:{_CLAUSE_END}|{_SENTENCE_END})")
 _LETTER = regex.compile(r"\p{L}")
 
 

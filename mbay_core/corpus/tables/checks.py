@@ -71,7 +71,7 @@ def _is_start_of(text: str, full: str, column: str) -> bool:
 def note_over_long(documents: pd.DataFrame, source: str, log: Log) -> None:
     """A text past the limit keeps its row and its first words."""
     text = documents["text"]
-    rows = (text.str.len() > limits.DOCUMENT_CHARACTERS) | text.str.contains(limits.CUT_MARK, regex=False)
+    rows = (text.str.len() > limits.DOCUMENT_CHARACTERS) | text.str.contains(limits.CUT_MARK)
     if rows.any():
         documents.loc[rows, "text"] = text[rows].str[:200] + "…"
         documents.loc[rows, "note"] = limits.over_long()

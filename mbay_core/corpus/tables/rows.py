@@ -133,4 +133,7 @@ def _kept_apart(documents: pd.DataFrame, texts: dict[str, pd.Series]) -> pd.Data
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
-    return cells.str.strip().str.replace("\r\n", "\n", regex=False).replace(_NO_ABSTRACT, "")
+    cells = cells.str.strip()
+    if cells.str.contains("\r").any():  # seeking is far quicker than replacing
+        cells = cells.str.replace("\r\n", "\n", regex=False)
+    return cells.mask(empty, "") if (empty := cells == _NO_ABSTRACT).any() else cells
