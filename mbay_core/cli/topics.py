@@ -82,7 +82,7 @@ def topics(
     corpus = reading.read(docs)
     with _all_or_none(out) as folder:
         from mbay_core.corpus.write import write_chunks, write_table
-        from mbay_core.explore.mentions import mentions_in
+        from mbay_core.explore.mentions import MentionFinder
         from mbay_core.explore.ratings import survey_weights
         from mbay_core.explore.report import Contents, write_report
         from mbay_core.explore.tables import with_own_columns
@@ -101,6 +101,7 @@ def topics(
             check_language(loaded, names_in)  # before the long work
         tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
         with progress_bar() as progress:
+            finder = MentionFinder(progress)
             batch = fit_and_assign(
                 loaded,
                 corpus,
@@ -112,12 +113,12 @@ def topics(
                 inference=inference,
                 seed=seed,
                 progress=progress,
+                each_chunk=finder.add,
             )
             progress("Naming the topics", 0, 0)
             documents = batch.documents(names_in)
             themes, summary = batch.themes(names_in, row_weights), batch.summary(names_in, row_weights)
-            languages = documents["language"].to_numpy(object)
-            mentions = mentions_in(view_of(batch.topics), corpus, languages, batch.assignment, progress)
+            mentions = finder.mentions(view_of(batch.topics), batch.assignment)
             progress("Writing", 0, 0)
             write_table(
                 with_own_columns(documents, corpus) if with_text else documents, folder / "documents.csv"
@@ -125,7 +126,7 @@ def topics(
             write_table(themes, folder / "themes.csv")
             write_table(summary, folder / "topics.csv")
             write_chunks(mentions.tables(corpus), folder / "mentions.csv")
-            write_table(batch.words(words, relevance), folder / "words.csv")
+            write_table(batch.topics.words(top=words, relevance=relevance), folder / "words.csv")
             write_report(
                 folder / "report.html",
                 batch.sample,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,9 +15,11 @@ from numpy.typing import NDArray
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress, silent
 from mbay_core.text.clauses import passage_spans, run_spans
+from mbay_core.topics.passages import place_parts
 
 if TYPE_CHECKING:
     from mbay_core.topics.levels import Level
+    from mbay_core.topics.space import Embedding, Points
     from mbay_core.topics.view import TopicView
 
 
@@ -27,7 +30,7 @@ class MentionSettings:
 
 
 _SETTINGS = MentionSettings()
-_DOCUMENTS_AT_ONCE = 5000
+_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 5000, 20_000_000
 _PLACE = ("row", "start", "end")
 
 
@@ -85,45 +88,75 @@ class Mentions:
         return numbers.to_numpy(dtype=np.intp)
 
 
+class MentionFinder:
+    """For a corpus that is given its topics a chunk at a time."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._found: list[pd.DataFrame] = []
+
+    def add(self, view: TopicView, rows: NDArray, embedding: Embedding, main: NDArray) -> None:
+        progress = silent if self._found else self._progress  # later chunks have a count of their own
+        found = mentioning_passages(view, embedding.passages.texts, embedding, main, progress)
+        self._found.append(found.assign(row=rows[found["row"]]))
+
+    def mentions(self, view: TopicView, main: NDArray) -> Mentions:
+        passages = pd.concat(self._found).sort_values("row", kind="stable", ignore_index=True)
+        return Mentions(passages, main, view.theme_of)
+
+
 def find_mentions(view: TopicView, corpus: Corpus, progress: Progress = silent) -> Mentions:
     """Of the documents that the topics cover."""
-    return mentions_in(view, corpus, view.posteriors.language, view.topics.assignment, progress)
+    main = view.topics.assignment
+    found = mentioning_passages(view, corpus.table["text"], view.layout.embedding, main, progress)
+    return Mentions(found, main, view.theme_of)
 
 
-def mentions_in(
+def mentioning_passages(
     view: TopicView,
-    corpus: Corpus,
-    languages: NDArray,
+    texts: pd.Series,
+    embedding: Embedding,
     main: NDArray,
     progress: Progress = silent,
     settings: MentionSettings = _SETTINGS,
-) -> Mentions:
-    """Of any documents, given their languages and main topics (-1 for one that was not placed)."""
-    level, found, run = view.topics, [], settings.run_characters
-    numbers = np.array(level.numbers)
-    least = (
-        settings.least_fit
-        * pd.Series(level.fit).groupby(level.assignment).median().reindex(numbers).to_numpy()
-    )
-    for start in range(0, len(corpus), _DOCUMENTS_AT_ONCE):
-        progress("Finding mentions", start, len(corpus))
-        texts = corpus.table["text"].iloc[start : start + _DOCUMENTS_AT_ONCE].tolist()
+) -> pd.DataFrame:
+    """`Mentions.passages` of any documents, given their main topics (-1 for one that was not placed)."""
+    level, passages, found, run = view.topics, embedding.passages, [], settings.run_characters
+    least = settings.least_fit * pd.Series(level.fit).groupby(level.assignment).median()
+    # Where topics were found among these very clauses, they have their points already.
+    have_points = passages.tidying.clauses and not (passages.tidying.paragraphs or len(passages.footers))
+    sizes = np.maximum(texts.str.len().to_numpy(int), _CHARACTERS_AT_ONCE // _DOCUMENTS_AT_ONCE)
+    starts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _CHARACTERS_AT_ONCE, prepend=-1)).tolist()
+    for start, end in pairwise([*starts, len(texts)]):
+        progress("Finding mentions", start, len(texts))
+        some = texts.iloc[start:end].tolist()
         spans = [
-            (start + place, *span, text[slice(*span)])
-            for place, text in enumerate(texts)
-            if main[start + place] >= 0
-            for span in (passage_spans(text) if len(text) < 2 * run else run_spans(text, run))
+            (row, *span, place if have_points and len(text) < 2 * run else -1)
+            for row, text in enumerate(some, start)
+            if main[row] >= 0
+            for place, span in enumerate(passage_spans(text) if len(text) < 2 * run else run_spans(text, run))
         ]
-        passages = pd.DataFrame(spans, columns=[*_PLACE, "text"]).astype(dict.fromkeys(_PLACE, np.intp))
+        table = np.array(spans, dtype=np.intp).reshape(-1, 4)
+        rows, clause = table[:, 0], table[:, 3]
         # A document of one passage mentions what it is about.
-        topic, several = main[passages["row"]], passages["row"].duplicated(keep=False).to_numpy()
-        if several.any():
-            points = view.embed(
-                passages["text"][several].tolist(), languages[passages["row"][several]].tolist()
-            )
-            own = level.assign(points)
-            place = np.searchsorted(numbers, own)
-            fit = np.einsum("nk,nk->n", points.mean, level.centres[place])
-            topic[several] = np.where((fit >= least[place]) | (own == topic[several]), own, 0)
-        found.append(passages.drop(columns="text").assign(topic=topic)[topic > 0])
-    return Mentions(pd.concat(found, ignore_index=True), main, view.theme_of)
+        topic, several = main[rows], np.bincount(rows - start)[rows - start] > 1
+        if len(known := np.flatnonzero(several & (clause >= 0))):
+            points = embedding.said(passages.starts[rows[known]] + clause[known])
+            topic[known] = _mentioned(view, points, topic[known], least)
+        if len(new := np.flatnonzero(several & (clause < 0))):
+            parts = [some[row - start][first:last] for row, first, last, _ in table[new].tolist()]
+            placed = embedding.space.embed(place_parts(view.model, passages, parts, rows[new]))
+            topic[new] = _mentioned(view, placed.said(np.arange(len(new))), topic[new], least)
+        found.append(pd.DataFrame(table[:, :3], columns=_PLACE).assign(topic=topic)[topic > 0])
+    return pd.concat(found, ignore_index=True)
+
+
+def _mentioned(view: TopicView, points: Points, main: NDArray, least: pd.Series) -> NDArray:
+    """Each passage's topic, or 0. `least` is the cosine that each topic needs, unless it is the main one."""
+    said = np.flatnonzero(~np.isnan(points.mean[:, 0]))
+    placement, topic = view.layout.place(points[said]), np.zeros_like(main)
+    counts = (placement.fit >= least.reindex(placement.nearest).to_numpy()) | (
+        placement.nearest == main[said]
+    )
+    topic[said[counts]] = placement.topic[counts]
+    return topic

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 
 MODES = ("fast", "converged")
+CLOSED_FORM = "closed form"  # the first step of both, for the many passages that mentions are sought in
 _LOAD_BASELINE = "mbay_core.baselines.api:load_baseline"  # by name, as the baselines build on this module
 _CHARACTERS_AT_ONCE = 4_000_000
 
@@ -179,6 +180,11 @@ def infer_and_keep(
 ) -> Posteriors:
     """As `Model.infer`. `keep` gets the rows and texts of each batch, and need not tokenise them again."""
     return model._infer(documents, languages, inference, ignore, progress, keep)  # noqa: SLF001
+
+
+def place_batch(model: Model, texts: Texts, inference: str, ignore: Collection[str]) -> Placed:
+    """Texts in a language that the model reads."""
+    return model._place(texts, texts.language, inference, ignore)  # noqa: SLF001
 
 
 def with_weights(model: Model) -> Model:

@@ -53,12 +53,17 @@ class FunctionWords:
 
     def translates(self, rows: np.ndarray) -> np.ndarray:
         """Which of another language's rows are nearest to a function word of this one."""
-        cosines = unit(rows) @ self._directions
-        return self.among(cosines.argmax(axis=1)) & (cosines.max(axis=1) >= _SETTINGS.translation_cosine)
+        directions, (all_words, function_words) = unit(rows), self._directions
+        # Most rows are near none of them, and need no comparison with the other words.
+        found = (directions @ function_words).max(axis=1, initial=0) >= _SETTINGS.translation_cosine
+        found[found] = self.among((directions[found] @ all_words).argmax(axis=1))
+        return found
 
     @cached_property
-    def _directions(self) -> np.ndarray:
-        return unit(self._part.rows[: _SETTINGS.english_words]).T
+    def _directions(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the common words, and of the function words among them."""
+        directions = unit(self._part.rows[: _SETTINGS.english_words])
+        return directions.T, directions[self.among(np.arange(len(directions)))].T
 
 
 def obscenities(part: LanguageModel, code: str, english: LanguageModel | None) -> np.ndarray:

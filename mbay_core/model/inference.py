@@ -11,6 +11,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from mbay_core.model.base import CLOSED_FORM
 from mbay_core.model.bound import (
     Curvature,
     Normaliser,
@@ -23,8 +24,6 @@ from mbay_core.model.bound import (
 from mbay_core.model.devices import BatchSize
 
 _SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024
-
-Objective = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -102,12 +101,19 @@ class Inference:
 
     def _solve(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
         sums, length = self._statistics(counts)
+        if mode == CLOSED_FORM:
+            mean = self._closed_form(sums - length * self._centre, length)
+            return mean.cpu().numpy(), self._curvature.variance(length).cpu().numpy()
         start = (torch.zeros_like(sums), self._curvature.variance(length).log(), self._centre.expand_as(sums))
         state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _CLIMBING.fast_steps)
         if mode == "converged":
             state = self._climb(self._exact, state, sums, length, _CLIMBING.most_steps)
         mean, log_variance, _ = state.chunk(3, dim=1)
         return mean.cpu().numpy(), log_variance.exp().cpu().numpy()
+
+    def _closed_form(self, vectors: Tensor, length: Tensor) -> Tensor:
+        packed, block = torch.cat([vectors, length], dim=1), self._block(_LARGE_BLOCK)
+        return in_blocks(lambda rows: self._curvature.solve(rows[:, :-1], rows[:, -1:]), packed, block)
 
     def _block(self, on_cpu: int) -> int:
         return min(on_cpu if self._device.type == "cpu" else _GPU_BLOCK, self._batch.rows)
@@ -124,8 +130,7 @@ class Inference:
         steps: int,
     ) -> Tensor:
         dim = sums.shape[1]
-        large_block = self._block(_LARGE_BLOCK)
-        block = self._block(_SMALL_BLOCK) if normaliser is self._exact else large_block
+        block = self._block(_SMALL_BLOCK if normaliser is self._exact else _LARGE_BLOCK)
         anchor_curvature = (length * self._curvature.variance(length)).clamp(min=1e-6)
 
         def evaluate(packed: Tensor) -> Tensor:
@@ -139,13 +144,13 @@ class Inference:
 
         def precondition(vectors: Tensor, rows: Tensor) -> Tensor:
             mean, log_variance, anchor = vectors.chunk(3, dim=1)
-            packed = torch.cat([mean, length[rows]], dim=1)
-            solved = in_blocks(lambda p: self._curvature.solve(p[:, :dim], p[:, dim:]), packed, large_block)
+            solved = self._closed_form(mean, length[rows])
             return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
 
         return ascend(objective, precondition, state, steps, _CLIMBING.tolerance * dim)
 
 
+Objective = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """(points, their problems' numbers) to (values, gradients)."""
 
 Preconditioner = Callable[[Tensor, Tensor], Tensor]

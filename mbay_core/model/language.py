@@ -14,7 +14,9 @@ from mbay_core.storage import Store
 from mbay_core.text.vocabulary import Vocabulary
 
 _GROUPS = 512
+_FEWEST_COMMON = 2000
 _CODES = 256  # as many as a byte can number
+_UNPACKED_AT_ONCE = 256  # rows, which stay in the processor's cache
 _SAMPLE = 8192  # the rows that a codebook is fitted to
 
 
@@ -30,6 +32,17 @@ class LanguageModel:
     def of(cls, vocabulary: Vocabulary, bias: np.ndarray, rows: np.ndarray) -> LanguageModel:
         bias, rows = (np.ascontiguousarray(array, dtype=np.float32) for array in (bias, rows))
         return cls(vocabulary, bias, rows, group_words(bias, rows))
+
+    def commonest(self, least_frequency: float) -> LanguageModel:
+        kept = slice(common_words(self.bias, least_frequency))
+        vocabulary = Vocabulary(self.vocabulary.words[kept], self.vocabulary.spellings[kept])
+        return LanguageModel(vocabulary, self.bias[kept], self.rows[kept], self.groups[kept])
+
+
+def common_words(bias: np.ndarray, least_frequency: float) -> int:
+    """How many of a vocabulary's first words hold all that are so frequent."""
+    frequent = np.flatnonzero(np.exp(bias.astype(np.float32)) >= least_frequency)
+    return int(frequent.max(initial=_FEWEST_COMMON - 1)) + 1
 
 
 def group_words(bias: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -73,11 +86,12 @@ def quantised(language: LanguageModel, run: int = 4, seed: int = 0) -> LanguageM
 def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
     codebooks, codes = packed["codebooks"].astype(np.float32), packed["codes"]
     runs, size, width = codebooks.shape
-    entries = codes + size * np.arange(runs)
+    entries, lengths = codebooks.reshape(runs * size, width), packed["lengths"].astype(np.float32)
     rows = np.empty((len(codes), width, runs), dtype=np.float32)
-    for column in range(width):
-        rows[:, column] = codebooks[:, :, column].ravel().take(entries)
-    rows *= packed["lengths"].astype(np.float32)[:, None, None]
+    for start in range(0, len(codes), _UNPACKED_AT_ONCE):
+        some = slice(start, start + _UNPACKED_AT_ONCE)
+        rows[some] = entries.take(codes[some] + size * np.arange(runs), axis=0).transpose(0, 2, 1)
+        rows[some] *= lengths[some, None, None]
     return np.ascontiguousarray(rows.reshape(len(codes), -1)[:, :dim])
 
 
@@ -117,9 +131,14 @@ def write_language(store: Store, code: str, language: LanguageModel) -> dict[str
     }
 
 
-def read_language(store: Store, entry: dict[str, Any], dim: int) -> LanguageModel:
+def read_language(store: Store, entry: dict[str, Any], dim: int, least_frequency: float = 0) -> LanguageModel:
+    """With `least_frequency`, only as far as `common_words` goes."""
     table, arrays = store.get_table(entry["words"]), store.get_arrays(entry["weights"])
     try:
+        if least_frequency:
+            size = common_words(arrays["bias"], least_frequency)
+            table = table[:size]
+            arrays = {name: array if name == "codebooks" else array[:size] for name, array in arrays.items()}
         words = table["word"].tolist()
         marked = zip(words, table["spelling"].tolist(), strict=True)
         spellings = [word.capitalize() if mark == "^" else mark or word for word, mark in marked]

@@ -5,7 +5,7 @@ This is `model.lexicon`. The other encoders give no vector for each word, and ha
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -52,20 +52,24 @@ class Lexicon:
 
     def __getitem__(self, code: str) -> LanguageModel:
         if code not in self._loaded:
-            if self._stored is None or code not in self._stored.files:
-                raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
-            entry = self._stored.files[code]
-            if describe_mbay(self._stored.folder).files.get(code) != entry:
-                raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
-            self._loaded[code] = read_language(model_store(self._stored.folder), entry, self._settings.dim)
+            self._loaded[code] = self._read(code)
         return self._loaded[code]
 
-    def unread_in_turn(self, keep: str) -> Iterator[str]:
-        """The languages not yet in memory, but for `keep`. Each is let go when the next is asked for."""
-        for code in [code for code in self.languages if code not in self._loaded and code != keep]:
-            yield code
-            for kept in (self._loaded, self._counters, self._function_words, self._obscenities):
-                kept.pop(code, None)
+    def commonest(self, code: str, least_frequency: float) -> Lexicon:
+        """One language without its rare words. These are not read, and nothing stays in memory here."""
+        part = self._loaded[code].commonest(least_frequency) if code in self._loaded else None
+        found = Lexicon(self._settings, {code: part or self._read(code, least_frequency)}, None)
+        if code != "en" and "en" in self.languages:  # the others' words are judged by the English ones
+            found._loaded["en"], found._function_words["en"] = self["en"], self.function_words("en")
+        return found
+
+    def _read(self, code: str, least_frequency: float = 0) -> LanguageModel:
+        if self._stored is None or code not in self._stored.files:
+            raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
+        entry = self._stored.files[code]
+        if describe_mbay(self._stored.folder).files.get(code) != entry:
+            raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
+        return read_language(model_store(self._stored.folder), entry, self._settings.dim, least_frequency)
 
     def counter(self, code: str) -> WordCounter:
         if code not in self._counters:

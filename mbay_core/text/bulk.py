@@ -6,7 +6,7 @@ numpy does from a table. Only the others go through the full rules.
 
 import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +37,8 @@ _KINDS = regex.compile(
     """
 )
 _GAPS = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Hangul}\p{Cyrillic}\u200c\u200d'’]+")
+_LETTERS = np.full(0x110000, -1, dtype=np.int8)  # of each character that has been seen
+_COUNTED_AT_ONCE = 500  # texts, which stay in the processor's cache
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 
@@ -46,34 +48,40 @@ class Cut:
 
     by_piece: sparse.csr_matrix  # (texts, distinct pieces), with one entry for each occurrence, in order
     pieces: pa.Array
-    holders: np.ndarray  # for each of `words`, the piece that holds it; those of one piece are in order
+    in_piece: sparse.csr_matrix  # (distinct pieces, distinct words), likewise
     words: PackedWords
+
+    @classmethod
+    def of(cls, texts: list[str], language: str) -> "Cut":
+        by_piece, pieces = count_pieces(texts, language)
+        holders, words = _words_of_pieces(pieces)
+        numbers, hashes = pd.factorize(words.hashes)
+        examples = np.empty(len(hashes), dtype=np.intp)
+        examples[numbers] = np.arange(len(numbers))
+        ends = np.concatenate([[0], np.cumsum(np.bincount(holders, minlength=len(pieces)))])
+        entries = (np.ones(len(numbers), np.float32), numbers[np.argsort(holders, kind="stable")], ends)
+        in_piece = sparse.csr_matrix(entries, shape=(len(pieces), len(hashes)))
+        return cls(by_piece, pieces, in_piece, words.take(examples))
 
 
 class Texts(list[str]):
     """Texts of one language that are tokenised once, however many ask for their words."""
 
-    def __init__(self, texts: Iterable[str], language: str) -> None:
+    def __init__(self, texts: Iterable[str], language: str, cut: Cut | None = None) -> None:
         super().__init__(texts)
         self.language = language
-        self._cut: Cut | None = None
+        self._cut = cut
 
     def cut(self) -> Cut:
         if self._cut is None:
-            by_piece, pieces = count_pieces(self, self.language)
-            self._cut = Cut(by_piece, pieces, *_words_of_pieces(pieces))
+            self._cut = Cut.of(self, self.language)
         return self._cut
 
 
 def count_folded(texts: Iterable[str], language: str) -> tuple[sparse.csr_matrix, PackedWords]:
     """Counts of shape (texts, distinct folded words), and those words."""
     cut = (texts if isinstance(texts, Texts) else Texts(texts, language)).cut()
-    numbers, hashes = pd.factorize(cut.words.hashes)
-    examples = np.empty(len(hashes), dtype=np.intp)
-    examples[numbers] = np.arange(len(numbers))
-    shape = (len(cut.pieces), len(hashes))
-    in_piece = sparse.csr_matrix((np.ones(len(numbers), np.float32), (cut.holders, numbers)), shape=shape)
-    return cut.by_piece @ in_piece, cut.words.take(examples)
+    return cut.by_piece @ cut.in_piece, cut.words
 
 
 def count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa.Array]:
@@ -90,6 +98,22 @@ def count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa
     encoded = split.values.dictionary_encode()
     entries = (np.ones(len(encoded), np.float32), encoded.indices.to_numpy(), split.offsets.to_numpy())
     return sparse.csr_matrix(entries, shape=(len(texts), len(encoded.dictionary))), encoded.dictionary
+
+
+def count_letters(texts: Sequence[str]) -> np.ndarray:
+    """The letters that each text has once folded: as many as its words have, unless it holds markup."""
+    starts = range(0, max(len(texts), 1), _COUNTED_AT_ONCE)
+    return np.concatenate([_letters(PackedWords.of(texts[at : at + _COUNTED_AT_ONCE])) for at in starts])
+
+
+def _letters(packed: PackedWords) -> np.ndarray:
+    letters = _LETTERS.take(packed.points)
+    if len(unseen := pd.unique(packed.points[letters < 0])):
+        _LETTERS[unseen] = [sum(map(str.isalpha, fold(normalise(chr(point))))) for point in unseen.tolist()]
+        letters = _LETTERS.take(packed.points)
+    return np.add.reduceat(np.append(letters, np.int8(0)), packed.starts, dtype=np.int32) * (
+        packed.lengths > 0
+    )
 
 
 def _column(texts: list[str]) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ from mbay_core.topics.topics import Topics, view_of
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model
+    from mbay_core.topics.space import Embedding
+    from mbay_core.topics.view import TopicView
 
 _SAMPLE = 100_000
 _CHUNK = 25_000
@@ -39,10 +42,7 @@ class Batch:
     @property
     def assignment(self) -> np.ndarray:
         """As `Topics.assignment`, for the whole corpus."""
-        without = np.where(self.assigned["note"].str.startswith(FITS_NONE), NO_TOPIC, UNPLACED)
-        return np.where(
-            self.assigned["topic"].isna(), without, self.assigned["topic"].fillna(0).to_numpy(int)
-        )
+        return _assignment(self.assigned)
 
     @property
     def title(self) -> str:
@@ -64,14 +64,6 @@ class Batch:
 
     def themes(self, language: str | None, weights: np.ndarray | None) -> pd.DataFrame:
         return self._counted(self.topics.themes(language), "theme", weights)
-
-    def words(self, top: int, relevance: float) -> pd.DataFrame:
-        """As `Topics.words`, with only one of the languages that the corpus lacks in memory at a time."""
-        view = view_of(self.topics)
-        if lexicon := view.model.lexicon:
-            for code in lexicon.unread_in_turn(keep="en"):
-                view.topics.ranked(code, top, relevance)
-        return self.topics.words(top=top, relevance=relevance)
 
     def remarks(self) -> list[str]:
         remarks = list(view_of(self.topics).tidying_report.values())
@@ -104,7 +96,11 @@ def fit_and_assign(
     inference: str,
     seed: int,
     progress: Progress,
+    each_chunk: Callable[[TopicView, np.ndarray, Embedding, np.ndarray], None],
 ) -> Batch:
+    """`each_chunk` gets the view, and the rows, embedding and topics of some documents, while their words are
+    at hand.
+    """
     rows = sample(np.arange(len(corpus)), _SAMPLE, seed)
     some = _rows(corpus, rows)
     topics = Topics.fit(
@@ -122,16 +118,24 @@ def fit_and_assign(
         paragraphs=tidying.paragraphs,
         clauses=clauses,
     )
-    parts = [topics.documents().set_axis(rows)]
+    view, parts = view_of(topics), [topics.documents().set_axis(rows)]
     if tidying.group_copies:
-        ids, original = some.table["id"].to_numpy(), view_of(topics).original
+        ids, original = some.table["id"].to_numpy(), view.original
         parts[0]["copy_of"] = np.where(original == np.arange(len(some)), "", ids[original])
+    each_chunk(view, rows, view.layout.embedding, topics.assignment)
     rest = np.setdiff1d(np.arange(len(corpus)), rows)
     for start in range(0, len(rest), _CHUNK):
         progress("Assigning the other documents", start, len(rest))
         chunk = rest[start : start + _CHUNK]
-        parts.append(topics.assign(_rows(corpus, chunk)).set_axis(chunk))
+        embedding = view.embed_documents(_rows(corpus, chunk))
+        parts.append(view.documents(embedding).set_axis(chunk))
+        each_chunk(view, chunk, embedding, _assignment(parts[-1]))
     return Batch(corpus, pd.concat(parts).sort_index(), rows, some, topics)
+
+
+def _assignment(table: pd.DataFrame) -> np.ndarray:
+    without = np.where(table["note"].str.startswith(FITS_NONE), NO_TOPIC, UNPLACED)
+    return np.where(table["topic"].isna(), without, table["topic"].fillna(0).to_numpy(int))
 
 
 def _rows(corpus: Corpus, rows: np.ndarray) -> Corpus:

@@ -284,7 +284,6 @@ class Level:
         kinds = (languages == code, languages == "en", np.ones(len(rows), dtype=bool))
         read = np.unique(np.concatenate([np.flatnonzero(own)[: QUOTES.documents] for own in kinds]))
         rows = rows[read]
-        documents = zip(
-            rows.tolist(), passages.texts.iloc[rows], languages[read], self.fit[rows], strict=True
-        )
+        texts = [passages.texts.iat[row] for row in rows]  # taking them together would copy the column
+        documents = zip(rows.tolist(), texts, languages[read], self.fit[rows], strict=True)
         return choose_quotes(self._namer, self.numbers.index(number), list(documents), code, top)

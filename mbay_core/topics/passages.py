@@ -18,8 +18,9 @@ from scipy import sparse
 from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import sample
-from mbay_core.model.base import infer_and_keep
+from mbay_core.model.base import CLOSED_FORM, infer_and_keep, place_batch
 from mbay_core.posteriors import Posteriors, unit
+from mbay_core.text.bulk import count_letters
 from mbay_core.text.clauses import sentence_spans
 from mbay_core.text.packed import runs
 from mbay_core.topics.tidying import (
@@ -132,6 +133,8 @@ class Passages:
         """The words of some placed passages, by language. The rows are in order."""
         if self.at_hand is not None:
             return by_language(own.take(np.isin(own.rows, rows)) for own in self.at_hand.values())
+        if not len(self.texts):
+            return {}
         found = tokenise(self.passage_texts(rows), self.posteriors.language[rows], rows)
         return {code: own.without(self.tidying.ignore) for code, own in found.items()}
 
@@ -282,6 +285,24 @@ def read_like(passages: Passages, model: Model, corpus: Corpus, posteriors: Post
     return tidy_and_place(model, corpus, posteriors, tidying, inference, footers=passages.footer_sentences)
 
 
+def place_parts(model: Model, passages: Passages, texts: Sequence[str], documents: np.ndarray) -> Passages:
+    """The parts of some placed documents, in order. MBay places them by the closed form."""
+    languages, ignore = passages.posteriors.language[passages.starts[documents]], passages.tidying.ignore
+    if model.lexicon:
+        tokens = _words_of_parts(passages, texts, documents, languages)
+        mean = np.full((len(texts), model.dim), np.nan, dtype=np.float32)
+        posteriors = Posteriors.from_arrays(mean, mean.copy(), languages.tolist())
+        for own in tokens.values():
+            placed = place_batch(model, own.as_texts(texts[row] for row in own.rows), CLOSED_FORM, ignore)
+            known = own.rows[placed.known]
+            posteriors.mean[known], posteriors.variance[known] = placed.mean, placed.variance
+            posteriors.tokens[own.rows] = placed.tokens
+    else:
+        posteriors, tokens = _place(model, texts, languages.tolist(), passages.inference, ignore, silent)
+    kept = {code: own.without(ignore) for code, own in tokens.items()}
+    return replace(bare(posteriors), blank=_blank(model, kept, posteriors), at_hand=kept)
+
+
 def bare(posteriors: Posteriors) -> Passages:
     """Posteriors without their texts."""
     size, no_texts, no_copies = len(posteriors), pd.DataFrame({"text": []}), np.zeros((0, 0), np.uint32)
@@ -323,6 +344,21 @@ def _place(
         keep=lambda rows, texts: parts.append(Tokens.of(texts, rows)),
     )
     return posteriors, by_language(parts)
+
+
+def _words_of_parts(
+    passages: Passages, texts: Sequence[str], documents: np.ndarray, languages: np.ndarray
+) -> dict[str, Tokens]:
+    """Taken from the words of their documents, where those are at hand."""
+    found, missing = [], np.ones(len(texts), dtype=bool)
+    if passages.at_hand and not passages.tidying.changes_text:
+        letters = count_letters(texts)
+        for code, own in passages.tokens(np.unique(documents)).items():
+            parts = np.flatnonzero(languages == code)
+            found.append(own.divided(documents[parts], letters[parts], parts))
+            missing[found[-1].rows] = False
+    rest = np.flatnonzero(missing)
+    return by_language([*found, *tokenise([texts[row] for row in rest], languages[rest], rest).values()])
 
 
 def _footers_of(texts: list[str], tokens: Mapping[str, Tokens], progress: Progress) -> dict[str, str]:

@@ -9,7 +9,7 @@ mean of those vectors, under a linear map that shrinks the directions in which n
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,7 +39,7 @@ class SpaceSettings:
 
 
 SETTINGS = SpaceSettings()
-_CHUNK = 10_000
+_CHUNK, _WHOLE = 10_000, 40_000  # passages
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,14 @@ class WordVectors:
 
     def averaged(self, tokens: Tokens) -> np.ndarray:
         """Shape (passages, K). A word without a vector counts as zero."""
-        places = self.words.get_indexer(tokens.words)
-        known = np.flatnonzero(places >= 0)
-        total = tokens.present[:, known] @ self.vectors[places[known]].astype(np.float32)
+        import torch  # late, as stored topics open without it
+
+        from mbay_core.model.bound import weighted_rows
+
+        present, places = tokens.present, self.words.get_indexer(tokens.words) + 1
+        rows = torch.nn.functional.pad(torch.tensor(self.vectors).float(), (0, 0, 1, 0))
+        entries = (present.data, places[present.indices], present.indptr)
+        total = weighted_rows(sparse.csr_matrix(entries, (present.shape[0], len(rows))), rows).numpy()
         return total / np.maximum(tokens.present.getnnz(axis=1), 1).astype(np.float32)[:, None]
 
 
@@ -103,14 +108,14 @@ class Space:
     def embed(self, passages: Passages) -> Embedding:
         if self.adaptation is None:
             return Embedding(passages, self, None)
-        placed = np.flatnonzero(passages.posteriors.placed)
+        # Words that are at hand are taken as they are, and the passages without any stay NaN.
+        whole = passages.at_hand is not None and len(passages.posteriors) <= _WHOLE
+        placed, size = np.flatnonzero(passages.posteriors.placed | whole), _WHOLE if whole else _CHUNK
         means = np.full((len(passages.posteriors), self.adaptation.projection.shape[1]), np.nan, np.float32)
-        for start in range(0, len(placed), _CHUNK):
-            rows = placed[start : start + _CHUNK]
+        for start in range(0, len(placed), size):
+            rows = placed[start : start + size]
             plain = Points.of(passages.posteriors[rows], self.offsets).plain
-            means[rows] = self.adaptation.apply(
-                plain, rows, passages.tokens(rows) if len(passages.texts) else {}
-            )
+            means[rows] = self.adaptation.apply(plain, rows, passages.tokens(rows))
         return Embedding(passages, self, means)
 
 
@@ -129,6 +134,11 @@ class Embedding:
         # The model's variances all have nearly one shape, so only their size is carried over.
         variance = np.repeat(points.variance.mean(axis=1, keepdims=True), self.means.shape[1], axis=1)
         return Points(self.means[rows], variance, points.plain)
+
+    def said(self, rows: np.ndarray) -> Points:
+        """As `points`, with NaN for the passages that say nothing."""
+        points = self.points(rows)
+        return replace(points, mean=np.where(self.passages.blank[rows, None], np.nan, points.mean))
 
     def languages(self, rows: np.ndarray) -> np.ndarray | None:
         """For the graph, which levels the languages unless the correction is off."""

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbay_core.text.bulk import Texts
-from mbay_core.text.packed import runs
+from mbay_core.text.bulk import Cut, Texts, count_letters
+from mbay_core.text.packed import PackedWords, runs
 from mbay_core.text.tokens import fold, tokenize, words_in
 from mbay_core.text.vocabulary import tally_spellings
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # What stands between a token and the one before it. A phrase does not reach across a break.
 BREAK, SPACE, HYPHEN = range(3)
+_APART, _NEXT_PIECE, _SAME_PIECE = range(3)
 _HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
 _SPELLING_SAMPLE = 200
 
@@ -39,33 +40,24 @@ class Tokens:
     starts: np.ndarray
     word: np.ndarray  # for each token, its place in `words`
     piece: np.ndarray  # for each token, its place in `pieces`
-    link: np.ndarray  # for each token: BREAK, SPACE or HYPHEN
+    step: np.ndarray  # for each token, from the one before it: _APART, _NEXT_PIECE or _SAME_PIECE
     words: pd.Index  # folded
     pieces: pa.Array  # what stood between spaces, as it was written
 
     @classmethod
     def of(cls, texts: Texts, rows: np.ndarray) -> Tokens:
         cut = texts.cut()
-        numbers, hashes = pd.factorize(cut.words.hashes)
-        examples = np.empty(len(hashes), dtype=np.intp)
-        examples[numbers] = np.arange(len(numbers))
-        held = np.bincount(cut.holders, minlength=len(cut.pieces))
         pieces, ends = cut.by_piece.indices, cut.by_piece.indptr
-        sizes = held[pieces]
-        firsts = np.concatenate([[0], np.cumsum(sizes)])
-        word = numbers[np.argsort(cut.holders, kind="stable")][runs((np.cumsum(held) - held)[pieces], sizes)]
-        piece = np.repeat(pieces, sizes)
-
-        def matching(pattern: str) -> np.ndarray:
-            return pc.match_substring_regex(cut.pieces, pattern).to_numpy(zero_copy_only=False) & (held > 0)
-
-        adjoins = np.zeros(len(pieces) + 1, dtype=bool)
-        adjoins[1:-1] = matching(r"[\pL\pM\pN]$")[pieces[:-1]] & matching(r"^[\pL\pN]")[pieces[1:]]
-        adjoins[ends] = False
-        link = np.where(matching(_HYPHENATED), HYPHEN, BREAK).astype(np.int8)[piece]
-        link[firsts[:-1][sizes > 0]] = np.where(adjoins[:-1][sizes > 0], SPACE, BREAK)
-        words = pd.Index(cut.words.take(examples).tolist(), dtype=object)
-        return cls(texts.language, rows, firsts[ends], word.astype(np.int32), piece, link, words, cut.pieces)
+        by_occurrence = cut.in_piece[pieces]
+        firsts, sizes = by_occurrence.indptr, np.diff(by_occurrence.indptr)
+        step = np.full(firsts[-1] + 1, _SAME_PIECE, dtype=np.int8)
+        step[firsts] = _NEXT_PIECE
+        step[firsts[:-1][sizes == 0]] = step[firsts[ends]] = _APART
+        word, piece = by_occurrence.indices.astype(np.int32, copy=False), np.repeat(pieces, sizes)
+        words = pd.Index(cut.words.tolist(), dtype=object)
+        return cls(
+            texts.language, rows, firsts[ends].astype(np.intp), word, piece, step[:-1], words, cut.pieces
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence[Tokens]) -> Tokens:
@@ -80,7 +72,7 @@ class Tokens:
             np.concatenate([[0], np.cumsum(np.concatenate([part.lengths for part in parts]))]),
             np.concatenate([own[part.word] for own, part in zip(by_part, parts, strict=True)]),
             np.concatenate([part.piece + shift for shift, part in zip(shifts, parts, strict=True)]),
-            np.concatenate([part.link for part in parts]),
+            np.concatenate([part.step for part in parts]),
             pd.Index(words, dtype=object),
             pa.concat_arrays([part.pieces for part in parts]),
         )
@@ -95,13 +87,26 @@ class Tokens:
         return np.repeat(np.arange(len(self.rows), dtype=np.int32), self.lengths)
 
     @cached_property
+    def link(self) -> np.ndarray:
+        """For each token: BREAK, SPACE or HYPHEN."""
+
+        def matching(pattern: str, tokens: np.ndarray) -> np.ndarray:
+            found = np.bincount(self.piece[tokens], minlength=len(self.pieces)) > 0
+            matches = pc.match_substring_regex(self.pieces.filter(found), pattern)
+            found[found] = matches.to_numpy(zero_copy_only=False)
+            return found[self.piece[tokens]]
+
+        link = np.full(len(self.step), BREAK, dtype=np.int8)
+        after, inside = np.flatnonzero(self.step == _NEXT_PIECE), np.flatnonzero(self.step == _SAME_PIECE)
+        link[after[matching(r"[\pL\pM\pN]$", after - 1) & matching(r"^[\pL\pN]", after)]] = SPACE
+        link[inside[matching(_HYPHENATED, inside)]] = HYPHEN
+        return link
+
+    @cached_property
     def present(self) -> sparse.csr_matrix:
         """Shape (passages, words): 1 where a passage uses a word."""
-        shape = (len(self.rows), len(self.words))
-        # Turning the matrix twice sorts its rows, and faster than sorting does.
-        uses = sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
-        uses = uses.tocsc().tocsr()
-        uses.sum_duplicates()
+        # The product adds up a word's uses, without the sorting that `sum_duplicates` needs.
+        uses = self._uses() @ sparse.identity(len(self.words), np.float32, "csr")
         uses.data[:] = 1
         return uses
 
@@ -117,17 +122,36 @@ class Tokens:
         kept = np.repeat(chosen, self.lengths)
         word, used = pd.factorize(self.word[kept])
         starts = np.concatenate([[0], np.cumsum(self.lengths[chosen])])
-        own = (word.astype(np.int32), self.piece[kept], self.link[kept], self.words[used], self.pieces)
+        own = (word.astype(np.int32), self.piece[kept], self.step[kept], self.words[used], self.pieces)
         return Tokens(self.language, self.rows[chosen], starts, *own)
+
+    def divided(self, owners: np.ndarray, letters: np.ndarray, rows: np.ndarray) -> Tokens:
+        """As the parts `rows` of these passages, given each part's passage and `count_letters` of its text.
+
+        Counting letters finds where a part begins. Passages whose letters do not add up are left out.
+        """
+        sizes, place = count_letters(self.words.tolist())[self.word], np.searchsorted(self.rows, owners)
+        totals = np.diff(np.concatenate([[0], np.cumsum(sizes)])[self.starts])
+        agree = totals == np.bincount(place, letters, len(self.rows))
+        kept, parts = np.repeat(agree, self.lengths), agree[place]
+        starts = np.searchsorted(np.cumsum(sizes[kept]), np.append(0, np.cumsum(letters[parts])), "right")
+        own = (self.word[kept], self.piece[kept], self.step[kept], self.words, self.pieces)
+        return Tokens(self.language, rows[parts], starts, *own)
+
+    def as_texts(self, texts: Iterable[str]) -> Texts:
+        """The passages' texts, for a model, which then need not tokenise them."""
+        words = self.words.tolist()
+        each = sparse.identity(len(words), np.float32, "csr")
+        return Texts(texts, self.language, Cut(self._uses(), pa.array(words), each, PackedWords.of(words)))
 
     def without(self, typed: Collection[str]) -> Tokens:
         """With the words that a user has typed left out."""
         if not typed:
             return self
         kept = ~self.words.isin(tokenize(" ".join(typed), self.language))[self.word]
-        link = np.where(np.roll(kept, 1), self.link, BREAK).astype(np.int8)
+        step = np.where(np.roll(kept, 1), self.step, _APART).astype(np.int8)
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
-        return replace(self, starts=starts, word=self.word[kept], piece=self.piece[kept], link=link[kept])
+        return replace(self, starts=starts, word=self.word[kept], piece=self.piece[kept], step=step[kept])
 
     def spelling(self, word: int, positions: np.ndarray | None = None) -> str:
         """How the word is most often written: anywhere, or at these tokens."""
@@ -143,6 +167,10 @@ class Tokens:
         """The piece that most often holds the word."""
         pieces = Counter(self.piece[self.positions(np.array([word]))[:_SPELLING_SAMPLE]].tolist())
         return self.pieces[pieces.most_common(1)[0][0]].as_py()
+
+    def _uses(self) -> sparse.csr_matrix:
+        shape = (len(self.rows), len(self.words))
+        return sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
 
     @cached_property
     def _by_word(self) -> sparse.csc_matrix:

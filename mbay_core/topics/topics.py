@@ -14,7 +14,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.posteriors import Posteriors
 from mbay_core.topics import editing, seeding
 from mbay_core.topics.levels import Level
-from mbay_core.topics.passages import are_lists_of_points, as_corpus, bare, read_like, tidy_and_place
+from mbay_core.topics.passages import are_lists_of_points, as_corpus, tidy_and_place
 from mbay_core.topics.steps import Method, Regroup, Rename, RenameTheme, Step
 from mbay_core.topics.tidying import Tidying
 from mbay_core.topics.view import TopicView
@@ -101,8 +101,8 @@ class Topics:
         view = self._view
         if isinstance(documents, Posteriors):
             _check_shape(documents, len(documents), view.model)
-            return view.documents(bare(documents))
-        return view.documents(read_like(view.passages, view.model, as_corpus(documents), None))
+            return view.documents(view.embed_documents(documents))
+        return view.documents(view.embed_documents(as_corpus(documents)))
 
     def names(self, language: str | None = None) -> dict[int, str]:
         """The name given by `rename`, or else up to three terms in `language`."""

@@ -6,7 +6,6 @@ It is no part of the public library. Get it from `mbay_core.topics.topics.view_o
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -23,7 +22,7 @@ from mbay_core.topics.assignment import as_table
 from mbay_core.topics.clustering import MOST_TOPICS, reruns, suggested_count
 from mbay_core.topics.levels import Kind, Level
 from mbay_core.topics.naming import Namer, join_terms
-from mbay_core.topics.passages import Passages, read_like, tidy_and_place
+from mbay_core.topics.passages import Passages, bare, read_like, tidy_and_place
 from mbay_core.topics.space import SETTINGS as SPACE
 from mbay_core.topics.space import Embedding, Points
 from mbay_core.topics.steps import Cluster, Layout, Method, Step
@@ -207,12 +206,17 @@ class TopicView:
 
     # Documents, other texts, and sets of rows
 
-    def documents(self, others: Passages | None = None) -> pd.DataFrame:
+    def documents(self, others: Embedding | None = None) -> pd.DataFrame:
         """The table of `Topics.documents`, or the same for other documents."""
         if others is None:
             return as_table(self.topics.outcome, self.passages, self.theme_of)
-        found = self.topics.assigner.outcome(self.layout.embedding.space.embed(others))
-        return as_table(found, others, self.theme_of)
+        return as_table(self.topics.assigner.outcome(others), others.passages, self.theme_of)
+
+    def embed_documents(self, documents: Corpus | Posteriors) -> Embedding:
+        """Other documents in the space of the topics, tidied in the same way."""
+        if isinstance(documents, Posteriors):
+            return self.layout.embedding.space.embed(bare(documents))
+        return self.layout.embedding.space.embed(read_like(self.passages, self.model, documents, None))
 
     @cached_property
     def points(self) -> Points:
@@ -226,8 +230,7 @@ class TopicView:
         passages = tidy_and_place(
             self.model, corpus, None, Tidying(ignore=self.tidying.ignore), self.passages.inference
         )
-        points = self.layout.embedding.space.embed(passages).points(np.arange(len(passages)))
-        return replace(points, mean=np.where(passages.blank[:, None], np.nan, points.mean))
+        return self.layout.embedding.space.embed(passages).said(np.arange(len(passages)))
 
     def name_rows(self, groups: Sequence[np.ndarray], language: str | None = None) -> list[str]:
         """A name for each set of documents, against the corpus as it was fitted. The sets share no row."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -12,12 +13,11 @@ import regex
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, lacks
-from mbay_core.posteriors import unit
 from mbay_core.text.languages import language_code
-from mbay_core.text.tokens import tokenize
 from mbay_core.topics.tokens import barred_words, function_words, vocabulary_places
 
 if TYPE_CHECKING:
+    from mbay_core.model.lexicon import Lexicon
     from mbay_core.topics.usage import Usage, WordCounts
 
 RELEVANCE = 0.6
@@ -29,6 +29,9 @@ class WordSettings:
     lone_character: float = 0.6  # the weight of a Han character by itself, which is often a piece of a name
     general_use: float = 0.25  # the documents that a common word is credited with before any is counted
     common_word: float = 5e-4  # the frequency from which a word gets all of that credit
+    # In a language that the corpus lacks, a word is too rare to be looked at if its frequency gives it less
+    # than this share of a common word's weight.
+    least_weight: float = 0.15
     longest_ending: int = 5  # letters
     related: float = 0.3  # the least cosine between the rows of two inflections
     candidates: int = 500  # looked at beyond ten for each word wanted
@@ -59,10 +62,12 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     model = usage.model
     check_language(model, code)
     if lexicon := model.lexicon:
+        if code not in usage.languages and (least := _least_frequency(relevance)):
+            lexicon = lexicon.commonest(code, least)
         part = lexicon[code]
         words, spelling = part.vocabulary.words, part.vocabulary.spellings.__getitem__
         candidates = _Candidates(words, part.rows, spelling, partial(barred_words, lexicon, code))
-        scores = _scores_by_rows(usage, code, relevance)
+        scores = _scores_by_rows(usage, lexicon, code, relevance)
     elif own := usage.languages.get(code):
         words = own.tokens.words.tolist()
         found = function_words(model, words, code)
@@ -71,11 +76,17 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     else:
         return [[] for _ in usage.centroids]
     scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= SETTINGS.lone_character
-    ranked = [_descending(own, 10 * top + SETTINGS.candidates) for own in scores]
     # Most rankings end within their first words, which are judged for all groups at once.
-    first = np.unique(np.concatenate([own[: 3 * top] for own in ranked]))
-    barred = dict(zip(first.tolist(), candidates.is_barred(first).tolist(), strict=True))
-    return [_best(candidates, own, words, barred, top) for own, words in zip(scores, ranked, strict=True)]
+    firsts = [_descending(own, 2 * top) for own in scores]
+    judged = np.unique(np.concatenate(firsts))
+    barred = dict(zip(judged.tolist(), candidates.is_barred(judged).tolist(), strict=True))
+    rankings = []
+    for own, words in zip(scores, firsts, strict=True):
+        if len(chosen := _best(candidates, words, barred, top)) < top:
+            chosen = _best(candidates, _descending(own, 10 * top + SETTINGS.candidates), barred, top)
+        weights = own[chosen] / own[chosen[:1]]
+        rankings.append(list(zip(map(candidates.spelling, chosen), weights.tolist(), strict=True)))
+    return rankings
 
 
 def check_language(model: Model, code: str) -> None:
@@ -110,11 +121,15 @@ def inflections(first: str, second: str, cosine: Callable[[], float] | None, is_
     return alike and cosine() > SETTINGS.related
 
 
-def _scores_by_rows(usage: Usage, code: str, relevance: float) -> np.ndarray:
+def _least_frequency(relevance: float) -> float:
+    """That at which a word that no document uses has the least weight. 0 if every word has more."""
+    credit = np.log1p(SETTINGS.general_use) * SETTINGS.least_weight ** (1 / relevance) if relevance else 0
+    return float(SETTINGS.common_word * np.expm1(credit) / SETTINGS.general_use)
+
+
+def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float) -> np.ndarray:
     """Shape (groups, V). General frequencies stand in as far as a group lacks documents in the language."""
-    model = usage.model
-    assert model.lexicon
-    part = model.lexicon[code]
+    model, part = usage.model, lexicon[code]
     scores = usage.centroids @ part.rows.T  # equation (9)
     general = SETTINGS.general_use * np.minimum(np.exp(part.bias) / SETTINGS.common_word, 1)
     groups = words = uses = np.zeros(0, dtype=np.intp)
@@ -125,8 +140,8 @@ def _scores_by_rows(usage: Usage, code: str, relevance: float) -> np.ndarray:
     used = scores[groups, words] * np.log1p(general[words] + uses) ** relevance
     scores *= np.log1p(general) ** relevance
     scores[groups, words] = used
-    ignored = vocabulary_places(model, tokenize(" ".join(usage.ignored), code), code)
-    scores[:, ignored[ignored >= 0]] = 0
+    if usage.ignored:
+        scores[:, lexicon.counts(usage.ignored, code, known_only=True).matrix.indices] = 0
     return scores
 
 
@@ -149,29 +164,40 @@ def _descending(scores: np.ndarray, most: int) -> np.ndarray:
     return words[np.argsort(-scores[words], kind="stable")]
 
 
-def _best(
-    candidates: _Candidates, scores: np.ndarray, words: np.ndarray, barred: dict[int, bool], top: int
-) -> Ranking:
+def _best(candidates: _Candidates, words: np.ndarray, barred: dict[int, bool], top: int) -> list[int]:
     chosen: list[int] = []
+    alike: defaultdict[str, list[int]] = defaultdict(list)
     for place, word in enumerate(words.tolist()):
         if word not in barred:
             some = words[place : place + 50]
             barred.update(zip(some.tolist(), candidates.is_barred(some).tolist(), strict=True))
-        if not barred[word] and not any(_same_word(candidates, word, other) for other in chosen):
+        if barred[word]:
+            continue
+        rivals = alike[_initial(candidates.words[word])]
+        if not (rivals and any(_same_word(candidates, word, other) for other in rivals)):
             chosen.append(word)
-        if len(chosen) == top:
-            break
-    return [(candidates.spelling(word), float(scores[word] / scores[chosen[0]])) for word in chosen]
+            rivals.append(word)
+            if len(chosen) == top:
+                break
+    return chosen
+
+
+@lru_cache(maxsize=4096)
+def _initial(word: str) -> str:
+    """What all inflections of a word share. Han words may differ at either end."""
+    return "" if _HAN.search(word) else _without_article(word)[0]
 
 
 def _same_word(candidates: _Candidates, first: int, second: int) -> bool:
     one, other, rows = candidates.words[first], candidates.words[second], candidates.rows
-    if _without_article(one)[0] != _without_article(other)[0] and one not in other and other not in one:
-        return False
     if rows is None:
         return inflections(one, other, None)
     is_name = not (candidates.spelling(first).islower() or candidates.spelling(second).islower())
-    return inflections(one, other, lambda: float(unit(rows[first]) @ unit(rows[second])), is_name)
+    return inflections(one, other, lambda: _cosine(rows[first], rows[second]), is_name)
+
+
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    return float(one.dot(other)) / max(float(one.dot(one) * other.dot(other)) ** 0.5, 1e-18)
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ import pytest
 
 from mbay_core import Corpus, Topics
 from mbay_core.explore.mentions import find_mentions
+from mbay_core.text import bulk
 from mbay_core.text.clauses import passage_spans
 from mbay_core.topics.topics import view_of
 
@@ -52,3 +53,23 @@ def test_a_long_text_is_cut_into_runs_of_sentences():
     text = "One thing, and another thing. " * 60
     spans = passage_spans(text)
     assert len(spans) == 12 and " ".join(text[start:end] for start, end in spans) == text.strip()
+
+
+@pytest.mark.parametrize("clauses", [False, True])
+def test_mentions_tokenise_no_text_again_but_those_with_markup(
+    toy_world, toy_model, corpus, monkeypatch, clauses
+):
+    sports, health = (" ".join(toy_world.words(subject, "de")[:6]) for subject in ("sports", "health"))
+    texts = [f"Straße 12, {sports}!{health}", f"{health}. {sports} https://example.org/a"]
+    table = pd.concat([corpus.table[["text", "language"]], pd.DataFrame({"text": texts, "language": "de"})])
+    grown = Corpus.from_table(table)
+    view = view_of(Topics.fit(toy_model, grown, 4, clauses=clauses))
+    cut, count_pieces = [], bulk.count_pieces
+    monkeypatch.setattr(
+        bulk, "count_pieces", lambda texts, code: cut.extend(texts) or count_pieces(texts, code)
+    )
+    mentions = find_mentions(view, grown)
+    assert cut == ([] if clauses else [texts[1][slice(*span)] for span in passage_spans(texts[1])])
+    assert mentions.matrix(view.topics)[-2:].sum(axis=1).tolist() == [2, 2]
+    object.__setattr__(view.passages, "at_hand", None)  # as in a project that was opened again
+    assert find_mentions(view, grown).passages.equals(mentions.passages)
