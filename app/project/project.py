@@ -135,6 +135,11 @@ class Project:
         return [_origin_of(batch) for batch in self._manifest["batches"]]
 
     @property
+    def skipped(self) -> list[list[str]]:
+        """The files of all batches that gave no row, each with its cause."""
+        return [file for origin in self.origins for file in origin.skipped]
+
+    @property
     def removals(self) -> int:
         return self._manifest.get("removals", 0)
 

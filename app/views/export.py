@@ -30,7 +30,7 @@ from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
 from ..state.topics import current_breakdown, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.batches import skipped_files
+from ..widgets.batches import skipped_table
 from ..widgets.choices import kept
 from ..widgets.levels import choose_counting, column_title, dividing_columns, with_best_labels
 from ..widgets.project_file import file_stem, offer_rescue, project_download
@@ -125,7 +125,7 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
                     document_map=umap,
                     filters=str(workspace.filters),
                     labels=labels,
-                    skipped=len(skipped_files(workspace.project)),
+                    skipped=len(workspace.project.skipped),
                 )
             start_download(f"{file_stem(workspace.project)}-report.html", report)
 
@@ -177,7 +177,7 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
-    skipped = skipped_files(workspace.project)
+    skipped = skipped_table(workspace.project.skipped)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
     both = {own.level.kind: own for kind in get_args(Kind) if (own := current_breakdown(workspace, kind))}
 

@@ -24,20 +24,22 @@ def render() -> None:
     st.caption(_FORMATS)
     if read := read_files("You will see what was understood, and can correct it, before anything is saved."):
         take_in(read)
-        _show_documents(read.corpus)
+        _show_documents(read.corpus, read.in_view)
 
 
-def _show_documents(corpus: Corpus) -> None:
+def _show_documents(corpus: Corpus, in_view: set[str]) -> None:
     table = corpus.table
     unusable = table[table["note"] != ""]
-    rows = table.head(_SHOWN_ROWS)
+    chosen = table["source"].isin(in_view)
+    rows = (table[chosen] if chosen.any() else table).head(_SHOWN_ROWS)
     columns = ["id", "text", *(name for name in ("language", "label", "split") if (table[name] != "").any())]
     columns += ["date"] * bool(table["date"].notna().any()) + ["source"] * (table["source"].nunique() > 1)
     if (rows["source"] == rows["id"]).all() and "source" in columns:
         columns.remove("source")
-    _show_rows(rows[columns + corpus.metadata_columns[:30]])
-    if len(table) > _SHOWN_ROWS:
-        st.caption(f"The first {_SHOWN_ROWS} of {len(table):,} rows.")
+    _show_rows(rows[columns + [name for name in corpus.metadata_columns if rows[name].ne("").any()][:30]])
+    if len(table) > len(rows):
+        whose = ", from the files that are being corrected" * bool(chosen.any() and not chosen.all())
+        st.caption(f"{len(rows)} of {len(table):,} rows{whose}.")
     if len(unusable):
         with st.expander(f"{len(unusable):,} cannot be used, and why"):
             _show_rows(unusable.head(_SHOWN_NOTES)[["source", "id", "note", "text"]], wide="note")

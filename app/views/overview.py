@@ -59,7 +59,7 @@ def render() -> None:
         )
     for (code, host), size in _neighbours(workspace).most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
-    show_skipped(workspace.project)
+    show_skipped(workspace.project.skipped)
     offer_starter(workspace)
     offer_languages(workspace)
     st.subheader("Languages", anchor=False)

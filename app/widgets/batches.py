@@ -8,7 +8,6 @@ from mbay_core.corpus.write import csv_bytes
 from mbay_core.errors import counted, listing
 
 from ..notices import confirm, errors_shown, show_text
-from ..project.project import Project
 from ..project.tasks.removing import remove_documents
 from ..safe_text import shorten
 from ..state.workspace import Workspace
@@ -16,14 +15,12 @@ from ..state.workspace import Workspace
 _PREVIEWED = 3
 
 
-def skipped_files(project: Project) -> pd.DataFrame:
-    return pd.DataFrame(
-        [file for origin in project.origins for file in origin.skipped], columns=["file", "cause"]
-    )
+def skipped_table(skipped: list[list[str]]) -> pd.DataFrame:
+    return pd.DataFrame(skipped, columns=["file", "cause"])
 
 
-def show_skipped(project: Project) -> None:
-    if (table := skipped_files(project)).empty:
+def show_skipped(skipped: list[list[str]]) -> None:
+    if (table := skipped_table(skipped)).empty:
         return
     with st.expander(f"{counted(len(table), 'file')} could not be read", icon=":material/warning:"):
         st.dataframe(table, column_config={"file": "File", "cause": "Why, and what to do"}, hide_index=True)

@@ -51,23 +51,26 @@ def is_table(layout: Layout) -> bool:
 
 def corrected(
     options: Mapping[str, ReadOptions], kinds: Mapping[str, Kind], preview: Preview, scope: str
-) -> dict[str, ReadOptions]:
-    """Draw the controls, set to what was understood, and return each file's options as the user left them."""
+) -> tuple[dict[str, ReadOptions], list[str]]:
+    """Draw the controls, set to what was understood.
+
+    Returns each file's options as the user has left them, and the files that the controls are for.
+    """
     log, alike = preview.log, defaultdict(list)
     for name, kind in kinds.items():
         alike[kind].append(name)
     if not kinds:
-        return {}
+        return {}, []
     with st.container(horizontal=True):
         for order, label in _DATE_ORDERS.items() if preview.question == "date_order" else ():
             if st.button(label, type="secondary" if order == "ymd" else "primary"):
                 unsettled = [name for name in alike[kinds[log.stopped_at]] if not options[name].date_order]
-                return _changed(options, unsettled or [log.stopped_at], {"date_order": order})
+                return _changed(options, unsettled or [log.stopped_at], {"date_order": order}), []
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
         names = _choose_files(kinds, alike, preview, scope)
     inside = set(names)
-    layouts = [layout for layout in log.layouts if layout.source in inside]
+    layouts = [layout for layout in log.layouts if layout.file in inside]
     chosen = _Chosen(
         layouts,
         failed=log.stopped_at in inside
@@ -86,10 +89,10 @@ def corrected(
         with st.container(horizontal=True):
             _file_settings(controls, chosen)
         if set(own) != {ReadOptions()} and st.button("Undo my corrections"):
-            return {**options, **dict.fromkeys(names, ReadOptions())}
+            return {**options, **dict.fromkeys(names, ReadOptions())}, names
     if any(field in controls.changes for field in _RESHAPING):
         controls.changes |= {"text_columns": (), **{f"{role}_column": None for role in _ROLES}}
-    return _changed(options, names, controls.changes)
+    return _changed(options, names, controls.changes), names
 
 
 def _changed(
@@ -104,7 +107,7 @@ def _choose_files(
     """It starts on the files like the one that stopped the reading, or else like the first table."""
     if len(kinds) == 1:
         return list(kinds)
-    tables = [layout.source for layout in preview.log.layouts if is_table(layout)]
+    tables = [layout.file for layout in preview.log.layouts if is_table(layout)]
     choices = {f"All {len(kinds):,} files": list(kinds)}
     for names in alike.values() if len(alike) > 1 else ():
         if names[1:]:
@@ -115,7 +118,7 @@ def _choose_files(
     first = alike[kinds[name]] if (name := stopped_at or next(iter(tables), "")) else list(kinds)
     return choices[
         st.selectbox(
-            "Correct", list(choices), list(choices.values()).index(first), key=f"correct-{scope}", width=260
+            "Correct", list(choices), list(choices.values()).index(first), key=f"correct-{scope}", width=220
         )
     ]
 
@@ -146,7 +149,7 @@ class _Controls:
             values.index(value),
             format_func=lambda place: choices.get(values[place], str(values[place])),
             key=f"{field}-{self.scope}",
-            width=180,
+            width=155,
         )
         if values[place] != value:
             self.changes[field] = values[place]
@@ -154,7 +157,7 @@ class _Controls:
     def type_in(self, label: str, field: str, example: str, help: str) -> None:
         value = getattr(self.options, field) or ""
         typed = st.text_input(
-            label, value, key=f"{field}-{self.scope}", placeholder=example, help=help, width=180
+            label, value, key=f"{field}-{self.scope}", placeholder=example, help=help, width=155
         )
         if typed.strip() != value:
             self.changes[field] = typed.strip() or None
@@ -162,7 +165,7 @@ class _Controls:
     def several(self, label: str, field: str, choices: list[str], found: tuple[str, ...]) -> None:
         current = list(getattr(self.options, field) or found)
         offered = list(dict.fromkeys([*choices, *current]))
-        picked = st.multiselect(label, offered, current, key=f"{field}-{self.scope}", width=376)
+        picked = st.multiselect(label, offered, current, key=f"{field}-{self.scope}", width=280)
         # An emptied box waits for the next pick; reading again would put the automatic choice straight back.
         if picked and picked != current:
             self.changes[field] = tuple(picked)
@@ -178,7 +181,7 @@ def _columns(controls: _Controls, chosen: _Chosen) -> None:
         nested = [name for table in chosen.tables for name in table.nested]
         controls.several("Text", "text_columns", names + nested, roles.get("text", ()))
     if len(controls.options.text_columns) > 1:
-        controls.select("Several text columns", "keep_apart", {False: "Join them", True: "Keep apart"}, False)
+        controls.select("Several texts", "keep_apart", {False: "Join them", True: "Keep apart"}, False)
     for role in _ROLES[:3] if names else ():
         _role(controls, role, names, roles)
 

@@ -19,6 +19,7 @@ from ..project.project import Origin
 from ..safe_text import literal
 from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
+from .batches import show_skipped
 from .corrections import Kind, corrected, is_table
 
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
@@ -37,6 +38,7 @@ class Read:
     name: str  # after the first file
     origin: Origin
     with_ids: set[str]  # the files whose ids are the user's own
+    in_view: set[str] = field(default_factory=set)  # the sources that the controls are set to
 
 
 @dataclass
@@ -48,6 +50,7 @@ class _Reading:
     options: dict[str, ReadOptions] = field(default_factory=dict)
     kinds: dict[str, Kind] = field(default_factory=dict)  # as found without any correction
     remembered: dict[str, ReadOptions] = field(default_factory=dict)
+    asking: str = ""  # the file that last stopped the reading, which the controls then turn to
 
     def start(self, identity: object) -> None:
         self.identity, self.preview, self.options, self.kinds, self.remembered = identity, None, {}, {}, {}
@@ -68,7 +71,8 @@ def read_files(waiting: str) -> Read | None:
         _show_summary(shown)
         if any(reading.options[name] == options for name, options in reading.remembered.items()):
             st.caption("Read with your corrections to the open project's last file of this kind.")
-    options = corrected(reading.options, reading.kinds, shown, scope=str(hash(identity)))
+    reading.asking = shown.log.stopped_at or reading.asking
+    options, chosen = corrected(reading.options, reading.kinds, shown, str(hash((identity, reading.asking))))
     if options != reading.options:
         reading.options, reading.preview = options, None
         st.rerun()
@@ -83,7 +87,11 @@ def read_files(waiting: str) -> Read | None:
         [{"kind": kind, "options": asdict(own)} for kind, own in readings.items()], shown.log.skipped
     )
     with_ids = {layout.source for layout in shown.log.layouts if layout.roles.get("id")}
-    return Read(shown.corpus, files[0].name.split("/")[0].split(".")[0] or "Documents", origin, with_ids)
+    in_view = set(chosen)
+    in_view |= {layout.source for layout in shown.log.layouts if layout.file in in_view}
+    return Read(
+        shown.corpus, files[0].name.split("/")[0].split(".")[0] or "Documents", origin, with_ids, in_view
+    )
 
 
 def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
@@ -91,7 +99,7 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
         with progress_bar() as progress:
             found = preview(files, reading.options, progress)
         columns = {
-            layout.source: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
+            layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
         earlier, is_final = _earlier_readings(), True
         for name in found.log.files:
@@ -160,6 +168,7 @@ def _show_summary(preview: Preview) -> None:
     else:
         show_error(preview.error)
     show_notes(preview.log.warnings, _SHOWN_WARNINGS)
+    show_skipped(preview.log.skipped)
 
 
 def _language_shares(shares: dict[str, float]) -> str:

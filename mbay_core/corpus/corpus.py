@@ -135,6 +135,11 @@ class Layout:
     open_questions: list[str] = field(default_factory=list)
     nested: list[str] = field(default_factory=list)  # text columns that lead to other records of a JSON file
 
+    @property
+    def file(self) -> str:
+        """`source` names the sheet too, if several were read."""
+        return self.source.removesuffix(f" [{self.sheet}]")
+
 
 @dataclass
 class Log:

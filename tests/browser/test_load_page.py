@@ -69,8 +69,9 @@ def test_unlike_files_are_corrected_one_by_one_and_read_so_again_in_classify(
     assert table["text"].str.len().max() == 20 and table["app stars"][8:].tolist() == list(range(8))
 
     tab.main.get_by_text("More ways to correct").click()
-    tab.click("Undo my corrections")
-    table = pd.read_csv(io.BytesIO(tab.download("Download CSV")))
+    tab.settle().click("Undo my corrections")
+    expect(tab.main.get_by_role("button", name="Undo my corrections")).to_have_count(0)
+    table = pd.read_csv(io.BytesIO(tab.settle().download("Download CSV")))
     assert table.groupby("source")["text"].agg(lambda own: own.str.len().max() > 20).to_dict() == {
         "app.csv": False,
         "shop.csv": True,

@@ -54,6 +54,9 @@ def test_another_sheet_is_read_with_its_own_columns(page, tmp_path):
     assert shown.dataframe[0].value["text"].tolist() == [f"Finale {TEXTS[1]}"]
     labelled(shown.button, "Undo my corrections").click().run()
     assert len(shown.dataframe[0].value) == len(ROWS)
+    labelled(shown.multiselect, "Sheets").set_value(["May", "June"]).run()
+    assert len(shown.dataframe[0].value) == len(ROWS) + 1
+    assert labelled(shown.multiselect, "Sheets").value == ["May", "June"]
 
 
 def test_a_separator_can_be_typed_in_and_taken_out(page, tmp_path):
