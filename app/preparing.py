@@ -67,14 +67,14 @@ def prepare(workspace: Workspace | None) -> None:
 
 
 def load_browser_libraries() -> None:
-    """Draw an unseen chart and table once: the browser gets their code while the server opens a project."""
-    with st.container(key="unseen"):
-        if not this_tab().has_browser_libraries:
-            from .figures.theme import base_figure
+    """Draw an unseen chart and table once: the browser gets their code while the user reads a page."""
+    if not this_tab().has_browser_libraries:
+        from .figures.theme import base_figure
 
+        with st.container(key="unseen"):
             st.plotly_chart(base_figure(10).add_scatter(x=[0], y=[0]), key="unseen-chart")
             st.dataframe({"unseen": [0]})
-            this_tab().has_browser_libraries = True
+        this_tab().has_browser_libraries = True
 
 
 @cache

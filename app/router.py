@@ -32,7 +32,7 @@ def run(ahead: bool = False) -> None:
     chosen = st.navigation(sections, expanded=True)
     st.set_page_config(page_title=f"{chosen.title} · mbay")
 
-    workspace = _open_project(ahead)
+    workspace = _open_project()
     show_notices()
     with (
         preparing_afterwards(workspace) if ahead else nullcontext(),
@@ -45,6 +45,9 @@ def run(ahead: bool = False) -> None:
                 offer_rescue(workspace.project.id, damaged)
             else:
                 show_error(error)
+        if ahead:
+            with st.sidebar:
+                load_browser_libraries()
 
 
 def _damaged_parts(workspace: Workspace) -> list[str]:
@@ -53,15 +56,13 @@ def _damaged_parts(workspace: Workspace) -> list[str]:
     return []
 
 
-def _open_project(ahead: bool) -> Workspace | None:
+def _open_project() -> Workspace | None:
     """Also keeps the project's id in the address."""
     workspace = None
     try:
         workspace = current_workspace()
         if workspace:
             with st.sidebar:
-                if ahead:
-                    load_browser_libraries()
                 render_sidebar(workspace)
     except MBayError as error:
         complain(f"“{workspace.project.name}” cannot be opened. {error}" if workspace else str(error))

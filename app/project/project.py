@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -29,6 +30,7 @@ FORMAT_VERSION = 1
 MODEL_FOLDER = "model"
 
 _LOCK_SECONDS = 60
+_MEMO_VERSION = 1  # raise it when a memo's layout changes, or the way that its results are found
 _PART_NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _MODEL_FOLDER_NAME = re.compile(rf"{MODEL_FOLDER}(-[0-9a-f]{{12}})?")
 _ARRAYS = ("mean", "variance", "language_confidence", "tokens", "coverage")
@@ -189,6 +191,25 @@ class Project:
                 self._put_part(manifest, name, bundle)
         self._read_at |= {name: self.revisions.get(name, 0) for name in parts}
 
+    def load_memo(self, name: str) -> Bundle | None:
+        """As `save_memo` left it, if nothing has been saved since."""
+        for path in self.folder.glob(f"{self._memo_stem(name)}.*"):
+            with suppress(MBayError):
+                arrays = self._store.get_arrays(path.name)
+                return Bundle(json.loads(arrays.pop("meta").tobytes()), arrays)
+        return None
+
+    def save_memo(self, name: str, memo: Bundle) -> None:
+        """Keep results that could be worked out again. The manifest does not name the file, so the next
+        change of the project sweeps it away, and no export holds it.
+        """
+        meta = np.frombuffer(json.dumps(memo.meta, default=np.generic.item).encode(), np.uint8)
+        with suppress(MBayError, OSError), self.locked(writing=True) as manifest:
+            if manifest["revision"] == self._manifest["revision"]:
+                file = self._store.put_arrays(self._memo_stem(name), memo.arrays | {"meta": meta})
+                for path in set(self.folder.glob(f"memo-{name}-*")) - {self.folder / file}:
+                    path.unlink()
+
     def add_documents(self, corpus: Corpus, posteriors: Posteriors, origin: Origin | None = None) -> None:
         with self._editing() as manifest:
             self._require_same_rows(manifest)
@@ -287,6 +308,9 @@ class Project:
             if manifest["revision"] != self._manifest["revision"] + 1:
                 raise ConflictError("The project was changed meanwhile, so it is as it was. Try again.")
             yield manifest
+
+    def _memo_stem(self, name: str) -> str:
+        return f"memo-{name}-{self._manifest['revision']}-{_MEMO_VERSION}"
 
     def _put_part(self, manifest: dict[str, Any], name: str, bundle: Bundle | None) -> None:
         if not _PART_NAME.fullmatch(name):

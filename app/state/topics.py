@@ -68,6 +68,7 @@ def current_topics(workspace: Workspace) -> Topics | None:
     if not workspace.revision("topics"):
         return None
     from mbay_core.topics.saving import PASSAGES_PART, STEPS_PART, read_passages, read_topics
+    from mbay_core.topics.topics import view_of
 
     passages = workspace.part(
         PASSAGES_PART,
@@ -75,7 +76,23 @@ def current_topics(workspace: Workspace) -> Topics | None:
     )
     if passages is None:
         return None
-    return workspace.part(STEPS_PART, lambda bundle: read_topics(bundle, workspace.stored_model, passages))
+
+    def read(bundle: Bundle) -> Topics:
+        topics = read_topics(bundle, workspace.stored_model, passages)
+        view = view_of(topics)
+        for level in filter(None, [view.topics, view.themes]):
+            if memo := workspace.project.load_memo(level.kind):
+                level.recall(memo)
+        return topics
+
+    return workspace.part(STEPS_PART, read)
+
+
+def save_memos(workspace: Workspace) -> None:
+    """With them the project opens without counting any words."""
+    if view := current_view(workspace):
+        for level in filter(None, [view.topics, view.themes]):
+            workspace.project.save_memo(level.kind, level.memo())
 
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:

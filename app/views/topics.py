@@ -22,7 +22,7 @@ from ..figures.treemap import Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.topics import counting, current_breakdown, current_topics, save_topics
+from ..state.topics import counting, current_breakdown, current_topics, save_memos, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import document_table, list_documents
@@ -82,6 +82,8 @@ def render() -> None:
 def prepare(workspace: Workspace) -> None:
     if breakdown := current_breakdown(workspace):
         _cards(workspace, breakdown, _listed(breakdown, 0)[:_CARDS_A_PAGE])
+        _tiles(workspace, breakdown, 0)
+        save_memos(workspace)
 
 
 def _find(workspace: Workspace) -> Topics:

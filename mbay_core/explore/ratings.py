@@ -104,7 +104,7 @@ def survey_weights(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
     if len(bad := np.flatnonzero(~(weights >= 0))):
         raise MBayError(
             f"The column {quoted(column)} cannot be the weights: it lacks a number of 0 or more for "
-            f"{len(bad):,} of the documents (id {listing(table['id'].iloc[bad])})."
+            f"{len(bad):,} of the documents (id {listing(table['id'].iloc[bad[:5]])})."
         )
     if not weights.any():
         raise MBayError(f"The column {quoted(column)} cannot be the weights: all its values are 0.")

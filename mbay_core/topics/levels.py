@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import astuple, fields
 from functools import cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mbay_core.errors import MBayError
+from mbay_core.storage import Bundle
 from mbay_core.text.languages import language_code
 from mbay_core.topics.assignment import Assigner, Outcome, group_directions, passage_topics, typical
 from mbay_core.topics.clustering import overlap_with
@@ -43,6 +46,7 @@ class Level:
         self._groups = {number: (number,) for number in layout.topics} if topics is None else layout.themes
         self._passages = layout.passages
         self._rankings: dict[tuple[str, int, float], list[Ranking]] = {}
+        self._terms: dict[tuple[str, int], list[list[Term]]] = {}
         self._quotes: dict[tuple[int, str, int], list[Quote]] = {}
 
     @property
@@ -117,7 +121,10 @@ class Level:
 
     def terms(self, language: str | None = None, top: int = NAMING.terms) -> dict[int, list[Term]]:
         """The terms of each group's automatic name, or with a larger `top`, more like them."""
-        return dict(zip(self.numbers, self._namer.terms(self.language_code(language), top), strict=True))
+        key = (self.language_code(language), top)
+        if key not in self._terms:
+            self._terms[key] = self._namer.terms(*key)
+        return dict(zip(self.numbers, self._terms[key], strict=True))
 
     @cached_property
     def filler(self) -> frozenset[int]:
@@ -129,7 +136,7 @@ class Level:
     ) -> list[Quote]:
         """Sentences that say what a group is about. `among` is a mask of the documents to choose from."""
         key = (number, self.language_code(language), top)
-        if among is not None and not among.all():
+        if among is not None and not among[self.assignment == number].all():
             return self._choose_quotes(*key, (self.assignment == number) & among)
         if key not in self._quotes:
             self._quotes[key] = self._choose_quotes(*key, self.assignment == number)
@@ -207,6 +214,35 @@ class Level:
             nodes.append(((left[0] + right[0]) / 2, distance, under))
             rows.append((*left[:2], *right[:2], distance, under))
         return [numbers[leaf] for leaf in order], pd.DataFrame(rows, columns=columns)
+
+    def memo(self) -> Bundle:
+        """What takes seconds to work out in a large corpus, with the terms and quotes asked for so far."""
+        meta = {
+            "filler": sorted(self.filler),
+            "terms": [
+                (key, [list(map(astuple, own)) for own in found])
+                for key, found in sorted(self._terms.items())
+            ],
+            "quotes": [(key, list(map(astuple, found))) for key, found in sorted(self._quotes.items())],
+        }
+        directions = dict(zip(("centres", "centroids"), self._directions, strict=True))
+        return Bundle(meta, {**vars(self.outcome), **directions, "stability": self.stability})
+
+    def recall(self, memo: Bundle) -> None:
+        """Take over the `memo` of this level, of the same topics and documents."""
+        meta, arrays = memo.meta, memo.arrays
+        self.outcome = Outcome(*(arrays[field.name] for field in fields(Outcome)))
+        self._directions = arrays["centres"], arrays["centroids"]
+        self.stability, self.filler = arrays["stability"], frozenset(meta["filler"])
+        self._terms = {
+            tuple(key): [list(starmap(Term, own)) for own in found] for key, found in meta["terms"]
+        }
+        self._quotes = {
+            tuple(key): [
+                Quote(row, text, code, tuple(map(tuple, glosses))) for row, text, code, glosses in found
+            ]
+            for key, found in meta["quotes"]
+        }
 
     @cached_property
     def usage(self) -> Usage:

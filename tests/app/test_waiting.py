@@ -11,10 +11,15 @@ import pytest
 
 from mbay_app import preparing
 from mbay_app.navigation import VIEWS
+from mbay_app.project.home import open_project
+from mbay_app.project.tasks.removing import remove_documents
 from mbay_app.state.cache import ProjectCache, Recent, footprint
+from mbay_app.state.workspace import require_workspace
+from mbay_app.views import topics as topics_page
 from mbay_core import Corpus, Topics
+from mbay_core.storage import Bundle
 from mbay_core.topics.saving import topic_parts
-from tests.app.pages import press, show
+from tests.app.pages import html_of, press, show
 
 _IN_A_NEW_PROCESS = """
 import sys
@@ -57,7 +62,6 @@ def test_the_first_screen_imports_no_torch_and_no_page_imports_umap(project):
 def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkeypatch):
     def render():
         from mbay_app.preparing import preparing_afterwards
-        from mbay_app.state.workspace import require_workspace
 
         with preparing_afterwards(require_workspace()):
             pass
@@ -110,6 +114,31 @@ def test_the_least_recent_result_is_forgotten_and_a_failure_is_not_kept():
     with pytest.raises(ZeroDivisionError):
         recent.get("d", lambda: 1 / 0)
     assert recent.get("d", lambda: 4) == 4
+
+
+def test_a_project_opens_from_its_memo_until_it_changes(project, monkeypatch):
+    def open_afresh(render=None):
+        monkeypatch.setattr("mbay_app.state.workspace._PROJECTS", ProjectCache(10**9))
+        return html_of(show("topics", project, render))
+
+    def prepare():
+        topics_page.prepare(require_workspace())
+
+    cards = open_afresh()
+    open_afresh(prepare)
+    assert "topic-quote" in cards and len(list(project.folder.glob("memo-*"))) == 2
+    with monkeypatch.context() as patched:
+        for costly in ("assignment.Assigner.outcome", "levels.Namer", "view.reruns"):
+            patched.setattr(f"mbay_core.topics.{costly}", None)
+        assert open_afresh() == cards
+    for memo in project.folder.glob("memo-*"):
+        memo.write_bytes(memo.read_bytes()[:-9])
+    assert open_afresh() == cards
+
+    stale = open_project(project.id)
+    remove_documents(open_project(project.id), np.array([0]))
+    stale.save_memo("topic", Bundle({"quote": "removed"}))
+    assert not list(project.folder.glob("memo-*"))
 
 
 def test_projects_stay_while_they_fit_the_budget_and_the_one_in_use_always():
