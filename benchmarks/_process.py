@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 _THREAD_SETTINGS = ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")
 
@@ -21,13 +22,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_module(module: str, *arguments: object, threads: int) -> Cost:
-    """The peak is never less than the caller's own, so keep the caller small."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
+def run_module(module: str, *arguments: object, threads: int, checkout: Path | None = None) -> Cost:
+    return run_python("-m", module, *arguments, threads=threads, checkout=checkout)
+
+
+def run_python(*arguments: object, threads: int, checkout: Path | None = None) -> Cost:
+    """With the code of this folder, or of `checkout`. The peak is never less than the caller's own."""
+    command = [sys.executable, *map(str, arguments)]
+    if checkout and not (checkout / "mbay_core").is_dir():
+        raise SystemExit(f"{checkout} is no checkout of mbay.")
     environment = os.environ | {f"{name}_NUM_THREADS": str(threads) for name in _THREAD_SETTINGS}
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=checkout)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)

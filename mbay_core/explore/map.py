@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -16,7 +15,9 @@ from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.explore.ellipses import sampled_covariance
 from mbay_core.explore.pulls import Pulls, word_pulls
+from mbay_core.geometry.neighbours import largest
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
+from mbay_core.geometry.umap import umap
 from mbay_core.model.base import Model
 from mbay_core.posteriors import Posteriors, unit
 from mbay_core.storage import Bundle, check_version
@@ -79,7 +80,6 @@ class AnchoredLayout:
 
     @classmethod
     def fit(cls, vectors: NDArray, seed: int) -> AnchoredLayout:
-        """Run UMAP, which takes many seconds to import and compile."""
         # Copies of one text would be each other's only neighbours, and fly off as an island.
         anchors = np.unique(unit(vectors).astype(np.float32), axis=0)
         if len(anchors) < FEWEST_FOR_UMAP:
@@ -87,22 +87,10 @@ class AnchoredLayout:
                 f"UMAP needs at least {FEWEST_FOR_UMAP} different documents, and there are {len(anchors)}. "
                 "Use the PCA map, or add documents."
             )
-        from umap import UMAP
-
-        # Exact neighbours are quick at this size, and spare compiling UMAP's approximate search.
-        reducer = UMAP(
-            n_neighbors=_NEIGHBOURS,
-            # With few documents, tight islands would be specks on an empty page.
-            min_dist=float(np.interp(len(anchors), [300, 3000], [0.8, 0.25])),
-            metric="cosine",
-            precomputed_knn=_nearest(anchors, anchors, _NEIGHBOURS),
-            random_state=seed,
-            n_jobs=1,
-        )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message="precomputed_knn")  # that its `transform` won't work
-            warnings.filterwarnings("ignore", message="compatibility_layout")  # either layout serves
-            return cls(anchors, reducer.fit_transform(anchors).astype(np.float32))
+        neighbours, distances = _nearest(anchors, anchors, _NEIGHBOURS - 1, but_itself=True)
+        # With few documents, tight islands would be specks on an empty page.
+        gap = float(np.interp(len(anchors), [300, 3000], [0.8, 0.25]))
+        return cls(anchors, umap(neighbours, distances, LinearLayout.fit(anchors).locate(anchors), gap, seed))
 
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:
         """A weighted mean of the nearest anchors' positions; an anchor lands on its own."""
@@ -132,17 +120,20 @@ class AnchoredLayout:
         return spots[1:] - spots[0]
 
 
-def _nearest(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
+def _nearest(
+    vectors: NDArray, anchors: NDArray, count: int, but_itself: bool = False
+) -> tuple[NDArray, NDArray]:
     """For each unit vector, its nearest anchors and their cosine distances, nearest first."""
     nearest = np.empty((len(vectors), count), dtype=np.int32)
     distances = np.empty((len(vectors), count), dtype=np.float32)
     for start in range(0, len(vectors), _ANCHORED_AT_ONCE):
         rows = slice(start, start + _ANCHORED_AT_ONCE)
-        distance = vectors[rows] @ anchors.T
-        np.subtract(1, distance, out=distance)
-        found = np.argpartition(distance, count - 1, axis=1)[:, :count]
-        found = np.take_along_axis(found, np.take_along_axis(distance, found, 1).argsort(axis=1), 1)
-        nearest[rows], distances[rows] = found, np.take_along_axis(distance, found, 1)
+        cosines = vectors[rows] @ anchors.T
+        if but_itself:
+            np.fill_diagonal(cosines[:, start:], -2)
+        found = largest(cosines, count)
+        found = np.take_along_axis(found, np.argsort(-np.take_along_axis(cosines, found, 1)), 1)
+        nearest[rows], distances[rows] = found, 1 - np.take_along_axis(cosines, found, 1)
     return nearest, np.where(distances < _SAME, np.float32(0), distances)
 
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -124,19 +122,11 @@ def test_added_documents_move_none_and_changed_ones_are_noticed():
     assert not after.describes(posteriors[:100], "shared")
 
 
-def test_umap_separates_subjects_and_places_new_documents_from_arrays_alone(tmp_path, monkeypatch):
-    # Compiling takes longer than running so small a layout in plain Python, hence a process of its own.
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+def test_umap_separates_subjects_and_places_new_documents_from_arrays_alone(tmp_path):
     posteriors, subject = subjects(64)
-    np.save(tmp_path / "mean.npy", posteriors.mean)
-    script = (
-        "import sys, pathlib, numpy; from mbay_core import Posteriors; from mbay_core.storage import Store;"
-        "from mbay_core.explore.map import DocumentMap; folder = pathlib.Path(sys.argv[1]);"
-        "posteriors = Posteriors.from_arrays(numpy.load(folder / 'mean.npy'), language='en');"
-        "store = Store(folder, 'map', 1);"
-        "store.commit(store.put_bundle('map', DocumentMap.fit(posteriors, 'umap').to_bundle()))"
-    )
-    subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", script, tmp_path], check=True)
+    fitted, store = DocumentMap.fit(posteriors, "umap"), Store(tmp_path, "map", 1)
+    assert (DocumentMap.fit(posteriors, "umap").positions == fitted.positions).all()
+    store.commit(store.put_bundle("map", fitted.to_bundle()))
     stored = open_map(tmp_path)
     new, new_subject = subjects(100, seed=1)
     assert stored.method == "umap"
@@ -144,6 +134,19 @@ def test_umap_separates_subjects_and_places_new_documents_from_arrays_alone(tmp_
     assert np.sort(stored.positions, axis=0) == pytest.approx(
         np.sort(stored.layout.anchor_positions, axis=0), abs=1e-4
     )
+
+
+def test_umap_keeps_neighbours_that_pca_loses_and_survives_equal_distances():
+    subject = np.arange(240) % DIM
+    mean = np.eye(DIM)[subject] + 0.1 * np.random.default_rng(0).standard_normal((240, DIM))
+    scores = []
+    for method in ("pca", "umap"):
+        places = DocumentMap.fit(Posteriors.from_arrays(mean, None, "en"), method).positions
+        scores.append(
+            KNeighborsClassifier().fit(places[:120], subject[:120]).score(places[120:], subject[120:])
+        )
+    assert scores[0] < 0.9 and scores[1] > 0.98
+    assert np.isfinite(AnchoredLayout.fit(np.eye(40), seed=0).anchor_positions).all()
 
 
 def test_too_little_to_map_is_refused_plainly():
