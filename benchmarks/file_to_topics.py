@@ -1,6 +1,8 @@
-"""From a CSV file of articles to topics, as whole processes, beside BERTopic. Needs the extra `benchmarks`.
+"""From a CSV file of articles to topics, as whole processes, beside the release and BERTopic.
 
-python -m benchmarks.file_to_topics --data DIR [--articles 10000]
+python -m benchmarks.file_to_topics --data DIR [--release CHECKOUT] [--without-bertopic]
+
+BERTopic needs the extra `benchmarks`. mbay and its release run in turns, and the median run of each counts.
 
 The articles are those of news4 and the English and French ones of MasakhaNEWS, without their languages. Where
 more are needed, they are used again with a random twentieth of their words left out, so no two are equal.
@@ -8,6 +10,7 @@ more are needed, they are used again with a random twentieth of their words left
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +53,8 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=10_000)
     parser.add_argument("--threads", type=int, default=usable_cores(), help="for both sides")
     parser.add_argument("--without-bertopic", action="store_true")
+    parser.add_argument("--release", type=Path, help="a git checkout of the release")
+    parser.add_argument("--runs", type=int, default=5, help="of mbay and of its release")
     arguments = parser.parse_args()
     table, originals = articles(arguments.data, arguments.articles)
     rows: list[list[object]] = [
@@ -58,13 +63,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "articles.csv"), Path(scratch, "topics")
         table[["text"]].to_csv(file, index=False)
-        print("Running mbay topics...", flush=True)
-        ours = run_module(
-            "mbay_core", "topics", file, "--out", out, "--device", "cpu", threads=arguments.threads
-        )
-        rows.append(["mbay", *describe(ours, pd.read_csv(out / "documents.csv")["topic"].fillna(0), table)])
+        checkouts = {"mbay": None} | ({"The release": arguments.release} if arguments.release else {})
+        runs: dict[str, list[Cost]] = {name: [] for name in checkouts}
+        for _, (name, checkout) in product(range(arguments.runs), checkouts.items()):
+            command = ("topics", file, "--out", out / name, "--device", "cpu")
+            runs[name].append(run_module("mbay_core", *command, threads=arguments.threads, checkout=checkout))
+            print(f"{name}: {runs[name][-1].cpu_seconds:.1f} CPU seconds", flush=True)
+        ours, *release = medians = [
+            sorted(own, key=lambda cost: cost.cpu_seconds)[len(own) // 2] for own in runs.values()
+        ]
+        for name, cost in zip(runs, medians, strict=True):
+            topic = pd.read_csv(out / name / "documents.csv")["topic"].fillna(0)
+            rows.append([name, *describe(cost, topic, table)])
         if not arguments.without_bertopic:
-            print(f"That took {ours.seconds:.1f} s. Running BERTopic...", flush=True)
+            print("Running BERTopic...", flush=True)
             theirs = run_module("benchmarks._bertopic", file, out / "theirs.csv", threads=arguments.threads)
             rows.append(["BERTopic", *describe(theirs, pd.read_csv(out / "theirs.csv")["topic"], table)])
     title = (
@@ -72,8 +84,10 @@ def main() -> None:
         f"{table['text'].str.len().mean():,.0f} characters on average, {arguments.threads} threads"
     )
     print_table(title, rows, "{:.2f}".format)
+    for cost in release:
+        print(f"\nmbay takes {ours.cpu_seconds / cost.cpu_seconds:.2f} times the release's CPU time.")
     if not arguments.without_bertopic:
-        print(f"\nmbay is {theirs.seconds / ours.seconds:.1f} times as fast.")
+        print(f"\nmbay is {theirs.seconds / ours.seconds:.1f} times as fast as BERTopic.")
 
 
 if __name__ == "__main__":

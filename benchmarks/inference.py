@@ -1,4 +1,4 @@
-"""A table of docs/speed.md: both inference modes beside the paper's recipe, from the same counts.
+"""Both inference modes beside the paper's recipe, from the same counts.
 
 python -m benchmarks.inference --data DIR [--model FOLDER]
 """
