@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mbay_core.errors import MBayError
@@ -21,7 +23,7 @@ EXCEL_CELL = 32_767
 _FIRST_EXCEL_MONTH = (1900, 3)  # it has no dates before 1900, and takes that year for a leap year
 
 # What a spreadsheet would run. A plain signed number is harmless and stays as it is.
-_FORMULA = r"\s*[=+\-@＝＋－＠]"
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 _SIGNED_NUMBER = r"[+-]?\d*(?:[.,]\d+)?"
 
 
@@ -65,14 +67,32 @@ def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",",
 
     Excel needs `bom` to see that the file is UTF-8; scripts are better off without.
     """
-    safe = table.reset_index(drop=True)
-    for position, dtype in enumerate(safe.dtypes):
-        if pd.api.types.is_string_dtype(dtype) or isinstance(dtype, pd.CategoricalDtype):
-            safe.isetitem(position, _defuse(safe.iloc[:, position]))
-    safe.columns = pd.Index(_defuse(pd.Series(table.columns)))
-    # The csv module quotes a lone carriage return only if it is part of the line ending.
-    text = safe.to_csv(index=False, header=header, sep=delimiter, lineterminator="\r\n")
-    return text.encode("utf-8-sig" if bom else "utf-8", errors="backslashreplace")
+    if table.columns.empty:
+        return codecs.BOM_UTF8 * bom + b"\r\n" * (len(table) + header)
+    cells = []
+    for position, title in enumerate(_defuse(pd.Series(table.columns))):
+        column = table.iloc[:, position]
+        is_text = pd.api.types.is_string_dtype(column.dtype) or isinstance(column.dtype, pd.CategoricalDtype)
+        text = _defuse(column) if is_text else column.astype("str").fillna("")
+        cells.append(_quoted(pd.concat([pd.Series([title] * header, dtype="str"), text]), delimiter, table))
+    # In Arrow, as the csv module copies text a character at a time.
+    lines = pc.binary_join_element_wise(_joined(cells, delimiter), _text(""), _text("\r\n"))
+    return codecs.BOM_UTF8 * bom + b"".join(lines.cast(pa.large_binary()).to_pylist())
+
+
+def _quoted(cells: pd.Series, delimiter: str, table: pd.DataFrame) -> pa.Array:
+    text = pa.array(cells, pa.large_string())
+    needed = pc.match_substring_regex(text, f'["\r\n{delimiter}]' + "|^$" * (table.shape[1] == 1))
+    quote = pc.if_else(needed, _text('"'), _text(""))
+    return _joined([quote, pc.replace_substring(text, '"', '""'), quote], "")
+
+
+def _joined(columns: list[pa.Array], separator: str) -> pa.Array:
+    return pc.binary_join_element_wise(*columns, _text(separator))
+
+
+def _text(value: str) -> pa.Scalar:
+    return pa.scalar(value, pa.large_string())
 
 
 def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
@@ -119,10 +139,12 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
 
 def _defuse(column: pd.Series) -> pd.Series:
     text = column.astype("str").fillna("")
-    risky = text.str.match(_FORMULA)
+    risky = text.str.lstrip().str.startswith(_FORMULA_SIGNS).to_numpy(bool, copy=True)
     if not risky.any():
         return text
-    return text.mask(risky & ~text.str.fullmatch(_SIGNED_NUMBER), "'" + text)
+    risky[risky] = ~text[risky].str.fullmatch(_SIGNED_NUMBER).to_numpy(bool)
+    text[risky] = "'" + text[risky].array
+    return text
 
 
 def _write_parquet(chunks: Iterator[pd.DataFrame], stream: BinaryIO) -> None:

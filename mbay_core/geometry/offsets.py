@@ -74,12 +74,16 @@ class LanguageOffsets:
 
     def apply(self, posteriors: Posteriors) -> Posteriors:
         """The corrected posteriors. Rows that were not placed stay NaN."""
-        length = lengths(posteriors.mean)
-        mean = posteriors.mean / length
-        mean -= self.centre
-        for language, offset in zip(self.languages, self.offsets, strict=True):
-            mean[posteriors.language == language] -= offset
-        return replace(posteriors, mean=mean, variance=posteriors.variance / length**2)
+        mean = self.corrected(posteriors.mean, posteriors.language)
+        return replace(posteriors, mean=mean, variance=posteriors.variance / lengths(posteriors.mean) ** 2)
+
+    def corrected(self, means: np.ndarray, languages: np.ndarray) -> np.ndarray:
+        means = unit(means)
+        means -= self.centre
+        means -= np.pad(self.offsets, ((0, 1), (0, 0)))[
+            pd.Index(self.languages, object).get_indexer(languages)
+        ]
+        return means
 
     def to_bundle(self) -> Bundle:
         return Bundle({"languages": list(self.languages)}, {"centre": self.centre, "offsets": self.offsets})

@@ -41,6 +41,9 @@ _LETTERS = np.full(0x110000, -1, dtype=np.int8)  # of each character that has be
 _COUNTED_AT_ONCE = 500  # texts, which stay in the processor's cache
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
+Counted = tuple[sparse.csr_matrix, PackedWords]
+"""Counts of shape (texts, distinct folded words), and those words."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cut:
@@ -67,10 +70,11 @@ class Cut:
 class Texts(list[str]):
     """Texts of one language that are tokenised once, however many ask for their words."""
 
-    def __init__(self, texts: Iterable[str], language: str, cut: Cut | None = None) -> None:
+    def __init__(self, texts: Iterable[str], language: str, counted: Counted | None = None) -> None:
         super().__init__(texts)
         self.language = language
-        self._cut = cut
+        self.counted = counted  # where their words are known already
+        self._cut: Cut | None = None
 
     def cut(self) -> Cut:
         if self._cut is None:
@@ -78,9 +82,11 @@ class Texts(list[str]):
         return self._cut
 
 
-def count_folded(texts: Iterable[str], language: str) -> tuple[sparse.csr_matrix, PackedWords]:
-    """Counts of shape (texts, distinct folded words), and those words."""
-    cut = (texts if isinstance(texts, Texts) else Texts(texts, language)).cut()
+def count_folded(texts: Iterable[str], language: str) -> Counted:
+    own = texts if isinstance(texts, Texts) else Texts(texts, language)
+    if own.counted:
+        return own.counted
+    cut = own.cut()
     return cut.by_piece @ cut.in_piece, cut.words
 
 

@@ -1,6 +1,7 @@
 """A text's sentences and clauses, in every script, as places in the text."""
 
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 
 import regex
 
@@ -24,20 +25,20 @@ _LETTER = regex.compile(r"\p{L}")
 
 
 def sentence_spans(text: str) -> list[Span]:
-    return _spans(text, _SENTENCES)
+    return list(_spans(text, _SENTENCES))
 
 
 def clause_spans(text: str) -> list[Span]:
     """Sentences, cut further at commas, semicolons and dashes."""
-    return _spans(text, _CLAUSES)
+    return list(_spans(text, _CLAUSES))
 
 
 def passage_spans(text: str, most: int = 12) -> list[Span]:
     """Clauses, or in a long text `most` runs of sentences: a passing remark there is no point of its own."""
-    sentences = sentence_spans(text)
-    if len(sentences) <= most:
-        clauses = clause_spans(text)
-        return clauses if len(clauses) <= most else sentences
+    if len(clauses := list(islice(_spans(text, _CLAUSES), most + 1))) <= most:
+        return clauses
+    if len(sentences := sentence_spans(text)) <= most:
+        return sentences
     cuts = [round(len(sentences) * part / most) for part in range(most + 1)]
     return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
 
@@ -47,19 +48,16 @@ def run_spans(text: str, least: int) -> list[Span]:
     cuts = [0]
     while (end := _SENTENCES.search(text, cuts[-1] + least)) and len(text) - end.end() > least // 2:
         cuts.append(end.end())
-    return _trimmed(text, [*cuts[1:], len(text)])
+    return list(_trimmed(text, cuts[1:]))
 
 
-def _spans(text: str, ends: regex.Pattern) -> list[Span]:
-    return _trimmed(text, [*(found.end() for found in ends.finditer(text)), len(text)])
+def _spans(text: str, ends: regex.Pattern) -> Iterator[Span]:
+    return _trimmed(text, (found.end() for found in ends.finditer(text)))
 
 
-def _trimmed(text: str, ends: list[int]) -> list[Span]:
+def _trimmed(text: str, cuts: Iterable[int]) -> Iterator[Span]:
     """Without the space around them, and without those that have no letter."""
-    spans, start = [], 0
-    for end in ends:
+    for start, end in pairwise(chain([0], cuts, [len(text)])):
         piece = text[start:end]
         if _LETTER.search(piece):
-            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
-        start = end
-    return spans
+            yield end - len(piece.lstrip()), start + len(piece.rstrip())

@@ -181,7 +181,8 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     samples = [_sample(text) for text in texts]
     lengths = np.fromiter(map(len, samples), np.intp, len(samples))
     counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
-    scores = counts.log1p() @ model.log_probabilities
+    np.log1p(counts.data, out=counts.data)
+    scores = counts @ model.log_probabilities
     scores -= scores.max(axis=1, keepdims=True)
     scores /= _SETTINGS.temperature * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
     # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
@@ -245,9 +246,11 @@ def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
         visited[position] = state
     ngrams = model.ngram_of_state[visited]
     found = ngrams >= 0
-    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[found]
+    ends = np.append(0, np.cumsum(found))[np.append(0, np.cumsum(lengths))]
     shape = (len(lengths), len(model.log_probabilities))
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, ngrams[found])), shape=shape)
+    uses = sparse.csr_array((np.ones(ends[-1], np.float32), ngrams[found], ends), shape=shape)
+    # The product adds up an n-gram's uses, without the sorting that `sum_duplicates` needs.
+    return uses @ sparse.eye_array(shape[1], dtype=np.float32, format="csr")
 
 
 @cache

@@ -25,6 +25,7 @@ class ClusteringSettings:
     themes: tuple[int, int] = (4, 15)  # the fewest and the most
     passages_a_theme: int = 5  # a corpus too small for this gets fewer
     theme_cost: float = 0.011  # the modularity that each further theme must add
+    patience: int = 4  # the search ends when so many numbers in a row do worse than the best
     theme_dimensions: int = 24  # principal components that themes are sought in, for speed
     topics_a_root: float = 1.2  # n documents get this many times √n topics
     least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given
@@ -64,14 +65,14 @@ class Borders:
     def __getitem__(self, topics: np.ndarray) -> Borders:
         return Borders(self.weights[topics], self.biases[topics], self.typical_noise)
 
-    def probabilities(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    def probabilities(self, scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """After equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
 
         So a vague document gets flatter probabilities, and its best topic stays its best. Taken as it is, σ²
         would make every short text a toss-up, however cleanly they fall apart.
         """
         temperature = 1 + SETTINGS.temperature * self.noise(variances) / self.typical_noise
-        return softmax(self.scores(means) / temperature[:, None], axis=1)
+        return softmax(scores / temperature[:, None], axis=1)
 
     def measured(self, variances: np.ndarray) -> Borders:
         """With these as typical. Where documents are points, each gets the temperature of a typical one."""
@@ -112,9 +113,16 @@ def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np
         return k_means(points, count, seed, SETTINGS.starts)
     most = max(min(SETTINGS.themes[1], len(points) // SETTINGS.passages_a_theme, distinct(near.points)), 1)
     counts = range(min(SETTINGS.themes[0], most), most + 1)
-    scores = np.array([modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) for k in counts])
+    found: list[float] = []
+    for k in counts:
+        found.append(
+            modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) - SETTINGS.theme_cost * k
+        )
+        if len(found) - np.argmax(found) > SETTINGS.patience:
+            break
+    scores = np.array(found)
     scores[1:-1] = (scores[:-2] + 2 * scores[1:-1] + scores[2:]) / 4  # k-means is luckier at some numbers
-    count = counts[np.argmax(scores - SETTINGS.theme_cost * np.array(counts))]
+    count = counts[np.argmax(scores)]
     return k_means(points, count, seed, SETTINGS.final_starts)
 
 

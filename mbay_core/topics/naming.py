@@ -315,9 +315,7 @@ class Namer:
         if keyword.uses < least * (1 if keyword.language == language else SETTINGS.carried_uses):
             return False
         own = self.usage.languages[keyword.language]
-        return (
-            own.document_share(group, own.tokens.positions(np.array([keyword.word]))) >= SETTINGS.least_share
-        )
+        return own.document_share(group, own.tokens.positions(keyword.word)) >= SETTINGS.least_share
 
     def _carry_over(self, chosen: list[list[tuple[Term, Keyword]]], language: str) -> list[list[Term]]:
         """A phrase becomes one word if the language has one for it, and is otherwise carried word by word."""
@@ -405,7 +403,7 @@ def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
 
 def _users(own: WordCounts, group: int, word: int) -> set[int]:
     """The group's passages that use a word."""
-    holders = own.tokens.holder[own.tokens.positions(np.array([word]))]
+    holders = own.tokens.holder[own.tokens.positions(word)]
     return set(own.tokens.rows[holders[own.group[holders] == group]].tolist())
 
 

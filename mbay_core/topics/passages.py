@@ -216,7 +216,8 @@ def tidy_and_place(
     tokens = None
     if posteriors is None:
         posteriors, tokens = _place(model, corpus, None, inference, (), progress)
-    texts = corpus.table["text"].where(posteriors.placed, "").tolist()
+    is_read = tokens is not None and not tidying.changes_text
+    texts = [] if is_read else corpus.table["text"].where(posteriors.placed, "").tolist()
     if tokens is None and (not tidying.changes_text or (tidying.drop_footers and footers is None)):
         progress("Reading words", 0, 0)
         placed = np.flatnonzero(posteriors.placed)
@@ -227,7 +228,7 @@ def tidy_and_place(
     if footers:
         progress("Dropping footers", 0, 0)
         texts, dropped = map(list, zip(*(drop_footers(text, footers) for text in texts), strict=True))
-    sizes = np.ones(len(texts), dtype=np.int64)
+    sizes = np.ones(len(corpus), dtype=np.int64)
     if tokens is None or tidying.changes_text:
         parts = [cut(text, tidying) for text in texts]
         texts, sizes = [part for own in parts for part in own], np.fromiter(map(len, parts), np.int64)

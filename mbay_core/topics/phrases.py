@@ -36,26 +36,28 @@ def grow_phrase(
 ) -> Phrase:
     """It must be in so many of the group's passages, and so large a share. No word that is `named` joins."""
     tokens = own.tokens
-    firsts = tokens.positions(np.array([word]))
+    firsts = tokens.positions(word)
     firsts = firsts[own.group[tokens.holder[firsts]] == group]
     size, uses = 1, len(np.unique(tokens.holder[firsts]))
     least = max(SETTINGS.phrase_share * uses, least_share * own.sizes[group], least_uses)
     grown = True
     while grown:
         options = []
-        for before, after in ((1, 0), (0, 1), (2, 0), (0, 2)):
-            if size + before + after <= SETTINGS.longest_phrase:
-                starts = _commonest_span(own, firsts - before, size + before + after)
+        for leftward in (True, False):
+            for added in range(1, min(2, SETTINGS.longest_phrase - size) + 1):
+                starts = _commonest_span(own, firsts - added * leftward, size + added)
+                if len(starts) < least:  # and no longer span is more common
+                    break
                 users = len(np.unique(tokens.holder[starts]))
                 enough = users >= least and own.document_share(group, starts) >= least_share
-                if enough and _is_phrase(own, starts, size + before + after, users / uses, named):
-                    options.append((users, -before - after, starts))
+                if enough and _is_phrase(own, starts, size + added, users / uses, named):
+                    options.append((users, -added, starts))
         if grown := bool(options):
             _, added, firsts = max(options, key=lambda option: option[:2])
             size -= added
     words, text = tokens.word[firsts[0] : firsts[0] + size], ""
     for place, each in enumerate(words):
-        spelled = own.spelling(each, firsts + place if size > 1 else tokens.positions(words))
+        spelled = own.spelling(each, firsts + place if size > 1 else tokens.positions(each))
         if place and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
             text += "-" if np.mean(tokens.link[firsts + place] == HYPHEN) > 0.5 else " "
         text += spelled
@@ -93,7 +95,7 @@ def _is_phrase(own: WordCounts, starts: np.ndarray, size: int, share: float, nam
 
 def _particle(own: WordCounts, word: int) -> int | None:
     """The function word that nearly always follows it, and can end a clause: "top up", not "source of"."""
-    tokens, everywhere = own.tokens, own.tokens.positions(np.array([word]))
+    tokens, everywhere = own.tokens, own.tokens.positions(word)
     pairs = _commonest_span(own, everywhere, 2)
     if len(pairs) < max(SETTINGS.particle_share * len(everywhere), SETTINGS.least_particle):
         return None

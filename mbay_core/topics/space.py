@@ -95,7 +95,9 @@ class Adaptation:
 
     def apply(self, plain: np.ndarray, rows: np.ndarray, tokens: Mapping[str, Tokens]) -> np.ndarray:
         """The points of the passages `rows`, from their corrected means and their words."""
-        from_words = _averaged(self.words, tokens, rows, plain @ self.guess)
+        from_words = _averaged(self.words, tokens, rows, np.full_like(plain, np.nan))
+        unknown = np.isnan(from_words[:, 0])
+        from_words[unknown] = plain[unknown] @ self.guess
         return unit((unit(plain + from_words) - self.centre) @ self.projection)
 
 
@@ -109,12 +111,13 @@ class Space:
         if self.adaptation is None:
             return Embedding(passages, self, None)
         # Words that are at hand are taken as they are, and the passages without any stay NaN.
-        whole = passages.at_hand is not None and len(passages.posteriors) <= _WHOLE
-        placed, size = np.flatnonzero(passages.posteriors.placed | whole), _WHOLE if whole else _CHUNK
-        means = np.full((len(passages.posteriors), self.adaptation.projection.shape[1]), np.nan, np.float32)
+        posteriors = passages.posteriors
+        whole = passages.at_hand is not None and len(posteriors) <= _WHOLE
+        placed, size = np.flatnonzero(posteriors.placed | whole), _WHOLE if whole else _CHUNK
+        means = np.full((len(posteriors), self.adaptation.projection.shape[1]), np.nan, np.float32)
         for start in range(0, len(placed), size):
             rows = placed[start : start + size]
-            plain = Points.of(passages.posteriors[rows], self.offsets).plain
+            plain = unit(self.offsets.corrected(posteriors.mean[rows], posteriors.language[rows]))
             means[rows] = self.adaptation.apply(plain, rows, passages.tokens(rows))
         return Embedding(passages, self, means)
 
@@ -128,12 +131,13 @@ class Embedding:
     means: np.ndarray | None  # of all passages, where they take more than a posterior to work out
 
     def points(self, rows: np.ndarray) -> Points:
-        points = Points.of(self.passages.posteriors[rows], self.space.offsets)
+        posteriors = self.passages.posteriors[rows]
         if self.means is None:
-            return points
+            return Points.of(posteriors, self.space.offsets)
         # The model's variances all have nearly one shape, so only their size is carried over.
-        variance = np.repeat(points.variance.mean(axis=1, keepdims=True), self.means.shape[1], axis=1)
-        return Points(self.means[rows], variance, points.plain)
+        sizes = posteriors.variance.mean(axis=1, keepdims=True)
+        points = Points.of(replace(posteriors, variance=sizes), self.space.offsets)
+        return Points(self.means[rows], np.repeat(points.variance, self.means.shape[1], axis=1), points.plain)
 
     def said(self, rows: np.ndarray) -> Points:
         """As `points`, with NaN for the passages that say nothing."""

@@ -250,8 +250,8 @@ def _choose(
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
     """Each topic's probability, the best topic, and the cosine with its centre."""
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
-    best = borders.best(points.mean)
-    shares = borders.probabilities(points.mean, points.variance)
+    scores = borders.scores(points.mean)
+    best, shares = scores.argmax(axis=1), borders.probabilities(scores, points.variance)
     fit = np.einsum("nk,nk->n", points.mean, np.stack([topic.centre for topic in topics])[best])
     return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbay_core.text.bulk import Cut, Texts, count_letters
-from mbay_core.text.packed import PackedWords, runs
+from mbay_core.text.bulk import Texts, count_letters
+from mbay_core.text.packed import PackedWords
 from mbay_core.text.tokens import fold, tokenize, words_in
 from mbay_core.text.vocabulary import tally_spellings
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
@@ -105,15 +105,12 @@ class Tokens:
     @cached_property
     def present(self) -> sparse.csr_matrix:
         """Shape (passages, words): 1 where a passage uses a word."""
-        # The product adds up a word's uses, without the sorting that `sum_duplicates` needs.
-        uses = self._uses() @ sparse.identity(len(self.words), np.float32, "csr")
-        uses.data[:] = 1
-        return uses
+        counts = self._counts
+        return sparse.csr_matrix((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
 
-    def positions(self, words: np.ndarray) -> np.ndarray:
-        """The tokens that are one of these words."""
-        by_word = self._by_word
-        return by_word.indices[runs(by_word.indptr[words], by_word.indptr[words + 1] - by_word.indptr[words])]
+    def positions(self, word: int) -> np.ndarray:
+        """The tokens that are this word."""
+        return self._by_word.indices[self._by_word.indptr[word] : self._by_word.indptr[word + 1]]
 
     def take(self, chosen: np.ndarray) -> Tokens:
         """The passages in a mask."""
@@ -140,9 +137,7 @@ class Tokens:
 
     def as_texts(self, texts: Iterable[str]) -> Texts:
         """The passages' texts, for a model, which then need not tokenise them."""
-        words = self.words.tolist()
-        each = sparse.identity(len(words), np.float32, "csr")
-        return Texts(texts, self.language, Cut(self._uses(), pa.array(words), each, PackedWords.of(words)))
+        return Texts(texts, self.language, (self._counts, PackedWords.of(self.words.tolist())))
 
     def without(self, typed: Collection[str]) -> Tokens:
         """With the words that a user has typed left out."""
@@ -155,7 +150,7 @@ class Tokens:
 
     def spelling(self, word: int, positions: np.ndarray | None = None) -> str:
         """How the word is most often written: anywhere, or at these tokens."""
-        at = self.positions(np.array([word])) if positions is None else positions
+        at = self.positions(word) if positions is None else positions
         key, spelled = self.words[word], Counter[str]()
         for piece, uses in Counter(self.piece[at[:_SPELLING_SAMPLE]].tolist()).items():
             for written in words_in(self.pieces[piece].as_py()):
@@ -165,12 +160,15 @@ class Tokens:
 
     def written(self, word: int) -> str:
         """The piece that most often holds the word."""
-        pieces = Counter(self.piece[self.positions(np.array([word]))[:_SPELLING_SAMPLE]].tolist())
+        pieces = Counter(self.piece[self.positions(word)[:_SPELLING_SAMPLE]].tolist())
         return self.pieces[pieces.most_common(1)[0][0]].as_py()
 
-    def _uses(self) -> sparse.csr_matrix:
+    @cached_property
+    def _counts(self) -> sparse.csr_matrix:
         shape = (len(self.rows), len(self.words))
-        return sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
+        uses = sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
+        # The product adds up a word's uses, without the sorting that `sum_duplicates` needs.
+        return uses @ sparse.identity(len(self.words), np.float32, "csr")
 
     @cached_property
     def _by_word(self) -> sparse.csc_matrix:

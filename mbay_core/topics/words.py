@@ -31,7 +31,7 @@ class WordSettings:
     common_word: float = 5e-4  # the frequency from which a word gets all of that credit
     # In a language that the corpus lacks, a word is too rare to be looked at if its frequency gives it less
     # than this share of a common word's weight.
-    least_weight: float = 0.15
+    least_weight: float = 0.2
     longest_ending: int = 5  # letters
     related: float = 0.3  # the least cosine between the rows of two inflections
     candidates: int = 500  # looked at beyond ten for each word wanted
@@ -169,7 +169,7 @@ def _best(candidates: _Candidates, words: np.ndarray, barred: dict[int, bool], t
     alike: defaultdict[str, list[int]] = defaultdict(list)
     for place, word in enumerate(words.tolist()):
         if word not in barred:
-            some = words[place : place + 50]
+            some = words[place : place + 2 * top]
             barred.update(zip(some.tolist(), candidates.is_barred(some).tolist(), strict=True))
         if barred[word]:
             continue
