@@ -188,7 +188,7 @@ class Passages:
         rows = start + np.flatnonzero(self.posteriors[start:end].placed)
         rows = np.random.default_rng(0).permutation(rows)[: SETTINGS.sample_passages]
         documents = self.owner[rows]
-        characters = self.texts.iloc[documents].str.len().to_numpy() / np.diff(self.starts)[documents]
+        characters = self.texts.str.len().to_numpy()[documents] / np.diff(self.starts)[documents]
         return np.sort(rows[: np.searchsorted(np.cumsum(characters), SETTINGS.sample_characters) + 1])
 
 
