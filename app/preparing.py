@@ -17,11 +17,12 @@ from mbay_core.errors import MBayError
 from mbay_core.explore.overview import Filters
 
 from .navigation import VIEWS, view_module
-from .session import this_tab
+from .session import Tab, this_tab
 from .state.workspace import Workspace, trim_cache
 
 _ONE_AT_A_TIME = threading.Lock()
 _running_pages: set[int] = set()
+_latest: list[int] = []  # the thread of the newest request
 
 
 class _Unfiltered(Workspace):
@@ -40,26 +41,33 @@ def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
     """Around one run of a page. The work begins when the page is drawn, and gives way to later runs."""
     unfiltered = _Unfiltered(workspace) if workspace else None
     version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)
-    is_new = this_tab().prepared != version
-    this_tab().prepared = version
+    tab = this_tab()
+    is_new, tab.prepared = tab.prepared != version, version
     _running_pages.add(threading.get_ident())
     try:
         yield
     finally:
         _running_pages.discard(threading.get_ident())
         if is_new:
-            threading.Thread(target=prepare, args=(unfiltered,), name="preparing", daemon=True).start()
+            threading.Thread(target=_prepare, args=(unfiltered, tab), name="preparing", daemon=True).start()
 
 
-def prepare(workspace: Workspace | None) -> None:
+def _prepare(workspace: Workspace | None, tab: Tab) -> None:
+    """A later request stops it: a queue would hold on to every project that the user has passed through."""
+    if workspace:
+        _latest[:] = [threading.get_ident()]
     with _ONE_AT_A_TIME:
         _import_libraries()
         if workspace is None:
             return
+        trim_cache()
         # Loading a sentence-transformer can start a download, which only a page that needs it may do.
         for view in VIEWS if workspace.model_summary.encoder != "st" else ():
             while _running_pages:
                 time.sleep(0.05)
+            if _latest != [threading.get_ident()]:
+                tab.prepared = ()  # so that it goes on after that tab's next click
+                return
             if step := getattr(view_module(view), "prepare", None):
                 with suppress(MBayError):  # the page meets it again, and shows it
                     step(workspace)

@@ -6,10 +6,10 @@ import ctypes
 import gc
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -65,20 +65,25 @@ class ProjectCache:
             results.size = None
             return results.by_name.setdefault(name, Recent(_VERSIONS))
 
-    def trim(self, shared: Iterable[object] = ()) -> None:
+    def trim(self, shared: Collection[object] = ()) -> None:
         """`shared` objects outlive any project, and are not counted."""
+        unwanted = self._over_budget(shared)
         with self._lock:
-            projects, shared = list(self._projects.items()), list(shared)
-        total, unwanted = 0, []
-        for place, (key, results) in enumerate(reversed(projects if projects[1:] else [])):
-            results.size = size = results.size or footprint(results.by_name, shared)
-            total += size
-            unwanted += [key] * (place > 0 and total > self._budget)
-        if unwanted:
-            with self._lock:
-                self._projects = {key: own for key, own in self._projects.items() if key not in unwanted}
-            del projects, results
-            _release_memory()
+            self._projects = {key: own for key, own in self._projects.items() if key not in unwanted}
+        _release_memory()
+
+    def _over_budget(self, shared: Collection[object]) -> list[str]:
+        with self._lock:
+            latest_first = dict(reversed(self._projects.items()))
+        sizes = []
+        for results in latest_first.values():
+            sizes.append(results.size or footprint(results.by_name, shared))
+            results.size = sizes[-1]
+        return [
+            key
+            for key, total in zip(latest_first, accumulate(sizes), strict=True)
+            if total > max(self._budget, sizes[0])
+        ]
 
 
 def footprint(value: object, shared: Iterable[object] = ()) -> int:

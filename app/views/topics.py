@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -116,25 +118,25 @@ def _opened(view: TopicView) -> Opened:
     return opened
 
 
-def _open(view: TopicView, kind: str, number: int) -> None:
+def _opener(view: TopicView, kind: str, number: int) -> Callable[[], None]:
+    """For a button. It must not hold the view, which a closed tab would then keep in memory for minutes."""
     opened = this_tab().page(Opened)
     if kind == "topic":
-        opened.topic = number
-    else:
-        inside = view.topics_of(number) if number else ()
-        opened.theme, opened.topic = number, inside[0] if len(inside) == 1 else 0
+        return partial(setattr, opened, "topic", number)
+    inside = view.topics_of(number) if number else ()
+    return partial(vars(opened).update, theme=number, topic=inside[0] if len(inside) == 1 else 0)
 
 
 def _show_path(workspace: Workspace, view: TopicView, opened: Opened) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="topic-path"):
         everything = f"All {view.level(counting().level).kind}s"
-        st.button(everything, icon=":material/arrow_back:", on_click=_open, args=(view, "theme", 0))
+        st.button(everything, icon=":material/arrow_back:", on_click=_opener(view, "theme", 0))
         if opened.theme and not opened.topic:
             st.html(heading_html(_cards(workspace, _breakdown(workspace, "theme"), [opened.theme])[0]))
         elif opened.theme and len(view.topics_of(opened.theme)) > 1:
             name = view.level("theme").names(workspace.reader_language)[opened.theme]
             label = literal(f"Theme {opened.theme} · {shorten(name, 60)}")
-            st.button(label, on_click=_open, args=(view, "theme", opened.theme))
+            st.button(label, on_click=_opener(view, "theme", opened.theme))
         if opened.topic:
             st.space("stretch")
         kind: Kind = "topic" if opened.topic else "theme"
@@ -245,7 +247,7 @@ def _show_treemap(view: TopicView, tiles: list[Tile], height: int) -> None:
             if tile.kind:
                 label = literal(f"{tile.kind.capitalize()} {tile.number}: {tile.name} ({tile.share:.1%})")
                 key = f"tile-{tile.kind}-{tile.number}"
-                st.button(label, key=key, help=label, on_click=_open, args=(view, tile.kind, tile.number))
+                st.button(label, key=key, help=label, on_click=_opener(view, tile.kind, tile.number))
 
 
 def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> list[Card]:
@@ -290,7 +292,7 @@ def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool =
         if not is_open:
             label = "Its topics" if card.parts > 1 else "Documents"
             st.button(
-                label, key=f"open-{key}", type="tertiary", on_click=_open, args=(view, card.kind, card.number)
+                label, key=f"open-{key}", type="tertiary", on_click=_opener(view, card.kind, card.number)
             )
         if st.button("Rename", key=f"rename-{key}", type="tertiary"):
             edits.rename_dialog(workspace, topics, card.kind, card.number)
