@@ -27,34 +27,24 @@ cli = typer.Typer(
 
 
 cli.command()(app)
-
 cli.command()(topics)
-
 cli.command()(classify)
-
 cli.command()(transfer)
-
 cli.command()(emerging)
 cli.command("map")(map_documents)
 cli.command()(search)
-
 cli.command()(embed)
-
 cli.command()(train)
-
 cli.command()(extend)
-
 cli.command()(add_language)
-
 cli.command()(adapt)
-
 cli.command()(fetch)
 cli.command()(check_device)
 
 
 def main() -> None:
     # torch brings a great many lasting objects. Searching them for garbage slows the start and the exit.
-    gc.set_threshold(20_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if under_torchrun():
         from mbay_core.cli.torchrun import run_launched

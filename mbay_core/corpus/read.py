@@ -146,7 +146,7 @@ def _check_language(language: str | None) -> None:
 
 
 def _tell_lost_letters(documents: pd.DataFrame, log: Log) -> None:
-    lost = documents[documents["text"].str.contains("\ufffd", regex=False)].drop_duplicates("source")
+    lost = documents[documents["text"].str.contains("\ufffd")].drop_duplicates("source")
     for source, text in zip(lost["source"], lost["text"], strict=True):
         example = quoted(text[max(0, text.index("\ufffd") - 30) :])
         log.warn(source, f"Some letters cannot be read, as in {example}. Check the encoding (--encoding).")

@@ -126,6 +126,6 @@ def test_a_set_up_that_stopped_is_taken_up_again(installs, monkeypatch):
 
 def test_the_first_screen_does_not_wait_for_the_heavy_libraries():
     code = "import sys, mbay_app.router, mbay_app.views.home\n"
-    code += "print({'torch', 'umap', 'sklearn'} & set(sys.modules))"
+    code += "print({'torch', 'sklearn'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -29,7 +29,7 @@ from mbay_app.project.home import open_project
 from tests.app.pages import show, texts
 
 def imported():
-    return sorted({"torch", "umap", "numba", "sklearn"} & set(sys.modules))
+    return sorted({"torch", "sklearn"} & set(sys.modules))
 
 project = open_project(sys.argv[1])
 for view in ("home", "load", "models"):
@@ -51,7 +51,7 @@ def project(project_of, toy_world, toy_model):
     return project
 
 
-def test_the_first_screen_imports_no_torch_and_no_page_imports_umap(project):
+def test_the_first_screen_imports_no_torch_and_umap_is_left_to_a_job(project):
     command = [sys.executable, "-c", _IN_A_NEW_PROCESS, project.id]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
 

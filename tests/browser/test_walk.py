@@ -71,8 +71,8 @@ def add_documents(tab, documents):
 
 
 def select_on_the_map(tab):
-    tab.go("Map").click("Cancel")  # UMAP would take a minute; PCA is on show meanwhile
-    tab.main.get_by_role("radio", name="PCA").click()
+    expect(tab.go("Map").main).not_to_contain_text("until the UMAP layout is ready")
+    tab.settle().main.get_by_role("radio", name="PCA").click()
     tab.settle().main.locator('[data-title="Lasso Select"]').click()
     box = tab.settle().main.locator(".nsewdrag").bounding_box()
     left, top, right, bottom = (
