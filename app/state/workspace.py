@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
 from typing import NoReturn, TypeVar
@@ -50,7 +51,13 @@ class Workspace:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return self.cached("corpus", (), self.project.corpus, "Opening the project")
+        def read() -> Corpus:
+            # Whoever needs the one needs the other, and reading them leaves Python's lock free.
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(lambda: self.posteriors)
+                return self.project.corpus()
+
+        return self.cached("corpus", (), read, "Opening the project")
 
     @property
     def documents(self) -> pd.DataFrame:
