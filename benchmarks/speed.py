@@ -68,7 +68,9 @@ def main() -> None:
     # In turns, so that a slow minute of the machine falls on all alike.
     runs = [[pace(*own) for own in encoders.values()] for _ in range(_RUNS)]
     rates = np.median(runs, axis=0)
-    table = [("Encoder", "Articles a second", "Times MiniLM", "Times `st:minilm`", "Times model2vec")]
+    table: list[tuple[str, ...]] = [
+        ("Encoder", "Articles a second", "Times MiniLM", "Times `st:minilm`", "Times model2vec")
+    ]
     table += [
         (name, f"{rate:,.1f}", *(f"{rate / other:,.2f}" for other in rates[:3]))
         for name, rate in zip(encoders, rates, strict=True)

@@ -359,7 +359,9 @@ def _words_of_parts(
             found.append(own.divided(documents[parts], letters[parts], parts))
             missing[found[-1].rows] = False
     rest = np.flatnonzero(missing)
-    return by_language([*found, *tokenise([texts[row] for row in rest], languages[rest], rest).values()])
+    return by_language(
+        [*found, *tokenise([texts[row] for row in rest.tolist()], languages[rest], rest).values()]
+    )
 
 
 def _footers_of(texts: list[str], tokens: Mapping[str, Tokens], progress: Progress) -> dict[str, str]:

@@ -81,8 +81,8 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     judged = np.unique(np.concatenate(firsts))
     barred = dict(zip(judged.tolist(), candidates.is_barred(judged).tolist(), strict=True))
     rankings = []
-    for own, words in zip(scores, firsts, strict=True):
-        if len(chosen := _best(candidates, words, barred, top)) < top:
+    for own, first in zip(scores, firsts, strict=True):
+        if len(chosen := _best(candidates, first, barred, top)) < top:
             chosen = _best(candidates, _descending(own, 10 * top + SETTINGS.candidates), barred, top)
         weights = own[chosen] / own[chosen[:1]]
         rankings.append(list(zip(map(candidates.spelling, chosen), weights.tolist(), strict=True)))

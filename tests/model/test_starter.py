@@ -129,3 +129,14 @@ def test_words_keep_their_spelling(starter):
         "Größe",
         "Fußball",
     ]
+
+
+def test_a_language_can_be_read_without_its_rare_words():
+    lexicon = Model.load(device="cpu").lexicon
+    unread = lexicon.commonest("fi", 3e-5)["fi"]
+    assert "fi" not in lexicon.in_memory
+    whole, size = lexicon["fi"], len(unread.vocabulary)
+    assert np.exp(whole.bias[size:]).max() < 3e-5 <= np.exp(whole.bias[size - 1])
+    for part in (unread, lexicon.commonest("fi", 3e-5)["fi"]):
+        assert part.vocabulary.spellings == whole.vocabulary.spellings[:size]
+        assert (part.rows == whole.rows[:size]).all()
