@@ -31,7 +31,7 @@ class WordSettings:
     common_word: float = 5e-4  # the frequency from which a word gets all of that credit
     # In a language that the corpus lacks, a word is too rare to be looked at if its frequency gives it less
     # than this share of a common word's weight.
-    least_weight: float = 0.2
+    least_weight: float = 0.1
     longest_ending: int = 5  # letters
     related: float = 0.3  # the least cosine between the rows of two inflections
     candidates: int = 500  # looked at beyond ten for each word wanted
