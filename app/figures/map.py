@@ -139,7 +139,7 @@ def add_centre(figure: go.Figure, ellipse: Ellipses, group: int | None) -> None:
         mode="lines",
         line={"color": "#1C2530", "width": 1.5},
         fill="toself",
-        fillcolor="rgba(255, 255, 255, 0.7)",
+        fillcolor="rgba(255, 255, 255, 0.4)",
         hoverinfo="skip",
         showlegend=False,
         legendgroup=None if group is None else str(group),
