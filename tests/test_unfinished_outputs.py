@@ -44,6 +44,7 @@ def test_the_next_project_clears_a_killed_ones_folder_and_spares_one_being_built
         "transfer in.csv --out file/a.csv",
         "classify in.csv --labels a,b --out file/a.csv",
         "classify in.csv --labels a,b --out a.csv --save file/a",
+        "topics in.csv --out file/a",
         "emerging in.csv --against in.csv --out file/a",
         "train in.csv --out file/a",
     ],

@@ -17,9 +17,9 @@ from mbay_core.cli.options import (
     ModelOption,
     Reading,
     SeedOption,
-    keep_inputs_safe,
     reading_flags,
 )
+from mbay_core.cli.outputs import keep_inputs_safe
 from mbay_core.distributed.group import current_cluster
 from mbay_core.errors import MBayError, silent
 

@@ -14,10 +14,9 @@ from mbay_core.cli.options import (
     ModelOption,
     Reading,
     SeedOption,
-    keep_inputs_safe,
     reading_flags,
 )
-from mbay_core.cli.outputs import all_or_none
+from mbay_core.cli.outputs import all_or_none, keep_inputs_safe
 from mbay_core.errors import MBayError
 
 

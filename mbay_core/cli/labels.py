@@ -18,9 +18,9 @@ from mbay_core.cli.options import (
     ModelOption,
     Reading,
     SeedOption,
-    keep_inputs_safe,
     reading_flags,
 )
+from mbay_core.cli.outputs import keep_inputs_safe
 from mbay_core.errors import MBayError, Progress
 
 if TYPE_CHECKING:

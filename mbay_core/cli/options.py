@@ -13,7 +13,7 @@ import typer
 
 from mbay_core.cli.console import progress_bar, warn
 from mbay_core.corpus.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
-from mbay_core.errors import MBayError, silent
+from mbay_core.errors import silent
 
 if TYPE_CHECKING:
     from mbay_core.corpus.corpus import Corpus
@@ -86,19 +86,6 @@ class Reading:
         # In a log, a line for so short a step would only stand between the user and an error.
         with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
             return read_all(paths, self.options, Log(warn), progress)
-
-
-def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
-    """Refuse an output that would replace an input, or that was left among the inputs by an earlier run."""
-    for output in (path.resolve() for path in outputs if path.is_file()):
-        for given in inputs:
-            if given.is_file() and given.samefile(output):
-                raise MBayError(f"The result would overwrite the input {given}. Choose another --out.")
-            if given.resolve() in output.parents:
-                raise MBayError(
-                    f"{output} lies in the input folder {given}, so it would be read and then overwritten. "
-                    "Move it away, and choose an --out outside that folder."
-                )
 
 
 def reading_flags(command: Callable[..., None]) -> Callable[..., None]:

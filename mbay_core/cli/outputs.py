@@ -8,6 +8,19 @@ from pathlib import Path
 from mbay_core.errors import MBayError
 
 
+def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
+    """Refuse an output that would replace an input, or that was left among the inputs by an earlier run."""
+    for output in (path.resolve() for path in outputs if path.is_file()):
+        for given in inputs:
+            if given.is_file() and given.samefile(output):
+                raise MBayError(f"The result would overwrite the input {given}. Choose another --out.")
+            if given.resolve() in output.parents:
+                raise MBayError(
+                    f"{output} lies in the input folder {given}, so it would be read and then overwritten. "
+                    "Move it away, and choose an --out outside that folder."
+                )
+
+
 @contextmanager
 def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
     """A hidden folder to write into. Its `names` replace those of `out` only once all are complete."""

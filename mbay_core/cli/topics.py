@@ -1,8 +1,5 @@
 """`mbay topics`."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,10 +14,9 @@ from mbay_core.cli.options import (
     ModelOption,
     Reading,
     SeedOption,
-    keep_inputs_safe,
     reading_flags,
 )
-from mbay_core.errors import MBayError
+from mbay_core.cli.outputs import all_or_none, keep_inputs_safe
 
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
@@ -78,9 +74,12 @@ def topics(
     seed: SeedOption = 0,
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
+    from mbay_core.storage import check_can_write
+
     keep_inputs_safe(docs, *(out / name for name in _FILES))
+    check_can_write(out)
     corpus = reading.read(docs)
-    with _all_or_none(out) as folder:
+    with all_or_none(out, _FILES) as folder:
         from mbay_core.corpus.write import write_chunks, write_table
         from mbay_core.explore.mentions import MentionFinder
         from mbay_core.explore.ratings import survey_weights
@@ -150,42 +149,3 @@ def topics(
         within = (summary["theme"] == row.theme).sum()
         say(f"{row.theme:>5} {row.documents:>9,} {within:>6}  {row.name}{' (filler)' * row.filler}")
     say(f"Wrote {', '.join(_FILES[:-1])} and {_FILES[-1]} to {out}.")
-
-
-@contextmanager
-def _all_or_none(out: Path) -> Iterator[Path]:
-    """A hidden folder to write into. Its files replace those of `out` only once all are complete."""
-    folder = out / ".unfinished"
-    try:
-        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
-        folder.mkdir(parents=True)
-    except OSError as error:
-        raise MBayError(
-            f"Cannot write to the folder {out}: {error.strerror}. Choose another --out."
-        ) from error
-    try:
-        for name in _FILES:
-            if (out / name).is_dir():
-                raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
-        yield folder
-        _move_files(folder, out)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _move_files(folder: Path, out: Path) -> None:
-    """The old files are set aside first, so that all come back if one is held open by a spreadsheet."""
-    moves = [(out / name, folder / f"old-{name}") for name in _FILES if (out / name).exists()]
-    moves += [(folder / name, out / name) for name in _FILES]
-    done = 0
-    try:
-        for source, target in moves:
-            source.replace(target)
-            done += 1
-    except OSError as error:
-        raise MBayError(
-            f"Cannot replace the files in {out}: {error.strerror}. Close them and run again."
-        ) from error
-    finally:
-        for source, target in reversed(moves[:done] if done < len(moves) else []):
-            target.replace(source)
