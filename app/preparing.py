@@ -15,6 +15,7 @@ import streamlit as st
 
 from mbay_core.errors import MBayError
 from mbay_core.explore.overview import Filters
+from mbay_core.text.languages import language_name
 
 from .navigation import VIEWS, view_module
 from .session import Tab, this_tab
@@ -90,6 +91,7 @@ def _import_libraries() -> None:
     for view in VIEWS:
         view_module(view)
     import_module("mbay_core.model.mbay")
+    language_name("en")  # reads the names of all
     # Modules stay for good. Left in the collector's care, they would make each full pass a visible pause.
     gc.collect()
     gc.freeze()

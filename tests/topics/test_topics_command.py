@@ -61,7 +61,7 @@ def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, mo
 
 
 def test_a_file_in_the_place_of_the_folder_is_refused(arguments):
-    with pytest.raises(MBayError, match="Choose another --out"):
+    with pytest.raises(MBayError, match="Cannot write to the folder"):
         CliRunner().invoke(cli, [*arguments, "--out", arguments[1]], catch_exceptions=False)
 
 
