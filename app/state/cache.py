@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 T = TypeVar("T")
 _VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
@@ -117,8 +116,7 @@ def _size_and_parts(item: Any) -> tuple[int, list[Any]]:
 
 
 def _release_memory() -> None:
-    """Results refer to each other, and neither Arrow nor glibc hands freed memory back unasked."""
+    """Results refer to each other, and glibc does not hand freed memory back unasked."""
     gc.collect()
-    pa.default_memory_pool().release_unused()
     with suppress(AttributeError, OSError, TypeError):
         ctypes.CDLL(None).malloc_trim(0)

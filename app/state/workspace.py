@@ -30,7 +30,7 @@ from ..session import this_tab
 from .cache import ProjectCache, Recent
 
 T = TypeVar("T")
-_PROJECTS = ProjectCache(budget=750 * 2**20)
+_PROJECTS = ProjectCache(budget=700 * 10**6)
 _STARTER = Recent(1)
 
 

@@ -1,10 +1,11 @@
 """`mbay app`"""
 
+import ctypes
 import ipaddress
 import os
 import socket
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from mbay_core.cli.options import DeviceOption
 from mbay_core.cli.window import find_browser, free_port, window
 from mbay_core.errors import MBayError
 
+_M_ARENA_MAX = -8  # glibc's number for that setting
 LOOPBACK = "127.0.0.1"
 
 
@@ -102,6 +104,10 @@ def _serve(flags: list[str]) -> None:
     # Both read these settings when they are imported.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Every click runs in a new thread, and allocators keep freed memory for each thread apart.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
     from streamlit import net_util
     from streamlit.web.cli import main
