@@ -191,6 +191,3 @@ def check_new_model_folder(folder: Path) -> None:
     model_store(folder).check_writable()
     if (folder / MANIFEST).exists():
         model_store(folder).read_manifest()  # refuses a newer format
-    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise MBayError(f"Cannot write {folder}: {existing} is not a folder that you may write to.")

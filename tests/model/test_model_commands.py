@@ -48,7 +48,7 @@ def test_a_killed_run_resumes(parallel, tmp_path):
 
 
 def test_an_unusable_destination_is_refused_before_training(parallel):
-    with pytest.raises(MBayError, match="is not a folder"):
+    with pytest.raises(MBayError, match="Cannot write to the folder"):
         mbay("train", "missing.tsv", "--out", parallel / "model")
 
 
