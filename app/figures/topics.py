@@ -141,7 +141,7 @@ def _shares(shares: pd.Series) -> str:
     ):
         if count in shares:
             share, low, high = (shares[prefix + name] for name in ("share", "low", "high"))
-            title = f"{counted(int(shares[count]), 'document')}"
+            title = counted(int(shares[count]), "document")
             title += f"; {CONFIDENCE:.0%} interval {low:.1%} to {high:.1%}"
             figures += f'<span title="{title}"><b>{escape(percent(share))}</b> {meaning}</span>'
             width = min(share / _FULL_BAR, 1)

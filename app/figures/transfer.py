@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, SEQUENTIAL, topic_colour
+from mbay_core.assets import GREY, SEQUENTIAL, topic_colour, translucent
 
 from .classify import told_apart
-from .theme import ACCENT, WARNING, base_figure, plain, translucent
+from .theme import ACCENT, WARNING, base_figure, plain
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 # Both scales stay light enough for dark text in every cell.

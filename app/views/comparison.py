@@ -16,7 +16,7 @@ from ..safe_text import shorten
 from ..state.workspace import Workspace
 from ..widgets.choices import kept
 from ..widgets.labels import named_languages
-from .transfer_setup import ask_rivals, show_setup, show_source
+from .transfer_setup import ask_rivals, choose_measure, show_setup, show_source
 
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
 _MOST_LISTED = 200
@@ -31,13 +31,7 @@ def show_comparison(workspace: Workspace) -> None:
     show_notes(comparison.notes)
     names, summary = comparison.models["model"].tolist(), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure = st.selectbox(
-            "Measure",
-            list(MEASURES),
-            format_func=MEASURES.__getitem__,
-            width=140,
-            **kept(workspace, "measure"),
-        )
+        measure = choose_measure(workspace)
         one = st.selectbox("Difference: this model", names, **kept(workspace, "this model"))
         other = st.selectbox(
             "minus this one", [name for name in names if name != one], **kept(workspace, "other model")

@@ -114,7 +114,7 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
     with st.form("report", border=False):
         contents = _ask_contents(workspace, breakdown)
         wanted = st.form_submit_button("Report (HTML)", type="primary", icon=":material/download:")
-    with st.container(key="report-file"):
+    with st.container():
         if wanted:
             with st.spinner("Writing the report"):
                 report = report_bytes(

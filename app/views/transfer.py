@@ -14,7 +14,6 @@ from mbay_core.text.languages import language_name
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import (
-    MEASURES,
     averages_figure,
     confusion_figure,
     curve_figure,
@@ -28,7 +27,7 @@ from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
 from ..widgets.labels import named_languages
 from .comparison import show_comparison
-from .transfer_setup import ask_measurement, show_setup, show_source
+from .transfer_setup import ask_measurement, choose_measure, show_setup, show_source
 
 _MODES = ("This project's model", "Compare models")
 _SECTIONS = ("Languages", "Classifiers", "Number of labels", "Reliability")
@@ -88,14 +87,7 @@ def _own_model(workspace: Workspace) -> None:
             disabled=section == "Classifiers",
             **kept(workspace, "transfer classifier"),
         )
-        measure = st.selectbox(
-            "Measure",
-            list(MEASURES),
-            format_func=MEASURES.__getitem__,
-            width=140,
-            disabled=section in _SECTIONS[2:],
-            **kept(workspace, "measure"),
-        )
+        measure = choose_measure(workspace, disabled=section in _SECTIONS[2:])
         st.download_button(
             "Download",
             lambda: csv_bytes(

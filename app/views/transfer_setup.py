@@ -12,6 +12,7 @@ from mbay_core.errors import counted
 from mbay_core.model.card import PRETRAINED
 from mbay_core.text.languages import language_name
 
+from ..figures.transfer import MEASURES
 from ..notices import errors_shown
 from ..project.tasks import measuring
 from ..safe_text import literal
@@ -81,6 +82,17 @@ def show_source(workspace: Workspace, source: dict[str, str]) -> None:
         else f"the column “{literal(column)}”"
     )
     st.caption(f"Measured against {named}.")
+
+
+def choose_measure(workspace: Workspace, disabled: bool = False) -> str:
+    return st.selectbox(
+        "Measure",
+        list(MEASURES),
+        format_func=MEASURES.__getitem__,
+        width=140,
+        disabled=disabled,
+        **kept(workspace, "measure"),
+    )
 
 
 def _labels(workspace: Workspace, column: str) -> tuple[pd.Series, str]:

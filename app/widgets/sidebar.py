@@ -87,9 +87,10 @@ def _ask_filters(workspace: Workspace) -> Filters:
     dates = workspace.documents["date"].dropna()
     if len(dates):
         first, last = dates.min().date(), dates.max().date()
+        limits = date_limits(workspace)
         left, right = st.columns(2)
-        start = left.date_input("From", None, key=f"{prefix}:from", **date_limits(workspace))
-        end = right.date_input("To", None, key=f"{prefix}:to", **date_limits(workspace))
+        start = left.date_input("From", None, key=f"{prefix}:from", **limits)
+        end = right.date_input("To", None, key=f"{prefix}:to", **limits)
         days = (start or first, end or last) if start or end else None
     return Filters(tuple(values), days, phrase.strip())
 

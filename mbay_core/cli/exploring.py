@@ -16,7 +16,7 @@ from mbay_core.cli.options import (
     SeedOption,
     reading_flags,
 )
-from mbay_core.cli.outputs import all_or_none, keep_inputs_safe
+from mbay_core.cli.outputs import all_or_none, check_output_folder, keep_inputs_safe
 from mbay_core.errors import MBayError
 
 
@@ -36,11 +36,8 @@ def emerging(
     seed: SeedOption = 0,
 ) -> None:
     """Find what is new or growing fast in DOCS. Writes documents.csv and groups.csv."""
-    from mbay_core.storage import check_can_write
-
     files = ("documents.csv", "groups.csv")
-    keep_inputs_safe([*docs, *against], *(out / name for name in files))
-    check_can_write(out)
+    check_output_folder([*docs, *against], out, files)
     recent, earlier = reading.read(docs), reading.read(against)
 
     import numpy as np

@@ -21,6 +21,14 @@ def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
                 )
 
 
+def check_output_folder(inputs: Sequence[Path], out: Path, names: Sequence[str]) -> None:
+    """Before any work is spent on the files that `all_or_none` will write."""
+    from mbay_core.storage import check_can_write
+
+    keep_inputs_safe(inputs, *(out / name for name in names))
+    check_can_write(out)
+
+
 @contextmanager
 def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
     """A hidden folder to write into. Its `names` replace those of `out` only once all are complete."""

@@ -16,7 +16,7 @@ from mbay_core.cli.options import (
     SeedOption,
     reading_flags,
 )
-from mbay_core.cli.outputs import all_or_none, keep_inputs_safe
+from mbay_core.cli.outputs import all_or_none, check_output_folder
 
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
@@ -74,10 +74,7 @@ def topics(
     seed: SeedOption = 0,
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
-    from mbay_core.storage import check_can_write
-
-    keep_inputs_safe(docs, *(out / name for name in _FILES))
-    check_can_write(out)
+    check_output_folder(docs, out, _FILES)
     corpus = reading.read(docs)
     with all_or_none(out, _FILES) as folder:
         from mbay_core.corpus.write import write_chunks, write_table
