@@ -14,9 +14,9 @@ from importlib import import_module
 import streamlit as st
 
 from mbay_core.errors import MBayError
-from mbay_core.explore.overview import Filters
-from mbay_core.text.languages import language_name
+from mbay_core.text import language_name
 
+from .analysis.overview import Filters
 from .navigation import VIEWS, view_module
 from .session import Tab, this_tab
 from .state.workspace import Workspace, trim_cache

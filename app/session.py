@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from mbay_core.cli.serve import is_loopback
-from mbay_core.explore.overview import Filters
-
+from .addresses import is_loopback
+from .analysis.overview import Filters
 from .project.preferences import load_preferences, save_preference
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import MBayError
-from mbay_core.cli.main import cli
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_app.project.folders import building
 from mbay_core import MBayError
-from mbay_core.cli.main import cli
-from mbay_core.corpus.write import write_table
+from mbay_core.io.write import write_table
 
 
 def killed_within(block, path):
-    imports = "from mbay_core.storage import replacing; from mbay_app.project.folders import building"
+    imports = "from mbay_core.io.storage import replacing; from mbay_app.project.folders import building"
     script = f"import os, pathlib, sys; {imports}\nwith {block}(pathlib.Path(sys.argv[1])): os._exit(0)"
     subprocess.run([sys.executable, "-c", script, path], check=True)
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from mbay_core.assets import GREY, translucent
-
+from ..colours import GREY, translucent
 from ..safe_text import shorten
 from .theme import ACCENT, WARNING
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from mbay_core.assets import translucent
+from ..colours import translucent
 
 LONGEST = 30_000  # characters of a document that a page shows
 _PREVIEW = 320

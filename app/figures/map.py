@@ -12,9 +12,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from mbay_core.assets import GREY, translucent
-from mbay_core.explore.ellipses import Ellipses
-
+from ..analysis.ellipses import Ellipses
+from ..colours import GREY, translucent
 from .theme import ACCENT, WARNING, heavy_figure, listed, plain
 
 _LAYERS = 6

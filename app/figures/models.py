@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.posteriors import LOW_COVERAGE
+from mbay_core.model import LOW_COVERAGE
 
 from .theme import ACCENT, WARNING, base_figure
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, topic_colour, translucent
 from mbay_core.errors import counted
-from mbay_core.explore.ratings import Rating
 
+from ..analysis.ratings import Rating
+from ..colours import GREY, topic_colour, translucent
 from ..safe_text import shorten
 from .theme import base_figure, plain
 

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from mbay_core.assets import GREY, PALETTE, SEQUENTIAL, topic_colour, translucent
+from ..colours import GREY, PALETTE, SEQUENTIAL, topic_colour, translucent
 
 __all__ = [
     "ACCENT",

@@ -11,18 +11,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, ink_on, topic_colour
 from mbay_core.errors import counted
-from mbay_core.explore.findings import Finding, percent
-from mbay_core.explore.shares import CONFIDENCE
-from mbay_core.text.languages import language_name
+from mbay_core.text import language_name
 
+from ..analysis.findings import Finding, percent
+from ..analysis.shares import CONFIDENCE
+from ..colours import GREY, ink_on, topic_colour
 from .theme import base_figure, plain
 
 if TYPE_CHECKING:
-    from mbay_core.topics.levels import Kind
-    from mbay_core.topics.naming import Term
-    from mbay_core.topics.quotes import Quote
+    from mbay_core.topics import Kind, Quote, Term
 
 STYLES = Path(__file__).parent.parent / "topics.css"
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, SEQUENTIAL, topic_colour, translucent
-
+from ..colours import GREY, SEQUENTIAL, topic_colour, translucent
 from .classify import told_apart
 from .theme import ACCENT, WARNING, base_figure, plain
 

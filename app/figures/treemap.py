@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from mbay_core.assets import ink_on
-from mbay_core.explore.findings import percent
+from ..analysis.findings import percent
+from ..colours import ink_on
 
 # Pixels. The map takes the page's width; this one, a laptop's, decides the tiles' shapes.
 _WIDTH = 1030

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mbay_core.assets import GREY, topic_colour, translucent
-
+from ..colours import GREY, topic_colour, translucent
 from .theme import base_figure, heavy_figure, listed, plain
 
 _COLUMNS = 3

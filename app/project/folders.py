@@ -11,7 +11,7 @@ import platformdirs
 from filelock import FileLock
 
 from mbay_core.errors import MBayError
-from mbay_core.storage import patiently
+from mbay_core.io import patiently
 
 
 def home_folder() -> Path:

@@ -11,10 +11,9 @@ from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, listing, silent
-from mbay_core.model.card import describe_model, is_hub_name, model_store
-from mbay_core.storage import MANIFEST, Store, data_files
+from mbay_core.io import MANIFEST, Corpus, Store, data_files
+from mbay_core.model import describe_model, is_hub_name, model_store
 
 from .folders import building, new_id, projects_folder, remove_folder, visible_folders
 from .models import copy_model, model_files
@@ -46,7 +45,7 @@ def start_project(
 ) -> Project:
     """Place the documents and save them as a new project, which keeps the model for itself."""
     progress("Loading the model", 0, 0)
-    from mbay_core.model.base import Model
+    from mbay_core.model import Model
 
     if not len(corpus):
         raise MBayError("There are no documents to start a project with.")
@@ -65,7 +64,7 @@ def grow_project(
 ) -> None:
     """Place more documents exactly as the project's first were placed, and append them."""
     progress("Loading the model", 0, 0)
-    from mbay_core.model.base import Model
+    from mbay_core.model import Model
 
     if not len(corpus):
         raise MBayError("There are no documents to add.")

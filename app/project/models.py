@@ -13,9 +13,9 @@ from pathlib import Path
 
 from mbay_core.assets import starter_folder
 from mbay_core.errors import MBayError
-from mbay_core.model.card import ModelSummary, default_model_folder, describe_model, model_store
-from mbay_core.storage import MANIFEST, data_files
-from mbay_core.training.teacher import has_extra
+from mbay_core.io import MANIFEST, data_files
+from mbay_core.model import ModelSummary, default_model_folder, describe_model, model_store
+from mbay_core.training import has_extra
 
 from .folders import building, models_folder, new_id, visible_folders
 

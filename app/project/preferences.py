@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mbay_core.errors import MBayError
-from mbay_core.storage import replacing
+from mbay_core.io import replacing
 
 from .folders import home_folder
 

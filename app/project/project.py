@@ -16,12 +16,9 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from mbay_core.corpus.corpus import Corpus, concatenate
-from mbay_core.corpus.options import ReadOptions
 from mbay_core.errors import MBayError
-from mbay_core.model.card import describe_model
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle, Store
+from mbay_core.io import Bundle, Corpus, ReadOptions, Store, concatenate
+from mbay_core.model import Posteriors, describe_model
 
 from .folders import building, new_id
 from .models import copy_model

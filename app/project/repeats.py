@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io import Corpus
 
 _DISTINCTIVE_BYTES = 30  # of text; two people seldom write so much alike
 _RUNS = (1, 2, 3, 5, 8, 13)  # rows

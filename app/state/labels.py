@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.methods import LABELLING_PART
+from mbay_core.classify import LABELLING_PART
 
 from ..notices import confirm, progress_bar
 from ..session import this_tab
@@ -15,15 +15,15 @@ from .topics import current_topics
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from mbay_core.classify.labelling import Labelling
-    from mbay_core.classify.shares import Shares
+    from ..analysis.label_shares import Shares
+    from ..analysis.labelling import Labelling
 
 
 def stored_labelling(workspace: Workspace) -> Labelling | None:
     """As saved: after a correction, a large project's surer predictions may be out of date."""
     if not workspace.revision(LABELLING_PART):
         return None
-    from mbay_core.classify.labelling import Labelling
+    from ..analysis.labelling import Labelling
 
     stored = workspace.part(LABELLING_PART, Labelling.from_bundle)
     return _completed(workspace, stored) if stored and len(stored.judged) < len(workspace.project) else stored
@@ -75,7 +75,7 @@ def uncovered(workspace: Workspace) -> pd.DataFrame | None:
     labelling = stored_labelling(workspace)
     if labelling is None or (topics := current_topics(workspace)) is None:
         return None
-    from mbay_core.classify.coverage import uncovered_topics
+    from ..analysis.label_coverage import uncovered_topics
 
     return workspace.cached(
         "uncovered topics",

@@ -7,13 +7,12 @@ from functools import cached_property
 
 from numpy.typing import NDArray
 
-from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
-from mbay_core.explore.pulls import Pulls, word_pulls
-from mbay_core.geometry.offsets import Correction
-from mbay_core.posteriors import Posteriors
-from mbay_core.topics.saving import PASSAGES_PART
-from mbay_core.topics.topics import view_of
+from mbay_core.geometry import Correction
+from mbay_core.model import Posteriors
+from mbay_core.topics import PASSAGES_PART, view_of
 
+from ..analysis.map import MAP_PART, DocumentMap, as_topics_see
+from ..analysis.pulls import Pulls, word_pulls
 from .topics import current_topics
 from .workspace import Workspace
 

@@ -10,21 +10,19 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.corpus.corpus import Corpus
-from mbay_core.explore.overview import Filters
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle
+from mbay_core.io import Bundle, Corpus
+from mbay_core.model import Posteriors
 
+from ..analysis.overview import Filters
 from ..notices import confirm, in_a_page, progress_bar
 from ..session import this_tab
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from mbay_core.explore.breakdown import Breakdown
-    from mbay_core.explore.mentions import Mentions
-    from mbay_core.topics.levels import Kind, Level
-    from mbay_core.topics.topics import Topics
-    from mbay_core.topics.view import TopicView
+    from mbay_core.topics import Kind, Level, Topics, TopicView
+
+    from ..analysis.breakdown import Breakdown
+    from ..analysis.mentions import Mentions
 
 _WEIGHTS_PART = "weights"
 _CHARACTERS_IN_SECONDS = 4_000_000  # in more text than this, mentions are found only on request
@@ -67,8 +65,7 @@ def current_topics(workspace: Workspace) -> Topics | None:
     """None until topics are found. Documents added since then are assigned to them."""
     if not workspace.revision("topics"):
         return None
-    from mbay_core.topics.saving import PASSAGES_PART, STEPS_PART, read_passages, read_topics
-    from mbay_core.topics.topics import view_of
+    from mbay_core.topics import PASSAGES_PART, STEPS_PART, read_passages, read_topics, view_of
 
     passages = workspace.part(
         PASSAGES_PART,
@@ -97,7 +94,7 @@ def save_memos(workspace: Workspace) -> None:
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:
     """Store the topics, say so, and start the page over."""
-    from mbay_core.topics.saving import topic_parts
+    from mbay_core.topics import topic_parts
 
     workspace.save_parts(topic_parts(topics, current_topics(workspace)))
     if message:
@@ -108,7 +105,7 @@ def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoRe
 def current_view(workspace: Workspace) -> TopicView | None:
     if (topics := current_topics(workspace)) is None:
         return None
-    from mbay_core.topics.topics import view_of
+    from mbay_core.topics import view_of
 
     return view_of(topics)
 
@@ -129,7 +126,7 @@ def mentions_wait(workspace: Workspace) -> bool:
 def current_mentions(workspace: Workspace) -> Mentions | None:
     if (view := current_view(workspace)) is None or mentions_wait(workspace):
         return None
-    from mbay_core.explore.mentions import find_mentions
+    from ..analysis.mentions import find_mentions
 
     def digest() -> str:
         """Of what mentions depend on, so that a new name does not have them found again."""
@@ -148,7 +145,7 @@ def current_breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdo
     """The documents that pass the filters, at the tab's level or at that of `kind`."""
     if (view := current_view(workspace)) is None:
         return None
-    from mbay_core.explore.breakdown import Breakdown
+    from ..analysis.breakdown import Breakdown
 
     level, mentions = view.level(kind or counting().level), current_mentions(workspace)
     language, main_only, weights = workspace.reader_language, counting().main_only, current_weights(workspace)
@@ -163,7 +160,7 @@ def current_breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdo
 
 def current_ratings(workspace: Workspace) -> list[str]:
     """The columns that could be ratings, the likeliest first."""
-    from mbay_core.explore.ratings import rating_columns
+    from ..analysis.ratings import rating_columns
 
     columns = [*workspace.corpus.metadata_columns, "label"]
     usable = workspace.cached("rating columns", (), lambda: rating_columns(workspace.documents, columns))
@@ -172,7 +169,7 @@ def current_ratings(workspace: Workspace) -> list[str]:
 
 def weight_columns(workspace: Workspace) -> list[str]:
     """The columns that could be survey weights."""
-    from mbay_core.explore.ratings import weight_columns as usable
+    from ..analysis.ratings import weight_columns as usable
 
     return workspace.cached(
         "weight columns", (), lambda: usable(workspace.documents, workspace.corpus.metadata_columns)

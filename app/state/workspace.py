@@ -14,14 +14,11 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from mbay_core.assets import starter_folder
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.explore.overview import Filters
-from mbay_core.model.base import Model, open_model, with_weights
-from mbay_core.model.card import ModelSummary, describe_model
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle
+from mbay_core.io import Bundle, Corpus
+from mbay_core.model import Model, ModelSummary, Posteriors, describe_model, open_model, with_weights
 
+from ..analysis.overview import Filters
 from ..navigation import page_link
 from ..notices import complain, in_a_page
 from ..project.home import open_project

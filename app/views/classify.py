@@ -6,16 +6,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.examples import membership
-from mbay_core.classify.labelling import Labelling
-from mbay_core.classify.saving import zipped_classifier
-from mbay_core.classify.shares import Shares
-from mbay_core.corpus.corpus import Corpus
-from mbay_core.corpus.write import csv_bytes, xlsx_bytes
-from mbay_core.explore.tables import with_own_columns
-from mbay_core.posteriors import Posteriors
-from mbay_core.text.languages import language_name
+from mbay_core.classify import membership, zipped_classifier
+from mbay_core.io import Corpus, csv_bytes, xlsx_bytes
+from mbay_core.model import Posteriors
+from mbay_core.text import language_name
 
+from ..analysis.label_shares import Shares
+from ..analysis.labelling import Labelling
+from ..analysis.tables import with_own_columns
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar
 from ..safe_text import shorten

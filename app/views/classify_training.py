@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.labelling import Labelling, Recipe
-from mbay_core.classify.methods import DEFAULT_METHOD
-from mbay_core.classify.names import name_vectors, parse_names
-from mbay_core.classify.splits import held_out
+from mbay_core.classify import DEFAULT_METHOD, held_out, name_vectors, parse_names
 from mbay_core.errors import counted
-from mbay_core.text.languages import language_name
+from mbay_core.text import language_name
 
+from ..analysis.labelling import Labelling, Recipe
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar, show_notes
 from ..safe_text import literal, shorten

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.comparison import COMPARISON_PART, Comparison
-from mbay_core.corpus.write import csv_bytes
 from mbay_core.errors import counted
+from mbay_core.io import csv_bytes
 
+from ..analysis.model_comparison import COMPARISON_PART, Comparison
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
 from ..notices import show_notes, show_text

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, get_args
 import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus.write import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
-from mbay_core.explore.breakdown import Breakdown
-from mbay_core.explore.ratings import named_like_a_rating
-from mbay_core.explore.report import Contents, report_bytes
-from mbay_core.explore.tables import (
+from mbay_core.io import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
+from mbay_core.topics import Kind
+
+from ..analysis.breakdown import Breakdown
+from ..analysis.ratings import named_like_a_rating
+from ..analysis.report import Contents, report_bytes
+from ..analysis.tables import (
     documents_table,
     embeddings_bytes,
     mentions_table,
     topics_table,
     words_table,
 )
-from mbay_core.topics.levels import Kind
-
 from ..browser import start_download
 from ..navigation import page_link
 from ..notices import errors_shown
@@ -36,7 +36,7 @@ from ..widgets.levels import choose_counting, column_title, dividing_columns, wi
 from ..widgets.project_file import file_stem, offer_rescue, project_download
 
 if TYPE_CHECKING:
-    from mbay_core.topics.topics import Topics
+    from mbay_core.topics import Topics
 
 
 _FIRST_COLUMNS, _FEW_GROUPS = 4, 8  # the report starts with this many columns of at most so many groups

@@ -6,7 +6,7 @@ import streamlit as st
 
 from mbay_core.assets import assets_folder
 from mbay_core.errors import counted
-from mbay_core.model.card import describe_model
+from mbay_core.model import describe_model
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
@@ -74,7 +74,7 @@ def _introduce(icon: str, title: str, text: str) -> None:
 
 
 def _open_demo(name: str, file: str) -> None:
-    from mbay_core.corpus.read import read_corpus
+    from mbay_core.io import read_corpus
 
     model = describe_model()
     with progress_bar() as progress, _DEMO:

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io import Corpus
 
 from ..safe_text import shorten
 from ..widgets.intake import take_in

@@ -12,11 +12,14 @@ import plotly.graph_objects as go
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.assets import GREY, PALETTE, topic_colour
-from mbay_core.corpus.write import csv_bytes
 from mbay_core.errors import MBayError, counted
-from mbay_core.explore.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
-from mbay_core.explore.map import (
+from mbay_core.io import csv_bytes
+from mbay_core.model import query_language
+from mbay_core.text import language_name
+from mbay_core.topics import as_corpus, view_of
+
+from ..analysis.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
+from ..analysis.map import (
     FEWEST_FOR_UMAP,
     FITTED_DOCUMENTS,
     MAP_PART,
@@ -24,14 +27,10 @@ from mbay_core.explore.map import (
     inside_polygon,
     sample_rows,
 )
-from mbay_core.explore.pulls import word_pulls
-from mbay_core.explore.tables import documents_table
-from mbay_core.explore.trends import BLANK, OTHERS, by_language, by_value
-from mbay_core.model.language_guess import query_language
-from mbay_core.text.languages import language_name
-from mbay_core.topics.passages import as_corpus
-from mbay_core.topics.topics import view_of
-
+from ..analysis.pulls import word_pulls
+from ..analysis.tables import documents_table
+from ..analysis.trends import BLANK, OTHERS, by_language, by_value
+from ..colours import GREY, PALETTE, topic_colour
 from ..figures.map import (
     Colouring,
     add_arrows,
@@ -60,7 +59,7 @@ from ..widgets.levels import choose_level
 if TYPE_CHECKING:
     from streamlit.delta_generator import DeltaGenerator
 
-    from mbay_core.topics.levels import Level
+    from mbay_core.topics import Level
 
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.

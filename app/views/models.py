@@ -8,11 +8,11 @@ from typing import Any
 
 import streamlit as st
 
-from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
 from mbay_core.errors import MBayError, counted
-from mbay_core.model.card import PRETRAINED, TRAINING_OPTIONS, ModelSummary
-from mbay_core.text.languages import language_name
-from mbay_core.training.teacher import TEACHER_LANGUAGES
+from mbay_core.io import MEGABYTE, UPLOAD_BYTES
+from mbay_core.model import PRETRAINED, TRAINING_OPTIONS, ModelSummary
+from mbay_core.text import language_name
+from mbay_core.training import TEACHER_LANGUAGES
 
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
@@ -81,7 +81,7 @@ def _device() -> None:
         return
     import torch
 
-    from mbay_core.model.devices import choose_device, describe_device, gpu_fault
+    from mbay_core.model import choose_device, describe_device, gpu_fault
 
     st.caption(f"Pages compute on {literal(describe_device(choose_device('auto')))}.")
     if torch.cuda.is_available() and (fault := gpu_fault("cuda")):

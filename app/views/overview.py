@@ -7,7 +7,10 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.explore.overview import (
+from mbay_core.model import LOW_COVERAGE
+from mbay_core.text import language_name
+
+from ..analysis.overview import (
     LOW_CONFIDENCE,
     document_report,
     language_report,
@@ -16,9 +19,6 @@ from mbay_core.explore.overview import (
     placed_with_neighbours,
     reasons_not_placed,
 )
-from mbay_core.posteriors import LOW_COVERAGE
-from mbay_core.text.languages import language_name
-
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to

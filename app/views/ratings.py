@@ -9,11 +9,11 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.explore.breakdown import Breakdown
-from mbay_core.explore.findings import rating_findings
-from mbay_core.explore.ratings import Rating, as_rating, topic_ratings
-from mbay_core.explore.shares import CONFIDENCE
 
+from ..analysis.breakdown import Breakdown
+from ..analysis.findings import rating_findings
+from ..analysis.ratings import Rating, as_rating, topic_ratings
+from ..analysis.shares import CONFIDENCE
 from ..figures.ratings import effect_figure, means_figure
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import STYLES, finding_html, quote_html

@@ -6,14 +6,11 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.confidence import NO_CLASS, UNSURE
-from mbay_core.classify.examples import NO_LABEL, split_labels
-from mbay_core.classify.labelling import Labelling
-from mbay_core.classify.methods import LABELLING_PART
-from mbay_core.classify.shares import SHARES
-from mbay_core.corpus.corpus import label_key
-from mbay_core.corpus.write import csv_bytes
+from mbay_core.classify import LABELLING_PART, NO_CLASS, NO_LABEL, UNSURE, split_labels
+from mbay_core.io import csv_bytes, label_key
 
+from ..analysis.label_shares import SHARES
+from ..analysis.labelling import Labelling
 from ..figures.classify import told_apart
 from ..notices import errors_shown, show_error, show_text
 from ..safe_text import literal, shorten

@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.explore.search import Query, SearchIndex, infer_query
-from mbay_core.model.language_guess import query_language
-from mbay_core.text.languages import language_name
+from mbay_core.model import query_language
+from mbay_core.text import language_name
 
+from ..analysis.search import Query, SearchIndex, infer_query
 from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab

@@ -7,13 +7,22 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.text.languages import language_name
-from mbay_core.topics.levels import Kind
-from mbay_core.topics.revising import Offer, accept, merge_themes, offered_topics, preview_seed, refit
-from mbay_core.topics.steps import Method
-from mbay_core.topics.tidying import Tidying, split_words
-from mbay_core.topics.topics import Topics, view_of
-from mbay_core.topics.view import TopicView
+from mbay_core.text import language_name
+from mbay_core.topics import (
+    Kind,
+    Method,
+    Offer,
+    Tidying,
+    Topics,
+    TopicView,
+    accept,
+    merge_themes,
+    offered_topics,
+    preview_seed,
+    refit,
+    split_words,
+    view_of,
+)
 
 from ..notices import errors_shown, progress_bar, show_text
 from ..project.tasks import clustering

@@ -9,15 +9,12 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from mbay_core.assets import GREY, topic_colour
 from mbay_core.errors import counted
-from mbay_core.explore.breakdown import Breakdown
-from mbay_core.text.languages import language_name
-from mbay_core.topics.levels import Kind
-from mbay_core.topics.topics import Topics, view_of
-from mbay_core.topics.view import TopicView
-from mbay_core.topics.words import RELEVANCE
+from mbay_core.text import language_name
+from mbay_core.topics import RELEVANCE, Kind, Topics, TopicView, view_of
 
+from ..analysis.breakdown import Breakdown
+from ..colours import GREY, topic_colour
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
 from ..figures.treemap import Tile, lay_out, treemap_html

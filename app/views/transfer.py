@@ -5,12 +5,19 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.confidence import calibration_error, errors_removed, reliability
-from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, WITHOUT_UNCERTAINTY
-from mbay_core.classify.transfer import TRANSFER_PART, Transfer
-from mbay_core.corpus.write import csv_bytes
+from mbay_core.classify import (
+    DEFAULT_METHOD,
+    IN_PAPER,
+    TRANSFER_PART,
+    WITHOUT_UNCERTAINTY,
+    Transfer,
+    calibration_error,
+    errors_removed,
+    reliability,
+)
 from mbay_core.errors import counted
-from mbay_core.text.languages import language_name
+from mbay_core.io import csv_bytes
+from mbay_core.text import language_name
 
 from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import (

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, LABELLING_PART, METHODS
+from mbay_core.classify import DEFAULT_METHOD, IN_PAPER, LABELLING_PART, METHODS
 from mbay_core.errors import counted
-from mbay_core.model.card import PRETRAINED
-from mbay_core.text.languages import language_name
+from mbay_core.model import PRETRAINED
+from mbay_core.text import language_name
 
 from ..figures.transfer import MEASURES
 from ..notices import errors_shown

@@ -8,9 +8,10 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from mbay_core.errors import counted
-from mbay_core.explore.breakdown import Breakdown
-from mbay_core.explore.shares import CONFIDENCE, compare_groups, overall_shares, topic_shares
-from mbay_core.explore.trends import (
+
+from ..analysis.breakdown import Breakdown
+from ..analysis.shares import CONFIDENCE, compare_groups, overall_shares, topic_shares
+from ..analysis.trends import (
     by_period,
     halves,
     period_name,
@@ -18,7 +19,6 @@ from mbay_core.explore.trends import (
     suggested_period,
     without_strays,
 )
-
 from ..figures.theme import CHART_CONFIG
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
 from ..safe_text import shorten

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus.write import csv_bytes
 from mbay_core.errors import counted, listing
+from mbay_core.io import csv_bytes
 
 from ..notices import confirm, errors_shown, show_text
 from ..project.tasks.removing import remove_documents

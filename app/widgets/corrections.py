@@ -10,10 +10,8 @@ from typing import Any
 
 import streamlit as st
 
-from mbay_core.corpus.corpus import Layout
-from mbay_core.corpus.options import DELIMITERS, ENCODINGS, ReadOptions
-from mbay_core.corpus.read import Preview
-from mbay_core.text.languages import language_code, language_name
+from mbay_core.io import DELIMITERS, ENCODINGS, Layout, Preview, ReadOptions
+from mbay_core.text import language_code, language_name
 
 from ..safe_text import shorten
 

@@ -11,13 +11,12 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.assets import topic_colour
-from mbay_core.explore.ratings import named_like_a_rating
-from mbay_core.explore.search import Query
-from mbay_core.text.languages import language_name
-from mbay_core.topics.levels import Level
-from mbay_core.topics.topics import Topics
+from mbay_core.text import language_name
+from mbay_core.topics import Level, Topics
 
+from ..analysis.ratings import named_like_a_rating
+from ..analysis.search import Query
+from ..colours import topic_colour
 from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten

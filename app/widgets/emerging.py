@@ -9,18 +9,17 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.explore.emerging import Group, find_emerging
-from mbay_core.explore.findings import percent
-from mbay_core.topics.revising import add_rows
-from mbay_core.topics.topics import view_of
+from mbay_core.topics import add_rows, view_of
 
+from ..analysis.emerging import Group, find_emerging
+from ..analysis.findings import percent
 from ..notices import errors_shown, progress_bar, show_text
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
 from .documents import list_documents
 
 if TYPE_CHECKING:
-    from mbay_core.topics.topics import Topics
+    from mbay_core.topics import Topics
 
 _EXAMPLES = 3
 _SAME_DOCUMENTS = 0.7  # a group is a topic already if each holds this share of the other's recent documents

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, counted
+from mbay_core.io import Corpus
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar

@@ -5,15 +5,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify.confidence import NO_CLASS, SURE, UNSURE
-from mbay_core.classify.examples import split_labels
-from mbay_core.classify.explanation import Explanation, explain
-from mbay_core.classify.labelling import Labelling
-from mbay_core.classify.methods import METHODS, WITHOUT_UNCERTAINTY
-from mbay_core.classify.shares import Shares
-from mbay_core.posteriors import Posteriors
-from mbay_core.text.languages import language_name
+from mbay_core.classify import METHODS, NO_CLASS, SURE, UNSURE, WITHOUT_UNCERTAINTY, split_labels
+from mbay_core.model import Posteriors
+from mbay_core.text import language_name
 
+from ..analysis.label_explanation import Explanation, explain
+from ..analysis.label_shares import Shares
+from ..analysis.labelling import Labelling
 from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, share_bars, word_bars
 from ..notices import show_text
 from ..safe_text import literal

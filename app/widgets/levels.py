@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.corpus.corpus import Corpus
-from mbay_core.corpus.write import csv_bytes
+from mbay_core.io import Corpus, csv_bytes
 
 from ..session import this_tab
 from ..state.labels import best_labels
@@ -26,7 +25,7 @@ from ..state.topics import (
 from ..state.workspace import Workspace, empty_state
 
 if TYPE_CHECKING:
-    from mbay_core.explore.breakdown import Breakdown
+    from ..analysis.breakdown import Breakdown
 
 _TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split", "date": "Date"}
 _WEIGHTS_HELP = (

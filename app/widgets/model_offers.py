@@ -5,11 +5,11 @@ import streamlit as st
 
 from mbay_core.assets import starter_folder
 from mbay_core.errors import counted
-from mbay_core.explore.overview import lacks_language
-from mbay_core.model.card import describe_model
-from mbay_core.text.languages import language_code, language_name, placing_language
-from mbay_core.training.teacher import TEACHER_LANGUAGES
+from mbay_core.model import describe_model
+from mbay_core.text import language_code, language_name, placing_language
+from mbay_core.training import TEACHER_LANGUAGES
 
+from ..analysis.overview import lacks_language
 from ..notices import confirm
 from ..project.models import has_older_starter
 from ..project.tasks import placing

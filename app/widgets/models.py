@@ -3,8 +3,8 @@
 import streamlit as st
 
 from mbay_core.errors import MBayError, counted
-from mbay_core.model.card import PRETRAINED, ModelSummary, is_hub_name
-from mbay_core.training.teacher import download_needed, has_extra
+from mbay_core.model import PRETRAINED, ModelSummary, is_hub_name
+from mbay_core.training import download_needed, has_extra
 
 from ..project.models import list_models, teacher_install_command
 from ..session import serves_one_user

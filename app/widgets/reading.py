@@ -7,12 +7,18 @@ from pathlib import Path, PurePosixPath
 
 import streamlit as st
 
-from mbay_core.corpus.corpus import Corpus, Layout
-from mbay_core.corpus.limits import MEGABYTE, UPLOAD_BYTES
-from mbay_core.corpus.options import DELIMITERS, ReadOptions
-from mbay_core.corpus.read import Preview, preview
-from mbay_core.corpus.sources import Upload
 from mbay_core.errors import counted, without_flags
+from mbay_core.io import (
+    DELIMITERS,
+    MEGABYTE,
+    UPLOAD_BYTES,
+    Corpus,
+    Layout,
+    Preview,
+    ReadOptions,
+    Upload,
+    preview,
+)
 
 from ..notices import progress_bar, show_error, show_notes
 from ..project.project import Origin

@@ -4,9 +4,9 @@ import numpy as np
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.explore.overview import Filters, filter_choices
-from mbay_core.text.languages import language_name
+from mbay_core.text import language_name
 
+from ..analysis.overview import Filters, filter_choices
 from ..notices import show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab

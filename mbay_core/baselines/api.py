@@ -13,11 +13,11 @@ from mbay_core.baselines.bicvm import BiCVM, BiCVMSettings, fit_bicvm
 from mbay_core.baselines.laser import Laser, LaserSettings, fit_laser
 from mbay_core.baselines.pairs import held_out_retrieval, read_pairs
 from mbay_core.baselines.transformer import Pretrained, full_name, split_prefixes
-from mbay_core.distributed.group import require_one_process
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.base import Model
 from mbay_core.model.card import PRETRAINED, describe_model
 from mbay_core.model.devices import choose_device
+from mbay_core.training.cluster import require_one_process
 from mbay_core.training.run import EpochReport
 from mbay_core.training.text import Parallel, Warn
 

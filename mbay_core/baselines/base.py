@@ -16,10 +16,10 @@ from typing import Any, Self
 import numpy as np
 import regex
 
+from mbay_core.io.storage import Bundle
 from mbay_core.model.base import Model, Placed
 from mbay_core.model.card import ModelSummary, model_store
 from mbay_core.model.devices import choose_device
-from mbay_core.storage import Bundle
 from mbay_core.text.packed import runs
 from mbay_core.text.tokens import TOKENISER, fold, pieces, tokenize, unescaped, words_in
 

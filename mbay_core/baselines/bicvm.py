@@ -17,7 +17,7 @@ from torch.nn.functional import embedding_bag
 from mbay_core.baselines.base import Sequences, TrainedBaseline
 from mbay_core.baselines.pairs import Link, Pairs
 from mbay_core.errors import MBayError, Progress
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 from mbay_core.text.vocabulary import most_frequent
 
 Composition = Callable[[Tensor, Sequences], Tensor]

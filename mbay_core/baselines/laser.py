@@ -22,8 +22,8 @@ from torch.nn.functional import cross_entropy, linear
 from mbay_core.baselines.base import Sequences, TrainedBaseline
 from mbay_core.baselines.pairs import Link, Pairs
 from mbay_core.errors import MBayError, Progress
+from mbay_core.io.storage import Bundle
 from mbay_core.model.devices import product_dtype
-from mbay_core.storage import Bundle
 from mbay_core.text.vocabulary import LONGEST_WORD, most_frequent
 
 _WORD_START = "▁"

@@ -18,7 +18,7 @@ from scipy.special import softmax
 from mbay_core.classify.estimators import Floats, shrunk_means
 from mbay_core.classify.splits import random_rank
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.posteriors import Posteriors, lengths, placed_languages, unit
+from mbay_core.model.posteriors import Posteriors, lengths, placed_languages, unit
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from mbay_core.classify.names import name_vectors
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.classify.saving import load_pipeline, save_pipeline
 from mbay_core.errors import MBayError
-from mbay_core.posteriors import Posteriors
+from mbay_core.model.posteriors import Posteriors
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from mbay_core.classify.adaptation import Alignment
 from mbay_core.classify.estimators import Estimator, Floats
 from mbay_core.classify.splits import Rows, deal_folds, stratified_sample
-from mbay_core.posteriors import Posteriors, unit
+from mbay_core.model.posteriors import Posteriors, unit
 
 SURE, UNSURE, NO_CLASS = "sure", "unsure", "no class"
 

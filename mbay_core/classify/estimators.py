@@ -23,7 +23,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mbay_core.classify.splits import Rows, deal_folds, stratified_sample
 from mbay_core.errors import MBayError
-from mbay_core.posteriors import Posteriors
+from mbay_core.model.posteriors import Posteriors
 
 Floats = NDArray[np.float64]
 

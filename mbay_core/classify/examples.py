@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from mbay_core.classify.adaptation import sample_languages
 from mbay_core.classify.splits import Rows, stratified_sample
-from mbay_core.corpus.corpus import label_key
 from mbay_core.errors import MBayError, listing
-from mbay_core.posteriors import Posteriors
+from mbay_core.io.corpus import label_key
+from mbay_core.model.posteriors import Posteriors
 
 Labels = NDArray[np.object_]
 

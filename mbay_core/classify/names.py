@@ -17,14 +17,14 @@ from mbay_core.classify.adaptation import Alignment, Prototypes
 from mbay_core.classify.confidence import Head
 from mbay_core.classify.estimators import Floats, GaussianClassifier
 from mbay_core.classify.examples import listed
-from mbay_core.corpus.corpus import label_key
 from mbay_core.errors import MBayError
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import LanguageOffsets
+from mbay_core.io.corpus import label_key
 from mbay_core.model.base import reads
 from mbay_core.model.language_guess import query_language
-from mbay_core.posteriors import Posteriors, unit
+from mbay_core.model.posteriors import Posteriors, unit
 from mbay_core.text.languages import language_code, language_name
 from mbay_core.text.tokens import tokenize
 

@@ -16,7 +16,7 @@ from mbay_core.classify.examples import Labels, gather_examples, membership, tid
 from mbay_core.classify.methods import DEFAULT_METHOD, make_estimator, method_name
 from mbay_core.classify.names import NAMING, Names, align_to_names, anchors_of, nearest_class_head
 from mbay_core.errors import MBayError
-from mbay_core.posteriors import Posteriors, lengths, placed_languages
+from mbay_core.model.posteriors import Posteriors, lengths, placed_languages
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from mbay_core.classify.methods import make_estimator
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.storage import Bundle, Store
+from mbay_core.io.storage import Bundle, Store
 
 if TYPE_CHECKING:
     from mbay_core.model.base import Model

@@ -27,8 +27,8 @@ from mbay_core.classify.examples import (
 from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, method_name
 from mbay_core.classify.splits import Rows, make_splits, random_rank, stratified_sample
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle, check_version
+from mbay_core.io.storage import Bundle, check_version
+from mbay_core.model.posteriors import Posteriors
 
 TRANSFER_PART = "transfer"
 _VERSION = 1

@@ -1,1 +1,13 @@
 """What topics, classifiers and the map all do with embeddings."""
+
+from typing import TYPE_CHECKING
+
+from mbay_core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from mbay_core.geometry.kmeans import sample, sums
+    from mbay_core.geometry.neighbours import largest
+    from mbay_core.geometry.offsets import Correction, LanguageOffsets, rows_for_offsets
+    from mbay_core.geometry.umap_layout import umap
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 
 
 def k_means(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership, sample
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
-from mbay_core.posteriors import Posteriors, lengths, placed_languages, unit
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
+from mbay_core.model.posteriors import Posteriors, lengths, placed_languages, unit
 
 Correction = Literal["shared", "mean", "none"]
 

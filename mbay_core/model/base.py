@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mbay_core.corpus.corpus import NO_TEXT, Corpus
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.io.corpus import NO_TEXT, Corpus
 from mbay_core.model.card import encoder_of
-from mbay_core.posteriors import Posteriors
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.text.bulk import Texts
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name, placing_language

@@ -15,7 +15,7 @@ from typing import Any
 
 from mbay_core.assets import starter_folder
 from mbay_core.errors import MBayError
-from mbay_core.storage import MANIFEST, Store
+from mbay_core.io.storage import MANIFEST, Store
 from mbay_core.text.tokens import TOKENISER
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mbay_core.posteriors import lengths, unit
+from mbay_core.model.posteriors import lengths, unit
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
 
 if TYPE_CHECKING:

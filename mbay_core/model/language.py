@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mbay_core.storage import Store
+from mbay_core.io.storage import Store
 from mbay_core.text.vocabulary import Vocabulary
 
 _GROUPS = 512

@@ -18,8 +18,8 @@ from mbay_core.model.base import lacks
 from mbay_core.model.card import Hyperparameters, MBaySummary, describe_mbay, model_store
 from mbay_core.model.function_words import FunctionWords, obscenities
 from mbay_core.model.language import LanguageModel, read_language
+from mbay_core.model.posteriors import lengths, unit
 from mbay_core.model.thinning import damp_fillers, length_weights, thin, word_weights
-from mbay_core.posteriors import lengths, unit
 from mbay_core.text.languages import language_name
 from mbay_core.text.vocabulary import WordCounter, WordCounts
 from mbay_core.text.word_lists import has_word_lists

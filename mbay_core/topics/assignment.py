@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 from mbay_core.topics.passages import Passages
 from mbay_core.topics.space import Embedding, Points
 from mbay_core.topics.steps import NO_TOPIC, UNPLACED, Layout

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import Progress
 from mbay_core.geometry.kmeans import sample
-from mbay_core.posteriors import Posteriors
+from mbay_core.io.corpus import Corpus
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics.assignment import FITS_NONE
 from mbay_core.topics.steps import NO_TOPIC, UNPLACED, Method
 from mbay_core.topics.tidying import Tidying

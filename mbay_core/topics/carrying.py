@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import sample
-from mbay_core.posteriors import Posteriors
+from mbay_core.io.corpus import Corpus
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import editing
 from mbay_core.topics.assignment import passage_topics
 from mbay_core.topics.clustering import fit_borders

@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from mbay_core.geometry.kmeans import centres_of, distinct, k_means, membership, nearest, sample
 from mbay_core.geometry.neighbours import modularity, neighbour_graph, smoothed
-from mbay_core.posteriors import lengths
+from mbay_core.model.posteriors import lengths
 
 MOST_TOPICS = 200
 

@@ -10,7 +10,7 @@ import numpy as np
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import distinct, k_means, sample, sums
 from mbay_core.geometry.offsets import Correction
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 from mbay_core.topics import clustering
 from mbay_core.topics.assignment import passage_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods

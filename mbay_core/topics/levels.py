@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mbay_core.errors import MBayError
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 from mbay_core.text.languages import language_code
 from mbay_core.topics.assignment import Assigner, Outcome, group_directions, passage_topics, typical
 from mbay_core.topics.clustering import overlap_with

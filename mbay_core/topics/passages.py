@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import sample
+from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import CLOSED_FORM, infer_and_keep, place_batch
-from mbay_core.posteriors import Posteriors, unit
+from mbay_core.model.posteriors import Posteriors, unit
 from mbay_core.text.bulk import count_letters
 from mbay_core.text.clauses import sentence_spans
 from mbay_core.text.packed import runs

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.offsets import Correction
-from mbay_core.posteriors import Posteriors
+from mbay_core.io.corpus import Corpus
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import editing, seeding
 from mbay_core.topics.passages import tidy_and_place
 from mbay_core.topics.steps import NO_TOPIC, Cluster, Layout, Method, Regroup, Step

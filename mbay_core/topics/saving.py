@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle, check_version
+from mbay_core.io.corpus import Corpus
+from mbay_core.io.storage import Bundle, check_version
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.passages import Passages, joined, read_like
 from mbay_core.topics.space import Adaptation, Embedding, Space, WordVectors

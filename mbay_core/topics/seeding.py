@@ -13,7 +13,7 @@ import numpy as np
 from mbay_core.errors import MBayError
 from mbay_core.geometry.kmeans import centres_of, distinct, k_means, sample
 from mbay_core.model.language_guess import query_language
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 from mbay_core.text.languages import language_code
 from mbay_core.text.tokens import tokenize
 from mbay_core.topics.clustering import Borders

@@ -20,7 +20,7 @@ from mbay_core.errors import Progress, silent
 from mbay_core.geometry.kmeans import sample
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
-from mbay_core.posteriors import Posteriors, lengths, unit
+from mbay_core.model.posteriors import Posteriors, lengths, unit
 from mbay_core.topics.passages import Passages
 from mbay_core.topics.tokens import Tokens
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.posteriors import Posteriors
+from mbay_core.io.corpus import Corpus
+from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import editing, seeding
 from mbay_core.topics.levels import Level
 from mbay_core.topics.passages import are_lists_of_points, as_corpus, tidy_and_place

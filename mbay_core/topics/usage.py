@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
-from mbay_core.posteriors import lengths, unit
+from mbay_core.model.posteriors import lengths, unit
 from mbay_core.text.word_lists import is_obscene
 from mbay_core.topics.tokens import BREAK, Tokens, barred_words, function_words, vocabulary_places
 

@@ -13,10 +13,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.geometry.kmeans import distinct, sample
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
-from mbay_core.posteriors import Posteriors, unit
+from mbay_core.io.corpus import Corpus
+from mbay_core.model.posteriors import Posteriors, unit
 from mbay_core.topics import steps as kinds
 from mbay_core.topics.assignment import as_table
 from mbay_core.topics.clustering import MOST_TOPICS, reruns, suggested_count

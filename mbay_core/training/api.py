@@ -13,8 +13,8 @@ from mbay_core.model.base import Model
 from mbay_core.model.card import given_options, new_hyperparameters
 from mbay_core.model.devices import choose_device
 from mbay_core.model.mbay import MBay
+from mbay_core.training.alignment import join_languages
 from mbay_core.training.defaults import EXTEND_EPOCHS, WORDS
-from mbay_core.training.extend import join_languages
 from mbay_core.training.paper import PaperRecipe, train_as_the_paper
 from mbay_core.training.run import EpochReport, Schedule, Watch, fit, with_fitted_precision
 from mbay_core.training.text import (

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.io.corpus import Corpus
 from mbay_core.model.language import LanguageModel
 from mbay_core.model.mbay import MBay
 from mbay_core.model.thinning import thinned_bias

@@ -14,13 +14,13 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from mbay_core.distributed.group import current_cluster
 from mbay_core.errors import MBayError
 from mbay_core.model.card import Hyperparameters
 from mbay_core.model.devices import choose_device, plain_memory_errors
 from mbay_core.model.language import LanguageModel
 from mbay_core.model.mbay import MBay
 from mbay_core.model.reference import sampled_bound
+from mbay_core.training.cluster import current_cluster
 from mbay_core.training.run import Watch
 from mbay_core.training.text import (
     JointVocabulary,

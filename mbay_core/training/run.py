@@ -17,13 +17,13 @@ import torch
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from mbay_core.distributed.group import current_cluster
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.io.storage import MANIFEST, Store
 from mbay_core.model.card import Hyperparameters
 from mbay_core.model.devices import plain_memory_errors
 from mbay_core.model.inference import Inference
 from mbay_core.model.language import LanguageModel
-from mbay_core.storage import MANIFEST, Store
+from mbay_core.training.cluster import current_cluster
 from mbay_core.training.store import ParallelStore
 from mbay_core.training.text import JointVocabulary
 from mbay_core.training.trainer import Trainer

@@ -9,8 +9,8 @@ import torch
 from torch.nn import functional
 
 from mbay_core.errors import Progress
-from mbay_core.posteriors import unit
-from mbay_core.training.extend import Sentences
+from mbay_core.model.posteriors import unit
+from mbay_core.training.alignment import Sentences
 from mbay_core.training.teacher import Teacher
 
 _WORDS_AT_ONCE = 1024

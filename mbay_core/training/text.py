@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mbay_core.corpus.parallel import read_parallel
 from mbay_core.errors import MBayError, Progress
+from mbay_core.io.parallel import read_parallel
 from mbay_core.model.card import Hyperparameters
 from mbay_core.model.thinning import thin, thinned_bias, word_weights
 from mbay_core.text.languages import language_code

@@ -14,9 +14,9 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from mbay_core.distributed.group import Cluster
 from mbay_core.model.bound import Curvature, kl_from_prior
 from mbay_core.model.devices import BatchSize, product_dtype
+from mbay_core.training.cluster import Cluster
 from mbay_core.training.store import HELD_OUT_KEPT
 from mbay_core.training.text import JointVocabulary
 

@@ -3,8 +3,8 @@ import streamlit
 
 from mbay_app.project.home import start_project
 from mbay_core import train
-from mbay_core.corpus.corpus import Corpus
 from mbay_core.errors import silent
+from mbay_core.io.corpus import Corpus
 
 
 @pytest.fixture

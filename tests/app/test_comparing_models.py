@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.model_comparison import Comparison, compare_models
 from mbay_app.project.models import shelve_model
 from mbay_core import Corpus, MBayError, Model
 from mbay_core.classify import comparison as comparison_module
-from mbay_core.classify.comparison import Comparison, compare_models
 from mbay_core.classify.transfer import Protocol, evaluate_transfer
-from mbay_core.storage import Store
+from mbay_core.io.storage import Store
 from mbay_core.training import teacher
 from tests.app.pages import choose, press, show, texts, widget
 

@@ -15,7 +15,7 @@ from mbay_app.project.jobs import list_jobs
 from mbay_app.project.project import Origin
 from mbay_app.widgets import intake
 from mbay_app.widgets.reading import Read
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io.corpus import Corpus
 from mbay_core.training import teacher
 from tests.app.pages import press, show, texts
 
@@ -60,7 +60,7 @@ def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypat
         import streamlit as st
 
         from mbay_app.state.workspace import require_workspace
-        from mbay_core.storage import Bundle
+        from mbay_core.io.storage import Bundle
 
         if st.button("Save"):
             require_workspace().save_part("notes", Bundle())

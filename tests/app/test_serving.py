@@ -13,10 +13,10 @@ from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
 import mbay_app
+from mbay_app.cli import serve
+from mbay_app.cli.main import cli
 from mbay_app.widgets.models import serves_one_user
 from mbay_core import MBayError
-from mbay_core.cli import serve
-from mbay_core.cli.main import cli
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from mbay_app.state.cache import ProjectCache, Recent, footprint
 from mbay_app.state.workspace import require_workspace
 from mbay_app.views import topics as topics_page
 from mbay_core import Corpus, Topics
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 from mbay_core.topics.saving import topic_parts
 from tests.app.pages import html_of, press, show
 
@@ -78,9 +78,9 @@ def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkey
         "mbay_core.topics.assignment.Assigner.outcome",
         "mbay_core.topics.levels.rank_words",
         "mbay_core.topics.view.reruns",
-        "mbay_core.explore.map.DocumentMap.fit",
-        "mbay_core.explore.search.SearchIndex.build",
-        "mbay_core.classify.labelling.Labelling.results",
+        "mbay_app.analysis.map.DocumentMap.fit",
+        "mbay_app.analysis.search.SearchIndex.build",
+        "mbay_app.analysis.labelling.Labelling.results",
         "mbay_app.views.overview.document_report",
         "mbay_app.views.map.hover_texts",
         "mbay_app.views.map.group_ellipse",

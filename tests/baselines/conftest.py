@@ -35,7 +35,7 @@ def baseline(request, trained):
 def mbay():
     from typer.testing import CliRunner
 
-    from mbay_core.cli.main import cli
+    from mbay_app.cli.main import cli
 
     def run(*arguments):
         result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)

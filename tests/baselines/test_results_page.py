@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks._mining import candidates, margins, mining_f1
-from benchmarks._results_measures import with_error
-from benchmarks._results_page import render_page
 from mbay_core.baselines.pairs import finds
+from tests.benchmarks._mining import candidates, margins, mining_f1
+from tests.benchmarks._results_measures import with_error
+from tests.benchmarks._results_page import render_page
 
 
 def test_a_tie_or_an_unplaced_text_finds_nothing():

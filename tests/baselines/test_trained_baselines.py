@@ -128,7 +128,7 @@ def test_one_pair_of_sentences_is_refused():
 def test_the_main_path_and_a_summary_import_no_baseline():
     code = f"""
 import sys
-import mbay_core.cli.main
+import mbay_app.cli.main
 from mbay_core.model.card import describe_model
 assert describe_model({str(FIXTURES / "laser")!r}).encoder == "laser"
 assert describe_model("st:LaBSE").languages == ()

@@ -1,7 +1,7 @@
 import pytest
 
 from mbay_app.project.home import start_project
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io.corpus import Corpus
 from tests.browser.harness import Server, Tab, chromium
 
 

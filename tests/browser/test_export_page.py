@@ -3,10 +3,10 @@ import io
 import pandas as pd
 from playwright.sync_api import expect
 
+from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.project.home import import_project, start_project
 from mbay_app.project.project import Origin
 from mbay_core import Corpus
-from mbay_core.classify.labelling import Labelling, Recipe
 
 
 def test_the_report_has_the_title_that_was_just_typed(tab, new_project, toy_world):

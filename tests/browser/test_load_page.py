@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from mbay_app.project.home import list_projects
-from tests.corpus.samples import delimited, put
+from tests.io.samples import delimited, put
 
 MARKUP = "![](http://example.invalid/a.png) <script>alert(1)</script> $x$"
 

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
+from mbay_app.analysis.labelling import Labelling
 from mbay_core.classify.examples import NO_LABEL
-from mbay_core.classify.labelling import Labelling
 
 
 def test_a_sample_is_checked_and_a_label_renamed_twice(tab, new_project, toy_world):

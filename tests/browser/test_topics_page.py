@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from mbay_app.project.home import grow_project
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io.corpus import Corpus
 from tests.browser.harness import Server
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"

@@ -8,9 +8,9 @@ import zipfile
 import pandas as pd
 from playwright.sync_api import expect
 
+from mbay_app.analysis.labelling import Labelling
 from mbay_app.project.home import list_projects
 from mbay_app.project.models import list_models
-from mbay_core.classify.labelling import Labelling
 
 IMAGE = "![](http://example.invalid/a.png)"
 MARKUP = f"<script>alert(1)</script> <img src=//example.invalid/b> {IMAGE} $x$"

@@ -9,11 +9,11 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import f1_score
 
+from mbay_app.analysis.label_explanation import explain
 from mbay_core import Classifier, MBayError, Posteriors
 from mbay_core.classify.classifier import as_classifier
 from mbay_core.classify.confidence import calibration_error, errors_removed, macro_f1
 from mbay_core.classify.examples import tidy_labels
-from mbay_core.classify.explanation import explain
 from mbay_core.classify.methods import METHODS
 from mbay_core.classify.names import Names, parse_names
 from mbay_core.classify.pipeline import Options, Pipeline

@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
+from mbay_app.cli.options import Reading
 from mbay_core import MBayError, spool
 from mbay_core.classify import examples
-from mbay_core.cli.main import cli
-from mbay_core.cli.options import Reading
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.label_coverage import uncovered_topics
+from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.figures.classify import highlighted_text, told_apart
 from mbay_app.project.home import grow_project, start_project
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
-from mbay_core.classify.coverage import uncovered_topics
 from mbay_core.classify.examples import NO_LABEL
-from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.classify.names import Names
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.topics.saving import topic_parts

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from mbay_app.analysis.label_shares import estimate_shares
 from mbay_core import Classifier
 from mbay_core.classify.examples import NO_LABEL
 from mbay_core.classify.names import Names
 from mbay_core.classify.pipeline import Options, Pipeline
-from mbay_core.classify.shares import estimate_shares
 from tests.classify.planted import DIM, LABELS, planted
 
 COUNTS = (480, 100, 20)

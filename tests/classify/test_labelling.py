@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_core import MBayError, Posteriors
 from mbay_core.classify import labelling as labelling_module
 from mbay_core.classify.examples import NO_LABEL
-from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.classify.names import Names
-from mbay_core.storage import Store
+from mbay_core.io.storage import Store
 from tests.classify.planted import DIM, planted
 
 POINTS, TABLE = planted((20, 20, 20), ("en", "de"), noise=0.8)

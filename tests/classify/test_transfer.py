@@ -6,7 +6,7 @@ import pytest
 
 from mbay_core import MBayError
 from mbay_core.classify.transfer import Experiment, Protocol, Transfer, evaluate_transfer, learning_curve
-from mbay_core.storage import Store
+from mbay_core.io.storage import Store
 from tests.classify.planted import planted
 
 LANGUAGES = ("de", "en", "fr")

@@ -6,11 +6,11 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from mbay_app.cli import device_check
+from mbay_app.cli.main import cli
 from mbay_core import MBayError
-from mbay_core.cli.main import cli
 from mbay_core.model import devices
 from mbay_core.model.devices import choose_device
-from mbay_core.training import device_check
 
 
 @pytest.fixture

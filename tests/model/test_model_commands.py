@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import MBayError, Model
-from mbay_core.cli.main import cli
 
 
 def mbay(*arguments):
@@ -77,6 +77,6 @@ def test_embed_keeps_every_row_in_order(toy_world, toy_model, toy_model_folder, 
 
 def test_help_answers_without_torch():
     program = (
-        "import sys, mbay_core.cli.main; sys.exit(len({'torch', 'pandas', 'sklearn'} & set(sys.modules)))"
+        "import sys, mbay_app.cli.main; sys.exit(len({'torch', 'pandas', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.overview import mistaken_languages
+from mbay_app.cli.console import Placement
 from mbay_core import Classifier, Corpus, Model, read_corpus
 from mbay_core.assets import starter_folder
-from mbay_core.cli.console import Placement
-from mbay_core.explore.overview import mistaken_languages
-from mbay_core.posteriors import LOW_COVERAGE
+from mbay_core.model.posteriors import LOW_COVERAGE
 
 SUBJECTS = {
     "sport": "The team won the football match with a late goal.",

@@ -9,7 +9,7 @@ import numpy as np
 
 from mbay_app.project.project import Project
 from mbay_core.errors import MBayError
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 
 
 def echo(ending, progress, note):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mbay_app.project.folders import jobs_folder
 from mbay_app.project.jobs import list_jobs
-from mbay_core import storage
+from mbay_core.io import storage
 
 
 def refusing(monkeypatch, method, times):

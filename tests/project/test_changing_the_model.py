@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.project import project as project_module
 from mbay_app.project.home import export_project, grow_project, import_project, open_project, start_project
 from mbay_app.project.models import has_older_starter
@@ -14,10 +15,9 @@ from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks import clustering, placing
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.assets import starter_folder
-from mbay_core.classify.labelling import Labelling, Recipe
 from mbay_core.errors import silent
+from mbay_core.io.storage import Bundle, Store
 from mbay_core.model.card import describe_model
-from mbay_core.storage import Bundle, Store
 from mbay_core.topics.saving import topic_parts
 from mbay_core.training import grow
 

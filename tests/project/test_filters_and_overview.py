@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_core import Posteriors
-from mbay_core.corpus.corpus import Corpus
-from mbay_core.explore.overview import (
+from mbay_app.analysis.overview import (
     Filters,
     document_report,
     filter_choices,
     language_report,
     reasons_not_placed,
 )
+from mbay_core import Posteriors
+from mbay_core.io.corpus import Corpus
 
 CORPUS = Corpus.from_table(
     pd.DataFrame(

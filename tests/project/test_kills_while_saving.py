@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from mbay_app.project.home import list_projects
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 from tests.project.sample_work import save_for_ever
 
 

@@ -9,8 +9,8 @@ import pytest
 from mbay_app.project import home as home_module
 from mbay_app.project.home import import_project, list_projects
 from mbay_core import MBayError
+from mbay_core.io.storage import Bundle
 from mbay_core.model.base import Model
-from mbay_core.storage import Bundle
 from tests.project.exporting import exported
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.project.home import (
     export_project,
     grow_project,
@@ -17,8 +18,7 @@ from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks.clustering import load_topics
 from mbay_app.project.tasks.removing import remove_documents
 from mbay_core import Corpus, MBayError, Topics
-from mbay_core.classify.labelling import Labelling, Recipe
-from mbay_core.storage import Bundle
+from mbay_core.io.storage import Bundle
 from mbay_core.topics.saving import topic_parts
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from mbay_app.project.repeats import find_repeats, with_unused_ids
 from mbay_core import Corpus
-from mbay_core.corpus.corpus import concatenate
+from mbay_core.io.corpus import concatenate
 
 
 def file(texts, source="week.csv", **columns):

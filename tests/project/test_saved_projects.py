@@ -18,9 +18,9 @@ from mbay_app.project.home import (
 )
 from mbay_app.project.project import ConflictError
 from mbay_core import MBayError
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.io.corpus import Corpus
+from mbay_core.io.storage import Bundle
 from mbay_core.model.base import Model
-from mbay_core.storage import Bundle
 
 
 def note(text):

@@ -14,8 +14,8 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import Model
-from mbay_core.cli.main import cli
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.labelling import Labelling
+from mbay_app.analysis.map import DocumentMap
 from mbay_app.project.home import import_project, open_project
 from mbay_app.project.tasks.clustering import load_topics
 from mbay_core import Classifier, MBayError, Model, read_corpus
-from mbay_core.classify.labelling import Labelling
 from mbay_core.classify.transfer import Transfer
-from mbay_core.explore.map import DocumentMap
 
 FIXTURES = Path(__file__).with_name("fixtures")
 DEMO = Path(__file__).parents[2] / "assets" / "demo.csv"

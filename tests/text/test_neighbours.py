@@ -1,7 +1,7 @@
 import pandas as pd
 
+from mbay_app.cli.console import Placement
 from mbay_core import Corpus
-from mbay_core.cli.console import Placement
 from mbay_core.model.mbay import MBay
 from mbay_core.text.languages import placing_language
 

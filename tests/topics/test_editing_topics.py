@@ -12,7 +12,7 @@ from mbay_app.project.tasks.clustering import (
     topic_parts_carried_over,
 )
 from mbay_core import Corpus, MBayError, Model, Topics, train
-from mbay_core.storage import Store
+from mbay_core.io.storage import Store
 from mbay_core.topics.revising import accept, add_rows, merge_themes, offered_topics, preview_seed, refit
 from mbay_core.topics.saving import read_passages, read_topics, topic_parts
 from mbay_core.topics.tidying import Tidying

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from mbay_core import Corpus, MBayError, Posteriors, Topics
 from mbay_core.geometry.neighbours import neighbour_graph
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 from mbay_core.text import bulk
 from mbay_core.topics.topics import view_of
 

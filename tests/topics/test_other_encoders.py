@@ -10,12 +10,12 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
+from mbay_app.analysis.label_explanation import explain
+from mbay_app.cli.main import cli
 from mbay_core import Classifier, Corpus, MBayError, Model, Posteriors, Topics
-from mbay_core.classify.explanation import explain
-from mbay_core.cli.main import cli
+from mbay_core.io.storage import Store
 from mbay_core.model.base import Placed
 from mbay_core.model.language_guess import query_language
-from mbay_core.storage import Store
 from mbay_core.topics.saving import read_passages, read_topics, topic_parts
 
 

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import MBayError
-from mbay_core.cli.main import cli
 from mbay_core.topics import batch
 
 
@@ -81,7 +81,7 @@ def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_p
         return replace(*paths)
 
     monkeypatch.setattr(
-        "mbay_core.explore.report.write_report" if failing == "writing" else "pathlib.Path.replace", refuse
+        "mbay_app.analysis.report.write_report" if failing == "writing" else "pathlib.Path.replace", refuse
     )
     with pytest.raises(MBayError, match=r"disk is full|Close them"):
         CliRunner().invoke(cli, [*arguments, "--out", str(out)], catch_exceptions=False)

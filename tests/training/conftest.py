@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from mbay_core.training import grow, starter, word_lists
+from assets.starter.recipe import build as starter
+from mbay_core.training import grow, word_lists
 from mbay_core.training.teacher import LABSE, Teacher
 
 

@@ -6,8 +6,8 @@ import pytest
 from sklearn.neighbors import NearestCentroid
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import Corpus, MBayError, Model
-from mbay_core.cli.main import cli
 from mbay_core.model.mbay import MBay
 from mbay_core.training import grow
 from mbay_core.training import teacher as teacher_module

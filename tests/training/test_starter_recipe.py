@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
+from assets.starter.recipe.build import Recipe, build_starter
+from assets.starter.recipe.student import QuickTeacher, Student
 from mbay_core import Classifier, Corpus, Model
-from mbay_core.posteriors import unit
+from mbay_core.model.posteriors import unit
 from mbay_core.text.vocabulary import Vocabulary
 from mbay_core.training import word_lists
 from mbay_core.training.grow import add_languages
-from mbay_core.training.starter import Recipe, build_starter
-from mbay_core.training.student import QuickTeacher, Student
 from mbay_core.training.teacher import LABSE, MINILM, Teacher
 from mbay_core.training.word_lists import in_both_alphabets, in_cyrillic, in_latin, listed_vocabulary
 

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.cli.main import cli
 from mbay_core import Model, train
-from mbay_core.cli.main import cli
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the interface lo, and /proc")
 

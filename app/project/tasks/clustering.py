@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.model.base import Model, open_model
+from mbay_core.model import Model, open_model
 
 from ..home import open_project
 from ..project import Project
@@ -13,15 +13,14 @@ from ..project import Project
 if TYPE_CHECKING:
     import numpy as np
 
-    from mbay_core.corpus.corpus import Corpus
-    from mbay_core.posteriors import Posteriors
-    from mbay_core.storage import Bundle
-    from mbay_core.topics.topics import Topics
+    from mbay_core.io import Bundle, Corpus
+    from mbay_core.model import Posteriors
+    from mbay_core.topics import Topics
 
 
 def load_topics(project: Project, model: Model) -> Topics | None:
     """The project's topics, with the documents added since they were found."""
-    from mbay_core.topics.saving import PASSAGES_PART, STEPS_PART, read_passages, read_topics
+    from mbay_core.topics import PASSAGES_PART, STEPS_PART, read_passages, read_topics
 
     steps, passages = project.load_part(STEPS_PART), project.load_part(PASSAGES_PART)
     if steps is None or passages is None:
@@ -31,9 +30,7 @@ def load_topics(project: Project, model: Model) -> Topics | None:
 
 def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
     """A background job: find a project's topics again with other tidying, and save them."""
-    from mbay_core.topics.revising import refit
-    from mbay_core.topics.saving import STEPS_PART, topic_parts
-    from mbay_core.topics.tidying import Tidying
+    from mbay_core.topics import STEPS_PART, Tidying, refit, topic_parts
 
     project = open_project(project_id)
     revisions = project.revisions
@@ -69,8 +66,7 @@ def topic_parts_carried_over(
     project: Project, model: Model, posteriors: Posteriors, progress: Progress = silent
 ) -> dict[str, Bundle]:
     """`model` is another one, and `posteriors` are its own of the same documents."""
-    from mbay_core.topics.carrying import with_model
-    from mbay_core.topics.saving import topic_parts
+    from mbay_core.topics import topic_parts, with_model
 
     before = load_topics(project, open_model(project.model_folder))
     return topic_parts(with_model(before, model, project.corpus(), posteriors, progress)) if before else {}
@@ -79,8 +75,7 @@ def topic_parts_carried_over(
 def _with_documents(
     project: Project, model: Model, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray | None
 ) -> dict[str, Bundle]:
-    from mbay_core.topics.carrying import with_documents
-    from mbay_core.topics.saving import topic_parts
+    from mbay_core.topics import topic_parts, with_documents
 
     before = load_topics(project, open_model(project.model_folder))
     return topic_parts(with_documents(before, model, corpus, posteriors, kept)) if before else {}

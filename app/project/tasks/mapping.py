@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mbay_core.errors import Progress
-from mbay_core.model.base import open_model
+from mbay_core.model import open_model
 
 from ..home import open_project
 from .clustering import load_topics
@@ -11,7 +11,7 @@ from .clustering import load_topics
 
 def lay_out_with_umap(project_id: str, progress: Progress) -> None:
     """A background job."""
-    from mbay_core.explore.map import MAP_PART, DocumentMap, as_topics_see
+    from ...analysis.map import MAP_PART, DocumentMap, as_topics_see
 
     project = open_project(project_id)
     topics = None

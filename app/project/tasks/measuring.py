@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mbay_core.classify.methods import LABELLING_PART
+from mbay_core.classify import LABELLING_PART
 from mbay_core.errors import Progress, silent
-from mbay_core.model.base import Model
+from mbay_core.model import Model
 
 from ..home import open_project
 from ..project import Project
 
 if TYPE_CHECKING:
-    from mbay_core.classify.labelling import Labelling
+    from ...analysis.labelling import Labelling
 
 REVIEWED = "(examples and answers in Review)"  # offered beside the columns of labels
 
@@ -31,7 +31,7 @@ def measure_project(
     progress: Progress = silent,
 ) -> None:
     """Run on `rows`, or on all documents, and save the result as a part. `settings` are a `Protocol`'s."""
-    from mbay_core.classify.transfer import (
+    from mbay_core.classify import (
         TRANSFER_PART,
         Experiment,
         Protocol,
@@ -65,8 +65,9 @@ def compare_in_project(
     progress: Progress = silent,
 ) -> None:
     """As `measure_project`, for the project's model and each rival, given as arguments of `Model.load`."""
-    from mbay_core.classify.comparison import COMPARISON_PART, compare_models
-    from mbay_core.classify.transfer import Protocol
+    from mbay_core.classify import Protocol
+
+    from ...analysis.model_comparison import COMPARISON_PART, compare_models
 
     project = open_project(project_id)
     chosen, table, source = _labelled(project, rows, label_column)
@@ -82,7 +83,7 @@ def labels_in(table: pd.DataFrame, column: str, labelling: Labelling | None) -> 
     """A column's labels; or for `REVIEWED`, the classifier's examples with the answers from Review."""
     if column != REVIEWED:
         return table[column].astype("str").fillna("")
-    from mbay_core.classify.examples import NO_LABEL
+    from mbay_core.classify import NO_LABEL
 
     own = labelling.own_labels(len(table)) if labelling else ""
     return pd.Series(own, table.index, dtype="str").replace(NO_LABEL, "")
@@ -97,7 +98,7 @@ def _labelled(
     project: Project, rows: list[int] | None, column: str
 ) -> tuple[np.ndarray, pd.DataFrame, dict[str, str]]:
     """The chosen rows, their table, and a record of where their labels come from."""
-    from mbay_core.classify.labelling import Labelling
+    from ...analysis.labelling import Labelling
 
     table, stored = project.corpus().table, project.load_part(LABELLING_PART) if column == REVIEWED else None
     labels = labels_in(table, column, Labelling.from_bundle(stored) if stored else None)

@@ -9,7 +9,7 @@ from typing import Any
 
 import mbay_core
 from mbay_core.errors import Progress
-from mbay_core.model.base import Model
+from mbay_core.model import Model
 
 from ..folders import building, models_folder, new_id
 from ..home import open_project
@@ -26,7 +26,7 @@ def train(name: str, paths: list[str], progress: Progress, note: Note, **setting
 
 
 def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
-    from mbay_core.model.mbay import MBay
+    from mbay_core.model import MBay
 
     parallel = [Path(path) for path in paths]
     model = mbay_core.extend(MBay.open(base), parallel, progress=progress, **_watchers(note), **settings)
@@ -35,21 +35,21 @@ def extend(name: str, base: str, paths: list[str], progress: Progress, note: Not
 
 def add_language(name: str, base: str, language: str, project_id: str | None, progress: Progress) -> str:
     """A project's documents in that language supply words and their spellings."""
-    from mbay_core.model.mbay import MBay
-    from mbay_core.training import grow
+    from mbay_core import training
+    from mbay_core.model import MBay
 
     corpus = open_project(project_id).corpus() if project_id else None
-    model = grow.add_languages(MBay.open(base), [language], corpus, progress=progress)
+    model = training.add_languages(MBay.open(base), [language], corpus, progress=progress)
     return _shelve(model, name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
-    from mbay_core.model.mbay import MBay
-    from mbay_core.training import grow
+    from mbay_core import training
+    from mbay_core.model import MBay
 
     project = open_project(project_id)
     model, warn = MBay.open(project.model_folder), partial(note, "warnings")
-    return _shelve(grow.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
+    return _shelve(training.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
 
 
 def add_transformer(name: str, source: str, long_documents: str, progress: Progress) -> str:

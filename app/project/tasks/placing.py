@@ -12,14 +12,12 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.assets import starter_folder
-from mbay_core.classify.methods import LABELLING_PART
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.classify import LABELLING_PART
 from mbay_core.errors import Progress
-from mbay_core.explore.overview import lacks_language
-from mbay_core.model.base import Model
-from mbay_core.posteriors import Posteriors
-from mbay_core.storage import Bundle
+from mbay_core.io import Bundle, Corpus
+from mbay_core.model import Model, Posteriors
 
+from ...analysis.overview import lacks_language
 from ..folders import building, new_id, projects_folder, scratch_folder
 from ..home import grow_project, open_project, start_project
 from ..models import copy_model
@@ -53,12 +51,12 @@ def take_in(
 def add_languages(project_id: str, languages: list[str], progress: Progress) -> int:
     """Teach a project's model the languages of its unplaced documents. Returns how many that places."""
     progress("Loading the model", 0, 0)
-    from mbay_core.model.mbay import MBay
-    from mbay_core.training import grow
+    from mbay_core import training
+    from mbay_core.model import MBay
 
     project = open_project(project_id)
     _, documents = _waiting(project, project.posteriors(), languages)
-    model = grow.add_languages(MBay.open(project.model_folder), languages, documents, progress=progress)
+    model = training.add_languages(MBay.open(project.model_folder), languages, documents, progress=progress)
     with scratch_folder(project.folder.parent) as folder:
         progress("Saving the model", 0, 0)
         model.save(folder)
@@ -122,7 +120,7 @@ def _place_waiting(project: Project, model_folder: Path, progress: Progress) -> 
 def _labelling_part(
     project: Project, model: Model, posteriors: Posteriors, progress: Progress
 ) -> dict[str, Bundle]:
-    from mbay_core.classify.labelling import Labelling
+    from ...analysis.labelling import Labelling
 
     if (bundle := project.load_part(LABELLING_PART)) is None:
         return {}

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from mbay_core.classify.methods import LABELLING_PART
-from mbay_core.corpus.corpus import Corpus
+from mbay_core.classify import LABELLING_PART
 from mbay_core.errors import MBayError
-from mbay_core.storage import Bundle
+from mbay_core.io import Bundle, Corpus
 
 from ..project import Project
 from . import clustering
@@ -26,7 +25,7 @@ def remove_documents(project: Project, rows: np.ndarray) -> None:
     parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
     parts |= clustering.topic_parts_after_removing(project, kept, corpus, posteriors)
     if bundle := project.load_part(LABELLING_PART):
-        from mbay_core.classify.labelling import Labelling
+        from ...analysis.labelling import Labelling
 
         parts[LABELLING_PART] = Labelling.from_bundle(bundle).among(kept, posteriors).to_bundle()
     project.keep_documents(kept, parts)

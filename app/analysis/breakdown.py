@@ -1,0 +1,161 @@
+"""The themes or the topics of some documents, ready to be counted. Pages, tables and the report share it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.errors import counted, listing
+from mbay_core.io import Corpus
+from mbay_core.topics import Quote
+
+from .ratings import Rating, survey_weights
+from .shares import Membership, overall_shares
+from .trends import MOST_GROUPS, by_language, by_value, without_strays
+
+if TYPE_CHECKING:
+    from mbay_core.topics import Level, TopicView
+
+    from .mentions import Mentions
+
+_EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
+_FRAGMENT = 25  # bytes, under which a passage is too short to quote
+_READ, _LENGTH = 30, 80  # documents searched for a passage to quote, and its best length in characters
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    corpus: Corpus
+    view: TopicView
+    level: Level
+    language: str  # of names and glosses
+    mask: NDArray[np.bool_]  # the documents that pass the filters
+    mentions: Mentions | None = None
+    main_only: bool = False  # comparisons count main topics, though mentions are known
+    weights: str = ""  # the column of survey weights
+
+    @cached_property
+    def counted(self) -> NDArray[np.bool_]:
+        """The documents that shares are of: those that pass and could be placed, with a topic or without."""
+        return self.mask & (self.level.assignment >= 0)
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.counted)
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return self.level.names(self.language)
+
+    @cached_property
+    def main(self) -> Membership:
+        """Each counted document under the one topic that it is mainly about."""
+        return self._membership(np.arange(len(self.rows)), self.level.assignment[self.rows])
+
+    @cached_property
+    def mentioned(self) -> Membership:
+        """Each counted document under every topic that it mentions, the main one included."""
+        if self.mentions is None:
+            return self.main
+        rows, columns = np.nonzero(self.mentions.matrix(self.level)[self.rows])
+        return self._membership(rows, np.array(self.level.numbers)[columns])
+
+    @property
+    def by_mentions(self) -> bool:
+        return self.mentions is not None and not self.main_only
+
+    @property
+    def members(self) -> Membership:
+        """What trends, comparisons and ratings count."""
+        return self.mentioned if self.by_mentions else self.main
+
+    @property
+    def verb(self) -> str:
+        """How `members` counts, to follow "documents that"."""
+        return "mention" if self.by_mentions else "are mainly about"
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """Indexed by number, the largest first and filler last.
+
+        `documents, share, low, high` count main topics. `mentions, mention_share, mention_low, mention_high`
+        follow if mentions are known.
+        """
+        table = overall_shares(self.main).drop(columns="total")
+        if self.mentions is not None:
+            mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
+            table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
+        sizes = [-table[name].fillna(0) for name in ("mention_share", "share") if name in table]
+        order = np.lexsort([*sizes, table.index.isin(self.level.filler)])
+        return table.iloc[order]
+
+    def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
+        """Each counted document's group."""
+        if column == "language":
+            return by_language(self.view.posteriors.language[self.rows], most)
+        return by_value(self.corpus.table[column].iloc[self.rows], most)
+
+    @property
+    def given_dates(self) -> pd.Series:
+        return self.corpus.table["date"].iloc[self.rows]
+
+    @cached_property
+    def dates(self) -> pd.Series:
+        """Those that trends rest on."""
+        return without_strays(self.given_dates)
+
+    @property
+    def strays_notice(self) -> str:
+        if (strays := self.given_dates[self.dates.isna()].dropna()).empty:
+            return ""
+        days = listing(map(str, sorted(set(strays.dt.date))), 3)
+        return f"Trends leave out {counted(len(strays), 'document')} dated far from the rest: {days}."
+
+    def quotes(self, number: int, top: int, among: NDArray[np.bool_] | None = None) -> list[Quote]:
+        """Sentences that say what a topic is about. `among` marks some of the counted documents."""
+        mask = self.counted.copy()
+        if among is not None:
+            mask[self.rows] = among
+        found = self.level.quotes(number, self.language, top, mask)
+        if found or self.mentions is None:
+            return found
+        # No document has it as its main topic, so the passages that mention it speak for it.
+        languages, texts = self.view.posteriors.language, self.corpus.table["text"]
+        rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
+        passages = [
+            Quote(int(row), texts.iat[row][start:end], languages[row])
+            for row in rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
+            for start, end, own in self.mentions.spans(row, self.level)
+            if own == number and len(texts.iat[row][start:end].encode()) >= _FRAGMENT
+        ]
+        passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
+        return passages[:top]
+
+    def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
+        return next(iter(self.quotes(number, 1, among)), None)
+
+    def extreme_quotes(self, number: int, rating: Rating) -> tuple[Quote | None, Quote | None]:
+        """From a topic's documents with the lowest values of a rating, and from those with the highest."""
+        values = rating.values[self.rows]
+        inside = self.main.under(number)
+        own = values[(inside if inside.any() else self.members.under(number)) & np.isfinite(values)]
+        if not len(own):
+            return None, None
+        low, high = np.quantile(own, [_EXTREME, 1 - _EXTREME], method="nearest")
+        if low == high:
+            low, high = own.min(), own.max()
+        if low == high:  # all agree, so there is only one end
+            quote = self.quote(number, values == low)
+            return (quote, None) if low < np.nanmean(values) else (None, quote)
+        return self.quote(number, values <= low), self.quote(number, values >= high)
+
+    def _membership(self, rows: NDArray, topics: NDArray) -> Membership:
+        members = Membership.of(rows, topics, self.level.numbers, self.view.posteriors.language[self.rows])
+        if not self.weights:
+            return members
+        return members.weighted(survey_weights(self.corpus.table, self.weights)[self.rows])

@@ -1,0 +1,189 @@
+"""What the numbers say, in sentences: the largest themes, changes, differences, and what moves a rating.
+
+Each column is one family of tests, over all its groups and all topics. Bonferroni's correction holds the
+chance of any false finding about a column to 5%, which is stricter than the pages' false discovery rate:
+a finding gets quoted by itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .ratings import Rating, topic_ratings
+from .shares import CONFIDENCE, compare_groups, overall_shares
+from .trends import BLANK, OTHERS, halves
+
+if TYPE_CHECKING:
+    from mbay_core.topics import Quote
+
+    from .breakdown import Breakdown
+
+_LARGEST = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # a heading of a word or two
+    column: str  # what was tested: "date" for a change, "" for sizes
+    topic: int
+    claim: str  # a sentence without numbers
+    evidence: str  # its numbers and their interval
+    quote: Quote | None
+
+
+def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = None) -> list[Finding]:
+    """At most: the largest, a rating's lowest and highest, a rise and a fall, and one for each of `by`."""
+    found = _largest(breakdown)
+    if rating is not None:
+        found += rating_findings(breakdown, rating)
+    found += _changes(breakdown)
+    for column in by:
+        if rating is None or column != rating.column:
+            found += _difference(breakdown, column, {own.topic for own in found if own.column})
+    return found
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
+    if not breakdown.members.weights[np.isfinite(rating.values[breakdown.rows])].any():
+        return []
+    table = _supported(breakdown, topic_ratings(breakdown.members, rating, breakdown.rows))
+    # How far a topic's documents move the mean of all.
+    table = table.assign(pull=table["effect"] * table["share"]).sort_values("pull")
+    found = []
+    for end, rows in enumerate([table[table["pull"] < 0].head(1), table[table["pull"] > 0].tail(1)]):
+        for row in rows.itertuples():
+            direction, unit = ("lower", "higher")[end], " points" * bool(rating.counted)
+            how = f"average {direction} on {rating.column}"
+            if rating.counted:
+                how = f"{('less', 'more')[end]} often have {rating.column} “{rating.counted}”"
+            found.append(
+                Finding(
+                    f"{direction.capitalize()} {rating.column}",
+                    rating.column,
+                    row.topic,
+                    f"Documents that {breakdown.verb} {_name(breakdown, row.topic)} {how}.",
+                    f"It is {rating.spell(row.mean)} in these {row.documents:,} documents and "
+                    f"{rating.spell(row.others)} in the rest: {rating.spell_change(row.effect)}{unit} "
+                    f"{_interval(*map(rating.spell_change, (row.effect_low, row.effect_high)))}.",
+                    breakdown.extreme_quotes(row.topic, rating)[end],
+                )
+            )
+    return found
+
+
+def _largest(breakdown: Breakdown) -> list[Finding]:
+    shares = overall_shares(breakdown.members).drop(index=list(breakdown.level.filler))
+    largest = shares[shares["share"] > 0].nlargest(_LARGEST, "share")
+    if largest.empty:
+        return []
+    names = [_name(breakdown, number) for number in largest.index]
+    sizes = [
+        f"{percent(row.share)} {_interval(percent(row.low), percent(row.high), named=not place)}"
+        for place, row in enumerate(largest.itertuples())
+    ]
+    first = int(largest.index[0])
+    claim = f"Documents most often {breakdown.verb} {_joined(names)}."
+    if not breakdown.by_mentions:
+        claim = f"The largest {breakdown.level.kind}{'s are' if len(names) > 1 else ' is'} {_joined(names)}."
+    evidence = f"That is {_joined(sizes)} of the {len(breakdown.rows):,} documents."
+    return [Finding("Largest", "", first, claim, evidence, breakdown.quote(first))]
+
+
+def _changes(breakdown: Breakdown) -> list[Finding]:
+    """The later half of the dated documents against the earlier."""
+    days = breakdown.dates.dt.normalize()
+    if days.nunique() < 2:
+        return []
+    periods = halves(days)
+    earlier, later = (days.between(*period).to_numpy() for period in periods)
+    if not (breakdown.members.weights[earlier].any() and breakdown.members.weights[later].any()):
+        return []
+    table = _supported(breakdown, compare_groups(breakdown.members, earlier, later))
+    ends = (
+        ("Rose", table[table["difference"] > 0].head(1), later),
+        ("Fell", table[table["difference"] < 0].tail(1), earlier),
+    )
+    start = periods[1][0]
+    return [
+        Finding(
+            kind,
+            "date",
+            row.topic,
+            f"The share of documents that {breakdown.verb} {_name(breakdown, row.topic)} {kind.lower()}.",
+            f"It was {percent(row.first_share)} before {start.day} {start:%B %Y} and "
+            f"{percent(row.second_share)} from then on: {_points(row.difference, row.low, row.high)}.",
+            breakdown.quote(row.topic, side),
+        )
+        for kind, rows, side in ends
+        for row in rows.itertuples()
+    ]
+
+
+def _difference(breakdown: Breakdown, column: str, told: set[int]) -> list[Finding]:
+    """The surest difference between one of a column's groups and the others."""
+    groups, members = breakdown.groups(column), breakdown.members
+    known = ~groups.isin([BLANK]) & (members.weights > 0)
+    names = [name for name in groups.categories if (known & (groups == name)).any()]
+    if len(names) < 2:
+        return []
+    tests = pd.concat(
+        compare_groups(members, known & (groups != name), known & (groups == name)).assign(group=name)
+        for name in names
+        if name != OTHERS
+    )
+    table = _supported(breakdown, tests)
+    if len(names) == 2:  # one comparison, seen from both sides
+        table = _supported(breakdown, tests[tests["difference"] > 0], len(members.numbers))
+    found = []
+    # A topic that has a finding already gives way to one that is nearly as sure.
+    surprise = -np.log(table["p_value"] + 1e-300) * np.where(table["topic"].isin(told), 0.5, 1)
+    for row in table.assign(surprise=surprise).nlargest(1, "surprise").itertuples():
+        higher = row.difference > 0
+        who = f"in {row.group}" if column == "language" else f"with {column} “{row.group}”"
+        found.append(
+            Finding(
+                f"By {column}",
+                column,
+                row.topic,
+                f"Documents {who} {'more' if higher else 'less'} often {breakdown.verb} "
+                f"{_name(breakdown, row.topic)}.",
+                f"The share is {percent(row.second_share)} there and {percent(row.first_share)} in the rest: "
+                f"{_points(row.difference, row.low, row.high)}.",
+                breakdown.quote(row.topic, known & ((groups == row.group) == higher)),
+            )
+        )
+    return found
+
+
+def _supported(breakdown: Breakdown, tests: pd.DataFrame, family: int | None = None) -> pd.DataFrame:
+    """The tests that pass after Bonferroni's correction. Filler is nothing to act on, so it is left out."""
+    passing = tests["p_value"] * (family or len(tests)) <= 1 - CONFIDENCE
+    return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.level.filler)]
+
+
+def _name(breakdown: Breakdown, number: int) -> str:
+    # The isolates keep a name in Arabic or Hebrew from turning the sentence around.
+    return f"“\u2068{breakdown.names[number]}\u2069”"
+
+
+def _points(difference: float, low: float, high: float) -> str:
+    decimals = 0 if min(abs(low), abs(high)) >= 0.01 else 1
+    spelled = [f"{100 * value:+.{decimals}f}".replace("-", "−") for value in (difference, low, high)]
+    return f"{spelled[0]} points {_interval(*spelled[1:])}"
+
+
+def _interval(low: str, high: str, *, named: bool = True) -> str:
+    return f"({f'{CONFIDENCE:.0%} interval ' * named}{low} to {high})"
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

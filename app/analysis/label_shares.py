@@ -1,0 +1,234 @@
+"""Each label's share of a corpus, corrected for the classifier's errors, with a 95% interval.
+
+Counting predictions gives rare labels the errors of the common ones. Two things can correct that. Held-out
+examples show how the classifier errs. A random sample with true labels shows it on the corpus itself, which
+is prediction-powered inference. Each gives an estimate with a variance, and the two are combined.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+
+from mbay_core.classify import NO_LABEL, Floats, HeldOut, Labels, Pipeline, distinct_labels, membership
+from mbay_core.geometry import sample
+from mbay_core.model import Posteriors
+
+_Z = 1.96
+
+
+@dataclass(frozen=True)
+class ShareSettings:
+    """Chosen on skewed samples of the training rows of the benchmark's corpora."""
+
+    most_documents: int = 20_000  # a larger corpus is estimated from a random sample
+    em_steps: int = 30
+    prior_documents: float = 0.3  # that every label is given, so that none is driven to zero
+    # A class with few examples lies near the centre and collects stray documents. With this many held-out
+    # examples, the EM can raise its prior by only the root of what the documents ask for.
+    few_examples: float = 3.0
+    sharpness: float = 3.0  # power on the final probabilities: calibration leaves a long tail on rare labels
+    # In a language without examples, the error rates are known only as well as from this many of each label.
+    examples_abroad: float = 12.0
+    documents_abroad: float = 120.0  # and errors of new kinds add the variance of a sample of this size
+    least_sample: int = 20  # checked documents below which a sample supports no interval
+    unseen_errors: float = 1.5  # added to a sample's squared errors, as it may have missed a rare label
+
+
+SHARES = ShareSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    table: pd.DataFrame  # label, share, low, high, counted: fractions, largest first; no interval is NaN
+    documents: int  # that the shares are of
+    basis: str  # what they rest on, for the reader
+    checked: int = 0  # documents in the random sample
+    accuracy: tuple[float, float, float] | None = None  # on that sample, with its 95% interval
+
+    def readable(self) -> pd.DataFrame:
+        """As text, without the columns that would say nothing."""
+        table, percent = self.table, "{:.1%}".format
+        columns = {"Label": table["label"], "Share": table["share"].map(percent)}
+        if table["low"].notna().any():
+            ranges = table["low"].map(percent) + " to " + table["high"].map(percent)
+            columns["95% interval"] = ranges.where(table["low"].notna(), "none")
+            columns["Plain count"] = table["counted"].map(percent)
+        return pd.DataFrame(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimate:
+    share: Floats
+    variance: Floats  # infinite where there is no support
+
+
+def estimate_shares(
+    pipeline: Pipeline,
+    documents: Posteriors,
+    answers: Labels | None = None,
+    sampled: NDArray[np.bool_] | None = None,
+    *,
+    true_examples: bool = True,
+    represented: int | None = None,
+) -> Shares:
+    """`answers` has the true labels that are known, and "" elsewhere. Those that are `sampled` were drawn at
+    random from the documents without another answer, and the classifier has not learned from them.
+
+    Without `true_examples`, nobody vouches for the examples' labels. `represented` is the number of documents
+    of which these are a random sample.
+    """
+    answers = np.full(len(documents), "", dtype=object) if answers is None else answers
+    sampled = np.zeros(len(documents), dtype=bool) if sampled is None else sampled
+    separator, classes = pipeline.options.label_separator, list(pipeline.classes)
+    known = (answers != "") & ~sampled
+    unknown, checked = np.flatnonzero(documents.placed & ~known), np.flatnonzero(sampled)
+    labels = classes + [name for name in distinct_labels(answers, separator) if name not in classes]
+    rows = np.union1d(sample(unknown, SHARES.most_documents, pipeline.options.seed), checked)
+    judged, probabilities = pipeline.judge(documents[rows])
+    fits = judged["fits"].to_numpy()
+    guesses = np.where(fits, judged["closest"].to_numpy(dtype=object), NO_LABEL)
+    in_sample, size = np.isin(rows, checked), represented or len(unknown)
+
+    abroad = 1 - pipeline.alignment.familiarity(documents.language[rows]).mean() if len(rows) else 0.0
+    obstacle = _obstacle(pipeline, abroad, true_examples)
+    corrected = membership(guesses, labels, separator).astype(float)
+    found = _Estimate(_mean(corrected[fits]), np.full(len(labels), np.inf))
+    counted = found.share.copy()
+    if not obstacle and fits.any():
+        own, share, variance = _from_examples(pipeline, probabilities[fits], abroad, size)
+        corrected[fits, : len(classes)] = own
+        found.share[: len(classes)], found.variance[: len(classes)] = share, variance
+    basis = "Corrected for the errors that the classifier makes on held-out examples. That takes the "
+    basis += "documents to be like the examples, which checking a random sample in Review would test."
+    if obstacle:
+        basis = f"Plain counts, which can be far off, and no intervals: {obstacle}. "
+        basis += f"Checking a random sample of {SHARES.least_sample} or more documents in Review gives some."
+    if len(checked) >= min(SHARES.least_sample, max(size, 1)):
+        truth = membership(answers[checked], labels, separator)
+        found = _combined(_from_sample(truth, corrected[in_sample], _mean(corrected), size), found)
+        if not separator:
+            found.share[:] /= found.share.sum()
+        basis = f"Corrected by a random sample of {len(checked):,} checked documents"
+        basis += "." if obstacle else ", and by held-out examples."
+    elif strays := round(size * (1 - fits.mean()) if len(rows) else 0):
+        size -= strays
+        basis += f" Left out as fitting no label: {strays:,}."
+    if not size:
+        basis = "Counted from the labels that were given." if known.any() else "No document has a label."
+
+    given, total = membership(answers[known], labels, separator).sum(axis=0), int(known.sum()) + size
+    margin = _Z * np.sqrt(np.where(np.isinf(found.variance), np.nan, found.variance)) if size else 0.0
+    columns = {
+        "share": found.share,
+        "low": found.share - margin,
+        "high": found.share + margin,
+        "counted": counted,
+    }
+    table = pd.DataFrame({k: (given + size * v.clip(0, 1)) / max(total, 1) for k, v in columns.items()})
+    table.insert(0, "label", pd.array(labels, dtype="str"))
+    table = table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+    alike = membership(answers[checked], labels, separator) == membership(
+        guesses[in_sample], labels, separator
+    )
+    return Shares(table, total, basis, len(checked), _accuracy(alike.all(axis=1)))
+
+
+def _obstacle(pipeline: Pipeline, abroad: float, true_examples: bool) -> str:
+    """Why held-out examples cannot tell the classifier's errors on these documents, if they cannot."""
+    if pipeline.named:
+        return "names alone do not tell how often the classifier errs"
+    if not true_examples:
+        return "nobody has checked the examples' labels"
+    if any(head.held_out is None for head in pipeline.heads):
+        return "the classifier has no record of held-out examples"
+    if abroad > 0.5 and pipeline.cuts_across_groups:
+        return "the labels carry over poorly to languages without examples"
+    return ""
+
+
+def _from_examples(
+    pipeline: Pipeline, probabilities: Floats, abroad: float, size: int
+) -> tuple[Floats, Floats, Floats]:
+    """The documents' probabilities under the corpus's own shares, those shares, and their variances."""
+    several = bool(pipeline.options.label_separator)
+    tasks = [np.column_stack([1 - p, p]) for p in probabilities.T] if several else [probabilities]
+    kept, adjusted, variances = slice(int(several), None), [], []
+    for head, own in zip(pipeline.heads, tasks, strict=True):
+        assert head.held_out is not None
+        moved = _adjusted(own, head.held_out)
+        adjusted.append(moved[:, kept])
+        variances.append(_variance(own, moved.mean(axis=0), head.held_out, abroad, size)[kept])
+    return np.hstack(adjusted), np.hstack(adjusted).mean(axis=0), np.concatenate(variances)
+
+
+def _adjusted(probabilities: Floats, held_out: HeldOut) -> Floats:
+    """EM for the priors (Saerens, Latinne and Decaestecker, 2002), held back for small classes."""
+    classes = probabilities.shape[1]
+    examples = np.bincount(held_out.targets, minlength=classes)
+    before = _normalised(held_out.probabilities.sum(axis=0) + SHARES.prior_documents)
+    power, discount = examples / (examples + SHARES.few_examples), (examples + 0.5) / (examples + 1.5)
+    adjusted = probabilities
+    for _ in range(SHARES.em_steps):
+        ratio = _normalised(adjusted.sum(axis=0) + SHARES.prior_documents) / before
+        adjusted = _normalised(probabilities * np.minimum(ratio, ratio**power) * discount)
+    return _normalised(adjusted**SHARES.sharpness)
+
+
+def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: float, size: int) -> Floats:
+    """Each class sends a part of its documents to each label. Those parts are known from few examples, and
+    vary by chance in the corpus. What the shares leave unexplained of the predictions counts as error too.
+    """
+    classes = len(share)
+    member = np.eye(classes)[held_out.targets]
+    examples = member.sum(axis=0) + 1  # the one more is what the documents' own probabilities suggest
+    suggested = _normalised(probabilities.T @ probabilities + 1e-9)
+    confusion = (member.T @ held_out.probabilities + suggested) / examples[:, None]
+    squares = (member.T @ held_out.probabilities**2 + suggested) / examples[:, None]
+    # Copies of a text are all right or all wrong together.
+    copies = np.unique(probabilities.astype(np.float32), axis=0, return_counts=True)[1]
+    independent = len(probabilities) ** 2 / (copies**2).sum()
+    noise = share**2 * (1 / examples + abroad / SHARES.examples_abroad) + share / independent
+    unexplained = probabilities.mean(axis=0) - share @ confusion
+    inflow = (share @ confusion - share * confusion.diagonal()) / np.maximum(1 - share, 1e-9)
+    contrast = np.maximum(confusion.diagonal() - inflow, 0.1)
+    variance = (noise @ (squares - confusion**2) + unexplained**2) / contrast**2
+    unseen = (
+        share * (1 - share) * (max(1 / len(probabilities) - 1 / size, 0) + abroad / SHARES.documents_abroad)
+    )
+    return variance + unseen + 0.5 / len(probabilities) ** 2
+
+
+def _from_sample(truth: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int) -> _Estimate:
+    """The mean prediction, plus the sample's mean error. Predictions count as far as they are right."""
+    count, centred = len(truth), predicted - predicted.mean(axis=0)
+    weight = np.clip((centred * truth).sum() / max((centred**2).sum(), 1e-9), 0, 1)
+    errors = truth - weight * predicted
+    variance = (errors.var(axis=0) * count + SHARES.unseen_errors) / count**2 * max(1 - count / size, 0)
+    return _Estimate((weight * everywhere + errors.mean(axis=0)).clip(0, 1), variance)
+
+
+def _combined(checked: _Estimate, other: _Estimate) -> _Estimate:
+    """By inverse variance. Where the two contradict each other, the sample is believed: it assumes less."""
+    both = checked.variance + other.variance
+    weight = np.where((checked.share - other.share) ** 2 < _Z**2 * both, checked.variance / both, 0)
+    return _Estimate(checked.share + weight * (other.share - checked.share), (1 - weight) * checked.variance)
+
+
+def _accuracy(right: NDArray[np.bool_]) -> tuple[float, float, float] | None:
+    if not len(right):
+        return None
+    interval = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
+    return float(right.mean()), float(interval.low), float(interval.high)
+
+
+def _mean(rows: Floats) -> Floats:
+    return rows.sum(axis=0) / max(len(rows), 1)
+
+
+def _normalised(weights: np.ndarray) -> Floats:
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300)

@@ -1,0 +1,313 @@
+"""A corpus laid out in the plane. Layouts are plain arrays, so a stored one can place new documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry import Correction, LanguageOffsets, largest, umap
+from mbay_core.io import Bundle, Corpus, check_version
+from mbay_core.model import Model, Posteriors, unit
+from mbay_core.topics import Topics, view_of
+
+from .ellipses import sampled_covariance
+from .pulls import Pulls, word_pulls
+
+FEWEST_FOR_UMAP = 30
+_NEIGHBOURS = 15
+_SAMPLES = 96  # for each ellipse under UMAP
+_REACHABLE = 600  # the anchors nearest to a document, among which its samples are placed
+_ANCHORED_AT_ONCE = 1024
+_SAME = 1e-5  # a cosine distance this small is rounding
+
+Method = Literal["pca", "umap"]
+
+FITTED_DOCUMENTS = 8000
+_VERSION = 1
+_CHUNK = 8192
+_MEASURED_AT_ONCE = 2048
+
+MAP_PART = "map"
+
+
+@dataclass(frozen=True, eq=False)
+class LinearLayout:
+    """The first two principal components."""
+
+    centre: NDArray[np.float32]  # (K,)
+    axes: NDArray[np.float32]  # (2, K)
+
+    @classmethod
+    def fit(cls, vectors: NDArray) -> LinearLayout:
+        centre = vectors.mean(axis=0)
+        centred = (vectors - centre).astype(float)
+        leading = np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:2]
+        # An eigenvector's sign is arbitrary: fix it, or the map may flip between machines.
+        leading = leading * np.sign(leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)])[:, None]
+        axes = np.zeros((2, len(centre)), dtype=np.float32)
+        axes[: len(leading)] = leading
+        return cls(centre, axes)
+
+    def locate(self, vectors: NDArray) -> NDArray[np.float32]:
+        return (vectors - self.centre) @ self.axes.T
+
+    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
+        """Of the place of `vector` plus each row of `moves` times a standard normal number. It is exact."""
+        carried = self.shifts(vector, moves)
+        return carried.T @ carried
+
+    def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
+        """How far each row of `moves` takes `vector` on the map."""
+        return moves @ self.axes.T
+
+
+@dataclass(frozen=True, eq=False)
+class AnchoredLayout:
+    """Where UMAP put a sample of documents, the anchors. Any other vector goes among its nearest anchors."""
+
+    anchors: NDArray[np.float32]  # (anchors, K), of length 1
+    anchor_positions: NDArray[np.float32]  # (anchors, 2)
+
+    @classmethod
+    def fit(cls, vectors: NDArray, seed: int) -> AnchoredLayout:
+        # Copies of one text would be each other's only neighbours, and fly off as an island.
+        anchors = np.unique(unit(vectors).astype(np.float32), axis=0)
+        if len(anchors) < FEWEST_FOR_UMAP:
+            raise MBayError(
+                f"UMAP needs at least {FEWEST_FOR_UMAP} different documents, and there are {len(anchors)}. "
+                "Use the PCA map, or add documents."
+            )
+        neighbours, distances = _nearest(anchors, anchors, _NEIGHBOURS - 1, but_itself=True)
+        # With few documents, tight islands would be specks on an empty page.
+        gap = float(np.interp(len(anchors), [300, 3000], [0.8, 0.25]))
+        return cls(anchors, umap(neighbours, distances, LinearLayout.fit(anchors).locate(anchors), gap, seed))
+
+    def locate(self, vectors: NDArray) -> NDArray[np.float32]:
+        """A weighted mean of the nearest anchors' positions; an anchor lands on its own."""
+        nearest, distances = _nearest(unit(vectors), self.anchors, min(_NEIGHBOURS, len(self.anchors)))
+        closeness = 1 / np.sqrt(np.where(distances < _SAME, 1e-12, distances))
+        weights = (closeness - 0.99 * closeness[:, -1:]) ** 2
+        spots = self.anchor_positions[nearest]
+        # Neighbours may lie on different islands. Keep to the heaviest, or the mean would lie between them.
+        x, y = spots[..., 0], spots[..., 1]
+        kernel = 1 / (1 + (x[:, :, None] - x[:, None]) ** 2 + (y[:, :, None] - y[:, None]) ** 2) ** 2
+        densest = np.einsum("nij,nj->ni", kernel, weights).argmax(axis=1)
+        weights *= kernel[np.arange(len(kernel)), densest]
+        return np.einsum("nj,nji->ni", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
+
+    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
+        """As `LinearLayout.covariance`, estimated from samples."""
+        draws = random.standard_normal((_SAMPLES, len(moves)), dtype=np.float32)
+        return sampled_covariance(self.shifts(vector, draws @ moves))
+
+    def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
+        cosines = self.anchors @ unit(vector)
+        near = np.argsort(-cosines)[:_REACHABLE]
+        # A document's own anchor would catch every move, and make it look certain.
+        near = near[cosines[near] < 1 - _SAME]
+        nearby = AnchoredLayout(self.anchors[near], self.anchor_positions[near])
+        spots = nearby.locate(np.vstack([vector, vector + moves]))
+        return spots[1:] - spots[0]
+
+
+def _nearest(
+    vectors: NDArray, anchors: NDArray, count: int, but_itself: bool = False
+) -> tuple[NDArray, NDArray]:
+    """For each unit vector, its nearest anchors and their cosine distances, nearest first."""
+    nearest = np.empty((len(vectors), count), dtype=np.int32)
+    distances = np.empty((len(vectors), count), dtype=np.float32)
+    for start in range(0, len(vectors), _ANCHORED_AT_ONCE):
+        rows = slice(start, start + _ANCHORED_AT_ONCE)
+        cosines = vectors[rows] @ anchors.T
+        if but_itself:
+            np.fill_diagonal(cosines[:, start:], -2)
+        found = largest(cosines, count)
+        found = np.take_along_axis(found, np.argsort(-np.take_along_axis(cosines, found, 1)), 1)
+        nearest[rows], distances[rows] = found, 1 - np.take_along_axis(cosines, found, 1)
+    return nearest, np.where(distances < _SAME, np.float32(0), distances)
+
+
+_LAYOUTS: dict[str, type[LinearLayout | AnchoredLayout]] = {"pca": LinearLayout, "umap": AnchoredLayout}
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentMap:
+    """A position for every document, and what it takes to place more without moving these."""
+
+    offsets: LanguageOffsets
+    correction: Correction
+    layout: LinearLayout | AnchoredLayout
+    positions: NDArray[np.float32]  # (documents, 2); NaN for a document without a posterior
+    probe: NDArray[np.float32]  # each mean's first coordinate: enough to notice other posteriors
+
+    @classmethod
+    def fit(
+        cls,
+        posteriors: Posteriors,
+        method: Method = "pca",
+        correction: Correction = "shared",
+        seed: int = 0,
+        progress: Progress = silent,
+        offsets: LanguageOffsets | None = None,
+    ) -> DocumentMap:
+        """Fit the layout to at most `FITTED_DOCUMENTS` documents, and place all. `offsets` spare a fit."""
+        if not posteriors.placed.any():
+            raise MBayError("There is nothing to map: the model could place none of the documents.")
+        progress("Laying out the map", 0, 0)
+        offsets = offsets or LanguageOffsets.fit(posteriors, correction, seed)
+        vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
+        layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
+        empty = cls(offsets, correction, layout, np.empty((0, 2), np.float32), np.empty(0, np.float32))
+        return empty.extended(posteriors, progress)
+
+    @property
+    def method(self) -> Method:
+        return "pca" if isinstance(self.layout, LinearLayout) else "umap"
+
+    def describes(self, posteriors: Posteriors, correction: Correction) -> bool:
+        """Whether these are the posteriors that were mapped, perhaps with more at the end."""
+        if correction != self.correction or len(posteriors) < len(self.probe):
+            return False
+        return np.allclose(posteriors.mean[: len(self.probe), 0], self.probe, atol=1e-4, equal_nan=True)
+
+    def extended(self, posteriors: Posteriors, progress: Progress = silent) -> DocumentMap:
+        """The same map with the documents added since."""
+        added = self.place(posteriors[len(self.positions) :], progress)
+        return replace(self, positions=np.vstack([self.positions, added]), probe=posteriors.mean[:, 0].copy())
+
+    def place(self, posteriors: Posteriors, progress: Progress = silent) -> NDArray[np.float32]:
+        positions = np.full((len(posteriors), 2), np.nan, dtype=np.float32)
+        placed = np.flatnonzero(posteriors.placed)
+        for start in range(0, len(placed), _CHUNK):
+            rows = placed[start : start + _CHUNK]
+            positions[rows] = self.layout.locate(self.offsets.apply(posteriors[rows]).mean)
+            progress("Placing documents", start + len(rows), len(placed))
+        return positions
+
+    def covariances(self, posteriors: Posteriors, pulls: Iterable[Pulls], seed: int = 0) -> NDArray:
+        """Of each document's place when its words are redrawn, (documents, 2, 2). All must be placed."""
+        random, corpus = np.random.default_rng(seed), self._scatter
+        found = [
+            self.layout.covariance(vector, own.vectors, random) + own.vagueness * corpus
+            for vector, own in zip(self.offsets.apply(posteriors).mean, pulls, strict=True)
+        ]
+        return np.reshape(found, (-1, 2, 2))
+
+    def posterior_covariances(self, posteriors: Posteriors, seed: int = 0) -> NDArray:
+        """The same under the paper's posterior: under PCA with the axes A, A·diag(σ²)·Aᵀ."""
+        corrected, random = self.offsets.apply(posteriors), np.random.default_rng(seed)
+        found = [
+            self.layout.covariance(vector, np.diag(deviation), random)
+            for vector, deviation in zip(corrected.mean, np.sqrt(corrected.variance), strict=True)
+        ]
+        return np.reshape(found, (-1, 2, 2))
+
+    def word_arrows(self, posterior: Posteriors, pulls: Pulls, most: int = 8) -> dict[str, NDArray]:
+        """The words that pull one document furthest on the map, each with its move."""
+        shifts = self.layout.shifts(self.offsets.apply(posterior).mean[0], pulls.vectors)
+        reach = np.linalg.norm(shifts, axis=1)
+        return {pulls.words[word]: shifts[word] for word in np.argsort(-reach)[:most] if reach[word] > 1e-6}
+
+    @cached_property
+    def _scatter(self) -> NDArray:
+        """The covariance of the documents' places."""
+        return np.cov(self.positions[~np.isnan(self.positions[:, 0])].T, bias=True)
+
+    def to_bundle(self) -> Bundle:
+        offsets = self.offsets.to_bundle()
+        meta = {
+            "version": _VERSION,
+            "method": self.method,
+            "correction": self.correction,
+            "offsets": offsets.meta,
+        }
+        arrays = {
+            "positions": self.positions,
+            "probe": self.probe,
+            **{f"layout.{field.name}": getattr(self.layout, field.name) for field in fields(self.layout)},
+            **{f"offsets.{name}": array for name, array in offsets.arrays.items()},
+        }
+        return Bundle(meta, arrays)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> DocumentMap:
+        def section(prefix: str) -> dict[str, np.ndarray]:
+            return {k.removeprefix(prefix): v for k, v in bundle.arrays.items() if k.startswith(prefix)}
+
+        meta = bundle.meta
+        try:
+            check_version(meta["version"], _VERSION, "This project", "map")
+            offsets = LanguageOffsets.from_bundle(Bundle(meta["offsets"], section("offsets.")))
+            layout = _LAYOUTS[meta["method"]](**section("layout."))
+            return cls(
+                offsets, meta["correction"], layout, bundle.arrays["positions"], bundle.arrays["probe"]
+            )
+        except (KeyError, TypeError) as error:
+            raise MBayError("The saved map is incomplete. Lay it out again on the Map page.") from error
+
+
+def places_table(
+    document_map: DocumentMap,
+    model: Model,
+    corpus: Corpus,
+    posteriors: Posteriors,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """One row a document: its place, and the covariance of that place if the model has word parameters."""
+    covariances, placed = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
+    for start in range(0, len(placed) if model.lexicon else 0, _MEASURED_AT_ONCE):
+        progress("Measuring ellipses", start, len(placed))
+        rows = placed[start : start + _MEASURED_AT_ONCE]
+        pulls = word_pulls(
+            model, corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows].tolist()
+        )
+        covariances[rows] = document_map.covariances(posteriors[rows], pulls, seed)
+    x, y = document_map.positions.T
+    return corpus.table[["id"]].assign(
+        x=x,
+        y=y,
+        var_x=covariances[:, 0, 0].astype(np.float32),
+        cov_xy=covariances[:, 0, 1].astype(np.float32),
+        var_y=covariances[:, 1, 1].astype(np.float32),
+        language=posteriors.language,
+        note=posteriors.note,
+        source=corpus.table["source"],
+    )
+
+
+def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np.intp]:
+    """Up to `most` of the marked rows, at random and in order. Under a narrower mask, those drawn stay."""
+    rows = np.flatnonzero(mask)
+    if len(rows) <= most:
+        return rows
+    lots = np.random.default_rng(seed).random(len(mask))[rows]
+    return np.sort(rows[np.argpartition(lots, most)[:most]])
+
+
+def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
+    """Which points (n, 2) lie in the polygon, by the even-odd rule. NaN lies nowhere."""
+    boxed = np.flatnonzero(((points >= corners.min(axis=0)) & (points <= corners.max(axis=0))).all(axis=1))
+    x, y = points[boxed].T
+    odd = np.zeros(len(boxed), dtype=bool)
+    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        if y0 != y1:
+            odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    inside = np.zeros(len(points), dtype=bool)
+    inside[boxed] = odd
+    return inside
+
+
+def as_topics_see(topics: Topics | None, posteriors: Posteriors) -> tuple[Posteriors, Correction]:
+    """The documents after the topics' tidying, and their correction, so that map and topics agree."""
+    if topics is None:
+        return posteriors, "shared"
+    view = view_of(topics)
+    return view.posteriors, view.correction

@@ -1,0 +1,166 @@
+"""Transfer with several models, on the same documents and the same splits."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mbay_core.classify import (
+    Experiment,
+    Protocol,
+    Transfer,
+    check_labelled,
+    held_out,
+    run_experiment,
+    stratified_sample,
+    tidy_labels,
+)
+from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.io import Bundle, Corpus, check_version
+from mbay_core.model import Posteriors
+from mbay_core.text import language_name
+
+if TYPE_CHECKING:
+    from mbay_core.model import Model
+
+
+COMPARISON_PART = "comparison"
+_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    method: str
+    scores: pd.DataFrame  # model, source, target, split, accuracy, macro_f1, documents
+    models: pd.DataFrame  # model, fingerprint, given, placed, seconds
+    left_out: pd.DataFrame  # row, model, reason: one row for each document that a model could not place
+    notes: list[str]
+    source: dict[str, str] = field(default_factory=dict)  # as a `Transfer` has it
+
+    @property
+    def transfer(self) -> Transfer:
+        """With each model in the place of a classifier."""
+        return Transfer(self.scores.rename(columns={"model": "classifier"}), pd.DataFrame(), self.notes)
+
+    def summary(self, measure: str = "accuracy") -> pd.DataFrame:
+        """By model: zero_shot, in_language, documents_a_second, given and placed."""
+        models = self.models.set_index("model")
+        speed = (models["placed"] / models["seconds"]).rename("documents_a_second")
+        averages = self.transfer.averages(measure).reindex(models.index)
+        return pd.concat([averages, speed, models[["given", "placed"]]], axis=1)
+
+    def table(self) -> pd.DataFrame:
+        """One row a model and pair of languages, with that model's speed and reach."""
+        table = self.transfer.table().rename(columns={"classifier": "model"})
+        table.insert(1, "classifier", self.method)
+        return table.join(self.summary()[["documents_a_second", "given", "placed"]], on="model")
+
+    def to_bundle(self) -> Bundle:
+        tables = {"scores": self.scores, "models": self.models, "left_out": self.left_out}
+        return Bundle(
+            {"version": _VERSION, "method": self.method, "notes": self.notes, "source": self.source},
+            tables=tables,
+        )
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Comparison:
+        check_version(bundle.meta["version"], _VERSION, "This project", "comparison")
+        return cls(
+            bundle.meta["method"],
+            **bundle.tables,
+            notes=bundle.meta["notes"],
+            source=bundle.meta.get("source", {}),
+        )
+
+
+def compare_models(
+    loaders: Mapping[str, Callable[[], Model]],
+    table: pd.DataFrame,
+    method: str,
+    protocol: Protocol,
+    inference: str = "fast",
+    progress: Progress = silent,
+) -> Comparison:
+    """`table` is a corpus's, with language codes. Its index names the rows that are left out.
+
+    `protocol.most_documents` bounds each language's documents in all, as a model may be slow to place them.
+    """
+    notes: list[str] = []
+    sample = _sample(table, protocol, notes)
+    corpus = Corpus(sample.reset_index(drop=True))
+    placed, facts = {}, []
+    for name, load in loaders.items():
+        progress(f"{name}: loading", 0, 0)
+        model = load()
+        placed[name], seconds = _timed(model, corpus, inference, _prefixed(progress, name))
+        facts.append((name, model.fingerprint, len(corpus), int(placed[name].placed.sum()), seconds))
+        del model  # before the next is loaded
+    common = np.logical_and.reduce([posteriors.placed for posteriors in placed.values()])
+    notes = _unequal_reach(placed, common) + notes
+    if not common.any():
+        raise MBayError(" ".join(["No document can be placed by all of these models.", *notes]))
+    scores = []
+    for name, posteriors in placed.items():
+        # Splits follow from the table and the languages alone, so they are the same for every model.
+        experiment = Experiment(posteriors[common], corpus.table[common], replace(protocol, calibrate=False))
+        found = run_experiment(experiment, [method], _prefixed(progress, name))
+        scores.append(found.scores.drop(columns="classifier").assign(model=name))
+    left_out = pd.concat(
+        pd.DataFrame({"row": sample.index, "model": name, "reason": posteriors.note})[~posteriors.placed]
+        for name, posteriors in placed.items()
+    )
+    return Comparison(
+        method,
+        pd.concat(scores, ignore_index=True),
+        pd.DataFrame(facts, columns=["model", "fingerprint", "given", "placed", "seconds"]),
+        left_out.astype({"model": "str", "reason": "str"}).reset_index(drop=True),
+        notes + found.notes,
+    )
+
+
+def _sample(table: pd.DataFrame, protocol: Protocol, notes: list[str]) -> pd.DataFrame:
+    """Labelled documents, drawn before any model has seen them, in the proportions of labels and split."""
+    labels = tidy_labels(table["label"], protocol.label_separator)
+    check_labelled(labels)
+    if unlabelled := int((labels == "").sum()):
+        notes.append(f"Documents left out because they have no label: {unlabelled:,}.")
+    table, labels = table[labels != ""], labels[labels != ""]
+    strata = labels + np.where(held_out(table["split"]), "\ntest", "")
+    rows = np.concatenate(
+        [
+            own[stratified_sample(strata[own], protocol.most_documents, protocol.seed)]
+            for own in table.groupby("language").indices.values()
+        ]
+    )
+    if len(rows) < len(table):
+        notes.append(f"All models were given the same sample: {len(rows):,} of {len(table):,} documents.")
+    return table.iloc[np.sort(rows)]
+
+
+def _timed(model: Model, corpus: Corpus, inference: str, progress: Progress) -> tuple[Posteriors, float]:
+    """From raw text to embeddings, after one document of each language has made the model load its parts."""
+    firsts = corpus.table[corpus.table["note"] == ""].drop_duplicates("language")
+    model.infer(Corpus(firsts.reset_index(drop=True)), inference=inference)
+    began = time.perf_counter()
+    posteriors = model.infer(corpus, inference=inference, progress=progress)
+    return posteriors, time.perf_counter() - began
+
+
+def _unequal_reach(placed: Mapping[str, Posteriors], common: np.ndarray) -> list[str]:
+    notes = []
+    for name, posteriors in placed.items():
+        if missed := int((~posteriors.placed).sum()):
+            lacking = sorted(set(posteriors.language) - set(posteriors.language[posteriors.placed]) - {""})
+            whole = f", among them all in {', '.join(map(language_name, lacking))}" * bool(lacking)
+            notes.append(f"{name} could not place {missed:,}{whole}.")
+    lead = f"Only the {common.sum():,} of {len(common):,} documents that every model placed are scored."
+    return [" ".join([lead, *notes])] if notes else []
+
+
+def _prefixed(progress: Progress, name: str) -> Progress:
+    return lambda stage, done, total: progress(f"{name}: {stage.lower()}", done, total)

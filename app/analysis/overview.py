@@ -1,0 +1,154 @@
+"""How well the model could read a corpus, and narrowing it to some of its documents."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.io import Corpus
+from mbay_core.model import LOW_COVERAGE, USUAL_COVERAGE, Posteriors
+from mbay_core.text import (
+    assign_languages,
+    language_name,
+    other_language,
+    placing_language,
+    stand_in_languages,
+)
+
+LOW_CONFIDENCE = 0.7
+_SAMPLE = 30
+
+MOST_CHOICES = 200
+
+
+def document_report(corpus: Corpus, posteriors: Posteriors) -> pd.DataFrame:
+    """One row a document. `confidence` is NaN for a given language, `coverage` where no word was counted."""
+    codes = pd.Series(posteriors.language, dtype="str")
+    names = {code: language_name(code) if code else "(unknown)" for code in codes.unique()}
+    given = (corpus.table["language"] != "").to_numpy() & (posteriors.language_confidence == 1)
+    return pd.DataFrame(
+        {
+            "language": codes.map(names),
+            "confidence": np.where(given | (codes == ""), np.nan, posteriors.language_confidence),
+            "words": posteriors.tokens,
+            "coverage": np.where(posteriors.tokens > 0, posteriors.coverage, np.nan),
+            "placed": posteriors.placed,
+            "note": pd.Series(posteriors.note, dtype="str"),
+        }
+    )
+
+
+def language_report(documents: pd.DataFrame) -> pd.DataFrame:
+    """One row a language of a `document_report`, the commonest first."""
+    groups = documents.assign(
+        unsure=documents["confidence"] < LOW_CONFIDENCE, poorly_covered=documents["coverage"] < LOW_COVERAGE
+    ).groupby("language")
+    table = groups.agg(
+        documents=("placed", "size"),
+        placed=("placed", "sum"),
+        detected=("confidence", "count"),
+        confidence=("confidence", "mean"),
+        unsure=("unsure", "sum"),
+        coverage=("coverage", "mean"),
+        poorly_covered=("poorly_covered", "sum"),
+    )
+    return table.sort_values("documents", ascending=False, kind="stable").reset_index()
+
+
+def reasons_not_placed(documents: pd.DataFrame) -> dict[str, int]:
+    return documents.loc[~documents["placed"], "note"].value_counts().to_dict()
+
+
+def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str, str]:
+    """Each given language whose documents look like another, and that other."""
+    given = (table["language"] != "").to_numpy() & (posteriors.tokens > 0)
+    mistaken = {}
+    for code in dict.fromkeys(posteriors.language[given]):
+        rows = np.flatnonzero(given & (posteriors.language == code))
+        if posteriors.coverage[rows].mean() < USUAL_COVERAGE and (
+            other := other_language(table["text"].iloc[rows[:_SAMPLE]].tolist(), code)
+        ):
+            mistaken[code] = other
+    return mistaken
+
+
+def placed_with_neighbours(
+    table: pd.DataFrame, posteriors: Posteriors, available: Collection[str]
+) -> Counter[tuple[str, str]]:
+    """How many documents were placed in a close language, by (their own, that one).
+
+    Posteriors keep only the language that placed a document, so its own is found again.
+    """
+    rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
+    own, _ = assign_languages(table["text"][rows].tolist(), table["language"][rows].tolist())
+    pairs = Counter(zip(own, posteriors.language[rows], strict=True))
+    return Counter(
+        {
+            (code, host): n
+            for (code, host), n in pairs.items()
+            if code != host == placing_language(code, available)
+        }
+    )
+
+
+def neighbour_notice(code: str, host: str, documents: int) -> str:
+    own, other = language_name(code), language_name(host)
+    subject = f"{documents:,} documents in {own} were" if documents > 1 else f"1 document in {own} was"
+    return f"{subject} placed and counted as {other}, the nearest language that the model has."
+
+
+def lacks_language(posteriors: Posteriors) -> NDArray[np.bool_]:
+    """Which documents are unplaced only because the model lacks their language."""
+    return pd.Series(posteriors.note, dtype="str").str.startswith("the model lacks").to_numpy()
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A document passes when it meets every condition that is set."""
+
+    values: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (column, the values allowed in it)
+    days: tuple[date, date] | None = None  # both ends included
+    phrase: str = ""
+
+    def __len__(self) -> int:
+        return len(self.values) + bool(self.days) + bool(self.phrase)
+
+    def conditions(self) -> list[str]:
+        """In words, for a report or a download."""
+        parts = [f"{name} ({', '.join(allowed)})" for name, allowed in self.values]
+        parts += ["date ({} to {})".format(*self.days)] if self.days else []
+        return parts + [f"text that contains “{self.phrase}”"] * bool(self.phrase)
+
+    def __str__(self) -> str:
+        return " and ".join(self.conditions())
+
+    def mask(self, corpus: Corpus, posteriors: Posteriors) -> NDArray[np.bool_]:
+        keep = np.ones(len(corpus), dtype=bool)
+        for name, allowed in self.values:
+            keep &= _column(corpus, posteriors, name).isin(allowed).to_numpy()
+        if self.days:
+            keep &= corpus.table["date"].dt.normalize().between(*map(pd.Timestamp, self.days)).to_numpy()
+        if self.phrase:
+            keep &= corpus.table["text"].str.contains(self.phrase, case=False, regex=False).to_numpy()
+        return keep
+
+
+def filter_choices(corpus: Corpus, posteriors: Posteriors) -> dict[str, list[str]]:
+    """The columns that divide the documents into a few groups, each with its values, the commonest first."""
+    choices = {}
+    for name in ("language", "label", "source", "split", *corpus.metadata_columns):
+        counts = _column(corpus, posteriors, name).value_counts()
+        if len(counts) > 1 and (name == "language" or (len(counts) <= MOST_CHOICES and counts.iloc[0] > 1)):
+            choices[name] = counts.index.tolist()
+    return choices
+
+
+def _column(corpus: Corpus, posteriors: Posteriors, name: str) -> pd.Series:
+    column = pd.Series(posteriors.language) if name == "language" else corpus.table[name]
+    return column.astype("str").fillna("")

@@ -1,0 +1,289 @@
+"""Findings and topics as one HTML file that opens offline, runs no script and requests nothing.
+
+The template escapes all text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from mbay_core.assets import assets_folder
+from mbay_core.errors import MBayError, counted, listing, quoted
+from mbay_core.io import Corpus, write_atomically
+from mbay_core.model import Posteriors
+from mbay_core.text import language_name
+from mbay_core.topics import Topics, view_of
+
+from ..colours import ink_on, topic_colour
+from . import report_charts as charts
+from .breakdown import Breakdown
+from .ellipses import COVERAGE
+from .findings import findings, percent
+from .map import DocumentMap, as_topics_see, sample_rows
+from .ratings import Rating, as_rating, named_like_a_rating, survey_weights, topic_ratings
+from .shares import CONFIDENCE, topic_shares
+from .trends import by_period, period_name, suggested_period
+
+if TYPE_CHECKING:
+    from mbay_core.topics import Kind
+
+    from .label_shares import Shares
+    from .mentions import Mentions
+
+_DOTS = 5000
+_WORDS = 8
+_WORD_LANGUAGES = 8
+_QUOTES = 2
+_HEADER_LETTERS = 70  # of the columns' longest words, side by side: what a printed page has room for
+_NARROWEST_HEADER = 7
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the user chose for the report."""
+
+    title: str = "Topics"
+    by: tuple[str, ...] = ("language", "label")
+    rating: str = ""
+    quotes: bool = True
+
+    @classmethod
+    def choose(cls, corpus: Corpus, by: Sequence[str] = (), rating: str = "", weights: str = "") -> Contents:
+        """From a command's flags, which are checked here so that a mistake shows before the long work.
+
+        By default the rating is a column that is named like one, or else the first numeric one of `by`.
+        """
+        table, columns = corpus.table, ["language", "label", "source", "split", *corpus.metadata_columns]
+        for name in filter(None, [*by, rating, weights]):
+            if name not in columns:
+                raise MBayError(
+                    f"There is no column {quoted(name)} to use. Choose from: {listing(columns, 30)}."
+                )
+        if weights:
+            survey_weights(table, weights)
+        if rating and as_rating(table, rating) is None:
+            raise MBayError(
+                f"The column {quoted(rating)} is no rating: it needs numbers, or just two values."
+            )
+        named = (
+            name
+            for name in columns
+            if name != weights and named_like_a_rating(name) and as_rating(table, name)
+        )
+        numeric = (name for name in by if (own := as_rating(table, name)) and not own.counted)
+        return cls(
+            by=tuple(dict.fromkeys(by)) or cls.by, rating=rating or next(named, "") or next(numeric, "")
+        )
+
+
+def write_report(
+    path: Path,
+    corpus: Corpus,
+    topics: Topics,
+    posteriors: Posteriors,
+    title: str = "Topics",
+    language: str | None = None,
+    *,
+    contents: Contents | None = None,
+    level: Kind = "theme",
+    mentions: Mentions | None = None,
+    weights: str = "",
+) -> None:
+    """The report on all of a corpus."""
+    view = view_of(topics)
+    everything = np.ones(len(corpus), dtype=bool)
+    breakdown = Breakdown(
+        corpus, view, view.level(level), language or view.main_language, everything, mentions, weights=weights
+    )
+    contents = replace(contents or Contents.choose(corpus), title=title)
+    write_atomically(path, report_bytes(breakdown, topics, posteriors, contents))
+
+
+def report_bytes(
+    breakdown: Breakdown,
+    topics: Topics,
+    posteriors: Posteriors,
+    contents: Contents,
+    *,
+    document_map: DocumentMap | None = None,
+    filters: str = "",
+    labels: Shares | None = None,
+    skipped: int = 0,
+) -> bytes:
+    """`filters` describes the breakdown's mask. Without `document_map`, the map is by PCA.
+
+    With a classifier, `labels` has its estimate of each label's share. `skipped` counts unread files.
+    """
+    if not breakdown.main.weights.any():
+        raise MBayError("There is nothing to report: none of these documents could be placed.")
+    view, level, table = breakdown.view, breakdown.level, breakdown.corpus.table
+    languages = pd.Series(posteriors.language[breakdown.rows]).value_counts().index.tolist()
+    by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
+    rating = as_rating(table, contents.rating) if contents.rating else None
+    if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():
+        rating = None
+    found = findings(breakdown, by, rating)
+    timeline, trends = _trends(breakdown)
+    tested = dict.fromkeys([*[contents.rating] * bool(rating), *["date"] * bool(timeline), *by])
+    if document_map is None:
+        mapped, correction = as_topics_see(topics, posteriors)
+        document_map = DocumentMap.fit(mapped, "pca", correction, offsets=view.offsets)
+    dates, notes = breakdown.dates, topics.documents()["note"][breakdown.mask]
+    skipped_notice = f"{counted(skipped, 'file')} could not be read." if skipped else ""
+
+    page = _template().render(
+        title=contents.title,
+        kind=level.kind,
+        verb=breakdown.verb,
+        has_mentions=breakdown.mentions is not None,
+        weights=breakdown.weights,
+        total=len(table),
+        filters=filters,
+        labels=labels,
+        documents=int(breakdown.mask.sum()),
+        with_topic=int(breakdown.shares["documents"].sum()),
+        languages=languages,
+        days=(dates.min().date(), dates.max().date()) if dates.notna().any() else None,
+        findings=found,
+        nothing_found=[column for column in tested if column not in {finding.column for finding in found}],
+        with_quotes=contents.quotes,
+        ids=table["id"].to_numpy(),
+        names=breakdown.names,
+        topics=_topics(breakdown, contents.quotes),
+        words=_words(breakdown, list(dict.fromkeys([breakdown.language, *languages]))[:_WORD_LANGUAGES]),
+        word_languages=_WORD_LANGUAGES,
+        timeline=timeline,
+        trends=trends,
+        ratings=_ratings(breakdown, rating) if rating else None,
+        tables={column: _tables(breakdown, column) for column in by},
+        map=_map(document_map, breakdown),
+        without_topic=notes[notes != ""].value_counts().to_dict(),
+        remarks=list(filter(None, [breakdown.strays_notice, skipped_notice, *view.tidying_report.values()])),
+        is_mbay=view.is_mbay,
+        corrected=view.corrected and len(languages) > 1,
+    )
+    return page.encode(errors="replace")
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(assets_folder() / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": "{:,}".format,
+        "percent": percent,
+        "language": lambda code: language_name(code) or "Unknown language",
+        "colour": lambda number: topic_colour(number - 1),
+        "ink": ink_on,
+    }
+    environment.globals |= {
+        "map_size": (charts.MAP_WIDTH, charts.MAP_HEIGHT),
+        "trend_size": (charts.TREND_WIDTH, charts.TREND_HEIGHT),
+        "coverage": COVERAGE,
+        "confidence": CONFIDENCE,
+    }
+    return environment.get_template("report.html")
+
+
+def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
+    """Those that occur among the documents, in the order of the report."""
+    view, level, language = breakdown.view, breakdown.level, breakdown.language
+    stability, terms = level.summary(language).set_index("topic")["stability"], level.terms(language)
+    finer = replace(breakdown, level=view.topics, mentions=None)
+    shares = breakdown.shares
+    found = []
+    for topic in shares[shares.get("mentions", shares["documents"]) > 0].reset_index().to_dict("records"):
+        number = topic["topic"]
+        inside = finer.shares[finer.shares["documents"] > 0]["share"] if level.kind == "theme" else {}
+        codes = pd.Series(view.posteriors.language[breakdown.rows[breakdown.main.under(number)]])
+        found.append(
+            topic
+            | {
+                "stability": stability[number],
+                "filler": number in level.filler,
+                "suggested": number not in level.given_names
+                and any(term.suggested for term in terms[number]),
+                "mix": codes.value_counts(normalize=True).to_dict(),
+                "parts": [
+                    (finer.names[own], share) for own, share in inside.items() if view.theme_of[own] == number
+                ],
+                "quotes": breakdown.quotes(number, _QUOTES) if with_quotes else [],
+            }
+        )
+    return found
+
+
+def _words(breakdown: Breakdown, languages: list[str]) -> dict[int, dict[str, list[str]]]:
+    words: dict[int, dict[str, list[str]]] = {number: {} for number in breakdown.level.numbers}
+    # Ten are ranked for the table of words anyway.
+    for row in breakdown.level.words(languages).query(f"rank <= {_WORDS}").itertuples():
+        words[row.topic].setdefault(row.language, []).append(row.word)
+    return words
+
+
+def _trends(breakdown: Breakdown) -> tuple[dict[str, str] | None, dict[int, charts.Trend]]:
+    period = suggested_period(breakdown.dates)
+    periods = by_period(breakdown.dates, period)
+    if len(periods.categories) < 2:
+        return None, {}
+    first, last = (period_name(start, period) for start in periods.categories[[0, -1]])
+    shares = topic_shares(breakdown.members, periods).groupby("topic")
+    return {"period": period, "first": first, "last": last}, {n: charts.trend(own) for n, own in shares}
+
+
+def _ratings(breakdown: Breakdown, rating: Rating) -> dict[str, Any]:
+    table = topic_ratings(breakdown.members, rating, breakdown.rows)
+    table = table[table["documents"] > 0].sort_values("mean")
+    return {
+        "rating": rating,
+        "rows": table.astype(object).where(table.notna(), None).to_dict("records"),
+        "low": table["low"].min(),
+        "span": (table["high"].max() - table["low"].min()) or 1,
+    }
+
+
+def _tables(breakdown: Breakdown, column: str) -> list[dict[str, Any]]:
+    """A column's groups side by side, in as many tables as it takes for no header to break inside a word."""
+    shares = topic_shares(breakdown.members, breakdown.groups(column)).dropna(subset="share")
+    totals = shares.groupby("group", sort=False)["total"].first()
+    runs: list[list[str]] = []
+    used = _HEADER_LETTERS
+    for name in totals.index:
+        width = max(_NARROWEST_HEADER, *map(len, name.split()))
+        if used + width > _HEADER_LETTERS:
+            runs.append([])
+            used = 0
+        runs[-1].append(name)
+        used += width
+    return [
+        {
+            "totals": totals[run].to_dict(),
+            "largest": max(shares["share"].max(), 0.01),
+            "rows": {
+                n: own.to_dict("records") for n, own in shares[shares["group"].isin(run)].groupby("topic")
+            },
+        }
+        for run in runs
+    ]
+
+
+def _map(document_map: DocumentMap, breakdown: Breakdown) -> dict[str, Any]:
+    mapped = breakdown.counted & ~np.isnan(document_map.positions[:, 0])
+    shown = sample_rows(np.ones(mapped.sum(), dtype=bool), _DOTS)
+    return {
+        "method": document_map.method,
+        "shown": len(shown),
+        "all": int(mapped.sum()),
+        "clouds": charts.clouds(document_map.positions[mapped], breakdown.level.assignment[mapped], shown),
+    }

@@ -1,0 +1,184 @@
+"""Each topic's share of groups of documents, with intervals, and two groups compared.
+
+Everything here counts over a `Membership`, so it serves themes and topics, main topics and mentions alike.
+Survey weights and the model's error between languages both enter as a smaller effective number of documents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.special import ndtri
+
+from mbay_core.errors import MBayError, counted
+
+CONFIDENCE = 0.95
+_Z = float(ndtri(0.5 + CONFIDENCE / 2))
+
+# The same texts get somewhat different topics in different languages. A language's share is then as far off
+# as a random sample of this many documents would be. `tests.benchmarks.findings` measures it on translations.
+LANGUAGE_ERROR_DOCUMENTS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """Which documents count under which topics. A document may count under several, or under none."""
+
+    matrix: sparse.csr_array  # (documents, topics), 1 where it counts
+    numbers: tuple[int, ...]  # the topic of each column
+    languages: NDArray[np.intp]  # a number for each document's language
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, rows: ArrayLike, topics: ArrayLike, numbers: Sequence[int], languages: NDArray) -> Membership:
+        """From pairs of a document's row and a topic. `languages` has every document's code."""
+        columns = pd.Index(numbers).get_indexer(np.asarray(topics))
+        listed = columns >= 0
+        pairs = (np.asarray(rows)[listed], columns[listed])
+        matrix = sparse.csr_array((np.ones(listed.sum()), pairs), shape=(len(languages), len(numbers)))
+        matrix.data[:] = 1  # a topic that a document comes back to counts once
+        codes = pd.factorize(languages, use_na_sentinel=False)[0]
+        return cls(matrix, tuple(numbers), codes, np.ones(len(languages)))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, rows: NDArray) -> Membership:
+        return Membership(self.matrix[rows], self.numbers, self.languages[rows], self.weights[rows])
+
+    def weighted(self, weights: NDArray[np.float64] | None) -> Membership:
+        return self if weights is None else replace(self, weights=weights)
+
+    def under(self, number: int) -> NDArray[np.bool_]:
+        """Which documents count under a topic."""
+        return self.matrix[:, [self.numbers.index(number)]].toarray().ravel() > 0
+
+
+def wilson_interval(count: ArrayLike, total: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Wilson's score interval, which keeps its coverage for small groups and shares near 0 or 1."""
+    hits, size = np.asarray(count, dtype=float), np.asarray(total, dtype=float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centre = (hits + _Z**2 / 2) / (size + _Z**2)
+        half = _Z * np.sqrt(hits * (size - hits) / size + _Z**2 / 4) / (size + _Z**2)
+        # Rounding must not put a share outside its own interval.
+        return np.clip(centre - half, 0, hits / size), np.clip(centre + half, hits / size, 1)
+
+
+def overall_shares(members: Membership) -> pd.DataFrame:
+    """Columns documents, total, share, low, high, indexed by topic."""
+    everything = pd.Categorical.from_codes(np.zeros(len(members), dtype=int), ["all"])
+    return topic_shares(members, everything).drop(columns="group").set_index("topic")
+
+
+def topic_shares(members: Membership, group: pd.Categorical) -> pd.DataFrame:
+    """Columns group, topic, documents, total, share, low, high: a row for every group and topic.
+
+    Documents without a group are left out; those without a topic count in their group's total. A group
+    without documents keeps its rows, with NaN for a share, so that a gap in time stays a gap. The more a
+    group's languages differ from those of all, the more its intervals allow for the error between languages.
+    """
+    groups = _indicator(group.codes, len(group.categories))
+    mixes = _language_mixes(members, groups)
+    everything = _language_mixes(members, _indicator(np.minimum(group.codes, 0), 1))
+    documents, share, size = _estimate(members, groups, ((mixes - everything) ** 2).sum(axis=1))
+    low, high = wilson_interval(share * size, size)
+    return pd.DataFrame(
+        {
+            "group": group.categories.repeat(len(members.numbers)),
+            "topic": np.tile(members.numbers, len(group.categories)),
+            "documents": documents.ravel(),
+            "total": groups.sum(axis=1).astype(int).repeat(len(members.numbers)),
+            "share": share.ravel(),
+            "low": np.minimum(low, share).ravel(),
+            "high": np.maximum(high, share).ravel(),
+        }
+    )
+
+
+def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArray[np.bool_]) -> pd.DataFrame:
+    """Each topic's share of two separate sets of documents, the largest gain of the second first.
+
+    `low` and `high` bound `difference` (second less first) by Newcombe's method. `p_value` is from Fisher's
+    exact test, and `clear` marks what it finds at a false discovery rate of 5%, since among many topics some
+    differ by chance.
+    """
+    if not members.weights[first].any() or not members.weights[second].any():
+        raise MBayError("One side of the comparison has no documents. Choose other groups or periods.")
+    if shared := int((first & second).sum()):
+        raise MBayError(f"The sides share {counted(shared, 'document')}. Choose sides that do not overlap.")
+    sides = _indicator(np.select([first, second], [0, 1], -1), 2)
+    unlike = (np.diff(_language_mixes(members, sides), axis=0) ** 2).sum()
+    documents, share, size = _estimate(members, sides, np.full(2, unlike / 2))
+    low, high = wilson_interval(share * size, size)
+    p_values = _fisher(np.rint(share * size), np.rint((1 - share) * size))
+    difference = share[1] - share[0]
+    table = pd.DataFrame(
+        {
+            "topic": members.numbers,
+            "first_documents": documents[0],
+            "second_documents": documents[1],
+            "first_share": share[0],
+            "second_share": share[1],
+            "difference": difference,
+            "low": difference - np.hypot(share[1] - low[1], high[0] - share[0]),
+            "high": difference + np.hypot(high[1] - share[1], share[0] - low[0]),
+            "p_value": p_values,
+        }
+    )
+    table["clear"] = discoveries(p_values) & ((table["low"] > 0) | (table["high"] < 0))
+    return table.sort_values("difference", ascending=False, kind="stable", ignore_index=True)
+
+
+def discoveries(p_values: ArrayLike) -> NDArray[np.bool_]:
+    """Which tests pass at a false discovery rate of 5%, by Benjamini and Hochberg. NaN never does."""
+    from scipy.stats import false_discovery_control
+
+    return false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE
+
+
+def _fisher(hits: NDArray, misses: NDArray) -> NDArray[np.float64]:
+    """Twice the smaller tail of Fisher's exact test, for all topics at once. Both have shape (2, topics)."""
+    from scipy.stats import hypergeom
+
+    total, drawn = (hits + misses).sum(axis=0), hits[0] + misses[0]
+    tails = [hypergeom.sf(own[0] - 1, total, own.sum(axis=0), drawn) for own in (hits, misses)]
+    return np.minimum(2 * np.minimum(*tails), 1)
+
+
+def _indicator(codes: NDArray, groups: int) -> sparse.csr_array:
+    """Shape (groups, documents). A negative code is in no group."""
+    rows = np.flatnonzero(codes >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes)))
+
+
+def _language_mixes(members: Membership, groups: sparse.csr_array) -> NDArray[np.float64]:
+    """Shape (groups, languages): each language's share of each group."""
+    languages = _indicator(members.languages, members.languages.max(initial=0) + 1)
+    sums = ((groups * members.weights) @ languages.T).toarray()
+    return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
+
+
+def _estimate(
+    members: Membership, groups: sparse.csr_array, unlike: NDArray
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """Counts, weighted shares and the effective number of documents behind each, all (groups, topics).
+
+    `unlike` is, for each group, the squared distance of its mix of languages from the one it is set against.
+    """
+    weighted, squared = groups * members.weights, groups * members.weights**2
+    total, total_squared = weighted.sum(axis=1)[:, None], squared.sum(axis=1)[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        share = ((weighted @ members.matrix).toarray() / total).clip(0, 1)
+        # The variance of a weighted share, by linearisation. It exceeds Kish's where the topic's documents
+        # are the heavy ones, and Kish's stands in where it would be smaller or zero.
+        spread = (squared @ members.matrix).toarray() * (1 - 2 * share) + share**2 * total_squared
+        by_topic = np.divide(spread, share * (1 - share), where=share * (1 - share) > 1e-9, out=share * 0)
+        size = 1 / (
+            np.maximum(by_topic, total_squared) / total**2 + unlike[:, None] / LANGUAGE_ERROR_DOCUMENTS
+        )
+    return (groups @ members.matrix).toarray().astype(np.int64), share, size

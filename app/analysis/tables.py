@@ -1,0 +1,137 @@
+"""Results as tables to hand on."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mbay_core.io import Corpus
+from mbay_core.model import Posteriors, write_embeddings
+from mbay_core.topics import Topics, view_of
+
+from ..colours import topic_colour
+
+if TYPE_CHECKING:
+    from .breakdown import Breakdown
+    from .mentions import Mentions
+
+
+_OPTIONAL = ("label", "split", "date")
+_CHUNK = 20_000
+
+
+def documents_table(
+    corpus: Corpus,
+    posteriors: Posteriors,
+    topics: Topics | None = None,
+    labels: pd.DataFrame | None = None,
+    language: str | None = None,
+    mentions: Mentions | None = None,
+) -> pd.DataFrame:
+    """One row a document: the user's columns as they came, then what mbay found.
+
+    `labels` has further columns, a row for each document. `language` is that of the topics' names.
+    """
+    given = corpus.table
+    own = given[["id", "source", *_own_columns(corpus)]]
+    found = pd.DataFrame({"language": pd.array(posteriors.language, dtype="str")})
+    if ((given["language"] != "") & (given["language"] != found["language"])).any():
+        found["language_as_given"] = given["language"]
+    note = pd.Series(posteriors.note, dtype="str")
+    if topics is not None:
+        view, assigned, names = view_of(topics), topics.documents(), topics.names(language)
+        if view.themes is not None:
+            found["theme"] = assigned["theme"]
+            found["theme_name"] = assigned["theme"].map(view.themes.names(language)).astype("str")
+        for prefix in ("", "second_"):
+            found[f"{prefix}topic"] = assigned[f"{prefix}topic"]
+            found[f"{prefix}topic_name"] = assigned[f"{prefix}topic"].map(names).astype("str")
+            found[f"{prefix}topic_probability"] = assigned[f"{prefix}probability"]
+        if mentions is not None:
+            for level in filter(None, [view.themes, view.topics]):
+                found[f"{level.kind}s_mentioned"] = _listed(mentions.matrix(level), level.numbers)
+        if view.tidying.group_copies:
+            original = view.original
+            found["copy_of"] = np.where(original == given.index, "", given["id"].to_numpy()[original])
+        note = assigned["note"]
+    found = pd.concat([found, labels, note.rename("note")], axis=1)
+    return pd.concat([own, found.rename(columns=lambda name: _free_name(name, own.columns))], axis=1)
+
+
+def with_own_columns(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """A command's table of documents, and after it the text and the user's other columns.
+
+    Scripts read the command's columns by name, so here it is a column of the user's that gives way.
+    """
+    own = corpus.table[_own_columns(corpus)]
+    taken = found.columns.union(own.columns)
+    renamed = {name: _free_name(name, taken, "your_") for name in own.columns.intersection(found.columns)}
+    return pd.concat([found, own.rename(columns=renamed)], axis=1)
+
+
+def topics_table(breakdown: Breakdown) -> pd.DataFrame:
+    """One row a theme or topic. Sizes and shares count the documents that pass the filters."""
+    level, view = breakdown.level, breakdown.view
+    summary = level.summary(breakdown.language)
+    shares = breakdown.shares.loc[summary["topic"]].reset_index(drop=True)
+    table = summary.assign(
+        documents=shares["documents"],
+        share=shares["share"],
+        stability=summary["stability"].astype(float),
+        colour=[topic_colour(number - 1) for number in summary["topic"]],
+    )[["topic", "name", "documents", "share", "stability", "colour", "filler"]]
+    table = table.join(shares.drop(columns=["documents", "share"]))
+    if level.kind == "topic" and view.themes is not None:
+        table["theme"] = table["topic"].map(view.theme_of)
+        table["theme_name"] = table["theme"].map(view.themes.names(breakdown.language))
+    return table.rename(columns={"topic": level.kind}).round(4)
+
+
+def words_table(breakdown: Breakdown, languages: list[str] | None = None) -> pd.DataFrame:
+    return breakdown.level.words(languages).rename(columns={"topic": breakdown.level.kind})
+
+
+def mentions_table(breakdown: Breakdown) -> pd.DataFrame:
+    """One row for each passage that has a topic, in the documents that pass the filters."""
+    view, mentions = breakdown.view, breakdown.mentions
+    assert mentions is not None
+    passing = mentions.passages[breakdown.mask[mentions.passages["row"]]]
+    table = replace(mentions, passages=passing, main=np.where(breakdown.mask, mentions.main, -1)).table(
+        breakdown.corpus
+    )
+    table["topic_name"] = table["topic"].map(view.topics.names(breakdown.language))
+    if view.themes is not None:
+        table["theme_name"] = table["theme"].map(view.themes.names(breakdown.language))
+    return table
+
+
+def embeddings_bytes(
+    corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_], origin: dict[str, str] | None = None
+) -> bytes:
+    stream, rows = io.BytesIO(), np.flatnonzero(mask)
+    chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+    write_embeddings(((corpus.table.iloc[some], posteriors[some]) for some in chunks), stream, origin)
+    return stream.getvalue()
+
+
+def _own_columns(corpus: Corpus) -> list[str]:
+    table = corpus.table
+    filled = [name for name in _OPTIONAL if (table[name].notna() & (table[name] != "")).any()]
+    return ["text", *filled, *corpus.metadata_columns]
+
+
+def _listed(matrix: NDArray[np.bool_], numbers: tuple[int, ...]) -> list[str]:
+    """Each row's numbers. A spreadsheet would take "1,2" for a decimal, and keeps "1; 2" as text."""
+    spelled = np.array([str(number) for number in numbers], dtype=object)
+    return ["; ".join(spelled[row]) for row in matrix]
+
+
+def _free_name(name: str, taken: pd.Index, prefix: str = "mbay_") -> str:
+    while name in taken:
+        name = prefix + name
+    return name

@@ -1,0 +1,118 @@
+"""Options that several commands share, among them those that say how to read documents."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from mbay_core.errors import silent
+from mbay_core.io import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
+
+from .console import progress_bar, warn
+
+if TYPE_CHECKING:
+    from mbay_core.io import Corpus
+
+
+ModelOption = Annotated[
+    str | None,
+    typer.Option("--model", help="A model folder, or st:NAME, a sentence-transformer. Default: the starter."),
+]
+BaseModelOption = Annotated[
+    Path | None, typer.Option("--model", help="An MBay model's folder. Default: the built-in starter.")
+]
+LongDocumentsOption = Annotated[
+    Literal["truncate", "average"] | None,
+    typer.Option(
+        "--long-documents",
+        help="For st:NAME: read only the start of a document (the default), or average over its chunks.",
+    ),
+]
+SeedOption = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="Seed of every random step.")]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"], typer.Option("--device", help="Where torch computes.")
+]
+InferenceOption = Annotated[
+    Literal["fast", "converged"], typer.Option("--inference", help="How posteriors are found.")
+]
+NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to write.")]
+
+DocumentsArgument = Annotated[
+    list[Path], typer.Argument(metavar="DOCS...", help="Tables, document files, zips or folders.")
+]
+
+# A field of ReadOptions: its flag, its type on the command line, its help.
+_FLAGS: dict[str, tuple[str, Any, str]] = {
+    "text_columns": ("--text-column", list[str] | None, "The column of text. Repeat it to join several."),
+    "keep_apart": ("--keep-apart", bool, "Make a document of each text column in place of joining them."),
+    "id_column": ("--id-column", str | None, "The column of ids. For any column, '' means none."),
+    "language_column": ("--language-column", str | None, "The column of languages."),
+    "label_column": ("--label-column", str | None, "The column of labels."),
+    "date_column": ("--date-column", str | None, "The column of dates."),
+    "split_column": ("--split-column", str | None, "The column that says train or test."),
+    "language": ("--language", str | None, "The language of all documents. Default: detect each."),
+    "sheets": ("--sheet", list[str] | None, "A workbook's sheet, by name or number. Can be repeated."),
+    "encoding": ("--encoding", str | None, "The encoding of text files, such as cp1252."),
+    "delimiter": ("--delimiter", str | None, "What separates cells: a character, 'tab' or 'none'."),
+    "quotes": ("--quotes", Quotes, "Whether quotation marks wrap cells or are ordinary text."),
+    "header_row": ("--header-row", int | None, "The row with the column names; 0 if there is none."),
+    "date_order": ("--date-order", DateOrder | None, "How to read dates such as 03/05/24."),
+    "folders": ("--folders", FolderRole, "What the names of subfolders are."),
+    "text_unit": ("--text-unit", TextUnit, "What one document is in a .txt file."),
+    "separator": ("--separator", str | None, "The line that stands between the documents of one file."),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Reads files as the flags say, and prints the reader's warnings."""
+
+    options: ReadOptions
+
+    def chunks(self, paths: Sequence[Path], chunk_rows: int = 20_000) -> "Iterator[Corpus]":
+        from mbay_core.io import iter_corpus
+
+        return iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
+
+    def read(self, paths: Sequence[Path]) -> "Corpus":
+        from mbay_core.io import Log, read_all
+
+        # In a log, a line for so short a step would only stand between the user and an error.
+        with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
+            return read_all(paths, self.options, Log(warn), progress)
+
+
+def reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's parameter `reading: Reading` by the reading flags."""
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        given = {field: arguments.pop(f"reading_{field}") for field in _FLAGS}
+        values: dict[str, Any] = {
+            field: tuple(value) if isinstance(value, list) else value
+            for field, value in given.items()
+            if value is not None
+        }
+        command(**arguments, reading=Reading(ReadOptions(**values)))
+
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
+    for field, (flag, kind, description) in _FLAGS.items():
+        default = getattr(ReadOptions, field)
+        parameters.append(
+            inspect.Parameter(
+                f"reading_{field}",
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None if default == () else default,
+                annotation=Annotated[kind, typer.Option(flag, help=description)],
+            )
+        )
+    with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags

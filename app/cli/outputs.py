@@ -1,0 +1,68 @@
+"""Writing a command's files without harm to its inputs or to the results of an earlier run."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mbay_core.errors import MBayError
+
+
+def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
+    """Refuse an output that would replace an input, or that was left among the inputs by an earlier run."""
+    for output in (path.resolve() for path in outputs if path.is_file()):
+        for given in inputs:
+            if given.is_file() and given.samefile(output):
+                raise MBayError(f"The result would overwrite the input {given}. Choose another --out.")
+            if given.resolve() in output.parents:
+                raise MBayError(
+                    f"{output} lies in the input folder {given}, so it would be read and then overwritten. "
+                    "Move it away, and choose an --out outside that folder."
+                )
+
+
+def check_output_folder(inputs: Sequence[Path], out: Path, names: Sequence[str]) -> None:
+    """Before any work is spent on the files that `all_or_none` will write."""
+    from mbay_core.io import check_can_write
+
+    keep_inputs_safe(inputs, *(out / name for name in names))
+    check_can_write(out)
+
+
+@contextmanager
+def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A hidden folder to write into. Its `names` replace those of `out` only once all are complete."""
+    folder = out / ".unfinished"
+    try:
+        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise MBayError(
+            f"Cannot write to the folder {out}: {error.strerror}. Choose another --out."
+        ) from error
+    try:
+        for name in names:
+            if (out / name).is_dir():
+                raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
+        yield folder
+        _move_files(folder, out, names)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move_files(folder: Path, out: Path, names: Sequence[str]) -> None:
+    """The old files are set aside first, so that all come back if one is held open by a spreadsheet."""
+    moves = [(out / name, folder / f"old-{name}") for name in names if (out / name).exists()]
+    moves += [(folder / name, out / name) for name in names]
+    done = 0
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done += 1
+    except OSError as error:
+        raise MBayError(
+            f"Cannot replace the files in {out}: {error.strerror}. Close them and run again."
+        ) from error
+    finally:
+        for source, target in reversed(moves[:done] if done < len(moves) else []):
+            target.replace(source)

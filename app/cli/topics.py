@@ -1,0 +1,146 @@
+"""`mbay topics`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from .console import Placement, progress_bar, say, warn
+from .options import (
+    DeviceOption,
+    DocumentsArgument,
+    InferenceOption,
+    LongDocumentsOption,
+    ModelOption,
+    Reading,
+    SeedOption,
+    reading_flags,
+)
+from .outputs import all_or_none, check_output_folder
+
+_FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
+_METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
+_CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
+_WORDS_HELP = (
+    "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
+)
+
+
+@reading_flags
+def topics(
+    docs: DocumentsArgument,
+    out: Annotated[Path, typer.Option("--out", help="The folder for the tables and the report.")],
+    reading: Reading,
+    count: Annotated[
+        int | None, typer.Option("--topics", min=1, max=200, help="How many. Default: by the corpus's size.")
+    ] = None,
+    method: Annotated[Literal["fitted", "k-means"], typer.Option("--method", help=_METHOD_HELP)] = "fitted",
+    words: Annotated[int, typer.Option("--words", min=1, help="Words for each topic and language.")] = 10,
+    relevance: Annotated[float, typer.Option("--relevance", min=0, max=1, help=_WORDS_HELP)] = 0.6,
+    names_in: Annotated[
+        str | None, typer.Option("--names-in", help="The language of the topics' names and of the report.")
+    ] = None,
+    correct_languages: Annotated[
+        bool, typer.Option(help="Remove what sets the languages apart on subjects that they share.")
+    ] = True,
+    group_copies: Annotated[bool, typer.Option("--group-copies", help="Count near-duplicates once.")] = False,
+    drop_footers: Annotated[
+        bool, typer.Option("--drop-footers", help="Skip sentences that open or close many documents.")
+    ] = False,
+    ignore: Annotated[
+        list[str] | None, typer.Option("--ignore", help="Words to leave out, separated by commas.")
+    ] = None,
+    paragraphs: Annotated[
+        bool, typer.Option("--paragraphs", help="Find topics in the paragraphs of long documents.")
+    ] = False,
+    clauses: Annotated[bool | None, typer.Option("--clauses/--no-clauses", help=_CLAUSES_HELP)] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option("--by", help="A column to break the report down by. Repeat it for more."),
+    ] = None,
+    rating: Annotated[
+        str, typer.Option("--rating", help="The report's rating column. Default: one named like a rating.")
+    ] = "",
+    weights: Annotated[
+        str, typer.Option("--weights", help="A column of survey weights, for every share.")
+    ] = "",
+    with_text: Annotated[
+        bool, typer.Option("--with-text", help="Add the text and your columns to documents.csv.")
+    ] = False,
+    model: ModelOption = None,
+    long_documents: LongDocumentsOption = None,
+    inference: InferenceOption = "fast",
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+) -> None:
+    """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
+    check_output_folder(docs, out, _FILES)
+    corpus = reading.read(docs)
+    with all_or_none(out, _FILES) as folder:
+        from mbay_core.io import write_chunks, write_table
+        from mbay_core.model import Model
+        from mbay_core.text import language_code
+        from mbay_core.topics import Tidying, check_language, fit_and_assign, split_words, view_of
+
+        from ..analysis.mentions import MentionFinder
+        from ..analysis.ratings import survey_weights
+        from ..analysis.report import Contents, write_report
+        from ..analysis.tables import with_own_columns
+
+        contents = Contents.choose(corpus, by or (), rating, weights)
+        row_weights = survey_weights(corpus.table, weights) if weights else None
+        loaded = Model.load(model, device, long_documents=long_documents)
+        if names_in is not None:
+            names_in = language_code(names_in) or names_in
+            check_language(loaded, names_in)  # before the long work
+        tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
+        with progress_bar() as progress:
+            finder = MentionFinder(progress)
+            batch = fit_and_assign(
+                loaded,
+                corpus,
+                count,
+                tidying,
+                clauses=clauses,
+                method=method,
+                correct_languages=correct_languages,
+                inference=inference,
+                seed=seed,
+                progress=progress,
+                each_chunk=finder.add,
+            )
+            progress("Naming the topics", 0, 0)
+            documents = batch.documents(names_in)
+            themes, summary = batch.themes(names_in, row_weights), batch.summary(names_in, row_weights)
+            mentions = finder.mentions(view_of(batch.topics), batch.assignment)
+            progress("Writing", 0, 0)
+            write_table(
+                with_own_columns(documents, corpus) if with_text else documents, folder / "documents.csv"
+            )
+            write_table(themes, folder / "themes.csv")
+            write_table(summary, folder / "topics.csv")
+            write_chunks(mentions.tables(corpus), folder / "mentions.csv")
+            write_table(batch.topics.words(top=words, relevance=relevance), folder / "words.csv")
+            write_report(
+                folder / "report.html",
+                batch.sample,
+                batch.topics,
+                batch.posteriors,
+                title=batch.title,
+                language=names_in,
+                contents=contents,
+                level="topic" if count else "theme",
+                mentions=mentions.among(batch.rows),
+                weights=weights,
+            )
+
+    Placement().add(batch.sample.table, batch.posteriors, loaded).warn_of_low_coverage()
+    for line in batch.remarks():
+        say(line)
+    for note, size in documents.loc[documents["note"] != "", "note"].value_counts().head(8).items():
+        warn(f"{size:,} of {len(documents):,} documents have no topic: {note}.")
+    say("Theme Documents Topics")
+    for row in themes.sort_values(["filler", "theme"]).itertuples():
+        within = (summary["theme"] == row.theme).sum()
+        say(f"{row.theme:>5} {row.documents:>9,} {within:>6}  {row.name}{' (filler)' * row.filler}")
+    say(f"Wrote {', '.join(_FILES[:-1])} and {_FILES[-1]} to {out}.")

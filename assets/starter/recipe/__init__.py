@@ -1,0 +1,1 @@
+"""The recipe that makes the starter. It runs from a checkout, and is not installed."""

@@ -1,1 +1,0 @@
-"""Files to documents and parallel text."""

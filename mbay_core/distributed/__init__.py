@@ -1,1 +1,0 @@
-"""Sharing one command among processes and machines, under torchrun."""

@@ -1,1 +1,0 @@
-"""Questions about a corpus and its topics: the map, search, trends, tables and the report."""

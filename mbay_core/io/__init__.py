@@ -1,0 +1,42 @@
+"""Files to documents and parallel text, tables to files, and folders that survive a crash."""
+
+from typing import TYPE_CHECKING
+
+from mbay_core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from mbay_core.io.corpus import Corpus, Layout, Log, concatenate, label_key
+    from mbay_core.io.limits import MEGABYTE, UPLOAD_BYTES
+    from mbay_core.io.options import (
+        DELIMITERS,
+        ENCODINGS,
+        DateOrder,
+        FolderRole,
+        Quotes,
+        ReadOptions,
+        TextUnit,
+    )
+    from mbay_core.io.read import Preview, iter_corpus, preview, read_all, read_corpus
+    from mbay_core.io.sources import Upload
+    from mbay_core.io.storage import (
+        MANIFEST,
+        Bundle,
+        Store,
+        check_can_write,
+        check_version,
+        data_files,
+        patiently,
+        replacing,
+        write_atomically,
+    )
+    from mbay_core.io.write import (
+        EXCEL_CELL,
+        EXCEL_ROWS,
+        check_table_path,
+        csv_bytes,
+        write_chunks,
+        write_table,
+        xlsx_bytes,
+    )
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -1,0 +1,110 @@
+"""WhatsApp chats, a message a row, and subtitles, a cue a row."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from mbay_core.errors import MBayError
+from mbay_core.io.corpus import Log, Tally
+from mbay_core.io.text_file import TextFile
+
+# The phone's locale sets the form: "13/03/2024, 09:10 - ", "[3/13/24, 9:10:05 PM] ", "2024/3/13 下午9:10 - ".
+_DAY = r"(?P<day>\d{1,4} ?[./-] ?\d\d? ?[./-] ?\d{1,4})\.?"
+_WORDS = r"[^\d\[\]:]{0,12}?"
+_CLOCK = rf"(?P<before>{_WORDS})(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.]\d\d)?(?P<after>{_WORDS})"
+_STAMPS = [
+    re.compile(f" *{form} ")
+    for form in (rf"\[ ?{_DAY}{_CLOCK}\]", rf"{_DAY}{_CLOCK} [-–]", rf"\[{_CLOCK}, {_DAY}\]")
+]
+_AFTERNOON = re.compile(r"(?i)p\.? ?m|下午|晚上|午後|오후|م|nachm|abends|ös|tarde|noche")
+_MORNING = re.compile(r"(?i)a\.? ?m|上午|凌晨|午前|오전|ص|nachts|öö")
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_PLACEHOLDER = re.compile(
+    r"<[^<>\n]{3,80}>|null|(?:This message was deleted|You deleted this message)\.?"
+    r"|\S+\.\w{3,4} \([^()]{3,25}\)"  # "IMG-1.jpg (file attached)"
+)
+_AFTER_SENDER = re.compile(r":\s")
+_EDITED = re.compile(r" ?<[^<>\n]{15,45}>$")
+
+_TIME = r"(?:\d+:)?\d\d?:\d\d[.,]\d+"
+_TIMING = re.compile(rf"({_TIME}) *(?:-->|,) *{_TIME}")
+_STYLING = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
+
+
+def is_chat(start: str) -> bool:
+    stamped = [_stamp(line) for line in start.strip().splitlines()[:20]]
+    return bool(stamped and stamped[0]) and any(_AFTER_SENDER.search(found[1]) for found in stamped if found)
+
+
+def messages(file: TextFile, log: Log) -> Iterator[dict[str, str]]:
+    tally = Tally("line")
+    for number, date, content in _entries(file):
+        sender, text, *_ = *_AFTER_SENDER.split(content, maxsplit=1), ""
+        # An iPhone starts its own notices with a mark of direction.
+        is_notice = not text or "\n" in sender or (text.startswith("\u200e") and "\n" not in text)
+        text = _DIRECTION_MARKS.sub("", text).strip()
+        if is_notice or _PLACEHOLDER.fullmatch(text):
+            tally.add("WhatsApp's own notices, and its stand-ins for media, were skipped", number)
+        else:
+            sender = _DIRECTION_MARKS.sub("", sender).strip("~ \u202f")
+            yield {"text": _EDITED.sub("", text), "date": date, "sender": sender}
+    tally.tell(log, file.source.name)
+
+
+def _entries(file: TextFile) -> Iterator[tuple[int, str, str]]:
+    start, date, lines = 0, "", [""]
+    for number, line in enumerate(file.lines(cut=True), 1):
+        if stamped := _stamp(line):
+            if start:
+                yield start, date, "\n".join(lines).strip()
+            start, date, lines = number, stamped[0], [stamped[1].rstrip()]
+        else:
+            lines.append(line.rstrip())
+    yield start, date, "\n".join(lines).strip()
+
+
+def _stamp(line: str) -> tuple[str, str] | None:
+    """The date and time with which a line begins, and the rest of it."""
+    plain = re.sub(r"\s", " ", _DIRECTION_MARKS.sub(" ", line[:60]))
+    if not (found := next(filter(None, (form.match(plain) for form in _STAMPS)), None)):
+        return None
+    hour, half = int(found["hour"]), found["before"] + found["after"]
+    if hour <= 12 and (_AFTERNOON.search(half) or _MORNING.search(half)):
+        hour = hour % 12 + 12 * bool(_AFTERNOON.search(half))
+    day = re.sub(r"\d", lambda digit: str(int(digit[0])), found["day"].replace(" ", ""))
+    return f"{day} {hour}:{int(found['minute']):02}", line[found.end() :]
+
+
+def cues(file: TextFile) -> Iterator[dict[str, str]]:
+    """From SubRip, WebVTT, SubViewer and SubStation Alpha."""
+    shown: list[str] = []
+    rolling = False
+    for start, styled in _timed_lines(file):
+        voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", " ".join(styled))
+        lines = list(filter(None, (html.unescape(_STYLING.sub("", line)).strip() for line in styled)))
+        # Automatic captions time each word, and each cue repeats the last line of the one before.
+        rolling = rolling or any("><c>" in line for line in styled)
+        fresh = lines[1:] if rolling and lines[:1] == shown[-1:] else lines
+        shown = lines or shown
+        if fresh:
+            yield {"text": " ".join(fresh), "start": start, **({"speaker": voice[1]} if voice else {})}
+    if not shown:
+        raise MBayError("It holds no subtitles. Save it as SRT or WebVTT.")
+
+
+def _timed_lines(file: TextFile) -> Iterator[tuple[str, list[str]]]:
+    has_notes = file.read(100).lstrip().startswith("WEBVTT")
+    start = ""
+    lines: list[str] = []
+    for line in file.lines(cut=True):
+        if timing := _TIMING.match(line.strip()):
+            yield start, lines[:-1] if lines and lines[-1].isdecimal() else lines  # the next cue's number
+            start, lines = timing[1], []
+        elif line.startswith("Dialogue:") and len(fields := line.split(",", 9)) == 10:
+            yield fields[1], re.split(r"\\[Nnh]", fields[9])
+        elif has_notes and lines and not line.strip():  # what follows is a cue's name, a note or a style
+            yield start, lines
+            start, lines = "", []
+        elif start and line.strip():
+            lines.append(line.strip())
+    yield start, lines

@@ -1,0 +1,102 @@
+"""The text of a PDF's pages, with a warning where its text layer cannot be trusted.
+
+PDFium is fast and reads most scripts. It reverses or cuts the words of those that are shaped or run from
+right to left, so such pages are put together from their glyphs.
+"""
+
+import ctypes
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import pypdfium2 as pdfium
+
+from mbay_core.errors import MBayError, listing, quoted
+
+
+@dataclass(frozen=True)
+class _Settings:
+    probes: int = 60  # characters of a page whose font is looked at
+    damaged: float = 0.02  # the share of lost letters or impossible words from which a page is reported
+    unreadable: float = 0.5  # the share of lost letters from which a page is left out
+
+
+_SETTINGS = _Settings()
+# Hebrew and Arabic up to Myanmar, then Khmer, and the presentation forms.
+_SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_LOST = re.compile("[\0\ufffd\ue000-\uefff]")
+# These paint Indic letters in the places of Latin ones.
+_LEGACY_FONT = re.compile(rb"(?i)kruti|devlys|chanakya|shree-?[a-z]{3}|sutonny|bamini|preeti|shusha")
+_WAY_OUT = "Use the file that it was made from, or run it through OCR."
+
+
+def pdf_pages(content: bytes) -> Iterator[object]:
+    blank, damaged, lost = [], [], []
+    example, pages, shaped = "", 0, None
+    for pages, (text, unmapped) in enumerate(_pdfium_pages(content), 1):
+        doubtful = False
+        if _SHAPED.search(text):
+            from mbay_core.io.formats.isolated.glyphs import ShapedPages
+
+            shaped = shaped or ShapedPages(content)
+            rebuilt, doubtful = shaped.text(pages - 1)
+            text = rebuilt or text
+            unmapped = (len(_LOST.findall(text)) / len(text)) if rebuilt else unmapped
+            doubtful |= _impossible_share(text) > _SETTINGS.damaged
+        if not text.strip():
+            blank.append(pages)
+        elif unmapped > _SETTINGS.unreadable:
+            lost.append(pages)
+        else:
+            text = _LOST.sub("", text)
+            if doubtful or unmapped > _SETTINGS.damaged:
+                damaged.append(pages)
+                example = example or " ".join(text[:200].split())
+            yield text
+    if len(blank) == pages:
+        raise MBayError("It has no text layer, so it is probably scanned. Run it through OCR first.")
+    if len(blank) + len(lost) == pages:
+        raise MBayError(
+            f"Its text layer cannot be recovered: the fonts do not name their letters. {_WAY_OUT}"
+        )
+    if blank:
+        yield {"warning": f"Some pages have no text and may be scanned ({listing(blank)})."}
+    if lost:
+        yield {"warning": f"Pages whose text cannot be recovered were left out ({listing(lost)}). {_WAY_OUT}"}
+    if damaged:
+        finding = f"The text layer of some pages looks damaged ({listing(damaged)}), as in {quoted(example)}."
+        yield {"warning": f"{finding} {_WAY_OUT}"}
+
+
+def _pdfium_pages(content: bytes) -> Iterator[tuple[str, float]]:
+    """Each page's text, and the share of its characters that stand for no known letter."""
+    try:
+        pdf = pdfium.PdfDocument(content)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise MBayError("It is protected by a password. Save a copy without one.") from error
+        raise
+    with closing(pdf):
+        for number in range(len(pdf)):
+            with closing(pdf[number]) as page, closing(page.get_textpage()) as layer:
+                count = layer.count_chars()
+                probes = range(0, count, 1 + count // _SETTINGS.probes)
+                unmapped = sum(_is_unmapped(layer, place) for place in probes) / max(len(probes), 1)
+                # The library marks a hyphen that only breaks a word at the end of a line.
+                text = re.sub("[\x02\ufffe]", "", layer.get_text_range()).replace("\r\n", "\n")
+            yield text, max(unmapped, len(_LOST.findall(text)) / max(len(text), 1))
+
+
+def _is_unmapped(layer: pdfium.PdfTextPage, place: int) -> bool:
+    font = ctypes.create_string_buffer(128)
+    pdfium.raw.FPDFText_GetFontInfo(layer, place, font, len(font), None)
+    return pdfium.raw.FPDFText_HasUnicodeMapError(layer, place) == 1 or bool(_LEGACY_FONT.search(font.value))
+
+
+def _impossible_share(text: str) -> float:
+    """Of words that start with a vowel sign, or with a letter that only ends words."""
+    starts = [word[0] for word in text.split() if len(word) > 1 and _SHAPED.match(word)]
+    wrong = sum(start in "ةىےךםןףץ" or unicodedata.category(start)[0] == "M" for start in starts)
+    return wrong / max(len(starts), 1)

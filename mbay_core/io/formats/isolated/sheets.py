@@ -1,0 +1,71 @@
+"""Workbooks, SPSS and Stata files as sheets: a dict about each, then its numbered rows of text cells."""
+
+import io
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+from mbay_core.errors import MBayError
+from mbay_core.io import limits
+
+
+def workbook_rows(content: bytes) -> Iterator[object]:
+    from python_calamine import (
+        CalamineError,
+        CalamineWorkbook,
+        PasswordError,
+        SheetTypeEnum,
+        SheetVisibleEnum,
+    )
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for about in book.sheets_metadata:
+            if about.typ != SheetTypeEnum.WorkSheet:
+                continue
+            sheet = book.get_sheet_by_name(about.name)
+            yield {"name": about.name, "hidden": about.visible != SheetVisibleEnum.Visible}
+            for number, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+                if row.count("") < len(row):
+                    yield number, [_cell_text(value) for value in row]
+    except PasswordError as error:
+        raise MBayError("It is protected by a password. Save a copy without one.") from error
+    except CalamineError as error:
+        if "limit exceeded" in str(error).lower():
+            raise MemoryError from error
+        raise
+
+
+def spss_rows(content: bytes) -> Iterator[object]:
+    from pyreadstat import read_sav
+
+    return _cases(read_sav, content)
+
+
+def stata_rows(content: bytes) -> Iterator[object]:
+    from pyreadstat import read_dta
+
+    return _cases(read_dta, content)
+
+
+def _cases(read: Callable[..., Any], content: bytes) -> Iterator[object]:
+    """The variables' names, then each case with value labels in place of its codes."""
+    limits.check_width(
+        len(read(io.BytesIO(content), metadataonly=True, output_format="dict")[1].column_names)
+    )
+    columns, about = read(io.BytesIO(content), output_format="dict")
+    yield {"name": "", "hidden": False, "questions": [label or "" for label in about.column_labels]}
+    yield 1, list(columns)
+    labels = [about.variable_value_labels.get(name, {}) for name in columns]
+    for number, case in enumerate(zip(*columns.values(), strict=True), 2):
+        yield number, [_cell_text(label.get(code, code)) for code, label in zip(case, labels, strict=True)]
+
+
+def _cell_text(value: object) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else f"{value:.15g}"
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value.isoformat(" ", "seconds") if isinstance(value, datetime) else str(value)

@@ -1,0 +1,155 @@
+"""Tables to files in which text stays text."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mbay_core.errors import MBayError
+from mbay_core.io.storage import check_can_write, replacing
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+EXCEL_ROWS = 1_048_576
+EXCEL_CELL = 32_767
+_FIRST_EXCEL_MONTH = (1900, 3)  # it has no dates before 1900, and takes that year for a leap year
+
+# What a spreadsheet would run. A plain signed number is harmless and stays as it is.
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+_SIGNED_NUMBER = r"[+-]?\d*(?:[.,]\d+)?"
+
+
+def write_table(table: pd.DataFrame, path: str | Path) -> None:
+    """Write in the format that the suffix names. A crash leaves the old file or the new one."""
+    write_chunks([table], path)
+
+
+def write_chunks(chunks: Iterable[pd.DataFrame], path: str | Path) -> None:
+    """As `write_table`, for a table that comes in pieces with the same columns."""
+    path = Path(path)
+    check_table_path(path)
+    suffix = path.suffix.lower()
+    with replacing(path) as stream:
+        if suffix == ".xlsx":
+            stream.write(xlsx_bytes(pd.concat(chunks)))
+        elif suffix == ".parquet":
+            _write_parquet(iter(chunks), stream)
+        elif suffix == ".jsonl":
+            for chunk in filter(len, chunks):
+                lines = chunk.to_json(orient="records", lines=True, force_ascii=False, date_format="iso")
+                stream.write(lines.encode())
+        else:
+            for number, chunk in enumerate(chunks):
+                stream.write(
+                    csv_bytes(chunk, header=number == 0, delimiter="\t" if suffix == ".tsv" else ",")
+                )
+
+
+def check_table_path(path: Path) -> None:
+    """Refuse a path that cannot take a table, before any work is spent."""
+    if path.is_dir():
+        raise MBayError(f"{path} is a folder. Give a file name, such as {path / 'result.csv'}.")
+    if path.suffix.lower() not in SUFFIXES:
+        raise MBayError(f"Cannot tell the format of {path}. End its name with one of {', '.join(SUFFIXES)}.")
+    check_can_write(path.parent)
+
+
+def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",", bom: bool = False) -> bytes:
+    """UTF-8 CSV. Text that would run as a formula gets a leading apostrophe.
+
+    Excel needs `bom` to see that the file is UTF-8; scripts are better off without.
+    """
+    if table.columns.empty:
+        return codecs.BOM_UTF8 * bom + b"\r\n" * (len(table) + header)
+    cells = []
+    for position, title in enumerate(_defuse(pd.Series(table.columns))):
+        column = table.iloc[:, position]
+        is_text = pd.api.types.is_string_dtype(column.dtype) or isinstance(column.dtype, pd.CategoricalDtype)
+        text = _defuse(column) if is_text else column.astype("str").fillna("")
+        cells.append(_quoted(pd.concat([pd.Series([title] * header, dtype="str"), text]), delimiter, table))
+    # In Arrow, as the csv module copies text a character at a time.
+    lines = pc.binary_join_element_wise(_joined(cells, delimiter), _text(""), _text("\r\n"))
+    return codecs.BOM_UTF8 * bom + b"".join(lines.cast(pa.large_binary()).to_pylist())
+
+
+def _quoted(cells: pd.Series, delimiter: str, table: pd.DataFrame) -> pa.Array:
+    text = pa.array(cells, pa.large_string())
+    needed = pc.match_substring_regex(text, f'["\r\n{delimiter}]' + "|^$" * (table.shape[1] == 1))
+    quote = pc.if_else(needed, _text('"'), _text(""))
+    return _joined([quote, pc.replace_substring(text, '"', '""'), quote], "")
+
+
+def _joined(columns: list[pa.Array], separator: str) -> pa.Array:
+    return pc.binary_join_element_wise(*columns, _text(separator))
+
+
+def _text(value: str) -> pa.Scalar:
+    return pa.scalar(value, pa.large_string())
+
+
+def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
+    """A workbook of one table, or of several by sheet name. Text is never a formula or a link."""
+    import xlsxwriter
+
+    content = io.BytesIO()
+    settings = {"in_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm"}
+    with xlsxwriter.Workbook(content, settings) as book:
+        bold = book.add_format({"bold": True})
+        for name, table in (tables if isinstance(tables, dict) else {"Table": tables}).items():
+            if len(table) >= EXCEL_ROWS:
+                raise MBayError(
+                    f"A sheet holds {EXCEL_ROWS - 1:,} rows, and this table has {len(table):,}. "
+                    "Choose CSV or Parquet."
+                )
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            for position, (title, column) in enumerate(table.items()):
+                sheet.write_string(0, position, str(title), bold)
+                sheet.set_column(position, position, 60 if title == "text" else 17)
+                for row, (value, missing) in enumerate(zip(column.tolist(), column.isna(), strict=True), 1):
+                    if not missing:
+                        _write_cell(sheet, row, position, value)
+    return content.getvalue()
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+    if isinstance(value, pd.Timestamp) and (value.year, value.month) < _FIRST_EXCEL_MONTH:
+        sheet.write_string(row, column, value.isoformat(" ", "minutes"))
+    elif isinstance(value, bool | pd.Timestamp) or (isinstance(value, int | float) and abs(value) < 1e15):
+        sheet.write(row, column, value)
+    elif text := str(value):
+        mark = " [cut: too long for a cell]"
+        units = text.encode("utf-16-le", errors="replace")  # Excel counts an emoji as two characters
+        if len(units) > 2 * EXCEL_CELL:
+            text = units[: 2 * (EXCEL_CELL - len(mark))].decode("utf-16-le", errors="ignore") + mark
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for rich text of its own and copy it into the XML unescaped.
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        else:
+            sheet.write_string(row, column, text)
+
+
+def _defuse(column: pd.Series) -> pd.Series:
+    text = column.astype("str").fillna("")
+    risky = text.str.lstrip().str.startswith(_FORMULA_SIGNS).to_numpy(bool, copy=True)
+    if not risky.any():
+        return text
+    risky[risky] = ~text[risky].str.fullmatch(_SIGNED_NUMBER).to_numpy(bool)
+    text[risky] = "'" + text[risky].array
+    return text
+
+
+def _write_parquet(chunks: Iterator[pd.DataFrame], stream: BinaryIO) -> None:
+    first = next(chunks)
+    schema = pa.Schema.from_pandas(first, preserve_index=False)
+    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for chunk in chain([first], chunks):
+            writer.write_table(pa.Table.from_pandas(chunk, schema, preserve_index=False))

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from mbay_app.analysis.emerging import EmergingSettings, find_emerging
+from mbay_core import Posteriors
+
+DIM = 24
+
+
+def batches(earlier, recent, language="en", offset=0.0):
+    """Documents on numbered subjects, so many of each. The recent ones may be in another language."""
+    subject = np.concatenate([np.repeat(np.arange(len(sizes)), sizes) for sizes in (earlier, recent)])
+    is_recent = np.arange(len(subject)) >= sum(earlier)
+    mean = 3 * np.eye(DIM)[subject] + 0.4 * np.random.default_rng(0).standard_normal((len(subject), DIM))
+    mean[is_recent, -1] += offset
+    return Posteriors.from_arrays(mean, language=np.where(is_recent, language, "en")), is_recent, subject
+
+
+def test_a_new_subject_is_told_from_a_growing_one():
+    posteriors, recent, subject = batches([300, 300, 300, 20, 0], [60, 60, 60, 45, 20])
+    growing, new = find_emerging(posteriors, recent, ~recent)
+    assert set(subject[new.rows]) == {4} and len(new.rows) >= 18 and new.is_new and new.earlier == 0
+    assert set(subject[growing.rows]) == {3} and len(growing.rows) >= 30
+    assert growing.earlier == pytest.approx(20, abs=10)
+    assert recent[growing.rows].all()
+
+
+def test_a_batch_like_the_earlier_ones_raises_nothing_even_in_a_new_language():
+    for more in ({}, {"language": "de", "offset": 4}):
+        posteriors, recent, _ = batches([200] * 4, [50] * 4, **more)
+        assert find_emerging(posteriors, recent, ~recent) == []
+
+
+def test_copies_of_an_answer_that_was_always_common_raise_nothing():
+    posteriors, recent, subject = batches([400, 400], [100, 100])
+    posteriors.mean[subject == 0] = posteriors.mean[0]
+    assert find_emerging(posteriors, recent, ~recent) == []
+
+
+def test_documents_outside_the_searched_sample_join_their_group():
+    posteriors, recent, subject = batches([300, 300, 0], [200, 200, 200])
+    (group,) = find_emerging(posteriors, recent, ~recent, settings=EmergingSettings(most_recent=150))
+    assert set(subject[group.rows]) == {2} and len(group.rows) > 150
+
+
+def test_nothing_to_compare_gives_no_groups():
+    posteriors, recent, _ = batches([3], [3])
+    assert find_emerging(posteriors, recent, ~recent) == []
+    assert find_emerging(posteriors, np.ones(6, bool), np.zeros(6, bool)) == []

@@ -1,0 +1,187 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from mbay_app.analysis.ellipses import COVERAGE, centre_ellipse, gaussian_ellipses, group_ellipse
+from mbay_app.analysis.map import AnchoredLayout, DocumentMap, inside_polygon, sample_rows
+from mbay_core import MBayError, Posteriors
+from mbay_core.io.storage import Store
+from mbay_core.model.posteriors import unit
+
+FIXTURES = Path(__file__).parent / "fixtures"
+DIM = 12
+
+
+def subjects(size, seed=0, variance=0.2):
+    """Documents on four subjects, and the subject of each."""
+    random = np.random.default_rng(seed)
+    subject = np.arange(size) % 4
+    mean = 3 * np.eye(DIM)[subject] + 0.5 * random.standard_normal((size, DIM))
+    return Posteriors.from_arrays(mean, variance * random.gamma(1, size=(size, DIM)), "en"), subject
+
+
+def anchored(posteriors, subject):
+    """A map of separate, bent islands like UMAP's, without the wait for UMAP."""
+    linear = DocumentMap.fit(posteriors)
+    vectors = linear.offsets.apply(posteriors).mean
+    islands = np.array([[0, 0], [12, 0], [0, 12], [12, 12]])[subject]
+    positions = (islands + 2 * np.tanh(5 * vectors[:, 4:6]) + 9 * vectors[:, 6:8] ** 2).astype(np.float32)
+    return replace(linear, layout=AnchoredLayout(unit(vectors), positions), positions=positions)
+
+
+def ellipses(document_map, posteriors):
+    return gaussian_ellipses(document_map.place(posteriors), document_map.posterior_covariances(posteriors))
+
+
+def share_inside(document_map, posteriors):
+    """For each document, how many fresh samples of its posterior land inside the outline that is drawn."""
+    corrected = document_map.offsets.apply(posteriors)
+    noise = np.random.default_rng(99).standard_normal((len(posteriors), 500, DIM))
+    samples = corrected.mean[:, None] + np.sqrt(corrected.variance)[:, None] * noise
+    outlines = ellipses(document_map, posteriors).outlines()
+    return np.array(
+        [
+            inside_polygon(document_map.layout.locate(drawn), outline).mean()
+            for drawn, outline in zip(samples, outlines, strict=True)
+        ]
+    )
+
+
+def test_pca_ellipses_hold_the_stated_share():
+    posteriors, _ = subjects(200)
+    shares = share_inside(DocumentMap.fit(posteriors), posteriors[:40])
+    assert shares.mean() == pytest.approx(COVERAGE, abs=0.01)
+    assert shares == pytest.approx(COVERAGE, abs=0.08)
+
+
+@pytest.mark.parametrize("variance", [0.01, 0.3, 3])
+def test_sampled_ellipses_hold_the_stated_share(variance):
+    shares = share_inside(anchored(*subjects(300)), subjects(30, seed=1, variance=variance)[0])
+    assert shares.mean() == pytest.approx(COVERAGE, abs=0.04)
+    assert shares == pytest.approx(COVERAGE, abs=0.25)
+
+
+def test_being_an_anchor_does_not_make_a_document_look_certain():
+    posteriors, subject = subjects(300)
+    document_map = anchored(posteriors, subject)
+
+    def typical_area(some):
+        return np.median(np.sqrt(np.linalg.det(ellipses(document_map, some).shape)))
+
+    assert typical_area(posteriors[:40]) > 0.6 * typical_area(subjects(40, seed=1)[0])
+
+
+def test_a_topics_ellipse_holds_the_stated_share_of_further_documents_and_ignores_a_far_island():
+    def cloud(seed):
+        points = np.random.default_rng(seed).gamma(3, size=(3000, 2)) @ [[1, 0.5], [0, 0.3]]
+        points[:300] += 200
+        return points
+
+    (outline,) = group_ellipse(cloud(0)).outlines()
+    assert inside_polygon(cloud(1), outline).mean() == pytest.approx(COVERAGE, abs=0.025)
+    assert np.ptp(outline, axis=0).max() < 10
+    assert len(group_ellipse(cloud(0)[:3])) == 0
+
+
+def test_the_ellipse_of_a_centre_holds_the_true_one_as_often_as_it_says():
+    clouds = np.random.default_rng(0).normal(size=(600, 60, 2)) @ [[1, 0.5], [0, 0.3]]
+    inside = [inside_polygon(np.zeros((1, 2)), centre_ellipse(cloud).outlines()[0]) for cloud in clouds]
+    assert np.mean(inside) == pytest.approx(COVERAGE, abs=0.05)
+
+
+def test_zero_variance_gives_an_ellipse_of_no_size():
+    posteriors, subject = subjects(80, variance=0)
+    for document_map in (DocumentMap.fit(posteriors), anchored(posteriors, subject)):
+        assert (
+            np.abs(ellipses(document_map, posteriors[:3]).outlines() - document_map.positions[:3, None]).max()
+            < 1e-3
+        )
+
+
+def test_a_document_between_subjects_lands_on_an_island():
+    posteriors, subject = subjects(300)
+    document_map = anchored(posteriors, subject)
+    mixed = Posteriors.from_arrays(posteriors.mean[0:200:4] + posteriors.mean[3:200:4], language="en")
+    gaps = np.linalg.norm(document_map.place(mixed)[:, None] - document_map.positions, axis=2).min(axis=1)
+    assert gaps.max() < 1
+
+
+def test_added_documents_move_none_and_changed_ones_are_noticed():
+    posteriors, _ = subjects(120)
+    posteriors.mean[[3, 110]] = np.nan
+    before = DocumentMap.fit(posteriors[:100])
+    after = before.extended(posteriors)
+    np.testing.assert_array_equal(after.positions[:100], before.positions)
+    assert np.flatnonzero(np.isnan(after.positions[:, 0])).tolist() == [3, 110]
+    assert before.describes(posteriors, "shared")
+    assert not before.describes(posteriors, "none")
+    assert not before.describes(posteriors[1:], "shared")
+    assert not after.describes(posteriors[:100], "shared")
+
+
+def test_umap_separates_subjects_and_places_new_documents_from_arrays_alone(tmp_path):
+    posteriors, subject = subjects(64)
+    fitted, store = DocumentMap.fit(posteriors, "umap"), Store(tmp_path, "map", 1)
+    assert (DocumentMap.fit(posteriors, "umap").positions == fitted.positions).all()
+    store.commit(store.put_bundle("map", fitted.to_bundle()))
+    stored = open_map(tmp_path)
+    new, new_subject = subjects(100, seed=1)
+    assert stored.method == "umap"
+    assert KNeighborsClassifier().fit(stored.positions, subject).score(stored.place(new), new_subject) > 0.97
+    assert np.sort(stored.positions, axis=0) == pytest.approx(
+        np.sort(stored.layout.anchor_positions, axis=0), abs=1e-4
+    )
+
+
+def test_umap_keeps_neighbours_that_pca_loses_and_survives_equal_distances():
+    subject = np.arange(240) % DIM
+    mean = np.eye(DIM)[subject] + 0.1 * np.random.default_rng(0).standard_normal((240, DIM))
+    scores = []
+    for method in ("pca", "umap"):
+        places = DocumentMap.fit(Posteriors.from_arrays(mean, None, "en"), method).positions
+        scores.append(
+            KNeighborsClassifier().fit(places[:120], subject[:120]).score(places[120:], subject[120:])
+        )
+    assert scores[0] < 0.9 and scores[1] > 0.98
+    assert np.isfinite(AnchoredLayout.fit(np.eye(40), seed=0).anchor_positions).all()
+
+
+def test_too_little_to_map_is_refused_plainly():
+    with pytest.raises(MBayError, match="at least 30 different documents, and there are 4"):
+        DocumentMap.fit(subjects(4)[0][np.arange(100) % 4], "umap")
+    with pytest.raises(MBayError, match="nothing to map"):
+        DocumentMap.fit(Posteriors.from_arrays(np.full((2, DIM), np.nan)))
+    assert DocumentMap.fit(subjects(1)[0]).positions.tolist() == [[0, 0]]
+
+
+def open_map(folder):
+    store = Store(folder, "map", 1)
+    return DocumentMap.from_bundle(store.get_bundle(store.read_manifest()))
+
+
+def test_a_map_of_format_1_opens_and_a_newer_one_is_refused():
+    stored = open_map(FIXTURES / "map_v1")
+    posteriors = Posteriors.from_arrays(np.eye(3), language="en")
+    assert stored.describes(posteriors, "shared")
+    assert stored.place(posteriors) == pytest.approx(np.array([[0, 0], [5, 0], [0, 5]]), abs=1e-4)
+    bundle = stored.to_bundle()
+    bundle.meta["version"] = 2
+    with pytest.raises(MBayError, match="format 2"):
+        DocumentMap.from_bundle(bundle)
+
+
+def test_a_narrower_filter_keeps_the_sampled_documents():
+    everything, even = np.ones(1000, bool), np.arange(1000) % 2 == 0
+    wide, narrow = sample_rows(everything, 100), sample_rows(even, 100)
+    assert len(wide) == len(narrow) == 100
+    assert even[narrow].all()
+    assert set(wide[even[wide]]) <= set(narrow)
+
+
+def test_a_lasso_may_be_concave():
+    horseshoe = np.array([[0, 0], [3, 0], [3, 3], [2, 3], [2, 1], [1, 1], [1, 3], [0, 3]])
+    points = np.array([[0.5, 2], [1.5, 2], [2.5, 2], [1.5, 0.5], [4, 1], [np.nan, np.nan]])
+    assert inside_polygon(points, horseshoe).tolist() == [True, False, True, True, False, False]

@@ -1,0 +1,136 @@
+"""The tables of the starter's card.
+
+python -m tests.benchmarks.starter --data DIR [--model FOLDER] [--first FOLDER] [--train-rows]
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from assets.starter.recipe.build import Recipe
+from mbay_core import Classifier
+from mbay_core.classify.methods import DEFAULT_METHOD, make_estimator
+from mbay_core.classify.transfer import evaluate_transfer
+from mbay_core.model.mbay import MBay
+from mbay_core.model.posteriors import unit
+from mbay_core.text.languages import language_name
+from mbay_core.training.word_lists import in_latin
+from tests.benchmarks._data import FIVE_LANGUAGES, labelled, read_tsv
+from tests.benchmarks._tables import print_table
+from tests.benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol
+
+WEAKEST_INDIC = ("or", "pa", "ml", "kn")
+FEW_EXAMPLES = {"xsid": ("de", "tr", "zh"), "sdg": ("de", "tr", "zh"), "banking77": ("en",)}
+EXAMPLES_A_CLASS, DRAWS = 5, 20
+Table = Iterator[tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Sets:
+    data: Path
+    train_rows: bool = False  # for choosing settings: a third of the `train` rows stands in for the others
+
+    def read(self, name: str, languages: Sequence[str] = FIVE_LANGUAGES) -> pd.DataFrame:
+        if name == "sib200":
+            files = [next(self.data.glob(f"labelled/sib200*/{code}.tsv.gz")) for code in languages]
+            table = pd.concat(map(read_tsv, files), ignore_index=True)
+        else:
+            table = labelled(self.data, name)
+        if self.train_rows:
+            table = table[table["split"] == "train"].reset_index(drop=True)
+            table["split"] = np.where(pd.factorize(table["id"], sort=True)[0] % 3, "train", "test")
+        return table
+
+
+def from_english(model: MBay, table: pd.DataFrame, protocol: str = "Adapted") -> pd.Series:
+    """The accuracy in each target language."""
+    chosen = replace(PROTOCOLS[protocol], sources=("en",))
+    result = evaluate_transfer(place_all(model, table), table, [DEFAULT_METHOD], chosen)
+    return result.matrix(DEFAULT_METHOD).loc["en"].astype(float)
+
+
+def between_languages(model: MBay, sets: Sets) -> Table:
+    yield "Set", *PROTOCOLS
+    for title, name in {"news4": "news4", "SIB-200, en de fr ru zh": "sib200", "indic2": "indic2"}.items():
+        table = sets.read(name)
+        yield title, *under_each_protocol(place_all(model, table), table)
+        yield "The same, converged", *under_each_protocol(place_all(model, table, "converged"), table)
+
+
+def from_few_examples(model: MBay, sets: Sets) -> Table:
+    """GLC on unit vectors, centred in each language."""
+    yield "Set", "Tested on", "Accuracy"
+    for name, targets in FEW_EXAMPLES.items():
+        table = sets.read(name)
+        table = table[table["language"].isin(["en", *targets])].reset_index(drop=True)
+        points, labels = unit(place_all(model, table).mean), table["label"].to_numpy()
+        for _, own in table.groupby("language"):
+            points[own.index] -= points[own.index[own["split"] == "train"]].mean(axis=0)
+        pool = table[(table["split"] == "train") & (table["language"] == "en")]
+        tested = table.index[(table["split"] != "train") & table["language"].isin(targets)]
+        scores = []
+        for draw in range(DRAWS):
+            examples = pool.sample(frac=1, random_state=draw).groupby("label").head(EXAMPLES_A_CLASS).index
+            fitted = make_estimator("glc").fit(points[examples], labels[examples])
+            scores.append(np.mean(fitted.predict(points[tested]) == labels[tested]))
+        yield name, " ".join(targets), float(np.mean(scores))
+
+
+def by_language(model: MBay, sets: Sets) -> Table:
+    yield "Language", "Words", "Known whole", "Covered", "From English"
+    table = sets.read("sib200", model.languages)
+    accuracy = from_english(model, table)
+    for code in sorted(model.languages, key=language_name):
+        texts = table["text"][table["language"] == code].tolist()
+        counts = [model.lexicon.counts(texts, code, known_only=only) for only in (True, False)]
+        coverage = [float(np.average(own.coverage, weights=own.tokens)) for own in counts]
+        yield f"{language_name(code)} ({code})", f"{counts[0].matrix.shape[1]:,}", *coverage, accuracy[code]
+    if "sr" in model.languages:
+        pair = table[table["language"].isin(["en", "sr"])].reset_index(drop=True)
+        latin = from_english(model, pair.assign(text=pair["text"].map(in_latin)))
+        yield "Serbian, put into Latin letters", "", "", "", latin["sr"]
+    groups = {"Mean of or, pa, ml, kn": WEAKEST_INDIC, "Mean of the 28 newest": Recipe().new_languages}
+    for title, codes in (groups | {"Mean of all but English": tuple(accuracy.drop("en").index)}).items():
+        if set(codes) <= set(accuracy.index):
+            yield title, "", "", "", float(accuracy[list(codes)].mean())
+
+
+def saved_classifiers(model: MBay, first: MBay, sets: Sets) -> Table:
+    """Trained on English `train` rows with the first starter, and tested on the others in every language."""
+    yield "Set", "With the first starter", "Loaded with this one"
+    for name in ("news4", "sib200", "xsid", "sdg", "banking77"):
+        table = sets.read(name)
+        known, tested = table[table["split"] == "train"], table[table["split"] != "train"]
+        labels = known["label"].where(known["language"] == "en", "")
+        with TemporaryDirectory() as folder:
+            Classifier().fit(place_all(first, known), labels).save(folder, first)
+            scores = [
+                Classifier.load(folder, m).score(place_all(m, tested), tested["label"])
+                for m in (first, model)
+            ]
+        yield name, *scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--first", type=Path, help="the first starter, to try classifiers saved with it")
+    parser.add_argument("--train-rows", action="store_true", help="leave the test rows unseen")
+    arguments = parser.parse_args()
+    model, sets = MBay.open(arguments.model), Sets(arguments.data, arguments.train_rows)
+    print_table("Between languages, %", between_languages(model, sets))
+    print_table("From five English examples a class, %", from_few_examples(model, sets))
+    print_table("SIB-200 by target language, adapted, %", by_language(model, sets))
+    if arguments.first:
+        print_table("Saved classifiers, %", saved_classifiers(model, MBay.open(arguments.first), sets))
+
+
+if __name__ == "__main__":
+    main()
