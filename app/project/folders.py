@@ -31,18 +31,18 @@ def jobs_folder() -> Path:
 
 
 def new_id() -> str:
-    """A folder name of our own: what users type never steers where a file is written."""
+    """Return a random folder name, so that what users type never steers where a file is written."""
     return uuid.uuid4().hex[:12]
 
 
 def visible_folders(parent: Path) -> list[Path]:
-    """The finished folders in `parent`. Those being built or removed have a leading dot."""
+    """List the finished folders in `parent`. Those being built or removed have a leading dot."""
     return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
 
 
 @contextmanager
 def building(folder: Path) -> Iterator[Path]:
-    """A hidden folder to fill, which becomes `folder` in one step if nothing goes wrong."""
+    """Yield a hidden folder to fill, which becomes `folder` in one step if nothing goes wrong."""
     try:
         with scratch_folder(folder.parent) as hidden:
             yield hidden
@@ -65,7 +65,7 @@ def remove_folder(folder: Path) -> None:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder that goes after the block, or with the next one if this process is killed."""
+    """Yield a hidden folder that goes after the block, or with the next one if this process is killed."""
     hidden = parent / f".new-{new_id()}"
     parent.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(parent)
@@ -85,7 +85,7 @@ def _clear_abandoned(parent: Path) -> None:
 
 @contextmanager
 def _lock_of(hidden: Path) -> Iterator[None]:
-    """Beside the folder, as Windows would not rename it with an open file inside."""
+    """The lock lies beside the folder, as Windows would not rename a folder with an open file inside."""
     path = hidden.with_name(f".lock{hidden.name}")
     with FileLock(path, timeout=0):
         try:

@@ -7,17 +7,19 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 from mbay_core.errors import MBayError, Progress, listing, silent
 from mbay_core.io import MANIFEST, Corpus, Store, data_files
-from mbay_core.model import describe_model, is_hub_name, model_store
+from mbay_core.model import Model, describe_model, is_hub_name, model_store
 
+from .batches import Origin
 from .folders import building, new_id, projects_folder, remove_folder, visible_folders
+from .manifest import MODEL_FOLDER, locked, project_store
 from .models import copy_model, model_files
-from .project import MODEL_FOLDER, Origin, Project, model_folder_in, project_store
+from .project import Project
 
 _TOPIC_PARTS = {"topics", "topic-material"}  # neither opens without the other
 SUFFIX = ".mbay"
@@ -43,10 +45,8 @@ def start_project(
     progress: Progress = silent,
     origin: Origin | None = None,
 ) -> Project:
-    """Place the documents and save them as a new project, which keeps the model for itself."""
+    """Embed the documents and save them as a new project, which keeps the model for itself."""
     progress("Loading the model", 0, 0)
-    from mbay_core.model import Model
-
     if not len(corpus):
         raise MBayError("There are no documents to start a project with.")
     model = Model.load(model_folder)
@@ -62,15 +62,12 @@ def start_project(
 def grow_project(
     project: Project, corpus: Corpus, progress: Progress = silent, origin: Origin | None = None
 ) -> None:
-    """Place more documents exactly as the project's first were placed, and append them."""
+    """Embed more documents exactly as the project's first were embedded, and append them."""
     progress("Loading the model", 0, 0)
-    from mbay_core.model import Model
-
     if not len(corpus):
         raise MBayError("There are no documents to add.")
-    posteriors = Model.load(project.model_folder).infer(
-        corpus, inference=project.inference, progress=progress
-    )
+    model = Model.load(project.model_folder)
+    posteriors = model.infer(corpus, inference=project.inference, progress=progress)
     progress("Saving the project", 0, 0)
     project.add_documents(corpus, posteriors, origin)
 
@@ -84,18 +81,18 @@ def delete_project(project_id: str) -> None:
 
 
 def list_projects() -> tuple[list[Project], list[Unreadable]]:
-    """The projects, the latest changed first, and those that cannot be opened."""
+    """Return the projects, the latest changed first, and those that cannot be opened."""
     projects, unreadable = [], []
     for folder in visible_folders(projects_folder()):
         name = folder.name
         try:
             project = Project(folder)
             name = project.name
-            with project.locked() as manifest:
-                project_store(folder).check_present({"batches": manifest["batches"]})
+            with locked(project.store) as manifest:
+                project.store.check_present({"batches": manifest["batches"]})
             model_files(project.model_folder)
             if parts := project.damaged_parts():
-                cause = project_store(folder).damaged(f"its saved {listing(parts)} cannot be read")
+                cause = project.store.damaged(f"its saved {listing(parts)} cannot be read")
                 unreadable.append(Unreadable(folder.name, name, str(cause), tuple(parts)))
             else:
                 projects.append(project)
@@ -111,6 +108,7 @@ def rescue_project(project_id: str) -> None:
 
 
 def with_dependants(parts: Iterable[str]) -> set[str]:
+    """Add the parts that cannot be opened without these."""
     return own | _TOPIC_PARTS if (own := set(parts)) & _TOPIC_PARTS else own
 
 
@@ -124,12 +122,11 @@ def _folder_of(project_id: str) -> Path:
 
 def export_project(project: Project, stream: BinaryIO) -> None:
     # The data files are compressed already, or hardly shrink.
-    with project.locked() as manifest, zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
-        store = project_store(project.folder)
-        store.check_present(manifest)
-        if not store.is_intact(manifest):  # such a backup could not be imported
-            raise store.damaged("one of its files is cut short or was changed")
-        model = model_folder_in(project.folder, manifest)
+    with locked(project.store) as manifest, zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:
+        project.store.check_present(manifest)
+        if not project.store.is_intact(manifest):  # such a backup could not be imported
+            raise project.store.damaged("one of its files is cut short or was changed")
+        model = project.folder / manifest["model_folder"]
         in_model = [f"{model.name}/{name}" for name in model_files(model)]
         for name in (MANIFEST, *sorted(data_files(manifest)), *in_model):
             archive.write(project.folder / name, name)
@@ -153,8 +150,11 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
                 _unpack(archive, f"{model.name}/", model_store(model))
             imported = Project(hidden)
             _check(imported, folders_allowed)
-            if (name := _unused_name(imported.name)) != imported.name:
-                imported.rename(name)
+            # The user must be able to tell two imports of one project apart.
+            taken = {project.name for project in list_projects()[0]}
+            if imported.name in taken:
+                numbered = (f"{imported.name} ({number})" for number in count(2))
+                imported.rename(next(name for name in numbered if name not in taken))
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, UnicodeError) as error:
             raise MBayError(
                 f"{file_name} is not a project file, or it is damaged or cut short. Export it again. "
@@ -163,12 +163,6 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
         except MBayError as error:
             raise MBayError(str(error).replace(str(hidden), file_name)) from error
     return Project(folder)
-
-
-def _unused_name(name: str) -> str:
-    """Two imports of one project must be told apart."""
-    taken = {project.name for project in list_projects()[0]}
-    return next(own for own in chain([name], (f"{name} ({n})" for n in count(2))) if own not in taken)
 
 
 def _unpack(archive: zipfile.ZipFile, prefix: str, store: Store) -> None:
@@ -188,9 +182,9 @@ def _extract(archive: zipfile.ZipFile, prefix: str, path: Path) -> None:
 
 
 def _check(project: Project, folders_allowed: bool) -> None:
-    store, model = project_store(project.folder), describe_model(project.model_folder)
+    store, model = project.store, describe_model(project.model_folder)
     if model.fingerprint != project.model_fingerprint:
-        raise store.damaged("its model is not the one that placed its documents")
+        raise store.damaged("its model is not the one that embedded its documents")
     if model.encoder == "st" and not folders_allowed and not is_hub_name(str(model.about.get("name"))):
         raise MBayError(
             "This project takes its sentence-transformer from a folder. While the dashboard is served to "

@@ -140,7 +140,7 @@ def start_job(
 
 
 def list_jobs(key: str | None = None) -> list[Job]:
-    """The jobs that have not been dismissed, the newest first."""
+    """List the jobs that have not been dismissed, the newest first."""
     jobs = []
     for folder in visible_folders(jobs_folder()):
         with suppress(OSError, ValueError, KeyError, TypeError):  # MBayError is a ValueError

@@ -35,7 +35,7 @@ class ShelvedModel:
 
 
 def list_models() -> list[ShelvedModel]:
-    """The default model, then the user's own by name."""
+    """List the default model, then the user's own by name."""
     default = default_model_folder().absolute()
     own = [_shelved(_name_of(folder), folder) for folder in visible_folders(models_folder())]
     first = _shelved("Starter" if default == starter_folder() else "Default", default)
@@ -43,7 +43,7 @@ def list_models() -> list[ShelvedModel]:
 
 
 def has_older_starter(model: ModelSummary) -> bool:
-    """Whether it is an earlier starter than the built-in one, or was grown from such a one."""
+    """Say whether the model is an earlier starter than the built-in one, or was grown from such a one."""
     present = describe_model(starter_folder()).about["steps"]
     # Only a starter's record names a teacher, and growing a model only appends steps.
     return "teacher" in model.about and model.about.get("steps", [])[: len(present)] != present
@@ -62,7 +62,7 @@ def name_model(folder: Path, name: str) -> None:
 
 
 def model_files(folder: Path) -> list[str]:
-    """The names of the files that make up a model, the manifest first."""
+    """List the files that make up a model, the manifest first."""
     store = model_store(folder)
     manifest = store.read_manifest()
     store.check_present(manifest)
@@ -70,7 +70,7 @@ def model_files(folder: Path) -> list[str]:
 
 
 def copy_model(source: Path, target: Path, relative: Path | None = None) -> None:
-    """Files that the model `relative` has too are shared with that one."""
+    """Copy a model. Files that the model in `relative` has too are shared with that one."""
     manifest, *data = model_files(source)
     target.mkdir(exist_ok=True)
     shutil.copyfile(source / manifest, target / manifest)
@@ -83,7 +83,7 @@ def copy_model(source: Path, target: Path, relative: Path | None = None) -> None
 
 
 def teacher_install_command() -> str:
-    """What installs the extra `teacher` into the running Python, from any folder. Empty if it is there."""
+    """Return the command that installs the extra `teacher` into this Python, or "" if it is there."""
     if has_extra():
         return ""
     script = Path(__file__).parents[2] / "run_app.py"

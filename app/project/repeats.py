@@ -1,7 +1,7 @@
 """Which incoming documents a project, or another file of the same upload, already has.
 
-Where a file has ids, a repeat has the same id and text. Otherwise it must be told by its content, and "Good"
-from two respondents is two answers: so a short row repeats only inside a longer run of rows that does.
+Where a file has ids, a repeat has the same id and text. Otherwise its content decides, and "Good" from two
+respondents is two answers: so a short row repeats only inside a longer run of rows that does.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _REEXPORTED = 0.9  # a file with this share of another's distinctive rows holds 
 
 
 def find_repeats(existing: Corpus | None, new: Corpus, with_ids: Collection[str]) -> NDArray[np.bool_]:
-    """A mask of `new`. `with_ids` are its sources whose ids are the user's own."""
+    """Mark the rows of `new` that are repeats. `with_ids` are its sources whose ids are the user's own."""
     table, repeated = new.table, np.zeros(len(new), dtype=bool)
     alone = ~table["source"].duplicated(keep=False) & ~table["source"].isin(with_ids)
     earlier = [] if existing is None else [existing.table]
@@ -37,7 +37,7 @@ def find_repeats(existing: Corpus | None, new: Corpus, with_ids: Collection[str]
 
 
 def with_unused_ids(existing: Corpus, new: Corpus, with_ids: Collection[str]) -> Corpus:
-    """Row numbers that stand in for ids go on from the project's highest."""
+    """Renumber the rows of `new` that have no ids of the user's, going on from the project's highest."""
     ids = new.table["id"]
     numbered = ~new.table["source"].isin(with_ids) & ids.str.fullmatch(r"[0-9]+")
     if not ids[numbered].isin(existing.table["id"]).any():
@@ -50,7 +50,7 @@ def with_unused_ids(existing: Corpus, new: Corpus, with_ids: Collection[str]) ->
 
 
 def _same_content(new: pd.DataFrame, old: pd.DataFrame, metadata: list[str]) -> NDArray[np.bool_]:
-    """Columns that only one side fills are not compared."""
+    """Mark the rows of `new` that `old` has. Columns that only one side fills are not compared."""
     shared = [
         name for name in ("date", *metadata) if name in old and _filled(new[name]) and _filled(old[name])
     ]

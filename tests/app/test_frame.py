@@ -10,9 +10,9 @@ import pytest
 
 from mbay_app.navigation import VIEWS
 from mbay_app.project import models as models_module
+from mbay_app.project.batches import Origin
 from mbay_app.project.home import list_projects, open_project
 from mbay_app.project.jobs import list_jobs
-from mbay_app.project.project import Origin
 from mbay_app.widgets import intake
 from mbay_app.widgets.reading import Read
 from mbay_core.io.corpus import Corpus

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from mbay_app.analysis.labelling import Labelling, Recipe
-from mbay_app.project import project as project_module
 from mbay_app.project.home import export_project, grow_project, import_project, open_project, start_project
+from mbay_app.project.manifest import MODEL_FOLDER
 from mbay_app.project.models import has_older_starter
 from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks import clustering, placing
@@ -100,13 +100,13 @@ def test_a_failure_at_the_last_step_leaves_the_project_as_it_was(project, teach,
     assert (same.revisions, same.model_folder) == (project.revisions, project.model_folder)
     assert not same.posteriors().placed.all()
     assert teach(project) > 0
-    assert len(list(project.folder.glob(f"{project_module.MODEL_FOLDER}*"))) == 2
+    assert len(list(project.folder.glob(f"{MODEL_FOLDER}*"))) == 2
 
 
 def test_a_model_is_not_replaced_over_work_saved_since(project, toy_model_folder):
     open_project(project.id).save_part("notes", Bundle())
     with pytest.raises(ConflictError):
-        project.replace_model(toy_model_folder, project.posteriors(), {})
+        placing.replace_model(project, toy_model_folder, project.posteriors(), {})
 
 
 def test_carrying_over_makes_a_copy_with_the_names_and_answers(project, toy_model, monkeypatch, tmp_path):

@@ -1,30 +1,38 @@
-"""Documents on their way into a project, and placing a project's documents with a better model."""
+"""Documents on their way into a project, and embedding a project's documents with a better model."""
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+import mbay_core.model
+from mbay_core import training
 from mbay_core.assets import starter_folder
 from mbay_core.classify import LABELLING_PART
 from mbay_core.errors import Progress
 from mbay_core.io import Bundle, Corpus
-from mbay_core.model import Model, Posteriors
+from mbay_core.model import Model, Posteriors, describe_model
 
 from ...analysis.overview import lacks_language
+from ..batches import Origin, put_posteriors
 from ..folders import building, new_id, projects_folder, scratch_folder
 from ..home import grow_project, open_project, start_project
+from ..manifest import MODEL_FOLDER
 from ..models import copy_model
-from ..project import MODEL_FOLDER, ConflictError, Origin, Project
+from ..project import ConflictError, Parts, Project
 from . import clustering
 
-OUTDATED_PARTS = ("map", "transfer", "comparison")  # they hold for one set of placed documents
+if TYPE_CHECKING:
+    from ...analysis.labelling import Labelling
+
+OUTDATED_PARTS = ("map", "transfer", "comparison")  # they hold for one set of posteriors
 _ATTEMPTS = 3
 DOCUMENTS_FILE = "documents.parquet"
 
@@ -49,26 +57,24 @@ def take_in(
 
 
 def add_languages(project_id: str, languages: list[str], progress: Progress) -> int:
-    """Teach a project's model the languages of its unplaced documents. Returns how many that places."""
+    """Teach a project's model the languages of its skipped documents, and return how many it then embeds."""
     progress("Loading the model", 0, 0)
-    from mbay_core import training
-    from mbay_core.model import MBay
-
     project = open_project(project_id)
     _, documents = _waiting(project, project.posteriors(), languages)
-    model = training.add_languages(MBay.open(project.model_folder), languages, documents, progress=progress)
+    base = mbay_core.model.MBay.open(project.model_folder)
+    model = training.add_languages(base, languages, documents, progress=progress)
     with scratch_folder(project.folder.parent) as folder:
         progress("Saving the model", 0, 0)
         model.save(folder)
         # The user works on meanwhile, so the project is read again, and again if it changes under our hands.
         for _ in range(_ATTEMPTS - 1):
             with suppress(ConflictError):
-                return _place_waiting(open_project(project_id), folder, progress)
-        return _place_waiting(open_project(project_id), folder, progress)
+                return _embed_waiting(open_project(project_id), folder, progress)
+        return _embed_waiting(open_project(project_id), folder, progress)
 
 
 def carry_over(project_id: str, progress: Progress) -> str:
-    """A new project on the present starter, with this one's documents, topics and labels. Returns its id."""
+    """Copy a project's documents, topics and labels to a new one on the starter, and return its id."""
     progress("Loading the model", 0, 0)
     old, model = open_project(project_id), Model.load(starter_folder())
     corpus = old.corpus()
@@ -76,12 +82,11 @@ def carry_over(project_id: str, progress: Progress) -> str:
     parts = clustering.topic_parts_carried_over(old, model, posteriors, progress)
     parts |= _labelling_part(old, model, posteriors, progress)
     progress("Saving the project", 0, 0)
-    first, *later = (
-        (Corpus(corpus.table.iloc[rows].reset_index(drop=True)), posteriors[rows], origin)
-        for rows, origin in zip(
-            np.split(np.arange(len(old)), np.cumsum(old.batch_sizes)[:-1]), old.origins, strict=True
-        )
-    )
+    numbers, batches = old.batch_numbers(), []
+    for number, origin in enumerate(old.origins):
+        own = numbers == number
+        batches.append((Corpus(corpus.table[own]), posteriors[own], origin))
+    first, *later = batches
     folder = projects_folder() / new_id()
     with building(folder) as hidden:
         copy_model(starter_folder(), hidden / MODEL_FOLDER)
@@ -92,36 +97,56 @@ def carry_over(project_id: str, progress: Progress) -> str:
     return folder.name
 
 
+def replace_model(project: Project, source: Path, posteriors: Posteriors, parts: Parts) -> None:
+    """Give a project a copy of another model, the posteriors under it, and the `parts` that follow."""
+    with project.rewriting(parts) as manifest:
+        # The model before stays until the next change, as other tabs may still be reading it.
+        for folder in set(project.folder.glob(f"{MODEL_FOLDER}*")) - {project.model_folder}:
+            shutil.rmtree(folder, ignore_errors=True)
+        manifest["model"] = describe_model(source).fingerprint
+        manifest["model_folder"] = f"{MODEL_FOLDER}-{new_id()}"
+        with building(project.folder / manifest["model_folder"]) as hidden:
+            copy_model(source, hidden, project.model_folder)
+        numbers = project.batch_numbers()
+        for number, batch in enumerate(manifest["batches"]):
+            batch["posteriors"] = put_posteriors(project.store, posteriors[numbers == number])
+
+
+def saved_labelling(project: Project) -> Labelling | None:
+    from ...analysis.labelling import Labelling  # it imports scikit-learn, which the first screen must not
+
+    bundle = project.load_part(LABELLING_PART)
+    return Labelling.from_bundle(bundle) if bundle else None
+
+
 def _waiting(
     project: Project, posteriors: Posteriors, languages: Collection[str]
 ) -> tuple[np.ndarray, Corpus]:
-    """The rows that are unplaced for want of these languages, and their documents, each with its code."""
+    """Return the rows that were skipped for want of these languages, and their documents."""
     rows = np.flatnonzero(lacks_language(posteriors) & np.isin(posteriors.language, list(languages)))
     table = project.corpus().table.iloc[rows].assign(language=posteriors.language[rows].tolist())
     return rows, Corpus(table.reset_index(drop=True))
 
 
-def _place_waiting(project: Project, model_folder: Path, progress: Progress) -> int:
+def _embed_waiting(project: Project, model_folder: Path, progress: Progress) -> int:
     model, before = Model.load(model_folder), project.posteriors()
     rows, documents = _waiting(project, before, model.languages)
-    placed = model.infer(documents, inference=project.inference, progress=progress)
-    placed = replace(placed, language_confidence=before.language_confidence[rows])
+    embedded = model.infer(documents, inference=project.inference, progress=progress)
+    embedded = replace(embedded, language_confidence=before.language_confidence[rows])
     order = np.arange(len(before))
     order[rows] = len(before) + np.arange(len(rows))
-    posteriors = Posteriors.concatenate([before, placed])[order]
+    posteriors = Posteriors.concatenate([before, embedded])[order]
     parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
     parts |= clustering.topic_parts_after_placing(project, model, posteriors, progress)
     parts |= _labelling_part(project, model, posteriors, progress)
     progress("Saving the project", 0, 0)
-    project.replace_model(model_folder, posteriors, parts)
-    return int(placed.placed.sum())
+    replace_model(project, model_folder, posteriors, parts)
+    return int(embedded.placed.sum())
 
 
 def _labelling_part(
     project: Project, model: Model, posteriors: Posteriors, progress: Progress
 ) -> dict[str, Bundle]:
-    from ...analysis.labelling import Labelling
-
-    if (bundle := project.load_part(LABELLING_PART)) is None:
+    if (labelling := saved_labelling(project)) is None:
         return {}
-    return {LABELLING_PART: Labelling.from_bundle(bundle).with_model(model, posteriors, progress).to_bundle()}
+    return {LABELLING_PART: labelling.with_model(model, posteriors, progress).to_bundle()}
