@@ -1,7 +1,9 @@
-"""A corpus laid out in the plane. Layouts are plain arrays, so a stored one can place new documents."""
+"""A corpus laid out in the plane. Layouts are plain arrays, so a stored one can position new documents."""
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,10 +11,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import platformdirs
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.geometry import Correction, LanguageOffsets, largest, umap
+from mbay_core.geometry import Correction, LanguageOffsets, largest
 from mbay_core.io import Bundle, Corpus, check_version
 from mbay_core.model import Model, Posteriors, unit
 from mbay_core.topics import Topics, view_of
@@ -23,7 +26,7 @@ from .pulls import Pulls, word_pulls
 FEWEST_FOR_UMAP = 30
 _NEIGHBOURS = 15
 _SAMPLES = 96  # for each ellipse under UMAP
-_REACHABLE = 600  # the anchors nearest to a document, among which its samples are placed
+_REACHABLE = 600  # the anchors nearest to a document, among which its samples are positioned
 _ANCHORED_AT_ONCE = 1024
 _SAME = 1e-5  # a cosine distance this small is rounding
 
@@ -33,6 +36,10 @@ FITTED_DOCUMENTS = 8000
 _VERSION = 1
 _CHUNK = 8192
 _MEASURED_AT_ONCE = 2048
+_STAGES = {
+    "pca": "Laying out the map",
+    "umap": "Laying out the map (the first UMAP after installing takes a few minutes)",
+}
 
 MAP_PART = "map"
 
@@ -59,12 +66,12 @@ class LinearLayout:
         return (vectors - self.centre) @ self.axes.T
 
     def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
-        """Of the place of `vector` plus each row of `moves` times a standard normal number. It is exact."""
+        """Return the covariance of `vector`'s position, if each row of `moves` is added times N(0, 1)."""
         carried = self.shifts(vector, moves)
         return carried.T @ carried
 
     def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
-        """How far each row of `moves` takes `vector` on the map."""
+        """Return how far each row of `moves` takes `vector` on the map."""
         return moves @ self.axes.T
 
 
@@ -84,14 +91,12 @@ class AnchoredLayout:
                 f"UMAP needs at least {FEWEST_FOR_UMAP} different documents, and there are {len(anchors)}. "
                 "Use the PCA map, or add documents."
             )
-        neighbours, distances = _nearest(anchors, anchors, _NEIGHBOURS - 1, but_itself=True)
-        # With few documents, tight islands would be specks on an empty page.
-        gap = float(np.interp(len(anchors), [300, 3000], [0.8, 0.25]))
-        return cls(anchors, umap(neighbours, distances, LinearLayout.fit(anchors).locate(anchors), gap, seed))
+        return cls(anchors, _umap(anchors, seed))
 
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:
-        """A weighted mean of the nearest anchors' positions; an anchor lands on its own."""
+        """Return a weighted mean of the nearest anchors' positions. An anchor lands on its own."""
         nearest, distances = _nearest(unit(vectors), self.anchors, min(_NEIGHBOURS, len(self.anchors)))
+        # The weights fade out toward the farthest anchor. Stored maps rely on this very formula.
         closeness = 1 / np.sqrt(np.where(distances < _SAME, 1e-12, distances))
         weights = (closeness - 0.99 * closeness[:, -1:]) ** 2
         spots = self.anchor_positions[nearest]
@@ -103,7 +108,7 @@ class AnchoredLayout:
         return np.einsum("nj,nji->ni", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
 
     def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
-        """As `LinearLayout.covariance`, estimated from samples."""
+        """Estimate from samples what `LinearLayout.covariance` gives exactly."""
         draws = random.standard_normal((_SAMPLES, len(moves)), dtype=np.float32)
         return sampled_covariance(self.shifts(vector, draws @ moves))
 
@@ -117,17 +122,35 @@ class AnchoredLayout:
         return spots[1:] - spots[0]
 
 
-def _nearest(
-    vectors: NDArray, anchors: NDArray, count: int, but_itself: bool = False
-) -> tuple[NDArray, NDArray]:
-    """For each unit vector, its nearest anchors and their cosine distances, nearest first."""
+def _umap(vectors: NDArray, seed: int) -> NDArray[np.float32]:
+    """Lay out unit vectors with umap-learn."""
+    # The import makes numba compile for a minute or two, unless it finds the result of an earlier one here.
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(platformdirs.user_cache_path("mbay", False) / "numba"))
+    from umap import UMAP
+
+    reducer = UMAP(
+        n_neighbors=_NEIGHBOURS,
+        # With few documents, tight islands would be specks on an empty page.
+        min_dist=float(np.interp(len(vectors), [300, 3000], [0.8, 0.25])),
+        metric="cosine",
+        # Exact neighbours are quick at this size, and spare compiling the approximate search.
+        precomputed_knn=_nearest(vectors, vectors, _NEIGHBOURS),
+        compatibility_layout=True,
+        random_state=seed,
+        n_jobs=1,
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="precomputed_knn")  # of `transform`, which is not used
+        return reducer.fit_transform(vectors).astype(np.float32)
+
+
+def _nearest(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """Return each unit vector's nearest anchors and their cosine distances, nearest first."""
     nearest = np.empty((len(vectors), count), dtype=np.int32)
     distances = np.empty((len(vectors), count), dtype=np.float32)
     for start in range(0, len(vectors), _ANCHORED_AT_ONCE):
         rows = slice(start, start + _ANCHORED_AT_ONCE)
         cosines = vectors[rows] @ anchors.T
-        if but_itself:
-            np.fill_diagonal(cosines[:, start:], -2)
         found = largest(cosines, count)
         found = np.take_along_axis(found, np.argsort(-np.take_along_axis(cosines, found, 1)), 1)
         nearest[rows], distances[rows] = found, 1 - np.take_along_axis(cosines, found, 1)
@@ -139,7 +162,7 @@ _LAYOUTS: dict[str, type[LinearLayout | AnchoredLayout]] = {"pca": LinearLayout,
 
 @dataclass(frozen=True, eq=False)
 class DocumentMap:
-    """A position for every document, and what it takes to place more without moving these."""
+    """A position for every document, and what it takes to position more without moving these."""
 
     offsets: LanguageOffsets
     correction: Correction
@@ -157,10 +180,10 @@ class DocumentMap:
         progress: Progress = silent,
         offsets: LanguageOffsets | None = None,
     ) -> DocumentMap:
-        """Fit the layout to at most `FITTED_DOCUMENTS` documents, and place all. `offsets` spare a fit."""
+        """Fit the layout to at most `FITTED_DOCUMENTS` documents, and position all. `offsets` spare a fit."""
         if not posteriors.placed.any():
-            raise MBayError("There is nothing to map: the model could place none of the documents.")
-        progress("Laying out the map", 0, 0)
+            raise MBayError("There is nothing to map: all documents were skipped.")
+        progress(_STAGES[method], 0, 0)
         offsets = offsets or LanguageOffsets.fit(posteriors, correction, seed)
         vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
         layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
@@ -172,27 +195,28 @@ class DocumentMap:
         return "pca" if isinstance(self.layout, LinearLayout) else "umap"
 
     def describes(self, posteriors: Posteriors, correction: Correction) -> bool:
-        """Whether these are the posteriors that were mapped, perhaps with more at the end."""
+        """Say whether these are the posteriors that were mapped, perhaps with more at the end."""
         if correction != self.correction or len(posteriors) < len(self.probe):
             return False
         return np.allclose(posteriors.mean[: len(self.probe), 0], self.probe, atol=1e-4, equal_nan=True)
 
     def extended(self, posteriors: Posteriors, progress: Progress = silent) -> DocumentMap:
-        """The same map with the documents added since."""
-        added = self.place(posteriors[len(self.positions) :], progress)
+        """Return the same map with the documents added since."""
+        added = self.position(posteriors[len(self.positions) :], progress)
         return replace(self, positions=np.vstack([self.positions, added]), probe=posteriors.mean[:, 0].copy())
 
-    def place(self, posteriors: Posteriors, progress: Progress = silent) -> NDArray[np.float32]:
+    def position(self, posteriors: Posteriors, progress: Progress = silent) -> NDArray[np.float32]:
+        """Return where documents lie on this map, of shape (documents, 2). Skipped ones get NaN."""
         positions = np.full((len(posteriors), 2), np.nan, dtype=np.float32)
-        placed = np.flatnonzero(posteriors.placed)
-        for start in range(0, len(placed), _CHUNK):
-            rows = placed[start : start + _CHUNK]
+        embedded = np.flatnonzero(posteriors.placed)
+        for start in range(0, len(embedded), _CHUNK):
+            rows = embedded[start : start + _CHUNK]
             positions[rows] = self.layout.locate(self.offsets.apply(posteriors[rows]).mean)
-            progress("Placing documents", start + len(rows), len(placed))
+            progress("Positioning documents", start + len(rows), len(embedded))
         return positions
 
     def covariances(self, posteriors: Posteriors, pulls: Iterable[Pulls], seed: int = 0) -> NDArray:
-        """Of each document's place when its words are redrawn, (documents, 2, 2). All must be placed."""
+        """Return the (documents, 2, 2) covariances of embedded documents' positions under redrawn words."""
         random, corpus = np.random.default_rng(seed), self._scatter
         found = [
             self.layout.covariance(vector, own.vectors, random) + own.vagueness * corpus
@@ -201,7 +225,7 @@ class DocumentMap:
         return np.reshape(found, (-1, 2, 2))
 
     def posterior_covariances(self, posteriors: Posteriors, seed: int = 0) -> NDArray:
-        """The same under the paper's posterior: under PCA with the axes A, A·diag(σ²)·Aᵀ."""
+        """Return the same under the paper's posterior. For PCA with the axes A, that is A·diag(σ²)·Aᵀ."""
         corrected, random = self.offsets.apply(posteriors), np.random.default_rng(seed)
         found = [
             self.layout.covariance(vector, np.diag(deviation), random)
@@ -210,14 +234,14 @@ class DocumentMap:
         return np.reshape(found, (-1, 2, 2))
 
     def word_arrows(self, posterior: Posteriors, pulls: Pulls, most: int = 8) -> dict[str, NDArray]:
-        """The words that pull one document furthest on the map, each with its move."""
+        """Return the words that pull one document furthest on the map, each with its move."""
         shifts = self.layout.shifts(self.offsets.apply(posterior).mean[0], pulls.vectors)
         reach = np.linalg.norm(shifts, axis=1)
         return {pulls.words[word]: shifts[word] for word in np.argsort(-reach)[:most] if reach[word] > 1e-6}
 
     @cached_property
     def _scatter(self) -> NDArray:
-        """The covariance of the documents' places."""
+        """The covariance of the documents' positions."""
         return np.cov(self.positions[~np.isnan(self.positions[:, 0])].T, bias=True)
 
     def to_bundle(self) -> Bundle:
@@ -261,11 +285,11 @@ def places_table(
     seed: int = 0,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """One row a document: its place, and the covariance of that place if the model has word parameters."""
-    covariances, placed = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
-    for start in range(0, len(placed) if model.lexicon else 0, _MEASURED_AT_ONCE):
-        progress("Measuring ellipses", start, len(placed))
-        rows = placed[start : start + _MEASURED_AT_ONCE]
+    """Return each document's position, with its covariance if the model has word parameters."""
+    covariances, embedded = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
+    for start in range(0, len(embedded) if model.lexicon else 0, _MEASURED_AT_ONCE):
+        progress("Measuring ellipses", start, len(embedded))
+        rows = embedded[start : start + _MEASURED_AT_ONCE]
         pulls = word_pulls(
             model, corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows].tolist()
         )
@@ -284,7 +308,7 @@ def places_table(
 
 
 def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np.intp]:
-    """Up to `most` of the marked rows, at random and in order. Under a narrower mask, those drawn stay."""
+    """Draw up to `most` of the marked rows, and sort them. Under a narrower mask, those drawn stay."""
     rows = np.flatnonzero(mask)
     if len(rows) <= most:
         return rows
@@ -293,7 +317,7 @@ def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np
 
 
 def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
-    """Which points (n, 2) lie in the polygon, by the even-odd rule. NaN lies nowhere."""
+    """Mark the points (n, 2) that lie in the polygon, by the even-odd rule. NaN lies nowhere."""
     boxed = np.flatnonzero(((points >= corners.min(axis=0)) & (points <= corners.max(axis=0))).all(axis=1))
     x, y = points[boxed].T
     odd = np.zeros(len(boxed), dtype=bool)
@@ -306,7 +330,7 @@ def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:
 
 
 def as_topics_see(topics: Topics | None, posteriors: Posteriors) -> tuple[Posteriors, Correction]:
-    """The documents after the topics' tidying, and their correction, so that map and topics agree."""
+    """Return the posteriors after the topics' tidying, and their correction, so that both agree."""
     if topics is None:
         return posteriors, "shared"
     view = view_of(topics)

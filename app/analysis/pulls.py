@@ -7,36 +7,26 @@ small for many words that agree, and long between the subjects that a text mixes
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from mbay_core.model import Model, thinned_bias
+from mbay_core.model import MBay, Model, thinned_bias
 
-if TYPE_CHECKING:
-    from mbay_core.model import MBay
-
-
-@dataclass(frozen=True)
-class PullSettings:
-    # Of the jackknife's standard deviation. The posterior moves a little less than the plain sum of rows.
-    scale: float = 0.89
-    # A few words understate their own scatter, and one word has none. So a text of n effective words also
-    # gets the corpus's own scatter times n to the minus this: one word could lie anywhere.
-    vagueness_power: float = 1.4
-
-
-_SETTINGS = PullSettings()
-_TEXTS_AT_ONCE = 2048
+# The posterior moves a little less than the plain sum of rows: this share of the jackknife's deviation.
+_SCALE = 0.89
+# A few words understate their own scatter, and one word has none. So a text of n effective words also gets
+# the corpus's own scatter times n to the minus this: one word could lie anywhere.
+_VAGUENESS_POWER = 1.4
 
 
 @dataclass(frozen=True, eq=False)
 class Pulls:
-    """Those of one document."""
+    """How the words of one document pull it."""
 
     words: list[str]  # as the model spells them
     vectors: NDArray[np.float32]  # (words, K)
@@ -51,37 +41,22 @@ class Pulls:
 
 def word_pulls(
     model: Model, texts: Sequence[str], languages: Sequence[str], ignore: Collection[str] = ()
-) -> Iterator[Pulls]:
-    """For each text in order. The model must be MBay, and have their languages."""
-    model = cast("MBay", model)
-    centres = {}
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        codes = np.array(languages[start : start + _TEXTS_AT_ONCE], dtype=object)
-        weights, places = {}, np.empty(len(codes), dtype=np.intp)
-        for code in dict.fromkeys(codes):
-            rows = np.flatnonzero(codes == code)
-            places[rows] = np.arange(len(rows))
-            weights[code] = _weights(model, [texts[start + row] for row in rows.tolist()], code, ignore)
-            if code not in centres:
-                part = model.lexicon[code]
-                centres[code] = np.exp(thinned_bias(part.bias, model.settings)) @ part.rows
-        for code, place in zip(codes, places, strict=True):
-            evidence, redrawn = weights[code]
-            own, part = slice(*evidence.indptr[place : place + 2]), model.lexicon[code]
-            words = evidence.indices[own]
+) -> list[Pulls]:
+    """Return the pulls of each text. The model must be MBay, and have the texts' languages."""
+    model, found = cast(MBay, model), {}
+    for code in dict.fromkeys(languages):
+        rows = [row for row, own in enumerate(languages) if own == code]
+        own_texts, part = [texts[row] for row in rows], model.lexicon[code]
+        centre = np.exp(thinned_bias(part.bias, model.settings)) @ part.rows
+        evidence = model.lexicon.evidence(own_texts, code, ignore).matrix
+        uses = np.maximum(model.lexicon.counts(own_texts, code, ignore).matrix.data, 1)
+        # The jackknife over single uses: repeats count less, so one use more or fewer changes little.
+        deviations = evidence.data * np.sqrt(uses) * (1 - (1 - 1 / uses) ** model.settings.repeat_power)
+        for row, (start, end) in zip(rows, pairwise(evidence.indptr), strict=True):
+            words, counts = evidence.indices[start:end], evidence.data[start:end]
             spellings = [part.vocabulary.spellings[word] for word in words]
-            yield _pulls(spellings, part.rows[words] - centres[code], evidence.data[own], redrawn[own])
-
-
-def _weights(
-    model: MBay, texts: list[str], code: str, ignore: Collection[str]
-) -> tuple[sparse.csr_matrix, NDArray]:
-    """The counts x, and for each of them its standard deviation under redrawing."""
-    evidence = model.lexicon.evidence(texts, code, ignore).matrix
-    uses = np.maximum(model.lexicon.counts(texts, code, ignore).matrix.data, 1)
-    # The jackknife over single uses: repeats count less, so one use more or fewer changes little.
-    last_use = 1 - (1 - 1 / uses) ** model.settings.repeat_power
-    return evidence, evidence.data * np.sqrt(uses) * last_use
+            found[row] = _pulls(spellings, part.rows[words] - centre, counts, deviations[start:end])
+    return [found[row] for row in range(len(texts))]
 
 
 def _pulls(words: list[str], rows: NDArray, counts: NDArray, deviations: NDArray) -> Pulls:
@@ -92,5 +67,5 @@ def _pulls(words: list[str], rows: NDArray, counts: NDArray, deviations: NDArray
     across = rows - np.outer(rows @ total, total) / length**2
     sizes = counts * np.linalg.norm(rows, axis=1)
     effective_words = sizes.sum() ** 2 / np.square(sizes).sum()
-    vectors = (across * (_SETTINGS.scale * deviations / length)[:, None]).astype(np.float32)
-    return Pulls(words, vectors, float(effective_words**-_SETTINGS.vagueness_power))
+    vectors = (across * (_SCALE * deviations / length)[:, None]).astype(np.float32)
+    return Pulls(words, vectors, float(effective_words**-_VAGUENESS_POWER))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,27 +12,18 @@ import pyarrow.compute as pc
 import regex
 from numpy.typing import NDArray
 
+from mbay_core import baselines
 from mbay_core.errors import MBayError
 from mbay_core.geometry import LanguageOffsets, rows_for_offsets
-from mbay_core.model import Posteriors, unit
+from mbay_core.model import Model, Posteriors, Spool, unit
 from mbay_core.text import tokenize
 
-if TYPE_CHECKING:
-    from mbay_core.model import Model, Spool
-
-
-@dataclass(frozen=True)
-class Blending:
-    """A document that contains the query's words closes part of the gap between its cosine and 1."""
-
-    name: float = 0.9  # the part closed by a name, a code or a phrase, on which the cosine says little
-    word: float = 0.5  # and by an ordinary word, times its rarity among the documents
-    commonest_words: int = 60  # of the language: finding one of these says nothing
-    most_words: int = 12  # a longer query is a text, and is matched by meaning alone
-    stem_letters: int = 5  # a word of this length also matches with two more letters: an inflection
-
-
-BLENDING = Blending()
+# A document that contains the query's words closes part of the gap between its cosine and 1.
+_UNKNOWN_WORD = 0.9  # the part closed by a phrase, a code or an unknown word, on which the cosine says little
+_KNOWN_WORD = 0.5  # and by a word that the model knows, times its rarity among the documents
+_COMMONEST_WORDS = 60  # of the language: finding one of these says nothing
+_STEM_LETTERS = 5  # a word of this length also matches with two more letters: an inflection
+_MOST_WORDS = 12  # each takes a pass over all texts, so a longer query is matched by meaning alone
 _CHUNK = 16_384
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
@@ -44,41 +34,42 @@ _SPACED = regex.compile(rf"[{_LETTER}0-9]")
 
 
 @dataclass(frozen=True)
-class Term:
+class QueryTerm:
     """A word or a quoted phrase of a query, to be found as it is written, in any case."""
 
     text: str
     quoted: bool = False  # every hit must contain it
     known: bool = False  # the model has its words, and need not guess them from their parts
-    ordinary: bool = False  # known, and no name
 
     @property
     def pattern(self) -> str:
-        """For both RE2 and `regex`. The first group is the term itself."""
+        """The expression suits both RE2 and `regex`. Its first group is the term itself."""
         words = r"[\s\p{Z}]+".join(regex.escape(word) for word in self.text.split())
         edge = rf"[^{_LETTER}0-9]"
         before = rf"(?:^|{edge})" if _SPACED.match(self.text[0]) else ""
         after = rf"(?:$|{edge})" if _SPACED.match(self.text[-1]) else ""
         inflects = after and not self.quoted and self.text.isalpha()
-        ending = f"[{_LETTER}]{{0,2}}" if inflects and len(self.text) >= BLENDING.stem_letters else ""
+        ending = f"[{_LETTER}]{{0,2}}" if inflects and len(self.text) >= _STEM_LETTERS else ""
         return f"{before}({words}{ending}){after}"
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    meaning: Posteriors  # not placed if the model knows none of the words
-    terms: tuple[Term, ...]
+    """What to search for: a meaning, and terms."""
+
+    meaning: Posteriors  # skipped if the model knows none of the words
+    terms: tuple[QueryTerm, ...]
 
     def found_in(self, texts: pd.Series) -> NDArray[np.bool_]:
-        """Shape (texts, terms)."""
+        """Return which texts contain which terms, of shape (texts, terms)."""
         column = pa.array(texts, pa.large_string())
         found = np.zeros((len(texts), len(self.terms)), dtype=bool)
-        for place, term in enumerate(self.terms):
-            found[:, place] = pc.match_substring_regex(column, term.pattern, ignore_case=True)
+        for index, term in enumerate(self.terms):
+            found[:, index] = pc.match_substring_regex(column, term.pattern, ignore_case=True)
         return found
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where the terms stand in a text, from left to right."""
+        """Return where the terms stand in a text, from left to right."""
         return sorted(
             match.span(1)
             for term in self.terms
@@ -86,19 +77,19 @@ class Query:
         )
 
     def exactness(self, found: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """From 0 to 1, by which terms each document holds; NaN if it lacks a quoted phrase.
+        """Score each document from 0 to 1 by the terms that it holds, or NaN if it lacks a quoted phrase.
 
         `found` must cover all documents, since a term counts by how rare it is among them.
         """
         if not self.terms:
             return np.zeros(len(found))
         rarity = np.log((len(found) + 1) / np.maximum(found.sum(axis=0), 1)) / np.log(len(found) + 2)
-        strength = np.where([term.ordinary for term in self.terms], BLENDING.word * rarity, BLENDING.name)
+        strength = np.where([term.known for term in self.terms], _KNOWN_WORD * rarity, _UNKNOWN_WORD)
         exactness = found @ (strength * rarity) / rarity.sum()
         return np.where(found[:, [term.quoted for term in self.terms]].all(axis=1), exactness, np.nan)
 
     def check_found(self, hits: pd.DataFrame) -> None:
-        """Refuse a query that the model cannot place and no document contains."""
+        """Refuse a query that the model cannot embed and no document contains."""
         if hits.empty and not self.meaning.placed[0]:
             raise MBayError(
                 f"No document contains this, and it cannot be searched by meaning: {self.meaning.note[0]}. "
@@ -107,40 +98,27 @@ class Query:
 
 
 def infer_query(model: Model, query: str, language: str, inference: str) -> Query:
-    from mbay_core.baselines import for_queries  # it imports torch
-
-    meaning = for_queries(model).infer([query], language, inference=inference)
+    """Embed a query, and pick the words of it that are worth finding as they are written."""
+    meaning = baselines.for_queries(model).infer([query], language, inference=inference)
     code = meaning.language[0]
 
     def ranks(text: str) -> NDArray[np.intp]:
-        """Each word's place in the vocabulary, or -1."""
+        """Return each word's rank in the vocabulary, or -1."""
         if not meaning.placed[0] or any(character.isdigit() for character in text):
             return np.array([-1])
         words = tokenize(text, code)
         if model.lexicon is None:
-            return np.full(len(words), BLENDING.commonest_words)
+            return np.full(len(words), _COMMONEST_WORDS)
         return model.lexicon.ranks(words, code)
 
-    terms = [Term(phrase.strip(), quoted=True) for phrase in _QUOTED.findall(query) if phrase.strip()]
+    terms = [QueryTerm(phrase.strip(), quoted=True) for phrase in _QUOTED.findall(query) if phrase.strip()]
     loose = [_EDGE_PUNCTUATION.sub("", word) for word in _QUOTED.sub(" ", query).split()]
-    if len(loose) <= BLENDING.most_words:
+    if len(loose) <= _MOST_WORDS:
         for word in filter(None, dict.fromkeys(loose)):
             own = ranks(word)
-            if len(loose) == 1 or ((own < 0) | (own >= BLENDING.commonest_words)).any():
-                known = bool(len(own) and (own >= 0).all())
-                terms.append(Term(word, known=known, ordinary=known and not _is_name(model, word, code)))
+            if len(loose) == 1 or ((own < 0) | (own >= _COMMONEST_WORDS)).any():
+                terms.append(QueryTerm(word, known=bool(len(own) and (own >= 0).all())))
     return Query(meaning, tuple(terms))
-
-
-def _is_name(model: Model, word: str, code: str) -> bool:
-    """Whether the model spells it with a capital. German does that to every noun, so English decides."""
-    if model.lexicon is None:
-        return not word.islower() and code != "de"
-    code = "en" if code == "de" and "en" in model.languages else code
-    spellings = model.lexicon[code].vocabulary.spellings
-    return any(
-        spellings[rank][0].isupper() for rank in model.lexicon.ranks(tokenize(word, code), code) if rank >= 0
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +148,7 @@ class SearchIndex:
         among: NDArray[np.bool_] | None = None,
         exactness: NDArray | None = None,
     ) -> pd.DataFrame:
-        """Columns row and score, the best first. A score is a cosine, raised by `Query.exactness`."""
+        """Return the columns row and score, the best first. A score is a cosine, raised by `exactness`."""
         # The query is no member of the corpus. Less the corpus's centre, it would favour odd documents.
         scores = self.directions @ unit(meaning.mean[0])
         if not meaning.placed[0]:
@@ -181,14 +159,14 @@ class SearchIndex:
         return _best(scores, top, among)
 
     def like(self, row: int, top: int, among: NDArray[np.bool_] | None = None) -> pd.DataFrame:
-        """As `matching`, for the other documents nearest to one of the corpus."""
+        """Return the other documents that are nearest to one of the corpus, as `matching` does."""
         scores = self.directions @ self.directions[row]
         scores[row] = np.nan
         return _best(scores, top, among)
 
 
 def search_spool(spool: Spool, query: Query, top: int, seed: int) -> pd.DataFrame:
-    """The best rows of the spool's tables, with language and score, as one index over all would find them."""
+    """Return the spool's best rows, with language and score, as one index over all would find them."""
     sampled = np.zeros(len(spool), dtype=bool)
     sampled[np.concatenate(list(rows_for_offsets(spool.languages, seed).values()))] = True
     offsets = LanguageOffsets.fit(spool.posteriors(sampled), "shared", seed)

@@ -34,7 +34,7 @@ _LINE = re.compile(r".{1,50}$|.{25,50} |.{30}")  # shorter in scripts without sp
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """For each document a group, as an index into `names` and `colours`; without names, a number to shade."""
+    """Each document's group, as an index into `names` and `colours`. Without names, a number to shade."""
 
     values: NDArray
     names: Sequence[str] = ()
@@ -42,7 +42,7 @@ class Colouring:
 
 
 def hover_texts(texts: pd.Series) -> NDArray[np.object_]:
-    """The start of each text, escaped and broken into lines. `textwrap` is too slow for thousands."""
+    """Return the start of each text, escaped and broken into lines. `textwrap` is too slow."""
     starts = (" ".join(text.split()) for text in texts.str.slice(0, 2 * _HOVER_CHARACTERS).tolist())
     cut = (text[:_HOVER_CHARACTERS] + "…" * (len(text) > _HOVER_CHARACTERS) for text in starts)
     return np.array(
@@ -53,7 +53,7 @@ def hover_texts(texts: pd.Series) -> NDArray[np.object_]:
 def map_figure(
     positions: NDArray, rows: NDArray, hover: NDArray, colouring: Colouring, selected: NDArray | None = None
 ) -> go.Figure:
-    """Dots for `rows`, each with its `hover` text, and its row as custom data."""
+    """Draw dots for `rows`, each with its `hover` text, and its row as custom data."""
     # The whole map's extent, so that a filter does not move the dots.
     low, high = np.nanmin(positions, axis=0), np.nanmax(positions, axis=0)
     margin = np.where(high > low, 0.06 * (high - low), 1)
@@ -107,38 +107,31 @@ def map_figure(
 def add_ellipses(
     figure: go.Figure, ellipses: Ellipses, colour: str, group: int | None = None, strength: float = 1
 ) -> None:
-    """One trace, with gaps between its outlines: Plotly's own shapes take quadratic time.
-
-    They hide and show with the dots of their `group`. The axes widen to hold them.
-    """
+    """Draw ellipses that hide and show with the dots of their `group`. The axes widen to hold them."""
     outlines = ellipses.outlines(48 if len(ellipses) < 20 else 24)
     if strength != 1:  # one of many is cut off at the map's rim, rather than shrink all the others
         outlines = outlines.clip(*figure.layout.meta["rim"])
     _include(figure, outlines.reshape(-1, 2))
-    x, y = listed(np.concatenate([outlines, np.full((len(ellipses), 1, 2), np.nan)], axis=1).reshape(-1, 2).T)
-    figure.add_scatter(
-        x=x,
-        y=y,
-        mode="lines",
-        line={"color": translucent(colour, min(strength, 1)), "width": 1.5 if strength >= 1 else 1},
-        fill="toself",
-        fillcolor=translucent(colour, 0.08 * strength**2),
-        hoverinfo="skip",
-        showlegend=False,
-        legendgroup=None if group is None else str(group),
-    )
+    line = {"color": translucent(colour, min(strength, 1)), "width": 1.5 if strength >= 1 else 1}
+    _add_polygons(figure, outlines, line, translucent(colour, 0.08 * strength**2), group)
 
 
 def add_centre(figure: go.Figure, ellipse: Ellipses, group: int | None) -> None:
-    """In a sign's colours, as it would be lost among the dots in its topic's."""
-    x, y = listed(ellipse.outlines(24)[0].T)
+    """Draw a topic's centre in a sign's colours, as its own would be lost among the dots."""
+    line = {"color": "#1C2530", "width": 1.5}
+    _add_polygons(figure, ellipse.outlines(24), line, translucent("#FFFFFF", 0.4), group)
+
+
+def _add_polygons(figure: go.Figure, outlines: NDArray, line: dict, fill: str, group: int | None) -> None:
+    """Add one trace with gaps between the outlines, since Plotly's own shapes take quadratic time."""
+    x, y = listed(np.concatenate([outlines, np.full((len(outlines), 1, 2), np.nan)], axis=1).reshape(-1, 2).T)
     figure.add_scatter(
         x=x,
         y=y,
         mode="lines",
-        line={"color": "#1C2530", "width": 1.5},
+        line=line,
         fill="toself",
-        fillcolor="rgba(255, 255, 255, 0.4)",
+        fillcolor=fill,
         hoverinfo="skip",
         showlegend=False,
         legendgroup=None if group is None else str(group),
@@ -162,7 +155,7 @@ def add_document_ellipses(figure: go.Figure, ellipses: Ellipses, rows: NDArray, 
 
 
 def add_arrows(figure: go.Figure, position: NDArray, arrows: Mapping[str, NDArray]) -> None:
-    """From a document toward where each word pulls it. Only their lengths among each other mean anything."""
+    """Draw where each word pulls a document. Only the arrows' lengths among each other mean anything."""
     pixel = _pixel(figure)
     longest = max(np.linalg.norm(move / pixel) for move in arrows.values())
     taken, tips = np.empty((0, 2)), []
@@ -192,7 +185,7 @@ def add_arrows(figure: go.Figure, position: NDArray, arrows: Mapping[str, NDArra
 
 
 def add_signs(figure: go.Figure, signs: Mapping[str, tuple[Ellipses, str]]) -> None:
-    """A label in each ellipse, with its colour. One that would hide its ellipse or a label steps aside."""
+    """Label each ellipse in its colour. A label that would hide its ellipse or another steps aside."""
     pixel = _pixel(figure)
     taken, annotations = np.empty((0, 2)), []
     for text, (ellipse, colour) in signs.items():
@@ -215,7 +208,7 @@ def add_new_document(figure: go.Figure, position: NDArray) -> None:
 
 
 def _pixel(figure: go.Figure) -> NDArray:
-    """The width and height of one, in the map's units."""
+    """Return a pixel's width and height in the map's units."""
     return np.ptp([figure.layout.xaxis.range, figure.layout.yaxis.range], axis=1) / _PLOT_PIXELS
 
 

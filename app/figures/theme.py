@@ -7,21 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from ..colours import GREY, PALETTE, SEQUENTIAL, topic_colour, translucent
-
-__all__ = [
-    "ACCENT",
-    "CHART_CONFIG",
-    "GREY",
-    "SEQUENTIAL",
-    "WARNING",
-    "base_figure",
-    "heavy_figure",
-    "listed",
-    "plain",
-    "topic_colour",
-    "translucent",
-]
+from ..colours import GREY, PALETTE
 
 ACCENT, WARNING = PALETTE[0], PALETTE[1]
 # The logo is a link to another host. `autosizable` gives a `heavy_figure` its width from the start.
@@ -43,8 +29,9 @@ def base_figure(height: int = 380, **layout: Any) -> go.Figure:
 
 
 def heavy_figure(height: int, **layout: Any) -> go.Figure:
-    """Show it with `theme=None`, and give it numbers through `listed`. style.css colours its text.
+    """Return a figure for thousands of points.
 
+    Show it with `theme=None`, and give it numbers through `listed`. style.css colours its text.
     Streamlit hands Plotly a copy of each new figure, which is drawn a second time unless Plotly can tell
     that nothing changed. It cannot with a template, automatic size or typed arrays.
     """
@@ -59,5 +46,5 @@ def listed(numbers: ArrayLike) -> list[Any]:
 
 
 def plain(text: object) -> str:
-    """Users' text for a legend, tick, annotation or hover template, where Plotly reads tags and `%{x}`."""
+    """Escape users' text for a legend, tick, annotation or hover, where Plotly reads tags and `%{x}`."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")

@@ -19,6 +19,8 @@ from .workspace import Workspace
 
 @dataclass(frozen=True, eq=False)
 class Maps:
+    """The documents as the topics see them, and their layouts."""
+
     workspace: Workspace
     posteriors: Posteriors
     correction: Correction
@@ -34,7 +36,7 @@ class Maps:
 
     @cached_property
     def visible(self) -> NDArray:
-        """The placed documents that pass the filters."""
+        """The embedded documents that pass the filters."""
         return self.workspace.mask & self.posteriors.placed
 
     def pca(self) -> DocumentMap:
@@ -43,23 +45,20 @@ class Maps:
         )
 
     def saved_umap(self) -> DocumentMap | None:
-        """As it was laid out; None if there is none, or the documents have been tidied otherwise since."""
+        """Return the map as it was laid out, unless the documents have been tidied otherwise since."""
         saved = self.workspace.part(MAP_PART, DocumentMap.from_bundle)
         return saved if saved and saved.describes(self.posteriors, self.correction) else None
 
     def umap(self) -> DocumentMap | None:
-        """The saved map with the documents added since."""
+        """Return the saved map with the documents added since."""
         if (saved := self.saved_umap()) is None:
             return None
         version = (self.version, self.workspace.revision(MAP_PART))
         return self.workspace.cached("umap map", version, lambda: saved.extended(self.posteriors))
 
     def pulls(self, rows: NDArray) -> list[Pulls]:
-        """Of placed documents, as the topics' tidying leaves them."""
+        """Return the pulls of embedded documents, as the topics' tidying leaves them."""
         workspace, topics = self.workspace, current_topics(self.workspace)
-        texts, languages = (
-            workspace.documents["text"].iloc[rows].tolist(),
-            self.posteriors.language[rows].tolist(),
-        )
+        texts = workspace.documents["text"].iloc[rows].tolist()
         ignore = view_of(topics).tidying.ignore if topics else ()
-        return list(word_pulls(workspace.model, texts, languages, ignore))
+        return word_pulls(workspace.model, texts, self.posteriors.language[rows].tolist(), ignore)

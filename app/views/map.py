@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from numpy.typing import NDArray
+from streamlit.delta_generator import DeltaGenerator
 
 from mbay_core.errors import MBayError, counted
 from mbay_core.io import csv_bytes
 from mbay_core.model import query_language
 from mbay_core.text import language_name
-from mbay_core.topics import as_corpus, view_of
+from mbay_core.topics import Level, as_corpus, view_of
 
 from ..analysis.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
 from ..analysis.map import (
@@ -55,12 +55,6 @@ from ..widgets.choices import kept
 from ..widgets.documents import level_titles, list_documents
 from ..widgets.jobs import run_in_background, start_once, watch_job
 from ..widgets.levels import choose_level
-
-if TYPE_CHECKING:
-    from streamlit.delta_generator import DeltaGenerator
-
-    from mbay_core.topics import Level
-
 
 _DOTS = 2500  # as SVG. WebGL could draw more, but takes seconds to start without a graphics card.
 _SAMPLED_DOTS = 1500  # a large project's page has other work to do within its second
@@ -102,7 +96,7 @@ def render() -> None:
     visible = maps.visible
     if not visible.any():
         empty_state(
-            "No document to map", "Loosen the filters, or see why documents were not placed.", "overview"
+            "No document to map", "Loosen the filters, or see why documents were skipped.", "overview"
         )
 
     layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
@@ -146,7 +140,7 @@ def render() -> None:
         notes += draw_document_ellipses(figure, maps, document_map, kind, shown, selected, colouring)
     if chosen is not None:
         with listing:
-            explain_place(figure, maps, document_map, chosen)
+            explain_position(figure, maps, document_map, chosen)
     if new_text:
         with verdict, errors_shown():
             draw_new_text(figure, workspace, document_map, new_text)
@@ -196,7 +190,7 @@ def _choice(workspace: Workspace, label: str, options: list[str], explanation: s
 
 
 def _umap(maps: Maps) -> DocumentMap | None:
-    """The saved layout. If there is none, a job starts on it."""
+    """Return the saved layout. If there is none, a job starts on it."""
     project = maps.workspace.project
     key = f"map-{project.id}"
     job = watch_job(key)
@@ -229,7 +223,7 @@ def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarr
 
 
 def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
-    """The choices that this project offers."""
+    """Return the ways to colour the dots that this project offers."""
     workspace, choices = maps.workspace, {}
     if level := current_level(workspace):
         choices["Topic"] = lambda: _by_topic(level.assignment, level_titles(workspace))
@@ -254,9 +248,9 @@ def _by_uncertainty(maps: Maps) -> Colouring:
 
 
 def _by_topic(assignment: np.ndarray, titles: dict[int, str]) -> Colouring:
-    places = pd.Index(titles).get_indexer(assignment)
+    indices = pd.Index(titles).get_indexer(assignment)
     return Colouring(
-        np.where(places < 0, len(titles), places),
+        np.where(indices < 0, len(titles), indices),
         [*(shorten(title, _LEGEND_CHARACTERS) for title in titles.values()), "No topic"],
         [*(topic_colour(number - 1) for number in titles), GREY],
     )
@@ -271,7 +265,7 @@ def _by_group(groups: pd.Categorical) -> Colouring:
 def topic_ellipses(
     maps: Maps, document_map: DocumentMap, level: Level
 ) -> dict[int, tuple[Ellipses, Ellipses]]:
-    """The extent and the centre of each topic that has enough documents that pass the filters."""
+    """Return the extent and the centre of each topic of which enough documents pass the filters."""
     workspace = maps.workspace
 
     def fit() -> dict[int, tuple[Ellipses, Ellipses]]:
@@ -328,15 +322,15 @@ def draw_document_ellipses(
         figure, gaussian_ellipses(document_map.positions[rows], covariances), rows, colouring
     )
     meaning = (
-        "of the paper's posterior" if kind == "Posterior" else "of the places where it could as well lie"
+        "of the paper's posterior" if kind == "Posterior" else "of the positions where it could as well lie"
     )
     about = "about " * (document_map.method == "umap")
     notes = [f"A document's ellipse holds {about}{COVERAGE:.0%} {meaning}."]
     return notes + [f"They are drawn for a sample of {len(rows)}."] * (len(rows) < len(among))
 
 
-def explain_place(figure: go.Figure, maps: Maps, document_map: DocumentMap, row: int) -> None:
-    """Which words pull one document which way, and the topics that it could belong to."""
+def explain_position(figure: go.Figure, maps: Maps, document_map: DocumentMap, row: int) -> None:
+    """Say which words pull one document which way, and the topics that it could belong to."""
     arrows = document_map.word_arrows(maps.posteriors[row], maps.pulls(np.array([row]))[0])
     verdict = "Its words all point one way."
     if arrows:
@@ -349,17 +343,17 @@ def explain_place(figure: go.Figure, maps: Maps, document_map: DocumentMap, row:
 
 def _likely_topics(workspace: Workspace, level: Level, probabilities: NDArray) -> str:
     titles, best = level_titles(workspace), np.argsort(-probabilities)[:3]
-    likely = [place for place in best if probabilities[place] >= _LIKELY]
-    named = "; ".join(f"{titles[level.numbers[place]]} ({probabilities[place]:.0%})" for place in likely)
+    likely = [index for index in best if probabilities[index] >= _LIKELY]
+    named = "; ".join(f"{titles[level.numbers[index]]} ({probabilities[index]:.0%})" for index in likely)
     return f" It could belong to {level.kind} {named}." if likely else f" It fits no {level.kind}."
 
 
 def ask_new_text() -> tuple[str, DeltaGenerator]:
-    """The text, and a place for the answer."""
-    with st.expander("Place a text", icon=":material/add_location:"):
+    """Return the user's text, and a container for the answer."""
+    with st.expander("Show a text on the map", icon=":material/add_location:"):
         with st.form("map:new", border=False):
             text = st.text_area("A text in any language. It is not added to the project.", height=100)
-            st.form_submit_button("Place on the map", type="primary")
+            st.form_submit_button("Show on the map", type="primary")
         return text.strip(), st.container()
 
 
@@ -370,8 +364,8 @@ def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: Documen
         view_of(topics).tidied(corpus) if topics else model.infer(corpus, inference=workspace.inference)
     )
     if not posterior.placed[0]:
-        raise MBayError(f"Your text cannot be placed: {posterior.note[0]}. Try a longer one.")
-    position = document_map.place(posterior)
+        raise MBayError(f"Your text cannot be embedded: {posterior.note[0]}. Try a longer one.")
+    position = document_map.position(posterior)
     if workspace.is_mbay:
         covariance = document_map.covariances(posterior, word_pulls(model, [text], [code]))
         add_ellipses(figure, gaussian_ellipses(position, covariance), GREY)
@@ -389,7 +383,7 @@ def chart_key() -> str:
 
 
 def as_first_drawn(scene: tuple, selected: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
-    """The selection when this scene began. Plotly shows later ones itself; a new figure would zoom out."""
+    """Return the scene's first selection. Plotly shows later ones itself; a new figure would zoom out."""
     scene, page = (*scene, chart_key()), this_tab().page(_MapPage)
     if page.scene != scene or chart_key() not in st.session_state:
         page.scene, page.selected_when_drawn = scene, selected

@@ -8,6 +8,5 @@ if TYPE_CHECKING:
     from mbay_core.geometry.kmeans import sample, sums
     from mbay_core.geometry.neighbours import largest
     from mbay_core.geometry.offsets import Correction, LanguageOffsets, rows_for_offsets
-    from mbay_core.geometry.umap_layout import umap
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

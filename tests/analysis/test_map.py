@@ -1,12 +1,17 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from typer.testing import CliRunner
 
 from mbay_app.analysis.ellipses import COVERAGE, centre_ellipse, gaussian_ellipses, group_ellipse
 from mbay_app.analysis.map import AnchoredLayout, DocumentMap, inside_polygon, sample_rows
+from mbay_app.cli.main import cli
 from mbay_core import MBayError, Posteriors
 from mbay_core.io.storage import Store
 from mbay_core.model.posteriors import unit
@@ -33,7 +38,9 @@ def anchored(posteriors, subject):
 
 
 def ellipses(document_map, posteriors):
-    return gaussian_ellipses(document_map.place(posteriors), document_map.posterior_covariances(posteriors))
+    return gaussian_ellipses(
+        document_map.position(posteriors), document_map.posterior_covariances(posteriors)
+    )
 
 
 def share_inside(document_map, posteriors):
@@ -105,7 +112,7 @@ def test_a_document_between_subjects_lands_on_an_island():
     posteriors, subject = subjects(300)
     document_map = anchored(posteriors, subject)
     mixed = Posteriors.from_arrays(posteriors.mean[0:200:4] + posteriors.mean[3:200:4], language="en")
-    gaps = np.linalg.norm(document_map.place(mixed)[:, None] - document_map.positions, axis=2).min(axis=1)
+    gaps = np.linalg.norm(document_map.position(mixed)[:, None] - document_map.positions, axis=2).min(axis=1)
     assert gaps.max() < 1
 
 
@@ -122,31 +129,40 @@ def test_added_documents_move_none_and_changed_ones_are_noticed():
     assert not after.describes(posteriors[:100], "shared")
 
 
-def test_umap_separates_subjects_and_places_new_documents_from_arrays_alone(tmp_path):
+def test_umap_keeps_subjects_apart_in_a_stored_map_and_in_the_command(
+    toy_world, toy_model_folder, tmp_path, monkeypatch
+):
+    """All in one test, so that only one process of the suite waits for UMAP to compile."""
     posteriors, subject = subjects(64)
     fitted, store = DocumentMap.fit(posteriors, "umap"), Store(tmp_path, "map", 1)
+    assert list(Path(os.environ["NUMBA_CACHE_DIR"]).glob("umap*/*.nbi"))
     assert (DocumentMap.fit(posteriors, "umap").positions == fitted.positions).all()
     store.commit(store.put_bundle("map", fitted.to_bundle()))
     stored = open_map(tmp_path)
     new, new_subject = subjects(100, seed=1)
     assert stored.method == "umap"
-    assert KNeighborsClassifier().fit(stored.positions, subject).score(stored.place(new), new_subject) > 0.97
+    neighbours = KNeighborsClassifier().fit(stored.positions, subject)
+    assert neighbours.score(stored.position(new), new_subject) > 0.97
     assert np.sort(stored.positions, axis=0) == pytest.approx(
         np.sort(stored.layout.anchor_positions, axis=0), abs=1e-4
     )
 
-
-def test_umap_keeps_neighbours_that_pca_loses_and_survives_equal_distances():
+    # It keeps neighbours that PCA loses, and survives equal distances.
     subject = np.arange(240) % DIM
     mean = np.eye(DIM)[subject] + 0.1 * np.random.default_rng(0).standard_normal((240, DIM))
-    scores = []
-    for method in ("pca", "umap"):
-        places = DocumentMap.fit(Posteriors.from_arrays(mean, None, "en"), method).positions
-        scores.append(
-            KNeighborsClassifier().fit(places[:120], subject[:120]).score(places[120:], subject[120:])
-        )
-    assert scores[0] < 0.9 and scores[1] > 0.98
+    maps = (DocumentMap.fit(Posteriors.from_arrays(mean, None, "en"), method) for method in ("pca", "umap"))
+    pca, umap = (cross_val_score(KNeighborsClassifier(), own.positions, subject, cv=2).mean() for own in maps)
+    assert pca < 0.9 and umap > 0.98
     assert np.isfinite(AnchoredLayout.fit(np.eye(40), seed=0).anchor_positions).all()
+
+    monkeypatch.chdir(tmp_path)
+    documents = toy_world.documents(15, "en")
+    documents.to_csv("docs.csv", index=False)
+    line = ["map", "docs.csv", "--out", "map.csv", "--layout", "umap", "--model", str(toy_model_folder)]
+    assert "the first UMAP" in CliRunner().invoke(cli, line, catch_exceptions=False).stderr
+    table = pd.read_csv("map.csv")
+    assert cross_val_score(KNeighborsClassifier(), table[["x", "y"]], [*documents["label"]]).mean() > 0.9
+    assert (table["var_x"] > 0).all()
 
 
 def test_too_little_to_map_is_refused_plainly():
@@ -166,7 +182,7 @@ def test_a_map_of_format_1_opens_and_a_newer_one_is_refused():
     stored = open_map(FIXTURES / "map_v1")
     posteriors = Posteriors.from_arrays(np.eye(3), language="en")
     assert stored.describes(posteriors, "shared")
-    assert stored.place(posteriors) == pytest.approx(np.array([[0, 0], [5, 0], [0, 5]]), abs=1e-4)
+    assert stored.position(posteriors) == pytest.approx(np.array([[0, 0], [5, 0], [0, 5]]), abs=1e-4)
     bundle = stored.to_bundle()
     bundle.meta["version"] = 2
     with pytest.raises(MBayError, match="format 2"):

@@ -45,9 +45,9 @@ def test_map_shows_pca_until_its_one_job_is_done(project, jobs):
     lay_out_with_umap(**jobs[0], progress=lambda *_: None)
     choose(app, "Ellipses", "Documents")
     assert "This is PCA" not in captions(app)
-    assert "holds about 68% of the places" in captions(app)
+    assert "holds about 68% of the positions" in captions(app)
     choose(app, "Layout", "PCA")
-    assert "holds 68% of the places" in captions(app)
+    assert "holds 68% of the positions" in captions(app)
     outlines = [trace for trace in traces(app) if trace.get("fill")]
     assert {trace["legendgroup"] for trace in outlines} == {
         t["legendgroup"] for t in traces(app) if "text" in t
@@ -87,7 +87,7 @@ def test_large_map_says_that_it_samples_and_honours_filters(project, jobs, monke
 def test_a_typed_text_is_placed_among_its_subject(project, jobs, toy_world, topics, corpus):
     app = show("map", project)
     app.text_area[0].set_value(" ".join(toy_world.words("sports", "fr")))
-    next(button for button in app.button if button.label == "Place on the map").click().run()
+    next(button for button in app.button if button.label == "Show on the map").click().run()
     assert [error.value for error in app.error] == [] and not app.exception
     sports = topics.assignment[corpus.table["label"] == "sports"][0]
     assert f"{view_of(topics).theme_of[sports]} · " in app.info[0].value.replace("\\", "")

@@ -19,7 +19,7 @@ def measure(toy_model, document_map):
     def places_and_covariances(texts):
         placed = toy_model.infer(texts, "en")
         pulls = word_pulls(toy_model, texts, ["en"] * len(texts))
-        return document_map.place(placed), document_map.covariances(placed, pulls)
+        return document_map.position(placed), document_map.covariances(placed, pulls)
 
     return places_and_covariances
 

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from mbay_app.analysis.search import SearchIndex, infer_query, search_spool
 from mbay_app.cli.main import cli
 from mbay_core import MBayError, Model, Posteriors
-from mbay_core import spool as spool_module
 from mbay_core.geometry import offsets
+from mbay_core.model import spool as spool_module
 from mbay_core.model.language_guess import query_language
 
 

@@ -37,7 +37,7 @@ def test_every_page_works_and_shows_nothing_that_the_encoder_lacks(project, toy_
 
     app = pages["map"]
     app.text_area[0].set_value(" ".join(words))
-    press(app, "Place on the map")
+    press(app, "Show on the map")
     traces = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
     assert traces[-1]["name"] == "Your text" and "Documents have no ellipses" in texts(app.caption)
     assert widget(app.segmented_control, "Ellipses").options == ["Themes", "None"]

@@ -29,7 +29,7 @@ from mbay_app.project.home import open_project
 from tests.app.pages import show, texts
 
 def imported():
-    return sorted({"torch", "sklearn"} & set(sys.modules))
+    return sorted({"torch", "sklearn", "umap", "numba"} & set(sys.modules))
 
 project = open_project(sys.argv[1])
 for view in ("home", "load", "models"):

@@ -67,7 +67,7 @@ def inside_joint_region(document_map: DocumentMap, pair: Pair, paper: bool = Fal
     if document_map.method == "umap":
         rows = np.random.default_rng(0).permutation(len(pair[0].pulls))[:_UNDER_UMAP]
         pair = pair[0][rows], pair[1][rows]
-    gaps = document_map.place(pair[0].posteriors) - document_map.place(pair[1].posteriors)
+    gaps = document_map.position(pair[0].posteriors) - document_map.position(pair[1].posteriors)
     joint = sum(
         document_map.posterior_covariances(own.posteriors)
         if paper
@@ -88,7 +88,7 @@ def long_axes(model: MBay, document_map: DocumentMap, articles: pd.DataFrame) ->
     parts = [
         Texts.of(model, own, one["language"].tolist()) for own in (joined, [*one["text"]], [*other["text"]])
     ]
-    places = pd.DataFrame(document_map.place(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
+    places = pd.DataFrame(document_map.position(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
     line = unit(places.loc[one["label"]].to_numpy() - places.loc[other["label"]].to_numpy())
     angles = []
     for part in parts:
@@ -121,7 +121,7 @@ def map_quality(
     document_map: DocumentMap, fitted: pd.DataFrame, new: pd.DataFrame, placed: Posteriors
 ) -> list:
     """How many new documents lie inside their label's ellipse, and among neighbours of their label."""
-    places, mapped = document_map.place(placed), ~np.isnan(document_map.positions[:, 0])
+    places, mapped = document_map.position(placed), ~np.isnan(document_map.positions[:, 0])
     inside = [
         inside_polygon(places[new["label"] == label], outline)
         for label in fitted["label"].unique()

@@ -14,8 +14,10 @@ def browser():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, toy_model_folder):
     """One server for all tests, as each start costs seconds of imports."""
-    server = Server(tmp_path_factory.mktemp("home"), toy_model_folder).start()
-    yield server
+    server = Server(tmp_path_factory.mktemp("home"), toy_model_folder)
+    # UMAP lays out so few documents in plain Python sooner than numba compiles it.
+    server.environment["NUMBA_DISABLE_JIT"] = "1"
+    yield server.start()
     server.kill()
 
 

@@ -104,7 +104,7 @@ def test_the_map(project):
     assert saved.method == "umap"
     assert saved.describes(project.posteriors(), "shared")  # or else the page would discard it
     assert_close(saved.positions, EXPECTED["map"])
-    assert_close(saved.place(project.posteriors()), EXPECTED["map"], 0.05)
+    assert_close(saved.position(project.posteriors()), EXPECTED["map"], 0.05)
 
 
 def test_the_transfer_result(project):
