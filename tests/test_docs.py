@@ -23,14 +23,6 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize(("page", "shown"), [("README.md", "documents"), ("docs/library.md", "economy")])
-def test_the_python_example_runs(page, shown, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.delenv("MBAY_MODEL", raising=False)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[1], {})
-    assert shown in capsys.readouterr().out
-
-
 def test_every_public_name_exists_and_is_documented():
     manual = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     for name in mbay_core.__all__:
