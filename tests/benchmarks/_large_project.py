@@ -37,7 +37,7 @@ def large_project(data: Path, size: int) -> Project:
     name = f"{size:,} excerpts"
     project = next((project for project in list_projects()[0] if project.name == name), None)
     if project is None:
-        print(f"Placing {name}", flush=True)
+        print(f"Embedding {name}", flush=True)
         corpus = Corpus.from_table(excerpts(labelled(data, "news4"), size))
         project = start_project(name, corpus, default_model_folder())
     steps = {"topics": _find_topics, "labelling": _train, "transfer": _measure_transfer}

@@ -6,7 +6,6 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 _THREAD_SETTINGS = ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")
 
@@ -22,19 +21,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_module(module: str, *arguments: object, threads: int, checkout: Path | None = None) -> Cost:
-    return run_python("-m", module, *arguments, threads=threads, checkout=checkout)
-
-
-def run_python(*arguments: object, threads: int, checkout: Path | None = None) -> Cost:
-    """With the code of this folder, or of `checkout`. The peak is never less than the caller's own."""
-    command = [sys.executable, *map(str, arguments)]
-    if checkout and not (checkout / "mbay_core").is_dir():
-        raise SystemExit(f"{checkout} is no checkout of mbay.")
+def run_module(module: str, *arguments: object, threads: int) -> Cost:
+    """Run `python -m module`. Its peak of memory is never less than the caller's own."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     environment = os.environ | {f"{name}_NUM_THREADS": str(threads) for name in _THREAD_SETTINGS}
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=checkout)
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -35,7 +35,7 @@ class Texts:
 
     @classmethod
     def of(cls, model: MBay, texts: Sequence[str], languages: Sequence[str]) -> "Texts":
-        return cls(model.infer(list(texts), list(languages)), list(word_pulls(model, texts, list(languages))))
+        return cls(model.infer(list(texts), list(languages)), word_pulls(model, texts, list(languages)))
 
     def __getitem__(self, rows: np.ndarray) -> "Texts":
         return Texts(self.posteriors[rows], [self.pulls[row] for row in rows])
@@ -44,7 +44,7 @@ class Texts:
 Pair = tuple[Texts, Texts]
 
 
-def both_placed(one: Texts, other: Texts) -> Pair:
+def both_embedded(one: Texts, other: Texts) -> Pair:
     rows = np.flatnonzero(one.posteriors.placed & other.posteriors.placed)
     return one[rows], other[rows]
 
@@ -60,7 +60,7 @@ def samples(model: MBay, articles: pd.DataFrame, size: int | None) -> Pair:
             first.append(" ".join(words[:half]))
             second.append(" ".join(words[half : 2 * half]))
             codes.append(code)
-    return both_placed(Texts.of(model, first, codes), Texts.of(model, second, codes))
+    return both_embedded(Texts.of(model, first, codes), Texts.of(model, second, codes))
 
 
 def inside_joint_region(document_map: DocumentMap, pair: Pair, paper: bool = False) -> float:
@@ -88,8 +88,8 @@ def long_axes(model: MBay, document_map: DocumentMap, articles: pd.DataFrame) ->
     parts = [
         Texts.of(model, own, one["language"].tolist()) for own in (joined, [*one["text"]], [*other["text"]])
     ]
-    places = pd.DataFrame(document_map.position(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
-    line = unit(places.loc[one["label"]].to_numpy() - places.loc[other["label"]].to_numpy())
+    centres = pd.DataFrame(document_map.position(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
+    line = unit(centres.loc[one["label"]].to_numpy() - centres.loc[other["label"]].to_numpy())
     angles = []
     for part in parts:
         axis = np.linalg.eigh(document_map.covariances(part.posteriors, part.pulls))[1][:, :, 1]
@@ -118,17 +118,17 @@ def signals(topics: Topics, classifier: Classifier, pair: Pair) -> list[str]:
 
 
 def map_quality(
-    document_map: DocumentMap, fitted: pd.DataFrame, new: pd.DataFrame, placed: Posteriors
+    document_map: DocumentMap, fitted: pd.DataFrame, new: pd.DataFrame, embedded: Posteriors
 ) -> list:
     """How many new documents lie inside their label's ellipse, and among neighbours of their label."""
-    places, mapped = document_map.position(placed), ~np.isnan(document_map.positions[:, 0])
+    positions, mapped = document_map.position(embedded), ~np.isnan(document_map.positions[:, 0])
     inside = [
-        inside_polygon(places[new["label"] == label], outline)
+        inside_polygon(positions[new["label"] == label], outline)
         for label in fitted["label"].unique()
         for outline in group_ellipse(document_map.positions[mapped & (fitted["label"] == label)]).outlines()
     ]
     neighbours = KNeighborsClassifier(10).fit(document_map.positions[mapped], [*fitted["label"][mapped]])
-    score = neighbours.score(places[placed.placed], [*new["label"][placed.placed]])
+    score = neighbours.score(positions[embedded.placed], [*new["label"][embedded.placed]])
     return [document_map.method.upper(), float(np.concatenate(inside).mean()), float(score)]
 
 
@@ -152,7 +152,7 @@ def main() -> None:
     pairs["An article's two halves"] = samples(model, articles, None)
     foreign = sentences[sentences["language"] != "en"].sample(frac=1, random_state=0).drop_duplicates("id")
     english = sentences[sentences["language"] == "en"].set_index("id").loc[foreign["id"]]
-    translations = both_placed(
+    translations = both_embedded(
         *(Texts.of(model, [*own["text"]], [*own["language"]]) for own in (english, foreign))
     )
     cases = [(name, maps["news4"], pair) for name, pair in pairs.items()]
@@ -173,12 +173,12 @@ def main() -> None:
         ],
     )
     print_table("The long axis", long_axes(model, maps["news4"][0], articles))
-    placed = model.infer([*articles["text"]], [*articles["language"]])
+    embedded = model.infer([*articles["text"]], [*articles["language"]])
     print_table(
         "New articles",
         [
             ["Layout", "In their label's ellipse", "Among their label"],
-            *(map_quality(own, fitted["news4"][0], articles, placed) for own in maps["news4"]),
+            *(map_quality(own, fitted["news4"][0], articles, embedded) for own in maps["news4"]),
         ],
     )
     train, posteriors = fitted["news4"]

@@ -46,7 +46,7 @@ def labels_found(model: Model, table: pd.DataFrame, posteriors: Posteriors) -> f
     return float(np.mean(found))
 
 
-def languages_told(model: Model, table: pd.DataFrame) -> tuple[float, float]:
+def languages_detected(model: Model, table: pd.DataFrame) -> tuple[float, float]:
     """From each sentence's two longest words: by `query_language`, and by the detector alone."""
     ours, detector = [], []
     for text, code in zip(table["text"], table["language"], strict=True):
@@ -63,7 +63,7 @@ def main() -> None:
     arguments = parser.parse_args()
     model = Model.load(arguments.model)
     news, sentences = (split(model, labelled(arguments.data, name)) for name in ("news4", "sib200"))
-    ours, detector = languages_told(model, sentences[1][0].iloc[::5])
+    ours, detector = languages_detected(model, sentences[1][0].iloc[::5])
     candidates = len(sentences[1][0]) // len(FIVE_LANGUAGES)
     print_table(
         "Search",

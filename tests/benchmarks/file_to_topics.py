@@ -1,8 +1,8 @@
-"""From a CSV file of articles to topics, as whole processes, beside the release and BERTopic.
+"""From a CSV file of articles to topics, as whole processes, beside BERTopic.
 
-python -m tests.benchmarks.file_to_topics --data DIR [--release CHECKOUT] [--without-bertopic]
+python -m tests.benchmarks.file_to_topics --data DIR [--without-bertopic]
 
-BERTopic needs the extra `benchmarks`. mbay and its release run in turns, and the median run of each counts.
+BERTopic needs the extra `benchmarks`. Of mbay's runs, the median one counts.
 
 The articles are those of news4 and the English and French ones of MasakhaNEWS, without their languages. Where
 more are needed, they are used again with a random twentieth of their words left out, so no two are equal.
@@ -10,7 +10,6 @@ more are needed, they are used again with a random twentieth of their words left
 
 import argparse
 import tempfile
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +52,7 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=10_000)
     parser.add_argument("--threads", type=int, default=usable_cores(), help="for both sides")
     parser.add_argument("--without-bertopic", action="store_true")
-    parser.add_argument("--release", type=Path, help="a git checkout of the release")
-    parser.add_argument("--runs", type=int, default=5, help="of mbay and of its release")
+    parser.add_argument("--runs", type=int, default=5, help="of mbay")
     arguments = parser.parse_args()
     table, originals = articles(arguments.data, arguments.articles)
     rows: list[list[object]] = [
@@ -63,18 +61,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "articles.csv"), Path(scratch, "topics")
         table[["text"]].to_csv(file, index=False)
-        checkouts = {"mbay": None} | ({"The release": arguments.release} if arguments.release else {})
-        runs: dict[str, list[Cost]] = {name: [] for name in checkouts}
-        for _, (name, checkout) in product(range(arguments.runs), checkouts.items()):
-            command = ("topics", file, "--out", out / name, "--device", "cpu")
-            runs[name].append(run_module("mbay_core", *command, threads=arguments.threads, checkout=checkout))
-            print(f"{name}: {runs[name][-1].cpu_seconds:.1f} CPU seconds", flush=True)
-        ours, *release = medians = [
-            sorted(own, key=lambda cost: cost.cpu_seconds)[len(own) // 2] for own in runs.values()
-        ]
-        for name, cost in zip(runs, medians, strict=True):
-            topic = pd.read_csv(out / name / "documents.csv")["topic"].fillna(0)
-            rows.append([name, *describe(cost, topic, table)])
+        command = ("topics", file, "--out", out, "--device", "cpu")
+        runs = [run_module("mbay_core", *command, threads=arguments.threads) for _ in range(arguments.runs)]
+        ours = sorted(runs, key=lambda cost: cost.cpu_seconds)[len(runs) // 2]
+        rows.append(["mbay", *describe(ours, pd.read_csv(out / "documents.csv")["topic"].fillna(0), table)])
         if not arguments.without_bertopic:
             print("Running BERTopic...", flush=True)
             theirs = run_module(
@@ -86,8 +76,6 @@ def main() -> None:
         f"{table['text'].str.len().mean():,.0f} characters on average, {arguments.threads} threads"
     )
     print_table(title, rows, "{:.2f}".format)
-    for cost in release:
-        print(f"\nmbay takes {ours.cpu_seconds / cost.cpu_seconds:.2f} times the release's CPU time.")
     if not arguments.without_bertopic:
         print(f"\nmbay is {theirs.seconds / ours.seconds:.1f} times as fast as BERTopic.")
 

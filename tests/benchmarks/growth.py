@@ -65,7 +65,6 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--commands", nargs="+", choices=list(_OUTPUTS), default=list(_OUTPUTS))
     parser.add_argument("--threads", type=int, default=usable_cores())
-    parser.add_argument("--model", help="default: the starter")
     arguments = parser.parse_args()
     costs = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -75,19 +74,9 @@ def main() -> None:
             length = write_documents(arguments.data, documents, size)
             for command in arguments.commands:
                 out = Path(scratch, _OUTPUTS[command])
-                flags = ["--train", examples] * (command == "classify")
-                flags += ["--model", arguments.model] * bool(arguments.model)
-                cost = costs[command, size] = run_module(
-                    "mbay_core",
-                    command,
-                    documents,
-                    "--out",
-                    out,
-                    "--device",
-                    "cpu",
-                    *flags,
-                    threads=arguments.threads,
-                )
+                flags = ["--out", out, "--device", "cpu", *["--train", examples] * (command == "classify")]
+                cost = run_module("mbay_core", command, documents, *flags, threads=arguments.threads)
+                costs[command, size] = cost
                 if (written := rows_written(out)) != size:
                     raise RuntimeError(f"mbay {command} wrote {written:,} rows for {size:,} documents.")
                 print(

@@ -21,8 +21,8 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 class Server:
     """`mbay app` on a free loopback port, with its projects in `home`."""
 
-    def __init__(self, home, model=None, checkout=None):
-        self.home, self.checkout = Path(home), checkout
+    def __init__(self, home, model=None):
+        self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.log = self.home / "server.log"
         self.environment = (
@@ -35,9 +35,7 @@ class Server:
     def start(self):
         command = [sys.executable, "-m", "mbay_core", "app", "--no-browser", "--port", str(self.port)]
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                command, env=self.environment, cwd=self.checkout, stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
