@@ -36,13 +36,13 @@ if (window.mbayDownload !== file.id) {
 
 
 def ignore_double_clicks() -> None:
-    """A double click on any button then counts as one."""
+    """Make a double click on any button count as one."""
     with st.container(key="unseen-script"):
         _run(_SINGLE_CLICKS)
 
 
 def start_download(name: str, content: bytes) -> None:
-    """For a small file. It starts once, however often the browser draws the page."""
+    """Download a small file. That starts once, however often the browser draws the page."""
     file = {"id": uuid.uuid4().hex, "name": name, "content": base64.b64encode(content).decode()}
     # With its brackets escaped, no name can end the script.
     _run(f"const file = {json.dumps(file)};".replace("<", r"\u003c") + _DOWNLOAD)

@@ -19,7 +19,7 @@ PALETTE = (
     "#A23B6C",
     "#7FD6C2",
 )
-GREY = "#8A919C"  # no topic, not placed, not selected
+GREY = "#8A919C"  # no topic, skipped, not selected
 SEQUENTIAL = ("#EEF5FB", "#BFDCF0", "#7FBAE0", "#3B8FC7", "#0B65A5", "#083F6B")
 
 _COLOURS = 200  # as many as there can be topics; later numbers start over
@@ -30,24 +30,24 @@ _TO_OKLAB = ((0.2105, 0.7936, -0.0041), (1.9780, -2.4286, 0.4506), (0.0259, 0.78
 
 
 def topic_colour(index: int) -> str:
-    """The colour of the topic, label or language with this index, as `#RRGGBB`. Grey for a negative index."""
+    """Return the `#RRGGBB` of the topic, label or language with this index, or grey if it is negative."""
     if index < 0:
         return GREY
     return PALETTE[index] if index < len(PALETTE) else _colours()[index % _COLOURS]
 
 
 def ink_on(colour: str) -> str:
-    """A colour for text on this background."""
+    """Return a colour for text on this background."""
     return "#14181E" if oklab(colour)[0] > 0.65 else "#FFFFFF"
 
 
 def translucent(colour: str, opacity: float) -> str:
-    """`#RRGGBB` as a CSS colour that lets the page show through."""
+    """Turn `#RRGGBB` into a CSS colour that lets the page show through."""
     return "rgba({}, {}, {}, {})".format(*_channels(colour), opacity)
 
 
 def oklab(colour: str) -> tuple[float, ...]:
-    """Ottosson's coordinates, in which distance follows how different two colours look. Lightness first."""
+    """Return Ottosson's coordinates, lightness first. Their distance is how different two colours look."""
     light = [
         v / 12.92 if v <= 0.04045 else ((v + 0.055) / 1.055) ** 2.4
         for v in (c / 255 for c in _channels(colour))
@@ -58,20 +58,20 @@ def oklab(colour: str) -> tuple[float, ...]:
 
 @cache
 def _colours() -> tuple[str, ...]:
-    """The palette, and then each time the colour that is farthest from all before it."""
-    places = {}
+    """Return the palette, and then each time the colour that is farthest from all before it."""
+    points = {}
     for hue, lightness, saturation in product(range(48), range(5, 17), (0.35, 0.55, 0.8)):
         channels = colorsys.hls_to_rgb(hue / 48, lightness / 20, saturation)
         colour = "#{:02X}{:02X}{:02X}".format(*(round(255 * channel) for channel in channels))
-        place = oklab(colour)
-        if _LIGHTNESS[0] < place[0] < _LIGHTNESS[1] and _CHROMA[0] < math.hypot(*place[1:]) < _CHROMA[1]:
-            places[colour] = place
-    chosen, gaps = [GREY, *PALETTE], dict.fromkeys(places, math.inf)
+        point = oklab(colour)
+        if _LIGHTNESS[0] < point[0] < _LIGHTNESS[1] and _CHROMA[0] < math.hypot(*point[1:]) < _CHROMA[1]:
+            points[colour] = point
+    chosen, gaps = [GREY, *PALETTE], dict.fromkeys(points, math.inf)
     for index in range(_COLOURS + 1):
         if index == len(chosen):
             chosen.append(max(gaps, key=gaps.__getitem__))
         taken = oklab(chosen[index])
-        gaps = {colour: min(gap, math.dist(places[colour], taken)) for colour, gap in gaps.items()}
+        gaps = {colour: min(gap, math.dist(points[colour], taken)) for colour, gap in gaps.items()}
     return tuple(chosen[1:])
 
 

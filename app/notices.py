@@ -17,7 +17,7 @@ from .session import this_tab
 
 
 def show_text(text: str, *, limit: int | None = None, muted: bool = False) -> None:
-    """A document or a name, in its own writing direction. Without a `limit`, line breaks are kept."""
+    """Show a document or a name in its own writing direction. Without a `limit`, line breaks are kept."""
     shown = text if limit is None else shorten(text, limit)
     st.html(f'<div class="mbay-text{" mbay-muted" if muted else ""}" dir="auto">{html.escape(shown)}</div>')
 
@@ -47,7 +47,7 @@ def show_error(error: MBayError | str) -> None:
 
 
 def show_notes(notes: Sequence[str], first: int = 2) -> None:
-    """Warnings in plain text. Those after the `first` few are folded away."""
+    """Show warnings in plain text. Those after the `first` few are folded away."""
     lines = [literal(without_flags(note)) for note in notes]
     if lines:
         listed = "\n".join(f"- {line}" for line in lines[:first])
@@ -67,24 +67,24 @@ def errors_shown() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """For work done in this run, which a click elsewhere on the page interrupts."""
+    """Yield a progress callback for work done in this run, which any click on the page interrupts."""
     if not in_a_page():
         yield silent
         return
-    place = st.empty()
+    slot = st.empty()
     try:
-        yield lambda stage, done, total: draw_bar(place, stage, done, total)
+        yield lambda stage, done, total: draw_bar(slot, stage, done, total)
     except MBayError:
-        place.empty()
+        slot.empty()
         raise
-    place.empty()
+    slot.empty()
 
 
-def draw_bar(place: Any, stage: str, done: int, total: int) -> None:
+def draw_bar(slot: Any, stage: str, done: int, total: int) -> None:
     share = min(done / total, 1.0) if total else 0.0
-    place.progress(share, literal(f"{stage}: {share:.0%}" if total else f"{stage}…"))
+    slot.progress(share, literal(f"{stage}: {share:.0%}" if total else f"{stage}…"))
 
 
 def in_a_page() -> bool:
-    """False in the thread that prepares pages, which has nowhere to show anything."""
+    """Say whether anything can be shown. It cannot in the thread that prepares pages."""
     return get_script_run_ctx(suppress_warning=True) is not None

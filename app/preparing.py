@@ -17,6 +17,7 @@ from mbay_core.errors import MBayError
 from mbay_core.text import language_name
 
 from .analysis.overview import Filters
+from .figures.theme import base_figure
 from .navigation import VIEWS, view_module
 from .session import Tab, this_tab
 from .state.workspace import Workspace, trim_cache
@@ -39,7 +40,7 @@ class _Unfiltered(Workspace):
 
 @contextmanager
 def preparing_afterwards(workspace: Workspace | None) -> Iterator[None]:
-    """Around one run of a page. The work begins when the page is drawn, and gives way to later runs."""
+    """Wrap one run of a page. The work begins when the page is drawn, and gives way to later runs."""
     unfiltered = _Unfiltered(workspace) if workspace else None
     version = unfiltered and (unfiltered.key, unfiltered.project.revisions, unfiltered.reader_language)
     tab = this_tab()
@@ -61,7 +62,7 @@ def _prepare(workspace: Workspace | None, tab: Tab) -> None:
         _import_libraries()
         if workspace is None:
             return
-        trim_cache()
+        trim_cache(workspace)
         # Loading a sentence-transformer can start a download, which only a page that needs it may do.
         for view in VIEWS if workspace.model_summary.encoder != "st" else ():
             while _running_pages:
@@ -72,14 +73,11 @@ def _prepare(workspace: Workspace | None, tab: Tab) -> None:
             if step := getattr(view_module(view), "prepare", None):
                 with suppress(MBayError):  # the page meets it again, and shows it
                     step(workspace)
-        trim_cache()
 
 
 def load_browser_libraries() -> None:
     """Draw an unseen chart and table once: the browser gets their code while the user reads a page."""
     if not this_tab().has_browser_libraries:
-        from .figures.theme import base_figure
-
         with st.container(key="unseen"):
             st.plotly_chart(base_figure(10).add_scatter(x=[0], y=[0]), key="unseen-chart")
             st.dataframe({"unseen": [0]})

@@ -19,7 +19,7 @@ from .widgets.sidebar import render_sidebar
 
 
 def run(ahead: bool = False) -> None:
-    """With `ahead`, what the other pages need is fetched and computed before they are asked for."""
+    """Draw the dashboard. With `ahead`, what other pages need is computed before they are asked for."""
     assets = assets_folder()
     st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide", initial_sidebar_state=250)
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
@@ -57,7 +57,7 @@ def _damaged_parts(workspace: Workspace) -> list[str]:
 
 
 def _open_project() -> Workspace | None:
-    """Also keeps the project's id in the address."""
+    """Open the tab's project, draw its sidebar, and keep its id in the address."""
     workspace = None
     try:
         workspace = current_workspace()

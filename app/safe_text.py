@@ -13,12 +13,12 @@ _REPLACED = re.compile(r"(:(?=\S)|@|www(?=\.)|[-<](?=[->])|[<>~](?==))", re.IGNO
 
 
 def literal(text: object) -> str:
-    """One line of Markdown that shows as `text`."""
+    """Return one line of Markdown that shows as `text`."""
     line = _REPLACED.sub("\\1\u2060", " ".join(str(text).split()))
     return _PUNCTUATION.sub(r"\\\g<0>", line)
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
+    """Return `text` as one line of at most `limit` characters."""
     line = " ".join(text[: 4 * limit].split())
     return line if len(line) <= limit and len(text) <= 4 * limit else line[: limit - 1].rstrip() + "…"

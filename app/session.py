@@ -29,7 +29,7 @@ class Tab:
     seen: dict[str, int] | None = None  # the parts' revisions when the user last clicked
     shown: dict[str, int] = field(default_factory=dict)  # and in the run that is being drawn
     prepared: object = ()  # what the other pages were last made ready for
-    awaiting_intake: bool = False  # this tab sent the documents that a job is placing
+    awaiting_intake: bool = False  # this tab sent the documents that a job is embedding
     label_saves: int = 0
     like: int | None = None  # the row that the Search page finds the likes of
     _pages: dict[type, Any] = field(default_factory=dict)
@@ -40,20 +40,20 @@ class Tab:
         self._pages.clear()
 
     def prefer(self, name: str, value: Any) -> None:
-        """Later tabs start with it too, unless they may be other people's."""
+        """Set a preference. Later tabs start with it too, unless they may be other people's."""
         self.preferences[name] = value
         if serves_one_user():
             save_preference(name, value)
 
     def page(self, kind: type[T]) -> T:
-        """What only one page needs: an instance of its own dataclass, made on first use."""
+        """Return what only one page needs: an instance of its own dataclass, made on first use."""
         if kind not in self._pages:
             self._pages[kind] = kind()
         return self._pages[kind]
 
 
 def serves_one_user() -> bool:
-    """False if others can connect, however it was started. Pages then read no path of this machine."""
+    """Say whether only this machine can connect. If others can, pages read no path of it."""
     return is_loopback(st.get_option("server.address") or "")
 
 

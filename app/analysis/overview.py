@@ -28,7 +28,7 @@ MOST_CHOICES = 200
 
 
 def document_report(corpus: Corpus, posteriors: Posteriors) -> pd.DataFrame:
-    """One row a document. `confidence` is NaN for a given language, `coverage` where no word was counted."""
+    """Return a row for each document. `confidence` is NaN for a given language, `coverage` for no words."""
     codes = pd.Series(posteriors.language, dtype="str")
     names = {code: language_name(code) if code else "(unknown)" for code in codes.unique()}
     given = (corpus.table["language"] != "").to_numpy() & (posteriors.language_confidence == 1)
@@ -38,20 +38,20 @@ def document_report(corpus: Corpus, posteriors: Posteriors) -> pd.DataFrame:
             "confidence": np.where(given | (codes == ""), np.nan, posteriors.language_confidence),
             "words": posteriors.tokens,
             "coverage": np.where(posteriors.tokens > 0, posteriors.coverage, np.nan),
-            "placed": posteriors.placed,
+            "embedded": posteriors.placed,
             "note": pd.Series(posteriors.note, dtype="str"),
         }
     )
 
 
 def language_report(documents: pd.DataFrame) -> pd.DataFrame:
-    """One row a language of a `document_report`, the commonest first."""
+    """Sum up a `document_report` by language, the commonest first."""
     groups = documents.assign(
         unsure=documents["confidence"] < LOW_CONFIDENCE, poorly_covered=documents["coverage"] < LOW_COVERAGE
     ).groupby("language")
     table = groups.agg(
-        documents=("placed", "size"),
-        placed=("placed", "sum"),
+        documents=("embedded", "size"),
+        embedded=("embedded", "sum"),
         detected=("confidence", "count"),
         confidence=("confidence", "mean"),
         unsure=("unsure", "sum"),
@@ -59,10 +59,6 @@ def language_report(documents: pd.DataFrame) -> pd.DataFrame:
         poorly_covered=("poorly_covered", "sum"),
     )
     return table.sort_values("documents", ascending=False, kind="stable").reset_index()
-
-
-def reasons_not_placed(documents: pd.DataFrame) -> dict[str, int]:
-    return documents.loc[~documents["placed"], "note"].value_counts().to_dict()
 
 
 def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str, str]:
@@ -78,12 +74,12 @@ def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str,
     return mistaken
 
 
-def placed_with_neighbours(
+def embedded_as_neighbours(
     table: pd.DataFrame, posteriors: Posteriors, available: Collection[str]
 ) -> Counter[tuple[str, str]]:
-    """How many documents were placed in a close language, by (their own, that one).
+    """Count the documents that were embedded as a close language, by (their own, that one).
 
-    Posteriors keep only the language that placed a document, so its own is found again.
+    Posteriors keep only the language that embedded a document, so its own is detected again.
     """
     rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
     own, _ = assign_languages(table["text"][rows].tolist(), table["language"][rows].tolist())
@@ -100,11 +96,11 @@ def placed_with_neighbours(
 def neighbour_notice(code: str, host: str, documents: int) -> str:
     own, other = language_name(code), language_name(host)
     subject = f"{documents:,} documents in {own} were" if documents > 1 else f"1 document in {own} was"
-    return f"{subject} placed and counted as {other}, the nearest language that the model has."
+    return f"{subject} embedded and counted as {other}, the nearest language that the model has."
 
 
 def lacks_language(posteriors: Posteriors) -> NDArray[np.bool_]:
-    """Which documents are unplaced only because the model lacks their language."""
+    """Mark the documents that were skipped only because the model lacks their language."""
     return pd.Series(posteriors.note, dtype="str").str.startswith("the model lacks").to_numpy()
 
 
@@ -120,7 +116,7 @@ class Filters:
         return len(self.values) + bool(self.days) + bool(self.phrase)
 
     def conditions(self) -> list[str]:
-        """In words, for a report or a download."""
+        """Put them in words, for a report or a download."""
         parts = [f"{name} ({', '.join(allowed)})" for name, allowed in self.values]
         parts += ["date ({} to {})".format(*self.days)] if self.days else []
         return parts + [f"text that contains “{self.phrase}”"] * bool(self.phrase)
@@ -140,7 +136,7 @@ class Filters:
 
 
 def filter_choices(corpus: Corpus, posteriors: Posteriors) -> dict[str, list[str]]:
-    """The columns that divide the documents into a few groups, each with its values, the commonest first."""
+    """Return the columns that divide the documents into a few groups, with their values by frequency."""
     choices = {}
     for name in ("language", "label", "source", "split", *corpus.metadata_columns):
         counts = _column(corpus, posteriors, name).value_counts()

@@ -1,11 +1,17 @@
 """What commands say on standard error: progress, and warnings about documents that were not read well."""
 
+from __future__ import annotations
+
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from rich import progress as bars
+from rich.console import Console
+
+import mbay_core.model
 from mbay_core.errors import Progress
 
 if TYPE_CHECKING:
@@ -13,6 +19,8 @@ if TYPE_CHECKING:
 
     from mbay_core.io import Corpus
     from mbay_core.model import Model, Posteriors
+
+    Inferred = Iterator[tuple[pd.DataFrame, Posteriors]]
 
 
 _MOST_REASONS = 8
@@ -28,10 +36,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, one line for each stage."""
-    from rich import progress as bars
-    from rich.console import Console
-
+    """Yield a progress callback that draws a bar on a terminal, and writes a line a stage in a log."""
     console = Console(stderr=True)
     columns = (
         bars.TextColumn("{task.description}", markup=False),
@@ -57,69 +62,66 @@ def progress_bar() -> Iterator[Progress]:
 
 
 class Placement:
-    """Tallies posteriors chunk by chunk."""
+    """A tally of how well the model read the documents, kept chunk by chunk."""
 
     def __init__(self) -> None:
         self.documents = 0
-        self._notes: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()  # by their note
         self._mistaken: dict[str, str] = {}
         self._neighbours: Counter[tuple[str, str]] = Counter()
         self._words: dict[str, float] = defaultdict(float)
         self._covered: dict[str, float] = defaultdict(float)
 
-    def add(
-        self, table: "pd.DataFrame", posteriors: "Posteriors", model: "Model | None" = None
-    ) -> "Placement":
-        from ..analysis.overview import mistaken_languages, placed_with_neighbours
+    def add(self, table: pd.DataFrame, posteriors: Posteriors, model: Model | None = None) -> Placement:
+        from ..analysis import overview  # it imports pandas
 
         if model:
-            self._neighbours += placed_with_neighbours(table, posteriors, model.languages)
-        self._mistaken |= mistaken_languages(table, posteriors)
+            self._neighbours += overview.embedded_as_neighbours(table, posteriors, model.languages)
+        self._mistaken |= overview.mistaken_languages(table, posteriors)
         self.documents += len(posteriors)
-        self._notes.update(posteriors.note[~posteriors.placed])
+        self.skipped.update(posteriors.note[~posteriors.placed])
         for code in dict.fromkeys(posteriors.language[posteriors.tokens > 0]):
             own = posteriors.language == code
             self._words[code] += float(posteriors.tokens[own].sum())
             self._covered[code] += float(posteriors.tokens[own] @ posteriors.coverage[own])
         return self
 
-    def infer(
-        self, model: "Model", chunks: "Iterable[Corpus]", inference: str, progress: Progress
-    ) -> "Iterator[tuple[pd.DataFrame, Posteriors]]":
-        """Each chunk's table and posteriors, tallied on the way."""
+    def infer(self, model: Model, chunks: Iterable[Corpus], inference: str, progress: Progress) -> Inferred:
+        """Yield each chunk's table and posteriors, tallied on the way."""
 
         def report(stage: str, done: int, total: int) -> None:
             # Only while there is one chunk is the total known.
             progress(stage, self.documents + done, 0 if self.documents else total)
 
-        for chunk in chunks:
-            posteriors = model.infer(chunk, inference=inference, progress=report)
-            self.add(chunk.table, posteriors, model)
-            yield chunk.table, posteriors
+        inferred = ((own.table, model.infer(own, inference=inference, progress=report)) for own in chunks)
+        return self.tallied(inferred, model)
+
+    def tallied(self, chunks: Inferred, model: Model) -> Inferred:
+        for table, posteriors in chunks:
+            self.add(table, posteriors, model)
+            yield table, posteriors
 
     def warn_of_low_coverage(self) -> None:
-        """Also of documents that were read as another language."""
-        from mbay_core.model import LOW_COVERAGE
-
-        from ..analysis.overview import neighbour_notice
+        """Warn of languages of which the model knows few words, or that it read as another."""
+        from ..analysis import overview
 
         for (code, host), size in self._neighbours.most_common():
-            warn(neighbour_notice(code, host, size))
+            warn(overview.neighbour_notice(code, host, size))
         for code, words in self._words.items():
             share = self._covered[code] / words
             if other := self._mistaken.get(code):
                 warn(
                     f"The documents marked {code} look like {other}. Check the language that they are given."
                 )
-            if share < LOW_COVERAGE:
+            if share < mbay_core.model.LOW_COVERAGE:
                 warn(
                     f"The model knows only {share:.0%} of the words in the documents in {code}. "
                     "Check their language, or add their words to an MBay model with `mbay adapt`."
                 )
 
     def warn_of_unplaced(self) -> None:
-        reasons = self._notes.most_common(_MOST_REASONS)
-        if others := self._notes.total() - sum(size for _, size in reasons):
+        reasons = self.skipped.most_common(_MOST_REASONS)
+        if others := self.skipped.total() - sum(size for _, size in reasons):
             reasons.append(("other reasons, given in their notes", others))
         for note, size in reasons:
-            warn(f"{size:,} of {self.documents:,} documents could not be placed: {note}.")
+            warn(f"Skipped {size:,} of {self.documents:,} documents: {note}.")

@@ -1,13 +1,14 @@
 """`mbay embed` and `mbay search`."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mbay_core.model
+from mbay_core import io, text
 from mbay_core.errors import MBayError, silent
 from mbay_core.training import current_cluster
 
@@ -23,11 +24,6 @@ from .options import (
     reading_flags,
 )
 from .outputs import keep_inputs_safe
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mbay_core.model import Model, Posteriors
 
 
 @reading_flags
@@ -47,38 +43,27 @@ def embed(
             f"Embeddings are written as Parquet: name the file {out.stem}.parquet, not {out.name}."
         )
 
-    from mbay_core.io import check_table_path, replacing
-    from mbay_core.model import Model, write_embeddings
-
-    from .sharding import infer_in_shards
+    from .sharding import infer_in_shards  # it imports pandas
 
     cluster = current_cluster()
     if cluster.leads:
-        check_table_path(out)
+        io.check_table_path(out)
         keep_inputs_safe(docs, out)
-    loaded, placement = Model.load(model, device, long_documents=long_documents), Placement()
+    loaded, placement = mbay_core.Model.load(model, device, long_documents=long_documents), Placement()
     if not cluster.leads:
         list(infer_in_shards(cluster, loaded, reading.chunks(docs), inference, silent))
         return
-    with progress_bar() as progress, replacing(out) as stream:
+    with progress_bar() as progress, io.replacing(out) as stream:
         if cluster.size == 1:
             chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)
         else:
-            chunks = _tallied(
-                infer_in_shards(cluster, loaded, reading.chunks(docs), inference, progress), placement, loaded
-            )
-        write_embeddings(chunks, stream, {"model": loaded.fingerprint, "inference": inference})
+            shards = infer_in_shards(cluster, loaded, reading.chunks(docs), inference, progress)
+            chunks = placement.tallied(shards, loaded)
+        about = {"model": loaded.fingerprint, "inference": inference}
+        mbay_core.model.write_embeddings(chunks, stream, about)
     placement.warn_of_unplaced()
     placement.warn_of_low_coverage()
     say(f"Wrote {placement.documents:,} rows to {out}")
-
-
-def _tallied(
-    chunks: "Iterable[tuple[pd.DataFrame, Posteriors]]", placement: Placement, model: "Model"
-) -> "Iterator[tuple[pd.DataFrame, Posteriors]]":
-    for table, posteriors in chunks:
-        placement.add(table, posteriors, model)
-        yield table, posteriors
 
 
 @reading_flags
@@ -89,7 +74,7 @@ def search(
     top: Annotated[int, typer.Option("--top", min=1, help="How many documents to list.")] = 10,
     language: Annotated[
         str | None,
-        typer.Option("--query-language", help="The query's language. Default: tell from its words."),
+        typer.Option("--query-language", help="The query's language. Default: detect it from its words."),
     ] = None,
     model: ModelOption = None,
     long_documents: LongDocumentsOption = None,
@@ -107,29 +92,23 @@ def search(
     # A file that cannot be read is refused before the model is loaded.
     chunks = chain(list(islice(chunks, 1)), chunks)
 
-    import pandas as pd
+    from ..analysis.search import infer_query, search_spool  # it imports pandas
 
-    from mbay_core.io import csv_bytes
-    from mbay_core.model import Model, open_spool, query_language
-    from mbay_core.text import language_name
-
-    from ..analysis.search import infer_query, search_spool
-
-    loaded = Model.load(model, device, long_documents=long_documents)
-    wanted = infer_query(loaded, query, language or query_language(loaded, query), inference)
+    loaded = mbay_core.Model.load(model, device, long_documents=long_documents)
+    wanted = infer_query(loaded, query, language or mbay_core.model.query_language(loaded, query), inference)
     if language is None and loaded.languages:
-        read_as = language_name(wanted.meaning.language[0])
+        read_as = text.language_name(wanted.meaning.language[0])
         say(f"Reading the query as {read_as}; --query-language changes that.")
-    with open_spool() as spool:
+    with mbay_core.model.open_spool() as spool:
         placement = Placement()
         with progress_bar() as progress:
             for table, posteriors in placement.infer(loaded, chunks, inference, progress):
                 spool.add(table[["id", "text", "source"]], posteriors)
         placement.warn_of_unplaced()
         placement.warn_of_low_coverage()
-        if not len(spool) or pd.isna(spool.languages).all():
+        if placement.skipped.total() == placement.documents:
             raise MBayError("No document could be searched. Check --text-column, --language and --model.")
         hits = search_spool(spool, wanted, top, seed).round(4)
     # As bytes, so that a console's code page cannot spoil other scripts.
-    sys.stdout.buffer.write(csv_bytes(hits[["id", "language", "score", "text", "source"]]))
+    sys.stdout.buffer.write(io.csv_bytes(hits[["id", "language", "score", "text", "source"]]))
     sys.stdout.flush()

@@ -48,7 +48,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if under_torchrun():
-        from .torchrun import run_launched
+        from .torchrun import run_launched  # it imports torch
 
         sys.exit(run_launched(lambda: cli(prog_name="mbay")))
     try:

@@ -7,18 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from mbay_core import io
 from mbay_core.errors import silent
 from mbay_core.io import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 
 from .console import progress_bar, warn
-
-if TYPE_CHECKING:
-    from mbay_core.io import Corpus
-
 
 ModelOption = Annotated[
     str | None,
@@ -71,21 +68,17 @@ _FLAGS: dict[str, tuple[str, Any, str]] = {
 
 @dataclass(frozen=True)
 class Reading:
-    """Reads files as the flags say, and prints the reader's warnings."""
+    """A reader of files that follows the flags and prints its warnings."""
 
     options: ReadOptions
 
-    def chunks(self, paths: Sequence[Path], chunk_rows: int = 20_000) -> "Iterator[Corpus]":
-        from mbay_core.io import iter_corpus
+    def chunks(self, paths: Sequence[Path], chunk_rows: int = 20_000) -> "Iterator[io.Corpus]":
+        return io.iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
 
-        return iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
-
-    def read(self, paths: Sequence[Path]) -> "Corpus":
-        from mbay_core.io import Log, read_all
-
+    def read(self, paths: Sequence[Path]) -> "io.Corpus":
         # In a log, a line for so short a step would only stand between the user and an error.
         with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
-            return read_all(paths, self.options, Log(warn), progress)
+            return io.read_all(paths, self.options, io.Log(warn), progress)
 
 
 def reading_flags(command: Callable[..., None]) -> Callable[..., None]:

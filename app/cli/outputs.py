@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from mbay_core import io
 from mbay_core.errors import MBayError
 
 
@@ -22,28 +23,22 @@ def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
 
 
 def check_output_folder(inputs: Sequence[Path], out: Path, names: Sequence[str]) -> None:
-    """Before any work is spent on the files that `all_or_none` will write."""
-    from mbay_core.io import check_can_write
-
+    """Refuse a folder that cannot take the files `names`, before any work is spent on them."""
     keep_inputs_safe(inputs, *(out / name for name in names))
-    check_can_write(out)
+    io.check_can_write(out)
+    for name in names:
+        if (out / name).is_dir():
+            raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
 
 
 @contextmanager
 def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
-    """A hidden folder to write into. Its `names` replace those of `out` only once all are complete."""
+    """Yield a hidden folder to write into. Its `names` replace those of `out` once all are complete."""
+    check_output_folder([], out, names)
     folder = out / ".unfinished"
+    shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
-        folder.mkdir(parents=True)
-    except OSError as error:
-        raise MBayError(
-            f"Cannot write to the folder {out}: {error.strerror}. Choose another --out."
-        ) from error
-    try:
-        for name in names:
-            if (out / name).is_dir():
-                raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
         yield folder
         _move_files(folder, out, names)
     finally:

@@ -5,7 +5,6 @@ import os
 import socket
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +61,7 @@ def app(
 
 
 def server_flags(address: str, port: int | None, browser: bool, host_names: list[str]) -> list[str]:
-    """Streamlit's flags. They win over its environment variables and over every config file."""
+    """Return Streamlit's flags. They win over its environment variables and over every config file."""
     names = list(host_names)
     if is_wildcard(address):
         if not names:
@@ -95,14 +94,12 @@ def _serve(flags: list[str]) -> None:
     with suppress(AttributeError, OSError, TypeError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
+    # Only now, so that the settings above count and other commands start without Streamlit.
     from streamlit import net_util
     from streamlit.web.cli import main
 
     # To vet a request from an unknown origin, Streamlit would ask an outside service for this machine's
     # public address. No setting turns that off.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    package = find_spec("mbay_app")
-    if package is None or package.origin is None:
-        raise MBayError("The dashboard is not installed. In the checkout, run: python run_app.py")
-    sys.argv = ["streamlit", "run", str(Path(package.origin).parent / "entry" / "dashboard.py"), *flags]
+    sys.argv = ["streamlit", "run", str(Path(__file__).parents[1] / "entry" / "dashboard.py"), *flags]
     main(prog_name="streamlit")

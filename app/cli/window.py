@@ -26,13 +26,13 @@ _PREFERENCES = {"download": {"prompt_for_download": True}, "translate": {"enable
 
 def find_browser() -> str:
     roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
-    places = [
+    candidates = [
         *_ON_PATH,
         *(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _ON_MACOS),
         *(str(Path(root, name)) for root in roots for name in _ON_WINDOWS),
     ]
     named = os.environ.get("MBAY_CHROMIUM")
-    if found := next(filter(None, map(shutil.which, [named] if named else places)), None):
+    if found := next(filter(None, map(shutil.which, [named] if named else candidates)), None):
         return found
     raise MBayError(
         (f"MBAY_CHROMIUM names {named}, which is not a program. " if named else "")
@@ -42,7 +42,7 @@ def find_browser() -> str:
 
 @contextmanager
 def window(browser: str, address: str, port: int) -> Iterator[None]:
-    """Around the server. The window opens once it listens, and whichever ends first ends the other."""
+    """Wrap the server's run. The window opens once it listens, and whichever ends first ends the other."""
     ended, opened = threading.Event(), []
 
     def show(profile: str) -> None:

@@ -28,7 +28,7 @@ def project_store(folder: Path) -> Store:
 
 def read_manifest(store: Store) -> Manifest:
     """Read the manifest and check its fields, since it may come from a colleague's file."""
-    manifest = {"model_folder": MODEL_FOLDER, "removals": 0} | store.read_manifest()
+    manifest: Manifest = {"model_folder": MODEL_FOLDER, "removals": 0} | store.read_manifest()
     with suppress(KeyError, TypeError, AttributeError):
         records = [(manifest, _FIELDS)]
         records += [(batch, _BATCH_FIELDS) for batch in manifest["batches"]]

@@ -28,6 +28,8 @@ from .cache import ProjectCache, Recent
 
 T = TypeVar("T")
 _PROJECTS = ProjectCache(budget=700 * 10**6)
+_BYTES_PER_STORED_BYTE = 4  # texts are unpacked, and topics, maps and the search index come on top
+_TRANSFORMER_BYTES = 500 * 10**6
 _STARTER = Recent(1)
 
 
@@ -41,7 +43,7 @@ class Workspace:
 
     @property
     def key(self) -> str:
-        """Changes with the project, its documents and its model: a key for caches and widgets."""
+        """A key for caches and widgets, which changes with the project, its documents and its model."""
         return (
             f"{self.project.id}-{len(self.project)}-{self.project.removals}-{self.project.model_fingerprint}"
         )
@@ -58,7 +60,7 @@ class Workspace:
 
     @property
     def documents(self) -> pd.DataFrame:
-        """One row a document. Its `language` is as the user typed it; `posteriors.language` has the codes."""
+        """The corpus's table. Its `language` is as the user typed it; the posteriors have the codes."""
         return self.corpus.table
 
     @cached_property
@@ -67,14 +69,14 @@ class Workspace:
 
     @cached_property
     def stored_model(self) -> Model:
-        """Enough for topics. A sentence-transformer's weights may be absent, or take a download."""
+        """The model as far as topics need it: without a sentence-transformer's weights."""
         if self.project.model_fingerprint == _starter_fingerprint():
             return _recalled(_STARTER, (), lambda: open_model(starter_folder()), "Loading the model")
         return self.cached("model", (), lambda: open_model(self.project.model_folder), "Loading the model")
 
     @cached_property
     def model(self) -> Model:
-        """Ready to place text."""
+        """The model, ready to embed text. This may download a sentence-transformer."""
         if self.model_summary.encoder == "st":
             self.cached(
                 "weights", (), lambda: with_weights(self.stored_model), "Loading the model, or downloading it"
@@ -83,7 +85,7 @@ class Workspace:
 
     @cached_property
     def model_summary(self) -> ModelSummary:
-        """Known without loading the model, which imports torch."""
+        """What is known of the model without loading it, which would import torch."""
         return describe_model(self.project.model_folder)
 
     @property
@@ -98,7 +100,7 @@ class Workspace:
 
     @property
     def document_languages(self) -> tuple[str, ...]:
-        """Those of the placed documents, the commonest first."""
+        """The languages of the embedded documents, the commonest first."""
 
         def count() -> tuple[str, ...]:
             codes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts()
@@ -108,7 +110,7 @@ class Workspace:
 
     @property
     def word_languages(self) -> tuple[str, ...]:
-        """Those in which topics have words. Other encoders than MBay take them from the documents."""
+        """The languages in which topics have words. Other encoders than MBay have the documents'."""
         return self.model_languages if self.is_mbay else self.document_languages or ("en",)
 
     @property
@@ -127,21 +129,21 @@ class Workspace:
 
     @property
     def mask(self) -> NDArray[np.bool_]:
-        """Which documents pass the sidebar's filters, placed or not."""
+        """Which documents pass the sidebar's filters, skipped or not."""
         return self.cached("mask", self.filters, lambda: self.filters.mask(self.corpus, self.posteriors))
 
     def infer(
         self, texts: Sequence[str], languages: str | Sequence[str] | None = None, progress: Progress = silent
     ) -> Posteriors:
-        """Place typed text the way that the project's documents were placed."""
+        """Embed typed text the way that the project's documents were embedded."""
         return self.model.infer(texts, languages, inference=self.inference, progress=progress)
 
     def revision(self, name: str) -> int:
-        """Changes whenever the part is saved; 0 while there is none."""
+        """Return a number that changes whenever the part is saved, and is 0 while there is none."""
         return 0 if name in self._without else self.project.revisions.get(name, 0)
 
     def part(self, name: str, decode: Callable[[Bundle], T]) -> T | None:
-        """A saved part, such as `part("topics", Topics.from_bundle)`, or None."""
+        """Return a saved part, such as `part("map", DocumentMap.from_bundle)`, or None."""
         if not self.revision(name):
             return None
 
@@ -157,7 +159,7 @@ class Workspace:
         self.save_parts({name: bundle})
 
     def save_parts(self, parts: Mapping[str, Bundle | None]) -> None:
-        """Returns only once the parts are on disk. Otherwise the page starts over, with the reason on top."""
+        """Save the parts. If that fails, the page starts over with the reason on top."""
         try:
             self.project.save_parts(parts, based_on=this_tab().seen)
         except MBayError as error:
@@ -178,7 +180,7 @@ class Workspace:
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        """One run of a page. Its click was made on what the last run showed; the next is made on this."""
+        """Wrap a run of a page. Its click was made on what the last run showed; the next is on this."""
         tab = this_tab()
         tab.shown = self.project.revisions
         try:
@@ -187,13 +189,16 @@ class Workspace:
             tab.seen = dict.fromkeys(tab.seen or (), 0) | tab.shown
 
     def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
-        """`compute()`, remembered until the documents or `repr(depends_on)` change."""
+        """Return `compute()`, remembered until the documents or `repr(depends_on)` change."""
         return _recalled(_PROJECTS.versions(self.key, name), repr(depends_on), compute, meanwhile)
 
 
-def trim_cache() -> None:
-    starter = _STARTER.get((), lambda: open_model(starter_folder())) if () in _STARTER else None
-    _PROJECTS.trim(shared=[starter, starter.lexicon] if starter else [])
+def trim_cache(workspace: Workspace) -> None:
+    """Make room for this project's results, whose size is estimated from that of its files."""
+    with suppress(OSError):  # a save has just replaced a file, and will bring us here again
+        stored = sum(path.stat().st_size for path in workspace.project.folder.iterdir())
+        weights = _TRANSFORMER_BYTES if workspace.model_summary.encoder == "st" else 0
+        _PROJECTS.make_room(workspace.key, _BYTES_PER_STORED_BYTE * stored + weights)
 
 
 @cache
@@ -218,15 +223,15 @@ def current_workspace() -> Workspace | None:
 
 
 def require_workspace(purpose: str = "", placed: bool = True) -> Workspace:
-    """The open project. Without one, the page ends here, saying what it is for and how to start.
+    """Return the open project. Without one, the page ends here, saying what it is for and how to start.
 
-    With `placed` it also ends if the model could read no document.
+    With `placed` it also ends if all documents were skipped.
     """
     workspace = current_workspace() or empty_state(
         "No project is open", f"{purpose} Open a project, load your documents or try the demo.", "home"
     )
     if placed and not workspace.posteriors.placed.any():
-        empty_state("No document could be placed", "The Overview says why, and what may help.", "overview")
+        empty_state("All documents were skipped", "The Overview says why, and what may help.", "overview")
     return workspace
 
 

@@ -4,20 +4,14 @@ import threading
 
 import streamlit as st
 
+from mbay_core import io
 from mbay_core.assets import assets_folder
 from mbay_core.errors import counted
 from mbay_core.model import describe_model
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
-from ..project.home import (
-    SUFFIX,
-    Unreadable,
-    delete_project,
-    import_project,
-    list_projects,
-    start_project,
-)
+from ..project.home import SUFFIX, Unreadable, delete_project, import_project, list_projects, start_project
 from ..project.project import Project
 from ..session import open_in_this_tab, serves_one_user, this_tab
 from ..widgets.intake import watch_intake
@@ -74,13 +68,11 @@ def _introduce(icon: str, title: str, text: str) -> None:
 
 
 def _open_demo(name: str, file: str) -> None:
-    from mbay_core.io import read_corpus
-
     model = describe_model()
     with progress_bar() as progress, _DEMO:
         made = {(own.name, own.model_fingerprint): own for own in reversed(list_projects()[0])}
         project = made.get((name, model.fingerprint)) or start_project(
-            name, read_corpus(assets_folder() / file), model.folder, "fast", progress
+            name, io.read_corpus(assets_folder() / file), model.folder, "fast", progress
         )
     open_in_this_tab(project.id)
     go_to("topics")
@@ -116,9 +108,7 @@ def _project_row(project: Project) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"project-{project.id}"):
         with st.container(gap=None, key=f"name-{project.id}"):
             show_text(project.name, limit=80)
-            facts = (
-                f"{counted(len(project), 'document')} · saved {project.changed.astimezone():%d %b %Y, %H:%M}"
-            )
+            facts = f"{counted(len(project), 'document')} · saved {project.changed:%d %b %Y, %H:%M}"
             show_text(facts + " · open in this tab" * is_open, muted=True)
         if st.button("Open", key=f"open-{project.id}"):
             if not is_open:

@@ -13,11 +13,10 @@ from mbay_core.text import language_name
 from ..analysis.overview import (
     LOW_CONFIDENCE,
     document_report,
+    embedded_as_neighbours,
     language_report,
     mistaken_languages,
     neighbour_notice,
-    placed_with_neighbours,
-    reasons_not_placed,
 )
 from ..figures.models import coverage_figure
 from ..figures.theme import CHART_CONFIG
@@ -73,7 +72,7 @@ def render() -> None:
         )
     st.subheader("Batches", anchor=False, help="The documents that came in at one time.")
     show_batches(workspace)
-    with st.expander("Place these documents with another model"):
+    with st.expander("Embed these documents with another model"):
         start_again(workspace)
 
 
@@ -101,7 +100,7 @@ def _mistaken(workspace: Workspace) -> dict[str, str]:
 def _neighbours(workspace: Workspace) -> Counter[tuple[str, str]]:
     languages = workspace.model_summary.languages
     return workspace.cached(
-        "neighbours", (), lambda: placed_with_neighbours(workspace.documents, workspace.posteriors, languages)
+        "neighbours", (), lambda: embedded_as_neighbours(workspace.documents, workspace.posteriors, languages)
     )
 
 
@@ -109,11 +108,7 @@ def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
     coverage = documents["coverage"].mean()
     figures = (
         ("Documents", f"{len(documents):,}", None),
-        (
-            "Placed",
-            f"{documents['placed'].sum():,}",
-            "Those that the model could read, and so can get a topic.",
-        ),
+        ("Embedded", f"{documents['embedded'].sum():,}", "Those that the model could read."),
         ("Languages", f"{(languages['language'] != '(unknown)').sum()}", None),
         ("Known words", "–" if pd.isna(coverage) else f"{coverage:.0%}", _COVERAGE),
     )
@@ -122,10 +117,10 @@ def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:
 
 
 def _warnings(documents: pd.DataFrame, languages: pd.DataFrame, can_grow: bool) -> None:
-    if reasons := reasons_not_placed(documents):
+    if reasons := documents.loc[~documents["embedded"], "note"].value_counts().to_dict():
         lines = [f"- {count:,}: {literal(reason)}" for reason, count in list(reasons.items())[:8]]
         lines += ["- and other reasons, listed under Documents"] * (len(reasons) > 8)
-        heading = f"**{sum(reasons.values()):,} not placed.** They stay in exports, without a topic or label."
+        heading = f"**{sum(reasons.values()):,} skipped.** They stay in exports, without a topic or label."
         st.warning("\n".join([heading, *lines]), icon=":material/warning:")
     if len(low := languages[languages["coverage"] < LOW_COVERAGE]):
         listed = ", ".join(f"{literal(row.language)} ({row.coverage:.0%})" for row in low.itertuples())
@@ -142,7 +137,7 @@ def _language_table(languages: pd.DataFrame) -> None:
     columns: dict[str, Any] = {
         "language": "Language",
         "documents": bar("Documents", format="localized", max_value=int(languages["documents"].max())),
-        "placed": number("Placed", format="localized"),
+        "embedded": number("Embedded", format="localized"),
         "coverage": number("Known words", format="%.0f%%", help=_COVERAGE),
         "poorly_covered": number(
             "Poorly covered", help=f"Documents with under {LOW_COVERAGE:.0%} known words."
@@ -166,7 +161,7 @@ def _language_table(languages: pd.DataFrame) -> None:
 def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     groups = {
         "All": documents,
-        "Not placed": documents[~documents["placed"]],
+        "Skipped": documents[~documents["embedded"]],
         "Few known words": documents[documents["coverage"] < LOW_COVERAGE].sort_values("coverage"),
         "Language unsure": documents[documents["confidence"] < LOW_CONFIDENCE].sort_values("confidence"),
     }
@@ -193,9 +188,9 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
         "confidence": st.column_config.NumberColumn("Confidence", format="%.0f%%", help=_CONFIDENCE),
         "words": "Words",
         "coverage": st.column_config.NumberColumn("Known words", format="%.0f%%", help=_COVERAGE),
-        "note": "Why not placed",
+        "note": "Why skipped",
     }
-    if rows["placed"].all():
+    if rows["embedded"].all():
         del columns["note"]
     for name in ("confidence", "coverage"):
         if rows[name].isna().all():

@@ -16,7 +16,6 @@ from ..widgets.choices import kept
 from ..widgets.documents import list_documents
 
 _HITS = 100
-_QUERY, _LANGUAGE = "search:query", "search:language"
 _SCORE_HELP = (
     "Similarity is the cosine between embeddings: at most 1, and about 0 if unrelated. It is raised for a "
     "document that contains your words, and most for names and codes."
@@ -34,16 +33,14 @@ def render() -> None:
             "Search in any language",
             placeholder="A word, a name, a question or a “phrase in quotation marks”",
             icon=":material/search:",
-            key=_QUERY,
-            persist_state="session",
+            **kept(workspace, "query"),
         ).strip()
         chosen = st.selectbox(
             "Language of the query",
             ["", *sorted(workspace.model_languages, key=language_name)],
             format_func=lambda code: language_name(code) if code else "Automatic",
             width=190,
-            key=_LANGUAGE,
-            persist_state="session",
+            **kept(workspace, "query language"),
         )
     if not query:
         st.caption(

@@ -1,5 +1,7 @@
 """What came into a project and when, the files that were skipped, and taking documents out again."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -35,24 +37,18 @@ def show_skipped(skipped: list[list[str]]) -> None:
 
 
 def show_batches(workspace: Workspace) -> None:
-    project = workspace.project
-    ends = np.cumsum(project.batch_sizes)
-    for origin, size, end in zip(project.origins, project.batch_sizes, ends, strict=True):
-        files = listing(
-            [shorten(name, 40) for name in workspace.documents["source"][end - size : end].unique()]
-        )
-        when = (
-            f"{pd.Timestamp(origin.added).to_pydatetime().astimezone():%d %b %Y, %H:%M}"
-            if origin.added
-            else ""
-        )
+    numbers, origins = workspace.project.batch_numbers(), workspace.project.origins
+    for number, origin in enumerate(origins):
+        rows = np.flatnonzero(numbers == number)
+        files = listing([shorten(name, 40) for name in workspace.documents["source"].iloc[rows].unique()])
+        when = origin.added and f"{datetime.fromisoformat(origin.added).astimezone():%d %b %Y, %H:%M}"
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container():
-                show_text(" · ".join(filter(None, [counted(size, "document"), when, files])))
-            if len(ends) > 1 and st.button(
-                "Remove", key=f"remove-{workspace.key}-{end}", icon=":material/delete:", type="tertiary"
+                show_text(" · ".join(filter(None, [counted(len(rows), "document"), when, files])))
+            if len(origins) > 1 and st.button(
+                "Remove", key=f"remove-{workspace.key}-{number}", icon=":material/delete:", type="tertiary"
             ):
-                confirm_removal(workspace, np.arange(end - size, end))
+                confirm_removal(workspace, rows)
 
 
 @st.dialog("Remove these documents?")

@@ -10,7 +10,7 @@ from ..state.workspace import Workspace
 
 
 def kept(workspace: Workspace, name: str) -> dict[str, Any]:
-    """A widget's arguments for keeping its value. Browsers go by the key, so each project has its own."""
+    """Return the arguments that make a widget keep its value, for each project apart."""
     return {"key": f"{name}:{workspace.project.id}", "persist_state": "session"}
 
 
@@ -22,14 +22,14 @@ def choose_several(
     default: Sequence[Any] = (),
     **looks: Any,
 ) -> list[Any]:
-    """What is chosen stays on offer."""
+    """Draw a multiselect in which what is chosen stays on offer, though the options change."""
     keeping = kept(workspace, name)
     offered = list(dict.fromkeys([*options, *st.session_state.get(keeping["key"], ())]))
     return st.multiselect(label, offered, default, **keeping, **looks)
 
 
 def date_limits(workspace: Workspace) -> dict[str, Any]:
-    """For a date field: whole years, so that a period can end with its month, whatever the filters."""
+    """Return a date field's limits. They span whole years, so that a period can end with its month."""
     dates = workspace.documents["date"]
     return {
         "min_value": date(max(dates.min().year - 1, date.min.year), 1, 1),

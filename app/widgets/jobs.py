@@ -12,7 +12,7 @@ from ..state.workspace import current_workspace
 
 
 def run_in_background(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
-    """As `start_once`, and then the page starts over to show the job."""
+    """Call `start_once`, and start the page over to show the job."""
     start_once(key, title, function, **arguments)
     st.rerun()
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 
 def choose_page(items: int, size: int, key: str) -> slice:
-    """The items to show, with a pager if they do not fit. It starts over when the number of pages changes."""
+    """Return the items to show, and draw a pager if they do not fit. Other page counts start it over."""
     pages = -(-items // size)
     page = st.pagination(pages, key=f"{key}-page-{pages}") if pages > 1 else 1
     return slice((page - 1) * size, min(page * size, items))

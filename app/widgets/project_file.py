@@ -17,7 +17,7 @@ _PARTS = {"labelling": "labels", "topic-material": "topics", "comparison": "comp
 
 
 def file_stem(project: Project) -> str:
-    """The project's name, as every system allows it in the name of a file."""
+    """Return the project's name as every system allows it in the name of a file."""
     return re.sub(r"""[\s<>:"'/\\|?*.\x00-\x1f]+""", "-", project.name[:60]).strip("-") or "project"
 
 

@@ -106,7 +106,7 @@ def test_command_prints_only_csv_and_warns_apart(search, corpus, toy_world):
     assert corpus.table["label"][table["id"] - 1].tolist() == ["sports"] * 25
     np.testing.assert_array_equal(table["text"], corpus.table["text"][table["id"] - 1])
     assert "as French" in result.stderr
-    assert "1 of 121 documents could not be placed: no text" in result.stderr
+    assert "Skipped 1 of 121 documents: no text" in result.stderr
 
 
 def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus, posteriors, monkeypatch):

@@ -28,11 +28,11 @@ def test_every_page_says_what_it_lacks_without_a_project_or_a_placed_document(vi
 
     app = show(view, project_of(pd.DataFrame({"text": ["", "123", "hej"], "language": ["", "en", "sv"]})))
     if view == "overview":
-        assert "3 not placed" in texts(app.warning)
+        assert "3 skipped" in texts(app.warning)
     elif view == "export":
         assert "Tables" in texts(app.subheader) and app.get("download_button")
     else:
-        assert texts(app.subheader) == "No document could be placed"
+        assert texts(app.subheader) == "All documents were skipped"
 
 
 def test_the_overview_says_what_was_not_placed_and_where_few_words_are_known(project_of, toy_world):

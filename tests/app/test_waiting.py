@@ -13,10 +13,10 @@ from mbay_app import preparing
 from mbay_app.navigation import VIEWS
 from mbay_app.project.home import open_project
 from mbay_app.project.tasks.removing import remove_documents
-from mbay_app.state.cache import ProjectCache, Recent, footprint
+from mbay_app.state.cache import ProjectCache, Recent
 from mbay_app.state.workspace import require_workspace
 from mbay_app.views import topics as topics_page
-from mbay_core import Corpus, Topics
+from mbay_core import Topics
 from mbay_core.io.storage import Bundle
 from mbay_core.topics.saving import topic_parts
 from tests.app.pages import html_of, press, show
@@ -142,11 +142,11 @@ def test_a_project_opens_from_its_memo_until_it_changes(project, monkeypatch):
 
 
 def test_projects_stay_while_they_fit_the_budget_and_the_one_in_use_always():
-    cache, shared = ProjectCache(budget=3_500_000), np.zeros(10**7)
+    cache = ProjectCache(budget=3_500_000)
 
     def use(project, size=10**6):
-        cache.versions(project, "result").get((), lambda: [np.zeros(size, np.uint8), shared])
-        cache.trim([shared])
+        cache.versions(project, "result").get((), list)
+        cache.make_room(project, size)
 
     def kept(projects):
         return [project for project in projects if () in cache.versions(project, "result")]
@@ -158,9 +158,3 @@ def test_projects_stay_while_they_fit_the_budget_and_the_one_in_use_always():
     assert kept("abcd") == ["b", "c", "d"]
     use("e", 10**7)
     assert kept("bcde") == ["e"]
-
-
-def test_a_footprint_counts_what_results_hold_and_an_array_once():
-    array, texts = np.zeros(10**6, np.uint8), pd.DataFrame({"text": ["x" * 1000] * 1000})
-    words = {str(number): "x" * 1000 + str(number) for number in range(1000)}
-    assert footprint([array, array[10:], Corpus(texts), words]) == pytest.approx(3e6, rel=0.1)

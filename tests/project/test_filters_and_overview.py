@@ -10,7 +10,6 @@ from mbay_app.analysis.overview import (
     document_report,
     filter_choices,
     language_report,
-    reasons_not_placed,
 )
 from mbay_core import Posteriors
 from mbay_core.io.corpus import Corpus
@@ -61,4 +60,4 @@ def test_confidence_counts_detected_documents_only_and_coverage_counted_ones():
     assert (german["documents"], german["detected"], german["confidence"], german["unsure"]) == (2, 1, 0.5, 1)
     assert (german["coverage"], german["poorly_covered"]) == (pytest.approx(0.6), 1)
     assert np.isnan(languages.loc["Swedish", "coverage"])
-    assert reasons_not_placed(documents) == {"the model lacks Swedish (sv)": 1}
+    assert documents.loc[~documents["embedded"], "note"].tolist() == ["the model lacks Swedish (sv)"]

@@ -25,4 +25,6 @@ def test_a_neighbours_documents_are_placed_and_the_commands_say_so(toy_model, to
     assert found.language.tolist() == ["no", "no", "no", "sv"]
     assert found.placed.tolist() == [True, True, True, False]
     placement.warn_of_low_coverage()
-    assert "2 documents in Norwegian Nynorsk were placed and counted as Norwegian" in capsys.readouterr().err
+    assert (
+        "2 documents in Norwegian Nynorsk were embedded and counted as Norwegian" in capsys.readouterr().err
+    )
