@@ -9,7 +9,7 @@ from mbay_core.io import limits
 
 
 def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
-    """A zip within the limits. Python never unpacks more of a member than the size that it declares."""
+    """Open a zip that is within the limits. Python never unpacks more of a member than it declares."""
     try:
         archive = zipfile.ZipFile(stream)
     except ValueError as error:
@@ -20,8 +20,7 @@ def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
             f"It holds {len(members):,} files, and the limit for an archive is {limits.ARCHIVE_FILES:,}. "
             "Unpack it yourself and give the folder."
         )
-    if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
-        raise limits.too_much_unpacked()
+    limits.check_unpacked(sum(member.file_size for member in members))
     return archive
 
 
@@ -37,5 +36,5 @@ def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
 
 
 def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts 2.txt before 10.txt."""
+    """Return a sort key that puts 2.txt before 10.txt."""
     return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))]

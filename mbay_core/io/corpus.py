@@ -22,11 +22,12 @@ SEPARATOR_KEY = "label_separator"  # in a table's `attrs`, which pandas keeps th
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Documents, one a row of `table`, in input order.
+    """Documents in a table, one a row, in input order.
 
-    The table has the text columns `id, source, text, language, label, split, note` ("" where absent) and
-    `date` (NaT where absent), then any other columns of the input. `note` says why a row cannot be used.
-    `warnings` tells what was skipped or had to be guessed while reading.
+    Attributes:
+        table: It has the text columns `id, source, text, language, label, split, note` ("" where absent) and
+            `date` (NaT where absent), then any other columns of the input. `note` says why a row is skipped.
+        warnings: What was left out or had to be guessed while reading.
     """
 
     table: pd.DataFrame
@@ -34,7 +35,15 @@ class Corpus:
 
     @classmethod
     def from_table(cls, table: pd.DataFrame) -> Corpus:
-        """Wrap a table that has a `text` column. Missing columns are filled in; ids count from 1."""
+        """Make a corpus from a pandas table.
+
+        Args:
+            table: It needs a column `text`, and is not changed. Columns that are named as in `Corpus.table`
+                take those roles, so a row with a `note` is skipped.
+
+        Returns:
+            The corpus, with missing columns filled in. Missing ids count from 1.
+        """
         table = table.rename(columns=str).reset_index(drop=True)
         if "text" not in table.columns:
             raise MBayError(f"The table needs a column named 'text'. It has: {', '.join(table.columns)}.")
@@ -43,21 +52,22 @@ class Corpus:
             raise MBayError(f"The table has two columns named {twice!r}. Rename one.")
         if "id" not in table.columns:
             table["id"] = table.index + 1
+        table = table.assign(**{name: "" for name in COLUMNS if name not in table.columns})
         for name in COLUMNS[:-1]:
-            table[name] = as_text(table[name]) if name in table.columns else _blank(table)
-        table["date"] = _as_dates(table["date"] if "date" in table.columns else _blank(table))
+            table[name] = as_text(table[name])
+        table["date"] = _as_dates(table["date"])
         empty = (table["text"] == "") | table["text"].str.isspace()
         table["note"] = table["note"].mask(empty & (table["note"] == ""), NO_TEXT)
         return cls(table[[*COLUMNS, *(name for name in table.columns if name not in COLUMNS)]])
 
     @property
     def metadata_columns(self) -> list[str]:
-        """The input's other columns."""
+        """The names of the input's other columns."""
         return [name for name in self.table.columns if name not in COLUMNS]
 
     @property
     def label_separator(self) -> str | None:
-        """What parts the labels in a cell of `label`, if the files gave documents several; else None."""
+        """The mark between the labels in a cell of `label`, or None if no document has several."""
         return self.table.attrs.get(SEPARATOR_KEY)
 
     def __len__(self) -> int:
@@ -68,7 +78,7 @@ class Corpus:
 
 
 def concatenate(parts: Sequence[Corpus]) -> Corpus:
-    """One corpus with the columns of all. A text column that a part lacks is "" there."""
+    """Join corpora into one with the columns of all. A text column that a part lacks is "" there."""
     table = pd.concat([part.table for part in parts], ignore_index=True)
     for name in table.columns[len(COLUMNS) :]:
         if pd.api.types.is_string_dtype(table[name].dtype):
@@ -95,10 +105,6 @@ def set_labels(table: pd.DataFrame, labels: Sequence[Sequence[str]]) -> None:
 
 def as_text(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("")
-
-
-def _blank(table: pd.DataFrame) -> pd.Series:
-    return pd.Series("", index=table.index, dtype="str")
 
 
 def _as_dates(column: pd.Series) -> pd.Series:
@@ -132,17 +138,18 @@ class Layout:
     columns: list[str] = field(default_factory=list)
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)  # other names of columns, such as a question's code
-    open_questions: list[str] = field(default_factory=list)
     nested: list[str] = field(default_factory=list)  # text columns that lead to other records of a JSON file
 
     @property
     def file(self) -> str:
-        """`source` names the sheet too, if several were read."""
+        """The file's name. `source` names the sheet too, if several were read."""
         return self.source.removesuffix(f" [{self.sheet}]")
 
 
 @dataclass
 class Log:
+    """What happened while files were read. `listener` hears each warning as it arises."""
+
     listener: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     layouts: list[Layout] = field(default_factory=list)
@@ -151,46 +158,39 @@ class Log:
     has_subfolders: bool = False
     reads_on: bool = False  # past a file that stops the reading, so that all can be corrected at once
     stopped_at: str = ""  # the first such file
-    _seen: set[str] = field(default_factory=set)
+    _seen: set[tuple[str, str]] = field(default_factory=set)
 
     def begin(self, layout: Layout) -> Layout:
         """Note a layout before it is complete, so that it can be corrected if the reading fails."""
         self.layouts.append(layout)
         return layout
 
-    def warn(self, source: str, message: str) -> None:
-        warning = f"{source}: {message}" if source else message
-        if warning not in self._seen:
-            self._seen.add(warning)
-            self.warnings.append(warning)
+    def warn(self, source: str, message: str, once: str = "") -> None:
+        """Add a warning unless it was given. `once` names one whose example differs from chunk to chunk."""
+        if (source, once or message) not in self._seen:
+            self._seen.add((source, once or message))
+            self.warnings.append(f"{source}: {message}" if source else message)
             if self.listener:
-                self.listener(warning)
+                self.listener(self.warnings[-1])
 
     def skip(self, source: str, cause: str) -> None:
         self.skipped.append([source, without_flags(cause)])
         self.warn(source, f"Skipped: {cause}")
 
-    def warn_once(self, subject: str, source: str, message: str) -> None:
-        """For a warning whose example would differ from chunk to chunk."""
-        if (key := f"{subject}\0{source}") not in self._seen:
-            self._seen.add(key)
-            self.warn(source, message)
 
-
-class Tally:
-    """Oddities of one file, told once each with their count and first places."""
+class Oddities:
+    """What is odd in one file. Each kind is reported once, with the first lines or rows that have it."""
 
     def __init__(self, unit: str) -> None:
         self._unit = unit
-        self._places: dict[str, list[int]] = {}
+        self._numbers: dict[str, list[int]] = {}
 
-    def add(self, oddity: str, place: int) -> None:
-        self._places.setdefault(oddity, []).append(place)
+    def add(self, oddity: str, number: int) -> None:
+        self._numbers.setdefault(oddity, []).append(number)
 
-    def tell(self, log: Log, source: str) -> None:
-        for oddity, places in self._places.items():
-            unit = self._unit if len(places) == 1 else f"{self._unit}s"
-            log.warn(source, f"{oddity} ({unit} {listing(places)}).")
+    def report(self, log: Log, source: str) -> None:
+        for oddity, numbers in self._numbers.items():
+            log.warn(source, f"{oddity} ({self._unit}{'s' * (len(numbers) > 1)} {listing(numbers)}).")
 
 
 @contextmanager
@@ -200,6 +200,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise Question("It does not fit into this computer's memory. Split it into parts.") from error
+    except RecursionError as error:
+        raise MBayError("It is nested too deeply. Export flat records.") from error
     except UnicodeError as error:
         message = (
             f"It is not valid {getattr(error, 'encoding', 'UTF-16')}. Set another encoding (--encoding)."
@@ -214,5 +216,5 @@ def plain_errors() -> Iterator[None]:
 
 
 def label_key(label: str) -> str:
-    """What two spellings of one label have in common."""
+    """Return what the spellings of one label have in common."""
     return unicodedata.normalize("NFC", label.strip().casefold())

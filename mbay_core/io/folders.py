@@ -5,17 +5,18 @@ from contextlib import suppress
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io.corpus import Log, plain_errors
-from mbay_core.io.formats.documents import document_text
+from mbay_core.io.formats.dispatch import document_text
 from mbay_core.io.formats.recognise import DOCUMENT_FORMATS, format_of
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Source
-from mbay_core.io.tables.cells import SPLITS, names_languages_of
+from mbay_core.io.tables.cells import SPLITS, are_languages_of
+from mbay_core.text.languages import language_code
 
 _SAMPLE_FILES = 24
 
 
 def folder_levels(sources: list[Source], options: ReadOptions, log: Log) -> dict[str, int]:
-    """For `language`, `split` and `label`, the level of folders that gives it, if one does."""
+    """Return the level of folders that gives the `language`, the `split` and the `label`, where one does."""
     levels: dict[str, int] = {}
     depth = max(len(source.folders) for source in sources)
     log.has_subfolders = depth > 1
@@ -53,8 +54,6 @@ def folder_values(source: Source, levels: dict[str, int]) -> dict[str, str]:
 
 
 def _are_languages(sources: list[Source], level: int, options: ReadOptions) -> bool:
-    from mbay_core.text.languages import language_code
-
     if not all(language_code(source.folders[level]) for source in sources):
         return False
     names, texts = [], []
@@ -63,4 +62,4 @@ def _are_languages(sources: list[Source], level: int, options: ReadOptions) -> b
             if (format := format_of(source)) in DOCUMENT_FORMATS:
                 texts.append(document_text(source, format, options.encoding, Log()))
                 names.append(source.folders[level])
-    return not texts or names_languages_of(names, texts)
+    return not texts or are_languages_of(names, texts)

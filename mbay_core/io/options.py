@@ -40,25 +40,25 @@ ENCODINGS = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column is given by its name or its number from 1; "" means that there is none."""
+    """How files are to be read. `read_corpus` explains each field."""
 
     text_columns: tuple[str, ...] = ()
-    keep_apart: bool = False  # several text columns: a document each, in place of one joined text
+    keep_apart: bool = False
     id_column: str | None = None
     language_column: str | None = None
     label_column: str | None = None
     date_column: str | None = None
     split_column: str | None = None
-    language: str | None = None  # of every document
+    language: str | None = None
     sheets: tuple[str, ...] = ()
     encoding: str | None = None
     delimiter: str | None = None
-    quotes: Quotes = "auto"  # whether quotation marks wrap cells or are ordinary text
-    header_row: int | None = None  # from 1; 0 for a table without a header
+    quotes: Quotes = "auto"
+    header_row: int | None = None
     date_order: DateOrder | None = None
     folders: FolderRole = "auto"
-    text_unit: TextUnit = "auto"  # what one document is in a plain text file
-    separator: str | None = None  # what stands between the documents of one file
+    text_unit: TextUnit = "auto"
+    separator: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None and not self.separator.strip():

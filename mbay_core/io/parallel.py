@@ -1,12 +1,9 @@
 """Parallel text, a column a language: from tables, line-aligned files and translation memories."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
-from functools import partial
 from itertools import islice, zip_longest
 from pathlib import PurePosixPath
 
@@ -16,10 +13,11 @@ from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
 from mbay_core.io.corpus import Log, plain_errors
 from mbay_core.io.formats.dispatch import open_tables
+from mbay_core.io.formats.isolated.markup import drop, xml_elements
 from mbay_core.io.formats.recognise import TABLE_FORMATS, format_by_name, format_of
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Paths, Source, find_sources
-from mbay_core.io.tables.cells import column_language, filled, holds_numbers, name_words, prose_amount
+from mbay_core.io.tables.cells import column_language, filled, is_figure, mostly, name_words, prose_amount
 from mbay_core.io.tables.grid import Table, text_frame
 from mbay_core.io.text_file import TextFile, open_text
 from mbay_core.text.languages import language_code
@@ -27,57 +25,56 @@ from mbay_core.text.languages import language_code
 # What OPUS packs beside the text.
 _COMPANIONS = ("readme", "license", "licence")
 _COMPANION_SUFFIXES = (".ids", ".xml", ".scores", ".bib")
-
 _DOCUMENT_ID = ("doc", "docid", "document", "documentid")
+_FORMATTING = "bpt ept ph it ut"  # these elements of TMX hold the original's markup, not text
 
-Group = dict[str, Source]  # by language
+Group = dict[str, Source]  # line-aligned files, by language
 
-_FORMATTING = "bpt ept ph it ut"  # these hold the original's markup, not text
+
+class NotParallel(MBayError):
+    """A file is not parallel text, as opposed to broken."""
 
 
 def read_parallel(
-    paths: Paths,
-    languages: Collection[str] | None = None,
-    *,
-    chunk_rows: int = limits.CHUNK_ROWS,
-    warn: Callable[[str], None] | None = None,
+    paths: Paths, languages: Collection[str] | None = None, *, warn: Callable[[str], None] | None = None
 ) -> Iterator[pd.DataFrame]:
-    """Chunks with a column for each language code ("" for a gap), and `doc` if the file has it.
+    """Read parallel text in chunks. A broken file stops it: nobody should train on less than they think.
 
-    `attrs["source"]` names the file. One with fewer than two of `languages` gives nothing. A broken file
-    stops the reading: nobody should train for an hour on less than they think.
+    Args:
+        paths: Tables, line-aligned files or translation memories, or zips or folders of them.
+        languages: The languages to read, by default all. A file with fewer than two of them gives nothing.
+        warn: It is called with each warning as it arises.
+
+    Returns:
+        Tables with a column for each language code ("" for a gap), and `doc` if the file has document ids.
+        Their `attrs["source"]` names the file.
     """
     log = Log(warn)
     wanted = None if languages is None else {language_code(name) or name for name in languages}
+    skipped = {}
     with ExitStack() as opened:
         found = find_sources(paths, log, opened)
         sources = [source for source in found if not _is_companion(source)] or found
-        skipped = []
-        groups = group_aligned([source for source in sources if format_by_name(source) in (None, "text")])
+        groups = _group_aligned([source for source in sources if format_by_name(source) in (None, "text")])
         for source in sources:
-            read: Callable[[], Iterator[pd.DataFrame]]
-            if group := groups.get(source.name):
-                if source is not next(iter(group.values())):
-                    continue
-                name, read = (
-                    " + ".join(file.name for file in group.values()),
-                    partial(aligned_chunks, group, wanted, log),
-                )
-            else:
-                name, read = source.name, partial(_file_chunks, source, wanted, log)
+            group = groups.get(source.name, {})
+            if group and source is not next(iter(group.values())):
+                continue
+            name = " + ".join(file.name for file in group.values()) or source.name
+            chunks = _aligned_chunks(group, wanted, log) if group else _file_chunks(source, wanted, log)
             try:
                 with plain_errors():
-                    yield from _sliced(read(), name, chunk_rows)
+                    for chunk in filter(len, chunks):
+                        chunk.attrs["source"] = name
+                        yield chunk
             except MBayError as error:
                 if not (isinstance(error, NotParallel) and source.folders):
                     raise MBayError(f"{name}: {error}") from error
-                skipped.append((name, error))
-    if skipped and len(skipped) == len(sources):
-        raise MBayError(f"No parallel text was found. {skipped[0][0]}: {skipped[0][1]}")
+                skipped[name] = f"{name}: {error}"
+    if len(skipped) == len(sources):
+        raise MBayError(f"No parallel text was found. {skipped[sources[0].name]}")
     if skipped:
-        log.warn(
-            "", f"Files that hold no parallel text were skipped: {listing(name for name, _ in skipped)}."
-        )
+        log.warn("", f"Files that hold no parallel text were skipped: {listing(skipped)}.")
 
 
 def _is_companion(source: Source) -> bool:
@@ -94,25 +91,13 @@ def _file_chunks(source: Source, wanted: set[str] | None, log: Log) -> Iterator[
         )
     format = format_of(source)
     if format == "tmx":
-        yield from tmx_chunks(source, wanted)
+        yield from _tmx_chunks(source, wanted)
         return
     for table in open_tables(source, format, ReadOptions(), log):
-        yield from parallel_chunks(table, wanted, log)
+        yield from _table_chunks(table, wanted, log)
 
 
-def _sliced(chunks: Iterator[pd.DataFrame], source: str, rows: int) -> Iterator[pd.DataFrame]:
-    for chunk in chunks:
-        for start in range(0, len(chunk), rows):
-            piece = chunk.iloc[start : start + rows].reset_index(drop=True)
-            piece.attrs["source"] = source
-            yield piece
-
-
-class NotParallel(MBayError):
-    """A file that is not parallel text, as opposed to a broken one."""
-
-
-def parallel_chunks(table: Table, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
+def _table_chunks(table: Table, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
     source = table.layout.source
     columns: dict[str, str] = {}
     judged: set[str] = set()
@@ -136,7 +121,7 @@ def parallel_chunks(table: Table, wanted: set[str] | None, log: Log) -> Iterator
             if table.layout.format == "json":
                 continue
             return
-        rows = chunk.cells.drop(index=list(chunk.faults))
+        rows = chunk.cells.drop(index=list(chunk.faults)).reset_index(drop=True)
         if chunk.faults:
             log.warn(source, "Rows that do not fit the table were left out, as their sides may not match.")
         yield pd.DataFrame({key: rows[name].str.strip() for key, name in kept.items()})
@@ -154,11 +139,11 @@ def _key_of(name: str, column: pd.Series) -> str | None:
     # `id` and `no` are Indonesian and Norwegian only if they hold sentences.
     if re.search(r"(?i)(?<![a-z])(id|no)(?![a-z])", name) and not (cells and prose_amount(cells)):
         return None
-    return None if holds_numbers(cells) else code
+    return None if mostly(is_figure, cells) else code
 
 
-def group_aligned(sources: list[Source]) -> dict[str, Group]:
-    """For each file that has partners, its group: the files whose paths differ only in the language."""
+def _group_aligned(sources: list[Source]) -> dict[str, Group]:
+    """Return the group of each file that has partners: the files whose paths differ only in the language."""
     by_path: dict[PurePosixPath, Group] = defaultdict(dict)
     for source in sources:
         folder = PurePosixPath(source.name).parent
@@ -171,7 +156,7 @@ def group_aligned(sources: list[Source]) -> dict[str, Group]:
     return {source.name: group for group in by_path.values() if len(group) > 1 for source in group.values()}
 
 
-def aligned_chunks(group: Group, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
+def _aligned_chunks(group: Group, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
     sources = {code: source for code, source in group.items() if wanted is None or code in wanted}
     if len(sources) < 2:
         return
@@ -192,7 +177,7 @@ def _split_name(name: str) -> tuple[str, str] | None:
 
 
 def _check_lengths(files: list[TextFile]) -> None:
-    """Empty lines at the end may be gaps or mere leftovers, so either way of counting may agree."""
+    """Refuse unequal files. Empty lines at the end may be gaps or leftovers, so either count may agree."""
     counts = [_count_lines(file) for file in files]
     if len({total for total, _ in counts}) > 1 and len({last for _, last in counts}) > 1:
         lengths = ", ".join(
@@ -205,7 +190,7 @@ def _check_lengths(files: list[TextFile]) -> None:
 
 
 def _count_lines(file: TextFile) -> tuple[int, int]:
-    """The number of lines, and that of the last one with text."""
+    """Return the number of lines, and that of the last one with text."""
     total = last = 0
     for total, line in enumerate(file.lines(), 1):
         if line.strip():
@@ -213,7 +198,7 @@ def _count_lines(file: TextFile) -> tuple[int, int]:
     return total, last
 
 
-def tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame]:
+def _tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame]:
     units = _units(source)
     empty = True
     while batch := list(islice(units, limits.CHUNK_ROWS)):
@@ -226,8 +211,6 @@ def tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame
 
 
 def _units(source: Source) -> Iterator[dict[str, str]]:
-    from mbay_core.io.formats.isolated.markup import drop, xml_elements
-
     with source.open() as stream:
         for element in xml_elements(stream, "tu"):
             drop(element, _FORMATTING)

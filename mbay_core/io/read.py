@@ -3,8 +3,6 @@
 A broken file is named, and the others are read.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -15,25 +13,16 @@ import pandas as pd
 
 from mbay_core.errors import MBayError, Progress, listing, quoted, silent, without_flags
 from mbay_core.io import limits
-from mbay_core.io.corpus import (
-    NO_TEXT,
-    Corpus,
-    Log,
-    Question,
-    concatenate,
-    label_key,
-    plain_errors,
-)
+from mbay_core.io.corpus import NO_TEXT, Corpus, Log, Question, concatenate, label_key, plain_errors
 from mbay_core.io.folders import folder_levels, folder_values
 from mbay_core.io.formats.dispatch import documents_in
-from mbay_core.io.formats.recognise import DOCUMENT_FORMATS, format_by_name
-from mbay_core.io.formats.refusals import UnknownFormat
+from mbay_core.io.formats.recognise import DOCUMENT_FORMATS, UnknownFormat, format_by_name
 from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
-from mbay_core.io.tables.checks import repair_garbled
 from mbay_core.io.tables.labels import joining_mark
+from mbay_core.io.tables.rows import repair_garbled
 from mbay_core.text.detection import assign_languages
-from mbay_core.text.languages import language_name
+from mbay_core.text.languages import is_placeholder, language_code, language_name
 
 _LANGUAGE_SAMPLE = 2_000
 
@@ -63,8 +52,34 @@ def read_corpus(
 ) -> Corpus:
     """Read tables, document files, zips and folders.
 
-    Whatever is not given is worked out from the files, and `Corpus.warnings` tells what had to be guessed or
-    skipped. The options are those of the command line: see docs/files.md.
+    Whatever is not given is worked out from the files. A column is given by its name or by its number from 1,
+    and "" says that there is none.
+
+    Args:
+        paths: A file, zip or folder, or several of them.
+        text_column: The column that holds the text. Several are joined into one text.
+        keep_apart: Make a document of each text column instead, and add the column `text column`.
+        id_column: The column of ids. Without one, rows are numbered from 1.
+        language_column: The column of languages. Without one, each document's language is detected later.
+        label_column: The column of labels. A file that lacks it is read as unlabelled, with a warning.
+        date_column: The column of dates.
+        split_column: The column that puts each row into `train`, `test` or another split.
+        language: The language of all documents, as a code or a name.
+        sheet: The sheets of a workbook, by name or number, or "all". By default the main table is read.
+        encoding: The encoding of text files, such as "cp1252".
+        delimiter: The character between cells, "tab", or "none" for a single column.
+        quotes: "wrap" if quotation marks wrap cells, and "text" if they are ordinary text.
+        header_row: The row that names the columns, counted from 1, or 0 if there is none.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 03/05/24.
+        folders: Whether the names of subfolders give the "label" or the "language", or are to "ignore".
+        text_unit: Whether a document of a plain text file is the "file", a "paragraph" or a "line".
+        separator: The text that stands between the documents of one file. A number in it stands for any.
+
+    Returns:
+        The documents in input order. `Corpus.warnings` says what had to be guessed or left out.
+
+    Raises:
+        MBayError: No file can be read, or a guess could be wrong without anyone noticing.
     """
     options = ReadOptions(
         text_columns=_several(text_column),
@@ -89,6 +104,7 @@ def read_corpus(
 
 
 def read_all(paths: Paths, options: Options, log: Log, progress: Progress = silent) -> Corpus:
+    """Read as `read_corpus` does, with the options as one object, or as one for each file's name."""
     try:
         corpus = concatenate(list(_chunks(paths, options, limits.CHUNK_ROWS, log, progress)))
     except MemoryError as error:
@@ -105,7 +121,17 @@ def iter_corpus(
     chunk_rows: int = limits.CHUNK_ROWS,
     warn: Callable[[str], None] | None = None,
 ) -> Iterator[Corpus]:
-    """Documents in chunks of at most `chunk_rows`. Warnings go to `warn` as they arise."""
+    """Read files piece by piece, so that a corpus need not fit into memory.
+
+    Args:
+        paths: A file, zip or folder, or several of them.
+        options: How to read them, as `read_corpus` explains.
+        chunk_rows: The most documents in one chunk.
+        warn: It is called with each warning as it arises.
+
+    Returns:
+        The documents in input order, as one corpus for each chunk.
+    """
     return _chunks(paths, options or ReadOptions(), chunk_rows, Log(warn), silent)
 
 
@@ -122,14 +148,14 @@ def _chunks(paths: Paths, options: Options, rows: int, log: Log, progress: Progr
             whole = corpus.table
             total += len(whole)
             empty += int((whole["note"] == NO_TEXT).sum())
-            _tell_lost_letters(whole, log)
+            _warn_of_lost_letters(whole, log)
             for cell in whole["label"].unique()[:1000].tolist():
                 labels.update(map(str.strip, cell.split(corpus.label_separator or "\0")))
             for start in range(0, len(whole), rows):
                 yield Corpus(whole.iloc[start : start + rows].reset_index(drop=True))
     if empty:
         log.warn("", f"There is no text in {empty:,} of {total:,} rows. They are kept, with a note.")
-    _tell_similar_labels(labels, log)
+    _warn_of_similar_labels(labels, log)
     if mark := joining_mark(list(labels)):
         log.warn(
             "", f"If {mark!r} parts several labels in a cell, say so when you classify (--label-separator)."
@@ -137,22 +163,19 @@ def _chunks(paths: Paths, options: Options, rows: int, log: Log, progress: Progr
 
 
 def _check_language(language: str | None) -> None:
-    if language:
-        from mbay_core.text.languages import is_placeholder, language_code
-
-        # A model may have a language under a short code that no standard knows.
-        if not (language_code(language) or is_placeholder(language) or len(language) <= 3):
-            raise MBayError(f"{language!r} is not a known language. Give a code such as de, or a name.")
+    # A model may have a language under a short code that no standard knows.
+    if language and not (language_code(language) or is_placeholder(language) or len(language) <= 3):
+        raise MBayError(f"{language!r} is not a known language. Give a code such as de, or a name.")
 
 
-def _tell_lost_letters(documents: pd.DataFrame, log: Log) -> None:
+def _warn_of_lost_letters(documents: pd.DataFrame, log: Log) -> None:
     lost = documents[documents["text"].str.contains("\ufffd")].drop_duplicates("source")
     for source, text in zip(lost["source"], lost["text"], strict=True):
         example = quoted(text[max(0, text.index("\ufffd") - 30) :])
         log.warn(source, f"Some letters cannot be read, as in {example}. Check the encoding (--encoding).")
 
 
-def _tell_similar_labels(labels: set[str], log: Log) -> None:
+def _warn_of_similar_labels(labels: set[str], log: Log) -> None:
     spellings = pd.Series(sorted({label_key(label): label for label in sorted(labels)}.values()), dtype="str")
     folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
     alike = spellings[folded[folded.duplicated(keep=False)].sort_values(kind="stable").index]
@@ -169,7 +192,7 @@ def _several(names: str | Sequence[str]) -> tuple[str, ...]:
 def _read_files(
     sources: list[Source], options: Options, log: Log, progress: Progress
 ) -> Iterator[pd.DataFrame]:
-    """Documents in input order. Those of single files are gathered, as a table for each would be slow."""
+    """Yield the documents in input order. Those of single files are gathered, for speed."""
     log.files = [source.name for source in sources]
     levels = folder_levels(sources, _options_of(sources[0], options), log)
     stops: list[MBayError] = []
@@ -189,6 +212,8 @@ def _read_files(
             with plain_errors():
                 for part in documents_in(source, len(sources), own, log):
                     if isinstance(part, dict):
+                        if len(part["text"]) > limits.DOCUMENT_CHARACTERS:
+                            raise limits.too_long("Its text")
                         gathered.append(row | part | forced)
                         size += len(part["text"])
                         continue
@@ -243,6 +268,8 @@ def _with_defaults(documents: pd.DataFrame, defaults: dict[str, str]) -> pd.Data
 
 @dataclass
 class Preview:
+    """How files were understood: their documents, or else the error that stopped the reading."""
+
     log: Log
     corpus: Corpus | None = None
     error: str = ""
@@ -251,12 +278,13 @@ class Preview:
 
 
 def preview(paths: Paths, options: Options, progress: Progress) -> Preview:
+    """Read files for the user to check. An error is returned with the log, and not raised."""
     log = Log(reads_on=True)
     try:
         corpus = read_all(paths, options, log, progress)
     except MBayError as error:
         return Preview(log, error=str(error), question=error.option if isinstance(error, Question) else "")
-    progress("Telling languages", 0, 0)
+    progress("Detecting languages", 0, 0)
     return Preview(log, corpus, languages=_languages(corpus))
 
 

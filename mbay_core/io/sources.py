@@ -1,9 +1,4 @@
-"""The files behind paths and uploads, and their formats. A file's first bytes count for more than its name.
-
-Archives are read in place: no name inside one is ever written.
-"""
-
-from __future__ import annotations
+"""The files behind paths and uploads. Zips are read in place: no name inside one is ever written."""
 
 import bz2
 import gzip
@@ -13,7 +8,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -23,7 +18,6 @@ from mbay_core.errors import MBayError
 from mbay_core.io import limits
 from mbay_core.io.archives import natural_order, open_member, open_zip
 from mbay_core.io.corpus import Log, plain_errors
-from mbay_core.io.formats.refusals import refuse_by_members
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -35,6 +29,8 @@ _SYSTEM_FILE = re.compile(r"\.(?!\.?$).*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini"
 
 @dataclass(frozen=True)
 class Upload:
+    """A file in memory. Its name may start with folders, parted by "/"."""
+
     name: str
     content: bytes
 
@@ -64,61 +60,34 @@ class Source:
         with self.open_packed() as stream:
             start = stream.read(10)
             stream.seek(0)
-            for magic, unpack in _UNPACKERS.items():
-                if start.startswith(magic):
-                    with unpack(stream) as unpacked:
-                        yield io.BufferedReader(_Capped(unpacked))
-                    return
-            yield stream
+            unpack = next((way for magic, way in _UNPACKERS.items() if start.startswith(magic)), nullcontext)
+            with unpack(stream) as unpacked:
+                yield unpacked
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
 
-    def blocks(self) -> Iterator[bytes]:
-        with self.open() as stream:
-            yield from iter(partial(stream.read, limits.MEGABYTE), b"")
-
     def check_unpacked_size(self) -> None:
         """Refuse a compressed file that is past the limit before any of it is kept in memory."""
         with self.open() as stream:
-            while isinstance(getattr(stream, "raw", None), _Capped) and stream.read(limits.MEGABYTE):
-                pass
+            while isinstance(stream, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile) and stream.read(
+                limits.MEGABYTE
+            ):
+                limits.check_unpacked(stream.tell())
 
     def whole(self) -> bytes:
-        content = io.BytesIO()
-        for block in self.blocks():
-            content.write(block)
-            if content.tell() > limits.WHOLE_FILE_BYTES:
-                raise MBayError(
-                    f"It is larger than the limit for its format, "
-                    f"{limits.megabytes(limits.WHOLE_FILE_BYTES)}. "
-                    "Split it, or save it as CSV, JSON Lines or Parquet."
-                )
-        return content.getvalue()
-
-
-class _Capped(io.RawIOBase):
-    """A compressed file does not tell its true size, so it is counted as it unpacks."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self._left = limits.UNPACKED_BYTES
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        block = self._stream.read(len(buffer))
-        self._left -= len(block)
-        if self._left < 0:
-            raise limits.too_much_unpacked()
-        buffer[: len(block)] = block
-        return len(block)
+        content = self.head(limits.WHOLE_FILE_BYTES + 1)
+        if len(content) > limits.WHOLE_FILE_BYTES:
+            raise MBayError(
+                f"It is larger than the limit for its format, {limits.megabytes(limits.WHOLE_FILE_BYTES)}. "
+                "Split it, or save it as CSV, JSON Lines or Parquet."
+            )
+        return content
 
 
 def find_sources(paths: Paths, log: Log, opened: ExitStack) -> list[Source]:
-    """Every file, in the order given; those of a folder or zip by name. `opened` closes the zips."""
+    """Return the files in the order given, those of a folder or zip by name. `opened` closes the zips."""
     given = [paths] if isinstance(paths, str | Path | Upload) else list(paths)
     roots = [item if isinstance(item, Upload) else Path(os.path.expanduser(item)) for item in given]  # noqa: PTH111
     if not roots:
@@ -164,7 +133,7 @@ def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Sou
     if not root.exists():
         raise MBayError("There is no such file or folder. Check the spelling.")
     if root.is_file():
-        return [Source(name, partial(_open_file, root))]
+        return [Source(name, partial(root.open, "rb"))]
     # A pipe can be read only once.
     with root.open("rb") as pipe:
         content = pipe.read(limits.UPLOAD_BYTES + 1)
@@ -180,7 +149,7 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
         if _SYSTEM_FILE.fullmatch(name):
             continue
         if path.is_file():
-            yield Source(prefix + name, partial(_open_file, path), folders)
+            yield Source(prefix + name, partial(path.open, "rb"), folders)
         elif not path.is_dir():
             log.skip(prefix + name, "it is a broken link, or not an ordinary file.")
         else:
@@ -192,7 +161,6 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
 
 def _members(file: Source, prefix: str, opened: ExitStack) -> list[Source]:
     archive = open_zip(opened.enter_context(file.open_packed()))
-    refuse_by_members(archive.namelist())
     sources = []
     for member in archive.infolist():
         parts = [part for part in re.split(r"[/\\]", _member_name(member)) if part not in ("", ".", "..")]
@@ -214,10 +182,6 @@ def _member_name(member: zipfile.ZipInfo) -> str:
 
 def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
-
-
-def _open_file(path: Path) -> IO[bytes]:
-    return path.open("rb")
 
 
 def _fail(message: str) -> IO[bytes]:

@@ -45,7 +45,7 @@ class Bundle:
 
 @contextmanager
 def replacing(path: Path, make_folder: bool = True) -> Iterator[BinaryIO]:
-    """A stream that becomes the file only once it is complete."""
+    """Open a stream that becomes the file only once it is complete."""
     mark = _checksum(os.fsencode(path.name))
     temporary = path.with_name(f".{mark}{uuid.uuid4().hex[:16]}.partial")
     with suppress(OSError):
@@ -76,7 +76,7 @@ def check_can_write(folder: Path) -> None:
 
 
 def patiently(action: Callable[[], T]) -> T:
-    """Windows refuses to replace, rename or read what another process has open, usually for a moment only."""
+    """Try an action several times, as Windows locks a file while another process has it open."""
     for pause in _PAUSES:
         with suppress(PermissionError):
             return action()
@@ -90,7 +90,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def data_files(manifest: Any) -> set[str]:
-    """The data files that a manifest names, at any depth."""
+    """Return the data files that a manifest names, at any depth."""
     if isinstance(manifest, str):
         return {manifest} if _OWN_FILE.fullmatch(manifest) else set()
     if isinstance(manifest, Mapping):
@@ -153,13 +153,13 @@ class Store:
                     path.unlink()
 
     def check_present(self, manifest: Mapping[str, Any]) -> None:
-        """A quick check that reads no data: checksums are compared when a file is read."""
+        """Check that the data files exist. Their checksums are compared only when they are read."""
         for name in sorted(data_files(manifest)):
             if not (self.folder / name).is_file():
                 raise self.damaged(f"{name} is missing")
 
     def is_intact(self, entry: Mapping[str, Any]) -> bool:
-        """Whether the files that it names match their checksums. A file is read again only if it changed."""
+        """Return whether an entry's files match their checksums. Only a changed file is read again."""
         try:
             paths = [self.folder / name for name in data_files(entry)]
             return all(_matches(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)

@@ -1,8 +1,5 @@
 """Tables to files in which text stays text."""
 
-from __future__ import annotations
-
-import codecs
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -11,8 +8,8 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import xlsxwriter
 
 from mbay_core.errors import MBayError
 from mbay_core.io.storage import check_can_write, replacing
@@ -28,12 +25,17 @@ _SIGNED_NUMBER = r"[+-]?\d*(?:[.,]\d+)?"
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write in the format that the suffix names. A crash leaves the old file or the new one."""
+    """Write a table, so that a crash leaves the old file or the new one.
+
+    Args:
+        table: It is written without its index.
+        path: Its suffix names the format: .csv, .tsv, .xlsx, .parquet or .jsonl.
+    """
     write_chunks([table], path)
 
 
 def write_chunks(chunks: Iterable[pd.DataFrame], path: str | Path) -> None:
-    """As `write_table`, for a table that comes in pieces with the same columns."""
+    """Do as `write_table` does, for a table that comes in pieces with the same columns."""
     path = Path(path)
     check_table_path(path)
     suffix = path.suffix.lower()
@@ -58,47 +60,25 @@ def check_table_path(path: Path) -> None:
     if path.is_dir():
         raise MBayError(f"{path} is a folder. Give a file name, such as {path / 'result.csv'}.")
     if path.suffix.lower() not in SUFFIXES:
-        raise MBayError(f"Cannot tell the format of {path}. End its name with one of {', '.join(SUFFIXES)}.")
+        raise MBayError(f"The format of {path} is not known. End its name with one of {', '.join(SUFFIXES)}.")
     check_can_write(path.parent)
 
 
 def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",", bom: bool = False) -> bytes:
-    """UTF-8 CSV. Text that would run as a formula gets a leading apostrophe.
+    """Return a table as UTF-8 CSV. Text that would run as a formula gets a leading apostrophe.
 
     Excel needs `bom` to see that the file is UTF-8; scripts are better off without.
     """
-    if table.columns.empty:
-        return codecs.BOM_UTF8 * bom + b"\r\n" * (len(table) + header)
-    cells = []
-    for position, title in enumerate(_defuse(pd.Series(table.columns))):
-        column = table.iloc[:, position]
-        is_text = pd.api.types.is_string_dtype(column.dtype) or isinstance(column.dtype, pd.CategoricalDtype)
-        text = _defuse(column) if is_text else column.astype("str").fillna("")
-        cells.append(_quoted(pd.concat([pd.Series([title] * header, dtype="str"), text]), delimiter, table))
-    # In Arrow, as the csv module copies text a character at a time.
-    lines = pc.binary_join_element_wise(_joined(cells, delimiter), _text(""), _text("\r\n"))
-    return codecs.BOM_UTF8 * bom + b"".join(lines.cast(pa.large_binary()).to_pylist())
-
-
-def _quoted(cells: pd.Series, delimiter: str, table: pd.DataFrame) -> pa.Array:
-    text = pa.array(cells, pa.large_string())
-    needed = pc.match_substring_regex(text, f'["\r\n{delimiter}]' + "|^$" * (table.shape[1] == 1))
-    quote = pc.if_else(needed, _text('"'), _text(""))
-    return _joined([quote, pc.replace_substring(text, '"', '""'), quote], "")
-
-
-def _joined(columns: list[pa.Array], separator: str) -> pa.Array:
-    return pc.binary_join_element_wise(*columns, _text(separator))
-
-
-def _text(value: str) -> pa.Scalar:
-    return pa.scalar(value, pa.large_string())
+    safe = table.set_axis(_defuse(pd.Series(table.columns)), axis="columns")
+    for index, kind in enumerate(table.dtypes):
+        if pd.api.types.is_string_dtype(kind) or isinstance(kind, pd.CategoricalDtype):
+            safe.isetitem(index, _defuse(table.iloc[:, index]))
+    text = safe.to_csv(sep=delimiter, header=header, index=False, lineterminator="\r\n")
+    return text.encode("utf-8-sig" if bom else "utf-8")
 
 
 def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
-    """A workbook of one table, or of several by sheet name. Text is never a formula or a link."""
-    import xlsxwriter
-
+    """Return a workbook of one table, or of several by sheet name. Text is never a formula or a link."""
     content = io.BytesIO()
     settings = {"in_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm"}
     with xlsxwriter.Workbook(content, settings) as book:
@@ -111,12 +91,12 @@ def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
                 )
             sheet = book.add_worksheet(name)
             sheet.freeze_panes(1, 0)
-            for position, (title, column) in enumerate(table.items()):
-                sheet.write_string(0, position, str(title), bold)
-                sheet.set_column(position, position, 60 if title == "text" else 17)
+            for index, (title, column) in enumerate(table.items()):
+                sheet.write_string(0, index, str(title), bold)
+                sheet.set_column(index, index, 60 if title == "text" else 17)
                 for row, (value, missing) in enumerate(zip(column.tolist(), column.isna(), strict=True), 1):
                     if not missing:
-                        _write_cell(sheet, row, position, value)
+                        _write_cell(sheet, row, index, value)
     return content.getvalue()
 
 

@@ -30,7 +30,6 @@ class _Settings:
     prior_share: float = 0.2
     fewest_speakers: int = 100_000  # a rarer language is expected as often as one with so many
     least_confidence: float = 0.1  # below this a text gets no language
-    sure: float = 0.95  # the confidence at which detection contradicts a given language
     windows: int = 5  # the places at which a text is read
     window_characters: int = 100
     # Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
@@ -40,6 +39,9 @@ class _Settings:
 
 
 _SETTINGS = _Settings()
+# To contradict a given language, another needs these odds and so many speakers: rare ones are false alarms.
+_SURE_ODDS = 1e4
+_COMMON_SPEAKERS = 5_000_000
 
 NOT_LANGUAGE = "zxx"
 # The model often takes standard Arabic and Chinese for these varieties, which share most written words.
@@ -97,12 +99,25 @@ def assign_languages(
     return codes, confidence
 
 
+def other_languages(texts: Sequence[str], given: Sequence[str]) -> list[str]:
+    """Return for each text the language that it is surely in, or "" if that may be the given one.
+
+    Given languages that cannot be detected are trusted, and a close neighbour does not count as another.
+    """
+    known = detectable_languages()
+    others = []
+    for spelling, row in zip(given, likelihoods(texts) * world_prior(), strict=True):
+        code, found = language_code(spelling), known[row.argmax()]
+        is_sure = code in known and row.max() > _SURE_ODDS * row[known.index(code)]
+        is_other = speakers(found) >= _COMMON_SPEAKERS and placing_language(found, [code or ""]) != code
+        others.append(found if is_sure and is_other else "")
+    return others
+
+
 def other_language(texts: Sequence[str], given: str) -> str | None:
-    """The language that most of these texts are surely in, unless it is the given one or its neighbour."""
-    codes, confidence = assign_languages(texts, [""] * len(texts))
-    sure = codes[confidence > _SETTINGS.sure]
-    others = Counter(code for code in sure if placing_language(code, [given]) != given).most_common(1)
-    return others[0][0] if others and others[0][1] > len(texts) / 2 else None
+    """Return the language that most of the texts are surely in, unless that may be the given one."""
+    counts = Counter(other_languages(texts, [given] * len(texts)))
+    return next((code for code, count in counts.items() if code and count > len(texts) / 2), None)
 
 
 def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[np.ndarray, np.ndarray]:

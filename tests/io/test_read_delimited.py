@@ -99,6 +99,11 @@ def test_a_row_of_codes_is_not_taken_for_the_header_of_parallel_text(tmp_path):
     assert texts_of(corpus) == ["Super", "Sehr gut"]
 
 
+def test_rows_that_share_some_cells_are_not_two_header_rows(tmp_path):
+    rows = [["shop", "North", text] for text in TEXTS]
+    assert texts_of(read(tmp_path, "a.csv", delimited([["Channel", "Region", "Remark"], *rows]))) == TEXTS
+
+
 def test_commas_in_every_text_do_not_outvote_the_semicolon(tmp_path):
     corpus = read(tmp_path, "a.csv", "1;Gut, aber teuer\n2;Schlecht, und spät\n3;Naja, geht so\n")
     assert texts_of(corpus)[0] == "Gut, aber teuer"
@@ -199,6 +204,11 @@ def test_every_encoding_gives_the_same_text(tmp_path, language, encoding):
     corpus = read(tmp_path, "a.csv", delimited([["id", "text"], [1, SENTENCES[language]]]).encode(encoding))
     assert texts_of(corpus) == [SENTENCES[language]]
     assert warned(corpus, "--encoding") == (encoding not in ("utf-8-sig", "utf-16", "utf-32"))
+
+
+def test_english_rows_do_not_outweigh_the_few_that_show_the_encoding(tmp_path):
+    texts = [TEXTS[0], TEXTS[2], TEXTS[0], TEXTS[2], SENTENCES["ru"]] * 10
+    assert texts_of(read(tmp_path, "a.csv", delimited([["text"], *zip(texts)]).encode("cp1251"))) == texts
 
 
 def test_the_encoding_is_judged_on_the_whole_file(tmp_path):

@@ -195,15 +195,12 @@ EPUB = zipped({"mimetype": "application/epub+zip", "META-INF/container.xml": "<a
     ("name", "content", "named"),
     [
         ("a.epub", EPUB, "EPUB"),
-        ("a.zip", EPUB, "EPUB"),
         ("a.bib", "@book{a,\n title={A}}", "BibTeX"),
-        ("a.txt", "Scopus\nEXPORT DATE: 2024\n\n@ARTICLE{Lee2021,\n\tauthor = {Lee}}", "BibTeX"),
         ("a.xml", '<?xml version="1.0"?>\n<rss version="2.0"></rss>', "feed"),
-        ("a.txt", "<records>\n  <record>Words</record>\n</records>", "XML"),
-        ("a.txt", "BEGIN:VCALENDAR\nVERSION:2.0", "calendar"),
+        ("a.xls", "<html><table><tr><td>Words", "web page"),
+        ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(99), "image/png"),
         ("messages.html", '<div class="history"><div class="message default clearfix">Hi', "Telegram"),
         ("a.mbay", zipped({"manifest.json": "{}"}), "Import a project"),
-        ("a.zip", zipped({"manifest.json": "{}", "documents.ab12.parquet": ""}), "Import a project"),
     ],
 )
 def test_other_formats_are_refused_by_their_names(tmp_path, name, content, named):
@@ -211,6 +208,9 @@ def test_other_formats_are_refused_by_their_names(tmp_path, name, content, named
         read(tmp_path, name, content)
 
 
-def test_records_of_an_unknown_format_draw_a_warning_and_prose_none(tmp_path):
-    assert warned(read(tmp_path, "a.txt", "09:10 Ann says hello\n" * 4), "format that is not known")
+@pytest.mark.parametrize(
+    "line", ["09:10 Ann says hello", "<record>Words</record>", "\ttitle = {A},", "BEGIN:VEVENT"]
+)
+def test_records_of_an_unknown_format_draw_a_warning_and_prose_none(tmp_path, line):
+    assert warned(read(tmp_path, "a.txt", f"{line}\n" * 4), "format that is not known")
     assert not warned(read(tmp_path, "a.txt", "\n".join(TEXTS)), "format that is not known")

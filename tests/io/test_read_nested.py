@@ -37,6 +37,9 @@ NESTED = {
     "unnamed": {
         "survey": {"title": "Spring", "rows": [{"Q1": text, "tags": [{"k": "a"}]} for text in TEXTS]}
     },
+    "groups": {"train": RECORDS[:3], "test": RECORDS[3:], "dev": []},
+    "keyed": {name: {"body": text, name: 1, "by": "Ann"} for name, text in zip("abcd", TEXTS, strict=True)},
+    "beside errors": {"errors": [{"message": "Too fast"}] * 2, "data": [{"Q1": text} for text in TEXTS]},
     "bare": {"count": 4, "lines": TEXTS},
     "blocks": [
         {
@@ -70,14 +73,9 @@ def test_posts_stay_the_documents_and_their_comments_can_be_chosen(tmp_path):
     assert texts_of(read(tmp_path, "a.jsonl", lines, text_column="comments")) == ["\n".join(TEXTS), ""]
 
 
-def test_a_full_text_is_preferred_to_a_cut_one(tmp_path):
-    tweets = [
-        {"text": f"{TEXTS[0][:35]}… https://t.co/a", "extended_tweet": {"full_text": TEXTS[0]}},
-        {"text": f"RT @ann: {TEXTS[1][:20]}…", "retweeted_status": {"full_text": TEXTS[1]}},
-        {"text": "So true", "quoted_status": {"extended_tweet": {"full_text": TEXTS[2]}}},
-        {"text": TEXTS[3][:30], "note_tweet": {"text": TEXTS[3]}},
-    ]
-    assert texts_of(read(tmp_path, "a.json", json.dumps(tweets))) == [*TEXTS[:2], "So true", TEXTS[3]]
+def test_a_full_text_beside_a_cut_one_is_pointed_out(tmp_path):
+    tweets = [{"text": f"{text[:35]}…", "extended_tweet": {"full_text": text}} for text in TEXTS]
+    assert warned(read(tmp_path, "a.json", json.dumps(tweets)), "not 'extended_tweet.full_text'")
 
 
 def test_an_archive_of_x_gives_its_posts(tmp_path):

@@ -51,7 +51,7 @@ def sides(paths, languages=None, **more):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_pairs(tmp_path, form):
     paths = [put(tmp_path, name, content) for name, content in FORMS[form].items()]
-    assert sides(paths) == sides(tmp_path, chunk_rows=2) == SIDES
+    assert sides(paths) == sides(tmp_path) == SIDES
 
 
 def test_a_folder_for_each_language(tmp_path):

@@ -21,10 +21,10 @@ SAVE = {"a.csv": delimited, "a.xlsx": lambda rows: workbook(Sheet=rows)}
 @pytest.mark.parametrize("first", ["Respondent ID", "respondent_id"])
 def test_surveymonkeys_two_header_rows_name_the_columns(tmp_path, name, first):
     rows = [
-        [first, "Collector ID", "Start Date", "Where did you buy?", "", "Why?", "Anything else"],
+        [first, "Collector ID", "Start Date", "Where did you buy?", "", "Why?", "Anything else?"],
         ["", "", "", "Response", "Other (please specify)", "Open-Ended Response", "Open-Ended Response"],
         *(
-            [f"1140{n}", "41", "03/25/2024 09:10:00 AM", "Online", "", text, "No"]
+            [f"1140{n}", "41", "03/25/2024 09:10:00 AM", "Online", "", text, f"Not for {n} weeks"]
             for n, text in enumerate(TEXTS)
         ),
     ]
@@ -34,7 +34,7 @@ def test_surveymonkeys_two_header_rows_name_the_columns(tmp_path, name, first):
         "Where did you buy?",
         "Where did you buy? - Other (please specify)",
     ]
-    assert warned(corpus, "'Why?' was taken", "'Anything else'")
+    assert warned(corpus, "'Why?' was taken", "'Anything else?'")
 
 
 def test_surveymonkey_in_another_language(tmp_path):

@@ -24,7 +24,7 @@ _RULE = re.compile(r"(?m)^ *([-=_*#~]{3,}) *$")
 
 
 def export_of(text: str) -> str | None:
-    """The database from which a text was exported, if its marks show in it."""
+    """Return the database from which a text was exported, if its marks show in it."""
     found = (
         name for name, (parting, proof, _) in _EXPORTS.items() if parting.search(text) and proof.search(text)
     )
@@ -35,7 +35,7 @@ def articles_in(text: str, export: str) -> list[Article]:
     parting, proof, read = _EXPORTS[export]
     parts = parting.split(text)
     # Before the first article and after the last stand the cover and the search's summary.
-    parts = [part for place, part in enumerate(parts) if 0 < place < len(parts) - 1 or proof.search(part)]
+    parts = [part for index, part in enumerate(parts) if 0 < index < len(parts) - 1 or proof.search(part)]
     return [read(part) for part in parts if part.strip()]
 
 
@@ -48,7 +48,7 @@ def separated(text: str, separator: str) -> list[str]:
 
 
 def separator_hint(text: str) -> str:
-    """For a text in which one rule keeps recurring."""
+    """Return a hint if one rule keeps recurring in the text, and else nothing."""
     for rule, count in Counter(_RULE.findall(text)).most_common(1):
         if count > 1:
             return f"If the line {quoted(rule)} parts documents, name it as the separator (--separator)."
@@ -65,7 +65,7 @@ def _lines(part: str) -> list[str]:
 
 
 def _first(lines: list[str], fits: Callable[[str], object], start: int = 0) -> int:
-    return next((place for place in range(start, len(lines)) if fits(lines[place])), len(lines))
+    return next((index for index in range(start, len(lines)) if fits(lines[index])), len(lines))
 
 
 def _labelled(lines: list[str]) -> dict[str, str]:
@@ -77,7 +77,7 @@ def _is_date(line: str) -> bool:
 
 
 def _nexis(part: str) -> Article:
-    """Headline, publication, date and labelled lines; "Body"; the text; more labelled lines."""
+    """Read the headline, publication, date and labelled lines, then "Body", the text and more labels."""
     lines = _lines(part)
     body = _first(lines, _NEXIS_BODY.__contains__)
     if body == len(lines):  # in a language that we lack, the word follows the labelled lines
@@ -87,7 +87,7 @@ def _nexis(part: str) -> Article:
             body = body - 1 if length < len(lines) else -1
     head, labels = lines[: max(body, 0)], _labelled(lines)
     text = lines[body + 1 : _first(lines, _NEXIS_TAIL.match, body + 1)]
-    day = max((place for place, line in enumerate(head) if _is_date(line)), default=0)
+    day = max((index for index, line in enumerate(head) if _is_date(line)), default=0)
     if day < 2:
         headline, publication, *_ = *head, "", ""
         return _article(headline, publication, labels.get("load-date", ""), text, labels.get("byline", ""))
@@ -97,7 +97,7 @@ def _nexis(part: str) -> Article:
 
 
 def _old_nexis(part: str) -> Article:
-    """Paragraphs of wrapped lines: publication, date and edition, headline, labels, the text, labels."""
+    """Read paragraphs of wrapped lines: publication, date and edition, headline, labels, the text, labels."""
     blocks = [_lines(block) for block in re.split(r"\n\s*\n", part.strip())]
     paragraphs = [" ".join(block) for block in blocks]
 
@@ -119,7 +119,7 @@ def _old_nexis(part: str) -> Article:
 
 
 def _factiva(part: str) -> Article:
-    """Headline and author, words, date, time, publication, its code, language, copyright, the text."""
+    """Read headline and author, words, date, time, publication, its code, language, copyright, the text."""
     lines = _lines(part)
     if any(re.match(r"PD\b", line) for line in lines) and any(re.match(r"HD\b", line) for line in lines):
         return _coded_factiva(lines)
@@ -150,7 +150,7 @@ def _coded_factiva(lines: list[str]) -> Article:
 
 
 def _proquest(part: str) -> Article:
-    """Paragraphs that each begin with a label; the full text runs on over its own."""
+    """Read paragraphs that each begin with a label; the full text runs on over its own."""
     found = _labelled(_lines(part)[::-1])
     body = re.search(r"(?ms)^Full text: ?(.*?)(?=\n\n[A-Z][\w /]{2,30}: |\Z)", part)
     text = _lines(body[1] if body else found.get("abstract", ""))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mbay_core.errors import MBayError
-from mbay_core.io.corpus import Log, Tally
+from mbay_core.io.corpus import Log, Oddities
 from mbay_core.io.text_file import TextFile
 
 # The phone's locale sets the form: "13/03/2024, 09:10 - ", "[3/13/24, 9:10:05 PM] ", "2024/3/13 下午9:10 - ".
@@ -37,23 +37,23 @@ def is_chat(start: str) -> bool:
 
 
 def messages(file: TextFile, log: Log) -> Iterator[dict[str, str]]:
-    tally = Tally("line")
+    oddities = Oddities("line")
     for number, date, content in _entries(file):
         sender, text, *_ = *_AFTER_SENDER.split(content, maxsplit=1), ""
         # An iPhone starts its own notices with a mark of direction.
         is_notice = not text or "\n" in sender or (text.startswith("\u200e") and "\n" not in text)
         text = _DIRECTION_MARKS.sub("", text).strip()
         if is_notice or _PLACEHOLDER.fullmatch(text):
-            tally.add("WhatsApp's own notices, and its stand-ins for media, were skipped", number)
+            oddities.add("WhatsApp's own notices, and its stand-ins for media, were skipped", number)
         else:
             sender = _DIRECTION_MARKS.sub("", sender).strip("~ \u202f")
             yield {"text": _EDITED.sub("", text), "date": date, "sender": sender}
-    tally.tell(log, file.source.name)
+    oddities.report(log, file.source.name)
 
 
 def _entries(file: TextFile) -> Iterator[tuple[int, str, str]]:
     start, date, lines = 0, "", [""]
-    for number, line in enumerate(file.lines(cut=True), 1):
+    for number, line in enumerate(file.lines(), 1):
         if stamped := _stamp(line):
             if start:
                 yield start, date, "\n".join(lines).strip()
@@ -64,7 +64,7 @@ def _entries(file: TextFile) -> Iterator[tuple[int, str, str]]:
 
 
 def _stamp(line: str) -> tuple[str, str] | None:
-    """The date and time with which a line begins, and the rest of it."""
+    """Return the date and time with which a line begins, and the rest of it."""
     plain = re.sub(r"\s", " ", _DIRECTION_MARKS.sub(" ", line[:60]))
     if not (found := next(filter(None, (form.match(plain) for form in _STAMPS)), None)):
         return None
@@ -76,7 +76,7 @@ def _stamp(line: str) -> tuple[str, str] | None:
 
 
 def cues(file: TextFile) -> Iterator[dict[str, str]]:
-    """From SubRip, WebVTT, SubViewer and SubStation Alpha."""
+    """Yield the cues of SubRip, WebVTT, SubViewer or SubStation Alpha."""
     shown: list[str] = []
     rolling = False
     for start, styled in _timed_lines(file):
@@ -96,7 +96,7 @@ def _timed_lines(file: TextFile) -> Iterator[tuple[str, list[str]]]:
     has_notes = file.read(100).lstrip().startswith("WEBVTT")
     start = ""
     lines: list[str] = []
-    for line in file.lines(cut=True):
+    for line in file.lines():
         if timing := _TIMING.match(line.strip()):
             yield start, lines[:-1] if lines and lines[-1].isdecimal() else lines  # the next cue's number
             start, lines = timing[1], []

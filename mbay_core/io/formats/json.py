@@ -1,37 +1,52 @@
-"""JSON and JSON Lines: their values, and among those the records."""
-
-from __future__ import annotations
+"""JSON and JSON Lines as a table. Its records are those of the list that holds the prose, at any depth."""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from mbay_core.errors import MBayError
+from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log, Tally
-from mbay_core.io.formats.nesting import find_records, unwrapped
+from mbay_core.io.corpus import Layout, Log, Oddities
 from mbay_core.io.options import ReadOptions
+from mbay_core.io.tables.cells import named_role, names_text, word_count
 from mbay_core.io.tables.grid import Table, grid_table
-from mbay_core.io.tables.records import Broken, cell_text, record_chunks
+from mbay_core.io.tables.records import Broken, cell_text, flatten, is_rich_text, record_chunks
 from mbay_core.io.text_file import TextFile
+
+Route = tuple[str, ...]  # the keys of the lists to enter, outermost first
 
 # Numbers stay as they were typed: a long id would not survive as a float.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-_BETWEEN_VALUES = re.compile(r"[\s,;]*")
-_ASSIGNMENT = re.compile(r"\s*window\.[\w.]+ ?= ?")  # how an archive of X begins its files
+# What may stand before a value: a comma, or the assignment with which an archive of X begins its files.
+_GAP = re.compile(r"[\s,;]*(?:window\.[\w.]+ ?= ?)?")
+_SAMPLE_RECORDS = 500
+
+
+class _Depth(NamedTuple):
+    """The prose of all the records at the end of one route."""
+
+    route: Route
+    records: int
+    field: str  # the one with the most prose
+    words: float  # in that field, for each record
+    named: bool  # whether the field is named like a text
+
+    @property
+    def column(self) -> str:
+        return ".".join((*self.route, self.field))
 
 
 def json_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
     layout = log.begin(Layout(file.source.name, "json", file.encoding))
-    whole = None if _has_a_record_a_line(file) else unwrapped(_whole_value(file))
+    whole = None if _has_a_record_a_line(file) else _outermost_records(_whole_value(file))
 
     def values() -> Iterator[Any]:
         return _line_records(file, log) if whole is None else iter(whole)
 
-    records = find_records(values, options.text_columns, layout, log)
+    records = _find_records(values, options.text_columns, layout, log)
     if not isinstance(next(records(), None), list):
         return Table(layout, lambda: record_chunks(records()))
     return grid_table(lambda: enumerate(map(_cells, records()), 1), layout, options.header_row, log)
@@ -42,62 +57,155 @@ def _cells(record: Any) -> list[str]:
     return [cell_text(cell).encode(errors="replace").decode() for cell in cells]
 
 
-def _decode_line(line: str) -> Any:
-    try:
-        return _DECODER.decode(line.strip().rstrip(","))
-    except RecursionError as error:
-        raise limits.too_deep() from error
-
-
 def _has_a_record_a_line(file: TextFile) -> bool:
-    start = file.read(limits.MEGABYTE).lstrip()
-    lines = [line for line in islice(start.split("\n" if "\n" in start else "\r"), 50) if line.strip()]
-    if (
-        len(lines) < 2
-        or _ASSIGNMENT.match(start)
-        or (start.startswith("[") and not lines[0].rstrip().endswith("]"))
-    ):
-        return False
-    # The first line may be a comment or be broken, if the others are records.
-    for line in lines[:1] if lines[0].strip() == "{" or file.source.suffix == ".json" else lines[:5]:
-        with suppress(ValueError):
-            _decode_line(line)
-            return True
-    return False
+    first, _, rest = file.read(limits.MEGABYTE).strip().partition("\n")
+    try:
+        _DECODER.decode(first.rstrip(", "))
+    except ValueError:  # in JSON Lines too, the first line may be a comment, broken, or very long
+        return file.source.suffix in (".jsonl", ".ndjson") and first.strip() != "{" and first[:1] != "["
+    return bool(rest)
 
 
 def _line_records(file: TextFile, log: Log) -> Iterator[Any]:
-    tally = Tally("line")
-    for number, line in enumerate(file.lines(cut=True), 1):
-        if not line.strip():
-            continue
-        try:
-            yield _decode_line(line)
-        except json.JSONDecodeError as error:
-            if line.lstrip().startswith(("#", "//", "```")):
-                tally.add("A comment was skipped", number)
-            elif limits.CUT_MARK in line:
-                yield {"text": line}
-            else:
-                tally.add("Not valid JSON; the row is kept with a note", number)
+    oddities = Oddities("line")
+    for number, line in enumerate(map(str.strip, file.lines()), 1):
+        if line.startswith(("#", "//", "```")):
+            oddities.add("A comment was skipped", number)
+        elif line:
+            try:
+                yield _DECODER.decode(line.rstrip(","))
+            except json.JSONDecodeError as error:
+                oddities.add("Not valid JSON; the row is kept with a note", number)
                 yield Broken(f"line {number} is not valid JSON: {error.msg} at character {error.colno}")
-    tally.tell(log, file.source.name)
+    oddities.report(log, file.source.name)
 
 
 def _whole_value(file: TextFile) -> Any:
     text = file.source.whole().decode(file.encoding, file.errors).lstrip("\ufeff")
-    assignment = _ASSIGNMENT.match(text)
-    values, position = [], assignment.end() if assignment else 0
+    values, end = [], 0
     try:
         # Some programs write several values end to end.
-        while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
-            value, position = _DECODER.raw_decode(text, gap.end())
+        while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+            value, end = _DECODER.raw_decode(text, gap.end())
             values.append(value)
-    except RecursionError as error:
-        raise limits.too_deep() from error
     except json.JSONDecodeError as error:
         raise MBayError(
             f"It is not valid JSON at line {error.lineno}, character {error.colno}: {error.msg}. "
             "Mend it there, or export it again."
         ) from error
     return values[0] if len(values) == 1 else values
+
+
+def _outermost_records(value: Any) -> list[Any]:
+    """Return a file's records, also if pandas has saved them by column, or they are grouped or keyed."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return [value["columns"], *value["data"]]
+    parts = list(value.values())
+    names = {role[0]: value[key] for key in value if (role := named_role(key)) and key != "data"}
+    if names and all(_is_column(part, parts[0]) for part in parts):
+        keys = parts[0] if isinstance(parts[0], dict) else range(len(parts[0]))
+        return [{name: column[key] for name, column in value.items()} for key in keys]
+    if all(isinstance(part, list) for part in parts) and _are_alike([part[0] for part in parts if part]):
+        return [_keyed("group", group, item) for group, items in value.items() for item in items]
+    if _are_alike(parts) and not isinstance(names.get("text"), str):
+        return [_keyed("key", key, part) for key, part in value.items()]
+    return [value]
+
+
+def _is_column(part: Any, first: Any) -> bool:
+    if isinstance(part, dict) and isinstance(first, dict):
+        return part.keys() == first.keys() and not any(_lists(part))
+    are_lists = isinstance(part, list) and isinstance(first, list)
+    return are_lists and len(part) == len(first) and not any(isinstance(item, dict) for item in part[:1])
+
+
+def _are_alike(items: list[Any]) -> bool:
+    """Return whether there are several, and all are texts or all are records with mostly the same keys."""
+    if len(items) > 1 and all(isinstance(item, dict) for item in items):
+        return all(2 * len(item.keys() & items[0]) >= len(item.keys() | items[0]) for item in items)
+    return len(items) > 1 and all(isinstance(item, str) for item in items)
+
+
+def _find_records(
+    values: Callable[[], Iterator[Any]], wanted: Sequence[str], layout: Layout, log: Log
+) -> Callable[[], Iterator[Any]]:
+    """Return what yields the records inside the outermost values. `wanted` are the user's text columns."""
+    top = [value for value in islice(values(), _SAMPLE_RECORDS) if isinstance(value, dict)]
+    depths = list(_depths(top, ())) if top else []
+    if len(depths) < 2:
+        return values
+    several = [depth for depth in depths if depth.route or depth.records > 1]
+    chosen = [depth for depth in several if depth.column in wanted]
+    chosen += [depth for depth in several if depth.field in wanted]
+    best = max(depths, key=lambda depth: depth.words * depth.records * (5 if depth.named else 1))
+    # Posts stay the documents, however much is said under them.
+    posts = [depth for depth in several if depth.named and depth.records > 1]
+    taken = [*chosen, *(depth for depth in posts if best.route[: len(depth.route)] == depth.route), best][0]
+    layout.aliases[taken.column] = taken.field
+    layout.nested = [
+        depth.column
+        for depth in several
+        # Slack and Telegram repeat each text in blocks and entities.
+        if depth is not taken and depth.words >= 3 and not re.search("blocks|entities", depth.column)
+    ]
+    if layout.nested:
+        where = quoted(".".join(taken.route)) if taken.route else "the top level"
+        others = listing(map(quoted, layout.nested))
+        message = f"A document is a record of {where}. There are also texts under {others}."
+        log.warn(layout.source, f"{message} You can choose (--text-column).")
+    return lambda: _follow(values(), taken.route, "parent" * (len(top) > 1))
+
+
+def _depths(records: list[Any], route: Route) -> Iterator[_Depth]:
+    """Describe these records, and then those of the lists inside them."""
+    sample = records[:: 1 + len(records) // _SAMPLE_RECORDS]
+    words: Counter[str] = Counter()
+    for record in sample:
+        row, lists = flatten(record if isinstance(record, dict) else {route[-1]: cell_text(record)})
+        words.update({name: round(word_count(row[name])) for name in row if name not in lists})
+    # A description is that of a channel or a product, whose items may be the documents.
+    named = [name for name in +words if names_text(name) and not name.endswith(("description", "summary"))]
+    field = max(named or words, key=words.__getitem__, default="text")
+    yield _Depth(route, len(records), field, words[field] / len(sample), bool(named))
+    inner = defaultdict(list)
+    for record in records:
+        for path, items in _lists(record):
+            if isinstance(items[0], dict) or (len(records) == 1 and not route):
+                inner[path[-1]] += items
+    for key, items in inner.items():
+        yield from _depths(items, (*route, key))
+
+
+def _follow(values: Iterable[Any], route: Route, outer: str) -> Iterator[Any]:
+    """Yield the records at the end of a route, each with the short fields of those that it lies in."""
+    for value in values:
+        if not route or isinstance(value, Broken):
+            yield value
+        elif isinstance(value, dict):
+            short = {key: part for key, part in value.items() if isinstance(part, str) and len(part) < 80}
+            context = {f"{outer}.{key}": part for key, part in short.items() if outer}
+            for path, items in _lists(value):
+                for record in _follow(items, route[1:], path[0]) if path[-1] == route[0] else ():
+                    yield record | context if isinstance(record, dict) else record
+
+
+def _lists(record: Any, path: Route = ()) -> Iterator[tuple[Route, list[Any]]]:
+    """Yield the lists inside a record, each with the keys that lead to it. Records keyed by ids are one."""
+    for key, value in record.items() if isinstance(record, dict) else ():
+        if isinstance(value, list) and value and not is_rich_text(key, value):
+            yield (*path, key), value
+        elif _is_keyed_by_ids(value):
+            yield (*path, key), [_keyed("key", name, part) for name, part in value.items()]
+        elif isinstance(value, dict):
+            yield from _lists(value, (*path, key))
+
+
+def _is_keyed_by_ids(value: Any) -> bool:
+    some = list(islice(value.items(), 1, 20)) if isinstance(value, dict) else []
+    return bool(some) and all(isinstance(part, dict) and re.search(r"\d|^-", key) for key, part in some)
+
+
+def _keyed(name: str, key: str, item: Any) -> dict[str, Any]:
+    return {name: key, **(item if isinstance(item, dict) else {"text": item})}

@@ -35,7 +35,7 @@ _END_OF_OWN_WORDS = re.compile(rf"(?m)^-- +$|^(?={_ANY}\d{{4}}){_ANY}{_WROTE}")
 
 
 def mail_row(content: bytes) -> dict[str, str]:
-    """The text is the body, under the subject if the message begins a thread."""
+    """Read a message. Its text is the body, under the subject if the message begins a thread."""
     try:
         message = email.message_from_bytes(
             content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default

@@ -1,10 +1,7 @@
 """Parquet as a table of text."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pandas as pd
 import pyarrow as pa
@@ -18,66 +15,44 @@ from mbay_core.io.sources import Source
 from mbay_core.io.tables.grid import Chunk, Table, column_names
 from mbay_core.io.tables.records import cell_text
 
-_BATCH_ROWS = 250
-
 
 def parquet_table(source: Source, log: Log) -> Table:
-    return Table(log.begin(Layout(source.name, "parquet")), lambda: _parquet_chunks(source, log))
+    def chunks() -> Iterator[Chunk]:
+        return (_chunk(table, source.name, log) for table in _batches(source) if table.num_columns)
+
+    return Table(log.begin(Layout(source.name, "parquet")), chunks)
 
 
-def _parquet_chunks(source: Source, log: Log) -> Iterator[Chunk]:
-    with _opened(source) as file:
-        limits.check_width(file.metadata.num_columns)
-        for table in _pieces(file):
-            while any(pa.types.is_struct(field.type) for field in table.schema):
-                table = table.flatten()
-            columns, lists = {}, {}
-            for name, column in zip(
-                column_names(table.column_names, table.num_columns), table.columns, strict=True
-            ):
-                if (text := _as_text(column)) is None:
-                    log.warn(
-                        source.name,
-                        f"The column {quoted(name)} holds binary data or vectors and was left out.",
-                    )
-                else:
-                    columns[name] = pd.Series(pc.fill_null(text, ""), dtype="str")
-                    if pa.types.is_nested(column.type):
-                        lists[name] = dict(enumerate(column.to_pylist()))
-            if columns and table.num_rows:
-                yield Chunk(pd.DataFrame(columns), lists=lists)
-
-
-def _pieces(file: pq.ParquetFile) -> Iterator[pa.Table]:
-    """Gathered from small batches, as the file does not tell how large its rows are once decoded."""
-    batches, rows, size = [], 0, 0
-    for batch in file.iter_batches(_BATCH_ROWS):
-        batches.append(batch)
-        rows, size = rows + batch.num_rows, size + batch.nbytes
-        if rows >= limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
-            yield pa.Table.from_batches(batches).combine_chunks()
-            batches, rows, size = [], 0, 0
-    if batches:
-        yield pa.Table.from_batches(batches).combine_chunks()
-
-
-@contextmanager
-def _opened(source: Source) -> Iterator[pq.ParquetFile]:
+def _batches(source: Source) -> Iterator[pa.Table]:
     with source.open() as stream:
         # Seeking backward in something packed unpacks it again from the start.
-        on_disk = isinstance(getattr(stream, "raw", None), io.FileIO) or isinstance(stream, io.BytesIO)
+        seekable = stream if isinstance(stream, io.BufferedReader) else io.BytesIO(source.whole())
         try:
-            yield pq.ParquetFile(
-                stream if on_disk else io.BytesIO(source.whole()),
-                buffer_size=limits.MEGABYTE,
-                pre_buffer=False,
-            )
+            file = pq.ParquetFile(seekable, buffer_size=limits.MEGABYTE, pre_buffer=False)
+            limits.check_width(file.metadata.num_columns)
+            size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+            rows = 1 + limits.CHUNK_CHARACTERS * file.metadata.num_rows // max(size, 1)
+            for batch in file.iter_batches(min(rows, limits.CHUNK_ROWS)):
+                yield pa.Table.from_batches([batch])
         except pa.ArrowMemoryError:
             raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise MBayError(
-                "It is not a Parquet file, or it is damaged or cut short. Get a new copy."
-            ) from error
+            message = "It is not a Parquet file, or it is damaged or cut short. Get a new copy."
+            raise MBayError(message) from error
+
+
+def _chunk(table: pa.Table, source: str, log: Log) -> Chunk:
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    columns, lists = {}, {}
+    for name, column in zip(column_names(table.column_names, table.num_columns), table.columns, strict=True):
+        if (text := _as_text(column)) is None:
+            log.warn(source, f"The column {quoted(name)} holds binary data or vectors and was left out.")
+            continue
+        columns[name] = pd.Series(pc.fill_null(text, ""), dtype="str")
+        if pa.types.is_nested(column.type):
+            lists[name] = dict(enumerate(column.to_pylist()))
+    return Chunk(pd.DataFrame(columns, index=range(table.num_rows)), lists=lists)
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -29,7 +29,7 @@ _LISTS = ("AU", "A1", "%A", "KW", "OT", "MH", "%K")  # each of their lines is an
 
 
 def references(file: TextFile) -> Iterator[dict[str, str]]:
-    """The text is the title with the abstract, whose language need not be the one that the record names."""
+    """Yield each reference. Its text is the title with the abstract."""
     for fields in _records(file):
         row = {}
         for column, tags in _COLUMNS.items():
@@ -40,7 +40,7 @@ def references(file: TextFile) -> Iterator[dict[str, str]]:
 
 
 def _records(file: TextFile) -> Iterator[dict[str, list[str]]]:
-    lines = (line.rstrip() for line in file.lines(cut=True) if line.strip())
+    lines = (line.rstrip() for line in file.lines() if line.strip())
     for first in lines:
         if first.startswith("PT\t"):  # Web of Science's other export: a table whose header has the tags
             tags = first.split("\t")

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from statistics import median
 
 from mbay_core.io.tables.dates import looks_like_date
+from mbay_core.text.detection import assign_languages
+from mbay_core.text.languages import is_placeholder, language_code
+from mbay_core.text.tokens import UNSPACED
 
 ROLES = ("text", "id", "language", "label", "date", "split")
 
@@ -31,21 +33,22 @@ _NAMES = {
         rubrik catégorie étiquette classe thème categoría categoria etiqueta etichetta tema categorie
         kategoria kategori категория метка тема 标签 类别 分类 ラベル カテゴリ カテゴリー 카테고리""",
     "date": """date datetime timestamp published publishedat pubdate created createdat createdutc timestampms
-        time day datum zeitstempel fecha data dato tarih дата التاريخ दिनांक
+        datum zeitstempel fecha dato tarih дата التاريخ दिनांक
         日期 时间 日付 日時 날짜""",
     "split": "split partition subset fold set",
 }
 
 SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
+IDENTIFIER = re.compile(r"(?=\D*\d)[\w:/#-]{1,80}")
 
 _NUMBER = re.compile(r"[-+−]?\d[\d.,' ]*%?|[-+]?\.\d+")
 _LETTER = re.compile(r"[^\W\d_]")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(UNSPACED)
 
 
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> tuple[str, ...]:
-    """The words of a name, without case and accents: `reviewText`, `Review text` and `REVIEW_TEXT` agree."""
+    """Split a name into words without case and accents, so that `reviewText` and `REVIEW_TEXT` agree."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", unicodedata.normalize("NFKD", name))
     bare = "".join(letter for letter in spaced.casefold() if unicodedata.category(letter)[0] != "M")
     return tuple(re.findall(r"[^\W_]+", bare))
@@ -59,12 +62,12 @@ _RANKS = {
 
 
 def named_role(name: str) -> tuple[str, int] | None:
-    """The role that a name stands for, and the name's rank among those of that role."""
+    """Return the role that a name stands for, and the name's rank among those of that role."""
     return _RANKS.get("".join(name_words(name))) if len(name) < 40 else None
 
 
 def hinted_role(name: str) -> str | None:
-    """The role that one word of a longer name points to, as in `Customer comment` or `data.lang`."""
+    """Return the role that one word of a longer name points to, as in `Customer comment` or `data.lang`."""
     words = name_words(name) if len(name) < 60 else ()
     found = [_RANKS[word][0] for word in words if word in _RANKS] if len(words) <= 4 else []
     return found[-1] if found else None
@@ -72,19 +75,13 @@ def hinted_role(name: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def names_text(name: str) -> bool:
-    """Whether a field is named like a text, at whatever depth it lies: `body`, `tweet.full_text`."""
+    """Return whether a field is named like a text, at whatever depth it lies: `body`, `tweet.full_text`."""
     role = named_role(name.rpartition(".")[2])
     return role is not None and role[0] == "text"
 
 
-def names_fuller_text(name: str) -> bool:
-    return names_text(name) and not {"full", "extended", "note", "retweeted"}.isdisjoint(name_words(name))
-
-
 def column_language(name: str) -> str | None:
-    """The language that heads a column of parallel text: `de`, `German`, `text_de`, `translation.de`."""
-    from mbay_core.text.languages import language_code
-
+    """Return the language that heads a column of parallel text: `de`, `German`, `translation.de`."""
     if len(name) > 40:
         return None
     return language_code(name) or language_code(_AROUND_LANGUAGE.sub("", name).strip(" ._-:()"))
@@ -94,62 +91,38 @@ def filled(cells: Sequence[str]) -> list[str]:
     return [stripped for cell in cells if (stripped := cell.strip())]
 
 
-def is_number(cell: str) -> bool:
-    return len(cell) < 40 and _NUMBER.fullmatch(cell) is not None
+def is_figure(cell: str) -> bool:
+    """Return whether a cell is a number or a date."""
+    return (len(cell) < 40 and _NUMBER.fullmatch(cell) is not None) or looks_like_date(cell)
+
+
+def mostly(fits: Callable[[str], object], cells: Sequence[str], share: float = 0.8) -> bool:
+    """Return whether more than a share of the first filled cells fit."""
+    sample = filled(cells)[:40]
+    return sum(bool(fits(cell)) for cell in sample) > share * len(sample)
 
 
 def word_count(cell: str) -> float:
-    """Roughly, from the start of the cell. Two characters of a script without spaces count as a word."""
+    """Count the words at the start of a cell. Two characters of a script without spaces count as one."""
     start = cell[:600]
     words = sum(_LETTER.search(piece) is not None for piece in start.split())
     return max(words, len(_UNSPACED.findall(start)) / 2)
 
 
 def prose_amount(cells: Sequence[str]) -> float:
-    """Words a row, not counting repeats; 0 for a column of codes, numbers, dates or single words."""
+    """Return the words a row, not counting repeats, and 0 for codes, numbers, dates or single words."""
     distinct = list(dict.fromkeys(filled(cells)))
     counts = [word_count(cell) for cell in distinct[:60]]
-    if not counts or sum(counts) < 1.5 * len(counts) or holds_dates(distinct):
+    if not counts or sum(counts) < 1.5 * len(counts) or mostly(looks_like_date, distinct):
         return 0
     return sum(counts) / len(counts) * len(distinct) / len(cells)
 
 
-def holds_dates(cells: Sequence[str]) -> bool:
-    sample = filled(cells)[:40]
-    return sum(map(looks_like_date, sample)) > 0.8 * len(sample)
-
-
-def holds_numbers(cells: Sequence[str]) -> bool:
-    sample = filled(cells)[:40]
-    return sum(map(is_number, sample)) > 0.8 * len(sample)
-
-
-def holds_splits(cells: Sequence[str]) -> bool:
-    values = {cell.lower() for cell in filled(cells)}
-    return bool(values) and values <= SPLITS
-
-
-def holds_categories(cells: Sequence[str]) -> bool:
-    sample = filled(cells)
-    few = 2 <= len(set(sample)) <= min(100, len(sample) * 2 / 3)
-    return few and median(map(len, sample)) <= 40 and not holds_numbers(sample) and not holds_dates(sample)
-
-
-def holds_ids(cells: Sequence[str]) -> bool:
-    sample = filled(cells)
-    unique = len(set(sample)) == len(cells)
-    return unique and all(re.fullmatch(r"[\w:/#-]*\d[\w:/#-]*", cell[:80]) for cell in sample)
-
-
-def names_languages_of(cells: Sequence[str], texts: Sequence[str]) -> bool:
-    """Whether the cells are languages and the texts agree: `IT`, `HR` and `no` often mean other things."""
-    from mbay_core.text.languages import is_placeholder, language_code
-
+def are_languages_of(cells: Sequence[str], texts: Sequence[str]) -> bool:
+    """Return whether the cells are languages and the texts agree, as `IT` and `HR` may mean other things."""
     pairs = [(cell, text) for cell, text in zip(cells, texts, strict=True) if not is_placeholder(cell)]
     if not pairs or not all(len(cell) < 40 and language_code(cell) for cell, _ in pairs):
         return False
-    from mbay_core.text.detection import assign_languages
-
     pairs = pairs[:: 1 + len(pairs) // 60]
     detected, _ = assign_languages([text for _, text in pairs], [""] * len(pairs))
     agreed = [code == language_code(cell) for (cell, _), code in zip(pairs, detected, strict=True) if code]

@@ -1,7 +1,5 @@
 """Dates as people and programs write them. The day and time are kept as written; a time zone is ignored."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -9,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 import pandas as pd
+from icu4py.messageformat import MessageFormat
 
 from mbay_core.errors import quoted
 from mbay_core.io.corpus import DATE_TYPE, Question
@@ -22,6 +21,8 @@ _TIME = re.compile(
 )
 _THREE_NUMBERS = re.compile(r"(\d{1,4}) ?([./\- 年년]) ?(\d{1,2}) ?[./\- 月월] ?(\d{1,4})[.日일]?")
 _YEAR_AND_MONTH = re.compile(r"([12]\d{3})[-/年](\d\d?)月?|(\d\d?)/([12]\d{3})")
+_HAS_YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^\d\d?[/-]\w+[/-]\d\d|^\d\d\.\d\d\.\d\d")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
 _WORD = re.compile(r"[^\d\s.,/'-]+")
 _MONTH_LOCALES = "en de fr es it pt nl sv da nb pl ru uk tr ro hu el id sw ar hi cs fi"
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
@@ -29,11 +30,9 @@ _UNIX_DAY_ZERO = datetime(1970, 1, 1)
 
 
 def parse_dates(cells: pd.Series, order: DateOrder) -> pd.Series:
-    """NaT for a cell that is no date. `order` settles dates whose year does not come first in full."""
+    """Return the dates, with NaT for a cell that is none. A leading full year overrules `order`."""
     iso = cells.str.fullmatch(_ISO + _ISO_TAIL)
-    stamps = cells.where(iso, "")
-    if not stamps.str.fullmatch(f"(?:{_ISO})?").all():  # cutting off the tails is slow
-        stamps = stamps.str.replace(f"^({_ISO}).*", r"\1", regex=True)
+    stamps = cells.where(iso, "").str.replace(f"^({_ISO}).*", r"\1", regex=True)
     dates = pd.to_datetime(stamps, format="ISO8601", errors="coerce").astype(DATE_TYPE)
     others = cells[~iso & (cells != "")]
     if len(others):
@@ -42,19 +41,17 @@ def parse_dates(cells: pd.Series, order: DateOrder) -> pd.Series:
     return dates
 
 
+def is_date(cell: str) -> bool:
+    return any((parse_date(cell, "dmy"), parse_date(cell, "mdy")))
+
+
 def looks_like_date(cell: str) -> bool:
-    """Whether it is a date on its face. A plain number is one only in a column known to hold dates."""
-    if len(cell) > 60 or not re.search(
-        r"(?<!\d)(19|20)\d\d(?!\d)|^\d\d?[/-]\w+[/-]\d\d|^\d\d\.\d\d\.\d\d", cell
-    ):
-        return False
-    return not re.fullmatch(r"\d+([.,]\d+)?", cell) and any(
-        (parse_date(cell, "dmy"), parse_date(cell, "mdy"))
-    )
+    """Return whether a cell is a date on its face. A plain number is one only in a column of dates."""
+    return len(cell) <= 60 and bool(_HAS_YEAR.search(cell)) and not _NUMBER.fullmatch(cell) and is_date(cell)
 
 
 def find_order(chunks: Iterable[pd.Series]) -> DateOrder:
-    """Whether day or month comes first. It reads no further than to the first chunk that settles it."""
+    """Find whether day or month comes first, and read no further than the first chunk that settles it."""
     open_case = ""
     for cells in chunks:
         proof: dict[DateOrder, str] = {}
@@ -106,7 +103,7 @@ def _split_time(cell: str) -> tuple[str, timedelta]:
 
 
 def _from_number(text: str) -> datetime | None:
-    if not re.fullmatch(r"\d+([.,]\d+)?", text):
+    if not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))
     if 1800 <= number < 2200 and number.is_integer():
@@ -152,8 +149,6 @@ def _year(digits: str) -> int:
 
 @cache
 def _months() -> dict[str, int]:
-    from icu4py.messageformat import MessageFormat
-
     months = {"sept": 9, "mrz": 3}
     for locale in _MONTH_LOCALES.split():
         spellings = MessageFormat("{d,date,MMMM}|{d,date,LLLL}|{d,date,MMM}", locale)

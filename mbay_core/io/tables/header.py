@@ -1,134 +1,135 @@
-"""Which of a table's first rows names its columns."""
+"""Which of a table's first rows names its columns, and the two or three header rows of survey tools."""
 
-from __future__ import annotations
-
+import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
 from mbay_core.io.tables.cells import (
+    IDENTIFIER,
     column_language,
     filled,
     hinted_role,
-    holds_dates,
-    holds_numbers,
-    is_number,
+    is_figure,
+    mostly,
     name_words,
     named_role,
     word_count,
 )
-from mbay_core.io.tables.dates import looks_like_date
-from mbay_core.io.tables.surveys import Rows, survey_header
+
+Rows = Sequence[Sequence[str]]
 
 _DEEPEST_HEADER = 30
-_DEEPEST_SURVEY = 4
+# Qualtrics' own columns keep their names, which are the same in every language.
+_QUALTRICS = re.compile(
+    r"(?i)(start|end|recorded)_?date|status|ipaddress|progress|duration.*|finished|response_?id|recipient\w+"
+    r"|externalreference|location\w+|distributionchannel|user_?language"
+)
+_QUESTION_CODE = re.compile(r"[A-Za-z_]{1,6}\d[\w.#]*")
 
 
 def find_header(rows: Rows) -> int | None:
-    """The header's place among the first rows of a table, none of them empty; None if there is no header."""
-    for place in range(_DEEPEST_SURVEY):
-        if survey_header(rows[place:]):
-            return place
-    blank = [place for place, row in enumerate(rows) if not row[0]]
-    if len(blank) == 1 and blank[0] < min(4, len(rows) - 1):  # pandas gives its index no name
-        rows = [[row[0] or "index", *row[1:]] for row in rows]
+    """Return the header's index among a table's first rows, none of them empty, or None if it has none."""
+    for index in range(4):
+        if survey_header(rows[index:]):
+            return index
     usual = median(len(filled(row)) for row in rows)
-    first_full = next(place for place, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
-    best, best_score = None, 0.0
-    for place, row in enumerate(rows[:_DEEPEST_HEADER]):
-        names = known_names(row)
-        if not names or len(filled(row)) < usual / 2:
-            continue
-        if best is not None and not _displaces(rows, place, best):
-            continue
-        # One known word is little proof: "comment" may be a label, and "Date" start a line of a preamble.
-        if names < 2 and not _tops_the_table(rows, place, usual):
-            continue
-        score = names + len(filled(row)) / (1 + len(row)) / 10
-        # In a single column, a title such as "Comments" may stand above the header.
-        if score > best_score or (score == best_score and len(row) == 1 and place == 1):
-            best, best_score = place, score
-    if best is not None:
+    # A title is narrower than the table. So is a header in which pandas has left its index unnamed.
+    first = next(index for index, row in enumerate(rows) if len(filled(row)) + (not row[0]) >= usual)
+    names = [
+        known_names(row) if len(filled(row)) >= min(usual, max(2, usual / 2)) else 0
+        for row in rows[:_DEEPEST_HEADER]
+    ]
+    best = names.index(max(names))
+    if names[best] >= 2 and (best <= first or _standing_out(rows, best) > 0):
         return best
-    start = next(place for place, row in enumerate(rows) if len(filled(row)) >= usual)
-    return next((place for place in (start, first_full) if _likeness(rows, place) > 0), None)
+    # One known name is little proof: "comment" may be a label, and "Date" may start a line of a preamble.
+    if names[best] >= 1 and best <= first + 3 and _standing_out(rows, best) + (best == 0) / 4 > 0:
+        return best
+    wide = next(index for index, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
+    return next((index for index in (first, wide) if _standing_out(rows, index) > 0), None)
 
 
 def known_names(row: Sequence[str]) -> float:
-    """How many of a row's cells are well-known names of columns; a name with more words to it counts less."""
+    """Count the cells that are well-known names of columns. One that only holds such a name counts less."""
     cells = set(filled(row))
-    if _names_languages(cells):
-        return len(cells)
-    return sum(1 if named_role(cell) else 0.4 * (len(row) > 1 and bool(hinted_role(cell))) for cell in cells)
-
-
-def _names_languages(cells: set[str]) -> bool:
-    """Whether this is the header of parallel text."""
-    if not all(len(cell) <= 25 and not any(map(str.isdigit, cell)) for cell in cells) or len(cells) < 2:
-        return False
     others = [cell for cell in cells if not named_role(cell)]
-    return len(others) > 1 and sum(column_language(cell) is not None for cell in others) >= max(
-        2, len(others) - 1
+    if len(others) > 1 and max(map(len, others)) <= 25 and not any(map(is_figure, others)):
+        languages = sum(column_language(cell) is not None for cell in others)
+        if languages >= max(2, len(others) - 1):  # the header of parallel text
+            return max(languages, len(cells) - len(others))
+    return len(cells) - len(others) + 0.4 * sum(len(row) > 1 and bool(hinted_role(cell)) for cell in others)
+
+
+def _standing_out(rows: Rows, index: int) -> float:
+    """Return above 0 if a row differs from those below it as a header does, and below 0 if it does not."""
+    below = [row for row in rows[index + 1 : index + 200] if row != rows[index]]
+    return sum(
+        _vote(cell, filled([row[column] for row in below if column < len(row)]))
+        for column, cell in enumerate(map(str.strip, rows[index]))
+        if cell and (below or not index)
     )
-
-
-def continues_header(row: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether a row is one of those that survey tools put under the header: longer names, or codes."""
-    echoes = sum(
-        len(name) < 60 and len(cell) < 60 and () != name_words(name) == name_words(cell)
-        for name, cell in zip(header, row, strict=False)
-    )
-    return echoes >= 2 or row[0].startswith('{"ImportId"')
-
-
-def _displaces(rows: Rows, place: int, earlier: int) -> bool:
-    """Whether a later row may be the header in place of an earlier one that has known names too."""
-    row = rows[place]
-    thinner = known_names(row) < 2 and len(filled(row)) < len(filled(rows[earlier]))
-    return not thinner and not continues_header(row, rows[earlier]) and _likeness(rows, place) > 0
-
-
-def _tops_the_table(rows: Rows, place: int, usual: float) -> bool:
-    likeness = _likeness(rows, place)
-    if likeness < 0 or (place and likeness == 0):
-        return False
-    above = [len(filled(row)) for row in rows[:place]]
-    narrower = all(count < len(filled(rows[place])) for count in above)
-    wide_enough = len(filled(rows[place])) >= min(usual, 3)
-    return wide_enough and (narrower or (place <= 3 and any(map(named_role, rows[place]))))
-
-
-def _likeness(rows: Rows, place: int) -> float:
-    """Above 0 if the row stands out from those below it as a header does, below 0 if it is one of them."""
-    row = rows[place]
-    below = [other for other in rows[place + 1 : place + 200] if other != row]
-    if place and not below:
-        return 0
-    votes = 0.0
-    for position, cell in enumerate(cell.strip() for cell in row):
-        column = filled([other[position] for other in below if position < len(other)])
-        if cell:
-            votes += _vote(cell, column)
-    return votes
 
 
 def _vote(cell: str, column: list[str]) -> float:
-    if is_number(cell) or looks_like_date(cell):
+    counts = Counter(column)
+    if is_figure(cell) or cell in counts:
         return -2
     if not column:
-        return 0.5 if word_count(cell) <= 3 else -0.5 if cell[-1] not in ".。" else -3
-    if holds_numbers(column) or holds_dates(column):
+        return 0.5 if word_count(cell) <= 3 else -1
+    if mostly(is_figure, column):
         return 2
-    counts = Counter(column)
-    if cell in counts:
-        return -2
-    if min(counts.values()) >= 3 and len(counts) <= len(column) / 5:
+    if mostly(IDENTIFIER.fullmatch, column):
+        return -1 if IDENTIFIER.fullmatch(cell) else 1
+    is_short = word_count(cell) <= min(3, median(map(word_count, column[:40])) / 2.5)
+    is_question = cell[-1] in "?？:" and sum(other[-1] == cell[-1] for other in column) < len(column) / 10
+    heads_categories = min(counts.values()) >= 3 and len(counts) <= len(column) / 5
+    if (is_short and cell[-1] not in ".!。！") or is_question or heads_categories:
         return 1
-    if all(any(map(str.isdigit, other[:40])) and word_count(other) <= 1 for other in column):
-        return -1 if any(map(str.isdigit, cell)) else 1
-    usual_words = median(map(word_count, column[:40]))
-    if word_count(cell) <= min(3, usual_words / 2.5) and cell[-1] not in ".!。！":
-        return 1
-    if cell[-1] in "?？:" and sum(other[-1] == cell[-1] for other in column) < len(column) / 10:
-        return 1  # a survey's question above its answers
     return -0.5 if word_count(cell) > 3 else 0
+
+
+def survey_header(rows: Rows) -> tuple[list[str], int] | None:
+    """If the first rows are the header of Qualtrics or SurveyMonkey, return its names and its height."""
+    if len(rows) < 2 or len(filled(rows[0])) < 2:
+        return None
+    first, second = rows[0], [*rows[1], *[""] * len(rows[0])][: len(rows[0])]
+    if len(rows) > 2 and any(cell.startswith('{"ImportId"') for cell in rows[2]):
+        return named_by_questions(first, second), 3
+    if any(map(is_figure, filled(second[:4]))):
+        return None
+    # The cells of the second row that stand over numbers and dates, as those of an answer would not.
+    columns = zip(second, *rows[2:20], strict=False)
+    over_figures = sum(all(below) and mostly(is_figure, below) for _, *below in columns)
+    if all(cell.strip() and not is_figure(cell) for cell in second):
+        own_names = sum(_QUALTRICS.fullmatch(name.strip()) is not None for name in first)
+        codes = sum(_QUESTION_CODE.fullmatch(name.strip()) is not None for name in first)
+        pairs = zip(first, second, strict=True)
+        echoes = sum(name_words(name) == name_words(cell[:60]) for name, cell in pairs if hinted_role(name))
+        if echoes >= 2 or (own_names >= 2 and over_figures) or (codes >= 2 and over_figures >= 2):
+            return named_by_questions(first, second), 2
+    if "Open-Ended Response" in map(str.strip, second) or (over_figures >= 3 and not filled(second[:4])):
+        return _named_by_parts(first, second), 2
+    return None
+
+
+def named_by_questions(codes: Sequence[str], questions: Sequence[str], only_codes: bool = False) -> list[str]:
+    """Put the questions in place of their codes, but keep the names that say what their column is for."""
+
+    def stays(code: str) -> bool:
+        role = named_role(code)
+        has_meaning = only_codes and not _QUESTION_CODE.fullmatch(code)
+        return bool(_QUALTRICS.fullmatch(code.strip()) or (role and role[0] != "text") or has_meaning)
+
+    pairs = zip(codes, questions, strict=True)
+    return [code if stays(code) or not question.strip() else question for code, question in pairs]
+
+
+def _named_by_parts(first: Sequence[str], second: Sequence[str]) -> list[str]:
+    """SurveyMonkey names a question over its first column, and under that each column's part or kind."""
+    names, question = [], ""
+    for above, part, next_above in zip(first, second, [*first[1:], "end"], strict=True):
+        question = above.strip() or question
+        is_part = not (above.strip() and next_above.strip()) and part.strip() not in ("", "Response")
+        names.append(f"{question} - {part}" if is_part else above)
+    return names

@@ -1,7 +1,5 @@
 """Several labels a document: lists, as labelling tools export them, and columns of 0 and 1."""
 
-from __future__ import annotations
-
 import json
 import re
 import unicodedata
@@ -27,7 +25,7 @@ _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
 def labels_in(chunk: Chunk, names: tuple[str, ...]) -> list[list[str]] | None:
-    """Each row's labels, or None for a column that plainly has one label a cell."""
+    """Return each row's labels, or None for a column that plainly has one label a cell."""
     if len(names) > 1:
         # Without what all begin with, as label_sport and label_health do.
         shared = re.sub(r"[^_.:\[ ]*$", "", commonprefix(names))  # noqa: RUF071
@@ -45,7 +43,7 @@ def labels_in(chunk: Chunk, names: tuple[str, ...]) -> list[list[str]] | None:
 
 
 def joining_mark(labels: list[str]) -> str | None:
-    """The mark that seems to join several labels in a cell: most of the parts also stand alone."""
+    """Return the mark that seems to join several labels in a cell: most of the parts also stand alone."""
     for mark in "#;|,":
         parts = {part.strip() for label in labels if mark in label.strip(mark) for part in label.split(mark)}
         if 2 * len(parts.intersection(labels)) > len(parts):
@@ -53,13 +51,8 @@ def joining_mark(labels: list[str]) -> str | None:
     return None
 
 
-def holds_choices(cells: list[str]) -> bool:
-    return any(re.match(r'\{\s*"choices"', cell) for cell in cells)
-
-
 def one_hot_columns(cells: pd.DataFrame) -> tuple[str, ...]:
-    """The longest run of columns that mark classes."""
-
+    """Return the longest run of columns that mark classes."""
     # A row of totals or a mistyped cell must not cost all labels.
     strays = 1 + len(cells) // 100 if len(cells) >= 8 else 0
 
@@ -79,7 +72,7 @@ def one_hot_columns(cells: pd.DataFrame) -> tuple[str, ...]:
 
 
 def annotated_labels(annotations: Any) -> dict[str, list[str]] | None:
-    """By question, the choices in a task's last annotation, if these are Label Studio's annotations."""
+    """Return the choices in a task's last annotation by question, if these annotations are Label Studio's."""
     if not isinstance(annotations, list) or not all(
         isinstance(each, dict) and isinstance(each.get("result"), list) for each in annotations
     ):

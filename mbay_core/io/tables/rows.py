@@ -1,71 +1,79 @@
-"""A table's rows as documents."""
-
-from __future__ import annotations
+"""A table's rows as documents, with warnings about their texts, ids, dates and languages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
+from ftfy import fix_encoding
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
 from mbay_core.io.corpus import COLUMNS, Log, set_labels
 from mbay_core.io.options import DateOrder, ReadOptions
-from mbay_core.io.tables import checks
+from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.dates import find_order, parse_dates
 from mbay_core.io.tables.grid import Chunk, Table, free_name, unnamed
 from mbay_core.io.tables.labels import labels_in
-from mbay_core.io.tables.roles import Roles, add_late_roles, find_roles
+from mbay_core.io.tables.roles import Roles, find_roles
+from mbay_core.text.detection import other_languages
+from mbay_core.text.languages import language_code, language_name
 
 _NO_DATE = ("", "-", "na", "n/a", "nan", "nat", "null", "none")
 _NO_ABSTRACT = "[No abstract available]"  # Scopus
+# How UTF-8 looks when read as Western, Cyrillic or Mac text. Only such cells are worth ftfy's time.
+_MAY_BE_GARBLED = "[Â-ô][\x80-¿Œ-˜–-›€™]|[РС][^ ][РС][^ ][РС]|√[^ 0-9]"
+_LANGUAGES_CHECKED = 3_000  # rows, shared among the tables, but at least 100 of each
 
 
 def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd.DataFrame]:
-    layout = table.layout
-    order = options.date_order
-    done = 0
-    ids: set[str] = set()
-    usable = ids_told = False
+    """Yield a table's documents in chunks. The first chunk decides what each column is for."""
+    layout, order, done = table.layout, options.date_order, 0
     for chunk in table.chunks():
         layout.columns = list(chunk.cells.columns)
-        checks.repair_garbled(chunk.cells, layout.source, log)
-        if is_first := not done:
-            layout.roles = find_roles(chunk.cells, table, options, log)
-        add_late_roles(layout.roles, layout.columns)
-        _settle_overflow(chunk, layout.roles, layout.delimiter)
-        if not options.text_columns:
-            checks.prefer_full_texts(chunk.cells, layout.roles["text"][0], layout.source, log)
-        documents = _described(chunk, layout.roles, done)
-        if layout.roles.get("id") and not ids_told:
-            ids_told = checks.tell_repeated_ids(documents, ids, layout.source, log)
-        if names := layout.roles.get("date"):
+        repair_garbled(chunk.cells, layout.source, log)
+        roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options, log)
+        # In JSON Lines, a key can first appear far down the file.
+        for name in set(layout.columns).intersection(ROLES).difference(*roles.values()):
+            roles.setdefault(name, (name,))
+        if layout.delimiter:
+            _settle_overflow(chunk, roles, layout.delimiter)
+        documents = _described(chunk, roles, done)
+        if roles.get("id"):
+            _warn_of_repeated_ids(documents, layout.source, log)
+        if names := roles.get("date"):
             cells = chunk.cells[names[0]].str.strip()
             if order is None and not cells.str.match(r"\d{4}|$").all():
-                later = (other.cells[names[0]] for other in table.chunks() if names[0] in other.cells)
-                order = find_order(column.str.strip() for column in later)
+                order = find_order(each.cells[names[0]] for each in table.chunks() if names[0] in each.cells)
             _add_dates(documents, cells, order or "dmy", layout.source, log)
-        done += len(documents)
-        texts = {name: _tidy(chunk.cells[name]) for name in layout.roles["text"]}
-        documents = _kept_apart(documents, texts) if options.keep_apart else _joined(documents, texts)
-        checks.note_over_long(documents, layout.source, log)
-        usable = usable or (documents["note"] != limits.over_long()).any()
-        if is_first and (names := layout.roles.get("language")) and not options.language:
-            checks.tell_other_languages(documents, names[0], layout.source, log)
+        documents = _with_texts(documents, chunk.cells[list(roles["text"])], options.keep_apart)
+        _note_over_long(documents, layout.source, log)
+        if not done and (names := roles.get("language")) and not options.language:
+            _warn_of_other_languages(documents, names[0], layout.source, log)
+        done += len(chunk.cells)
         yield documents.assign(source=layout.source)
     if not done:
         header = f" under its header, {listing(map(quoted, layout.columns))}" if layout.header_row else ""
         raise MBayError(f"It has no rows{header}. Export it again.")
-    if not usable:
-        raise limits.too_long("Its text")
+
+
+def repair_garbled(cells: pd.DataFrame, source: str, log: Log) -> None:
+    """Mend text that was decoded wrongly before it was saved, as in Facebook's exports."""
+    for name in cells.columns.difference(["id", "source"], sort=False):
+        suspects = cells[name][cells[name].str.contains(_MAY_BE_GARBLED, na=False)]
+        repaired = suspects.map({cell: fix_encoding(cell) for cell in suspects.unique()})
+        if len(suspects) and len(changed := repaired[repaired != suspects]):
+            cells.loc[changed.index, name] = changed
+            example = quoted(changed.iloc[0])
+            message = f"Text that was garbled by a wrong encoding has been repaired, as in {example}."
+            log.warn(source, message, once="garbled")
 
 
 def _settle_overflow(chunk: Chunk, roles: Roles, delimiter: str) -> None:
-    """Extra cells are parts of the text if that comes last. Otherwise no cell's place is certain."""
-    cells, rows = chunk.cells, chunk.overflowing
+    """Keep extra cells as parts of the text if that comes last. Otherwise no cell's column is certain."""
+    cells, rows = chunk.cells, list(chunk.faults)
     if cells.columns[-1] in roles["text"]:
-        for row in rows:
-            del chunk.faults[row]
+        chunk.faults.clear()
     elif rows:
         lines = [delimiter.join(row) for row in cells.loc[rows].to_numpy().tolist()]
         cells.loc[rows, [name for name in cells.columns if (name,) != roles.get("id")]] = ""
@@ -73,6 +81,7 @@ def _settle_overflow(chunk: Chunk, roles: Roles, delimiter: str) -> None:
 
 
 def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
+    """Return all columns of the documents but their text and date."""
     cells = chunk.cells
     columns = {"id": pd.Series(cells.index + done + 1).astype("str")}
     for role in ("id", "language", "label", "split"):
@@ -84,13 +93,11 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
         columns["label"] = columns["label"].str.normalize("NFC")
     if "split" in columns:
         columns["split"] = columns["split"].str.lower()
-    columns["note"] = pd.Series("", index=cells.index, dtype="str")
-    if chunk.faults:
-        columns["note"][list(chunk.faults)] = list(chunk.faults.values())
+    columns["note"] = pd.Series(chunk.faults, dtype="str").reindex(cells.index, fill_value="")
     # Columns of 0 and 1 stay, beside the labels that they give.
     used = {name for role, names in roles.items() for name in names if role == "text" or len(names) == 1}
-    for position, name in enumerate(cells.columns):
-        if name not in used and not (name == unnamed(position) and (cells[name].str.strip() == "").all()):
+    for index, name in enumerate(cells.columns):
+        if name not in used and not (name == unnamed(index) and (cells[name].str.strip() == "").all()):
             columns[free_name(name, [*COLUMNS, *columns])] = cells[name]
     documents = pd.DataFrame(columns)
     if roles.get("label") and (labels := labels_in(chunk, roles["label"])) is not None:
@@ -99,9 +106,7 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
 
 
 def _tidy_languages(cells: pd.Series) -> pd.Series:
-    """Without what keeps a code from being known: the stop of "en.", the variant of Qualtrics' "ZH-S"."""
-    from mbay_core.text.languages import language_code
-
+    """Drop what keeps a code from being known: the stop of "en.", the variant of Qualtrics' "ZH-S"."""
     odd = [cell for cell in cells.unique().tolist() if not cell.isalpha() and not language_code(cell)]
     bare = {cell: re.sub(r"^\W+|\W+$|(?<=^[A-Z]{2})-[A-Z]+$", "", cell) for cell in odd[:100]}
     return cells.replace({cell: code for cell, code in bare.items() if language_code(code)})
@@ -119,21 +124,51 @@ def _add_dates(documents: pd.DataFrame, cells: pd.Series, order: DateOrder, sour
         )
 
 
-def _joined(documents: pd.DataFrame, texts: dict[str, pd.Series]) -> pd.DataFrame:
+def _with_texts(documents: pd.DataFrame, cells: pd.DataFrame, keep_apart: bool) -> pd.DataFrame:
+    texts = {
+        name: column.str.strip().str.replace("\r\n", "\n").replace(_NO_ABSTRACT, "")
+        for name, column in cells.items()
+    }
+    if keep_apart:
+        origin = free_name("text column", list(documents.columns))
+        parts = [documents.assign(**{"text": text, origin: name}) for name, text in texts.items()]
+        return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
     text, *others = texts.values()
     for other in others:
         text = (text + "\n" + other).str.strip()
     return documents.assign(text=text)
 
 
-def _kept_apart(documents: pd.DataFrame, texts: dict[str, pd.Series]) -> pd.DataFrame:
-    origin = free_name("text column", list(documents.columns))
-    parts = [documents.assign(**{"text": text, origin: name}) for name, text in texts.items()]
-    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+def _note_over_long(documents: pd.DataFrame, source: str, log: Log) -> None:
+    """Cut a text that is past the limit to its first words, and give its row a note."""
+    if (rows := documents["text"].str.len() > limits.DOCUMENT_CHARACTERS).any():
+        documents.loc[rows, "text"] = documents["text"][rows].str[:200] + "…"
+        documents.loc[rows, "note"] = limits.over_long()
+        ids = listing(map(quoted, documents["id"][rows]))
+        log.warn(source, f"Texts that are {limits.over_long()}, are skipped with a note (id {ids}).")
 
 
-def _tidy(cells: pd.Series) -> pd.Series:
-    cells = cells.str.strip()
-    if cells.str.contains("\r").any():  # seeking is far quicker than replacing
-        cells = cells.str.replace("\r\n", "\n", regex=False)
-    return cells.mask(empty, "") if (empty := cells == _NO_ABSTRACT).any() else cells
+def _warn_of_repeated_ids(documents: pd.DataFrame, source: str, log: Log) -> None:
+    # Translations may share an id, so it counts with its language.
+    repeats = documents.filter(["id", "language"]).duplicated() & (documents["id"] != "")
+    if repeated := documents["id"][repeats].unique().tolist():
+        cause = "Results can be matched to rows only by their order."
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", repeated[0], re.IGNORECASE):
+            cause = "A spreadsheet has rounded them: use the original export, or import that column as text."
+        ids = listing(map(quoted, repeated), 3)
+        log.warn(source, f"Some ids repeat: {ids}. {cause} You can choose (--id-column).", once="ids")
+
+
+def _warn_of_other_languages(documents: pd.DataFrame, column: str, source: str, log: Log) -> None:
+    """Check a sample of texts: a survey's language is often that of its form, and not of the answer."""
+    rows = documents.iloc[:: 1 + len(documents) // max(_LANGUAGES_CHECKED // len(log.layouts), 100)]
+    rows = rows.assign(found=other_languages(rows["text"].tolist(), rows["language"].tolist()))
+    if len(wrong := rows[rows["found"] != ""]):
+        pairs = Counter(wrong["found"].map(language_name) + " though marked " + wrong["language"])
+        log.warn(
+            source,
+            f"The column {quoted(column)} may give the language of a form or account, not of the text. Of "
+            f"{len(rows):,} texts checked, {len(wrong):,} look{'s' * (len(wrong) == 1)} "
+            f"{listing(dict(pairs.most_common()), 3)} (id {listing(wrong['id'])}). "
+            "To detect each text's language, choose no language column (--language-column '').",
+        )

@@ -1,6 +1,6 @@
 """A page's text from the glyphs that it paints, for scripts that are shaped or run from right to left.
 
-pdfminer gives each glyph's place and letters. Where glyphs are merged or reordered, as in Indic syllables,
+pdfminer gives each glyph's position and letters. Where glyphs are merged or reordered, as in Indic syllables,
 browsers and office programs wrap them in a span whose ActualText has the letters as typed.
 """
 
@@ -19,19 +19,13 @@ from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.utils import decode_text
 
+# Distances, in units of the font's size.
+_WORD_GAP = 0.17  # a wider gap between glyphs is a space
+_GAP_AMONG_SPACES = 0.4  # the same, in a line that paints its spaces
+_STEP_BACK = 3.0  # further than a vowel sign reaches, so another word
+_MARK_OFFSET = 0.15  # from where a right-to-left mark is painted to its middle
+_LINE_GAP = 0.7  # a larger step up or down starts a new line
 
-@dataclass(frozen=True)
-class _Settings:
-    """In units of the font's size."""
-
-    word_gap: float = 0.17  # a wider gap between glyphs is a space
-    gap_among_spaces: float = 0.4  # the same, in a line that paints its spaces
-    step_back: float = 3.0  # further than a vowel sign reaches, so another word
-    mark_offset: float = 0.15  # from where a right-to-left mark is placed to its middle
-    line_gap: float = 0.7  # a larger step up or down starts a new line
-
-
-_SETTINGS = _Settings()
 _INDIC = re.compile("[\u0900-\u0dff]")
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 # Over a line's directions: R right to left, L left to right, N a digit, S what joins digits, - the rest.
@@ -62,7 +56,7 @@ class ShapedPages(PDFTextDevice):
         self._outer: list[Any] = []
 
     def text(self, number: int) -> tuple[str, bool]:
-        """A later page than the last one asked for, and whether its letters may be wrong or out of order."""
+        """Return a page's text, and whether its letters may be wrong. Pages must be asked for in order."""
         self._clusters: list[_Cluster] = []
         self._spans: list[tuple[int, Any]] = []
         self._spelled_out = False
@@ -130,7 +124,7 @@ def _page_text(clusters: list[_Cluster]) -> str:
     lines: list[list[_Cluster]] = []
     for cluster in clusters:
         first = lines[-1][0] if lines else cluster
-        steps = abs(cluster.baseline - first.baseline) > _SETTINGS.line_gap * max(cluster.size, first.size)
+        steps = abs(cluster.baseline - first.baseline) > _LINE_GAP * max(cluster.size, first.size)
         if not lines or (steps and (_is_blank(cluster) or not _is_mark(cluster))):
             lines.append([])
         lines[-1].append(cluster)
@@ -142,15 +136,15 @@ def _page_text(clusters: list[_Cluster]) -> str:
 
 
 def _line_text(line: list[_Cluster], from_right: bool) -> str:
-    # Spaces count by their place: where a font lacks some letters, each font's part is painted by itself.
+    # Spaces count by their position: where a font lacks some letters, each font's part is painted by itself.
     spaces = sorted(cluster.middle for cluster in line if cluster.text and _is_blank(cluster))
     line = [cluster for cluster in line if not _is_blank(cluster)]
     if not any(_direction(cluster.text) == "R" for cluster in line):
         return "".join(_spaced(line, spaces))
     letters = sorted((cluster for cluster in line if not _is_mark(cluster)), key=lambda each: each.middle)
     for mark in filter(_is_mark, line):
-        place = mark.middle + _SETTINGS.mark_offset * mark.size
-        min(letters, key=lambda letter: max(letter.left - place, place - letter.right)).text += mark.text
+        middle = mark.middle + _MARK_OFFSET * mark.size
+        min(letters, key=lambda letter: max(letter.left - middle, middle - letter.right)).text += mark.text
     pieces = _spaced(letters, spaces)
     directions = "".join(map(_direction, pieces))
     stretches = [found.span() for found in _RIGHT_TO_LEFT.finditer(directions)]
@@ -162,7 +156,7 @@ def _line_text(line: list[_Cluster], from_right: bool) -> str:
 
 
 def _spaced(line: list[_Cluster], spaces: list[float]) -> list[str]:
-    gap = _SETTINGS.gap_among_spaces if spaces else _SETTINGS.word_gap
+    gap = _GAP_AMONG_SPACES if spaces else _WORD_GAP
     pieces: list[str] = []
     last = None  # the cluster that reaches furthest in this word
     for cluster in line:
@@ -171,7 +165,7 @@ def _spaced(line: list[_Cluster], spaces: list[float]) -> list[str]:
             and not _is_mark(cluster)
             and (
                 bisect(spaces, last.middle) < bisect(spaces, cluster.middle)
-                or not -_SETTINGS.step_back < (cluster.left - last.right) / (cluster.size or 1) < gap
+                or not -_STEP_BACK < (cluster.left - last.right) / (cluster.size or 1) < gap
             )
         ):
             pieces.append(" ")
@@ -182,7 +176,7 @@ def _spaced(line: list[_Cluster], spaces: list[float]) -> list[str]:
 
 
 def _is_blank(cluster: _Cluster) -> bool:
-    """Also a space with a mark, which LibreOffice writes where another font paints the mark."""
+    """A space with a mark is blank too: LibreOffice writes one where another font paints the mark."""
     return not cluster.text or (cluster.text[0].isspace() and _is_mark(cluster))
 
 

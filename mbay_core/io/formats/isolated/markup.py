@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from lxml import etree
+from markdown_it import MarkdownIt
 
 from mbay_core.errors import MBayError
 
@@ -18,7 +19,9 @@ _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n)(?:.*\n){0,100}?---\n")
 
 
 def html_lines(content: bytes, unseen: str = "") -> Iterator[str]:
-    """A line for each block of a page in UTF-8."""
+    """Yield a page in UTF-8 as text, with a line for each block. `unseen` is an XPath to leave out."""
+    if b'class="message default' in content and b'class="history"' in content:
+        raise MBayError("It is a Telegram chat in HTML. Export the chat again, with JSON as the format.")
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     # Like a browser, read on after the end tags: saved pages are often joined end to end.
     page = etree.fromstring(re.sub(rb"(?i)</(?:body|html)>", b"<br>", content) + b"<br>", parser)
@@ -38,8 +41,6 @@ def mail_lines(content: bytes) -> Iterator[str]:
 
 
 def markdown_lines(content: bytes) -> Iterator[str]:
-    from markdown_it import MarkdownIt
-
     text = content.decode()
     front = _FRONT_MATTER.match(text)
     page = MarkdownIt().enable(["table", "strikethrough"]).render(text[front.end() if front else 0 :])
@@ -47,7 +48,7 @@ def markdown_lines(content: bytes) -> Iterator[str]:
 
 
 def xml_elements(stream: IO[bytes], name: str = "") -> Iterator[etree._Element]:
-    """Each element of that name, in any namespace, once it is complete; without a name, the root."""
+    """Yield each element of that name, in any namespace, once it is complete; without a name, the root."""
     tag = f"{{*}}{name}" if name else None
     parse = etree.iterparse(
         stream, ["end"] if name else [], tag=tag, resolve_entities=False, huge_tree=not name

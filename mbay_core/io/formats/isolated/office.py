@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from lxml import etree
+from striprtf.striprtf import rtf_to_text
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
@@ -16,13 +17,13 @@ _OPEN_DOCUMENT_MARKS = {"p": "\n", "h": "\n", "line-break": "\n", "tab": "\t", "
 
 
 def word_parts(content: bytes) -> Iterator[str]:
-    """Paragraphs, tables and text boxes, then endnotes and footnotes."""
+    """Yield the paragraphs, tables and text boxes, then endnotes and footnotes."""
     for part in _parts(content, r"word/(document\d?|footnotes|endnotes)\.xml"):
         yield _office_text(part)
 
 
 def powerpoint_parts(content: bytes) -> Iterator[str]:
-    """Slides, then the speaker's notes."""
+    """Yield the slides, then the speaker's notes."""
     for pattern in (r"ppt/slides/[^/]+\.xml", r"ppt/notesSlides/[^/]+\.xml"):
         yield from map(_office_text, _parts(content, pattern))
 
@@ -38,8 +39,6 @@ def open_document_parts(content: bytes) -> Iterator[str]:
 
 
 def rtf_parts(content: bytes) -> Iterator[str]:
-    from striprtf.striprtf import rtf_to_text
-
     if not content.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
         raise MBayError("It is damaged or cut short. Get a new copy.")
     text = rtf_to_text(content.decode("cp1252", "replace"), errors="replace")
@@ -50,6 +49,8 @@ def rtf_parts(content: bytes) -> Iterator[str]:
 
 def _parts(content: bytes, pattern: str) -> Iterator[etree._Element]:
     archive = open_zip(io.BytesIO(content))
+    if "encrypted-package" in archive.namelist():
+        raise MBayError("It is protected by a password. Save a copy without one.")
     for name in sorted(filter(re.compile(pattern).fullmatch, archive.namelist()), key=natural_order):
         if archive.getinfo(name).file_size > limits.WHOLE_FILE_BYTES:
             raise limits.too_long("It")

@@ -9,21 +9,15 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 
 import pypdfium2 as pdfium
 
 from mbay_core.errors import MBayError, listing, quoted
+from mbay_core.io.formats.isolated.glyphs import ShapedPages
 
-
-@dataclass(frozen=True)
-class _Settings:
-    probes: int = 60  # characters of a page whose font is looked at
-    damaged: float = 0.02  # the share of lost letters or impossible words from which a page is reported
-    unreadable: float = 0.5  # the share of lost letters from which a page is left out
-
-
-_SETTINGS = _Settings()
+_PROBES = 60  # characters of a page whose font is looked at
+_DAMAGED = 0.02  # the share of lost letters or impossible words from which a page is reported
+_UNREADABLE = 0.5  # the share of lost letters from which a page is left out
 # Hebrew and Arabic up to Myanmar, then Khmer, and the presentation forms.
 _SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LOST = re.compile("[\0\ufffd\ue000-\uefff]")
@@ -38,20 +32,18 @@ def pdf_pages(content: bytes) -> Iterator[object]:
     for pages, (text, unmapped) in enumerate(_pdfium_pages(content), 1):
         doubtful = False
         if _SHAPED.search(text):
-            from mbay_core.io.formats.isolated.glyphs import ShapedPages
-
             shaped = shaped or ShapedPages(content)
             rebuilt, doubtful = shaped.text(pages - 1)
             text = rebuilt or text
             unmapped = (len(_LOST.findall(text)) / len(text)) if rebuilt else unmapped
-            doubtful |= _impossible_share(text) > _SETTINGS.damaged
+            doubtful |= _impossible_share(text) > _DAMAGED
         if not text.strip():
             blank.append(pages)
-        elif unmapped > _SETTINGS.unreadable:
+        elif unmapped > _UNREADABLE:
             lost.append(pages)
         else:
             text = _LOST.sub("", text)
-            if doubtful or unmapped > _SETTINGS.damaged:
+            if doubtful or unmapped > _DAMAGED:
                 damaged.append(pages)
                 example = example or " ".join(text[:200].split())
             yield text
@@ -71,7 +63,7 @@ def pdf_pages(content: bytes) -> Iterator[object]:
 
 
 def _pdfium_pages(content: bytes) -> Iterator[tuple[str, float]]:
-    """Each page's text, and the share of its characters that stand for no known letter."""
+    """Yield each page's text, and the share of its characters that stand for no known letter."""
     try:
         pdf = pdfium.PdfDocument(content)
     except pdfium.PdfiumError as error:
@@ -82,21 +74,21 @@ def _pdfium_pages(content: bytes) -> Iterator[tuple[str, float]]:
         for number in range(len(pdf)):
             with closing(pdf[number]) as page, closing(page.get_textpage()) as layer:
                 count = layer.count_chars()
-                probes = range(0, count, 1 + count // _SETTINGS.probes)
-                unmapped = sum(_is_unmapped(layer, place) for place in probes) / max(len(probes), 1)
+                probes = range(0, count, 1 + count // _PROBES)
+                unmapped = sum(_is_unmapped(layer, index) for index in probes) / max(len(probes), 1)
                 # The library marks a hyphen that only breaks a word at the end of a line.
                 text = re.sub("[\x02\ufffe]", "", layer.get_text_range()).replace("\r\n", "\n")
             yield text, max(unmapped, len(_LOST.findall(text)) / max(len(text), 1))
 
 
-def _is_unmapped(layer: pdfium.PdfTextPage, place: int) -> bool:
+def _is_unmapped(layer: pdfium.PdfTextPage, index: int) -> bool:
     font = ctypes.create_string_buffer(128)
-    pdfium.raw.FPDFText_GetFontInfo(layer, place, font, len(font), None)
-    return pdfium.raw.FPDFText_HasUnicodeMapError(layer, place) == 1 or bool(_LEGACY_FONT.search(font.value))
+    pdfium.raw.FPDFText_GetFontInfo(layer, index, font, len(font), None)
+    return pdfium.raw.FPDFText_HasUnicodeMapError(layer, index) == 1 or bool(_LEGACY_FONT.search(font.value))
 
 
 def _impossible_share(text: str) -> float:
-    """Of words that start with a vowel sign, or with a letter that only ends words."""
+    """Return the share of words that start with a vowel sign, or with a letter that only ends words."""
     starts = [word[0] for word in text.split() if len(word) > 1 and _SHAPED.match(word)]
     wrong = sum(start in "ةىےךםןףץ" or unicodedata.category(start)[0] == "M" for start in starts)
     return wrong / max(len(starts), 1)

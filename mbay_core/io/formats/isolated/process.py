@@ -19,7 +19,7 @@ _LARGE_FILE = 4 * limits.MEGABYTE
 
 
 def parse(format: str, content: bytes, way_out: str = "Split it into parts.") -> Iterator[bytes]:
-    """A line of JSON for each value that the format's parser yields. `way_out` is for a lack of memory."""
+    """Yield a line of JSON for each value of the format's parser. `way_out` is for a lack of memory."""
     worker, reusable = _worker(), False
     assert worker.stdin and worker.stdout
     try:
@@ -45,7 +45,7 @@ def parse(format: str, content: bytes, way_out: str = "Split it into parts.") ->
 
 
 def parse_text(format: str, content: bytes) -> tuple[str, list[str]]:
-    """A document's text, and the warnings about it."""
+    """Return a document's text, and the warnings about it."""
     pieces, warnings, size = [], [], 0
     for value in map(json.loads, parse(format, content)):
         if isinstance(value, dict):

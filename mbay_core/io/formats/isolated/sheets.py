@@ -1,23 +1,16 @@
 """Workbooks, SPSS and Stata files as sheets: a dict about each, then its numbered rows of text cells."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
 
 
 def workbook_rows(content: bytes) -> Iterator[object]:
-    from python_calamine import (
-        CalamineError,
-        CalamineWorkbook,
-        PasswordError,
-        SheetTypeEnum,
-        SheetVisibleEnum,
-    )
-
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in book.sheets_metadata:
@@ -36,20 +29,11 @@ def workbook_rows(content: bytes) -> Iterator[object]:
         raise
 
 
-def spss_rows(content: bytes) -> Iterator[object]:
-    from pyreadstat import read_sav
+def statistics_rows(content: bytes) -> Iterator[object]:
+    """Yield the variables' names, then each case with value labels in place of its codes."""
+    import pyreadstat  # here, as loading it takes longer than reading most workbooks
 
-    return _cases(read_sav, content)
-
-
-def stata_rows(content: bytes) -> Iterator[object]:
-    from pyreadstat import read_dta
-
-    return _cases(read_dta, content)
-
-
-def _cases(read: Callable[..., Any], content: bytes) -> Iterator[object]:
-    """The variables' names, then each case with value labels in place of its codes."""
+    read = pyreadstat.read_sav if content.startswith(b"$FL") else pyreadstat.read_dta
     limits.check_width(
         len(read(io.BytesIO(content), metadataonly=True, output_format="dict")[1].column_names)
     )

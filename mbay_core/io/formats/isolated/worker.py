@@ -20,8 +20,8 @@ _PARSERS = {
     "odt": ("office", "open_document_parts", "an OpenDocument file"),
     "rtf": ("office", "rtf_parts", "RTF"),
     "workbook": ("sheets", "workbook_rows", "a workbook"),
-    "spss": ("sheets", "spss_rows", "an SPSS file"),
-    "stata": ("sheets", "stata_rows", "a Stata file"),
+    "spss": ("sheets", "statistics_rows", "an SPSS file"),
+    "stata": ("sheets", "statistics_rows", "a Stata file"),
 }
 
 
@@ -43,7 +43,7 @@ def _answer(format: str, content: bytes, answers: IO[str]) -> str:
 
 def _limit_memory(size: int) -> None:
     if sys.platform != "win32":
-        import resource
+        import resource  # Windows has none
 
         with suppress(ValueError, OSError):  # a lower limit is already set, or the system has none
             resource.setrlimit(resource.RLIMIT_AS, (size, size))
