@@ -32,7 +32,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public corpus and print where its files are."""
-    from . import public_corpora as corpora
+    from . import public_corpora as corpora  # here, so that `mbay --help` imports no pandas
 
     if (source == "opus") != (corpus is not None):
         raise MBayError(

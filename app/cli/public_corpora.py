@@ -7,9 +7,8 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
 from urllib.parse import urlencode, urlsplit
 
 import pandas as pd
@@ -43,7 +42,7 @@ _FLORES = {
     **{"om": "gaz", "or": "ory", "ps": "pbt", "qu": "quy", "sq": "als", "sw": "swh", "tl": "tgl"},
     **{"uz": "uzn", "yi": "ydd"},
 }
-# Its tags that cannot be told from their codes: the language is rare, or mostly has another script.
+# Its tags that cannot be derived from their codes: the language is rare, or mostly has another script.
 _FLORES_TAGS = {
     tag[:3]: tag
     for tag in [
@@ -112,7 +111,7 @@ def fetch_masakhanews(languages: Sequence[str], folder: Path, address: str, prog
 
 
 def fetch_ntrex(languages: Sequence[str], folder: Path, address: str, progress: Progress) -> list[Path]:
-    """One table, with English in any case, that gains a column for each new language."""
+    """Keep one table, with English in any case, that gains a column for each new language."""
     files = {"doc": "DOCUMENT_IDS.tsv"}
     files |= {code: ntrex_file(code) for code in ["en", *map(known_code, languages)]}
     path = folder / "parallel" / "ntrex.tsv.gz"
@@ -135,7 +134,7 @@ def fetch_ntrex(languages: Sequence[str], folder: Path, address: str, progress: 
 def fetch_opus(
     corpus: str, languages: Sequence[str], folder: Path, address: str, progress: Progress
 ) -> list[Path]:
-    """The zip as OPUS offers it: two line-aligned files, with the corpus's own licence beside them."""
+    """Keep the zip as OPUS offers it: two line-aligned files, with the corpus's own licence beside them."""
     if not re.fullmatch(r"\w[\w.+-]{0,99}", corpus):
         raise MBayError(f"{corpus!r} is not the name of an OPUS corpus. Give one such as News-Commentary.")
     paths = {
@@ -148,7 +147,7 @@ def fetch_opus(
     for (source, target), path in paths.items():
         if url := _find_in_opus(corpus, source, target, address, progress):
             with replacing(path) as stream:
-                download_into(stream, url, f"{corpus} {source}-{target}", progress)
+                stream.writelines(download(url, f"{corpus} {source}-{target}", progress))
                 stream.flush()
                 if not zipfile.is_zipfile(stream.name):
                     raise unexpected(url, "it is no complete zip")
@@ -162,7 +161,7 @@ def fetch_opus(
 def _find_in_opus(corpus: str, source: str, target: str, address: str, progress: Progress) -> str | None:
     query = {"corpus": corpus, "source": source, "target": target, "preprocessing": "moses"}
     url = f"{address}/opusapi/?{urlencode({**query, 'version': 'latest'})}"
-    answer = download(url, "OPUS catalogue", progress)
+    answer = _download_text(url, "OPUS catalogue", progress)
     try:
         zips = [str(entry["url"]) for entry in json.loads(answer)["corpora"]]
     except (ValueError, KeyError, TypeError) as error:
@@ -174,7 +173,7 @@ def _find_in_opus(corpus: str, source: str, target: str, address: str, progress:
 
 def _download_text(url: str, what: str, progress: Progress) -> str:
     try:
-        text = download(url, what, progress).decode("utf-8-sig")
+        text = b"".join(download(url, what, progress)).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise unexpected(url, "it is not UTF-8 text") from error
     if re.match(r"(?i)\s*(<!doctype|<html|$)", text):
@@ -200,7 +199,7 @@ def _save_labelled(table: pd.DataFrame, path: Path) -> None:
 
 
 def _save(table: pd.DataFrame, path: Path) -> None:
-    """TSV without quoting, so tabs and line breaks in a text become spaces."""
+    """Write TSV without quoting, so tabs and line breaks in a text become spaces."""
     rows = [table.columns, *table.itertuples(index=False)]
     text = "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)
     with replacing(path) as stream:
@@ -226,7 +225,7 @@ def three_letters(code: str) -> str:
 
 
 def flores_tag(spelling: str) -> str:
-    """SIB-200's folder for a language, such as `deu_Latn`. `zh-Hant` and `zh-TW` choose the script."""
+    """Return SIB-200's folder for a language, such as `deu_Latn`. `zh-Hant` and `zh-TW` choose the script."""
     if re.fullmatch(r"[a-z]{3}_[A-Z][a-z]{3}", spelling) and known_code(spelling):
         return spelling
     if own := _FLORES_TAGS.get(spelling.lower()) or _FLORES_TAGS.get(code := known_code(spelling)):
@@ -241,7 +240,7 @@ def ntrex_file(code: str) -> str:
 
 
 def opus_pairs(spellings: Sequence[str]) -> list[list[str]]:
-    """The pairs to ask OPUS for, in turn. Its corpora differ: Chinese is `zh`, `zh_CN`, `zh_cn` or `cmn`."""
+    """Return the pairs to ask OPUS for in turn. Its corpora differ: Chinese is `zh`, `zh_CN` or `cmn`."""
     codes = [known_code(spelling) for spelling in spellings]
     if len(codes) != 2 or codes[0] == codes[1]:
         raise MBayError("An OPUS corpus comes in pairs. Give two languages, as in --languages de,en.")
@@ -252,28 +251,32 @@ def opus_pairs(spellings: Sequence[str]) -> list[list[str]]:
     return [sorted(typed)] if typed == codes else [sorted(typed), sorted(codes)]
 
 
-def download(url: str, what: str, progress: Progress) -> bytes:
-    content = io.BytesIO()
-    download_into(content, url, what, progress)
-    return content.getvalue()
-
-
-def download_into(target: BinaryIO, url: str, what: str, progress: Progress) -> None:
-    """`what` names the file in progress and in errors, as in "SIB-200 in German"."""
-    stage = f"Downloading {what}"
-    progress(stage, 0, 0)
-    with _connect(url, what) as response:
-        length = response.headers.get("Content-Length", "")
-        total = int(length) if length.isdecimal() else 0
-        try:
+def download(url: str, what: str, progress: Progress) -> Iterator[bytes]:
+    """Yield a file in blocks. `what` names it in progress and in errors, as in "SIB-200 in German"."""
+    progress(f"Downloading {what}", 0, 0)
+    try:
+        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+            if response.status_code != 200:
+                cause = f"has no {what} at" if response.status_code == 404 else f"refused {what} at"
+                raise MBayError(
+                    f"The server {cause} {url} (HTTP {response.status_code}). "
+                    "See on the corpus's own page whether it has that language, or try again later."
+                )
+            length = response.headers.get("Content-Length", "")
             for block in response.iter_content(_BLOCK_BYTES):
-                target.write(block)
+                yield block
                 # The length counts bytes as sent, which may be compressed.
-                progress(stage, response.raw.tell(), total)
-        except requests.RequestException as error:
-            raise MBayError(
-                f"The download of {what} was cut off. Run the command again: finished files are kept."
-            ) from error
+                progress(f"Downloading {what}", response.raw.tell(), int(length) if length.isdecimal() else 0)
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise MBayError(
+            f"Cannot reach {urlsplit(url).hostname}: you are offline, or the server is down. Behind a proxy, "
+            "set HTTPS_PROXY, and REQUESTS_CA_BUNDLE to its certificate if it inspects traffic."
+        ) from error
+    except requests.RequestException as error:
+        if isinstance(error, ValueError):
+            raise MBayError(f"Cannot download from {url}. Check that it is a whole web address.") from error
+        message = f"The download of {what} was cut off. Run the command again: finished files are kept."
+        raise MBayError(message) from error
 
 
 def unexpected(url: str, cause: str) -> MBayError:
@@ -281,29 +284,3 @@ def unexpected(url: str, cause: str) -> MBayError:
         f"{url} is not what it should be: {cause}. If your network has a sign-in page, sign in and try "
         "again; otherwise the source may have changed, and you can download it by hand."
     )
-
-
-def _connect(url: str, what: str) -> requests.Response:
-    try:
-        response = requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS)
-    except requests.exceptions.SSLError as error:
-        raise MBayError(
-            f"Cannot set up a secure connection to {urlsplit(url).hostname}. If your network inspects "
-            "traffic, set REQUESTS_CA_BUNDLE to the file with its certificate."
-        ) from error
-    except (requests.ConnectionError, requests.Timeout) as error:
-        raise MBayError(
-            f"Cannot reach {urlsplit(url).hostname}: you are offline, or the server is down. "
-            "Check your connection and try again. Behind a proxy, set HTTPS_PROXY."
-        ) from error
-    except (requests.RequestException, ValueError) as error:
-        raise MBayError(f"Cannot download from {url}. Check that it is a whole web address.") from error
-    if response.status_code == 200:
-        return response
-    response.close()
-    if response.status_code == 404:
-        raise MBayError(
-            f"The server has no {what} at {url}. The corpus may lack that language, or its files have moved: "
-            "look at the corpus's own page."
-        )
-    raise MBayError(f"The server refused {what} (HTTP {response.status_code} for {url}). Try again later.")

@@ -41,9 +41,9 @@ def _show_documents(corpus: Corpus, in_view: set[str]) -> None:
         whose = ", from the files that are being corrected" * bool(chosen.any() and not chosen.all())
         st.caption(f"{len(rows)} of {len(table):,} rows{whose}.")
     if len(unusable):
-        with st.expander(f"{len(unusable):,} cannot be used, and why"):
+        with st.expander(f"{len(unusable):,} will be skipped, and why"):
             _show_rows(unusable.head(_SHOWN_NOTES)[["source", "id", "note", "text"]], wide="note")
-            st.caption("They keep their place in exports, with this note and without a topic or label.")
+            st.caption("They keep their rows in exports, with this note and without a topic or label.")
 
 
 def _show_rows(rows: pd.DataFrame, wide: str = "text") -> None:

@@ -1,4 +1,4 @@
-"""The last step of loading: where the documents go, and placing them."""
+"""The last step of loading: where the documents go, and embedding them."""
 
 import threading
 from collections.abc import Collection
@@ -73,10 +73,10 @@ def start_again(workspace: Workspace) -> None:
 
 
 def watch_intake() -> None:
-    """Show documents that are being placed in the background, and open them in the tab that sent them."""
+    """Show documents that are being embedded in the background, and open them in the tab that sent them."""
 
     def finished(project_id: str) -> None:
-        confirm("The documents are placed and saved.")
+        confirm("The documents are embedded and saved.")
         if this_tab().awaiting_intake:
             _show(project_id)
 
@@ -111,7 +111,7 @@ def _start(corpus: Corpus, suggested_name: str, origin: Origin) -> None:
     )
     if action.button("Create project", type="primary", width="stretch", disabled=not len(corpus)):
         inference = inference if model.encoder == "mbay" else "fast"
-        _place(
+        _embed(
             corpus,
             model.encoder,
             origin=asdict(origin),
@@ -128,7 +128,7 @@ def _add(workspace: Workspace, corpus: Corpus, origin: Origin, with_ids: Collect
     corpus = with_unused_ids(workspace.corpus, _without_repeats(workspace, corpus, with_ids), with_ids)
     if st.button(f"Add {counted(len(corpus), 'document')}", type="primary", disabled=not len(corpus)):
         encoder = workspace.model_summary.encoder
-        _place(
+        _embed(
             corpus,
             encoder,
             origin=asdict(origin),
@@ -137,7 +137,7 @@ def _add(workspace: Workspace, corpus: Corpus, origin: Origin, with_ids: Collect
         )
 
 
-def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
+def _embed(corpus: Corpus, encoder: str, **destination: Any) -> None:
     pace = "network" if encoder in ("laser", "st") else destination["inference"]
     characters = corpus.table["text"].str.len().sum()
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
@@ -148,9 +148,9 @@ def _place(corpus: Corpus, encoder: str, **destination: Any) -> None:
         _show(saving.project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
-        raise MBayError("Other documents are still being placed. The Projects page shows how far they are.")
+        raise MBayError("Other documents are still being embedded. The Projects page shows how far.")
     inputs = [(placing.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(_JOB, f"Placing {counted(len(corpus), 'document')}", placing.take_in, destination, inputs)
+    start_job(_JOB, f"Embedding {counted(len(corpus), 'document')}", placing.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
 

@@ -40,6 +40,8 @@ _FORMAT_NAMES = {
 
 @dataclass(frozen=True)
 class Read:
+    """The documents of the chosen files, and how they were read."""
+
     corpus: Corpus  # the same object until the files or the corrections change
     name: str  # after the first file
     origin: Origin
@@ -63,7 +65,7 @@ class _Reading:
 
 
 def read_files(waiting: str) -> Read | None:
-    """None until files are chosen and can be read. `waiting` is said while there are none."""
+    """Show the choice of files, and return None until they can be read. Without any, show `waiting`."""
     reading = this_tab().page(_Reading)
     files, identity = _choose_files()
     if reading.identity != identity:
@@ -119,14 +121,14 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
 
 
 def _earlier_readings() -> dict[Kind, ReadOptions]:
-    """The corrections to the open project's latest file of each kind."""
+    """Return the corrections to the open project's latest file of each kind."""
     workspace = current_workspace()
     origins = workspace.project.origins if workspace else []
     return {kind: options for origin in origins for kind, options in origin.corrections().items()}
 
 
 def _choose_files() -> tuple[list[Path | Upload], object]:
-    """The files, and a value that changes when they do."""
+    """Return the files, and a value that changes when they do."""
     ways = [_FILES, _FOLDER, _PATH] if serves_one_user() else [_FILES, _FOLDER]
     way = st.segmented_control("From", ways, default=_FILES, required=True, label_visibility="collapsed")
     if way == _PATH and serves_one_user():
@@ -162,7 +164,7 @@ def _show_summary(preview: Preview) -> None:
     if preview.corpus is not None:
         unusable = int((preview.corpus.table["note"] != "").sum())
         heading = counted(len(preview.corpus), "document")
-        st.subheader(heading + f", of which {unusable:,} cannot be used" * bool(unusable), anchor=False)
+        st.subheader(heading + f", of which {unusable:,} will be skipped" * bool(unusable), anchor=False)
         st.caption(
             literal(
                 " · ".join(filter(None, [_language_shares(preview.languages), _files(preview.log.layouts)]))

@@ -133,7 +133,7 @@ def _files_of(root: Path | Upload, name: str, prefix: str, log: Log) -> list[Sou
     if not root.exists():
         raise MBayError("There is no such file or folder. Check the spelling.")
     if root.is_file():
-        return [Source(name, partial(root.open, "rb"))]
+        return [Source(name, partial(_open_file, root))]
     # A pipe can be read only once.
     with root.open("rb") as pipe:
         content = pipe.read(limits.UPLOAD_BYTES + 1)
@@ -149,7 +149,7 @@ def _walk(folder: Path, folders: tuple[str, ...], prefix: str, seen: set[Path], 
         if _SYSTEM_FILE.fullmatch(name):
             continue
         if path.is_file():
-            yield Source(prefix + name, partial(path.open, "rb"), folders)
+            yield Source(prefix + name, partial(_open_file, path), folders)
         elif not path.is_dir():
             log.skip(prefix + name, "it is a broken link, or not an ordinary file.")
         else:
@@ -182,6 +182,10 @@ def _member_name(member: zipfile.ZipInfo) -> str:
 
 def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _fail(message: str) -> IO[bytes]:

@@ -6,9 +6,10 @@ few Swedish articles among German ones stay Swedish; a short one leans on them.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 
 import numpy as np
 import regex
@@ -19,26 +20,21 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.languages import is_placeholder, language_code, placing_language, speakers
 from mbay_core.text.tokens import unescaped
 
+_BATCH = 2_000  # texts that are scored at once
+_BATCHES_TO_LEARN_FROM = 10  # the most that decide the languages' shares
+_EM_STEPS = 20
+_WINDOWS = 5  # the stretches of a text that are read
+_WINDOW_CHARACTERS = 100
 
-@dataclass(frozen=True)
-class _Settings:
-    batch: int = 2_000  # texts scored at once
-    texts_to_learn_from: int = 20_000  # the most that decide the languages' shares
-    em_steps: int = 20
-    # What is expected of any corpus weighs as much as this many documents, plus this share of the corpus.
-    prior_documents: float = 2.0
-    prior_share: float = 0.2
-    fewest_speakers: int = 100_000  # a rarer language is expected as often as one with so many
-    least_confidence: float = 0.1  # below this a text gets no language
-    windows: int = 5  # the places at which a text is read
-    window_characters: int = 100
-    # Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
-    # this times the root of the length in bytes. More lets a corpus swallow short texts in related languages.
-    temperature: float = 0.35
-    odds_a_word: float = 50.0  # for or against Serbian, of each word in which it differs from Bosnian
-
-
-_SETTINGS = _Settings()
+# What is expected of any corpus weighs as much as this many documents, plus this share of the corpus.
+_PRIOR_DOCUMENTS = 2.0
+_PRIOR_SHARE = 0.2
+_FEWEST_SPEAKERS = 100_000  # a rarer language is expected as often as one with so many
+_LEAST_CONFIDENCE = 0.1  # below this a text gets no language
+# Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
+# this times the root of the length in bytes. More lets a corpus swallow short texts in related languages.
+_TEMPERATURE = 0.35
+_ODDS_A_WORD = 50.0  # for or against Serbian, of each word in which it differs from Bosnian
 # To contradict a given language, another needs these odds and so many speakers: rare ones are false alarms.
 _SURE_ODDS = 1e4
 _COMMON_SPEAKERS = 5_000_000
@@ -82,10 +78,16 @@ _KNOWN_LETTER = regex.compile(
 def assign_languages(
     texts: Sequence[str], given: Sequence[str], progress: Progress = silent
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A language code [N] and the probability that it is right [N], for each text.
+    """Give each text a language.
 
-    A given language wins with confidence 1; if it is no known spelling, it is passed on as typed. The code
-    is "" and the confidence 0 where there is nothing to tell from.
+    Args:
+        texts: The texts of one corpus.
+        given: Each text's language in any spelling, or "" if it is to be detected. A given one wins with
+            confidence 1. If it is no known spelling, it is passed on as typed.
+        progress: It is called as the texts are read.
+
+    Returns:
+        The codes [N], and the probability [N] that each is right. They are "" and 0 if none is detected.
     """
     if len(texts) != len(given):
         raise MBayError(f"There are {len(texts)} texts but {len(given)} languages. Give one for each text.")
@@ -94,8 +96,8 @@ def assign_languages(
     confidence = (codes != "").astype(np.float32)
     missing = np.flatnonzero(confidence == 0)
     if len(missing):
-        untold = [text for text, code in zip(texts, codes, strict=True) if not code]
-        codes[missing], confidence[missing] = _detect(untold, Counter(codes), progress)
+        unknown = [text for text, code in zip(texts, codes, strict=True) if not code]
+        codes[missing], confidence[missing] = _detect(unknown, Counter(codes), progress)
     return codes, confidence
 
 
@@ -124,39 +126,30 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
     languages = np.array(detectable_languages(), dtype=object)
     # In shuffled order the first texts are a fair sample, however the corpus is sorted.
     order = np.random.default_rng(0).permutation(len(texts))
-    batches = [order[start : start + _SETTINGS.batch] for start in range(0, len(order), _SETTINGS.batch)]
-    first = batches[: _SETTINGS.texts_to_learn_from // _SETTINGS.batch]
-    codes = np.empty(len(texts), dtype=object)
-    confidence = np.empty(len(texts), dtype=np.float32)
-    done = 0
 
-    def evidence(rows: np.ndarray) -> np.ndarray:
-        nonlocal done
-        progress("Detecting languages", done, len(texts))
-        done += len(rows)
-        return likelihoods([texts[row] for row in rows])
+    def evidence() -> Iterator[np.ndarray]:
+        for start in range(0, len(texts), _BATCH):
+            progress("Detecting languages", start, len(texts))
+            yield likelihoods([texts[row] for row in order[start : start + _BATCH]])
+        progress("Detecting languages", len(texts), len(texts))
 
-    def decide(rows: np.ndarray, posterior: np.ndarray) -> None:
-        best, sure = languages[posterior.argmax(axis=1)], posterior.max(axis=1)
-        told = (best != NOT_LANGUAGE) & (sure >= _SETTINGS.least_confidence)
-        codes[rows], confidence[rows] = np.where(told, best, ""), np.where(told, sure, 0)
-
-    sample = np.concatenate([evidence(rows) for rows in first])
+    batches = evidence()
+    sample = np.concatenate(list(islice(batches, _BATCHES_TO_LEARN_FROM)))
     known = np.array([given[code] for code in languages], dtype=np.float32) * (len(sample) / len(texts))
-    posterior, weights = _fit_mixture(sample, known)
-    decide(np.concatenate(first), posterior)
-    for rows in batches[len(first) :]:
-        decide(rows, _normalised(evidence(rows) * weights))
-    progress("Detecting languages", done, len(texts))
-    return codes, confidence
+    first, shares = _fit_mixture(sample, known)
+    posteriors = chain([first], (_normalised(batch * shares) for batch in batches))
+    decided = [(languages[posterior.argmax(axis=1)], posterior.max(axis=1)) for posterior in posteriors]
+    codes, confidence = (np.concatenate(parts)[np.argsort(order)] for parts in zip(*decided, strict=True))
+    detected = (codes != NOT_LANGUAGE) & (confidence >= _LEAST_CONFIDENCE)
+    return np.where(detected, codes, ""), confidence * detected
 
 
 def _fit_mixture(likelihood: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Posteriors [N, languages] and unnormalised shares; `known` counts the documents of given language."""
+    """Return posteriors [N, languages] and unnormalised shares. `known` counts the given languages."""
     documents = known.sum() + np.count_nonzero(likelihood.any(axis=1))
-    base = known + world_prior() * np.float32(_SETTINGS.prior_documents + _SETTINGS.prior_share * documents)
+    base = known + world_prior() * np.float32(_PRIOR_DOCUMENTS + _PRIOR_SHARE * documents)
     posterior = _normalised(likelihood * base)
-    for _ in range(_SETTINGS.em_steps):
+    for _ in range(_EM_STEPS):
         # A text is left out of its own prior: otherwise a lone guess would confirm itself.
         posterior = _normalised(likelihood * (base + (posterior.sum(axis=0) - posterior)))
     return posterior, base + posterior.sum(axis=0)
@@ -164,8 +157,8 @@ def _fit_mixture(likelihood: np.ndarray, known: np.ndarray) -> tuple[np.ndarray,
 
 @cache
 def world_prior() -> np.ndarray:
-    """What to expect knowing nothing: Spanish before Aragonese, by the root of their numbers of speakers."""
-    weights = np.sqrt([max(speakers(code), _SETTINGS.fewest_speakers) for code in detectable_languages()])
+    """Return what to expect of any text: Spanish before Aragonese, by the root of their speakers."""
+    weights = np.sqrt([max(speakers(code), _FEWEST_SPEAKERS) for code in detectable_languages()])
     return (weights / weights.sum()).astype(np.float32)
 
 
@@ -186,12 +179,15 @@ class _NaiveBayes:
 
 
 def detectable_languages() -> tuple[str, ...]:
-    """The codes of the columns of `likelihoods`, NOT_LANGUAGE among them."""
+    """Return the codes of the columns of `likelihoods`, NOT_LANGUAGE among them."""
     return _naive_bayes().codes
 
 
 def likelihoods(texts: Sequence[str]) -> np.ndarray:
-    """[texts, languages], each row up to a factor; zero where a text has no letter of a known script."""
+    """Return shape [texts, languages], each row up to a factor, and zero for a text without known letters.
+
+    These are py3langid's scores, computed for all texts at once: its own call is many times slower.
+    """
     model = _naive_bayes()
     samples = [_sample(text) for text in texts]
     lengths = np.fromiter(map(len, samples), np.intp, len(samples))
@@ -199,29 +195,29 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     np.log1p(counts.data, out=counts.data)
     scores = counts @ model.log_probabilities
     scores -= scores.max(axis=1, keepdims=True)
-    scores /= _SETTINGS.temperature * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
+    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
     # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
     by_language = np.exp(np.maximum(scores, -40)) @ model.language_of_class
     by_language[lengths == 0] = 0
-    _tell_serbian(by_language, samples)
+    _separate_serbian(by_language, samples)
     return by_language
 
 
-def _tell_serbian(by_language: np.ndarray, samples: list[bytes]) -> None:
+def _separate_serbian(by_language: np.ndarray, samples: list[bytes]) -> None:
     """Share the likelihood of Bosnian, Croatian and Serbian anew. Other languages lose nothing by it."""
     group = [detectable_languages().index(code) for code in ("bs", "hr", "sr")]
     for row in np.flatnonzero(by_language[:, group[:2]].sum(axis=1) > 1e-3):  # in Latin letters
         bosnian, croatian, serbian = before = by_language[row, group]
         text = samples[row].decode()
         lead = np.clip(len(_SERBIAN.findall(text)) - len(_NOT_SERBIAN.findall(text)), -3, 3)
-        after = np.array([bosnian, croatian, max(serbian, bosnian) * _SETTINGS.odds_a_word**lead])
+        after = np.array([bosnian, croatian, max(serbian, bosnian) * _ODDS_A_WORD**lead])
         by_language[row, group] = after * (before.max() / after.max())
 
 
 def _sample(text: str) -> bytes:
-    """Windows spread over the text, so that the cost is bounded and a foreign heading does not decide."""
+    """Read windows spread over the text, so that the cost is bounded and a heading does not decide."""
     text = unescaped(text)
-    width, wanted = _SETTINGS.window_characters, _SETTINGS.windows * _SETTINGS.window_characters
+    width, wanted = _WINDOW_CHARACTERS, _WINDOWS * _WINDOW_CHARACTERS
     prose = _prose(text, 2 * width)
     # Where markup or blanks fill the text, narrow windows may hold too little else.
     if len(text) > 2 * wanted and ("<" in text or len(prose) < 1.5 * wanted):
@@ -239,13 +235,11 @@ def _prose(text: str, width: int) -> str:
 
 
 def _windows(text: str, width: int) -> str:
-    if len(text) <= _SETTINGS.windows * width:
+    if len(text) <= _WINDOWS * width:
         return text
-    stride = len(text) // _SETTINGS.windows
+    stride = len(text) // _WINDOWS
     margin = (stride - width) // 2
-    return " ".join(
-        text[start : start + width] for start in range(margin, _SETTINGS.windows * stride, stride)
-    )
+    return " ".join(text[start : start + width] for start in range(margin, _WINDOWS * stride, stride))
 
 
 def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:

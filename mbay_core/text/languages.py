@@ -13,16 +13,13 @@ from marisa_trie import BytesTrie
 
 # What exports write for "not known". `na` and `nan` are codes too, but hardly ever meant as such.
 _PLACEHOLDERS = {"", "-", "--", "?", "auto", "mis", "mul", "n/a", "na", "nan", "none", "null", "und", "zxx"}
-
 _PLACEHOLDERS |= {"<na>", "#n/a", "other", "undefined", "undetermined", "unk", "unknown", "xx"}
 
 _SAME_LANGUAGE = {"nb": "no", "fil": "tl", "gom": "kok"}
 
 # Countries' codes that are no language's, and names as typed on an English keyboard.
 _INFORMAL = {"cn": "zh", "cz": "cs", "dk": "da", "gr": "el", "jp": "ja", "ua": "uk", "vn": "vi"}
-
 _INFORMAL |= {"castellano": "es", "cestina": "cs", "espanol": "es", "francais": "fr", "portugues": "pt"}
-
 _INFORMAL |= {"romana": "ro", "turkce": "tr"}
 
 # Codes and names of languages, somewhere in the world, that a table uses for something else.
@@ -51,15 +48,15 @@ _QUALIFIER = re.compile(r"\s*[(（,;].*")
 
 
 def is_placeholder(spelling: str) -> bool:
-    """Whether a cell of a language column says that the language is not known."""
+    """Return whether a cell of a language column says that the language is not known."""
     return spelling.strip().casefold() in _PLACEHOLDERS
 
 
 @lru_cache(maxsize=4096)
 def language_code(spelling: str) -> str | None:
-    """The code of a language given by tag (`deu`, `de-AT`, `eng_Latn`) or by name, or None if it is neither.
+    """Return a language's code: that of ISO 639-1 where there is one, without region and script.
 
-    The code is that of ISO 639-1 where there is one. Region and script are dropped.
+    `spelling` is a tag (`deu`, `de-AT`, `eng_Latn`) or a name in any language. Anything else gives None.
     """
     spelling = unicodedata.normalize("NFKC", spelling.encode(errors="replace").decode()).strip().casefold()
     if is_placeholder(spelling) or spelling in _COLUMN_NAMES:
@@ -71,23 +68,23 @@ def language_code(spelling: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def language_name(code: str) -> str:
-    """The English name; what is not a language comes back as it is."""
+    """Return the English name. What is not a language comes back as it is."""
     known = language_code(code)
     return Language.make(known).language_name() if known else code
 
 
 def placing_language(code: str, available: Collection[str]) -> str:
-    """The language itself, or where only a close neighbour is available, that neighbour."""
+    """Return the language in which to embed a text: its own, or a close one if only that is available."""
     return next((each for each in (code, *_NEIGHBOURS.get(code, ())) if each in available), code)
 
 
 def stand_in_languages(available: Collection[str]) -> set[str]:
-    """Those of the available languages that place a neighbour's documents too."""
+    """Return those of the available languages that embed a neighbour's documents too."""
     return {host for code in _NEIGHBOURS if (host := placing_language(code, available)) != code}
 
 
 def speakers(code: str) -> int:
-    """How many people speak the language, by CLDR's estimate; 0 if it has none."""
+    """Return how many people speak the language, by CLDR's estimate, or 0 if it has none."""
     aliases = [alias for alias, same in _SAME_LANGUAGE.items() if same == code]
     return max(LANGUAGE_SPEAKING_POPULATION.get(each, 0) for each in [code, *aliases])
 
@@ -124,5 +121,5 @@ def _is_well_known(code: str) -> bool:
 
 @cache
 def _names() -> BytesTrie:
-    """The names of all languages in all languages."""
+    """Load the names of all languages in all languages."""
     return load_trie(data_filename("trie/und/name_to_language.marisa"))

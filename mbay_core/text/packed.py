@@ -21,7 +21,7 @@ def text_of(points: np.ndarray) -> str:
 
 
 def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The ranges start, ..., start + length - 1, one after another."""
+    """Return the ranges start, ..., start + length - 1, one after another."""
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
@@ -39,13 +39,6 @@ class PackedWords:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __add__(self, other: PackedWords) -> PackedWords:
-        return PackedWords(
-            np.concatenate([self.points, other.points]),
-            np.concatenate([self.starts, other.starts + len(self.points)]),
-            np.concatenate([self.lengths, other.lengths]),
-        )
-
     def take(self, chosen: np.ndarray) -> PackedWords:
         starts, lengths = self.starts[chosen], self.lengths[chosen]
         return PackedWords(self.points[runs(starts, lengths)], np.cumsum(lengths) - lengths, lengths)
@@ -60,7 +53,7 @@ class PackedWords:
         return self.hash_spans(self.starts, self.lengths)
 
     def hash_spans(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """The hash of any stretches of `points`, each at the cost of one product."""
+        """Return the hash of any stretches of `points`, each at the cost of one product."""
         sums, inverse_powers = self._running_sums
         return (sums[starts + lengths] - sums[starts]) * inverse_powers[starts]
 
@@ -74,7 +67,7 @@ class PackedWords:
 
 
 class HashIndex:
-    """From hashes to numbers. Of equal hashes the first counts."""
+    """It maps hashes to numbers. Of equal hashes the first counts."""
 
     def __init__(self, hashes: np.ndarray, numbers: np.ndarray) -> None:
         first = ~pd.Index(hashes).duplicated()
@@ -82,12 +75,12 @@ class HashIndex:
         self.find(hashes[:1])  # pandas builds its table at the first look-up, which threads must not share
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
-        """-1 for those that it lacks."""
+        """Return the number of each hash, and -1 for those that it lacks."""
         return self._numbers[self._hashes.get_indexer(hashes)]
 
 
 def _powers(base: int, size: int) -> np.ndarray:
-    """base⁰, base¹, ... modulo 2⁶⁴."""
+    """Return base⁰, base¹, ... modulo 2⁶⁴."""
     powers = np.full(size, base, dtype=np.uint64)
     powers[0] = 1
     return np.cumprod(powers, out=powers)

@@ -1,11 +1,12 @@
 """Text to words, in every script.
 
 A text is cut into pieces at white space (and by ICU's dictionaries where a script has no spaces). Each piece
-holds zero or more words, and each word is folded to a key. These are the rules; `bulk` applies them fast.
+holds zero or more words, and each word is folded to a key.
 """
 
 import html
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -13,6 +14,7 @@ from functools import cache, lru_cache
 import numpy as np
 import regex
 from icu4py.breakers import WordBreaker
+from opencc import OpenCC
 
 from mbay_core.text.packed import code_points, text_of
 
@@ -76,11 +78,17 @@ _VARIANTS = str.maketrans(
 
 _WIDE_PUNCTUATION = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；！？（）％…\u3000\xa0"]
 
-_ASCII_PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
-
 
 def tokenize(text: str, language: str = "") -> list[str]:
-    """The folded words of a text, in order."""
+    """Split a text into the words that a model counts.
+
+    Args:
+        text: Its web addresses, HTML tags and bare numbers are left out.
+        language: Its code. It matters only for "zh", whose characters are simplified.
+
+    Returns:
+        The words in order, each folded to the key that all its spellings share.
+    """
     return [key for piece in pieces(text, language) for word in words_in(piece) if (key := fold(word))]
 
 
@@ -92,7 +100,7 @@ def pieces(text: str, language: str = "") -> list[str]:
 
 
 def cleaned(text: str) -> str:
-    """Without markup."""
+    """Return the text without its markup."""
     text = unescaped(text)
     if "<" in text:
         return _MARKUP.sub(" ", text)
@@ -111,7 +119,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def spaced(texts: Sequence[str], language: str) -> list[str]:
-    """With a space between words. Starting ICU costs more than a short text does, so all go in as one."""
+    """Put a space between words. Starting ICU costs more than a short text does, so all go in as one."""
     # Chinese punctuation would send nearly every text down NFKC's slow path.
     joined = "\n".join(normalise(_narrowed(text).replace("\n", "\v")) for text in texts)
     # NFKC takes the Thai and Lao vowel "am" apart, and ICU's dictionaries know it only whole.
@@ -120,20 +128,20 @@ def spaced(texts: Sequence[str], language: str) -> list[str]:
 
 
 def unescaped(text: str) -> str:
-    """With HTML entities decoded."""
+    """Decode HTML entities."""
     return _ENTITY.sub(_unescape, text) if "&" in text else text
 
 
 def words_in(piece: str) -> list[str]:
-    """The words of one piece, as spelled."""
+    """Return the words of one piece, as spelled."""
     if piece.isascii():
-        bare = piece.strip(_ASCII_PUNCTUATION)
+        bare = piece.strip(string.punctuation)
         return [bare] if bare.isalpha() else _WORD.findall(piece)
     return _WORD.findall(normalise(piece))
 
 
 def fold(word: str) -> str:
-    """The key that all spellings of a word share."""
+    """Return the key that all spellings of a word share."""
     if word.isascii():
         return word.lower()
     key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace(
@@ -146,7 +154,7 @@ def fold(word: str) -> str:
 
 
 def locate(text: str, words: list[str], language: str = "") -> list[tuple[int, int]]:
-    """Where each of `tokenize(text)` stands in the original text, as (start, end)."""
+    """Return where each of `tokenize(text)` stands in the original text, as (start, end)."""
     blanked = _MARKUP.sub(lambda match: " " * len(match[0]), text)
     folded: list[str] = []
     origins: list[tuple[int, int]] = []
@@ -173,7 +181,7 @@ def _key_of_character(character: str, language: str) -> str:
 
 
 def _bare(key: str) -> str:
-    """Without the characters whose folding depends on their neighbours."""
+    """Drop the characters whose folding depends on their neighbours."""
     return key.replace("\u200c", "").replace("'", "")
 
 
@@ -197,9 +205,7 @@ def _simplify(text: str, language: str) -> str:
 
 @cache
 def _simplified_characters() -> np.ndarray:
-    """Traditional to simplified, a character at a time, so that positions in the text stay as they are."""
-    from opencc import OpenCC
-
+    """Map traditional to simplified one character at a time, so that offsets in the text stay valid."""
     table = np.arange(0x110000, dtype=np.uint32)
     traditional = " ".join(text_of(table[0x3400:0xA000]))
     table[0x3400:0xA000] = code_points(OpenCC("t2s").convert(traditional))[::2]

@@ -40,7 +40,7 @@ class Vocabulary:
 
 
 def tally_texts(texts: Iterable[str], language: str) -> tuple[Counter[str], dict[str, str]]:
-    """The count of each folded word in the texts, and its commonest spelling."""
+    """Return the count of each folded word in the texts, and its commonest spelling."""
     by_piece: Counter[str] = Counter()
     for text in texts:
         by_piece.update(pieces(text, language))
@@ -63,7 +63,7 @@ def tally_spellings(spelled: Mapping[str, int]) -> tuple[Counter[str], dict[str,
 
 
 def most_frequent(frequencies: Mapping[str, float], size: int, at_least: float = 0) -> list[str]:
-    """Ties go by alphabet, so that the order of the input does not matter."""
+    """Return the commonest words. Ties go by alphabet, so that the order of the input does not matter."""
     frequent = (word for word, frequency in frequencies.items() if frequency >= at_least)
     return sorted(frequent, key=lambda word: (-frequencies[word], word))[:size]
 
@@ -80,9 +80,9 @@ class StemIndex:
         self._word_of = HashIndex(np.concatenate(hashes), np.concatenate(numbers))
 
     def parts(self, words: PackedWords) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Known words found in `words`, from left to right and the longest first.
+        """Find known words inside `words`, from left to right and the longest first.
 
-        For each find: the word that holds it, the known word, and the share of the letters that it explains.
+        Return for each find the word that holds it, the known word, and the share of letters explained.
         """
         words = _unaccented(words)
         ends = words.starts + words.lengths
@@ -92,7 +92,7 @@ class StemIndex:
         while len(open_words):
             left = ends[open_words] - start
             # In the middle of unexplained letters a short match is likely to be chance.
-            shortest = _shortest_part(words.points[start]) + ~adjoining
+            shortest = _shortest_parts().take(words.points[start], mode="clip") + ~adjoining
             tries = np.maximum(left - shortest + 1, 0)
             tried, length = np.repeat(np.arange(len(start)), tries), -runs(-left, tries)
             known = self._word_of.find(words.hash_spans(start[tried], length))
@@ -109,7 +109,7 @@ class StemIndex:
 
 
 def _unaccented(words: PackedWords) -> PackedWords:
-    """People often type Latin scripts without their accents."""
+    """Take off the accents, as people often type Latin scripts without them."""
     bases = _base_letters()
     return replace(
         words, points=np.where(words.points < len(bases), bases.take(words.points, mode="clip"), words.points)
@@ -124,25 +124,13 @@ def _base_letters() -> np.ndarray:
     return bases
 
 
-def _shortest_part(letters: np.ndarray) -> np.ndarray:
-    """How many code points it takes to mean something, by script."""
-    return _shortest_parts().take(letters, mode="clip")
-
-
 @cache
 def _shortest_parts() -> np.ndarray:
+    """Return for each code point how many of its script it takes to mean something."""
     shortest = np.full(0x10000, 4, dtype=np.int8)
     shortest[0x3400:0xA000] = shortest[0xAC00:0xD7A4] = 1  # Han, Hangul
     shortest[0x0590:0x0700] = shortest[0x3040:0x3100] = 3  # Hebrew, Arabic, kana
     return shortest
-
-
-class Numbering(dict[str, int]):
-    """Gives each new string the next number."""
-
-    def __missing__(self, key: str) -> int:
-        self[key] = number = len(self)
-        return number
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +160,7 @@ class WordCounter:
         known_only: bool = False,
         repeat_power: float = 1.0,
     ) -> WordCounts:
-        """A word used n times in a text counts n ** `repeat_power` times."""
+        """Count the known words of each text. One that is used n times counts n ** `repeat_power` times."""
         by_word, words = count_folded(texts, self._language)
         if ignore:
             ignored = count_folded([ignore] if isinstance(ignore, str) else ignore, self._language)[1]
@@ -191,7 +179,7 @@ class WordCounter:
         return WordCounts(matrix.tocsc().tocsr(), tokens.astype(np.int32), coverage.astype(np.float32))
 
     def resolve(self, words: Sequence[str] | PackedWords, known_only: bool = False) -> sparse.csr_matrix:
-        """Shape (words, V): a known word is itself, an unknown one is fractions of its relatives."""
+        """Return shape (words, V): a known word is itself, and an unknown one fractions of its relatives."""
         packed = words if isinstance(words, PackedWords) else PackedWords.of(words)
         numbers = self._index.find(packed.hashes)
         rows = np.flatnonzero(numbers >= 0)
@@ -204,19 +192,26 @@ class WordCounter:
         return sparse.csr_matrix((shares, (rows, columns)), shape=(len(packed), len(self._known)))
 
 
+class Numbering(dict[str, int]):
+    """It gives each new string the next number."""
+
+    def __missing__(self, key: str) -> int:
+        self[key] = number = len(self)
+        return number
+
+
 def number_rows(rows: Iterable[Iterable[str]], numbering: Numbering) -> sparse.csr_matrix:
-    """Shape (rows, strings numbered so far), with one entry for each occurrence."""
+    """Return counts of shape (rows, strings numbered so far), with one entry for each occurrence."""
     numbers, ends = array("i"), array("q", [0])
     for row in rows:
         numbers.extend(map(numbering.__getitem__, row))
         ends.append(len(numbers))
-    return sparse.csr_matrix(
-        (np.ones(len(numbers)), np.asarray(numbers), np.asarray(ends)), shape=(len(ends) - 1, len(numbering))
-    )
+    entries = (np.ones(len(numbers)), np.asarray(numbers), np.asarray(ends))
+    return sparse.csr_matrix(entries, shape=(len(ends) - 1, len(numbering)))
 
 
 def spelling_features(words: Sequence[str]) -> sparse.csr_matrix:
-    """Shape (words, character n-grams that several of them have); rows have length 1 at most."""
+    """Return shape (words, character n-grams that several of them have), with rows of length 1 at most."""
     features = number_rows(map(_grams, words), Numbering())
     features.sum_duplicates()
     scaled = sparse.diags(np.maximum(features.getnnz(axis=1), 1) ** -0.5) @ features

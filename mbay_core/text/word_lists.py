@@ -19,12 +19,12 @@ def has_word_lists(code: str) -> bool:
 
 
 def is_function_word(word: str, code: str) -> bool:
-    """`word` may be spelled in any way. Numbers, lone letters and bits of web addresses count too."""
+    """Look up a word in any spelling. Numbers, lone letters and bits of web addresses count too."""
     return fold(word) in _function_words(code) or word.isnumeric() or bool(_LETTER_OR_NUMBER.fullmatch(word))
 
 
 def is_obscene(word: str, code: str) -> bool:
-    """`word` may be spelled in any way."""
+    """Look up a word in any spelling."""
     whole, stems = _obscenities(code)
     key = fold(word)
     return key in whole or key.startswith(stems)

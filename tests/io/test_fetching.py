@@ -253,7 +253,9 @@ def test_a_damaged_cache_and_an_unwritable_folder_are_named(server, tmp_path):
 
 def test_progress_counts_the_bytes_as_sent(server):
     server.compressing, steps = True, []
-    content = fetch_module.download(server.address + OPUS_ZIP, "Books", lambda *step: steps.append(step))
+    content = b"".join(
+        fetch_module.download(server.address + OPUS_ZIP, "Books", lambda *step: steps.append(step))
+    )
     sent = len(gzip.compress(content))
     assert content == server.files[OPUS_ZIP]
     assert steps == [("Downloading Books", 0, 0), ("Downloading Books", sent, sent)]

@@ -32,7 +32,7 @@ def test_sentences_are_detected_alone_and_together():
     assert ((confidence > 0.9) & (confidence <= 1)).all()
 
 
-def test_serbian_is_told_from_croatian_in_both_alphabets():
+def test_serbian_is_kept_apart_from_croatian_in_both_alphabets():
     texts = [
         "Posle dva meseca deca su ponovo u školi, gde im je uvek lepo.",
         "После два месеца деца су поново у школи, где им је увек лепо.",
@@ -77,12 +77,19 @@ def test_markup_and_a_foreign_heading_do_not_decide():
     assert [detect([text])[0][0] for text in (link, article)] == ["de", "de"]
 
 
-def test_texts_beyond_the_sample_keep_their_places(monkeypatch):
-    monkeypatch.setattr(detection, "_SETTINGS", detection._Settings(batch=7, texts_to_learn_from=14))
+def test_texts_beyond_the_sample_keep_their_order(monkeypatch):
+    monkeypatch.setattr(detection, "_BATCH", 3)
     steps = []
     codes, _ = assign_languages(list(SENTENCES.values()) * 5, [""] * 40, lambda *step: steps.append(step[1:]))
     assert list(codes) == list(SENTENCES) * 5
     assert steps == sorted(steps) and steps[-1] == (40, 40)
+
+
+def test_only_a_sure_and_distant_language_contradicts_the_given_one():
+    texts = [SENTENCES["de"], SENTENCES["de"], SENTENCES["de"], "Super", ""]
+    assert detection.other_languages(texts, ["en", "German", "Elvish", "en", "en"]) == ["de", "", "", "", ""]
+    assert detection.other_language(texts, "en") == "de"
+    assert detection.other_language(texts[2:], "en") is None
 
 
 def test_no_texts_and_unequal_lengths():

@@ -66,8 +66,9 @@ def documents_in(source: Source, files: int, options: ReadOptions, log: Log) -> 
         yield {"text": "\n".join(cue["text"] for cue in chats.cues(file))}
     elif format in ("references", "chat", "subtitles"):
         layout.encoding = file.encoding
-        rows = {"references": references, "chat": partial(chats.messages, log=log), "subtitles": chats.cues}
-        yield from _rows(layout, partial(rows[format], file), options, log)
+        entries = references if format == "references" else chats.cues
+        rows = partial(chats.messages, file, log) if format == "chat" else partial(entries, file)
+        yield from _rows(layout, rows, options, log)
     else:
         text = document_text(source, format, options.encoding, log)
         yield from _one_or_many(text, layout, files, options, log)

@@ -169,7 +169,7 @@ def _depths(records: list[Any], route: Route) -> Iterator[_Depth]:
     named = [name for name in +words if names_text(name) and not name.endswith(("description", "summary"))]
     field = max(named or words, key=words.__getitem__, default="text")
     yield _Depth(route, len(records), field, words[field] / len(sample), bool(named))
-    inner = defaultdict(list)
+    inner: dict[str, list[Any]] = defaultdict(list)
     for record in records:
         for path, items in _lists(record):
             if isinstance(items[0], dict) or (len(records) == 1 and not route):

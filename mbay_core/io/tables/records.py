@@ -43,7 +43,8 @@ def record_chunks(records: Iterable[Any]) -> Iterator[Chunk]:
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> Flat:
-    row, lists = {}, {}
+    row: dict[str, str] = {}
+    lists: dict[str, Any] = {}
     for key, value in record.items():
         if key in ("annotations", "completions") and (answers := annotated_labels(value)) is not None:
             key, value = "annotations", answers
