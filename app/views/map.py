@@ -108,9 +108,9 @@ def render() -> None:
         kinds = ["Topics"] * bool(level) + ["None"] + list(_MOST_ELLIPSES) * workspace.is_mbay
         ellipses = _choice(workspace, "Ellipses", kinds, _ELLIPSE_HELP) if len(kinds) > 1 else "None"
         layout = _choice(workspace, "Layout", layouts, _LAYOUT_HELP)
-    chart, caption = st.container(), st.empty()
+    chart, caption, notices = st.container(), st.empty(), st.container()
     new_text, verdict = ask_new_text()
-    listing, notices = st.container(), st.container()
+    listing = st.container()
     with notices:
         umap = _umap(maps) if layout == "UMAP" else None
     document_map = umap or maps.pca()

@@ -71,7 +71,8 @@ def add_documents(tab, documents):
 
 
 def select_on_the_map(tab):
-    expect(tab.go("Map").main).not_to_contain_text("until the UMAP layout is ready")
+    # The job gives way to all other work, so beside other tests it can take minutes.
+    expect(tab.go("Map").main).not_to_contain_text("until the UMAP layout is ready", timeout=600_000)
     tab.settle().main.get_by_role("radio", name="PCA").click()
     tab.settle().main.locator('[data-title="Lasso Select"]').click()
     box = tab.settle().main.locator(".nsewdrag").bounding_box()
