@@ -43,8 +43,12 @@ def gaussian_ellipses(centre: NDArray, covariance: NDArray) -> Ellipses:
 
 
 def sampled_covariance(moves: NDArray) -> NDArray:
-    """Return the covariance of the Gaussian whose ellipse holds `COVERAGE` of `moves` (samples, 2)."""
-    return _sized(_scatter(moves), moves) / REACH_SQUARED
+    """Return the covariance of the Gaussian whose ellipse holds `COVERAGE` of `moves` (samples, 2).
+
+    Half of the samples give the shape and the other half the size, so the size is not flattered by the fit.
+    """
+    first, second = np.array_split(moves, 2)
+    return _sized(_fit_core(first, movable=False)[1], second) / REACH_SQUARED
 
 
 def centre_ellipse(points: NDArray) -> Ellipses:
@@ -53,26 +57,26 @@ def centre_ellipse(points: NDArray) -> Ellipses:
 
 
 def group_ellipse(points: NDArray) -> Ellipses:
-    """Return an ellipse that holds `COVERAGE` of points (n, 2), or none if they are too few.
-
-    Its centre and shape are those of the inner points, so that a far island does not stretch it.
-    """
+    """Return an ellipse that holds `COVERAGE` of points (n, 2), or none if they are too few."""
     if len(points) < FEWEST_POINTS:
         return Ellipses(np.empty((0, 2)), np.empty((0, 2, 2)))
-    points = points.astype(float)
-    centre, shape = np.median(points, axis=0), np.eye(2)
-    for _ in range(_REFITS):
-        distances = _squared_distances(points - centre, shape)
-        inner = points[distances <= np.quantile(distances, _CORE, method="higher")]
-        centre = inner.mean(axis=0)
-        shape = _scatter(inner - centre)
+    centre, shape = _fit_core(points, movable=True)
     return Ellipses(centre[None], _sized(shape, points - centre)[None])
 
 
-def _scatter(offsets: NDArray) -> NDArray:
-    scatter = offsets.T.astype(float) @ offsets / len(offsets)
-    # Points on one line or one spot must still give a matrix that can be inverted.
-    return scatter + (1e-4 * np.trace(scatter) + 1e-18) * np.eye(2)
+def _fit_core(points: NDArray, movable: bool) -> tuple[NDArray, NDArray]:
+    """Return the centre and scatter of the inner points, so that a far island stretches no ellipse."""
+    points = points.astype(float)
+    centre, shape = np.median(points, axis=0) if movable else np.zeros(2), np.eye(2)
+    for _ in range(_REFITS):
+        distances = _squared_distances(points - centre, shape)
+        inner = points[distances <= np.quantile(distances, _CORE, method="higher")]
+        if movable:
+            centre = inner.mean(axis=0)
+        shape = (inner - centre).T @ (inner - centre) / len(inner)
+        # Points on one line or one spot must still give a matrix that can be inverted.
+        shape += (1e-4 * np.trace(shape) + 1e-18) * np.eye(2)
+    return centre, shape
 
 
 def _sized(shape: NDArray, offsets: NDArray) -> NDArray:
