@@ -32,7 +32,9 @@ _UNIX_DAY_ZERO = datetime(1970, 1, 1)
 def parse_dates(cells: pd.Series, order: DateOrder) -> pd.Series:
     """Return the dates, with NaT for a cell that is none. A leading full year overrules `order`."""
     iso = cells.str.fullmatch(_ISO + _ISO_TAIL)
-    stamps = cells.where(iso, "").str.replace(f"^({_ISO}).*", r"\1", regex=True)
+    stamps = cells.where(iso, "")
+    if not stamps.str.fullmatch(f"(?:{_ISO})?").all():  # cutting off the tails is slow
+        stamps = stamps.str.replace(f"^({_ISO}).*", r"\1", regex=True)
     dates = pd.to_datetime(stamps, format="ISO8601", errors="coerce").astype(DATE_TYPE)
     others = cells[~iso & (cells != "")]
     if len(others):

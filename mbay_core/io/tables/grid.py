@@ -19,7 +19,7 @@ from mbay_core.io.tables.header import find_header, known_names, survey_header
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
 
 _TOP_ROWS = 300
-_RULE = re.compile(r"(?=.*[-=]{3})[-=:+ ]+")  # as under the header of a Markdown table
+_RULE = re.compile(r"(?=[-=:+ ]*[-=]{3})[-=:+ ]+")  # as under the header of a Markdown table
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _chunks(
         content = "".join(cells)
         if number <= last or not content or content.isspace():
             continue
-        if content == "```" or (width > 1 and (cells == header or _RULE.fullmatch(content[:2000]))):
+        if content == "```" or (width > 1 and (cells == header or _RULE.fullmatch(content))):
             oddities.add("A further header row, or a line of Markdown, was skipped", number)
             continue
         if len(cells) < width:
