@@ -1,7 +1,5 @@
 """What the library tells its caller: the one error that users are meant to see, and progress."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -19,7 +17,7 @@ def silent(stage: str, done: int, total: int) -> None:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, and the number of the rest."""
+    """Return the first few items, and the number of the rest."""
     rest = iter(items)
     shown = ", ".join(str(item) for item in islice(rest, most))
     more = sum(1 for _ in rest)
@@ -35,5 +33,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def without_flags(message: str) -> str:
-    """For a page. Messages name a command's flag in parentheses, so that they read well without it."""
+    """Fit a message for a page. It names a command's flag in parentheses, so it reads well without."""
     return re.sub(r"( You can choose)? \(--[\w, '-]+\)(?(1)\.)", "", message)

@@ -1,18 +1,15 @@
 """Why a document got its label."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from mbay_core.model import Posteriors
+from mbay_core import model as models
+from mbay_core.classify import Classifier
+from mbay_core.model import Model, Posteriors
 
-if TYPE_CHECKING:
-    from mbay_core.classify import Classifier
-    from mbay_core.model import Model
+_MOST_WORDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +27,12 @@ def explain(
     label: str,
     reader_language: str,
     inference: str = "fast",
-    top: int = 12,
 ) -> Explanation:
     """A word's contribution is its share of the mean, times the slope of the label's log odds.
 
     With two classes and a linear classifier, the contributions and a constant add up to the log odds.
     """
-    from mbay_core.model import MBay  # late, so that importing a page does not wait for torch
-
-    if not isinstance(model, MBay):
+    if not isinstance(model, models.MBay):
         return Explanation(
             pd.DataFrame(columns=["start", "end", "contribution"]),
             pd.DataFrame(columns=["word", "contribution", "gloss"]),
@@ -52,8 +46,8 @@ def explain(
     words = spans.groupby(np.array(attribution.words, dtype=object)).agg(
         start=("start", "first"), end=("end", "first"), contribution=("contribution", "sum")
     )
-    words = words[words["contribution"] != 0].sort_values("contribution", key=abs, ascending=False).head(top)
-    words = words.sort_values("contribution", ascending=False)
+    words = words[words["contribution"] != 0].sort_values("contribution", key=abs, ascending=False)
+    words = words.head(_MOST_WORDS).sort_values("contribution", ascending=False)
     words["word"] = [text[start:end] for start, end in zip(words["start"], words["end"], strict=True)]
     foreign = language != reader_language and len(words)
     words["gloss"] = model.lexicon.glosses(list(words.index), language, reader_language) if foreign else ""

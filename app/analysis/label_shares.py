@@ -5,8 +5,6 @@ examples show how the classifier errs. A random sample with true labels shows it
 is prediction-powered inference. Each gives an estimate with a variance, and the two are combined.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,28 +16,19 @@ from mbay_core.classify import NO_LABEL, Floats, HeldOut, Labels, Pipeline, dist
 from mbay_core.geometry import sample
 from mbay_core.model import Posteriors
 
+MOST_DOCUMENTS = 20_000  # a larger corpus is estimated from a random sample
+LEAST_SAMPLE = 20  # checked documents below which a sample supports no interval
 _Z = 1.96
-
-
-@dataclass(frozen=True)
-class ShareSettings:
-    """Chosen on skewed samples of the training rows of the benchmark's corpora."""
-
-    most_documents: int = 20_000  # a larger corpus is estimated from a random sample
-    em_steps: int = 30
-    prior_documents: float = 0.3  # that every label is given, so that none is driven to zero
-    # A class with few examples lies near the centre and collects stray documents. With this many held-out
-    # examples, the EM can raise its prior by only the root of what the documents ask for.
-    few_examples: float = 3.0
-    sharpness: float = 3.0  # power on the final probabilities: calibration leaves a long tail on rare labels
-    # In a language without examples, the error rates are known only as well as from this many of each label.
-    examples_abroad: float = 12.0
-    documents_abroad: float = 120.0  # and errors of new kinds add the variance of a sample of this size
-    least_sample: int = 20  # checked documents below which a sample supports no interval
-    unseen_errors: float = 1.5  # added to a sample's squared errors, as it may have missed a rare label
-
-
-SHARES = ShareSettings()
+_EM_STEPS = 30
+_PRIOR_DOCUMENTS = 0.3  # that every label is given, so that none is driven to zero
+# A class with few examples lies near the centre and collects stray documents. With this many held-out
+# examples, the EM can raise its prior by only the root of what the documents ask for.
+_FEW_EXAMPLES = 3.0
+_SHARPNESS = 3.0  # power on the final probabilities: calibration leaves a long tail on rare labels
+# In a language without examples, the error rates are known only as well as from this many of each label.
+_EXAMPLES_ABROAD = 12.0
+_DOCUMENTS_ABROAD = 120.0  # and errors of new kinds add the variance of a sample of this size
+_UNSEEN_ERRORS = 1.5  # added to a sample's squared errors, as it may have missed a rare label
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +38,6 @@ class Shares:
     basis: str  # what they rest on, for the reader
     checked: int = 0  # documents in the random sample
     accuracy: tuple[float, float, float] | None = None  # on that sample, with its 95% interval
-
-    def readable(self) -> pd.DataFrame:
-        """As text, without the columns that would say nothing."""
-        table, percent = self.table, "{:.1%}".format
-        columns = {"Label": table["label"], "Share": table["share"].map(percent)}
-        if table["low"].notna().any():
-            ranges = table["low"].map(percent) + " to " + table["high"].map(percent)
-            columns["95% interval"] = ranges.where(table["low"].notna(), "none")
-            columns["Plain count"] = table["counted"].map(percent)
-        return pd.DataFrame(columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +55,9 @@ def estimate_shares(
     true_examples: bool = True,
     represented: int | None = None,
 ) -> Shares:
-    """`answers` has the true labels that are known, and "" elsewhere. Those that are `sampled` were drawn at
+    """Estimate each label's share of the documents.
+
+    `answers` has the true labels that are known, and "" elsewhere. Those that are `sampled` were drawn at
     random from the documents without another answer, and the classifier has not learned from them.
 
     Without `true_examples`, nobody vouches for the examples' labels. `represented` is the number of documents
@@ -88,7 +69,7 @@ def estimate_shares(
     known = (answers != "") & ~sampled
     unknown, checked = np.flatnonzero(documents.placed & ~known), np.flatnonzero(sampled)
     labels = classes + [name for name in distinct_labels(answers, separator) if name not in classes]
-    rows = np.union1d(sample(unknown, SHARES.most_documents, pipeline.options.seed), checked)
+    rows = np.union1d(sample(unknown, MOST_DOCUMENTS, pipeline.options.seed), checked)
     judged, probabilities = pipeline.judge(documents[rows])
     fits = judged["fits"].to_numpy()
     guesses = np.where(fits, judged["closest"].to_numpy(dtype=object), NO_LABEL)
@@ -107,9 +88,9 @@ def estimate_shares(
     basis += "documents to be like the examples, which checking a random sample in Review would test."
     if obstacle:
         basis = f"Plain counts, which can be far off, and no intervals: {obstacle}. "
-        basis += f"Checking a random sample of {SHARES.least_sample} or more documents in Review gives some."
-    if len(checked) >= min(SHARES.least_sample, max(size, 1)):
-        truth = membership(answers[checked], labels, separator)
+        basis += f"Checking a random sample of {LEAST_SAMPLE} or more documents in Review gives some."
+    truth = membership(answers[checked], labels, separator)
+    if len(checked) >= min(LEAST_SAMPLE, max(size, 1)):
         found = _combined(_from_sample(truth, corrected[in_sample], _mean(corrected), size), found)
         if not separator:
             found.share[:] /= found.share.sum()
@@ -132,14 +113,12 @@ def estimate_shares(
     table = pd.DataFrame({k: (given + size * v.clip(0, 1)) / max(total, 1) for k, v in columns.items()})
     table.insert(0, "label", pd.array(labels, dtype="str"))
     table = table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    alike = membership(answers[checked], labels, separator) == membership(
-        guesses[in_sample], labels, separator
-    )
-    return Shares(table, total, basis, len(checked), _accuracy(alike.all(axis=1)))
+    right = (truth == membership(guesses[in_sample], labels, separator)).all(axis=1)
+    return Shares(table, total, basis, len(checked), _accuracy(right))
 
 
 def _obstacle(pipeline: Pipeline, abroad: float, true_examples: bool) -> str:
-    """Why held-out examples cannot tell the classifier's errors on these documents, if they cannot."""
+    """Return why held-out examples cannot tell the classifier's errors on these documents, if they cannot."""
     if pipeline.named:
         return "names alone do not tell how often the classifier errs"
     if not true_examples:
@@ -154,7 +133,7 @@ def _obstacle(pipeline: Pipeline, abroad: float, true_examples: bool) -> str:
 def _from_examples(
     pipeline: Pipeline, probabilities: Floats, abroad: float, size: int
 ) -> tuple[Floats, Floats, Floats]:
-    """The documents' probabilities under the corpus's own shares, those shares, and their variances."""
+    """Return the documents' probabilities under the corpus's shares, those shares, and their variances."""
     several = bool(pipeline.options.label_separator)
     tasks = [np.column_stack([1 - p, p]) for p in probabilities.T] if several else [probabilities]
     kept, adjusted, variances = slice(int(several), None), [], []
@@ -167,16 +146,15 @@ def _from_examples(
 
 
 def _adjusted(probabilities: Floats, held_out: HeldOut) -> Floats:
-    """EM for the priors (Saerens, Latinne and Decaestecker, 2002), held back for small classes."""
+    """Run EM for the priors (Saerens, Latinne and Decaestecker, 2002), held back for small classes."""
     classes = probabilities.shape[1]
     examples = np.bincount(held_out.targets, minlength=classes)
-    before = _normalised(held_out.probabilities.sum(axis=0) + SHARES.prior_documents)
-    power, discount = examples / (examples + SHARES.few_examples), (examples + 0.5) / (examples + 1.5)
-    adjusted = probabilities
-    for _ in range(SHARES.em_steps):
-        ratio = _normalised(adjusted.sum(axis=0) + SHARES.prior_documents) / before
-        adjusted = _normalised(probabilities * np.minimum(ratio, ratio**power) * discount)
-    return _normalised(adjusted**SHARES.sharpness)
+    before = _normalised(held_out.probabilities.sum(axis=0) + _PRIOR_DOCUMENTS)
+    power, adjusted = examples / (examples + _FEW_EXAMPLES), probabilities
+    for _ in range(_EM_STEPS):
+        ratio = _normalised(adjusted.sum(axis=0) + _PRIOR_DOCUMENTS) / before
+        adjusted = _normalised(probabilities * np.minimum(ratio, ratio**power))
+    return _normalised(adjusted**_SHARPNESS)
 
 
 def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: float, size: int) -> Floats:
@@ -192,28 +170,26 @@ def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: f
     # Copies of a text are all right or all wrong together.
     copies = np.unique(probabilities.astype(np.float32), axis=0, return_counts=True)[1]
     independent = len(probabilities) ** 2 / (copies**2).sum()
-    noise = share**2 * (1 / examples + abroad / SHARES.examples_abroad) + share / independent
+    noise = share**2 * (1 / examples + abroad / _EXAMPLES_ABROAD) + share / independent
     unexplained = probabilities.mean(axis=0) - share @ confusion
     inflow = (share @ confusion - share * confusion.diagonal()) / np.maximum(1 - share, 1e-9)
     contrast = np.maximum(confusion.diagonal() - inflow, 0.1)
     variance = (noise @ (squares - confusion**2) + unexplained**2) / contrast**2
-    unseen = (
-        share * (1 - share) * (max(1 / len(probabilities) - 1 / size, 0) + abroad / SHARES.documents_abroad)
-    )
+    unseen = share * (1 - share) * (max(1 / len(probabilities) - 1 / size, 0) + abroad / _DOCUMENTS_ABROAD)
     return variance + unseen + 0.5 / len(probabilities) ** 2
 
 
 def _from_sample(truth: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int) -> _Estimate:
-    """The mean prediction, plus the sample's mean error. Predictions count as far as they are right."""
+    """Return the mean prediction plus the sample's mean error. Predictions count as far as they hold."""
     count, centred = len(truth), predicted - predicted.mean(axis=0)
     weight = np.clip((centred * truth).sum() / max((centred**2).sum(), 1e-9), 0, 1)
     errors = truth - weight * predicted
-    variance = (errors.var(axis=0) * count + SHARES.unseen_errors) / count**2 * max(1 - count / size, 0)
+    variance = (errors.var(axis=0) * count + _UNSEEN_ERRORS) / count**2 * max(1 - count / size, 0)
     return _Estimate((weight * everywhere + errors.mean(axis=0)).clip(0, 1), variance)
 
 
 def _combined(checked: _Estimate, other: _Estimate) -> _Estimate:
-    """By inverse variance. Where the two contradict each other, the sample is believed: it assumes less."""
+    """Combine by inverse variance. Where the two disagree, the sample is believed: it assumes less."""
     both = checked.variance + other.variance
     weight = np.where((checked.share - other.share) ** 2 < _Z**2 * both, checked.variance / both, 0)
     return _Estimate(checked.share + weight * (other.share - checked.share), (1 - weight) * checked.variance)

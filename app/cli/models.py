@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from mbay_core import io, training
+from mbay_core import model as models
 from mbay_core.errors import MBayError
 from mbay_core.training import ADAPT_DOCUMENTS, ADAPT_WORDS, EXTEND_EPOCHS, WORDS, current_cluster
 
@@ -20,6 +22,9 @@ from .options import (
     SeedOption,
     reading_flags,
 )
+
+_BOUND = "held-out bound {:.4f} nats a word"
+_RETRIEVAL = "{:.1%} of held-out sentences find their translation"
 
 ParallelArgument = Annotated[
     list[Path],
@@ -72,27 +77,13 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on parallel text. For MBay, the same command resumes a run that was stopped."""
-    from mbay_core.model import given_options
-
     chosen = {"dim": dim, "vocabulary_size": vocabulary, "epochs": epochs, "doc": doc or None, "noise": noise}
     chosen |= {"steps": steps, "layers": layers, "piece_dim": piece_dim, "decoder_dim": decoder_dim}
-    options = given_options(encoder, chosen, spell=lambda name: "--" + name.replace("_", "-"))
-
-    from mbay_core import training
-
-    with (_resumable if (encoder, recipe) == ("mbay", "default") else _in_one_go)(out) as reporting:
-        if recipe == "paper":
-            del reporting["on_epoch"]  # it measures nothing on held-out text
-        model = training.train(
-            parallel,
-            languages,
-            encoder=encoder,
-            recipe=recipe,
-            seed=seed,
-            device=device,
-            **options,
-            **reporting,
-        )
+    options = models.given_options(encoder, chosen, spell=lambda name: "--" + name.replace("_", "-"))
+    measure = _BOUND if encoder == "mbay" else _RETRIEVAL
+    with _training_to(out, measure if recipe == "default" else None) as reporting:
+        options |= reporting | {"encoder": encoder, "recipe": recipe, "seed": seed, "device": device}
+        model = training.train(parallel, languages, **options)
         if current_cluster().leads:
             model.save(out)
 
@@ -108,68 +99,39 @@ def extend(
     device: DeviceOption = "auto",
 ) -> None:
     """Add languages to a model, from text that is parallel to a language it has."""
-    from mbay_core import training
-    from mbay_core.model import Model
-
-    with _resumable(out) as reporting:
+    with _training_to(out, _BOUND) as reporting:
         options = {"vocabulary_size": vocabulary, "epochs": epochs, "seed": seed, **reporting}
-        training.extend(Model.load(model, device), parallel, languages, **options).save(out)
-
-
-def _check_out(out: Path) -> None:
-    from mbay_core.io import MANIFEST
-    from mbay_core.model import check_new_model_folder
-
-    check_new_model_folder(out)
-    if (out / MANIFEST).exists():
-        warn(f"The model in {out} will be replaced when training ends.")
+        training.extend(models.Model.load(model, device), parallel, languages, **options).save(out)
 
 
 @contextmanager
-def _in_one_go(out: Path) -> Iterator[dict[str, Any]]:
-    def on_epoch(epoch: int, epochs: int, found: float | None) -> None:
-        measure = "too little text to hold any out"
-        if found is not None:
-            measure = f"{found:.1%} of held-out sentences find their translation"
-        say(f"Epoch {epoch} of {epochs}: {measure}")
-
-    _check_out(out)
-    with progress_bar() as progress:
-        yield {"progress": progress, "on_epoch": on_epoch, "warn": warn}
-    say(f"Wrote {out}")
-
-
-@contextmanager
-def _resumable(out: Path) -> Iterator[dict[str, Any]]:
-    from mbay_core.io import MANIFEST
-    from mbay_core.training import remove_checkpoint
-
+def _training_to(out: Path, measure: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the arguments that report on a run. `measure` words an epoch's figure, if the run has one."""
     if not current_cluster().leads:  # under torchrun, one process reports and writes for all
         yield {"warn": warn}
         return
-    _check_out(out)
-    checkpoint = Path(f"{out.resolve()}.checkpoint")
-    if (checkpoint / MANIFEST).exists():
+    models.check_new_model_folder(out)
+    if (out / io.MANIFEST).exists():
+        warn(f"The model in {out} will be replaced when training ends.")
+    # Only MBay's own trainer, which reports the bound, can resume.
+    checkpoint = Path(f"{out.resolve()}.checkpoint") if measure == _BOUND else None
+    if checkpoint and (checkpoint / io.MANIFEST).exists():
         say(f"Resuming from {checkpoint}")
 
-    def on_epoch(epoch: int, epochs: int, bound: float | None) -> None:
-        measure = (
-            "too little text to hold any out" if bound is None else f"held-out bound {bound:.4f} nats a word"
-        )
-        say(f"Epoch {epoch} of {epochs}: {measure}")
+    def on_epoch(epoch: int, epochs: int, figure: float | None) -> None:
+        if measure:
+            result = "too little text to hold any out" if figure is None else measure.format(figure)
+            say(f"Epoch {epoch} of {epochs}: {result}")
 
     try:
         with progress_bar() as progress:
             yield {"checkpoint": checkpoint, "progress": progress, "on_epoch": on_epoch, "warn": warn}
     except KeyboardInterrupt:
-        resumable = (checkpoint / MANIFEST).exists()
-        say(
-            "Stopped. Run the same command to resume."
-            if resumable
-            else "Stopped before the first checkpoint."
-        )
+        resumable = checkpoint and (checkpoint / io.MANIFEST).exists()
+        say("Stopped. Run the same command to resume." if resumable else "Stopped without a checkpoint.")
         raise typer.Exit(130) from None
-    remove_checkpoint(checkpoint)
+    if checkpoint:
+        training.remove_checkpoint(checkpoint)
     say(f"Wrote {out}")
 
 
@@ -184,18 +146,15 @@ def add_language(
     text: Annotated[
         list[Path] | None, typer.Option(help="Documents to take words and spellings from. Can be repeated.")
     ] = None,
-    vocabulary: Annotated[int, typer.Option(min=2, help="The most words a language.")] = WORDS,
+    vocabulary: VocabularyOption = WORDS,
     device: DeviceOption = "auto",
 ) -> None:
     """Add languages without parallel text. Needs the extra `teacher`, and downloads LaBSE (1.9 GB) once."""
-    from mbay_core.model import MBay
-    from mbay_core.training import add_languages, language_codes
-
-    codes = language_codes(",".join(languages))
+    codes = training.language_codes(",".join(languages))
     out = _destination(out, f"mbay-{'-'.join(codes)}")
-    base, corpus = MBay.open(model, device), reading.read(text) if text else None
+    base, corpus = models.MBay.open(model, device), reading.read(text) if text else None
     with progress_bar() as progress:
-        add_languages(base, codes, corpus, vocabulary_size=vocabulary, progress=progress).save(out)
+        training.add_languages(base, codes, corpus, vocabulary_size=vocabulary, progress=progress).save(out)
     say(f"Wrote {out}. Use it with --model {out}")
 
 
@@ -212,11 +171,8 @@ def adapt(
     device: DeviceOption = "auto",
 ) -> None:
     """Add a corpus's own frequent unknown words. Needs the extra `teacher`."""
-    from mbay_core import training
-    from mbay_core.model import MBay
-
     out = _destination(out, "mbay-adapted")
-    base, corpus = MBay.open(model, device), reading.read(docs)
+    base, corpus = models.MBay.open(model, device), reading.read(docs)
     with progress_bar() as progress:
         adapted = training.adapt(
             base, corpus, least_documents=min_documents, most_words=max_words, progress=progress, warn=warn
@@ -229,9 +185,7 @@ def adapt(
 
 
 def _destination(out: Path | None, default: str) -> Path:
-    from mbay_core.model import check_new_model_folder
-
     if out is None and Path(default).exists():
         raise MBayError(f"{default} exists already. Name the new model with --out.")
-    check_new_model_folder(out or Path(default))
+    models.check_new_model_folder(out or Path(default))
     return out or Path(default)

@@ -1,4 +1,4 @@
-"""Placing documents in several processes: each takes whole chunks in turn, and the leader gets them all.
+"""Embedding documents in several processes: each takes whole chunks in turn, and the leader gets them all.
 
 Languages are detected in the light of a chunk, so only whole chunks give the rows that one process gives.
 """
@@ -15,17 +15,17 @@ import pyarrow as pa
 from mbay_core.errors import Progress
 from mbay_core.io import Corpus
 from mbay_core.model import Model, Posteriors
-from mbay_core.training import Cluster
+from mbay_core.training import ProcessGroup
 
 
 def infer_in_shards(
-    cluster: Cluster, model: Model, chunks: Iterable[Corpus], inference: str, progress: Progress
+    cluster: ProcessGroup, model: Model, chunks: Iterable[Corpus], inference: str, progress: Progress
 ) -> Iterator[tuple[pd.DataFrame, Posteriors]]:
-    """For the leader, each chunk's table and posteriors in order. The others exhaust it and get nothing."""
+    """Yield each chunk's table and posteriors to the leader. The others exhaust it and get nothing."""
     cluster.agree(f"{model.fingerprint} {inference}")
     remaining, done = iter(chunks), 0
     while turn := list(islice(remaining, cluster.size)):
-        progress("Placing documents", done, 0)
+        progress("Embedding documents", done, 0)
         cluster.agree(_digest(turn))
         own = b""
         if cluster.rank < len(turn):

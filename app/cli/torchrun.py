@@ -13,7 +13,7 @@ _SHARED_COMMANDS = ("train", "embed")
 
 
 def run_launched(command: Callable[[], None]) -> int:
-    """The exit status. Only the leader prints, also a mistake that another process met."""
+    """Return the exit status. Only the leader prints, also a mistake that another process met."""
     try:
         with closing(TorchrunCluster()) as cluster, working_in(cluster):
             try:
@@ -35,7 +35,7 @@ def run_launched(command: Callable[[], None]) -> int:
 
 
 def _failure_of(command: Callable[[], None], quietly: bool) -> str | None:
-    """What this process has yet to tell the others."""
+    """Return what this process has yet to tell the others."""
     try:
         with ExitStack() as redirected:
             if quietly:

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 
 import pandas as pd
 
@@ -17,14 +18,14 @@ _BAR = translucent(ACCENT, 0.55)
 
 
 def told_apart(names: Sequence[str], limit: int) -> list[str]:
-    """Shortened names. Of those that would then look the same, the part where they differ is kept."""
+    """Shorten names. Of those that would then look the same, the part where they differ is kept."""
     short = [shorten(name, limit) for name in names]
 
     def distinct(name: str, own: str) -> str:
         rivals = [
             other for other, theirs in zip(names, short, strict=True) if theirs == own and other != name
         ]
-        shared = max((_shared_start(name, other) for other in rivals), default=0)
+        shared = max((len(commonprefix([name, other])) for other in rivals), default=0)  # noqa: RUF071
         head = limit // 3
         return f"{name[:head]}…{shorten(name[max(shared - head, head) :], limit - head)}" if rivals else own
 
@@ -40,7 +41,7 @@ def probability_bars(probabilities: pd.Series, chosen: list[str], most: int = 6)
 
 
 def share_bars(table: pd.DataFrame) -> str:
-    """Each label's share as a bar, with its interval as a line across the bar's end."""
+    """Draw each label's share as a bar, with its interval as a line across the bar's end."""
     scale = max(table[["share", "high"]].max(axis=None), 1e-9)
 
     def row(share: float, low: float, high: float) -> str:
@@ -49,8 +50,10 @@ def share_bars(table: pd.DataFrame) -> str:
         )
         text = f"<b>{share:.1%}</b>"
         if not pd.isna(low):
-            place = f"left:{low / scale:.1%};width:{(high - low) / scale:.1%};top:calc(50% - 1px);height:2px"
-            bar += f'<i style="position:absolute;{place};background:currentColor"></i>'
+            position = (
+                f"left:{low / scale:.1%};width:{(high - low) / scale:.1%};top:calc(50% - 1px);height:2px"
+            )
+            bar += f'<i style="position:absolute;{position};background:currentColor"></i>'
             text += f" ({low:.1%} to {high:.1%})"
         return f'<span style="position:relative;flex:1">{bar}</span><span style="width:12rem">{text}</span>'
 
@@ -60,7 +63,7 @@ def share_bars(table: pd.DataFrame) -> str:
 
 
 def word_bars(words: pd.DataFrame) -> str:
-    """Bars to the right speak for the label, bars to the left against."""
+    """Draw a bar for each word. Those to the right speak for the label, those to the left against."""
     words = words[words["contribution"].abs() >= _SHORTEST_BAR * words["contribution"].abs().max()]
     low, high = min([0, *words["contribution"]]), max([1e-12, *words["contribution"]])
     return _bars(
@@ -78,7 +81,7 @@ def word_bars(words: pd.DataFrame) -> str:
 
 
 def highlighted_text(text: str, spans: pd.DataFrame, limit: int = LONGEST_SHOWN) -> str:
-    """HTML of the text as it was written, with its weighty words marked."""
+    """Return HTML of the text as it was written, with its weighty words marked."""
     strength = spans["contribution"] / max(spans["contribution"].abs().max(), 1e-12)
     marked = spans.assign(strength=strength)[(strength.abs() >= _FAINTEST) & (spans["end"] <= limit)]
     marked = marked.loc[marked["strength"].abs().nlargest(_MOST_MARKS).index].sort_values("start")
@@ -100,12 +103,8 @@ def highlighted_text(text: str, spans: pd.DataFrame, limit: int = LONGEST_SHOWN)
     return f'<div class="mbay-text" dir="auto" style="max-height:26rem;overflow:auto">{"".join(pieces)}</div>'
 
 
-def _shared_start(one: str, other: str) -> int:
-    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(other))
-
-
 def _name(text: str, limit: int) -> str:
-    """Isolated, or a right-to-left word would reorder its gloss."""
+    """Isolate the text, or a right-to-left word would reorder its gloss."""
     return f"<bdi>{html.escape(shorten(text, limit))}</bdi>"
 
 

@@ -10,7 +10,7 @@ from .theme import ACCENT, WARNING, base_figure
 
 
 def coverage_figure(coverage: pd.Series) -> go.Figure:
-    """How many documents have each share of known words."""
+    """Draw how many documents have each share of known words."""
     counts, edges = np.histogram(coverage.dropna().to_numpy().clip(0, 1), bins=20, range=(0, 1))
     middles = (edges[:-1] + edges[1:]) / 2
     figure = base_figure(230, bargap=0.08, margin={"t": 8})

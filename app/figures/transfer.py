@@ -18,7 +18,7 @@ _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 
 def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[str, str]) -> go.Figure:
-    """Sources down, targets across. A clicked point's x and y are the cell's column and row."""
+    """Draw sources down and targets across. A clicked point's x and y are its column and row."""
     digits = 1 if len(mean.columns) <= _ROOMY else 0
     text = _cells(100 * mean, f"{{:.{digits}f}}") + _cells(100 * deviation, f"<br>±{{:.{digits}f}}")
     low = lowest_shade(mean)
@@ -46,25 +46,25 @@ def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[
 
 
 def lowest_shade(scores: pd.DataFrame) -> float:
-    """The percentage at which the colour scale starts. It ends at 100."""
+    """Return the percentage at which the colour scale starts. It ends at 100."""
     return min(np.floor(10 * np.nanmin(scores)) * 10, 90)
 
 
 def score_map(mean: pd.DataFrame, low: float) -> go.Figure:
-    """One of several heatmaps that share the scale from `low`."""
+    """Draw one of several heatmaps that share the scale from `low`."""
     text = _cells(100 * mean, "{:.1f}" if len(mean.columns) <= _ROOMY else "{:.0f}")
     return _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
 
 
 def difference_map(gain: pd.DataFrame) -> go.Figure:
-    """In percentage points: blue for a gain, orange for a loss."""
+    """Draw percentage points: blue for a gain, orange for a loss."""
     reach = max(2.0, 100 * np.nanmax(np.abs(gain)))
     text = _cells(100 * gain, "{:+z.1f}")
     return _grid(100 * gain, text, "Tested on", "Trained on", colorscale=_DIVERGING, zmin=-reach, zmax=reach)
 
 
 def confusion_figure(counts: pd.DataFrame) -> go.Figure:
-    """Given labels down, predicted across, shaded by their share of the row."""
+    """Draw given labels down and predicted across, shaded by their share of the row."""
     shares = counts.div(counts.sum(axis=1), axis=0)
     text = _cells(counts.where(counts > 0), "{:,.0f}")
     # Empty cells are see-through, or they would outshine the others on a dark page.
@@ -89,7 +89,7 @@ def averages_figure(averages: pd.DataFrame) -> go.Figure:
 
 
 def curve_figure(curve: pd.DataFrame) -> go.Figure:
-    """One classifier's accuracy against its number of examples."""
+    """Draw one classifier's accuracy against its number of examples."""
     figure = base_figure(
         legend=_LEGEND,
         xaxis={"type": "log", "tickvals": sorted(set(curve["examples"])), "title": "Examples of each label"},
@@ -111,7 +111,7 @@ def curve_figure(curve: pd.DataFrame) -> go.Figure:
 
 
 def reliability_figure(bins: dict[str, pd.DataFrame]) -> go.Figure:
-    """A line for each name. On the diagonal, probabilities mean what they say."""
+    """Draw a line for each name. On the diagonal, probabilities mean what they say."""
     axis = {"range": [0, 103], "ticksuffix": "%"}
     figure = base_figure(
         420,

@@ -14,13 +14,13 @@ from ..session import this_tab
 from .topics import current_topics
 from .workspace import Workspace
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these import scikit-learn, which a project without a classifier does not wait for
     from ..analysis.label_shares import Shares
     from ..analysis.labelling import Labelling
 
 
 def stored_labelling(workspace: Workspace) -> Labelling | None:
-    """As saved: after a correction, a large project's surer predictions may be out of date."""
+    """Return it as saved. After an answer, a large project's surer predictions may be out of date."""
     if not workspace.revision(LABELLING_PART):
         return None
     from ..analysis.labelling import Labelling
@@ -30,13 +30,13 @@ def stored_labelling(workspace: Workspace) -> Labelling | None:
 
 
 def current_labelling(workspace: Workspace) -> Labelling | None:
-    """None until a classifier is trained. Then it has judged every document, added ones too."""
+    """Return it with every document judged, added ones too, or None until a classifier is trained."""
     stored = stored_labelling(workspace)
     return _completed(workspace, stored) if stored and not stored.judged["current"].all() else stored
 
 
 def current_labels(workspace: Workspace) -> pd.DataFrame:
-    """One row a document.
+    """Return one row a document.
 
     `given` is the user's own label, from the file or from Review. `label`, `probability` and `status` are the
     classifier's, with examples and answers in place; they are empty without a classifier.
@@ -54,24 +54,26 @@ def current_labels(workspace: Workspace) -> pd.DataFrame:
         results.loc[examples, ["probability", "status", "note"]] = (1.0, "given", "")
         # The file's label column belongs to another codebook, unless the classifier learned from it.
         if (labelling.recipe.origin, labelling.recipe.detail) == ("column", "label"):
-            own = own.where(own != "", labelling.in_present_names(given))
+            own = own.where(own != "", labelling.decisions.in_present_names(given))
         return results.assign(given=own)
 
     return workspace.cached("labels", workspace.revision(LABELLING_PART), collect)
 
 
 def label_shares(workspace: Workspace) -> Shares | None:
-    """Of the documents that pass the filters. None without a classifier."""
+    """Return the shares among the documents that pass the filters, or None without a classifier."""
     if (labelling := stored_labelling(workspace)) is None:
         return None
+    from ..analysis.labelling import shares_among
+
     depends_on = workspace.revision(LABELLING_PART), workspace.filters
     return workspace.cached(
-        "label shares", depends_on, lambda: labelling.shares(workspace.posteriors, workspace.mask)
+        "label shares", depends_on, lambda: shares_among(labelling, workspace.posteriors, workspace.mask)
     )
 
 
 def uncovered(workspace: Workspace) -> pd.DataFrame | None:
-    """The topics that no label covers, if there are both topics and a classifier."""
+    """Return the topics that no label covers, if there are both topics and a classifier."""
     labelling = stored_labelling(workspace)
     if labelling is None or (topics := current_topics(workspace)) is None:
         return None
@@ -81,7 +83,7 @@ def uncovered(workspace: Workspace) -> pd.DataFrame | None:
         "uncovered topics",
         (workspace.revision(LABELLING_PART), workspace.revision("topics")),
         lambda: uncovered_topics(
-            labelling.classifier.pipeline_, workspace.posteriors, topics.assignment, labelling.names
+            labelling.classifier.pipeline_, workspace.posteriors, topics.assignment, labelling.decisions.names
         ),
     )
 
@@ -96,7 +98,7 @@ def save_labelling(workspace: Workspace, labelling: Labelling, message: str = ""
 
 
 def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
-    """Kept in memory only: merely looking at a page must not make another tab's save conflict."""
+    """Complete it in memory only: looking at a page must not make another tab's save conflict."""
 
     def complete() -> Labelling:
         with progress_bar() as progress:
@@ -108,13 +110,13 @@ def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
 
 
 def best_labels(workspace: Workspace) -> pd.Series:
-    """The user's label where there is one, and otherwise the classifier's."""
+    """Return the user's label where there is one, and otherwise the classifier's."""
     labels = current_labels(workspace)
     return labels["given"].where(labels["given"] != "", labels["label"])
 
 
 def label_columns(workspace: Workspace) -> pd.DataFrame | None:
-    """What an exported table gains from the classifier, if there is one. The user's labels come first."""
+    """Return what an exported table gains from the classifier, if any. The user's labels come first."""
     if not workspace.revision(LABELLING_PART):
         return None
     names = {"label": "assigned_label", "probability": "label_probability", "status": "label_status"}

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.classify import membership, zipped_classifier
-from mbay_core.io import Corpus, csv_bytes, xlsx_bytes
+from mbay_core.io import Corpus, xlsx_bytes
 from mbay_core.model import Posteriors
 from mbay_core.text import language_name
 
@@ -28,13 +28,7 @@ from ..state.labels import (
 )
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
-from ..widgets.labels import (
-    fresh_key,
-    label_columns,
-    rehearse,
-    show_document,
-    show_shares,
-)
+from ..widgets.labels import download_csv, fresh_key, label_columns, rehearse, show_document, show_shares
 from ..widgets.paging import choose_page
 from ..widgets.reading import read_files
 from .classify_training import edit_labels, show_training
@@ -42,7 +36,7 @@ from .classify_training import edit_labels, show_training
 _TEXT, _FILES, _PROJECT, _SHARES = "Pasted text", "Files", "This project", "Shares"
 
 _PAGE_ROWS = 100
-_NOT_PLACED = "not placed"
+_SKIPPED = "skipped"
 _COLUMNS: dict[str, Any] = {
     "id": "Id",
     "language": "Language",
@@ -54,10 +48,10 @@ _COLUMNS: dict[str, Any] = {
 
 
 @dataclass
-class _PlacedFiles:
+class _EmbeddedFiles:
     """The tab keeps them, as the shared cache would hold on to large uploads for long."""
 
-    placed: tuple[Corpus, Posteriors] | None = None
+    embedded: tuple[Corpus, Posteriors] | None = None
     classified: tuple[Labelling, Labelling, pd.DataFrame] | None = None  # the project's, adapted, its results
 
 
@@ -137,21 +131,21 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
 
 
 def _files(workspace: Workspace, labelling: Labelling) -> None:
-    files = this_tab().page(_PlacedFiles)
+    files = this_tab().page(_EmbeddedFiles)
     read = read_files("They are classified, and not added to the project.")
-    if files.placed and (read is None or files.placed[0] is not read.corpus):
-        files.placed = files.classified = None
+    if files.embedded and (read is None or files.embedded[0] is not read.corpus):
+        files.embedded = files.classified = None
     if read is None:
         return
     with errors_shown():
         with st.container():
-            if files.placed is None:
+            if files.embedded is None:
                 with progress_bar() as progress:
-                    placed = workspace.model.infer(
+                    found = workspace.model.infer(
                         read.corpus, inference=workspace.inference, progress=progress
                     )
-                    files.placed = read.corpus, placed
-            corpus, posteriors = files.placed
+                files.embedded = read.corpus, found
+            corpus, posteriors = files.embedded
             if files.classified is None or files.classified[0] is not labelling:
                 with st.spinner("Classifying"):
                     classifier = labelling.classifier.adapted_to(posteriors)
@@ -170,9 +164,7 @@ def _shares(shares: Shares) -> None:
         documents=shares.documents, basis=shares.basis, filters=str(this_tab().filters)
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button(
-            "Download shares", lambda: csv_bytes(table, bom=True), "shares.csv", "text/csv", on_click="ignore"
-        )
+        download_csv("Download shares", lambda: table, "shares.csv")
         page_link("review")
 
 
@@ -192,18 +184,12 @@ def show_table(
             table = results.drop(columns="given", errors="ignore").round(4)
             return with_own_columns(pd.concat([rows[["id"]], table, rows[["source"]]], axis=1), Corpus(rows))
 
-        st.download_button(
-            "Download CSV",
-            lambda: csv_bytes(download(), bom=True),
-            "labels.csv",
-            "text/csv",
-            on_click="ignore",
-        )
+        download_csv("Download CSV", download, "labels.csv")
         st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx", on_click="ignore")
     if results.empty:
         st.info("No document passes the filters.")
         return
-    counts = results["status"].replace("", _NOT_PLACED).value_counts()
+    counts = results["status"].replace("", _SKIPPED).value_counts()
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     st.caption(f"Documents: {tally}. Tick a row to see why.")
     table = st.empty()
@@ -234,7 +220,7 @@ def show_table(
 def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:
     classifier = labelling.classifier
     labels = st.multiselect("Label", labelling.labels, placeholder="All", key="labels-label")
-    status = results["status"].replace("", _NOT_PLACED)
+    status = results["status"].replace("", _SKIPPED)
     statuses = st.multiselect("Status", sorted(status.unique()), placeholder="All", key="labels-status")
     languages = st.multiselect(
         "Language",

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify import DEFAULT_METHOD, held_out, name_vectors, parse_names
+from mbay_core.classify import DEFAULT_METHOD, held_out
 from mbay_core.errors import counted
 from mbay_core.text import language_name
 
-from ..analysis.labelling import Labelling, Recipe
+from ..analysis.label_decisions import LabelDecisions, Recipe
+from ..analysis.labelling import Labelling, embedded_names
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar, show_notes
 from ..safe_text import literal, shorten
@@ -56,17 +57,20 @@ def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
 
 
 def edit_labels(workspace: Workspace, labelling: Labelling) -> None:
+    def after(decisions: LabelDecisions) -> Labelling:
+        return labelling.after(decisions, workspace.posteriors).up_to_date(workspace.posteriors)
+
     with st.popover("Rename labels", key=fresh_key("editing")), st.form("rename-label", border=False):
         old = st.selectbox("Label to rename", labelling.labels)
         new = st.text_input("New name", help="With the name of another label, the two are merged.")
         st.caption("Answers follow the label. Your file is not changed.")
         if st.form_submit_button("Rename"):
             with errors_shown():
-                renamed = labelling.renamed(old, new, workspace.posteriors)
+                renamed = after(labelling.decisions.renamed(old, new, labelling.labels))
                 merged = len(renamed.labels) < len(labelling.labels)
                 save_labelling(workspace, renamed, f"{'Merged into' if merged else 'Renamed to'} {new}.")
-        if labelling.renames and st.form_submit_button("Restore the original labels"):
-            save_labelling(workspace, labelling.without_renames(workspace.posteriors), "Restored.")
+        if labelling.decisions.renames and st.form_submit_button("Restore the original labels"):
+            save_labelling(workspace, after(labelling.decisions.without_renames()), "Restored.")
 
 
 def _train(workspace: Workspace, start: _Start, earlier: Labelling | None) -> None:
@@ -156,7 +160,7 @@ def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | Non
             languages,
             next((languages.index(code) for code in last.languages if code in languages), None),
             format_func=language_name,
-            placeholder="Work it out",
+            placeholder="Detect the language",
             width=220,
         )
         if not st.form_submit_button("Train", type="primary"):
@@ -166,7 +170,7 @@ def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | Non
 
 def _named(workspace: Workspace, recipe: Recipe, earlier: Labelling | None) -> _Start:
     def start() -> Labelling:
-        names = name_vectors(workspace.model, parse_names(recipe.detail), next(iter(recipe.languages), None))
+        names = embedded_names(workspace.model, recipe)
         return Labelling.start(recipe, workspace.posteriors, names=names, earlier=earlier)
 
     return start

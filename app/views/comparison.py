@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.io import csv_bytes
 
 from ..analysis.model_comparison import COMPARISON_PART, Comparison
 from ..figures.theme import CHART_CONFIG
@@ -15,7 +14,7 @@ from ..notices import show_notes, show_text
 from ..safe_text import shorten
 from ..state.workspace import Workspace
 from ..widgets.choices import kept
-from ..widgets.labels import named_languages
+from ..widgets.labels import download_csv, named_languages
 from .transfer_setup import ask_rivals, choose_measure, show_setup, show_source
 
 _CONFIG = CHART_CONFIG | {"displayModeBar": False}
@@ -36,14 +35,9 @@ def show_comparison(workspace: Workspace) -> None:
         other = st.selectbox(
             "minus this one", [name for name in names if name != one], **kept(workspace, "other model")
         )
-        st.download_button(
-            "Download scores",
-            lambda: csv_bytes(
-                comparison.table().round(4).assign(labels=comparison.source.get("column", "")), bom=True
-            ),
-            "comparison.csv",
-            "text/csv",
-            on_click="ignore",
+        column = comparison.source.get("column", "")
+        download_csv(
+            "Download scores", lambda: comparison.table().round(4).assign(labels=column), "comparison.csv"
         )
     with summary:
         _summary(comparison, measure)
@@ -65,7 +59,7 @@ def _summary(comparison: Comparison, measure: str) -> None:
             help="From text to embedding, with the model loaded and the languages known. It was timed once, "
             "so other work on this machine and a small corpus both lower it.",
         ),
-        "placed": number(f"Placed, of {table['given'].iloc[0]:,}", format="localized"),
+        "placed": number(f"Embedded, of {table['given'].iloc[0]:,}", format="localized"),
     }
     st.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="–")
 
@@ -78,13 +72,12 @@ def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> Non
     panels.append(("Difference, in points", difference_map(gain)))
     languages = len(gain.columns)
     across = 1 if languages > 8 else 2 if languages > 5 or len(panels) == 4 else 3
-    for start in range(0, len(panels), across):
-        for place, (column, (title, figure)) in enumerate(
-            zip(st.columns(across), panels[start:], strict=False)
-        ):
-            with column.container(key=f"name-panel-{start + place}", gap=None):
-                show_text(title, limit=80)
-                st.plotly_chart(figure, config=_CONFIG, key=f"comparison-{start + place}")
+    for index, (title, figure) in enumerate(panels):
+        if index % across == 0:
+            columns = st.columns(across)
+        with columns[index % across].container(key=f"name-panel-{index}", gap=None):
+            show_text(title, limit=80)
+            st.plotly_chart(figure, config=_CONFIG, key=f"comparison-{index}")
     splits = comparison.scores["split"].nunique()
     show_text(
         f"{MEASURES[measure]} of {comparison.method} in percent, "
@@ -104,17 +97,11 @@ def _left_out(workspace: Workspace, comparison: Comparison) -> None:
     table = pd.concat([documents[["id"]], left_out[["model", "reason"]], documents[["text"]]], axis=1)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"Left out for all models: {left_out['row'].nunique():,}", anchor=False)
-        st.download_button(
-            "Download these",
-            lambda: csv_bytes(table, bom=True),
-            "left-out.csv",
-            "text/csv",
-            on_click="ignore",
-        )
+        download_csv("Download these", lambda: table, "left-out.csv")
     shown = table.head(_MOST_LISTED)
     st.dataframe(
         shown.assign(text=[shorten(text, 300) for text in shown["text"]]),
-        column_config={"id": "Id", "model": "Not placed by", "reason": "Why", "text": "Text"},
+        column_config={"id": "Id", "model": "Skipped by", "reason": "Why", "text": "Text"},
         hide_index=True,
     )
     if len(shown) < len(table):

@@ -8,11 +8,12 @@ from typing import Any
 
 import streamlit as st
 
+from mbay_core import model as models
 from mbay_core.errors import MBayError, counted
 from mbay_core.io import MEGABYTE, UPLOAD_BYTES
 from mbay_core.model import PRETRAINED, TRAINING_OPTIONS, ModelSummary
 from mbay_core.text import language_name
-from mbay_core.training import TEACHER_LANGUAGES
+from mbay_core.training import EXTEND_EPOCHS, TEACHER_LANGUAGES
 
 from ..figures.models import held_out_figure
 from ..figures.theme import CHART_CONFIG
@@ -77,14 +78,10 @@ def render() -> None:
 
 
 def _device() -> None:
-    if "torch" not in sys.modules:  # it is on its way, and the page need not wait for it
+    if (torch := sys.modules.get("torch")) is None:  # it is on its way, and the page need not wait for it
         return
-    import torch
-
-    from mbay_core.model import choose_device, describe_device, gpu_fault
-
-    st.caption(f"Pages compute on {literal(describe_device(choose_device('auto')))}.")
-    if torch.cuda.is_available() and (fault := gpu_fault("cuda")):
+    st.caption(f"Pages compute on {literal(models.describe_device(models.choose_device('auto')))}.")
+    if torch.cuda.is_available() and (fault := models.gpu_fault("cuda")):
         st.warning(literal(fault), icon=":material/warning:")
 
 
@@ -125,10 +122,8 @@ def _model_card(model: ShelvedModel, fingerprint_in_use: str) -> None:
 
 def _facts(summary: ModelSummary) -> list[str]:
     units = "pieces of words" if summary.encoder == "laser" else "words"
-    sizes = [counted(len(summary.languages), "language"), f"{summary.words:,} {units}"] * bool(
-        summary.languages
-    )
-    return [ENCODERS[summary.encoder], *sizes, f"{summary.dim} dimensions"]
+    sizes = [counted(len(summary.languages), "language"), f"{summary.words:,} {units}"]
+    return [ENCODERS[summary.encoder], *(sizes if summary.languages else []), f"{summary.dim} dimensions"]
 
 
 def _about_transformer(summary: ModelSummary) -> str:
@@ -212,17 +207,13 @@ def _extend() -> None:
     if st.button("Extend", type="primary"):
         if not languages:
             raise MBayError("Name the languages to add, such as sw or Swahili.")
-        settings: dict[str, Any] = {"base": str(base.folder), "languages": languages} | (
-            {"epochs": epochs} if epochs else {}
-        )
-        _start(
-            modelling.extend,
-            f"Extending with {languages}",
-            inputs,
-            name=name,
-            paths=_required(paths),
-            **settings,
-        )
+        settings: dict[str, Any] = {
+            "base": str(base.folder),
+            "languages": languages,
+            "paths": _required(paths),
+        }
+        settings |= {"name": name, "epochs": epochs or EXTEND_EPOCHS}
+        _start(modelling.extend, f"Extending with {languages}", inputs, **settings)
 
 
 def _train() -> None:
@@ -264,17 +255,12 @@ def _transformer() -> None:
     prefixes = _ask_prefixes()
     if st.button("Add the model", type="primary", disabled=not typed):
         check_transformer(typed)
-        _start(
-            modelling.add_transformer,
-            f"Adding {name}",
-            name=name,
-            source=PRETRAINED + typed + prefixes,
-            long_documents=way,
-        )
+        source = PRETRAINED + typed + prefixes
+        _start(modelling.add_transformer, f"Adding {name}", name=name, source=source, long_documents=way)
 
 
 def _ask_prefixes() -> str:
-    """As they follow a model's name."""
+    """Ask for the prefixes, and return them as they follow a model's name."""
     explanation = "Some models need one. For e5, type “query:” and “passage:”."
     labels = {"query": "Prefix of a search query", "document": "Prefix of a document"}
     typed = {
@@ -301,7 +287,7 @@ def _from_folder() -> None:
 
 
 def _ask_parallel(key: str) -> tuple[list[str], list[tuple[str, bytes]]]:
-    """The paths that the job will read, and the uploads among them."""
+    """Return the paths that the job will read, and the uploads among them."""
     uploads = st.file_uploader(
         "Parallel text",
         accept_multiple_files=True,
@@ -332,13 +318,13 @@ def _as_path(typed: str) -> Path | None:
     return Path(typed).absolute()
 
 
-def _ask_epochs(place: Any) -> int | None:
+def _ask_epochs(column: Any) -> int | None:
     explanation = "Epochs: how often training goes through the text."
-    return place.number_input("Passes", 1, 200, None, placeholder="Usual", help=explanation)
+    return column.number_input("Passes", 1, 200, None, placeholder="Usual", help=explanation)
 
 
-def _ask_name(place: Any, suggestion: str) -> str:
-    return place.text_input("Name of the new model", suggestion, max_chars=200).strip() or suggestion
+def _ask_name(column: Any, suggestion: str) -> str:
+    return column.text_input("Name of the new model", suggestion, max_chars=200).strip() or suggestion
 
 
 def _has_teacher() -> bool:
@@ -351,9 +337,8 @@ def _has_teacher() -> bool:
 def _start(
     function: Callable[..., str], title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any
 ) -> None:
-    if not any(
-        job.title == title and job.status().state == "running" for job in list_jobs(JOB)
-    ):  # a double click
+    running = {job.title for job in list_jobs(JOB) if job.status().state == "running"}
+    if title not in running:  # or else it was a double click
         start_job(JOB, title, function, arguments, inputs)
     confirm("Started. Its progress is at the top of this page.")
     st.rerun()

@@ -7,17 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.classify import LABELLING_PART, NO_CLASS, NO_LABEL, UNSURE, split_labels
-from mbay_core.io import csv_bytes, label_key
+from mbay_core.io import label_key
 
-from ..analysis.label_shares import SHARES
-from ..analysis.labelling import Labelling
+from ..analysis.label_shares import LEAST_SAMPLE
+from ..analysis.labelling import Labelling, random_sample, review_queue
 from ..figures.classify import told_apart
 from ..notices import errors_shown, show_error, show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import current_labels, label_shares, save_labelling, stored_labelling
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.labels import fresh_key, show_document, show_shares
+from ..widgets.labels import choose_mode, download_csv, fresh_key, show_document, show_shares
 
 _BUTTONS = 8
 _UNCERTAIN, _SAMPLE = "Least certain first", "Check a random sample"
@@ -44,15 +44,7 @@ def render() -> None:
     labelling = stored_labelling(workspace)
     if labelling is None:
         empty_state("There is no classifier yet", "Train one from labels, label names or topics.", "classify")
-    mode = header.segmented_control(
-        "Order",
-        (_UNCERTAIN, _SAMPLE),
-        default=_UNCERTAIN,
-        required=True,
-        key="review-mode",
-        persist_state="session",
-        label_visibility="collapsed",
-    )
+    mode = choose_mode(header, "Order", (_UNCERTAIN, _SAMPLE), "review-mode")
     with errors_shown():
         _save_answer(workspace, labelling)
     (_least_certain if mode == _UNCERTAIN else _random_sample)(workspace, labelling)
@@ -67,7 +59,7 @@ def _save_answer(workspace: Workspace, labelling: Labelling) -> None:
     spelling = {label_key(name): name for name in labelling.labels}
     parts = (spelling.get(label_key(name), name.strip()) for name in names if name.strip())
     label = (labelling.recipe.label_separator or "").join(parts)
-    if question.scheme != labelling.scheme:
+    if question.scheme != labelling.decisions.scheme:
         show_error("That answer was not saved: another tab has changed the labels. Please answer again.")
     elif label and labelling.corrected.get(question.row) != label:
         workspace.mark_seen(LABELLING_PART)  # it is added to the latest answers, so none is overwritten
@@ -77,7 +69,7 @@ def _save_answer(workspace: Workspace, labelling: Labelling) -> None:
 
 def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
     skipped = this_tab().page(_Review).skipped
-    queue = pd.Index(labelling.queue())
+    queue = pd.Index(review_queue(labelling))
     queue = queue[workspace.mask[queue]]
     left = current_labels(workspace)["status"].iloc[queue]
     unsure, strays = (left == UNSURE).sum(), (left == NO_CLASS).sum()
@@ -92,7 +84,7 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
             st.button("Show the skipped ones again", on_click=skipped.clear)
         return
     row = int(waiting[0])
-    _ask(workspace, labelling, _Question(row, labelling.scheme, False))
+    _ask(workspace, labelling, _Question(row, labelling.decisions.scheme, False))
     document, recipe = workspace.documents.iloc[row], labelling.recipe
     caption = f"Document {literal(shorten(document['id'], 60))}"
     if recipe.origin == "column" and pd.notna(given := document.get(recipe.detail)) and given != "":
@@ -102,8 +94,8 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
 
 
 def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
-    checked, waiting = labelling.random_sample(workspace.mask)
-    missing = SHARES.least_sample - len(checked)
+    checked, waiting = random_sample(labelling, workspace.mask)
+    missing = LEAST_SAMPLE - len(checked)
     hint = f"; they correct the shares after {missing} more" if 0 < missing <= len(waiting) else ""
     st.caption(
         f"{len(checked):,} checked{hint}. "
@@ -112,7 +104,7 @@ def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
     )
     if len(waiting):
         row = int(waiting[0])
-        _ask(workspace, labelling, _Question(row, labelling.scheme, True))
+        _ask(workspace, labelling, _Question(row, labelling.decisions.scheme, True))
         document = workspace.documents.iloc[row]
         st.caption(f"Document {literal(shorten(document['id'], 60))}")
         with st.container(border=True, height=300 if len(document["text"]) > 1500 else "content"):
@@ -199,13 +191,15 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
     ).selection.rows
     row = int(table.index[picked[0] if picked else 0])
     if actions.button("Undo the ticked one" if picked else "Undo the last one", key=f"undo-{row}"):
-        save_labelling(workspace, labelling.take_back(row, workspace.posteriors), "Undone.")
-    actions.download_button(
-        "Download CSV", lambda: csv_bytes(table, bom=True), "reviewed.csv", "text/csv", on_click="ignore"
-    )
+        save_labelling(
+            workspace,
+            labelling.after(labelling.decisions.without_answer(row), workspace.posteriors),
+            "Undone.",
+        )
+    with actions:
+        download_csv("Download CSV", lambda: table, "reviewed.csv")
     with actions.popover("Clear answers", key=fresh_key("clearing")):
         st.caption("This deletes every answer in the table, and cannot be undone.")
         if st.button("Delete them", type="primary"):
-            save_labelling(
-                workspace, labelling.without_answers(workspace.posteriors), "The answers are cleared."
-            )
+            cleared = labelling.after(labelling.decisions.without_answers(), workspace.posteriors)
+            save_labelling(workspace, cleared, "The answers are cleared.")

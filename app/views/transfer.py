@@ -16,7 +16,6 @@ from mbay_core.classify import (
     reliability,
 )
 from mbay_core.errors import counted
-from mbay_core.io import csv_bytes
 from mbay_core.text import language_name
 
 from ..figures.theme import CHART_CONFIG
@@ -32,7 +31,7 @@ from ..notices import show_notes
 from ..safe_text import literal, shorten
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
-from ..widgets.labels import named_languages
+from ..widgets.labels import choose_mode, download_csv, named_languages
 from .comparison import show_comparison
 from .transfer_setup import ask_measurement, choose_measure, show_setup, show_source
 
@@ -53,16 +52,7 @@ def render() -> None:
     header = st.container(horizontal=True, vertical_alignment="center")
     header.title("Transfer", anchor=False)
     workspace = require_workspace("This page measures how well labels in one language carry to the others.")
-    mode = header.segmented_control(
-        "Models",
-        _MODES,
-        default=_MODES[0],
-        required=True,
-        key="transfer-mode",
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-    if mode == _MODES[0]:
+    if choose_mode(header, "Models", _MODES, "transfer-mode") == _MODES[0]:
         _own_model(workspace)
     else:
         show_comparison(workspace)
@@ -95,15 +85,8 @@ def _own_model(workspace: Workspace) -> None:
             **kept(workspace, "transfer classifier"),
         )
         measure = choose_measure(workspace, disabled=section in _SECTIONS[2:])
-        st.download_button(
-            "Download",
-            lambda: csv_bytes(
-                transfer.table().round(4).assign(labels=transfer.source.get("column", "")), bom=True
-            ),
-            "transfer.csv",
-            "text/csv",
-            on_click="ignore",
-        )
+        column = transfer.source.get("column", "")
+        download_csv("Download", lambda: transfer.table().round(4).assign(labels=column), "transfer.csv")
     if section == "Languages":
         show_pairs(workspace, transfer, classifier, measure)
     elif section == "Classifiers":
@@ -193,20 +176,10 @@ def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measur
     )
     with right:
         with st.container(horizontal=True):
-            st.selectbox(
-                "Trained on",
-                sources,
-                key="transfer-source",
-                format_func=language_name,
-                persist_state="session",
-            )
-            st.selectbox(
-                "Tested on",
-                targets,
-                key="transfer-target",
-                format_func=language_name,
-                persist_state="session",
-            )
+            for label, codes, side in (("Trained on", sources, "source"), ("Tested on", targets, "target")):
+                st.selectbox(
+                    label, codes, key=f"transfer-{side}", format_func=language_name, persist_state="session"
+                )
         if pair.empty:
             st.info("This pair was not measured: the languages share no label.")
             return

@@ -40,7 +40,7 @@ Form = Callable[[Workspace, str, list[str]], None]  # given the job's key and th
 
 
 def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
-    """The job that makes `part` while it runs, and otherwise the form that starts it."""
+    """Show the job that makes `part` while it runs, and otherwise the form that starts it."""
     key = f"{part}-{workspace.project.id}"
     job = watch_job(key)
     if job is not None and job.state == "running":
@@ -67,7 +67,7 @@ def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
 
 
 def show_source(workspace: Workspace, source: dict[str, str]) -> None:
-    """Which labels a result was measured against, and whether they are still the same."""
+    """Say which labels a result was measured against, and whether they are still the same."""
     if not (column := source.get("column")):
         return
     gone = column != measuring.REVIEWED and column not in workspace.documents
@@ -96,7 +96,7 @@ def choose_measure(workspace: Workspace, disabled: bool = False) -> str:
 
 
 def _labels(workspace: Workspace, column: str) -> tuple[pd.Series, str]:
-    """Each document's label, and their digest."""
+    """Return each document's label, and their digest."""
 
     def read() -> tuple[pd.Series, str]:
         labels = measuring.labels_in(workspace.documents, column, stored_labelling(workspace))
@@ -123,30 +123,20 @@ def ask_measurement(workspace: Workspace, key: str, columns: list[str]) -> None:
             "Also in the paper's setting", True, help=explanation, **kept(workspace, "paper")
         ):
             methods = methods + _PAPER_METHODS
-        most = st.number_input(
-            "Documents a language, at most",
-            min_value=20,
-            value=1000 if len(workspace.document_languages) <= 10 else 300,
-            step=100,
-            help="On each side of a split. Larger languages are sampled.",
-            **kept(workspace, "most measured"),
-        )
-    rows = chosen_rows(workspace)
+        usual = 1000 if len(workspace.document_languages) <= 10 else 300
+        settings["most_documents"] = _ask_most(workspace, "most measured", usual, "On each side of a split.")
+    arguments = _job_arguments(workspace, column, settings)
     if st.button("Measure transfer", type="primary", disabled=not methods):
-        run_in_background(
-            key,
-            "Measuring transfer",
-            measuring.measure_project,
-            project_id=workspace.project.id,
-            rows=rows,
-            label_column=column,
-            methods=methods,
-            settings=settings | {"most_documents": most},
-        )
+        run_in_background(key, "Measuring transfer", measuring.measure_project, methods=methods, **arguments)
+
+
+def _ask_most(workspace: Workspace, name: str, usual: int, hint: str) -> int:
+    label, hint = "Documents a language, at most", f"{hint} Larger languages are sampled."
+    return st.number_input(label, min_value=20, value=usual, step=100, help=hint, **kept(workspace, name))
 
 
 def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[str, Any]]:
-    """The column of labels, and settings of a `Protocol`."""
+    """Ask for the column of labels, and the settings of a `Protocol`."""
     with st.container(horizontal=True):
         column = st.selectbox("Column of labels", columns, **kept(workspace, "transfer column"))
         usual = workspace.corpus.label_separator if column == "label" else None
@@ -195,17 +185,16 @@ def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[st
     }
 
 
-def chosen_rows(workspace: Workspace) -> list[int] | None:
-    """None for all."""
-    if not workspace.filters:
-        return None
-    st.caption(f"The filters leave {counted(workspace.mask.sum(), 'document')} to use.")
-    return np.flatnonzero(workspace.mask).tolist()
+def _job_arguments(workspace: Workspace, column: str, settings: dict[str, Any]) -> dict[str, Any]:
+    rows = np.flatnonzero(workspace.mask).tolist() if workspace.filters else None
+    if rows is not None:
+        st.caption(f"The filters leave {counted(len(rows), 'document')} to use.")
+    return {"project_id": workspace.project.id, "rows": rows, "label_column": column, "settings": settings}
 
 
 def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
     st.caption(
-        "Every model places the same labelled documents, and is trained and tested on the same splits."
+        "Every model embeds the same labelled documents, and is trained and tested on the same splits."
     )
     offered, own = offered_models(), workspace.project.model_fingerprint
     own_name = next(name for name, summary in offered.items() if summary.fingerprint == own)
@@ -229,15 +218,10 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
             help=f"{METHOD_HELP} Only MBay has uncertainty to use.",
             **kept(workspace, "comparison method"),
         )
-        most = st.number_input(
-            "Documents a language, at most",
-            min_value=20,
-            value=500,
-            step=100,
-            help="Larger languages are sampled, as a sentence-transformer is slow to place them.",
-            **kept(workspace, "most compared"),
+        settings["most_documents"] = _ask_most(
+            workspace, "most compared", 500, "A sentence-transformer is slow."
         )
-    rows = chosen_rows(workspace)
+    arguments = _job_arguments(workspace, column, settings) | {"own_name": own_name, "method": method}
     if st.button("Compare", type="primary", disabled=not rivals):
         with errors_shown():
             for rival in rivals.values():
@@ -245,16 +229,7 @@ def ask_rivals(workspace: Workspace, key: str, columns: list[str]) -> None:
                     check_transformer(rival["path"].removeprefix(PRETRAINED))
             named = {f"{name} (2)" if name == own_name else name: rival for name, rival in rivals.items()}
             run_in_background(
-                key,
-                "Comparing models",
-                measuring.compare_in_project,
-                project_id=workspace.project.id,
-                rows=rows,
-                label_column=column,
-                own_name=own_name,
-                rivals=named,
-                method=method,
-                settings=settings | {"most_documents": most},
+                key, "Comparing models", measuring.compare_in_project, rivals=named, **arguments
             )
 
 

@@ -1,11 +1,13 @@
 """Pieces that the Classify, Review and Transfer pages share."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.classify import METHODS, NO_CLASS, SURE, UNSURE, WITHOUT_UNCERTAINTY, split_labels
+from mbay_core.io import csv_bytes
 from mbay_core.model import Posteriors
 from mbay_core.text import language_name
 
@@ -30,7 +32,7 @@ _REHEARSED_LANGUAGES = 12  # each takes tens of megabytes
 
 
 def label_columns(workspace: Workspace) -> list[str]:
-    """The label column, if it is filled, and other columns with few enough values to be labels."""
+    """Return the label column, if it is filled, and other columns with few enough values to be labels."""
 
     def find() -> list[str]:
         table = workspace.documents
@@ -50,18 +52,15 @@ def methods_for(workspace: Workspace) -> list[str]:
 
 
 def adaptation_input(last: tuple[bool, bool] = (True, True), **keeping: Any) -> tuple[bool, bool]:
-    """Whether to centre, and whether to self-train."""
+    """Ask whether to centre, and whether to self-train."""
     ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
     explanation = (
         "Centring removes what a language's documents have in common, so that language is not taken for "
         "subject. Self-training also turns each class toward the documents that it wins, where neighbouring "
         "documents agree enough for that to be safe. Neither uses labels."
     )
-    return ways[
-        st.selectbox(
-            "Adapt to each language", list(ways), list(ways.values()).index(last), help=explanation, **keeping
-        )
-    ]
+    first = list(ways.values()).index(last)
+    return ways[st.selectbox("Adapt to each language", list(ways), first, help=explanation, **keeping)]
 
 
 def separator_input(last: str | None, **keeping: Any) -> str | None:
@@ -77,8 +76,25 @@ def separator_input(last: str | None, **keeping: Any) -> str | None:
 
 
 def fresh_key(name: str) -> str:
-    """For a widget that saves as soon as it differs. Left set after a failed save, it would try for ever."""
+    """Return a key for a widget that saves when it differs. After a failed save it must not stay set."""
     return f"{name}-{this_tab().label_saves}"
+
+
+def download_csv(label: str, table: Callable[[], pd.DataFrame], name: str) -> None:
+    st.download_button(label, lambda: csv_bytes(table(), bom=True), name, "text/csv", on_click="ignore")
+
+
+def choose_mode(header: Any, label: str, modes: Sequence[str], key: str) -> str:
+    """Offer a page's modes beside its title. The choice outlives a visit to another page."""
+    return header.segmented_control(
+        label,
+        modes,
+        default=modes[0],
+        required=True,
+        key=key,
+        persist_state="session",
+        label_visibility="collapsed",
+    )
 
 
 def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:

@@ -20,23 +20,23 @@ from .models import download_notice, teacher_missing
 
 
 def offer_languages(workspace: Workspace) -> None:
-    def finished(placed: int) -> None:
-        confirm(f"{counted(placed, 'document')} placed. Your topics and labels are kept.")
+    def finished(embedded: int) -> None:
+        confirm(f"{counted(embedded, 'document')} embedded. Your topics and labels are kept.")
 
     key = f"languages-{workspace.project.id}"
     status = watch_job(key, finished)
     if not workspace.is_mbay or (status and status.state == "running"):
         return
     waiting = {code: size for code, size in _waiting(workspace).items() if code in TEACHER_LANGUAGES}
-    others = [code for code in _waiting(workspace) if language_code(code)]
-    if others := [
-        code for code in others if placing_language(code, TEACHER_LANGUAGES) not in TEACHER_LANGUAGES
-    ]:
+    hosts = {
+        code: placing_language(code, TEACHER_LANGUAGES) for code in _waiting(workspace) if language_code(code)
+    }
+    if others := [code for code, host in hosts.items() if host not in TEACHER_LANGUAGES]:
         st.caption(f"Adding {_names(others)} takes translations: see “Extend” on the Models page.")
     if not waiting:
         return
     with st.container(border=True):
-        st.markdown(f"**Place {counted(sum(waiting.values()), 'document')} in {_names(list(waiting))}**")
+        st.markdown(f"**Embed {counted(sum(waiting.values()), 'document')} in {_names(list(waiting))}**")
         st.markdown(
             "This project's model learns their words, which takes some minutes in the background. Your "
             "topics, edits and labels stay. A saved UMAP map and transfer results are dropped."
@@ -51,7 +51,7 @@ def offer_languages(workspace: Workspace) -> None:
                 languages,
                 languages,
                 format_func=lambda code: f"{language_name(code)} ({waiting[code]:,})",
-                help="A language with few documents may be a mistake of detection: see “Not placed” below.",
+                help="A language with few documents may be a mistake of detection: see “Skipped” below.",
             )
         if st.button(f"Add {_names(languages) or 'languages'}", type="primary", disabled=not languages):
             arguments = {"project_id": workspace.project.id, "languages": languages}
@@ -74,7 +74,7 @@ def offer_starter(workspace: Workspace) -> None:
     lost = [code for code in workspace.document_languages if code not in languages]
     with st.expander(f"A newer starter reads {len(languages)} languages", expanded=bool(gained)):
         st.markdown(
-            f"It would also place {counted(gained, 'document')} that this project cannot. "
+            f"It would also embed {counted(gained, 'document')} that this project cannot. "
             * bool(gained)
             + "Carrying over makes a copy of this project with the new starter, and with your topics' names, "
             "your labels and your answers. Some documents will change topic or predicted label. This project "
@@ -89,7 +89,7 @@ def offer_starter(workspace: Workspace) -> None:
 
 
 def _waiting(workspace: Workspace) -> dict[str, int]:
-    """How many documents each missing language has, the commonest first."""
+    """Return how many documents each missing language has, the commonest first."""
 
     def count() -> dict[str, int]:
         posteriors = workspace.posteriors
@@ -100,8 +100,6 @@ def _waiting(workspace: Workspace) -> dict[str, int]:
 
 def _names(codes: list[str]) -> str:
     names = list(map(language_name, codes))
-    return (
-        f"{len(names)} languages"
-        if len(names) > 3
-        else " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-    )
+    if len(names) > 3:
+        return f"{len(names)} languages"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

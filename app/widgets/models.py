@@ -22,7 +22,7 @@ LONG_DOCUMENTS = {"truncate": "Truncated", "average": "Averaged over chunks"}
 
 
 def offered_models() -> dict[str, ModelSummary]:
-    """Under names that differ: the default, the user's own, and the open project's if it is none of those."""
+    """Return the default model, the user's own and the open project's, under names that differ."""
     offered: dict[str, ModelSummary] = {}
     for model in list_models():
         if model.summary:
@@ -69,14 +69,13 @@ def teacher_missing() -> bool:
 
 
 def download_notice() -> str:
-    if (download := download_needed()) is None:
+    if (megabytes := download_needed()) is None:
         return "Nothing is downloaded, and no document is sent."
-    what = f"{download.name.rpartition('/')[2]} ({download.megabytes:,} MB)"
-    return f"This first downloads {what} from {download.host}, once. No document is sent."
+    return f"This first downloads LaBSE ({megabytes:,} MB) from huggingface.co, once. No document is sent."
 
 
 def transformer_name(typed: str) -> str:
-    """Without the quotes of a copied path, or the prefix of the command line."""
+    """Drop the quotes of a copied path, or the prefix of the command line."""
     return typed.strip().strip("\"'").removeprefix(PRETRAINED)
 
 

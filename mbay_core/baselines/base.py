@@ -62,7 +62,7 @@ class Sequences:
         return Sequences.sized(self.items[runs(starts, lengths)], lengths)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """For each list, the sum of `values`, which has an entry for each item."""
+        """Return each list's sum of `values`, which has an entry for each item."""
         return np.diff(np.concatenate([[0], np.cumsum(values)])[self.bounds])
 
     def renumbered(self, numbers: np.ndarray) -> Sequences:
@@ -79,7 +79,7 @@ class Sequences:
         return Sequences(taken.items, taken.bounds[self.bounds])
 
     def cut(self, longest: int) -> tuple[Sequences, np.ndarray]:
-        """Runs of at most `longest` items, and the list that each comes from. Empty lists give none."""
+        """Cut the lists into runs of at most `longest` items. Also return the list of each run."""
         cuts = -(-self.lengths // longest)
         owners = np.repeat(np.arange(len(self)), cuts)
         starts = self.bounds[owners] + runs(np.zeros_like(cuts), cuts) * longest
@@ -89,7 +89,7 @@ class Sequences:
 def numbered_words(
     texts: Iterable[str], language: str, ignore: Collection[str] = ()
 ) -> tuple[Sequences, list[str]]:
-    """Each text's words as positions in the list of distinct words. The tokeniser is MBay's."""
+    """Return each text's words as positions in the list of distinct words. The tokeniser is MBay's."""
     ignored = ignored_words(ignore, language)
     numbers: dict[str, int] = {}
 
@@ -171,11 +171,11 @@ class TrainedBaseline(Model):
 
     @abstractmethod
     def _units(self, words: list[str], code: str) -> Sequences:
-        """Each word as entries of the vocabulary: none for a word that it does not know."""
+        """Return each word as entries of the vocabulary: none for a word that it does not know."""
 
     @abstractmethod
     def _embed(self, sentences: Sequences, documents: np.ndarray) -> np.ndarray:
-        """One vector a document. `documents` numbers each sentence's, rising from 0."""
+        """Return one vector a document. `documents` numbers each sentence's, rising from 0."""
 
 
 def _digest(parameters: Bundle) -> str:

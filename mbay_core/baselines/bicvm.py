@@ -2,8 +2,6 @@
 AdaGrad on a margin loss.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +18,7 @@ from mbay_core.errors import MBayError, Progress
 from mbay_core.io.storage import Bundle
 from mbay_core.text.vocabulary import most_frequent
 
-Composition = Callable[[Tensor, Sequences], Tensor]
+Composition = Callable[[Tensor, Sequences], Tensor]  # from vectors and lists of their rows to a vector a list
 
 _BATCH_PAIRS = 256
 _LEAST_BATCHES = 32  # a small corpus gets small batches, or it would get too few steps
@@ -32,16 +30,15 @@ _PENALTY = 1.0  # λ
 # Without dropout a small corpus is learnt by heart, and common words drown out the subject.
 _KEPT = 0.7  # the chance that a rare word stays in a training sentence
 _COMMON = 15  # a word used this many times as often as the average one has half that chance
-"""From vectors, and lists of their row numbers, to one vector a list."""
 
 
 def compose_add(vectors: Tensor, lists: Sequences) -> Tensor:
-    """Σ xᵢ"""
+    """Return Σ xᵢ."""
     return _sums(vectors, lists.items, lists.bounds)
 
 
 def compose_bi(vectors: Tensor, lists: Sequences) -> Tensor:
-    """Σ tanh(xᵢ₋₁ + xᵢ), where x₀ = 0."""
+    """Return Σ tanh(xᵢ₋₁ + xᵢ), where x₀ = 0."""
     positions = np.arange(len(lists.items))
     has_previous = ~np.isin(positions, lists.bounds)
     bigrams = np.stack([np.roll(lists.items, 1), lists.items], axis=1)
@@ -55,13 +52,13 @@ COMPOSITIONS: dict[str, Composition] = {"bicvm-add": compose_add, "bicvm-bi": co
 
 
 def compose_documents(compose: Composition, sentences: Tensor, documents: Sequences) -> Tensor:
-    """Composed as a sentence is, then divided by the number of sentences."""
+    """Compose documents as sentences are composed, and divide by their number of sentences."""
     sizes = torch.as_tensor(documents.lengths, dtype=sentences.dtype, device=sentences.device)
     return compose(sentences, documents) / sizes[:, None]
 
 
 def margin_loss(one: Tensor, other: Tensor, noise: Tensor, margin: float) -> Tensor:
-    """Σ max(0, m + E(a, b) − E(a, n)), where E is the squared distance, with a from either side in turn.
+    """Return Σ max(0, m + E(a, b) − E(a, n)), for the squared distance E and with a from either side.
 
     Row i of `other` translates row i of `one`; row i of `noise` numbers k rows that do not.
     """
@@ -72,6 +69,8 @@ def margin_loss(one: Tensor, other: Tensor, noise: Tensor, margin: float) -> Ten
 
 class BiCVM(TrainedBaseline):
     """Its parameters are a table of `words` by language, and their `vectors`."""
+
+    _documents_at_once = 4096
 
     @property
     def _vocabulary_size(self) -> int:
@@ -85,9 +84,6 @@ class BiCVM(TrainedBaseline):
     @cached_property
     def _vectors(self) -> Tensor:
         return torch.tensor(self._parameters.arrays["vectors"], dtype=torch.float32, device=self._device)
-
-    def _batch_size(self, inference: str) -> int:
-        return 4096
 
     def _units(self, words: list[str], code: str) -> Sequences:
         rows = self._rows[code]
@@ -112,16 +108,17 @@ class BiCVMSettings:
     epochs: int = 6
     noise: int = 50  # k
     doc: bool = False
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PairBatch:
     link: Link
     rows: np.ndarray
     documents: Sequences | None = None  # positions in `rows`
 
 
-class Trainer:
+class MarginTrainer:
     def __init__(
         self, compose: Composition, start: np.ndarray, noise: int, device: torch.device | str = "cpu"
     ) -> None:
@@ -130,7 +127,7 @@ class Trainer:
         self._compose, self._noise = compose, noise
 
     def step(self, one: Sequences, other: Sequences, documents: Sequences | None = None) -> None:
-        """One AdaGrad step on the words of translated sentences, or of the `documents` that they make."""
+        """Take one AdaGrad step on translated sentences, or on the `documents` that they make."""
         both = Sequences.joined([one, other])
         items, used = pd.factorize(both.items)
         rows = torch.as_tensor(used, dtype=torch.int64, device=self.vectors.device)
@@ -151,14 +148,9 @@ class Trainer:
 
 
 def fit_bicvm(
-    encoder: str,
-    pairs: Pairs,
-    settings: BiCVMSettings,
-    seed: int,
-    device: torch.device,
-    progress: Progress,
+    encoder: str, pairs: Pairs, settings: BiCVMSettings, device: torch.device, progress: Progress
 ) -> Iterator[tuple[int, Bundle]]:
-    """After each epoch, the number of epochs in all and the parameters so far."""
+    """Train, and yield after each epoch the number of epochs in all and the parameters so far."""
     if settings.doc and not any(len(_documents(link, pairs.document)) > 1 for link in pairs.links):
         raise MBayError(
             "The DOC variant needs parallel text with a column `doc` that groups rows into documents. "
@@ -167,11 +159,11 @@ def fit_bicvm(
     if pairs.rows < 2:
         raise MBayError("The parallel text is too short: a pair needs others as its noise.")
     words, sentences = _vocabulary(pairs, settings.vocabulary_size)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(settings.seed)
     chances = _chances(words, sentences)
     start = _START_DEVIATION * random.standard_normal((len(words), settings.dim), dtype=np.float32)
-    trainer = Trainer(COMPOSITIONS[encoder], start, settings.noise, device)
-    meta = {"encoder": encoder, "languages": pairs.languages, "dim": settings.dim, "doc": settings.doc}
+    trainer = MarginTrainer(COMPOSITIONS[encoder], start, settings.noise, device)
+    meta = {"encoder": encoder, "languages": pairs.languages, "dim": settings.dim, "doc": bool(settings.doc)}
     for epoch in range(settings.epochs):
         batches = list(_sentence_batches(pairs, settings.noise, random))
         if settings.doc:
@@ -188,7 +180,7 @@ def fit_bicvm(
 
 
 def _vocabulary(pairs: Pairs, size: int) -> tuple[pd.DataFrame, dict[str, Sequences]]:
-    """The words of all languages in one table, and the sentences as row numbers of it."""
+    """Return the words of all languages in one table, and the sentences as row numbers of it."""
     entries: list[tuple[str, str]] = []
     sentences = {}
     for code in pairs.languages:
@@ -203,32 +195,32 @@ def _vocabulary(pairs: Pairs, size: int) -> tuple[pd.DataFrame, dict[str, Sequen
 
 
 def _chances(words: pd.DataFrame, sentences: dict[str, Sequences]) -> np.ndarray:
-    """For each word, the chance that it stays in a training sentence."""
+    """Return each word's chance to stay in a training sentence."""
     counts = pd.Series(sum(np.bincount(own.items, minlength=len(words)) for own in sentences.values()))
     commonness = counts / counts.groupby(words["language"]).transform("mean")
     return (_KEPT / (1 + commonness / _COMMON)).to_numpy(np.float32)
 
 
-def _sentence_batches(pairs: Pairs, noise: int, random: np.random.Generator) -> Iterator[Batch]:
-    """Of like length, since noise of another length is far away whatever it says."""
+def _sentence_batches(pairs: Pairs, noise: int, random: np.random.Generator) -> Iterator[PairBatch]:
+    """Yield batches of like length, since noise of another length is far away whatever it says."""
     for link in pairs.links:
         size = max(min(_BATCH_PAIRS, len(link.rows) // _LEAST_BATCHES), noise + 1)
         rows = random.permutation(link.rows)
         rows = rows[np.argsort(pairs.sentences[link.pivot].lengths[rows], kind="stable")]
         for own in np.array_split(rows, max(1, len(rows) // size)):
-            yield Batch(link, random.permutation(own))
+            yield PairBatch(link, random.permutation(own))
 
 
-def _document_batches(link: Link, document: np.ndarray, random: np.random.Generator) -> Iterator[Batch]:
+def _document_batches(link: Link, document: np.ndarray, random: np.random.Generator) -> Iterator[PairBatch]:
     documents = _documents(link, document)
     if len(documents) > 1:
         parts = np.array_split(random.permutation(len(documents)), max(1, len(documents) // _BATCH_DOCUMENTS))
         for chosen in map(documents.take, parts):
-            yield Batch(link, chosen.items, Sequences(np.arange(len(chosen.items)), chosen.bounds))
+            yield PairBatch(link, chosen.items, Sequences(np.arange(len(chosen.items)), chosen.bounds))
 
 
 def _documents(link: Link, document: np.ndarray) -> Sequences:
-    """The rows of each document, in their order."""
+    """Return the rows of each document, in their order."""
     rows = link.rows[document[link.rows] >= 0]
     rows = rows[np.argsort(document[rows], kind="stable")]
     return Sequences.sized(rows, np.unique(document[rows], return_counts=True)[1]).cut(_LONGEST_DOCUMENT)[0]

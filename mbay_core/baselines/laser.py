@@ -4,8 +4,6 @@ It reads pieces from one byte-pair vocabulary for all languages. In training, a 
 translation from the sentence's vector alone.
 """
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -45,7 +43,7 @@ _WARM_UP = 30  # the full rate is reached after a thirtieth of the run
 
 
 def learn_pieces(counts: Mapping[str, int], size: int) -> dict[str, pd.DataFrame]:
-    """The tables `pieces` and `merges`, from the count of each word."""
+    """Learn the tables `pieces` and `merges`, from the count of each word."""
     marked = {_marked(word): count for word, count in counts.items() if len(word) <= LONGEST_WORD}
     letters: Counter[str] = Counter()
     for word, count in marked.items():
@@ -74,7 +72,7 @@ class Splitter:
         self._model = models.BPE(numbers, list(tables["merges"].itertuples(index=False, name=None)))
 
     def split(self, words: list[str]) -> Sequences:
-        """Each word's pieces. Unknown letters are left out, and a word with no known letter has none."""
+        """Return each word's pieces. Unknown letters are left out, so a word may have none."""
         found = (self._model.tokenize(_marked(word[: 2 * LONGEST_WORD])) for word in words)
         return Sequences.of(
             [piece.id for piece in own] if any(piece.value != _WORD_START for piece in own) else []
@@ -99,7 +97,7 @@ class Encoder(nn.Module):
         self.backwards = nn.ModuleList(nn.LSTM(width, dim // 2) for width in widths)
 
     def forward(self, pieces: Tensor, real: Tensor) -> Tensor:
-        """From (positions, sentences), with the padding last and not `real`, to (sentences, dim)."""
+        """Map (positions, sentences), with the padding last and not `real`, to (sentences, dim)."""
         positions, sentences = (torch.arange(size, device=real.device) for size in real.shape)
         mirror = torch.where(real, real.sum(dim=0) - 1 - positions[:, None], positions[:, None])
         order = (mirror * len(sentences) + sentences).flatten()
@@ -114,7 +112,7 @@ class Encoder(nn.Module):
 
 
 def padded(sentences: Sequences, device: torch.device) -> tuple[Tensor, Tensor]:
-    """The pieces as (positions, sentences), and which of them are real."""
+    """Return the pieces as (positions, sentences), and which of them are real."""
     lengths = sentences.lengths
     real = np.arange(lengths.max()) < lengths[:, None]
     pieces = np.zeros(real.shape, dtype=np.int64)
@@ -165,6 +163,7 @@ class LaserSettings:
     decoder_dim: int = 256
     epochs: int = 10
     steps: int = 6000  # training ends with the epochs or the steps, whichever come first
+    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.dim % 2:
@@ -185,7 +184,7 @@ class Translator(nn.Module):
         self.bias = nn.Parameter(torch.zeros(pieces))
 
     def loss(self, sentences: Tensor, targets: Tensor, real: Tensor, language: int, shown: Tensor) -> Tensor:
-        """The cross-entropy a piece of writing `targets` from the `sentences`' vectors.
+        """Return the cross-entropy a piece of writing `targets` from the `sentences`' vectors.
 
         `targets`, `real` and `shown` are (positions, sentences). The decoder sees only the pieces `shown`.
         The softmax is over the pieces in `targets`: over the whole vocabulary it would take half the time.
@@ -204,22 +203,22 @@ class Translator(nn.Module):
 
 
 def _filled(rows: Tensor, value: float) -> Tensor:
-    """Up to a round number of rows: oneDNN compiles and keeps a kernel for every shape that it meets."""
+    """Pad to a round number of rows: oneDNN compiles and keeps a kernel for every shape that it meets."""
     return torch.cat([rows, rows.new_full((-len(rows) % 128, *rows.shape[1:]), value)])
 
 
 def fit_laser(
-    encoder: str, pairs: Pairs, settings: LaserSettings, seed: int, device: torch.device, progress: Progress
+    encoder: str, pairs: Pairs, settings: LaserSettings, device: torch.device, progress: Progress
 ) -> Iterator[tuple[int, Bundle]]:
-    """After each epoch, the number of epochs in all and the parameters so far."""
+    """Train, and yield after each epoch the number of epochs in all and the parameters so far."""
     progress("Learning pieces of words", 0, 0)
     tables = learn_pieces(_word_counts(pairs), settings.vocabulary_size)
     splitter = Splitter(tables)
     sentences = {c: pairs.sentences[c].expanded(splitter.split(pairs.words[c])) for c in pairs.languages}
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.manual_seed(settings.seed)
         network = Translator(settings, len(tables["pieces"]), len(pairs.languages)).to(device)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(settings.seed)
     batches = _batches(pairs, sentences, random)
     total = min(settings.steps, settings.epochs * len(batches))
     epochs = -(-total // len(batches))
@@ -277,7 +276,7 @@ def _word_counts(pairs: Pairs) -> Counter[str]:
 def _batches(
     pairs: Pairs, sentences: dict[str, Sequences], random: np.random.Generator
 ) -> list[tuple[Link, np.ndarray]]:
-    """Every pair once, in batches of like length and in random order."""
+    """Return every pair once, in batches of like length and in random order."""
     batches = []
     for link in pairs.links:
         one, other = sentences[link.pivot].lengths, sentences[link.other].lengths

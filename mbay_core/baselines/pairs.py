@@ -1,8 +1,5 @@
 """Parallel text as pairs of sentences in memory, and finding a text's translation among many."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +7,10 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from mbay_core.baselines.base import Sequences, numbered_words
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
 from mbay_core.training.store import draw_rows
-from mbay_core.training.text import Parallel, Warn, languages_to_train, parallel_tables, require_linked
+from mbay_core.training.text import Parallel, Warn, check_rows, parallel_tables, require_chain
 
 CANDIDATES = 1000
 
@@ -42,26 +39,19 @@ class Pairs:
 
 
 def read_pairs(
-    parallel: Parallel, languages: Collection[str] | None, warn: Warn, progress: Progress = silent
+    parallel: Parallel, languages: list[str] | None, warn: Warn, progress: Progress = silent
 ) -> Pairs:
     """A row in many languages pairs the commonest of them with each of the others."""
-    wanted = languages_to_train(languages)
-    table, held_out = read_rows(parallel, wanted, warn, progress)
+    table, held_out = read_rows(parallel, languages, warn, progress)
     sentences, words = {}, {}
     for done, code in enumerate(held_out.columns):
         progress("Finding words", done, held_out.shape[1])
         sentences[code], words[code] = numbered_words(table[code].tolist(), code)
     present = pd.DataFrame({code: own.lengths > 0 for code, own in sentences.items()})
     usable = present.sum(axis=1) > 1
-    if not usable.any():
-        among = f" among {', '.join(wanted)}" if wanted else ""
-        raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
-    if not usable.all():
-        warn(f"{(~usable).sum():,} rows have words in under two languages and are not used.")
+    check_rows(usable.sum(), (~usable).sum(), languages, warn)
     sizes = present[usable].sum()
     codes = sorted(sizes.index[sizes > 0], key=lambda code: (-sizes[code], code != "en"))
-    if absent := [code for code in wanted or () if code not in codes]:
-        raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
     pivots = present[codes].to_numpy().argmax(axis=1)
     links = [
         Link(pivot, other, rows)
@@ -69,14 +59,14 @@ def read_pairs(
         for other in codes[number + 1 :]
         if len(rows := np.flatnonzero((pivots == number) & present[pivot] & present[other]))
     ]
-    require_linked([(link.pivot, link.other) for link in links], codes, codes[:1])
+    require_chain([(link.pivot, link.other) for link in links], languages or codes, codes[:1])
     return Pairs(codes, sentences, words, links, table["doc"].to_numpy(), held_out[codes])
 
 
 def read_rows(
     parallel: Parallel, languages: list[str] | None, warn: Warn, progress: Progress = silent
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The training rows, whose `doc` is a number, and the rows that MBay's training holds out too."""
+    """Return the training rows, whose `doc` is a number, and the rows that MBay's training holds out too."""
     parts, held, rows = [], [], 0
     for table in parallel_tables(parallel, languages, warn):
         progress("Reading parallel text", rows, 0)
@@ -91,19 +81,19 @@ def read_rows(
 
 
 def directions(model: Model, texts: list[str], language: str) -> np.ndarray:
-    """Embeddings of unit length. A text that cannot be placed gets zeros, and so matches nothing."""
+    """Return embeddings of unit length. A skipped text gets zeros, and so matches nothing."""
     return normalize(np.nan_to_num(model.infer(texts, language).mean))
 
 
 def finds(queries: np.ndarray, candidates: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Whether each query is nearer to the candidate that `answers` names than to any other. A tie fails."""
+    """Return whether each query is nearer to its candidate in `answers` than to any other. A tie fails."""
     similarity = queries @ candidates.T
     right = similarity[np.arange(len(queries)), answers]
     return (similarity >= right[:, None]).sum(axis=1) == 1
 
 
 def held_out_retrieval(model: Model, rows: pd.DataFrame) -> dict[str, np.ndarray]:
-    """For each language but the first, whether each text finds its translation among those of the first.
+    """Return, by language, whether each text finds its translation among those of the first language.
 
     The candidates are up to 1,000 distinct texts, evenly spread over the rows.
     """

@@ -7,6 +7,7 @@ import json
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from copy import copy
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,7 @@ class Pretrained(Model):
     """Its weights are read when first needed: work that was saved with it opens without them."""
 
     _role = "document"
+    _documents_at_once = 256
 
     def __init__(
         self,
@@ -63,7 +65,7 @@ class Pretrained(Model):
 
     @classmethod
     def open(cls, summary: ModelSummary, device: str, long_documents: str | None) -> Pretrained:
-        """From the folder that `save` wrote."""
+        """Open the folder that `save` wrote."""
         name, saved = summary.about.get("name"), summary.about.get("long_documents")
         if not isinstance(name, str) or saved not in _LONG_DOCUMENTS:
             raise model_store(summary.folder).damaged("it names no sentence-transformer")
@@ -89,7 +91,7 @@ class Pretrained(Model):
         return self._fingerprint_of(*self._files, self._long_documents)
 
     def map_to(self, fingerprint: str) -> np.ndarray | None:
-        """The first release read documents without their prompt, in the same space."""
+        """Take a classifier that was saved without a prompt. It works in the same space."""
         bare = _digest_of([self._digest(self._files[0]), self._long_documents])
         return np.eye(self.dim, dtype=np.float32) if fingerprint == bare else None
 
@@ -128,7 +130,7 @@ class Pretrained(Model):
         ):
             raise MBayError(
                 f"{self._name} has changed since {saved.folder} was saved. "
-                f"Use st:{self._name} and place the documents anew."
+                f"Use st:{self._name} and embed the documents anew."
             )
         return folder, encoder
 
@@ -137,7 +139,7 @@ class Pretrained(Model):
         return folder, _load(folder, self._name, self._device.type)
 
     def _prefixes(self, encoder: Any) -> dict[str, str]:
-        """By role, where they differ from the default prompt. A saved folder has fixed them for good."""
+        """Return the prefixes that differ from the default prompt. A saved folder has fixed them."""
         own = {
             role: encoder.prompts[key]
             for role, keys in _SAVED_PROMPTS.items()
@@ -156,9 +158,6 @@ class Pretrained(Model):
         facts += [text for role, text in self._prefixes(encoder).items() if role == "document"]
         return _digest_of(facts)
 
-    def _batch_size(self, inference: str) -> int:
-        return 256
-
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
         texts = [text.encode(errors="replace").decode() for text in texts]  # tokenisers refuse surrogates
         if ignored := ignored_words(ignore, code):
@@ -171,7 +170,7 @@ class Pretrained(Model):
         return Placed(tokens > 0, mean, np.zeros_like(mean), tokens, (tokens > 0).astype(np.float32))
 
     def _chunks(self, text: str) -> list[tuple[str, int]]:
-        """What is read of a text: chunks that fit the model, each with its number of tokens."""
+        """Return what is read of a text: chunks that fit the model, each with its number of tokens."""
         limit, tokenizer = self._encoder.max_seq_length, getattr(self._encoder, "tokenizer", None)
         if not callable(tokenizer) or not 0 < (limit or 0) < 10**6:  # static embeddings read it all
             return [(text, 1)]
@@ -200,22 +199,16 @@ class Pretrained(Model):
         return vectors
 
 
-class _ForQueries(Pretrained):
-    """Shares another's weights."""
-
-    _role = "query"
-
-    def __init__(self, model: Pretrained) -> None:
-        vars(self).update(vars(with_weights(model)))
-
-
 def for_queries(model: Model) -> Model:
-    """What places a search query: most models treat it as any document."""
-    return _ForQueries(model) if isinstance(model, Pretrained) else model
+    """Return the model that embeds search queries. Most models treat a query as any document."""
+    if isinstance(model, Pretrained):
+        model = copy(with_weights(model))  # shares the weights
+        vars(model)["_role"] = "query"
+    return model
 
 
 def split_prefixes(source: str) -> tuple[str, dict[str, str]]:
-    """The name, and the prefix of each role, from `NAME?query=TEXT&document=TEXT` or `NAME?prefix=TEXT`."""
+    """Read the name and the prefixes from `NAME?query=TEXT&document=TEXT` or `NAME?prefix=TEXT`."""
     name, *rest = re.split(r"[?&](prefix|query|document)=", source)
     # A space at the end is easily lost in typing, and every known prefix has one.
     given = {
@@ -233,7 +226,7 @@ def _default_prompt(encoder: Any) -> str:
 
 
 def _even_cuts(words: list[int | None], room: int) -> list[int]:
-    """Positions that part tokens into even runs of at most `room`, between words where a break is near."""
+    """Cut tokens into even runs of at most `room`, between words if a break is near. Return the cuts."""
     cuts = [0]
     while (left := len(words) - cuts[-1]) > room:
         size = -(-left // -(-left // room))
@@ -283,7 +276,7 @@ def _load(folder: Path, name: str, device: str) -> Any:
 
 
 def full_name(name: str) -> str:
-    """The absolute path of a folder, or else a name on the hub with its publisher."""
+    """Return the absolute path of a folder, or else a name on the hub with its publisher."""
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         return str(folder.resolve())
@@ -296,16 +289,16 @@ def full_name(name: str) -> str:
 
 
 def model_folder(name: str, download: bool) -> Path:
-    """For a full name, a checked folder. From the hub, only settings and safetensors are fetched."""
+    """Return a full name's checked folder. From the hub, only settings and safetensors are fetched."""
     folder = _from_hub(name, download) if is_hub_name(name) else Path(name)
     if not folder.is_dir():
-        raise MBayError(f"Placing text needs the sentence-transformer in {name}. Put that folder back.")
+        raise MBayError(f"Embedding text needs the sentence-transformer in {name}. Put that folder back.")
     _check_safe(folder, name)
     return folder
 
 
 def files_digest(folder: Path) -> str:
-    """Equal for copies of one model, wherever they lie."""
+    """Return a digest that is equal for copies of one model, wherever they lie."""
     digest = hashlib.sha256()
     for relative in sorted(path.relative_to(folder) for kind in _DECISIVE for path in folder.rglob(kind)):
         hidden = any(part.startswith(".") for part in relative.parts)

@@ -20,44 +20,34 @@ from mbay_core.classify.splits import random_rank
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.model.posteriors import Posteriors, lengths, placed_languages, unit
 
+_SAMPLE = 1500  # documents of each language that are looked at
+_PRIOR_DOCUMENTS = 20  # a shift or offset estimated from this many documents is halved
+_EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
+# Documents look like one class when their mean's squared distance along the class directions is this
+# share of their variance there. The trust in them is then halved.
+_ONE_CLASS_RATIO = 0.5
 
-@dataclass(frozen=True)
-class AdaptationSettings:
-    """Chosen on the training rows of the benchmark's corpora."""
+# The EM that separates a language's shift from its mix of classes
+_EM_STEPS = 15
+_EM_DAMPING = 0.9  # the part of the shift that a step takes
+_SCALES = (0.3, 0.7, 1.2)  # least, first and most factor on the class means
 
-    sample: int = 1500  # documents of each language that are looked at
-    prior_documents: int = 20  # a shift or offset estimated from this many documents is halved
-    example_weight: int = 10  # a labelled document of the language outweighs this many unlabelled ones
-    # Documents look like one class when their mean's squared distance along the class directions is this
-    # many times their variance there. The trust in them is then halved.
-    one_class_ratio: float = 10.0
+# Self-training
+_STEPS = 6
+_SHARPNESS = 4.0  # of the soft assignment, for scores of unit spread
+_ANCHOR = 0.6  # weight of a class's original direction, against the one found in the documents
+_ANCHOR_DOCUMENTS = 10  # a direction found from this many documents is halved
 
-    # The EM that tells a language's shift from its mix of classes
-    em_steps: int = 15
-    em_damping: float = 0.9  # the part of the shift that a step takes
-    share_prior: float = 0.6  # pull of the class shares toward those among the examples
-    scales: tuple[float, float, float] = (0.3, 0.7, 1.2)  # least, first and most factor on the class means
+# Neighbour agreement
+_NEIGHBOURS = (3, 30)  # fewest and most; between them, half of an average class
+_PROBES = 300  # documents of each language whose neighbours are asked
+_LEAST_DOCUMENTS = 30  # fewer show nothing
+_LEAST_AGREEMENT = 0.54  # below this, the classes cut across the documents' own groups
+_ABOVE_CHANCE = 0.2  # with few classes, the least agreement is this far above chance instead
 
-    # Self-training
-    steps: int = 6
-    sharpness: float = 4.0  # of the soft assignment, for scores of unit spread
-    anchor: float = 0.6  # weight of a class's original direction, against the one found in the documents
-    anchor_documents: int = 10  # a direction found from this many documents is halved
-
-    # Neighbour agreement
-    neighbours: tuple[int, int] = (3, 30)  # fewest and most; between them, half of an average class
-    probes: int = 300  # documents of each language whose neighbours are asked
-    least_documents: int = 30  # fewer tell nothing
-    least_agreement: float = 0.54  # below this, the classes cut across the documents' own groups
-    above_chance: float = 0.2  # with few classes, the least agreement is this far above chance instead
-    agreement_ramp: float = 0.05  # self-training reaches full strength this far above the least agreement
-
-    # Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances
-    # are many times that scatter and would drown the classes, so they are scaled down to this share of it.
-    noise_share: float = 0.2
-
-
-ADAPTATION = AdaptationSettings()
+# Equation (6) takes a document's variance to be part of the scatter of the means. The starter's variances
+# are many times that scatter and would drown the classes, so they are scaled down to this share of it.
+_NOISE_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,60 +56,46 @@ class Prototypes:
 
     means: Floats  # (classes, K)
     shares: Floats  # (classes,)
-    # The share of variance that lies along the class directions: within one class, and over all classes.
-    spread: Floats
-
-    @classmethod
-    def of(cls, points: Floats, weights: Floats, means: Floats) -> Prototypes:
-        """`weights` is (documents, classes), and its rows sum to 1."""
-        basis = _basis(means)
-        spread = [_share_along(points - weights @ means, basis), _share_along(points, basis)]
-        return cls(means, weights.mean(axis=0), np.array(spread))
 
     def nearest(self, points: Floats) -> np.ndarray:
         return (points @ self.means.T - 0.5 * (self.means**2).sum(axis=1)).argmax(axis=1)
 
-    def agreement_margin(self, agreement: float | None) -> float:
-        """Positive if that much neighbour agreement shows the classes to follow the documents' own groups."""
-        least = max(ADAPTATION.least_agreement, 1 / len(self.means) + ADAPTATION.above_chance)
-        return 0.0 if agreement is None else agreement - least
+    def follow_groups(self, agreement: float | None) -> bool:
+        """Return whether this neighbour agreement shows that the classes follow the documents' own groups."""
+        least = max(_LEAST_AGREEMENT, 1 / len(self.means) + _ABOVE_CHANCE)
+        return agreement is not None and agreement > least
 
 
 def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> float | None:
-    """How often a document's nearest neighbours get the same class as it does. None for too few documents.
+    """Return how often a document's nearest neighbours get its class, or None for too few documents.
 
     It needs no labels, and lies near the accuracy. Neighbours are of the document's own language, as its
     translations would always agree; only languages too small for that are taken together.
     """
-    least, classes = ADAPTATION.least_documents, len(prototypes.means)
+    least, classes = _LEAST_DOCUMENTS, len(prototypes.means)
     small = [points for points in languages if len(points) < least]
     groups = [own for own in [*languages, *([np.concatenate(small)] if small else [])] if len(own) >= least]
     agreements = []
     for points in groups:
         labels, directions = prototypes.nearest(points), unit(points - points.mean(axis=0)).astype(np.float32)
-        probes = np.arange(0, len(points), -(-len(points) // ADAPTATION.probes))
+        probes = np.arange(0, len(points), -(-len(points) // _PROBES))
         cosines = directions[probes] @ directions.T
         cosines[np.arange(len(probes)), probes] = -np.inf
-        count = int(np.clip(len(points) // (2 * classes), *ADAPTATION.neighbours))
+        count = int(np.clip(len(points) // (2 * classes), *_NEIGHBOURS))
         neighbours = np.argpartition(cosines, -count)[:, -count:]
         agreements.append((labels[neighbours] == labels[probes, None]).mean())
     return float(np.average(agreements, weights=[len(points) for points in groups])) if groups else None
 
 
 def _trust(points: Floats, prototypes: Prototypes, examples: int) -> float:
-    """How far, from 0 to 1, these documents may move the classifier."""
-    rivals = ADAPTATION.prior_documents + ADAPTATION.example_weight * examples
-    return len(points) / (len(points) + rivals) * _variety(points, prototypes)
+    """Return how far, from 0 to 1, these documents may move the classifier.
 
-
-def _variety(points: Floats, prototypes: Prototypes) -> float:
-    """Near 1 for documents of several classes. Near 0 if they look like one: centring would erase it."""
-    basis = _basis(prototypes.means)
-    along = points @ basis.T
-    within, overall = prototypes.spread
-    mixed = np.clip((_share_along(points, basis) - within) / max(overall - within, 1e-9), 0, 1)
-    ratio = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
-    return float(1 / (1 + (ratio / ADAPTATION.one_class_ratio) ** 4))
+    It is near 0 if they look like a single class, which centring would erase.
+    """
+    along = points @ _basis(prototypes.means).T
+    one_sided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9)
+    rivals = _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * examples
+    return float(len(points) / (len(points) + rivals) / (1 + (one_sided / _ONE_CLASS_RATIO) ** 4))
 
 
 def _self_trained(points: Floats, prototypes: Prototypes, trust: float) -> Floats:
@@ -127,50 +103,47 @@ def _self_trained(points: Floats, prototypes: Prototypes, trust: float) -> Float
     anchors, reach = prototypes.means, lengths(prototypes.means)
     contrasts = points - points.mean(axis=0)
     directions = anchors
-    for _ in range(ADAPTATION.steps):
+    for _ in range(_STEPS):
         scores = points @ directions.T - 0.5 * reach.T**2
         scores /= max((scores - scores.mean(axis=1, keepdims=True)).std(), 1e-9)
-        weights = softmax(ADAPTATION.sharpness * scores + np.log(prototypes.shares), axis=1)
-        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + ADAPTATION.anchor_documents)
+        weights = softmax(_SHARPNESS * scores, axis=1)
+        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
         # Squared, because among few documents each would mostly confirm its own first guess.
-        directions = ADAPTATION.anchor * anchors + trust**2 * found
+        directions = _ANCHOR * anchors + trust**2 * found
         directions *= reach / lengths(directions)
     return directions
 
 
 def _expected_mean(points: Floats, prototypes: Prototypes) -> Floats:
-    """The part of the documents' mean that their mix of classes explains.
+    """Return the part of the documents' mean that their mix of classes explains.
 
     EM along the class directions, for x = shift + scale · μ_c + noise with unknown class shares.
     """
     basis = _basis(prototypes.means)
     along, means = points @ basis.T, prototypes.means @ basis.T
     sizes = (means**2).sum(axis=1)
-    (least, scale, most), pull = ADAPTATION.scales, ADAPTATION.share_prior
+    least, scale, most = _SCALES
     moved, shares, noise = along, prototypes.shares, along.var(axis=0).mean() / 2
-    for _ in range(ADAPTATION.em_steps):
+    for _ in range(_EM_STEPS):
         fit = (scale * moved @ means.T - 0.5 * scale**2 * sizes) / max(noise, 1e-9)
         weights = softmax(fit + np.log(shares), axis=1)
-        found, expected = weights.mean(axis=0), weights @ means
-        shares = (found + pull * prototypes.shares) / (1 + pull)
-        moved = along - ADAPTATION.em_damping * (along - scale * expected).mean(axis=0)
-        overlap, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
+        shares, expected = weights.mean(axis=0).clip(min=1e-6), weights @ means
+        moved = along - _EM_DAMPING * (along - scale * expected).mean(axis=0)
+        overlap, size = (moved * expected).sum(axis=1).mean(), max(shares @ sizes, 1e-9)
         scale = np.clip(overlap / size, least, most)
         noise = ((moved**2).sum(axis=1).mean() - 2 * scale * overlap + scale**2 * size) / len(basis)
-    return scale * found @ prototypes.means
+    return scale * shares @ prototypes.means
 
 
 def _basis(means: Floats) -> Floats:
-    """Orthonormal rows that span the differences between the classes."""
+    """Return orthonormal rows that span the differences between the classes."""
     return np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
 
 
-def _share_along(points: Floats, basis: Floats) -> float:
-    return float((points @ basis.T).var(axis=0).sum() / max(points.var(axis=0).sum(), 1e-9))
-
-
 @dataclass(frozen=True, eq=False)
-class Adaptation:
+class LanguageShift:
+    """How one language's documents differ from the examples."""
+
     documents: int  # how many it was estimated from
     trust: float
     resemblance: float  # their median, once adapted
@@ -186,7 +159,7 @@ class Alignment:
     prototypes: Prototypes
     examples: Mapping[str, int]  # by language
     variance_scale: float = 1.0
-    adaptations: Mapping[str, Adaptation] = field(default_factory=dict)
+    adaptations: Mapping[str, LanguageShift] = field(default_factory=dict)
     agreement: float | None = None  # see `neighbour_agreement`; measured before self-training
 
     @classmethod
@@ -199,23 +172,21 @@ class Alignment:
         language, codes = pd.factorize(examples.language, sort=True)
         counts = np.bincount(language)
         offsets = np.zeros((len(codes), points.shape[1]))
-        for _ in range(3 if centre and len(codes) > 1 else 0):
-            means = weights.T @ (points - offsets[language]) / weights.sum(axis=0)[:, None]
+        if centre and len(codes) > 1:
+            means = weights.T @ points / weights.sum(axis=0)[:, None]
             sums = pd.DataFrame(points - weights @ means).groupby(language).sum().to_numpy()
-            offsets = sums / (counts + ADAPTATION.prior_documents)[:, None]
+            offsets = sums / (counts + _PRIOR_DOCUMENTS)[:, None]
         points -= offsets[language]
         noise = np.median(examples.variance.sum(axis=1) / lengths(examples.mean)[:, 0] ** 2)
         return cls(
             LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
-            Prototypes.of(points, weights, shrunk_means(points, weights)),
+            Prototypes(shrunk_means(points, weights), weights.mean(axis=0)),
             dict(zip(codes, counts.tolist(), strict=True)),
-            float(min(1.0, ADAPTATION.noise_share * points.var(axis=0).sum() / noise)) if noise else 1.0,
+            float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
-    def adapted_to(
-        self, documents: Posteriors, self_train: bool, seed: int, whole_mean: bool = False
-    ) -> Alignment:
-        """A language that was adapted before is only estimated again from more documents.
+    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int, whole_mean: bool) -> Alignment:
+        """Adapt to each language, unless that was done before with as many documents.
 
         Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
         """
@@ -234,23 +205,20 @@ class Alignment:
         agreement = neighbour_agreement([points[c] - shifts[c] for c in points], self.prototypes)
         agreement = self.agreement if agreement is None else agreement
         # Self-training follows the documents' own groups, so it harms classes that cut across them.
-        margin = self.prototypes.agreement_margin(agreement) if self_train else 0.0
-        strength = min(margin / ADAPTATION.agreement_ramp, 1.0)
+        self_train = self_train and self.prototypes.follow_groups(agreement)
         adaptations = dict(self.adaptations)
         for code in fresh:
-            own, shift, turn = points[code], shifts[code], np.zeros_like(self.prototypes.means)
-            if strength > 0:
-                found = _self_trained(own - shift, self.prototypes, trust[code])
-                turn = strength * (found - self.prototypes.means)
+            own, shift, means = points[code], shifts[code], self.prototypes.means
+            turn = (_self_trained(own - shift, self.prototypes, trust[code]) if self_train else means) - means
             typical = float(np.median(self.resemblance(self._moved(own, shift, turn))))
-            adaptations[code] = Adaptation(len(own), trust[code], typical, shift, turn)
+            adaptations[code] = LanguageShift(len(own), trust[code], typical, shift, turn)
         return replace(self, adaptations=adaptations, agreement=agreement)
 
     def apply(self, documents: Posteriors) -> Posteriors:
         return self.adapt(self.centred(documents))
 
     def centred(self, documents: Posteriors) -> Posteriors:
-        """Unit length, less the offsets: how the examples are learned from."""
+        """Scale to unit length and subtract the offsets. The examples are learned from in this form."""
         points = self.offsets.apply(documents)
         return replace(points, variance=points.variance * self.variance_scale)
 
@@ -262,24 +230,22 @@ class Alignment:
         return replace(points, mean=mean)
 
     def resemblance(self, points: np.ndarray) -> Floats:
-        """The cosine to the nearest class. The centre is put back: what all classes share counts here."""
+        """Return the cosine to the nearest class. The centre is put back: what all classes share counts."""
         centre = self.offsets.centre
         return (unit(points + centre) @ unit(self.prototypes.means + centre).T).max(axis=1)
 
     def self_trained(self, languages: np.ndarray) -> Floats:
-        """For each document, from 0 to 1, how far self-training moved its language."""
+        """Return how far, from 0 to 1, self-training moved each document's language."""
         moved = {code: each.trust**2 for code, each in self.adaptations.items() if each.turn.any()}
         return _looked_up(languages, moved)
 
     def familiarity(self, languages: np.ndarray) -> Floats:
-        """For each document, from 0 where its language has no examples toward 1 where it has many."""
+        """Return 0 for a document where its language has no examples toward 1 where it has many."""
         counts = _looked_up(languages, self.examples)
-        return counts / (
-            counts + min(ADAPTATION.prior_documents, 0.1 * max(self.examples.values(), default=1))
-        )
+        return counts / (counts + min(_PRIOR_DOCUMENTS, 0.1 * max(self.examples.values(), default=1)))
 
     def _moved(self, points: np.ndarray, shift: Floats, turn: Floats) -> Floats:
-        """Points that score on the class means as these do on their language's own directions."""
+        """Return points that score on the class means as these do on their language's own directions."""
         shifted = points - shift
         return shifted + shifted @ turn.T @ np.linalg.pinv(self.prototypes.means.T, rcond=0.05)
 
@@ -289,6 +255,6 @@ def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
 
 
 def sample_languages(languages: np.ndarray, seed: int) -> NDArray[np.bool_]:
-    """A mask of enough documents from each language to adapt to it."""
+    """Return a mask of enough documents from each language to adapt to it."""
     codes = pd.factorize(languages)[0]
-    return (codes >= 0) & (random_rank(codes, seed) < ADAPTATION.sample)
+    return (codes >= 0) & (random_rank(codes, seed) < _SAMPLE)

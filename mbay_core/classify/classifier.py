@@ -1,12 +1,10 @@
 """Learn labels in some languages, and give them to documents in all."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,30 +20,31 @@ from mbay_core.classify.names import name_vectors
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.classify.saving import load_pipeline, save_pipeline
 from mbay_core.errors import MBayError
+from mbay_core.model.base import Model
 from mbay_core.model.posteriors import Posteriors
-
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
-
-AnyClassifier = TypeVar("AnyClassifier", bound="Classifier")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn classifier over `Posteriors`.
+    """A scikit-learn classifier over `Posteriors`. Labels that it learns in one language serve for all.
 
-    `method` is GLC, GLCU, GLCU-P, LR, LRU, LRU-P, MLP or AP. `centre` removes each language's offset, and
-    `self_train` also adapts the classes to each language's unlabelled documents. With a `label_separator`,
-    a document can have several labels, as in "sport;business". `paper` is the paper's own setting:
-    posteriors as they come, with no scaling, centring, self-training or shrinkage.
+    Args:
+        method: "GLC" has one Gaussian for each class, and "LR" is logistic regression. "GLCU" and "LRU" also
+            use each document's variance; "GLCU-P" and "LRU-P" do so only when predicting. "MLP" is a small
+            neural network, and "AP" the averaged perceptron.
+        centre: Whether to remove each language's offset, which is estimated from its documents.
+        self_train: Whether also to adapt the classes to each language's unlabelled documents.
+        calibrate: Whether to fit the probabilities to held-out examples. It changes no label.
+        label_separator: With ";", a document can have several labels, as in "sport;business".
+        seed: Decides every random choice.
+        paper: The paper's own setting: posteriors as they come, with no scaling, adapting or shrinkage.
 
-    Once fitted it has `classes_`, `notes_` (warnings about the examples) and `accuracy_` (on held-out
-    examples; None if not measured). `pipeline_` is private.
+    Attributes:
+        classes_: The labels, sorted.
+        notes_: Warnings about the examples or names.
+        accuracy_: The accuracy on held-out examples, or None if it was not measured.
     """
 
-    pipeline_: Pipeline
-    classes_: Labels
-    notes_: list[str]
-    accuracy_: float | None
+    pipeline_: Pipeline  # not part of the public library
 
     def __init__(
         self,
@@ -66,9 +65,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
         self.paper = paper
 
+    @property
+    def classes_(self) -> Labels:
+        return self.pipeline_.classes
+
+    @property
+    def notes_(self) -> list[str]:
+        return self.pipeline_.notes
+
+    @property
+    def accuracy_(self) -> float | None:
+        return self.pipeline_.accuracy
+
     def fit(self, X: Posteriors, y: ArrayLike) -> Self:
-        """Documents whose label is "" or None are not examples, but the classifier adapts to them."""
-        return _fitted(self, Pipeline.from_examples(self._options(), _as_posteriors(X), y))
+        """Learn from examples, and return this classifier.
+
+        Args:
+            X: The documents, as `Model.infer` gives them.
+            y: A label for each. Documents with "" or None are no examples, but the classifier adapts to them.
+        """
+        self.pipeline_ = Pipeline.from_examples(self._options(), _as_posteriors(X), y)
+        return self
 
     def fit_names(
         self,
@@ -77,31 +94,36 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model: Model,
         language: str | None = None,
     ) -> Self:
-        """Learn from label names alone, or from {label: keywords}, and from the unlabelled documents `X`.
+        """Learn from label names alone, and return this classifier. It then takes the nearest class.
 
-        The class is then the nearest one, whatever `method` says.
+        Args:
+            X: The unlabelled documents, whose topics sharpen the names.
+            labels: The names, or a mapping from each name to its keywords.
+            model: The model that embedded `X`.
+            language: The language of the names. By default it is detected.
         """
-        return _fitted(self, Pipeline.from_names(self._options(), name_vectors(model, labels, language), X))
+        self.pipeline_ = Pipeline.from_names(self._options(), name_vectors(model, labels, language), X)
+        return self
 
     def adapted_to(self, X: Posteriors) -> Self:
-        """A copy that has also adapted to the languages of which `X` has more documents than it has seen."""
+        """Return a copy that has also adapted to each language of which `X` has more than it has seen."""
         X = self._checked(X)
         adapted = copy(self)
         adapted.pipeline_ = self.pipeline_.adapted_to(X)
         return adapted
 
     def predict_proba(self, X: Posteriors) -> Floats:
-        """(documents, classes); NaN for a document without a posterior."""
+        """Return the probabilities (documents, classes), in the order of `classes_`. Skipped rows are NaN."""
         X = self._checked(X)
         return self.pipeline_.probabilities(X)
 
     def predict(self, X: Posteriors) -> Labels:
-        """The likeliest label, however unsure; "" for a document without a posterior."""
+        """Return each document's likeliest label, however unsure, or "" for a skipped document."""
         probabilities = self.predict_proba(X)
         return self.pipeline_.choose(probabilities)[0]
 
     def score(self, X: Posteriors, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy, with labels read as `fit` reads them: as text, whatever their case."""
+        """Return the accuracy on `X`. The labels `y` are read as in `fit`: as text, whatever their case."""
         both = tidy_labels([*self.predict(X), *np.asarray(y, dtype=object)], self.label_separator)
         predicted, given = np.split(both, 2)
         return float(accuracy_score(given, predicted, sample_weight=sample_weight))
@@ -114,10 +136,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         always_label: bool = False,
         probabilities: bool = False,
     ) -> pd.DataFrame:
-        """One row a document: language, label, probability, status, closest and note.
+        """Label documents, and say how far each label can be trusted.
 
-        The status is "sure"; "unsure" below `threshold`, or where nothing vouches for the probability; or
-        "no class", where the label stays empty unless `always_label`. `probabilities` adds a column a class.
+        Args:
+            X: The documents.
+            threshold: Below this probability, or where nothing vouches for it, the status is "unsure".
+            always_label: Whether a document of the status "no class" gets its closest label all the same.
+            probabilities: Whether to add a column for each class, such as "p(sport)".
+
+        Returns:
+            A row for each document, with language, label, probability, status, closest and note. The status
+            is "sure", "unsure", "no class", or "" for a skipped document.
         """
         X = self._checked(X)
         judged, chances = self.pipeline_.judge(X)
@@ -127,13 +156,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return table
 
     def save(self, path: str | Path, model: Model, inference: str = "fast") -> None:
-        """Write a folder. `model` and `inference` are those that made the posteriors."""
+        """Write the folder `path`. `model` and `inference` are those that made the posteriors."""
         self._check_fitted()
         save_pipeline(self.pipeline_, Path(path), model.fingerprint, inference)
 
     @classmethod
-    def load(cls, path: str | Path, model: Model) -> Classifier:
-        """Open a saved classifier. It needs its own model, or a later starter if that was the starter."""
+    def load(cls, path: str | Path, model: Model) -> "Classifier":
+        """Open the folder `path`. `model` must be its own, or a later starter if that was the starter."""
         return as_classifier(load_pipeline(Path(path), model)[0])
 
     def _options(self) -> Options:
@@ -152,12 +181,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def as_classifier(pipeline: Pipeline) -> Classifier:
-    return _fitted(Classifier(**asdict(pipeline.options)), pipeline)
-
-
-def _fitted(classifier: AnyClassifier, pipeline: Pipeline) -> AnyClassifier:
-    classifier.pipeline_, classifier.classes_ = pipeline, pipeline.classes
-    classifier.notes_, classifier.accuracy_ = pipeline.notes, pipeline.accuracy
+    classifier = Classifier(**asdict(pipeline.options))
+    classifier.pipeline_ = pipeline
     return classifier
 
 

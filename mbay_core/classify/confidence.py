@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.base import clone
 
 from mbay_core.classify.adaptation import Alignment
 from mbay_core.classify.estimators import Estimator, Floats
@@ -18,30 +18,21 @@ from mbay_core.model.posteriors import Posteriors, unit
 
 SURE, UNSURE, NO_CLASS = "sure", "unsure", "no class"
 
+_FOLDS = 4
+_MOST_HELD_OUT = 2000  # examples that are cross-validated
+_UNCHECKED_SHARPNESS = 0.2  # where no label has two examples
+# Held-out examples say nothing of what is lost in a language without examples, nor of self-training,
+# which widens the margins of wrong documents too. Each takes this share off the sharpness.
+_CAUTION = 0.1
+_SURE_PRECISION = 0.8  # of the held-out examples that are probable enough to earn "sure"
+# A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
+_SAYS_LITTLE = 0.45
 
-@dataclass(frozen=True)
-class ConfidenceSettings:
-    """Chosen on the training rows of the benchmark's corpora."""
-
-    folds: int = 4
-    most_held_out: int = 2000  # examples that are cross-validated
-    unchecked_sharpness: float = 0.2  # where no label has two examples
-    # Held-out examples say nothing of what is lost in a language without examples, nor of self-training,
-    # which widens the margins of wrong documents too. Each takes this share off the sharpness.
-    caution: float = 0.1
-    sure_precision: float = 0.8  # of the held-out examples that are probable enough to earn "sure"
-    sure_margin: float = 2.0  # in standard errors, where low neighbour agreement gives cause for suspicion
-    # A mean this near zero, squared and against its own variance, comes from words like "n/a" or "thanks".
-    says_little: float = 0.45
-
-    # The novelty threshold, as a share of the typical resemblance to a class
-    examples_lost: float = 0.02  # it is set so that this share of the examples falls below
-    share_a_name: float = 0.1  # without examples, it grows by this with each class
-    highest_share: float = 0.4
-    unseen_language: float = 0.35  # a new language's typical resemblance, as a share of the examples'
-
-
-CONFIDENCE = ConfidenceSettings()
+# The novelty threshold is a share of the typical resemblance to a class.
+_EXAMPLES_LOST = 0.02  # it is set so that this share of the examples falls below
+_SHARE_A_NAME = 0.1  # without examples, it grows by this with each class
+_HIGHEST_SHARE = 0.4
+_UNSEEN_LANGUAGE = 0.35  # a new language's typical resemblance, as a share of the examples'
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +47,13 @@ class HeldOut:
         return self.probabilities.argmax(axis=1) == self.targets
 
     def sure_from(self, margin: float) -> float:
-        """The least probability above which enough of these were right, with a `margin` of so many standard
+        """Return the least probability above which enough were right, with a `margin` of so many standard
         errors. Infinite if there is none.
         """
         probability = self.probabilities.max(axis=1)
         order, counts = np.argsort(-probability), np.arange(len(probability)) + 1
         precision = (self.correct[order].cumsum() + 1) / (counts + 2)  # by Laplace's rule
-        enough = (
-            precision - margin * np.sqrt(precision * (1 - precision) / counts) >= CONFIDENCE.sure_precision
-        )
+        enough = precision - margin * np.sqrt(precision * (1 - precision) / counts) >= _SURE_PRECISION
         return 0.0 if enough[-1] else float(probability[order][enough].min(initial=np.inf))
 
 
@@ -80,8 +69,8 @@ class Head:
     def log_probabilities(self, points: Posteriors, alignment: Alignment) -> Floats:
         scores = self.estimator.log_scores(points)
         if self.sharpness is not None:
-            caution = 1 - CONFIDENCE.caution * (1 - alignment.familiarity(points.language))
-            caution *= 1 - CONFIDENCE.caution * alignment.self_trained(points.language)
+            caution = 1 - _CAUTION * (1 - alignment.familiarity(points.language))
+            caution *= 1 - _CAUTION * alignment.self_trained(points.language)
             scores *= self.sharpness * caution[:, None]
         return log_softmax(scores, axis=1)
 
@@ -89,16 +78,16 @@ class Head:
 def calibrate(
     estimator: Estimator, points: Posteriors, targets: Rows, seed: int
 ) -> tuple[float, HeldOut | None]:
-    """The sharpness that suits held-out examples best, and the probabilities that it gives them."""
-    rows = stratified_sample(targets, CONFIDENCE.most_held_out, seed)
+    """Return the sharpness that suits held-out examples best, and the probabilities that it gives them."""
+    rows = stratified_sample(targets, _MOST_HELD_OUT, seed)
     points, targets = points[rows], targets[rows]
     # A label's only example always trains.
-    fold = np.where(np.bincount(targets)[targets] > 1, deal_folds(targets, CONFIDENCE.folds, seed), -1)
+    fold = np.where(np.bincount(targets)[targets] > 1, deal_folds(targets, _FOLDS, seed), -1)
     if (fold < 0).all():
-        return CONFIDENCE.unchecked_sharpness, None
+        return _UNCHECKED_SHARPNESS, None
     scores = np.zeros((len(targets), targets.max() + 1))
     for held in (fold == number for number in set(fold) - {-1}):
-        scores[held] = clone(estimator).fit(points[~held], targets[~held]).log_scores(points[held])
+        scores[held] = copy(estimator).fit(points[~held], targets[~held]).log_scores(points[held])
     scores, targets = scores[fold >= 0], targets[fold >= 0]
     sharpness = _best_sharpness(scores, targets)
     return sharpness, HeldOut(softmax(sharpness * scores, axis=1).astype(np.float32), targets)
@@ -133,16 +122,16 @@ class NoveltyThreshold:
         sums, own = member.T @ whole, member.argmax(axis=1)
         cosines = unit(whole) @ unit(sums).T
         cosines[np.arange(len(own)), own] = (unit(whole) * unit(sums[own] - whole)).sum(axis=1)
-        low, typical = np.quantile(cosines.max(axis=1), [CONFIDENCE.examples_lost, 0.5]).clip(1e-9)
-        return cls(float(typical), float(min(low / typical, CONFIDENCE.highest_share)))
+        low, typical = np.quantile(cosines.max(axis=1), [_EXAMPLES_LOST, 0.5]).clip(1e-9)
+        return cls(float(typical), float(min(low / typical, _HIGHEST_SHARE)))
 
     @classmethod
     def of_names(cls, classes: int) -> NoveltyThreshold:
         """With few classes, a document that belongs can still be far from all of them."""
-        return cls(0.0, min(CONFIDENCE.share_a_name * (classes - 1), CONFIDENCE.highest_share))
+        return cls(0.0, min(_SHARE_A_NAME * (classes - 1), _HIGHEST_SHARE))
 
     def cleared_by(self, points: Posteriors, alignment: Alignment) -> NDArray[np.bool_]:
-        unseen = CONFIDENCE.unseen_language * self.typical_example
+        unseen = _UNSEEN_LANGUAGE * self.typical_example
         typical = unseen + (self.typical_example - unseen) * alignment.familiarity(points.language)
         for code, adaptation in alignment.adaptations.items():
             rows = points.language == code
@@ -153,11 +142,11 @@ class NoveltyThreshold:
 def verdicts(
     judged: pd.DataFrame, posteriors: Posteriors, threshold: float, always_label: bool = False
 ) -> pd.DataFrame:
-    """`judged` has the columns closest, probability, fits and earned."""
+    """Give each document its label and status. `judged` is as `Pipeline.judge` returns it."""
     placed = posteriors.placed
     stray = placed & ~judged["fits"].to_numpy()
     unsure = (judged["probability"].to_numpy() < threshold) | ~judged["earned"].to_numpy()
-    unsure |= (posteriors.mean**2).sum(axis=1) < CONFIDENCE.says_little * posteriors.variance.mean(axis=1)
+    unsure |= (posteriors.mean**2).sum(axis=1) < _SAYS_LITTLE * posteriors.variance.mean(axis=1)
     labelled = ~stray | always_label
     return pd.DataFrame(
         {
@@ -171,15 +160,8 @@ def verdicts(
     )
 
 
-def macro_f1(truth: NDArray[np.bool_], guess: NDArray[np.bool_]) -> float:
-    """The mean F1 of the classes that occur in `truth`. Both are (documents, classes)."""
-    present = truth.any(axis=0)
-    hits, sizes = (truth & guess).sum(axis=0), truth.sum(axis=0) + guess.sum(axis=0)
-    return float(np.mean(2 * hits[present] / sizes[present]))
-
-
 def reliability(probability: ArrayLike, correct: ArrayLike, bins: int = 10) -> pd.DataFrame:
-    """Mean `probability`, `accuracy` and `documents` for each bin of equal width that holds any."""
+    """Return mean `probability`, `accuracy` and `documents` for each bin of equal width that holds any."""
     rows = pd.DataFrame(
         {"probability": np.asarray(probability, float), "correct": np.asarray(correct, float)}
     )
@@ -190,12 +172,12 @@ def reliability(probability: ArrayLike, correct: ArrayLike, bins: int = 10) -> p
 
 
 def calibration_error(probability: ArrayLike, correct: ArrayLike) -> float:
-    """The expected gap between stated probability and accuracy, in 10 bins."""
+    """Return the expected gap between stated probability and accuracy, in 10 bins."""
     table = reliability(probability, correct)
     return float(np.average((table["probability"] - table["accuracy"]).abs(), weights=table["documents"]))
 
 
 def errors_removed(probability: ArrayLike, correct: ArrayLike, share: float = 0.3) -> float:
-    """The share of all errors that lies among the least certain `share` of documents."""
+    """Return the share of all errors that lies among the least certain `share` of documents."""
     wrong = ~np.asarray(correct, dtype=bool)[np.argsort(np.asarray(probability), kind="stable")]
     return float(wrong[: round(share * len(wrong))].sum() / wrong.sum()) if wrong.any() else float("nan")

@@ -1,7 +1,5 @@
 """Labelled examples: labels as people type them, and the checks before training."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -24,7 +22,7 @@ _MOST_CLASSES = 500
 
 
 def tidy_labels(labels: ArrayLike, separator: str | None = None) -> Labels:
-    """Each label in its commonest spelling, "" where there is none. Several in a cell come out sorted."""
+    """Give each label its commonest spelling, and "" where there is none. Several in a cell are sorted."""
     cells = pd.Series(np.asarray(labels, dtype=object), dtype=object)
     codes, distinct = pd.factorize(cells.where(cells.notna(), "").astype(str))
     parts = [split_labels(cell, separator) for cell in distinct]
@@ -49,7 +47,7 @@ def distinct_labels(labels: Labels, separator: str | None) -> list[str]:
 
 
 def membership(labels: Labels, classes: Sequence[str], separator: str | None) -> NDArray[np.bool_]:
-    """(documents, classes): which of the classes each document has."""
+    """Return a table (documents, classes) of which of the classes each document has."""
     codes, distinct = pd.factorize(labels)
     column = {name: index for index, name in enumerate(classes)}
     table = np.zeros((len(distinct), len(classes)), dtype=bool)
@@ -59,7 +57,7 @@ def membership(labels: Labels, classes: Sequence[str], separator: str | None) ->
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
-    """Names for a message."""
+    """Quote names for a message."""
     return listing((f'"{name[:60]}"' for name in names), most)
 
 
@@ -72,14 +70,14 @@ class Examples:
 
 
 def gather_examples(documents: Posteriors, labels: Labels, separator: str | None, seed: int) -> Examples:
-    """The documents that have both a label and a posterior."""
+    """Return the documents that have both a label and a posterior."""
     if len(labels) != len(documents):
         raise MBayError(f"There are {len(documents)} documents but {len(labels)} labels. Use '' for none.")
     check_labelled(labels)
     labelled = labels != ""
     rows = np.flatnonzero(labelled & documents.placed)
     classes = distinct_labels(labels[rows], separator)
-    notes = unplaced_notes(documents, labelled)
+    notes = skipped_notes(documents, labelled)
     if lost := sorted(set(distinct_labels(labels, separator)) - set(classes)):
         notes.append(f"No example of {listed(lost)} could be used, so it is never predicted.")
     if len(classes) < 2:
@@ -96,7 +94,7 @@ def gather_examples(documents: Posteriors, labels: Labels, separator: str | None
 
 
 def thinned_examples(languages: np.ndarray, labels: Labels, seed: int) -> tuple[NDArray[np.bool_], list[str]]:
-    """A mask of as many documents as `Classifier.fit` makes use of, and a note if examples are left out.
+    """Return a mask of as many documents as `Classifier.fit` uses, and a note if examples are left out.
 
     A document without a posterior has the language None. If it has a label it stays, to be counted.
     """
@@ -128,7 +126,7 @@ def check_class_count(classes: list[str]) -> None:
         )
 
 
-def unplaced_notes(documents: Posteriors, among: NDArray[np.bool_]) -> list[str]:
+def skipped_notes(documents: Posteriors, among: NDArray[np.bool_]) -> list[str]:
     reasons = pd.Series(documents.note[among & ~documents.placed]).value_counts()
     notes = [f"Labelled documents left out ({note}): {count:,}." for note, count in reasons[:8].items()]
     if len(reasons) > 8:

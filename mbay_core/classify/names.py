@@ -1,15 +1,11 @@
 """Classes from their names or a few keywords, sharpened by the topics of the documents to classify."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, count, islice
-from typing import TYPE_CHECKING
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
@@ -22,44 +18,26 @@ from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.corpus import label_key
-from mbay_core.model.base import reads
+from mbay_core.model.base import Model, reads
 from mbay_core.model.language_guess import query_language
 from mbay_core.model.posteriors import Posteriors, unit
 from mbay_core.text.languages import language_code, language_name
 from mbay_core.text.tokens import tokenize
 
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
-
-
+MOST_CLUSTERED = 3000  # documents
 _COMMAS = "[,，、،]"
 
-
-@dataclass(frozen=True)
-class NameSettings:
-    """There are no examples to measure these on. They suit the benchmark's training rows."""
-
-    reach: float = 0.25  # the distance of a class mean from the centre
-    name_weight: float = 2.0  # a name counts as this many labelled documents
-    topics_a_label: int = 3
-    topics: tuple[int, int] = (8, 100)  # fewest and most
-    least_topic: int = 5  # documents a topic, on average
-    most_documents: int = 3000  # that are clustered
-    runs: int = 2  # of the clustering, whose results are averaged
-    sharpness: float = 15.0  # on the cosines, when a topic is shared among the labels
-    prior_documents: int = 10  # the direction of a class's topics is halved if they have this many documents
-    # A topic is uncovered if its cosine to the nearest class is below this share of the upper quartile.
-    covered: float = 0.45
-    covered_by_name: float = 0.3  # the same for names as they were placed, which lie further from any topic
-    most_self_trained: int = 10  # of more names, some are so alike that self-training mixes them up
-    # The expected accuracy is the neighbour agreement plus this, less that for each doubling of the labels.
-    accuracy_offset: float = 0.13
-    accuracy_slope: float = 0.04
-    sharpnesses: tuple[float, float] = (1.0, 10_000.0)  # least and most factor on the scores
-    unchecked_sharpness: float = 25.0  # with too few documents to fit it
-
-
-NAMING = NameSettings()
+_REACH = 0.25  # the distance of a class mean from the centre
+_NAME_WEIGHT = 2.0  # a name counts as this many labelled documents
+_TOPICS_A_LABEL = 3
+_TOPICS = (8, 100)  # fewest and most
+_LEAST_TOPIC = 5  # documents a topic, on average
+_SHARPNESS = 15.0  # on the cosines, when a topic is shared among the labels
+_PRIOR_DOCUMENTS = 10  # the direction of a class's topics is halved if they have this many documents
+# The expected accuracy is the neighbour agreement plus this, less that for each doubling of the labels.
+_ACCURACY_OFFSET, _ACCURACY_SLOPE = 0.13, 0.04
+_SHARPNESSES = (1.0, 10_000.0)  # least and most factor on the scores
+_UNCHECKED_SHARPNESS = 25.0  # with too few documents to fit it
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +49,7 @@ class Names:
 
 
 def parse_names(typed: str) -> dict[str, list[str]]:
-    """Labels with their keywords, from "sport, business: bank trade".
+    """Read labels with their keywords from "sport, business: bank trade".
 
     Where lines or semicolons part the labels, commas may part a label's keywords.
     """
@@ -91,7 +69,7 @@ def parse_names(typed: str) -> dict[str, list[str]]:
 def name_vectors(
     model: Model, labels: Sequence[str] | Mapping[str, Sequence[str]], language: str | None = None
 ) -> Names:
-    """Place each label's name and keywords as a short document."""
+    """Embed each label's name and keywords as a short document."""
     texts = _descriptions(labels)
     if language is None:
         code = _likeliest_language(model, " ".join(texts.values()))
@@ -104,8 +82,8 @@ def name_vectors(
         own = code
         if language is None and not _knows_some(model, text, code):
             own = _likeliest_language(model, text, code)
-        placed = model.infer([text], own)
-        if not placed.placed[0] or not placed.mean.any():
+        embedded = model.infer([text], own)
+        if not embedded.placed[0] or not embedded.mean.any():
             raise MBayError(
                 f'The model knows no informative word of "{text}" in {language_name(own)}. Use a commoner '
                 f'name, or add keywords: "{name}: word word".'
@@ -115,7 +93,7 @@ def name_vectors(
         words = tokenize(text, own)
         if unknown := list(compress(words, ~model.infer(words, own).placed)):
             notes.append(f"The model does not know {listed(unknown)}.")
-        vectors.append(placed.mean[0])
+        vectors.append(embedded.mean[0])
     return Names(tuple(texts), unit(np.array(vectors, dtype=np.float64)), tuple(notes), code)
 
 
@@ -145,23 +123,22 @@ def _knows_some(model: Model, text: str, code: str) -> bool:
 
 
 def anchors_of(names: Floats, examples: Posteriors, member: np.ndarray) -> Floats:
-    """Each class's name, together with any examples of it. A class added later has zeros for a name."""
-    anchors = unit(NAMING.name_weight * names + member.T @ unit(examples.mean))
-    return NAMING.reach * unit(anchors - anchors.mean(axis=0))
+    """Join each class's name with any examples of it. A class added later has zeros for a name."""
+    anchors = unit(_NAME_WEIGHT * names + member.T @ unit(examples.mean))
+    return _REACH * unit(anchors - anchors.mean(axis=0))
 
 
 def align_to_names(
     anchors: Floats, documents: Posteriors, centre: bool, sharpen: bool, seed: int
 ) -> tuple[Alignment, float | None]:
-    """The classes, found in all languages together, and the neighbour agreement of the bare names."""
+    """Return the classes, found in all languages together, and the neighbour agreement of the bare names."""
     classes, dim = anchors.shape
     none = LanguageOffsets(np.zeros(dim, np.float32), (), np.zeros((0, dim), np.float32))
-    # Without examples nothing is known of the classes' spread, so it is taken to be the widest.
-    prototypes = Prototypes(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0]))
+    prototypes = Prototypes(anchors, np.full(classes, 1 / classes))
     alignment = Alignment(none, prototypes, {})
-    centred = alignment.adapted_to(documents, False, seed)
+    centred = alignment.adapted_to(documents, self_train=False, seed=seed, whole_mean=False)
     if sharpen and centred.agreement is not None:
-        rows = sample(np.flatnonzero(documents.placed), NAMING.most_documents, seed)
+        rows = sample(np.flatnonzero(documents.placed), MOST_CLUSTERED, seed)
         points = (centred if centre else alignment).apply(documents[rows]).mean
         means = _sharpened(anchors, points, seed)
         alignment = replace(alignment, prototypes=replace(prototypes, means=means))
@@ -169,34 +146,20 @@ def align_to_names(
 
 
 def _sharpened(anchors: Floats, points: np.ndarray, seed: int) -> Floats:
-    """Each class moves toward the topics that are nearest to it. A topic's centre is far less noisy than a
-    document, and one that no name covers pulls no class.
-    """
-    totals, sizes = np.zeros_like(anchors), np.zeros(len(anchors))
-    for topic in islice(group_documents(points, len(anchors), seed), NAMING.runs):
-        summed = sums(points, topic, topic.max() + 1)
-        centres = unit(summed)
-        weights = softmax(NAMING.sharpness * centres @ unit(anchors).T, axis=1)
-        weights *= covered(centres, anchors, NAMING.covered)[:, None] / NAMING.runs
-        totals += weights.T @ summed
-        sizes += weights.T @ np.bincount(topic, minlength=len(centres))
-    return NAMING.reach * unit(anchors + totals / (sizes + NAMING.prior_documents)[:, None])
+    """Move each class toward its nearest topics. A topic's centre is far less noisy than a document."""
+    topic = group_documents(points, len(anchors), seed)
+    summed = sums(points, topic, topic.max() + 1)
+    weights = softmax(_SHARPNESS * unit(summed) @ unit(anchors).T, axis=1)
+    sizes = weights.T @ np.bincount(topic)
+    return _REACH * unit(anchors + weights.T @ summed / (sizes + _PRIOR_DOCUMENTS)[:, None])
 
 
-def group_documents(points: np.ndarray, labels: int, seed: int) -> Iterator[np.ndarray]:
-    """Each document's topic, in one clustering after another, with several topics for each label."""
+def group_documents(points: np.ndarray, labels: int, seed: int) -> np.ndarray:
+    """Cluster the documents into several topics for each label, and return each document's."""
     directions = unit(points)
-    wanted = int(np.clip(NAMING.topics_a_label * labels, *NAMING.topics))
-    topics = min(wanted, len(points) // NAMING.least_topic)
+    topics = min(int(np.clip(_TOPICS_A_LABEL * labels, *_TOPICS)), len(points) // _LEAST_TOPIC)
     start = smoothed(directions, neighbour_graph(directions), 1)
-    for run in count(seed):
-        yield nearest(directions, centres_of(start, k_means(start, topics, run)))
-
-
-def covered(centres: np.ndarray, classes: Floats, share: float) -> NDArray[np.bool_]:
-    """Which of the topics with these centres lie near enough to some class."""
-    cosines = (unit(centres) @ unit(classes).T).max(axis=1)
-    return cosines >= share * np.quantile(cosines, 0.75)
+    return nearest(directions, centres_of(start, k_means(start, topics, seed)))
 
 
 def nearest_class_head(alignment: Alignment, documents: Posteriors, agreement: float | None) -> Head:
@@ -204,16 +167,16 @@ def nearest_class_head(alignment: Alignment, documents: Posteriors, agreement: f
     means = alignment.prototypes.means
     classes, dim = means.shape
     estimator = GaussianClassifier("ignore")
-    estimator.classes_, estimator.priors_ = np.arange(classes), np.full(classes, 1 / classes)
     estimator.means_, estimator.covariance_ = means, np.eye(dim)
+    estimator.priors_ = np.full(classes, 1 / classes)
     if agreement is None:
-        return Head("GLC", estimator, NAMING.unchecked_sharpness)
+        return Head("GLC", estimator, _UNCHECKED_SHARPNESS)
     points = alignment.apply(documents)
     scores = Head("GLC", estimator, 1.0).log_probabilities(points, alignment)
-    accuracy = min(agreement + NAMING.accuracy_offset - NAMING.accuracy_slope * np.log2(classes), 0.95)
+    accuracy = min(agreement + _ACCURACY_OFFSET - _ACCURACY_SLOPE * np.log2(classes), 0.95)
 
     def miss(log_sharpness: float) -> float:
         return abs(softmax(np.exp(log_sharpness) * scores, axis=1).max(axis=1).mean() - accuracy)
 
-    bounds = np.log(NAMING.sharpnesses)
+    bounds = np.log(_SHARPNESSES)
     return Head("GLC", estimator, float(np.exp(minimize_scalar(miss, bounds=bounds, method="bounded").x)))

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from mbay_core.classify.adaptation import Alignment, sample_languages
-from mbay_core.classify.confidence import CONFIDENCE, Head, HeldOut, NoveltyThreshold, calibrate
-from mbay_core.classify.estimators import Floats
+from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold, calibrate
+from mbay_core.classify.estimators import Floats, make_estimator
 from mbay_core.classify.examples import Labels, gather_examples, membership, tidy_labels
-from mbay_core.classify.methods import DEFAULT_METHOD, make_estimator, method_name
-from mbay_core.classify.names import NAMING, Names, align_to_names, anchors_of, nearest_class_head
+from mbay_core.classify.methods import DEFAULT_METHOD, method_name
+from mbay_core.classify.names import Names, align_to_names, anchors_of, nearest_class_head
 from mbay_core.errors import MBayError
 from mbay_core.model.posteriors import Posteriors, lengths, placed_languages
 
@@ -92,17 +92,8 @@ class Pipeline:
             anchors, sample, options.centre, options.self_train, options.seed
         )
         novelty = NoveltyThreshold.of_names(len(classes))
-        headless = cls(
-            options,
-            np.array(classes, dtype=object),
-            alignment,
-            [],
-            novelty,
-            list(names.notes),
-            None,
-            True,
-            agreement,
-        ).adapted_to(sample)
+        headless = cls(options, np.array(classes, dtype=object), alignment, [], novelty, list(names.notes))
+        headless = replace(headless, named=True, name_agreement=agreement).adapted_to(sample)
         return replace(headless, heads=[nearest_class_head(headless.alignment, sample, agreement)])
 
     @property
@@ -110,7 +101,7 @@ class Pipeline:
         return len(self.alignment.offsets.centre if self.projection is None else self.projection)
 
     def behind(self, projection: np.ndarray) -> Pipeline:
-        """For another model, whose means times `projection` stand in for those of the present one."""
+        """Return it for another model, whose means times `projection` stand in for the present one's."""
         return replace(
             self, projection=projection if self.projection is None else projection @ self.projection
         )
@@ -119,27 +110,24 @@ class Pipeline:
         options = self.options
         if options.paper or not options.centre:
             return self
-        centre_only = bool(options.label_separator) or not options.self_train
-        self_train = not (centre_only or (self.named and len(self.classes) > NAMING.most_self_trained))
-        alignment = self.alignment.adapted_to(
-            self._projected(documents), self_train, options.seed, centre_only
-        )
+        self_train, documents = options.self_train and not options.label_separator, self._projected(documents)
+        alignment = self.alignment.adapted_to(documents, self_train, options.seed, whole_mean=not self_train)
         return replace(self, alignment=alignment)
 
     def centred(self, documents: Posteriors) -> np.ndarray:
-        """Points in the space of the class prototypes, before self-training draws every one to a class."""
+        """Return points in the space of the class prototypes, before self-training draws each to a class."""
         unturned = {
             code: replace(each, turn=0 * each.turn) for code, each in self.alignment.adaptations.items()
         }
         return replace(self.alignment, adaptations=unturned).apply(self._projected(documents)).mean
 
     def probabilities(self, documents: Posteriors) -> Floats:
-        """(documents, classes); NaN for a document without a posterior."""
+        """Return a table (documents, classes), with NaN for a skipped document."""
         documents = self._projected(documents)
         return self._probabilities(documents, self.alignment.apply(documents))
 
     def choose(self, probabilities: Floats) -> tuple[Labels, Floats]:
-        """Each document's label or labels, and the probability that this is exactly right."""
+        """Return each document's label or labels, and the probability that this is exactly right."""
         best, placed = probabilities.argmax(axis=1), ~np.isnan(probabilities[:, 0])
         if not (separator := self.options.label_separator):
             return np.where(placed, self.classes[best], ""), probabilities.max(axis=1)
@@ -150,7 +138,7 @@ class Pipeline:
         return names[which.ravel()], np.where(chosen, probabilities, 1 - probabilities).prod(axis=1)
 
     def judge(self, documents: Posteriors) -> tuple[pd.DataFrame, Floats]:
-        """Columns closest, probability, fits and earned; and all the probabilities."""
+        """Return a table of closest, probability, fits and earned; and all the probabilities."""
         documents = self._projected(documents)
         aligned = self.alignment.apply(documents)
         probabilities = self._probabilities(documents, aligned)
@@ -165,7 +153,7 @@ class Pipeline:
         return pd.DataFrame(judged), probabilities
 
     def slope(self, document: Posteriors, index: int) -> Floats:
-        """Of one class's log odds against the rest, by the mean. Finite differences suit any head."""
+        """Return the gradient of a class's log odds in the mean. Finite differences suit any head."""
         document = self._projected(document)
         step, dim, length = 0.01, document.shape[1], lengths(document.mean).item()
         steps = step * np.eye(dim + 1, dim, dtype=np.float32)
@@ -208,7 +196,7 @@ class Pipeline:
 
     @property
     def _labels_follow_groups(self) -> bool:
-        return self.alignment.prototypes.agreement_margin(self._agreement) > 0
+        return self.alignment.prototypes.follow_groups(self._agreement)
 
     @property
     def _held_out(self) -> HeldOut | None:
@@ -220,7 +208,7 @@ class Pipeline:
         return replace(documents, mean=documents.mean @ matrix, variance=documents.variance @ matrix**2)
 
     def _earned(self, probability: Floats, languages: np.ndarray) -> NDArray[np.bool_]:
-        """Whether something vouches for each probability: neighbour agreement, or held-out examples."""
+        """Return whether something vouches for each probability: agreement, or held-out examples."""
         if self._labels_follow_groups or not (self.named or self._held_out):
             return np.ones(len(probability), dtype=bool)
         if self._held_out is None:
@@ -229,10 +217,10 @@ class Pipeline:
             return probability >= self._held_out.sure_from(0)
         # The documents were seen to disagree, so examples speak only for their own languages.
         at_home = self.alignment.familiarity(languages) >= 0.5
-        return at_home & (probability >= self._held_out.sure_from(CONFIDENCE.sure_margin))
+        return at_home & (probability >= self._held_out.sure_from(margin=2))
 
     def _log_scores(self, points: Posteriors) -> Floats:
-        """Log probabilities of placed documents. With several labels, each one's log odds."""
+        """Return log probabilities of embedded documents. With several labels, each one's log odds."""
         scores = [head.log_probabilities(points, self.alignment) for head in self.heads]
         several = self.options.label_separator
         return np.stack([s[:, 1] - s[:, 0] for s in scores], axis=1) if several else scores[0]

@@ -1,27 +1,24 @@
 """A trained classifier as plain data, and as a folder."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from mbay_core.classify.adaptation import Adaptation, Alignment, Prototypes
+from mbay_core.classify.adaptation import Alignment, LanguageShift, Prototypes
 from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold
-from mbay_core.classify.methods import make_estimator
+from mbay_core.classify.estimators import make_estimator
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.storage import Bundle, Store
+from mbay_core.model.base import Model
 
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had one more array, which is ignored
+_ABSENT_IN_THE_FIRST_RELEASE: dict[str, Any] = {"agreement": None, "named": False, "name_agreement": None}
 
 
 def classifier_store(folder: Path) -> Store:
@@ -36,20 +33,19 @@ def save_pipeline(pipeline: Pipeline, folder: Path, fingerprint: str, inference:
 
 
 def load_pipeline(folder: Path, model: Model) -> tuple[Pipeline, str]:
-    """The classifier, and the inference that it was trained with."""
+    """Return the classifier, and the inference that it was trained with."""
     store, fingerprint = classifier_store(folder), model.fingerprint
     manifest = store.read_manifest()
     try:
-        projection = None if manifest["model"] == fingerprint else model.map_to(manifest["model"])
-        if manifest["model"] != fingerprint and projection is None:
-            raise MBayError(
-                f"The classifier in {folder} belongs to another model ({manifest['model'][:12]}, not "
-                f"{fingerprint[:12]}). Give that model with --model, or train the classifier again."
-            )
         pipeline = pipeline_from(store.get_bundle(manifest["classifier"]))
-        return pipeline if projection is None else pipeline.behind(projection.astype(np.float32)), manifest[
-            "inference"
-        ]
+        if manifest["model"] != fingerprint:
+            if (projection := model.map_to(manifest["model"])) is None:
+                raise MBayError(
+                    f"The classifier in {folder} belongs to another model ({manifest['model'][:12]}, not "
+                    f"{fingerprint[:12]}). Give that model with --model, or train the classifier again."
+                )
+            pipeline = pipeline.behind(projection.astype(np.float32))
+        return pipeline, manifest["inference"]
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         raise store.damaged("its manifest is incomplete") from error
 
@@ -68,7 +64,6 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
         "offsets": alignment.offsets.offsets,
         "means": alignment.prototypes.means,
         "shares": alignment.prototypes.shares,
-        "spread": alignment.prototypes.spread,
     }
     if pipeline.projection is not None:
         arrays["projection"] = pipeline.projection
@@ -97,24 +92,24 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
 
 
 def pipeline_from(bundle: Bundle) -> Pipeline:
-    """What the first release did not store may be absent."""
-    meta, arrays = bundle.meta, bundle.arrays
+    meta, arrays = _ABSENT_IN_THE_FIRST_RELEASE | bundle.meta, bundle.arrays
     options, examples = Options(**meta["settings"]), dict(meta["examples"])
     alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
-        Prototypes(arrays["means"], arrays["shares"], arrays["spread"]),
+        Prototypes(arrays["means"], arrays["shares"]),
         examples,
         meta["variance_scale"],
         {
-            code: Adaptation(documents, trust, resemblance, arrays[f"shift.{index}"], arrays[f"turn.{index}"])
+            code: LanguageShift(
+                documents, trust, resemblance, arrays[f"shift.{index}"], arrays[f"turn.{index}"]
+            )
             for index, (code, documents, trust, resemblance) in enumerate(meta["adapted"])
         },
-        meta.get("agreement"),
+        meta["agreement"],
     )
     heads = []
     for index, head in enumerate(meta["heads"]):
         estimator, held_out = make_estimator(head["method"]), None
-        estimator.classes_ = np.arange(2 if options.label_separator else len(meta["classes"]))
         for name in estimator.learned:
             setattr(estimator, name, arrays[f"{name}.{index}"])
         if f"held_out.{index}" in arrays:
@@ -128,7 +123,7 @@ def pipeline_from(bundle: Bundle) -> Pipeline:
         NoveltyThreshold(**meta["bar"]),
         meta["notes"],
         meta["accuracy"],
-        meta.get("named", False),
-        meta.get("name_agreement"),
+        meta["named"],
+        meta["name_agreement"],
         arrays.get("projection"),
     )

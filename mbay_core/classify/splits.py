@@ -1,7 +1,5 @@
 """Which documents train and which test."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +18,7 @@ class Splits:
 
 
 def deal_folds(strata: np.ndarray, folds: int, seed: int, groups: Rows | None = None) -> Rows:
-    """A fold for each row, dealing out each stratum evenly. A group follows its first row."""
+    """Return a fold for each row, dealing out each stratum evenly. A group follows its first row."""
     if groups is not None:
         _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
         return deal_folds(strata[first], folds, seed)[inverse]
@@ -31,7 +29,7 @@ def deal_folds(strata: np.ndarray, folds: int, seed: int, groups: Rows | None = 
 
 
 def stratified_sample(strata: np.ndarray, size: int, seed: int) -> Rows:
-    """About `size` rows in the strata's proportions, but ten of each stratum that has so many."""
+    """Return about `size` rows in the strata's proportions, but ten of each stratum that has so many."""
     if len(strata) <= size:
         return np.arange(len(strata))
     codes = pd.factorize(strata)[0]
@@ -40,7 +38,7 @@ def stratified_sample(strata: np.ndarray, size: int, seed: int) -> Rows:
 
 
 def random_rank(strata: np.ndarray, seed: int) -> Rows:
-    """Each row's place in a shuffle of its stratum."""
+    """Return each row's rank in a shuffle of its stratum."""
     draws = pd.Series(np.random.default_rng(seed).random(len(strata)))
     return draws.groupby(strata).rank(method="first").to_numpy(dtype=np.intp) - 1
 
@@ -65,7 +63,7 @@ def make_splits(
 
 
 def held_out(split: pd.Series) -> NDArray[np.bool_]:
-    """The rows that a split column keeps from training. None are, unless it names some rows "train"."""
+    """Return the rows that a split column keeps from training: none, unless it names some "train"."""
     names = _split_names(split)
     training = names.isin(_TRAIN_NAMES)
     return (~training & names.ne("") & training.any()).to_numpy()

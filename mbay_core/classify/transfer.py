@@ -11,20 +11,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import union_categoricals
 
-from mbay_core.classify.classifier import Classifier
-from mbay_core.classify.confidence import macro_f1
 from mbay_core.classify.examples import (
     check_class_count,
     check_labelled,
     distinct_labels,
     listed,
     membership,
+    skipped_notes,
     tidy_labels,
-    unplaced_notes,
 )
 from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, method_name
+from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.classify.splits import Rows, make_splits, random_rank, stratified_sample
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.io.storage import Bundle, check_version
@@ -49,19 +47,8 @@ class Transfer:
     curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `learning_curve`
     source: dict[str, str] = field(default_factory=dict)  # in a project: the labels' column, and their digest
 
-    @classmethod
-    def collect(cls, outcomes: Sequence[tuple[pd.DataFrame, pd.DataFrame]], notes: list[str]) -> Transfer:
-        scores, parts = zip(*outcomes, strict=True)
-        predictions = {
-            name: union_categoricals([part[name] for part in parts])
-            if dtype == "category"
-            else np.concatenate([part[name] for part in parts])
-            for name, dtype in parts[0].dtypes.items()
-        }
-        return cls(pd.concat(scores, ignore_index=True), pd.DataFrame(predictions), notes)
-
     def table(self) -> pd.DataFrame:
-        """One row a classifier and pair. With a single split, `std` is the accuracy's standard error."""
+        """Return a row for each classifier and pair. With a single split, `std` is the standard error."""
         return self._table.copy()
 
     @cached_property
@@ -78,28 +65,28 @@ class Transfer:
         return table.assign(std=table["std"].fillna(error))
 
     def averages(self, measure: str = "accuracy") -> pd.DataFrame:
-        """`zero_shot` and `in_language` for each classifier, every pair counting the same."""
+        """Return `zero_shot` and `in_language` for each classifier, every pair counting the same."""
         table = self.table()
         kind = np.where(table["source"] == table["target"], "in_language", "zero_shot")
         means = table.assign(kind=kind).pivot_table(measure, "classifier", "kind", sort=False)
         return means.reindex(columns=["zero_shot", "in_language"]).rename_axis(columns=None)
 
     def matrix(self, classifier: str, measure: str = "accuracy") -> pd.DataFrame:
-        """Sources down, targets across."""
+        """Return a table with sources down and targets across."""
         table = self.table()
         return table[table["classifier"] == classifier].pivot(
             index="source", columns="target", values=measure
         )
 
     def pair(self, classifier: str, source: str, target: str) -> pd.DataFrame:
-        """One cell's predictions, all splits together."""
+        """Return one cell's predictions, all splits together."""
         rows = self.predictions
         return rows[
             (rows["classifier"] == classifier) & (rows["source"] == source) & (rows["target"] == target)
         ]
 
     def pooled(self, classifier: str, zero_shot: bool = True) -> pd.DataFrame:
-        """The predictions of all zero-shot pairs, or of all in-language ones."""
+        """Return the predictions of all zero-shot pairs, or of all in-language ones."""
         rows = self.predictions[self.predictions["classifier"] == classifier]
         same = rows["source"].cat.set_categories(rows["target"].cat.categories) == rows["target"]
         return rows[same != zero_shot]
@@ -172,18 +159,21 @@ class Experiment:
         if not self.trials:
             raise MBayError(" ".join(["No pair of languages can be measured.", *self.notes]))
 
-    def fit(self, method: str, trial: Trial, calibrate: bool) -> Classifier:
-        labels = np.concatenate([self.labels[trial.train], np.full(len(trial.unlabelled), "", dtype=object)])
-        classifier = Classifier(
-            method.removesuffix(IN_PAPER),
-            paper=method.endswith(IN_PAPER),
-            centre=self.protocol.centre,
-            self_train=self.protocol.self_train,
-            calibrate=calibrate,
-            label_separator=self.protocol.label_separator,
-            seed=self.protocol.seed,
+    def fit(self, method: str, trial: Trial, calibrate: bool) -> Pipeline:
+        protocol, name = self.protocol, method.removesuffix(IN_PAPER)
+        options = Options(
+            name,
+            protocol.centre,
+            protocol.self_train,
+            calibrate,
+            protocol.label_separator,
+            protocol.seed,
+            name != method,
         )
-        return classifier.fit(self.posteriors[np.concatenate([trial.train, trial.unlabelled])], labels)
+        labels = np.concatenate([self.labels[trial.train], np.full(len(trial.unlabelled), "", dtype=object)])
+        return Pipeline.from_examples(
+            options, self.posteriors[np.concatenate([trial.train, trial.unlabelled])], labels
+        )
 
     def _usable_rows(self) -> Rows:
         check_labelled(self.labels)
@@ -191,7 +181,7 @@ class Experiment:
         labelled = self.labels != ""
         if not labelled.all():
             self.notes.append(f"Documents left out because they have no label: {(~labelled).sum():,}.")
-        self.notes += unplaced_notes(self.posteriors, labelled)
+        self.notes += skipped_notes(self.posteriors, labelled)
         return np.flatnonzero(labelled & self.posteriors.placed)
 
     def _present(self, wanted: Sequence[str], languages: list[str], role: str) -> list[str]:
@@ -257,7 +247,7 @@ def evaluate_transfer(
     protocol: Protocol | None = None,
     progress: Progress = silent,
 ) -> Transfer:
-    """`table` has a row for each posterior, with `label`, and perhaps `split`, `id` and a group column."""
+    """Measure transfer. `table` has each posterior's `label`, and perhaps `split`, `id` and a group."""
     return run_experiment(Experiment(posteriors, table, protocol or Protocol()), methods, progress)
 
 
@@ -273,17 +263,19 @@ def run_experiment(experiment: Experiment, methods: Sequence[str], progress: Pro
         progress("Measuring transfer", done, len(runs))
         outcomes.append(run_trial(experiment, method, trial, experiment.protocol.calibrate))
     progress("Measuring transfer", len(runs), len(runs))
-    return Transfer.collect(outcomes, experiment.notes)
+    scores, predictions = (pd.concat(parts, ignore_index=True) for parts in zip(*outcomes, strict=True))
+    names = dict.fromkeys([*_PAIR, "label", "predicted"], "category")
+    return Transfer(scores, predictions.astype(names), experiment.notes)
 
 
 def run_trial(
     experiment: Experiment, method: str, trial: Trial, calibrate: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores on each target, and each test document's prediction."""
-    classifier = experiment.fit(method, trial, calibrate)
+    """Return the scores on each target, and each test document's prediction."""
+    pipeline = experiment.fit(method, trial, calibrate)
     documents, labels = experiment.posteriors[trial.test], experiment.labels[trial.test]
-    predicted, probability = classifier.pipeline_.choose(classifier.predict_proba(documents))
-    classes, separator = list(classifier.classes_), experiment.protocol.label_separator
+    predicted, probability = pipeline.choose(pipeline.probabilities(documents))
+    classes, separator = list(pipeline.classes), experiment.protocol.label_separator
     truth, guess = membership(labels, classes, separator), membership(predicted, classes, separator)
     correct = (truth == guess).all(axis=1)
     scores = pd.DataFrame(
@@ -306,8 +298,14 @@ def run_trial(
         }
     )
     key = {"classifier": method, "source": trial.source, "split": np.int16(trial.split)}
-    names = dict.fromkeys(["classifier", "source", "target", "label", "predicted"], "category")
-    return scores.assign(**key), predictions.assign(**key).astype(names)
+    return scores.assign(**key), predictions.assign(**key)
+
+
+def macro_f1(truth: NDArray[np.bool_], guess: NDArray[np.bool_]) -> float:
+    """Return the mean F1 of the classes that occur in `truth`. Both are (documents, classes)."""
+    present = truth.any(axis=0)
+    hits, sizes = (truth & guess).sum(axis=0), truth.sum(axis=0) + guess.sum(axis=0)
+    return float(np.mean(2 * hits[present] / sizes[present]))
 
 
 def _join(parts: list[Rows]) -> Rows:
@@ -315,7 +313,7 @@ def _join(parts: list[Rows]) -> Rows:
 
 
 def learning_curve(experiment: Experiment, method: str, progress: Progress = silent) -> pd.DataFrame:
-    """Columns classifier, examples (at most so many a label), zero_shot, accuracy and std.
+    """Return columns classifier, examples (at most so many a label), zero_shot, accuracy and std.
 
     Each size is tried on a few trials and draws of examples, and tested on a sample.
     """

@@ -1,4 +1,16 @@
-"""The MBay model as the paper has it: its parameters, its bound, and inference."""
+"""The MBay model: its parameters, its bound, and inference.
+
+| In the paper                       | In `mbay_core`                                                       |
+|------------------------------------|----------------------------------------------------------------------|
+| (1) the prior                      | model/bound.py: `kl_from_prior`                                      |
+| (2) m and T                        | model/language.py: `LanguageModel`                                   |
+| (3) the bound                      | model/bound.py: `sampled_bound`; `bound_and_gradient` needs no draws |
+| (4) training                       | training/paper.py: `_objective`; the fast way is `Trainer.step`      |
+| Embedding a document               | model/inference.py: `Inference`                                      |
+| (5), (6) the Gaussian classifiers  | classify/estimators.py: `GaussianClassifier._log_scores`             |
+| (7), (8) logistic regression       | classify/estimators.py: `LogisticClassifier._log_scores`             |
+| (9) a topic's words                | topics/words.py                                                      |
+"""
 
 from typing import TYPE_CHECKING
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,20 +14,21 @@ import pandas as pd
 
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.io.corpus import NO_TEXT, Corpus
-from mbay_core.model.card import encoder_of
+from mbay_core.model.card import describe_model
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.text.bulk import Texts
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name, placing_language
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it imports torch, which the first screen does without
     from mbay_core.model.lexicon import Lexicon
 
 
 MODES = ("fast", "converged")
 CLOSED_FORM = "closed form"  # the first step of both, for the many passages that mentions are sought in
-_LOAD_BASELINE = "mbay_core.baselines.api:load_baseline"  # by name, as the baselines build on this module
 _CHARACTERS_AT_ONCE = 4_000_000
+# These are given by name, as they build on this module.
+_OPEN_MBAY, _OPEN_BASELINE = "mbay_core.model.mbay:MBay.open", "mbay_core.baselines.api:load_baseline"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +43,29 @@ class Placed:
 
 
 class Model(ABC):
-    """MBay, or another encoder to compare it with. Get one from `Model.load`, `train` or `extend`."""
+    """A model embeds documents of all its languages in one space.
+
+    It is MBay, or another encoder to compare it with. Get one from `Model.load`, `train` or `extend`.
+    """
 
     lexicon: Lexicon | None = None  # only MBay has word parameters; not part of the public library
+    _documents_at_once = 1024  # between two reports of progress
 
     @staticmethod
     def load(
         path: str | Path | None = None, device: str = "auto", *, long_documents: str | None = None
     ) -> Model:
-        """Open a model folder, by default the built-in starter, or the sentence-transformer `"st:NAME"`.
+        """Open a model of any encoder.
 
-        A sentence-transformer reads only so many tokens: `long_documents` is "truncate" or "average".
+        Args:
+            path: A model folder, or "st:NAME" for a sentence-transformer. The default is the folder that
+                MBAY_MODEL names, or else the built-in starter.
+            device: "cpu", "cuda" or "mps". "auto" takes MBAY_DEVICE, or else a GPU if one works.
+            long_documents: What a sentence-transformer does with a document beyond its limit in tokens:
+                "truncate" it (the default), or "average" its chunks. Other encoders read all of it.
+
+        Returns:
+            The model. MBay reads each language from the folder when it is first needed.
         """
         return with_weights(open_model(path, device, long_documents))
 
@@ -77,7 +89,7 @@ class Model(ABC):
         """Write the model as a folder. A model that was there stays whole until this one is complete."""
 
     def map_to(self, fingerprint: str) -> np.ndarray | None:
-        """A matrix that takes its posterior means into an earlier model's space. Not for public use."""
+        """Return a matrix that takes its means into an earlier model's space. Not for public use."""
         return None
 
     def infer(
@@ -89,10 +101,20 @@ class Model(ABC):
         ignore: Collection[str] = (),
         progress: Progress = silent,
     ) -> Posteriors:
-        """One posterior a document, in order. A document that cannot be placed gets NaN and a note.
+        """Embed documents.
 
-        `languages` is one language for all or one for each; where none is given it is detected.
-        Words in `ignore` are left out of every document.
+        Args:
+            documents: A `Corpus`, a table with a column of text, or a list of texts.
+            languages: One code or name for all documents, or one for each. The default is the corpus's own.
+                Where none is given, the language is detected.
+            inference: "fast" takes a few steps on an approximation of the bound. "converged" climbs the
+                exact one, and is far slower. Only MBay has this choice.
+            ignore: Words to leave out of every document.
+            progress: Is called with the stage, the documents done and the documents in all.
+
+        Returns:
+            One posterior for each document, in order. A document without text, without a known word or in a
+            language that the model lacks is skipped: its row has NaN and a note.
         """
         return self._infer(documents, languages, inference, ignore, progress, lambda rows, texts: None)
 
@@ -105,68 +127,62 @@ class Model(ABC):
         progress: Progress,
         keep: Callable[[np.ndarray, Texts], None],
     ) -> Posteriors:
-        check_mode(inference)
+        if inference not in MODES:
+            raise MBayError(f"Unknown inference mode {inference!r}. Choose fast or converged.")
         texts, given, note = _unpack(documents, languages)
         size = len(texts)
-        progress("Placing documents", 0, size)
+        progress("Embedding documents", 0, size)
         language, confidence = assign_languages(texts, given)
         for code in set(language):
             language[language == code] = placing_language(code, self.languages)
         mean = np.full((size, self.dim), np.nan, dtype=np.float32)
         variance = mean.copy()
         tokens, coverage = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.float32)
-        batches = []
+        batches, most = [], self._documents_at_once if inference == "fast" else Model._documents_at_once
         for code in dict.fromkeys(language[note == ""]):
             own = np.flatnonzero((note == "") & (language == code))
             if reads(self, code):
-                batches += [(code, rows) for rows in _batches(own, texts, self._batch_size(inference))]
+                batches += [(code, rows) for rows in _batches(own, texts, most)]
             else:
                 note[own] = lacks(code)
         done = int((note != "").sum())
-        waiting: deque[Texts] = deque()
-
-        def work() -> Iterator[tuple[Texts, str]]:
-            for code, rows in batches:
-                waiting.append(Texts((texts[row] for row in rows), code))
-                yield waiting[-1], code
-
-        for (_, rows), placed in zip(batches, self._place_each(work(), inference, ignore), strict=True):
-            keep(rows, waiting.popleft())
-            tokens[rows], coverage[rows] = placed.tokens, placed.coverage
-            mean[rows[placed.known]], variance[rows[placed.known]] = placed.mean, placed.variance
-            note[rows[~placed.known]] = "no word that the model knows"
+        work = (Texts((texts[row] for row in rows), code) for code, rows in batches)
+        for (_, rows), (own_texts, found) in zip(
+            batches, self._embed_each(work, inference, ignore), strict=True
+        ):
+            keep(rows, own_texts)
+            tokens[rows], coverage[rows] = found.tokens, found.coverage
+            mean[rows[found.known]], variance[rows[found.known]] = found.mean, found.variance
+            note[rows[~found.known]] = "no word that the model knows"
             done += len(rows)
-            progress("Placing documents", done, size)
+            progress("Embedding documents", done, size)
         return Posteriors(mean, variance, language, confidence, tokens, coverage, note)
 
     def __repr__(self) -> str:
         return f"Model({', '.join(self.languages) or 'any language'}; dim={self.dim})"
 
     def _load_weights(self) -> None:  # noqa: B027
-        """Those outside the model's folder, which only a sentence-transformer has."""
+        """Load the weights outside the model's folder, which only a sentence-transformer has."""
 
-    def _batch_size(self, inference: str) -> int:
-        """The most documents between two reports of progress."""
-        return 1024
-
-    def _place_each(
-        self, batches: Iterable[tuple[list[str], str]], inference: str, ignore: Collection[str]
-    ) -> Iterator[Placed]:
-        return (self._place(texts, code, inference, ignore) for texts, code in batches)
+    def _embed_each(
+        self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
+    ) -> Iterator[tuple[Texts, Placed]]:
+        return ((texts, self._place(texts, texts.language, inference, ignore)) for texts in batches)
 
     @abstractmethod
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed: ...
 
 
 def open_model(path: str | Path | None, device: str = "auto", long_documents: str | None = None) -> Model:
-    """As `Model.load`, but weights that lie outside the folder are not looked for until text is placed."""
-    if encoder_of(path) != "mbay":
-        return resolve_name(_LOAD_BASELINE)(path, device, long_documents)
-    if long_documents is not None:
-        raise MBayError("Only a sentence-transformer limits a document's length. MBay reads it all.")
-    from mbay_core.model.mbay import MBay  # late, as it imports torch
-
-    return MBay.open(path, device)
+    """Do as `Model.load` does, but look for weights outside the folder only once text is embedded."""
+    summary = describe_model(path)
+    if long_documents is not None and summary.encoder != "st":
+        raise MBayError(
+            f"Only a sentence-transformer limits a document's length. {summary.encoder} reads it all."
+        )
+    if summary.encoder == "mbay":
+        return resolve_name(_OPEN_MBAY)(path, device)
+    return resolve_name(_OPEN_BASELINE)(summary, device, long_documents)
 
 
 def infer_and_keep(
@@ -178,12 +194,12 @@ def infer_and_keep(
     progress: Progress,
     keep: Callable[[np.ndarray, Texts], None],
 ) -> Posteriors:
-    """As `Model.infer`. `keep` gets the rows and texts of each batch, and need not tokenise them again."""
+    """Do as `Model.infer` does. `keep` gets each batch's rows and texts, which are already tokenised."""
     return model._infer(documents, languages, inference, ignore, progress, keep)  # noqa: SLF001
 
 
 def place_batch(model: Model, texts: Texts, inference: str, ignore: Collection[str]) -> Placed:
-    """Texts in a language that the model reads."""
+    """Embed texts in a language that the model reads."""
     return model._place(texts, texts.language, inference, ignore)  # noqa: SLF001
 
 
@@ -196,15 +212,10 @@ def reads(model: Model, code: str) -> bool:
     return code in model.languages or not model.languages
 
 
-def check_mode(mode: str) -> None:
-    if mode not in MODES:
-        raise MBayError(f"Unknown inference mode {mode!r}. Choose fast or converged.")
-
-
 def _unpack(
     documents: Corpus | Sequence[str], languages: str | Sequence[str] | None
 ) -> tuple[list[str], list[str], np.ndarray]:
-    """Texts, the languages given for them, and the notes of those that cannot be used."""
+    """Return texts, the languages given for them, and the notes of those that cannot be used."""
     if isinstance(documents, str):
         raise MBayError("Give a list of texts or a Corpus, not one string: write [text].")
     if isinstance(documents, pd.DataFrame):
@@ -229,7 +240,7 @@ def _unpack(
 
 
 def _batches(rows: np.ndarray, texts: list[str], most: int) -> Iterator[np.ndarray]:
-    """Runs of rows, short enough to bound memory and keep the progress moving."""
+    """Yield runs of rows, short enough to bound memory and keep the progress moving."""
     least = _CHARACTERS_AT_ONCE // most
     ends = np.cumsum([max(len(texts[row]), least) for row in rows]) // _CHARACTERS_AT_ONCE
     yield from np.split(rows, np.flatnonzero(np.diff(ends)) + 1)

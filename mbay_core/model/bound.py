@@ -1,4 +1,4 @@
-"""The variational bound, equation (3) of the paper, in a form that needs no samples.
+"""The variational bound, equation (3) of the paper: as it stands there, and in a form that needs no samples.
 
 Symbols: m is `bias`, T `rows`, λ `prior_precision`, ν `mean`, σ² `variance`. A document with counts x enters
 only through s = Tᵀx and N = Σx.
@@ -7,9 +7,8 @@ only through s = Tᵀx and N = Σx.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -19,9 +18,12 @@ from torch.nn import functional
 
 from mbay_core.model.devices import FixedProduct
 
+# One language's m (V,), T (V, K) and counts (documents, V). A document that lacks the language has zeros.
+DenseCounts = tuple[Tensor, Tensor, Tensor]
+
 
 def weighted_rows(counts: sparse.csr_matrix, rows: Tensor) -> Tensor:
-    """counts @ rows, on the device of `rows`."""
+    """Return counts @ rows, on the device of `rows`."""
     indices, offsets = (torch.from_numpy(a.astype(np.int64)) for a in (counts.indices, counts.indptr[:-1]))
     weights = torch.from_numpy(counts.data).to(rows)
     return functional.embedding_bag(
@@ -30,17 +32,30 @@ def weighted_rows(counts: sparse.csr_matrix, rows: Tensor) -> Tensor:
 
 
 def lengths(counts: sparse.csr_matrix, like: Tensor) -> Tensor:
-    """N, shape (documents, 1)."""
+    """Return N, of shape (documents, 1)."""
     return torch.from_numpy(np.asarray(counts.sum(axis=1, dtype=np.float64))).to(like.dtype).to(like.device)
 
 
 def kl_from_prior(mean: Tensor, variance: Tensor, prior_precision: float) -> Tensor:
+    """Return each posterior's divergence from the prior N(0, I/λ) of equation (1)."""
     terms = prior_precision * (mean**2 + variance) - variance.log() - math.log(prior_precision) - 1
     return terms.sum(dim=1) / 2
 
 
+def sampled_bound(
+    languages: Sequence[DenseCounts], mean: Tensor, variance: Tensor, prior_precision: float, noise: Tensor
+) -> Tensor:
+    """Return equation (3) for each document. `noise` is standard normal, of shape (samples, documents, K)."""
+    samples = mean + variance.sqrt() * noise
+    bound = -kl_from_prior(mean, variance, prior_precision)
+    for bias, rows, counts in languages:
+        normaliser = (bias + samples @ rows.T).logsumexp(dim=2).mean(dim=0)
+        bound = bound + counts @ bias + ((counts @ rows) * mean).sum(dim=1) - counts.sum(dim=1) * normaliser
+    return bound
+
+
 def row_moments(bias: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """μ and H: the mean and covariance of T's rows under softmax(m)."""
+    """Return μ and H: the mean and covariance of T's rows under softmax(m)."""
     probability = bias.softmax(dim=0)
     centre = probability @ rows
     scaled = (rows - centre).mul_(probability.sqrt()[:, None])
@@ -74,7 +89,7 @@ class Curvature:
         return cls(covariance.diagonal(), values.clamp(min=0), vectors.contiguous(), prior_precision)
 
     def solve(self, vectors: Tensor, length: Tensor) -> Tensor:
-        """P⁻¹v. With v = s − N·μ this is the closed-form posterior mean."""
+        """Return P⁻¹v. With v = s − N·μ this is the closed-form posterior mean."""
         along_axes = vectors @ self.eigenvectors
         return (along_axes / (self.prior_precision + length * self.eigenvalues)) @ self.eigenvectors.T
 
@@ -82,7 +97,6 @@ class Curvature:
         return 1 / (self.prior_precision + length * self.diagonal)
 
 
-@dataclass(frozen=True, eq=False)
 class Normaliser:
     """An upper bound on E logsumexp(m + Tw): logsumexp(m + Tν + ½(T − a)²σ²), for any row a, the `anchor`.
 
@@ -90,61 +104,35 @@ class Normaliser:
     their groups as Gaussian. It is then an approximation, exact to second order.
     """
 
-    bias: Tensor
-    rows: Tensor
-    scatter: Tensor | None = None
+    def __init__(self, bias: Tensor, rows: Tensor, scatter: Tensor | None = None) -> None:
+        self.bias, self.rows, self.scatter = bias, rows, scatter
+        powers = torch.cat([rows, rows**2], dim=1)
+        self._logits, self._moments = FixedProduct(powers, bias), FixedProduct(powers.T)
 
     @classmethod
     def coarse(cls, bias: Tensor, rows: Tensor, groups: Tensor, covariance: Tensor) -> Normaliser:
-        """On the CPU, where the order of the additions is fixed. `covariance` is H."""
+        """Group the words on the CPU, where sums have a fixed order, for the device of `covariance` (H)."""
         probability = bias.softmax(dim=0).numpy()
         members = sparse.csr_matrix((probability, (groups.numpy(), np.arange(len(rows)))))
         mass = lengths(members, rows).clamp(min=1e-30)
         centres, group_bias = weighted_rows(members, rows) / mass, mass[:, 0].log()
         # What does not lie between the groups lies within them.
-        return cls(group_bias, centres, covariance - row_moments(group_bias, centres)[1])
+        scatter = covariance.cpu() - row_moments(group_bias, centres)[1]
+        return cls(*(tensor.to(covariance.device) for tensor in (group_bias, centres, scatter)))
 
     def __call__(self, mean: Tensor, variance: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The value (documents, 1), and the mean and mean square of the rows under the softmax inside it."""
+        """Return the value (documents, 1), and the mean and mean square of the rows under its softmax."""
         logits = self._logits(torch.cat([mean - anchor * variance, variance / 2], dim=1))
         probability = logits.softmax(dim=1)
         value = logits.amax(dim=1, keepdim=True) - probability.amax(dim=1, keepdim=True).log()
         first, second = self._moments(probability).chunk(2, dim=1)
         return value + (anchor**2 * variance).sum(dim=1, keepdim=True) / 2, first, second
 
-    def fixed(self, device: torch.device) -> Normaliser:
-        """The same on `device`, made ready for many calls without gradients."""
-        scatter = None if self.scatter is None else self.scatter.to(device)
-        return _FixedNormaliser(self.bias.to(device), self.rows.to(device), scatter)
-
-    @cached_property
-    def _powers(self) -> Tensor:
-        return torch.cat([self.rows, self.rows**2], dim=1)
-
-    def _logits(self, weights: Tensor) -> Tensor:
-        return torch.addmm(self.bias, weights, self._powers.T)
-
-    def _moments(self, probability: Tensor) -> Tensor:
-        return probability @ self._powers
-
-
-class _FixedNormaliser(Normaliser):
-    @cached_property
-    def _products(self) -> tuple[FixedProduct, FixedProduct]:
-        powers = torch.cat([self.rows, self.rows**2], dim=1)  # not kept: the products may copy it
-        return FixedProduct(powers, self.bias), FixedProduct(powers.T)
-
-    def _logits(self, weights: Tensor) -> Tensor:
-        return self._products[0](weights)
-
-    def _moments(self, probability: Tensor) -> Tensor:
-        return self._products[1](probability)
-
 
 def bound_and_gradient(
     normaliser: Normaliser, prior_precision: float, state: Tensor, sums: Tensor, length: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The bound less the constant x·m, and its gradient in `state`, which is ν, log σ² and a side by side."""
+    """Return the bound less the constant x·m, and its gradient in `state`: ν, log σ² and a, side by side."""
     mean, log_variance, anchor = state.chunk(3, dim=1)
     variance = log_variance.exp()
     value, first, second = normaliser(mean, variance, anchor)

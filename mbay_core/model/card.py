@@ -1,15 +1,13 @@
 """What a model's manifest says. Reading it needs neither torch nor the weights."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +26,8 @@ TRAINING_OPTIONS = {
     "bicvm-bi": (*_SIZES, "doc", "noise"),
     "laser": (*_SIZES, "steps", "layers", "piece_dim", "decoder_dim"),
 }
+_RANGES = {"seed": (0, 2**63), "layers": (1, 16), "vocabulary_size": (2, 10**7)}
+_RANGES |= dict.fromkeys(["dim", "piece_dim", "decoder_dim"], (1, 4096))
 _ENTRY = ("size", "words", "weights", "digest")
 
 
@@ -42,7 +42,7 @@ class Hyperparameters:
 
 
 def new_hyperparameters(dim: int, words: int) -> Hyperparameters:
-    """What a new model is trained with. Only T²/λ matters, so λ is 1 until it is fitted after training."""
+    """Return what a new model is trained with. Only T²/λ matters, so λ is 1 until it is fitted."""
     # In a tiny vocabulary every word is frequent.
     filler = 5e-4 if words >= 5000 else None
     return Hyperparameters(dim, 1.0, 0.7, common_frequency=1e-3, filler_frequency=filler, full_length=20.0)
@@ -78,106 +78,70 @@ def model_store(folder: str | Path) -> Store:
 
 
 def is_hub_name(name: str) -> bool:
-    """Whether it has the shape of a model's name on huggingface.co, which no absolute path has."""
+    """Return whether it has the shape of a model's name on huggingface.co, which no absolute path has."""
     return bool(re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name))
 
 
-def encoder_of(path: str | Path | None) -> str:
-    """The kind of model: mbay, bicvm-add, bicvm-bi, laser or st."""
-    if str(path).startswith(PRETRAINED):
-        return "st"
-    return _encoder_in(*_manifest_of(path))
-
-
 def describe_model(path: str | Path | None = None) -> ModelSummary:
+    """Read what `Model.load` would open. An MBay model gives an `MBaySummary`."""
     if str(path).startswith(PRETRAINED):
         return ModelSummary(Path(str(path)), str(path), "st", (), 0, 0, "", {})
-    store, manifest = _manifest_of(path)
-    if (encoder := _encoder_in(store, manifest)) == "mbay":
-        return describe_mbay(path)
-    with _incomplete_as_damage(store):
-        if encoder != "st":
-            _check_tokeniser(store, manifest)
-        return ModelSummary(
-            store.folder,
-            str(store.folder),
-            encoder,
-            tuple(map(str, manifest["languages"])),
-            int(manifest["dim"]),
-            int(manifest["words"]),
-            str(manifest["fingerprint"]),
-            dict(manifest["about"]),
-        )
-
-
-def describe_mbay(path: str | Path | None = None) -> MBaySummary:
-    store, manifest = _manifest_of(path)
-    with _incomplete_as_damage(store):
-        settings = Hyperparameters(**manifest["hyperparameters"])
-        files = {code: {k: entry[k] for k in _ENTRY} for code, entry in manifest["languages"].items()}
-        positive = [value for value in asdict(settings).values() if value is not None]
-        if not files or not all(0 < value < math.inf for value in positive):
-            raise ValueError("no languages, or settings out of range")
-        _check_tokeniser(store, manifest)
-        return MBaySummary(
-            store.folder,
-            str(store.folder),
-            "mbay",
-            tuple(files),
-            settings.dim,
-            sum(entry["size"] for entry in files.values()),
-            fingerprint_of(settings, {code: entry["digest"] for code, entry in files.items()}),
-            dict(manifest["about"]),
-            settings,
-            files,
-            manifest["shared"],
-        )
-
-
-def _manifest_of(path: str | Path | None) -> tuple[Store, dict[str, Any]]:
     store = model_store(default_model_folder() if path is None else path)
-    return store, store.read_manifest()
-
-
-def _encoder_in(store: Store, manifest: dict[str, Any]) -> str:
+    manifest, folder = store.read_manifest(), store.folder
     if (encoder := manifest.get("encoder", "mbay")) not in (*TRAINING_OPTIONS, "st"):
-        raise MBayError(f"{store.folder} holds an encoder of the kind {encoder!r}. Upgrade mbay to open it.")
-    return str(encoder)
-
-
-def _check_tokeniser(store: Store, manifest: dict[str, Any]) -> None:
-    if (version := manifest["tokeniser"]["version"]) != TOKENISER["version"]:
-        raise MBayError(f"{store.folder} was made with tokeniser version {version}. Upgrade mbay to open it.")
-
-
-@contextmanager
-def _incomplete_as_damage(store: Store) -> Iterator[None]:
+        raise MBayError(f"{folder} holds an encoder of the kind {encoder!r}. Upgrade mbay to open it.")
     try:
-        yield
-    except MBayError:
-        raise
+        version = TOKENISER["version"] if encoder == "st" else manifest["tokeniser"]["version"]
+        if version == TOKENISER["version"]:
+            return _summary(folder, encoder, manifest)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise store.damaged(f"{MANIFEST} is incomplete") from error
+    raise MBayError(f"{folder} was made with tokeniser version {version}. Upgrade mbay to open it.")
+
+
+def _summary(folder: Path, encoder: str, manifest: dict[str, Any]) -> ModelSummary:
+    head, about = (
+        (folder, str(folder), encoder, tuple(map(str, manifest["languages"]))),
+        dict(manifest["about"]),
+    )
+    if encoder != "mbay":
+        return ModelSummary(
+            *head, int(manifest["dim"]), int(manifest["words"]), str(manifest["fingerprint"]), about
+        )
+    settings = Hyperparameters(**manifest["hyperparameters"])
+    files = {code: {key: entry[key] for key in _ENTRY} for code, entry in manifest["languages"].items()}
+    if not files or not all(value is None or 0 < value < math.inf for value in asdict(settings).values()):
+        raise ValueError("no languages, or settings out of range")
+    words = sum(entry["size"] for entry in files.values())
+    fingerprint = fingerprint_of(settings, {code: entry["digest"] for code, entry in files.items()})
+    return MBaySummary(*head, settings.dim, words, fingerprint, about, settings, files, manifest["shared"])
 
 
 def given_options(
     encoder: str, options: Mapping[str, Any], spell: Callable[[str], str] = str
 ) -> dict[str, Any]:
-    """Those that are not None. One that the encoder does not take is refused."""
+    """Return the options that are not None. Refuse one that the encoder does not take, or a bad number."""
     if encoder not in TRAINING_OPTIONS:
         raise MBayError(f"There is no encoder {encoder!r} to train. Choose {', '.join(TRAINING_OPTIONS)}.")
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given:
-        if name not in TRAINING_OPTIONS[encoder]:
+    for name, value in given.items():
+        if name not in (*TRAINING_OPTIONS[encoder], "seed"):
             takers = " and ".join(kind for kind, own in TRAINING_OPTIONS.items() if name in own)
             raise MBayError(
                 f"{spell(name)} is for {takers or 'no encoder'}, not for {encoder}. Leave it out."
             )
+        if name not in ("doc", "checkpoint"):
+            least, most = _RANGES.get(name, (1, 10**9))
+            if not (isinstance(value, Integral) and least <= int(value) <= most):
+                raise MBayError(
+                    f"{spell(name)} must be a whole number from {least} to {most:,}, not {value!r}."
+                )
+            given[name] = int(value)
     return given
 
 
 def fingerprint_of(settings: Hyperparameters, language_digests: dict[str, str]) -> str:
-    """Equal for two models exactly when they give the same posteriors."""
+    """Return a digest that is equal for two models exactly when they give the same posteriors."""
     # Without unset values, so that a setting added later leaves older fingerprints as they are.
     given = {name: value for name, value in asdict(settings).items() if value is not None}
     content = json.dumps([given, TOKENISER["version"], language_digests], sort_keys=True)
@@ -185,7 +149,7 @@ def fingerprint_of(settings: Hyperparameters, language_digests: dict[str, str]) 
 
 
 def check_new_model_folder(folder: Path) -> None:
-    """Called before long work, so that none is lost to a folder that cannot take the result."""
+    """Refuse a folder that cannot take a model, before long work would be lost to it."""
     if folder.resolve() == starter_folder().resolve():
         raise MBayError(f"{folder} is the built-in starter. Choose another folder.")
     model_store(folder).check_writable()

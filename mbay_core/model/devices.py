@@ -32,7 +32,7 @@ _USE_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower(
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is what MBAY_DEVICE names, or else the first GPU that works, or else the CPU."""
+    """Return the named device. "auto" is MBAY_DEVICE, or else a GPU that works, or else the CPU."""
     wanted = (os.environ.get("MBAY_DEVICE") or "auto") if name == "auto" else name
     if wanted not in ("auto", "cpu", *_GPUS):
         where = "" if wanted == name else " in MBAY_DEVICE"
@@ -56,7 +56,7 @@ def choose_device(name: str) -> torch.device:
 
 @cache
 def gpu_fault(kind: str) -> str:
-    """Why a GPU that torch lists cannot compute, or "". It lists cards too old for its build."""
+    """Return why a GPU that torch lists cannot compute, or "". It lists cards too old for its build."""
     try:
         (torch.ones(2, 2, device=kind) @ torch.ones(2, 2, device=kind)).exp().sum().item()
     except (RuntimeError, AssertionError) as error:
@@ -71,7 +71,7 @@ def describe_device(device: torch.device) -> str:
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
-    """For large matrix products: bfloat16 where the hardware has it, as emulating it is slow."""
+    """Return the type for large products: bfloat16 where the hardware has it, as emulating it is slow."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device.type == "cpu":
@@ -84,7 +84,7 @@ def product_dtype(device: torch.device) -> torch.dtype:
 
 
 def free_memory(device: torch.device) -> int | None:
-    """The bytes that torch can still take on a GPU. None for the CPU."""
+    """Return the bytes that torch can still take on a GPU. None for the CPU."""
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
@@ -109,14 +109,14 @@ class BatchSize:
 
     @classmethod
     def fitting(cls, device: torch.device, bytes_a_row: int, on_cpu: int, most: int = 65_536) -> "BatchSize":
-        """`on_cpu` rows on the CPU; on a GPU the power of two that its free memory holds, up to `most`."""
+        """Take `on_cpu` rows on the CPU; on a GPU the power of two that fits its memory, up to `most`."""
         if (free := free_memory(device)) is None:
             return cls(on_cpu)
         fit = max(int(_USABLE_SHARE * free) // bytes_a_row, 1)
         return cls(min(1 << (fit.bit_length() - 1), most))
 
     def attempt(self, work: Callable[[int], _Result]) -> _Result:
-        """`work(rows)`, again with half the rows while memory runs out. It must be safe to repeat."""
+        """Call `work(rows)`, halving the rows while memory runs out. It must be safe to repeat."""
         while True:
             try:
                 return work(self.rows)
@@ -144,7 +144,7 @@ class BatchSize:
 
 @contextmanager
 def plain_memory_errors() -> Iterator[None]:
-    """For memory that no smaller batch would spare."""
+    """Turn a lack of memory that no smaller batch would spare into a plain message."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:

@@ -6,81 +6,71 @@ is what the English word nearest to its row is.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mbay_core.model.language import LanguageModel
 from mbay_core.model.posteriors import lengths, unit
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
 
-if TYPE_CHECKING:
-    from mbay_core.model.language import LanguageModel
-
-
-@dataclass(frozen=True)
-class _Settings:
-    common_words: int = 1500  # function words are among so many of a language's commonest
-    english_words: int = 8000  # the commonest, among which a translation is sought
-    translation_cosine: float = 0.4  # the least
-    very_common: float = 1e-3  # a word this frequent is a function word if it has a short row
-    short_row: float = 0.75  # of the median length
-    ubiquitous: float = 3e-3  # in a language without a list, so is a word this frequent if it is short
-    short_word: int = 4  # letters
-    obscene_cosine: float = 0.8  # the least, with an English obscenity
-
-
-_SETTINGS = _Settings()
+_COMMON_WORDS = 1500  # function words are among so many of a language's commonest
+_ENGLISH_WORDS = 8000  # the commonest, among which a translation is sought
+_TRANSLATION_COSINE = 0.4  # the least
+_VERY_COMMON = 1e-3  # a word this frequent is a function word if it has a short row
+_SHORT_ROW = 0.75  # of the median length
+_UBIQUITOUS = 3e-3  # in a language without a list, so is a word this frequent if it is short
+_SHORT_WORD = 4  # letters
+_OBSCENE_COSINE = 0.8  # the least, with an English obscenity
 
 
 class FunctionWords:
-    """Those of one language. Words are judged when first asked about, as a ranking needs few of them."""
+    """One language's function words. They are judged when first asked about: a ranking needs few of them."""
 
     def __init__(self, part: LanguageModel, code: str, english: FunctionWords | None) -> None:
         self._part, self._code, self._english = part, code, english
         self._found, self._judged = _by_frequency(part, code), np.zeros(len(part.bias), dtype=bool)
 
     def among(self, words: np.ndarray) -> np.ndarray:
-        """Which of these places in the vocabulary hold one. Numbers and lone letters count too."""
+        """Return which of these indices in the vocabulary hold one. Numbers and lone letters count too."""
         new = words[~self._judged[words]]
         spellings = self._part.vocabulary.spellings
         self._found[new] |= np.fromiter((is_function_word(spellings[word], self._code) for word in new), bool)
-        if self._english and len(common := new[new < _SETTINGS.common_words]):
+        if self._english and len(common := new[new < _COMMON_WORDS]):
             self._found[common] |= self._english.translates(self._part.rows[common])
         self._judged[new] = True
         return self._found[words]
 
     def translates(self, rows: np.ndarray) -> np.ndarray:
-        """Which of another language's rows are nearest to a function word of this one."""
+        """Return which of another language's rows are nearest to a function word of this one."""
         directions, (all_words, function_words) = unit(rows), self._directions
         # Most rows are near none of them, and need no comparison with the other words.
-        found = (directions @ function_words).max(axis=1, initial=0) >= _SETTINGS.translation_cosine
+        found = (directions @ function_words).max(axis=1, initial=0) >= _TRANSLATION_COSINE
         found[found] = self.among((directions[found] @ all_words).argmax(axis=1))
         return found
 
     @cached_property
     def _directions(self) -> tuple[np.ndarray, np.ndarray]:
         """Those of the common words, and of the function words among them."""
-        directions = unit(self._part.rows[: _SETTINGS.english_words])
+        directions = unit(self._part.rows[:_ENGLISH_WORDS])
         return directions.T, directions[self.among(np.arange(len(directions)))].T
 
 
 def obscenities(part: LanguageModel, code: str, english: LanguageModel | None) -> np.ndarray:
-    """A mask over the vocabulary: the listed words, and with `english`, those near its obscenities."""
+    """Return a mask over the vocabulary: the listed words, and with `english`, those near its obscenities."""
     found = np.fromiter((is_obscene(word, code) for word in part.vocabulary.words), bool)
     if english is not None:
         swearing = unit(english.rows[obscenities(english, "en", None)])
-        found |= (swearing @ part.rows.T >= _SETTINGS.obscene_cosine * lengths(part.rows).T).any(axis=0)
+        found |= (swearing @ part.rows.T >= _OBSCENE_COSINE * lengths(part.rows).T).any(axis=0)
     return found
 
 
 def _by_frequency(part: LanguageModel, code: str) -> np.ndarray:
-    found = part.bias > np.log(_SETTINGS.very_common)
-    usual_length = np.median(lengths(part.rows[: _SETTINGS.common_words]))
-    found[found] = lengths(part.rows[found])[:, 0] < _SETTINGS.short_row * usual_length
+    found = part.bias > np.log(_VERY_COMMON)
+    usual_length = np.median(lengths(part.rows[:_COMMON_WORDS]))
+    found[found] = lengths(part.rows[found])[:, 0] < _SHORT_ROW * usual_length
     # In a small vocabulary every word is frequent.
-    if not has_word_lists(code) and len(found) > _SETTINGS.common_words:
-        for word in np.flatnonzero(part.bias > np.log(_SETTINGS.ubiquitous)):
-            found[word] |= len(part.vocabulary.words[word]) <= _SETTINGS.short_word
+    if not has_word_lists(code) and len(found) > _COMMON_WORDS:
+        for word in np.flatnonzero(part.bias > np.log(_UBIQUITOUS)):
+            found[word] |= len(part.vocabulary.words[word]) <= _SHORT_WORD
     return found

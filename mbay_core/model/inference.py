@@ -1,9 +1,6 @@
 """Posteriors of documents in one language from their counts, by L-BFGS on all documents at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,18 +20,11 @@ from mbay_core.model.bound import (
 )
 from mbay_core.model.devices import BatchSize
 
-_SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024
-
-
-@dataclass(frozen=True)
-class _Climbing:
-    fast_steps: int = 6  # under the coarse normaliser
-    most_steps: int = 200  # under the exact one
-    tolerance: float = 1e-4  # nats for each dimension that a further step may still promise
-    memory: int = 8  # the past steps that L-BFGS keeps
-
-
-_CLIMBING = _Climbing()
+_SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024  # documents in one matrix product
+_FAST_STEPS = 6  # under the coarse normaliser
+_MOST_STEPS = 200  # under the exact one
+_TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
+_MEMORY = 8  # the past steps that L-BFGS keeps
 
 
 class Inference:
@@ -54,7 +44,7 @@ class Inference:
         self._prior_precision = prior_precision
         self._device = device
         self._on_cpu = torch.from_numpy(bias), torch.from_numpy(rows), torch.from_numpy(groups).long()
-        self._exact = Normaliser(*self._on_cpu[:2]).fixed(device)
+        self._exact = Normaliser(self._on_cpu[0].to(device), self._on_cpu[1].to(device))
         self._centre, self._covariance = row_moments(self._exact.bias, self._exact.rows)
         self._curvature = Curvature.of(self._covariance, prior_precision)
         # A document needs its logits and probabilities, and some thirty copies of its state.
@@ -63,10 +53,10 @@ class Inference:
 
     @cached_property
     def _coarse(self) -> Normaliser:
-        return Normaliser.coarse(*self._on_cpu, self._covariance.cpu()).fixed(self._device)
+        return Normaliser.coarse(*self._on_cpu, self._covariance)
 
     def posteriors(self, counts: sparse.csr_matrix, mode: str) -> tuple[np.ndarray, np.ndarray]:
-        """Means and variances, each of shape (documents, K)."""
+        """Return means and variances, each of shape (documents, K)."""
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
         variance = np.empty_like(mean)
 
@@ -77,16 +67,12 @@ class Inference:
         return mean, variance
 
     def bounds(self, counts: sparse.csr_matrix, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        """The bound of each document under the given posterior, less its log likelihood under m alone."""
-        found = []
-        for first in range(0, len(mean), _LARGE_BLOCK):
-            part = slice(first, first + _LARGE_BLOCK)
-            sums, length = self._statistics(counts[part])
-            centre, spread = (torch.from_numpy(array[part]).to(sums) for array in (mean, variance))
-            anchor = self._exact(centre, spread, self._centre[None])[1]
-            state = torch.cat([centre, spread.log(), anchor], dim=1)
-            found.append(bound_and_gradient(self._exact, self._prior_precision, state, sums, length)[0])
-        return torch.cat(found).cpu().numpy()
+        """Return each document's bound under the given posterior, less its log likelihood under m alone."""
+        sums, length = self._statistics(counts)
+        centre, spread = (torch.from_numpy(array).to(sums) for array in (mean, variance))
+        anchor = self._exact(centre, spread, self._centre[None])[1]
+        state = torch.cat([centre, spread.log(), anchor], dim=1)
+        return bound_and_gradient(self._exact, self._prior_precision, state, sums, length)[0].cpu().numpy()
 
     def word_shares(self, counts: sparse.csr_matrix, mean: np.ndarray) -> np.ndarray:
         """Split a posterior mean among its words, given one row of counts for each word.
@@ -105,9 +91,9 @@ class Inference:
             mean = self._closed_form(sums - length * self._centre, length)
             return mean.cpu().numpy(), self._curvature.variance(length).cpu().numpy()
         start = (torch.zeros_like(sums), self._curvature.variance(length).log(), self._centre.expand_as(sums))
-        state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _CLIMBING.fast_steps)
+        state = self._climb(self._coarse, torch.cat(start, dim=1), sums, length, _FAST_STEPS)
         if mode == "converged":
-            state = self._climb(self._exact, state, sums, length, _CLIMBING.most_steps)
+            state = self._climb(self._exact, state, sums, length, _MOST_STEPS)
         mean, log_variance, _ = state.chunk(3, dim=1)
         return mean.cpu().numpy(), log_variance.exp().cpu().numpy()
 
@@ -122,12 +108,7 @@ class Inference:
         return weighted_rows(counts, self._exact.rows), lengths(counts, self._centre)
 
     def _climb(
-        self,
-        normaliser: Normaliser,
-        state: Tensor,
-        sums: Tensor,
-        length: Tensor,
-        steps: int,
+        self, normaliser: Normaliser, state: Tensor, sums: Tensor, length: Tensor, steps: int
     ) -> Tensor:
         dim = sums.shape[1]
         block = self._block(_SMALL_BLOCK if normaliser is self._exact else _LARGE_BLOCK)
@@ -147,14 +128,12 @@ class Inference:
             solved = self._closed_form(mean, length[rows])
             return torch.cat([solved, 2 * log_variance, anchor / anchor_curvature[rows]], dim=1)
 
-        return ascend(objective, precondition, state, steps, _CLIMBING.tolerance * dim)
+        return ascend(objective, precondition, state, steps, _TOLERANCE * dim)
 
 
-Objective = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-"""(points, their problems' numbers) to (values, gradients)."""
-
-Preconditioner = Callable[[Tensor, Tensor], Tensor]
-"""(vectors, their problems' numbers) to those vectors under an approximate inverse Hessian."""
+# Both are also given the indices of the problems that the rows belong to.
+Objective = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # from points to values and gradients
+Preconditioner = Callable[[Tensor, Tensor], Tensor]  # multiplies by an approximate inverse Hessian
 
 
 def ascend(
@@ -191,7 +170,7 @@ def ascend(
         curvature = _dot(move, change)
         usable = gained[:, None] & (curvature > 1e-12)
         history = [
-            *history[1 - _CLIMBING.memory :],
+            *history[1 - _MEMORY :],
             (move, change * usable, torch.where(usable, 1 / curvature, 0)),
         ]
         # The top of the parabola through the failed step.
@@ -208,7 +187,7 @@ def ascend(
 def _direction(
     gradient: Tensor, history: list[tuple[Tensor, Tensor, Tensor]], precondition: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    """The two-loop recursion."""
+    """Apply L-BFGS's two-loop recursion."""
     direction, amounts = gradient.clone(), []
     for move, change, weight in reversed(history):
         amounts.append(weight * _dot(move, direction))

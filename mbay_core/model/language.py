@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,13 @@ from mbay_core.text.vocabulary import Vocabulary
 
 _GROUPS = 512
 _FEWEST_COMMON = 2000
-_CODES = 256  # as many as a byte can number
 _UNPACKED_AT_ONCE = 256  # rows, which stay in the processor's cache
-_SAMPLE = 8192  # the rows that a codebook is fitted to
 
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
+    """A language's parameters in equation (2): a document's words are drawn from softmax(m + Tw)."""
+
     vocabulary: Vocabulary
     bias: np.ndarray  # (V,) m, the log frequencies
     rows: np.ndarray  # (V, K) T
@@ -40,7 +40,7 @@ class LanguageModel:
 
 
 def common_words(bias: np.ndarray, least_frequency: float) -> int:
-    """How many of a vocabulary's first words hold all that are so frequent."""
+    """Return how many of a vocabulary's first words hold all that are so frequent."""
     frequent = np.flatnonzero(np.exp(bias.astype(np.float32)) >= least_frequency)
     return int(frequent.max(initial=_FEWEST_COMMON - 1)) + 1
 
@@ -61,29 +61,8 @@ def group_words(bias: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return groups.unique(return_inverse=True)[1].numpy().astype(np.int16)
 
 
-def quantised(language: LanguageModel, run: int = 4, seed: int = 0) -> LanguageModel:
-    """The language once product-quantised: a byte for each `run` numbers, and a row's length."""
-    rows = torch.from_numpy(language.rows)
-    dim = rows.shape[1]
-    unit = torch.nn.functional.normalize(torch.nn.functional.pad(rows, (0, -dim % run)), dim=1)
-    # Common words are in more documents, so the codebooks should fit them better.
-    chances, generator = torch.from_numpy(language.bias).div(2).exp(), torch.Generator().manual_seed(seed)
-    sample = torch.multinomial(chances, _SAMPLE, replacement=True, generator=generator)
-    # Run j takes the columns j, j + K/run, ...: strong and weak columns are spread over the runs.
-    fitted = [_fit_run(own.contiguous(), sample) for own in unit.reshape(len(unit), run, -1).unbind(dim=2)]
-    packed: dict[str, np.ndarray] = {
-        "codebooks": torch.stack([book for book, _ in fitted]).numpy().astype(np.float16),
-        "codes": torch.stack([codes for _, codes in fitted], dim=1).numpy().astype(np.uint8),
-        "lengths": np.ones(len(rows), dtype=np.float16),
-    }
-    # Each row keeps its own length, which rounding to a code would shrink.
-    rounded = np.linalg.norm(unpack(packed, dim), axis=1).clip(min=1e-6)
-    packed["lengths"] = (rows.norm(dim=1).numpy() / rounded).astype(np.float16)
-    bias = language.bias.astype(np.float16).astype(np.float32)
-    return replace(language, bias=bias, rows=unpack(packed, dim), packed=packed)
-
-
 def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
+    """Rebuild T from its product-quantised form. Each byte of a row picks an entry of one codebook."""
     codebooks, codes = packed["codebooks"].astype(np.float32), packed["codes"]
     runs, size, width = codebooks.shape
     entries, lengths = codebooks.reshape(runs * size, width), packed["lengths"].astype(np.float32)
@@ -95,25 +74,8 @@ def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
     return np.ascontiguousarray(rows.reshape(len(codes), -1)[:, :dim])
 
 
-def _fit_run(points: torch.Tensor, drawn: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """k-means in torch: scikit-learn would be imported with every model that is loaded."""
-    sample = points[drawn]
-    book = sample[:_CODES]
-    for _ in range(10):
-        nearest = _nearest(sample, book)
-        sizes = torch.bincount(nearest, minlength=_CODES)[:, None]
-        book = torch.where(sizes > 0, torch.zeros_like(book).index_add_(0, nearest, sample) / sizes, book)
-    return book, _nearest(points, book)
-
-
-def _nearest(points: torch.Tensor, book: torch.Tensor) -> torch.Tensor:
-    return torch.from_numpy(
-        torch.addmm((book**2).sum(dim=1), points, book.T, alpha=-2).numpy().argmin(axis=1)
-    )
-
-
 def write_language(store: Store, code: str, language: LanguageModel) -> dict[str, Any]:
-    """Returns the language's entry in the manifest."""
+    """Write a language's two files, and return its entry in the manifest."""
     words = language.vocabulary.words
     spellings = ["" if s == w else s for w, s in zip(words, language.vocabulary.spellings, strict=True)]
     # Most spellings differ by a capital alone; a mark for that keeps the file small.
@@ -132,7 +94,7 @@ def write_language(store: Store, code: str, language: LanguageModel) -> dict[str
 
 
 def read_language(store: Store, entry: dict[str, Any], dim: int, least_frequency: float = 0) -> LanguageModel:
-    """With `least_frequency`, only as far as `common_words` goes."""
+    """Read a language: with `least_frequency`, only as far as `common_words` goes."""
     table, arrays = store.get_table(entry["words"]), store.get_arrays(entry["weights"])
     try:
         if least_frequency:

@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError
-from mbay_core.model.base import lacks
-from mbay_core.model.card import Hyperparameters, MBaySummary, describe_mbay, model_store
+from mbay_core.io.storage import data_files
+from mbay_core.model.card import Hyperparameters, MBaySummary, model_store
 from mbay_core.model.function_words import FunctionWords, obscenities
 from mbay_core.model.language import LanguageModel, read_language
 from mbay_core.model.posteriors import lengths, unit
@@ -56,7 +56,7 @@ class Lexicon:
         return self._loaded[code]
 
     def commonest(self, code: str, least_frequency: float) -> Lexicon:
-        """One language without its rare words. These are not read, and nothing stays in memory here."""
+        """Return one language without its rare words. These are not read, and nothing is kept here."""
         part = self._loaded[code].commonest(least_frequency) if code in self._loaded else None
         found = Lexicon(self._settings, {code: part or self._read(code, least_frequency)}, None)
         if code != "en" and "en" in self.languages:  # the others' words are judged by the English ones
@@ -65,11 +65,12 @@ class Lexicon:
 
     def _read(self, code: str, least_frequency: float = 0) -> LanguageModel:
         if self._stored is None or code not in self._stored.files:
-            raise MBayError(f"Cannot go on: {lacks(code)}. It has: {', '.join(self.languages)}.")
-        entry = self._stored.files[code]
-        if describe_mbay(self._stored.folder).files.get(code) != entry:
+            has = ", ".join(self.languages)
+            raise MBayError(f"The model lacks {language_name(code)} ({code}). It has: {has}.")
+        store, entry = model_store(self._stored.folder), self._stored.files[code]
+        if not data_files(entry) <= data_files(store.read_manifest()):
             raise MBayError(f"The model in {self._stored.folder} was replaced while open. Load it again.")
-        return read_language(model_store(self._stored.folder), entry, self._settings.dim, least_frequency)
+        return read_language(store, entry, self._settings.dim, least_frequency)
 
     def counter(self, code: str) -> WordCounter:
         if code not in self._counters:
@@ -79,11 +80,10 @@ class Lexicon:
     def counts(
         self, texts: Sequence[str], code: str, ignore: Collection[str] = (), known_only: bool = False
     ) -> WordCounts:
-        """Plain counts."""
         return self.counter(code).count(texts, ignore, known_only)
 
     def evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
-        """The counts x that the bound sees: repeats, common words and great length count less."""
+        """Return the counts x that the bound sees: repeats, common words and great length count less."""
         counts = self.counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
         damp_fillers(counts.matrix, self[code].bias, self._settings)
         thin(counts.matrix, word_weights(self[code].bias, self._settings))
@@ -93,7 +93,7 @@ class Lexicon:
         return counts
 
     def ranks(self, words: list[str], code: str) -> NDArray[np.intp]:
-        """Each word's place in the vocabulary, or -1."""
+        """Return each word's index in the vocabulary, or -1."""
         if code in self._loaded or self._stored is None:
             found = self[code].vocabulary.index
         else:
@@ -109,7 +109,7 @@ class Lexicon:
         return self._function_words[code]
 
     def obscenities(self, code: str) -> NDArray[np.bool_]:
-        """A mask over the vocabulary."""
+        """Return a mask over the vocabulary."""
         if code not in self._obscenities:
             english = self["en"] if "en" in self.languages and not has_word_lists(code) else None
             self._obscenities[code] = obscenities(self[code], code, english)
@@ -118,7 +118,7 @@ class Lexicon:
     def nearest_words(
         self, word: str, source: str, targets: Sequence[str] | None = None, top: int = 5
     ) -> pd.DataFrame:
-        """Columns language, rank, word, similarity. `targets` defaults to all the other languages."""
+        """Return columns language, rank, word, similarity. `targets` defaults to all the other languages."""
         directions, log_frequencies = self._look_up([word], source)
         if not directions.any():
             raise MBayError(
@@ -134,7 +134,7 @@ class Lexicon:
         return pd.DataFrame(found, columns=["language", "rank", "word", "similarity"])
 
     def glosses(self, words: Sequence[str], source: str, target: str) -> list[str]:
-        """The nearest word in `target` for each of `words`; "" for one that the model does not know."""
+        """Return the nearest word in `target` for each of `words`; "" for an unknown one."""
         spellings = self[target].vocabulary.spellings
         found = []
         for start in range(0, len(words), _WORDS_AT_ONCE):
@@ -146,7 +146,7 @@ class Lexicon:
         return found
 
     def _look_up(self, words: Sequence[str], code: str) -> tuple[NDArray, NDArray]:
-        """Each word's direction (zero if unknown) and log frequency. A compound is the sum of its parts."""
+        """Return each word's direction (zero if unknown) and log frequency. A compound sums its parts."""
         counts = self.counts(list(words), code).matrix
         total = np.asarray(counts.sum(axis=1)).ravel()
         return unit(counts @ self[code].rows), counts @ self[code].bias / np.maximum(total, 1e-9)

@@ -15,23 +15,15 @@ import torch
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, Placed
-from mbay_core.model.card import (
-    Hyperparameters,
-    MBaySummary,
-    describe_mbay,
-    encoder_of,
-    fingerprint_of,
-    model_store,
-)
+from mbay_core.model.card import Hyperparameters, MBaySummary, describe_model, fingerprint_of, model_store
 from mbay_core.model.devices import choose_device
 from mbay_core.model.inference import Inference
 from mbay_core.model.language import LanguageModel, language_digest, write_language
 from mbay_core.model.lexicon import Lexicon
 from mbay_core.model.thinning import thin, thinned_bias
+from mbay_core.text.bulk import Texts
 from mbay_core.text.tokens import TOKENISER, locate, tokenize
 from mbay_core.text.vocabulary import WordCounts
-
-_DOCUMENTS_AT_ONCE = {"fast": 8192, "converged": 1024}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +35,8 @@ class Attribution:
 
 class MBay(Model):
     """The one kind of model with word parameters m and T, and with variances."""
+
+    _documents_at_once = 8192
 
     def __init__(
         self,
@@ -63,10 +57,9 @@ class MBay(Model):
 
     @classmethod
     def open(cls, path: str | Path | None = None, device: str = "auto") -> MBay:
-        """As `Model.load`, but it refuses other encoders. Each language is read when first needed."""
-        if (encoder := encoder_of(path)) != "mbay":
-            raise MBayError(f"This needs an MBay model, and {path} is of the kind {encoder}.")
-        stored = describe_mbay(path)
+        """Do as `Model.load` does, but refuse other encoders. Each language is read when first needed."""
+        if not isinstance(stored := describe_model(path), MBaySummary):
+            raise MBayError(f"This needs an MBay model, and {path} is of the kind {stored.encoder}.")
         model_store(stored.folder).check_present(stored.files)
         return cls(stored.hyperparameters, {}, stored.about, device=device, stored=stored)
 
@@ -107,28 +100,23 @@ class MBay(Model):
     def map_to(self, fingerprint: str) -> np.ndarray | None:
         return self.shared.get(f"map_to.{fingerprint}")
 
-    def _batch_size(self, inference: str) -> int:
-        return _DOCUMENTS_AT_ONCE[inference]
-
     def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
-        return self._place_counts(self.lexicon.evidence(texts, code, ignore), code, inference)
+        return self._embed_counts(self.lexicon.evidence(texts, code, ignore), code, inference)
 
-    def _place_each(
-        self, batches: Iterable[tuple[list[str], str]], inference: str, ignore: Collection[str]
-    ) -> Iterator[Placed]:
-        """Several batches are counted side by side. Then torch has every core: sharing them slows both."""
+    def _embed_each(
+        self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
+    ) -> Iterator[tuple[Texts, Placed]]:
+        """Count several batches side by side. Then torch has every core: sharing them slows both."""
         threads, waiting = torch.get_num_threads(), iter(batches)
         with ThreadPoolExecutor(threads) as pool:
             while wave := list(islice(waiting, 2 * threads)):
-                for _, code in wave:
-                    self.lexicon.counter(code)  # read once, not by each thread
-                counted = list(
-                    pool.map(lambda batch: self.lexicon.evidence(batch[0], batch[1], ignore), wave)
-                )
-                for (_, code), counts in zip(wave, counted, strict=True):
-                    yield self._place_counts(counts, code, inference)
+                for texts in wave:
+                    self.lexicon.counter(texts.language)  # read once, not by each thread
+                counted = list(pool.map(lambda own: self.lexicon.evidence(own, own.language, ignore), wave))
+                for texts, counts in zip(wave, counted, strict=True):
+                    yield texts, self._embed_counts(counts, texts.language, inference)
 
-    def _place_counts(self, counts: WordCounts, code: str, inference: str) -> Placed:
+    def _embed_counts(self, counts: WordCounts, code: str, inference: str) -> Placed:
         known = counts.matrix.getnnz(axis=1) > 0
         mean, variance = self.inference_in(code).posteriors(counts.matrix[known], inference)
         return Placed(known, mean, variance, counts.tokens, counts.coverage)
@@ -140,7 +128,7 @@ class MBay(Model):
         return model_store(self._stored.folder).get_arrays(self._stored.shared)
 
     def with_languages(self, languages: Mapping[str, LanguageModel], step: Mapping[str, Any]) -> MBay:
-        """A new model with these languages added or replaced. `step` goes into its record."""
+        """Return a new model with these languages added or replaced. `step` goes into its record."""
         about = {**self.about, "steps": [*self.about.get("steps", []), dict(step)]}
         # What lies in this model's folder stays there until it is needed.
         files = {c: e for c, e in self._stored.files.items() if c not in languages} if self._stored else {}
@@ -174,14 +162,13 @@ class MBay(Model):
         return self._inferences[code]
 
     def attribute(self, text: str, code: str, inference: str = "fast") -> Attribution:
-        words = tokenize(text, code)
-        evidence = self.lexicon.evidence([text], code).matrix
-        if not evidence.nnz:
-            return Attribution(locate(text, words, code), words, np.zeros((len(words), self.dim), np.float32))
-        # Each known word's evidence goes back to the words of the text that gave it.
-        by_word = self.lexicon.counter(code).resolve(words).astype(np.float32)
-        thin(by_word, evidence.toarray()[0] / np.asarray(by_word.sum(axis=0)).ravel().clip(min=1e-9))
-        mean, _ = self.inference_in(code).posteriors(evidence, inference)
-        return Attribution(
-            locate(text, words, code), words, self.inference_in(code).word_shares(by_word, mean[0])
-        )
+        """Split a text's posterior mean among its words."""
+        words, evidence = tokenize(text, code), self.lexicon.evidence([text], code).matrix
+        shares = np.zeros((len(words), self.dim), np.float32)
+        if evidence.nnz:
+            # Each known word's evidence goes back to the words of the text that gave it.
+            by_word = self.lexicon.counter(code).resolve(words).astype(np.float32)
+            thin(by_word, evidence.toarray()[0] / np.asarray(by_word.sum(axis=0)).ravel().clip(min=1e-9))
+            mean, _ = self.inference_in(code).posteriors(evidence, inference)
+            shares = self.inference_in(code).word_shares(by_word, mean[0])
+        return Attribution(locate(text, words, code), words, shares)

@@ -15,24 +15,39 @@ USUAL_COVERAGE = 0.95  # below this the language is checked, as a neighbour's wo
 
 @dataclass(frozen=True, eq=False)
 class Posteriors:
-    """One diagonal Gaussian a document, in input order.
+    """The embeddings of documents: one diagonal Gaussian N(ν, diag σ²) for each, in input order.
 
-    A document that cannot be placed keeps its row: its mean and variance are NaN and `note` says why.
+    Index it like an array. A skipped document keeps its row, with NaN for its mean and variance.
+
+    Attributes:
+        mean: ν, of shape (documents, K). It says what a document is about.
+        variance: σ², of the same shape. It is zero for an encoder that gives points.
+        language: The code of the language that each was read in, or "" if none could be detected.
+        language_confidence: The detector's probability of that language, or 1 where it was given.
+        tokens: The number of words in each text.
+        coverage: The share of those words that the model could use.
+        note: Why a document was skipped, or "" if it was embedded.
     """
 
-    mean: NDArray[np.float32]  # (documents, K)
-    variance: NDArray[np.float32]  # (documents, K)
-    language: NDArray[np.object_]  # codes; "" where none could be told
-    language_confidence: NDArray[np.float32]  # 1 where the user gave the language
-    tokens: NDArray[np.int32]  # words in the text
-    coverage: NDArray[np.float32]  # share of those words that the model could use
-    note: NDArray[np.object_]  # "" for a placed document
+    mean: NDArray[np.float32]
+    variance: NDArray[np.float32]
+    language: NDArray[np.object_]
+    language_confidence: NDArray[np.float32]
+    tokens: NDArray[np.int32]
+    coverage: NDArray[np.float32]
+    note: NDArray[np.object_]
 
     @classmethod
     def from_arrays(
         cls, mean: ArrayLike, variance: ArrayLike | None = None, language: str | Sequence[str] = ""
     ) -> Posteriors:
-        """Wrap embeddings made elsewhere. Without `variance` they are points."""
+        """Wrap embeddings that were made elsewhere.
+
+        Args:
+            mean: The embeddings, of shape (documents, K).
+            variance: Their variances, of the same shape. Without it they are points.
+            language: One code for all documents, or one for each.
+        """
         means = np.asarray(mean, dtype=np.float32)
         size = len(means)
         return cls(
@@ -47,6 +62,7 @@ class Posteriors:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Posteriors]) -> Posteriors:
+        """Join posteriors of one model end to end."""
         return cls(**{f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)})
 
     @property
@@ -63,14 +79,14 @@ class Posteriors:
         return len(self.mean)
 
     def __getitem__(self, rows: Any) -> Posteriors:
-        """The documents picked by a slice, a mask or row numbers."""
+        """Return the documents picked by a slice, a mask or row numbers."""
         if isinstance(rows, int | np.integer):
             rows = [rows]
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
-    """The length of each row, as a column that is safe to divide by."""
+    """Return the length of each row, as a column that is safe to divide by."""
     return np.maximum(np.sqrt(np.einsum("...k,...k->...", vectors, vectors)), 1e-9)[..., None]
 
 
@@ -79,5 +95,5 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def placed_languages(documents: Posteriors) -> np.ndarray:
-    """None for a document without a posterior."""
+    """Return each document's language, or None if it was skipped."""
     return np.where(documents.placed, documents.language, np.array(None))

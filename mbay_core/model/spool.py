@@ -1,7 +1,5 @@
 """Posteriors on disk, a chunk at a time: as Parquet to hand on, or in a scratch file for a second pass."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -40,7 +38,7 @@ def write_embeddings(
     stream: BinaryIO,
     origin: Mapping[str, str] | None = None,
 ) -> None:
-    """Each chunk is rows of a corpus and their posteriors. A document without one has nulls and a note."""
+    """Write chunks of a corpus and their posteriors as Parquet. A skipped document has nulls and a note."""
     schema = _SCHEMA.with_metadata({"mbay": json.dumps(origin)}) if origin else _SCHEMA
     with pq.ParquetWriter(
         stream, schema, compression="zstd", use_dictionary=["language", "source", "note"]
@@ -58,12 +56,11 @@ def _lists(values: NDArray[np.float32], placed: NDArray[np.bool_]) -> pa.ListArr
 
 
 class Spool:
-    """The first chunks stay in memory, and the rest go to a temporary file. Get one from `open_spool`."""
+    """A spool keeps chunks of documents for a second pass, on disk if they are many. See `open_spool`."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._bytes = 0
-        self._chunks: list[tuple[pd.DataFrame | int, Posteriors]] = []  # a table, or its place in the file
+        self._chunks: list[tuple[int, Posteriors]] = []  # the offset in the file, and the small arrays
         self._languages: list[np.ndarray] = []
 
     def __len__(self) -> int:
@@ -71,17 +68,10 @@ class Spool:
 
     def add(self, table: pd.DataFrame, posteriors: Posteriors) -> None:
         self._languages.append(placed_languages(posteriors))
-        self._bytes += 2 * posteriors.mean.nbytes + int(table.memory_usage(deep=True).sum())
-        if self._bytes <= _BYTES_IN_MEMORY:
-            self._chunks.append((table, posteriors))
-            return
+        packed = np.frombuffer(pa.ipc.serialize_pandas(table), np.uint8)
         try:
-            place = self._file.seek(0, 2)
-            for array in (
-                posteriors.mean,
-                posteriors.variance,
-                np.frombuffer(pa.ipc.serialize_pandas(table), "u1"),
-            ):
+            offset = self._file.seek(0, 2)
+            for array in (posteriors.mean, posteriors.variance, packed):
                 np.save(self._file, array, allow_pickle=False)
         except OSError as error:
             raise MBayError(
@@ -89,31 +79,32 @@ class Spool:
                 "Free some, or set TMPDIR to a folder on a larger disk."
             ) from error
         nothing = np.empty((len(posteriors), 0), dtype=np.float32)
-        self._chunks.append((place, replace(posteriors, mean=nothing, variance=nothing)))
+        self._chunks.append((offset, replace(posteriors, mean=nothing, variance=nothing)))
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, Posteriors]]:
-        for table, posteriors in self._chunks:
-            if isinstance(table, int):
-                self._file.seek(table)
-                mean, variance, packed = (np.load(self._file) for _ in range(3))
-                table = pa.ipc.deserialize_pandas(pa.py_buffer(packed))
-                posteriors = replace(posteriors, mean=mean, variance=variance)
-            yield table, posteriors
+        for offset, posteriors in self._chunks:
+            self._file.seek(offset)
+            mean, variance, packed = (np.load(self._file) for _ in range(3))
+            table = pa.ipc.deserialize_pandas(pa.py_buffer(packed))
+            yield table, replace(posteriors, mean=mean, variance=variance)
 
     @property
     def languages(self) -> np.ndarray:
         """Of each document; None for one without a posterior."""
         return np.concatenate(self._languages)
 
+    def table(self) -> pd.DataFrame:
+        return pd.concat([table for table, _ in self], ignore_index=True)
+
     def posteriors(self, wanted: np.ndarray) -> Posteriors:
-        """Of the documents in a mask."""
+        """Return those of the documents in a mask."""
         masks = np.split(wanted, np.cumsum([len(own) for own in self._languages])[:-1])
         return Posteriors.concatenate([part[mask] for (_, part), mask in zip(self, masks, strict=True)])
 
 
 @contextmanager
 def open_spool() -> Iterator[Spool]:
-    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
     try:
         yield Spool(file)
     finally:

@@ -10,14 +10,14 @@ from mbay_core.model.card import Hyperparameters
 
 
 def word_weights(bias: np.ndarray, settings: Hyperparameters) -> np.ndarray:
-    """The fraction of a count that each use of a word is worth."""
+    """Return the fraction of a count that each use of a word is worth."""
     if settings.common_frequency is None:
         return np.ones_like(bias)
     return settings.common_frequency / (settings.common_frequency + np.exp(bias))
 
 
 def thinned_bias(bias: np.ndarray, settings: Hyperparameters) -> np.ndarray:
-    """The log frequencies of words in thinned documents."""
+    """Return the log frequencies of words in thinned documents."""
     logits = bias + np.log(word_weights(bias, settings))
     return logits - np.log(np.exp(logits).sum())
 
@@ -34,7 +34,7 @@ def damp_fillers(counts: sparse.csr_matrix, bias: np.ndarray, settings: Hyperpar
 
 
 def length_weights(counts: sparse.csr_matrix, settings: Hyperparameters) -> np.ndarray:
-    """The fraction that each document's counts are worth."""
+    """Return the fraction that each document's counts are worth."""
     length = np.asarray(counts.sum(axis=1, dtype=np.float64)).ravel()
     if settings.full_length is None:
         return np.ones_like(length)
@@ -44,7 +44,7 @@ def length_weights(counts: sparse.csr_matrix, settings: Hyperparameters) -> np.n
 def tilted(
     bias: np.ndarray, rows: np.ndarray, in_text: np.ndarray, drift: np.ndarray, settings: Hyperparameters
 ) -> np.ndarray:
-    """Log frequencies m + Tδ, under which a text's mean row lies `drift` away from μ.
+    """Return log frequencies m + Tδ, under which a text's mean row lies `drift` away from μ.
 
     `in_text` is the text's word frequencies, thinned under the old m. A new m moves both μ and the thinning.
     """

@@ -7,7 +7,7 @@ from mbay_core.lazy import lazy_exports
 if TYPE_CHECKING:
     from mbay_core.training.api import extend, train
     from mbay_core.training.cluster import (
-        Cluster,
+        ProcessGroup,
         current_cluster,
         require_one_process,
         under_torchrun,

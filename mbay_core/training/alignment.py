@@ -24,15 +24,9 @@ from mbay_core.training.run import Schedule, Watch, fit, fitted_scale
 from mbay_core.training.store import ParallelStore
 from mbay_core.training.text import JointVocabulary, WordList
 
-
-@dataclass(frozen=True)
-class _Joining:
-    centring_weight: float = 300.0  # of the equation that keeps a language's mean row at zero
-    stiffness: float = 1.0  # against moving a word to fit the parallel text
-    pools: int = 2  # of the store that the regression sees, which bounds its memory
-
-
-_JOINING = _Joining()
+_CENTRING_WEIGHT = 300.0  # of the equation that keeps a language's mean row at zero
+_STIFFNESS = 1.0  # against moving a word to fit the parallel text
+_POOLS = 2  # of the store that the regression sees, which bounds its memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +45,16 @@ class Sentences:
         return cls(rows, scaled.tocsr().astype(np.float32), np.exp(bias))
 
     def among(self, wanted: np.ndarray) -> Sentences:
-        """Only the parallel rows that the mask picks."""
+        """Return only the parallel rows that the mask picks."""
         kept = wanted[self.rows]
         return Sentences(self.rows[kept], self.counts[kept], self.frequency)
 
     def under(self, bias: np.ndarray, settings: Hyperparameters) -> Sentences:
-        """With other log frequencies."""
+        """Return them under other log frequencies."""
         return Sentences(self.rows, self.counts, np.exp(thinned_bias(bias, settings)))
 
     def vectors(self, word_rows: np.ndarray) -> np.ndarray:
-        """(s − N·μ) / √N."""
+        """Return (s − N·μ) / √N."""
         return weighted_rows(self.counts, torch.from_numpy(word_rows - self.frequency @ word_rows)).numpy()
 
     def fit(
@@ -70,11 +64,11 @@ class Sentences:
         stiffness: float,
         spelling: sparse.csr_matrix | None = None,
     ) -> np.ndarray:
-        """Rows near `start` whose `vectors` are near `targets`. Words alike in `spelling` move together."""
+        """Fit rows near `start` whose `vectors` are near `targets`. Like `spelling`s move together."""
         start = start - self.frequency @ start
         # One more equation keeps μ at zero, so that the language as a whole gets no offset.
         design = sparse.vstack(
-            [self.counts, _JOINING.centring_weight * sparse.csr_matrix(self.frequency)], format="csr"
+            [self.counts, _CENTRING_WEIGHT * sparse.csr_matrix(self.frequency)], format="csr"
         )
         missing = np.vstack([targets - self.vectors(start), np.zeros_like(start[:1])])
         if spelling is None:
@@ -95,7 +89,7 @@ def sentences_by_language(joint: JointVocabulary, counts: sparse.csr_matrix) -> 
 def mean_vectors(
     sides: Mapping[str, Sentences], rows: Mapping[str, np.ndarray], size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each parallel row's vector, averaged over the languages in `rows`, and whether it has any of them."""
+    """Return each parallel row's vector, averaged over the languages in `rows`, and whether it has any."""
     total = np.zeros((size, next(iter(rows.values())).shape[1]), dtype=np.float32)
     voices = np.zeros(size, dtype=np.float32)
     for code, word_rows in rows.items():
@@ -108,7 +102,7 @@ def mean_vectors(
 def ridge(
     factors: list[sparse.csr_matrix], targets: np.ndarray, stiffness: float, steps: int = 12
 ) -> np.ndarray:
-    """argmin ‖AX − targets‖² + stiffness·‖X‖², where A is the product of `factors`.
+    """Return argmin ‖AX − targets‖² + stiffness·‖X‖², where A is the product of `factors`.
 
     Conjugate gradients on all columns at once; scipy and scikit-learn solve one column at a time.
     """
@@ -151,7 +145,7 @@ def join_languages(
     lexicons = {code: (part.vocabulary, part.bias) for code, part in pivots.items()} | dict(new)
     rows = {code: part.rows for code, part in pivots.items()}
     joint = JointVocabulary(store, lexicons, model.settings)
-    pools = islice(store.pools(np.random.default_rng(schedule.seed)), _JOINING.pools)
+    pools = islice(store.pools(np.random.default_rng(schedule.seed)), _POOLS)
     counts = sparse.vstack([joint.evidence(pool.counts) for pool in pools], format="csr")
     sides = sentences_by_language(joint, counts)
     while True:  # one link further down the chain of parallel text each time
@@ -176,7 +170,7 @@ def join_languages(
 def _regressed(
     side: Sentences, targets: np.ndarray, lexicon: WordList, settings: Hyperparameters
 ) -> tuple[np.ndarray, np.ndarray]:
-    """T and m of a new language.
+    """Return T and m of a new language.
 
     The parallel text drifts toward its own subjects. Its word counts would make that drift the new language's
     idea of neutral, so it is taken out of the regression and put back into m.
@@ -187,6 +181,6 @@ def _regressed(
     in_text = (side.counts.T @ root_length)[:, 0] / (root_length**2).sum()
     side = Sentences(side.rows, side.counts, in_text)
     start = np.zeros((len(in_text), targets.shape[1]), dtype=np.float32)
-    rows = side.fit(targets, start, _JOINING.stiffness, spelling_features(lexicon[0].words))
+    rows = side.fit(targets, start, _STIFFNESS, spelling_features(lexicon[0].words))
     recovered = (side.vectors(rows) * targets).sum() / max((targets**2).sum(), 1e-12)
     return rows, tilted(lexicon[1], rows, in_text, recovered * drift, settings)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import torch
 
 
-class Cluster:
+class ProcessGroup:
     """Every process must make the same calls in the same order."""
 
     rank = 0
@@ -26,7 +26,7 @@ class Cluster:
         return self.rank == 0
 
     def share(self, total: int) -> slice:
-        """This process's part of `total` things."""
+        """Return this process's part of `total` things."""
         return slice(total * self.rank // self.size, total * (self.rank + 1) // self.size)
 
     def check_device(self, device: torch.device) -> None:
@@ -45,19 +45,19 @@ class Cluster:
         return content
 
     def to_leader(self, content: bytes) -> list[bytes]:
-        """Every process's content in order of rank, for the leader; nothing for the others."""
+        """Return every process's content in order of rank, for the leader; nothing for the others."""
         return [content]
 
 
-_current: ContextVar[Cluster] = ContextVar("cluster")
+_current: ContextVar[ProcessGroup] = ContextVar("cluster")
 
 
-def current_cluster() -> Cluster:
-    return _current.get(Cluster())
+def current_cluster() -> ProcessGroup:
+    return _current.get(ProcessGroup())
 
 
 @contextmanager
-def working_in(cluster: Cluster) -> Iterator[None]:
+def working_in(cluster: ProcessGroup) -> Iterator[None]:
     token = _current.set(cluster)
     try:
         yield
@@ -66,7 +66,7 @@ def working_in(cluster: Cluster) -> Iterator[None]:
 
 
 def under_torchrun() -> bool:
-    """Whether torchrun started this process as one of several."""
+    """Return whether torchrun started this process as one of several."""
     return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
 

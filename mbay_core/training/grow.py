@@ -1,10 +1,7 @@
 """New languages and new words without parallel text, from the teacher's vectors."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +9,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.io.corpus import Corpus
 from mbay_core.model.language import LanguageModel
 from mbay_core.model.mbay import MBay
+from mbay_core.model.posteriors import unit
 from mbay_core.model.thinning import thinned_bias
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import language_name
@@ -23,17 +21,11 @@ from mbay_core.training.teacher import LABSE, TEACHER_LANGUAGES, Teacher, requir
 from mbay_core.training.text import Warn, language_codes
 from mbay_core.training.word_lists import has_word_list, in_both_alphabets, listed_vocabulary, teacher_words
 
-
-@dataclass(frozen=True)
-class _Growing:
-    words_for_a_map: int = 3000  # in each of three languages, if the model stores no map for the teacher
-    known_words: int = 10_000  # the model's words among which a new word's translations are sought
-    words_for_an_offset: int = 400  # known words that show where the teacher puts a language as a whole
-    corpus_share: float = 0.15  # a corpus's own words are rarer in the language at large
-    telling_length: float = 0.75  # the quantile of the rows' lengths that a new name can reach
-
-
-_GROWING = _Growing()
+_WORDS_FOR_A_MAP = 3000  # in each of three languages, if the model stores no map for the teacher
+_KNOWN_WORDS = 10_000  # the model's words among which a new word's translations are sought
+_WORDS_FOR_AN_OFFSET = 400  # known words that show where the teacher puts a language as a whole
+_CORPUS_SHARE = 0.15  # a corpus's own words are rarer in the language at large
+_TELLING_LENGTH = 0.75  # the quantile of the rows' lengths that a new name can reach
 
 
 def add_languages(
@@ -45,7 +37,7 @@ def add_languages(
     progress: Progress = silent,
     teacher: Teacher | None = None,
 ) -> MBay:
-    """A new model with languages that LaBSE knows. A `corpus` supplies words and their spellings."""
+    """Return a new model with languages that LaBSE knows. A `corpus` supplies words and their spellings."""
     codes = language_codes(languages)
     for code in codes:
         if code in model.languages:
@@ -77,11 +69,11 @@ def add_languages(
         vectors = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}")
         frequency = _frequency(bias, model)
         rows = standardised(vectors @ projection, frequency)
-        rows += standardised(nearest_rows(rows, known[: _GROWING.known_words]), frequency)
+        rows += standardised(nearest_rows(rows, known[:_KNOWN_WORDS]), frequency)
         rows = length * standardised(rows, frequency)
         if code == "sr":
-            vocabulary, places = in_both_alphabets(vocabulary)
-            bias, rows = bias[places], rows[places]
+            vocabulary, indices = in_both_alphabets(vocabulary)
+            bias, rows = bias[indices], rows[indices]
         parts[code] = LanguageModel.of(vocabulary, bias, rows)
     return model.with_languages(parts, {"step": "add-language", "languages": codes})
 
@@ -96,7 +88,7 @@ def adapt(
     warn: Warn = warnings.warn,
     teacher: Teacher | None = None,
 ) -> MBay:
-    """A new model that also has the corpus's frequent unknown words, up to `most_words` a language."""
+    """Return a new model that also has the corpus's frequent unknown words, up to `most_words` a language."""
     teacher = teacher or _teacher_of(model)
     projection = _projection(model, teacher, progress)
     parts = {}
@@ -107,9 +99,10 @@ def adapt(
         part = model.lexicon[code]
         progress(f"Finding unknown words: {code}", 0, 0)
         used_in = _unknown_words(texts, code, part.vocabulary)
-        if not (
-            words := most_frequent({w: len(rows) for w, rows in used_in.items()}, most_words, least_documents)
-        ):
+        words = most_frequent(
+            {word: len(rows) for word, rows in used_in.items()}, most_words, least_documents
+        )
+        if not words:
             continue
         counts, spellings = tally_texts(texts, code)
         words = [word for word in words if word in spellings]
@@ -117,9 +110,12 @@ def adapt(
         # The teacher has never met most names of products and drugs; the documents that use them tell more.
         rows = _from_documents(model, code, texts, [used_in[word] for word in words])
         if code in TEACHER_LANGUAGES:
-            rows += _from_teacher(part, spelled, teacher, projection, progress, code) / 2
+            # The teacher's rows are measured from its mean over a sample of the language's known words.
+            sample = part.vocabulary.spellings[:: max(1, len(part.bias) // _WORDS_FOR_AN_OFFSET)]
+            taught = teacher.encode(sample + spelled, progress, f"Encoding words: {code}") @ projection
+            rows += (taught[len(sample) :] - taught[: len(sample)].mean(axis=0)) / 2
         shares = np.array([counts[word] for word in words]) / max(counts.total(), 10**5)
-        bias = np.log(_GROWING.corpus_share * shares)
+        bias = np.log(_CORPUS_SHARE * shares)
         parts[code] = LanguageModel.of(
             Vocabulary(part.vocabulary.words + words, part.vocabulary.spellings + spelled),
             np.concatenate([part.bias, bias]),
@@ -149,13 +145,13 @@ def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
 
 
 def _projection(model: MBay, teacher: Teacher, progress: Progress) -> np.ndarray:
-    """From teacher vectors to rows of T: stored with the model, or else fitted to its commonest words."""
+    """Return the map from teacher vectors to rows of T: the stored one, or one fitted to common words."""
     if "teacher_map" in model.shared and model.about.get("teacher") == teacher.name:
         return model.shared["teacher_map"]
     known = [code for code in model.languages if code in TEACHER_LANGUAGES][:3]
     if not known:
         raise MBayError(f"The teacher knows none of this model's languages ({', '.join(model.languages)}).")
-    parts, common = [model.lexicon[code] for code in known], slice(_GROWING.words_for_a_map)
+    parts, common = [model.lexicon[code] for code in known], slice(_WORDS_FOR_A_MAP)
     taught = [
         (p.vocabulary.spellings[common], p.rows[common], _frequency(p.bias[common], model)) for p in parts
     ]
@@ -171,26 +167,10 @@ def _unknown_words(texts: list[str], code: str, vocabulary: Vocabulary) -> dict[
 
 
 def _from_documents(model: MBay, code: str, texts: list[str], used_in: list[list[int]]) -> np.ndarray:
-    """Rows that point where each word's documents do, as long as a telling word's if those all agree."""
+    """Return rows that point where each word's documents do, as long as a telling word's if they agree."""
     part = model.lexicon[code]
     centre = _frequency(part.bias, model) @ part.rows
-    sums = model.lexicon.evidence(texts, code).matrix @ (part.rows - centre)
-    directions = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-    length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), _GROWING.telling_length)
-    return centre + length * np.array([directions[rows].mean(axis=0) for rows in used_in]).reshape(
-        -1, model.dim
-    )
-
-
-def _from_teacher(
-    part: LanguageModel,
-    words: list[str],
-    teacher: Teacher,
-    projection: np.ndarray,
-    progress: Progress,
-    code: str,
-) -> np.ndarray:
-    """The teacher's rows for `words`, measured from its mean over a sample of the language's known words."""
-    sample = part.vocabulary.spellings[:: max(1, len(part.bias) // _GROWING.words_for_an_offset)]
-    rows = teacher.encode(sample + words, progress, f"Encoding words: {code}") @ projection
-    return rows[len(sample) :] - rows[: len(sample)].mean(axis=0)
+    directions = unit(model.lexicon.evidence(texts, code).matrix @ (part.rows - centre))
+    length = np.quantile(np.linalg.norm(part.rows - centre, axis=1), _TELLING_LENGTH)
+    pointing = np.array([directions[rows].mean(axis=0) for rows in used_in]).reshape(-1, model.dim)
+    return centre + length * pointing

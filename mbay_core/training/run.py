@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -29,21 +29,13 @@ from mbay_core.training.text import JointVocabulary
 from mbay_core.training.trainer import Trainer
 
 _CHECKPOINT_SECONDS = 60
+_LEAST_STEPS_A_POOL = 32  # a small corpus gets small batches, or it would get too few steps
+_INITIAL_SPREAD = 0.03  # of a random start, since T = 0 is a saddle
+_HELD_OUT_TEXTS = 256  # to which T's scale and λ are fitted
+_LEAST_TEXTS = 16  # with fewer, both are left as they are
 
+# Called with the epoch from 1, the epochs in all, and a measure on held-out rows (None if there are none).
 EpochReport = Callable[[int, int, float | None], None]
-"""Called with the epoch from 1, the epochs in all, and the held-out bound (None if no row was held out)."""
-
-
-@dataclass(frozen=True)
-class _Fitting:
-    warm_up: int = 10  # the full rate is reached after one part in this many of the run
-    least_steps_a_pool: int = 32  # a small corpus gets small batches, or it would get too few steps
-    initial_spread: float = 0.03  # of a random start, since T = 0 is a saddle
-    held_out_texts: int = 256  # to which T's scale and λ are fitted
-    least_texts: int = 16  # with fewer, both are left as they are
-
-
-_FITTING = _Fitting()
 
 
 @dataclass(frozen=True)
@@ -57,15 +49,8 @@ class Schedule:
 
     @classmethod
     def from_a_start(cls, epochs: int, seed: int) -> Schedule:
-        """Small steps under a strong penalty. Larger ones raise the bound but lower accuracy."""
+        """Take small steps under a strong penalty. Larger ones raise the bound but lower accuracy."""
         return cls(epochs, seed, learning_rate=0.002, penalty=100.0, passage=3.0)
-
-    def __post_init__(self) -> None:
-        if self.seed < 0:
-            raise MBayError(f"seed must be zero or more, not {self.seed}.")
-        for name in (field.name for field in fields(self) if field.name != "seed"):
-            if not 0 < getattr(self, name) < math.inf:
-                raise MBayError(f"{name} must be above zero, not {getattr(self, name)}.")
 
 
 @dataclass(frozen=True)
@@ -74,7 +59,7 @@ class Watch:
 
     progress: Progress = silent
     on_epoch: EpochReport | None = None
-    checkpoint: Path | None = None
+    checkpoint: str | Path | None = None
 
 
 def run_epochs(
@@ -85,9 +70,9 @@ def run_epochs(
     Random numbers depend on the seed, the epoch and the pool alone, so a resumed run ends as an unbroken one.
     """
     cluster = trainer.cluster
-    saved = checkpoint_store(watch.checkpoint) if watch.checkpoint and cluster.leads else None
-    place = json.dumps(_restore(saved, trainer, run)).encode()
-    bounds, first_pool, rows_done = json.loads(cluster.from_leader(place))
+    saved = _checkpoint_store(watch.checkpoint) if watch.checkpoint and cluster.leads else None
+    reached = json.dumps(_restore(saved, trainer, run)).encode()
+    bounds, first_pool, rows_done = json.loads(cluster.from_leader(reached))
     cluster.follow_leader(trainer.rows)
     cluster.follow_leader(trainer.squared_gradients)
     held_out = joint.evidence(store.held_out())
@@ -100,13 +85,11 @@ def run_epochs(
         for number, pool in islice(pools, first_pool, None):
             random = np.random.default_rng([schedule.seed, epoch, number + 1])
             counts, rows = joint.evidence(pool.joined(schedule.passage, random)), len(pool.continues)
-            steps = min(
-                max(-(-counts.shape[0] // schedule.batch_size), _FITTING.least_steps_a_pool), counts.shape[0]
-            )
+            steps = min(max(-(-counts.shape[0] // schedule.batch_size), _LEAST_STEPS_A_POOL), counts.shape[0])
             for step, batch in enumerate(np.array_split(random.permutation(counts.shape[0]), steps)):
                 done = rows_done + rows * step // steps
                 watch.progress("Training", done, total)
-                pace = min(1.0, 0.1 + _FITTING.warm_up * done / total, 2 - 2 * done / total)
+                pace = min(1.0, 2 - 2 * done / total)
                 trainer.step(counts[batch], rows / steps / store.rows, pace, random)
             trainer.settle_penalty()
             rows_done += rows
@@ -119,7 +102,7 @@ def run_epochs(
         first_pool = 0
         trainer.exchange_rows()
         if not trainer.rows.sum().isfinite():
-            raise MBayError("Training diverged. Try a lower learning rate.")
+            raise MBayError("Training diverged. Try another seed, or a smaller dim.")
         bounds.append(trainer.bound(held_out) if held_out.nnz else None)
         if saved:
             _save(saved, trainer, run, bounds, 0, rows_done)
@@ -130,14 +113,14 @@ def run_epochs(
     return bounds
 
 
-def checkpoint_store(folder: Path) -> Store:
-    return Store(folder, "checkpoint", 1)
+def _checkpoint_store(folder: str | Path) -> Store:
+    return Store(Path(folder), "checkpoint", 1)
 
 
 def remove_checkpoint(folder: Path) -> None:
     """Remove the checkpoint's own files, and the folder if nothing else is in it."""
     if (folder / MANIFEST).exists():
-        store = checkpoint_store(folder)
+        store = _checkpoint_store(folder)
         store.check_writable()
         (folder / MANIFEST).unlink()
         store.sweep({})
@@ -182,7 +165,7 @@ def fit(
     The penalty pulls a language toward its `start`; one without starts at random and is pulled toward zero.
     """
     generator = torch.Generator().manual_seed(schedule.seed)
-    rows = torch.randn(len(joint.bias), joint.settings.dim, generator=generator).mul_(_FITTING.initial_spread)
+    rows = torch.randn(len(joint.bias), joint.settings.dim, generator=generator).mul_(_INITIAL_SPREAD)
     origin = torch.zeros_like(rows, device=device) if set(start) & set(trained) else None
     record = {"languages": list(trained), "rows": store.rows, **asdict(schedule)}
     run = hashlib.sha256(json.dumps([record, asdict(joint.settings), store.digest, len(rows)]).encode())
@@ -204,7 +187,7 @@ def fit(
 
 
 def best_factor(score: Callable[[float], float], lowest: float, highest: float) -> float:
-    """The factor with the highest score, to within about a tenth."""
+    """Return the factor with the highest score, to within about a tenth."""
     found = minimize_scalar(
         lambda exponent: -score(math.exp(exponent)),
         bounds=(math.log(lowest), math.log(highest)),
@@ -221,15 +204,15 @@ def fitted_scale(
     held_out: sparse.csr_matrix,
     device: torch.device,
 ) -> float:
-    """The factor for the rows of the `scaled` languages with the best bound on held-out parallel rows."""
-    if held_out.shape[0] < _FITTING.least_texts:
+    """Return the factor for the rows of the `scaled` languages with the best held-out bound."""
+    if held_out.shape[0] < _LEAST_TEXTS:
         return 1.0
 
     def bound(factor: float) -> float:
         stacked = torch.zeros(len(joint.bias), joint.settings.dim, device=device)
         for code, own in rows.items():
             stacked[joint.spans[code]] = torch.from_numpy(own * factor if code in scaled else own)
-        return Trainer(joint, stacked, None, (), 1.0, 1.0).bound(held_out[: _FITTING.held_out_texts])
+        return Trainer(joint, stacked, None, (), 1.0, 1.0).bound(held_out[:_HELD_OUT_TEXTS])
 
     return best_factor(bound, 0.3, 3)
 
@@ -240,7 +223,7 @@ def with_fitted_precision(
     held_out: sparse.csr_matrix,
     device: torch.device,
 ) -> Hyperparameters:
-    """λ with the best bound on held-out texts taken in one language at a time.
+    """Fit λ for the best bound on held-out texts taken in one language at a time.
 
     Training sees each sentence beside its translations, which repeat its every word. A lone document says
     less about w than that suggests.
@@ -250,13 +233,13 @@ def with_fitted_precision(
         own = held_out[:, joint.spans[code]]
         texts[code] = own[own.getnnz(axis=1) > 0]
     most = sorted(texts, key=lambda code: -texts[code].shape[0])[:2]
-    if texts[most[0]].shape[0] < _FITTING.least_texts:
+    if texts[most[0]].shape[0] < _LEAST_TEXTS:
         return joint.settings
 
     def bound(precision: float) -> float:
         total = 0.0
         for code in most:
-            part, counts = parts[code], texts[code][: _FITTING.held_out_texts // len(most)]
+            part, counts = parts[code], texts[code][: _HELD_OUT_TEXTS // len(most)]
             inference = Inference(joint.bias[joint.spans[code]], part.rows, part.groups, precision, device)
             total += float(inference.bounds(counts, *inference.posteriors(counts, "fast")).sum())
         return total

@@ -1,11 +1,7 @@
 """Parallel text, tokenised once into a scratch file and read back in shuffled blocks.
 
 Memory holds the distinct words and one pool of rows, whatever the size of the corpus.
-
-They are all that grows with the text, so they are kept in arrays: a dictionary takes three times the memory.
 """
-
-from __future__ import annotations
 
 import hashlib
 import zlib
@@ -14,36 +10,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, count
 from tempfile import TemporaryFile, gettempdir
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.bulk import count_pieces
-from mbay_core.text.packed import PackedWords
-from mbay_core.text.tokens import fold, words_in
-from mbay_core.text.vocabulary import LONGEST_WORD, Numbering, number_rows, tally_spellings
+from mbay_core.text.tokens import words_in
+from mbay_core.text.vocabulary import Numbering, number_rows, tally_spellings
 
 _BLOCK = 32  # rows that stay together, so that neighbouring sentences can be joined
 _BLOCKS_A_POOL = 2048
-
-_WORDS_AT_ONCE = 20_000
 
 HELD_OUT_KEPT = 512  # of the held-out rows, those with the lowest draws are kept to measure on
 _ONE_IN = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Pool:
     counts: sparse.csr_matrix  # (rows, spellings of all languages)
     continues: np.ndarray  # whether a row may be joined to the one before it
 
     def joined(self, passage: float, random: np.random.Generator) -> sparse.csr_matrix:
-        """Neighbouring rows summed into passages of `passage` rows on average."""
+        """Sum neighbouring rows into passages of `passage` rows on average."""
         starts = np.flatnonzero(~self.continues | (random.random(len(self.continues)) * passage < 1))
         ends = self.counts.indptr[np.append(starts, len(self.continues))]
         shape = (len(starts), self.counts.shape[1])
@@ -58,7 +50,7 @@ class ParallelStore:
         self._held_out: list[tuple[int, np.ndarray]] = []
         self._totals = np.zeros(0, dtype=np.int64)
         self._digest = hashlib.sha256()
-        self.columns: dict[str, Spellings] = defaultdict(Spellings)  # by language
+        self.columns: dict[str, dict[str, int]] = defaultdict(dict)  # by language and spelling
         self.links: Counter[tuple[str, str]] = Counter()  # rows that each two languages share
         self.rows = 0
         self.rows_without_translation = 0
@@ -78,24 +70,24 @@ class ParallelStore:
         with suppress(OSError):  # a full disk has been reported already
             self._file.close()
 
-    def tally(self, language: str, most_words: int | None = None) -> tuple[Counter[str], dict[str, str]]:
-        """The count of each folded word in the training rows, and its commonest spelling.
-
-        With `most_words`, words that are rarer than so many others are left out.
-        """
-        return tally_spellings(self.columns.get(language, Spellings()).counted(self._totals, most_words))
+    def tally(self, language: str) -> tuple[Counter[str], dict[str, str]]:
+        """Return the count of each folded word in the training rows, and its commonest spelling."""
+        totals, columns = self._totals.tolist(), self.columns.get(language, {})
+        return tally_spellings(
+            {spelling: totals[column] for spelling, column in columns.items() if totals[column]}
+        )
 
     def held_out(self) -> sparse.csr_matrix:
         rows = [row for _, row in self._held_out]
         return self._matrix(rows, np.array([len(row) for row in rows], dtype=np.int64))
 
-    def pools(self, random: np.random.Generator) -> Iterator[Rows]:
-        """Every training row once, in pools of equal size drawn from all over the corpus."""
+    def pools(self, random: np.random.Generator) -> Iterator[Pool]:
+        """Yield every training row once, in pools of equal size drawn from all over the corpus."""
         order = random.permutation(len(self._block_rows))
         for chosen in np.array_split(order, -(-len(order) // _BLOCKS_A_POOL)):
             yield self._read(np.sort(chosen).tolist())
 
-    def _read(self, blocks: list[int]) -> Rows:
+    def _read(self, blocks: list[int]) -> Pool:
         headers, bodies = [], []
         for number in blocks:
             start, end = self._block_ends[number : number + 2]
@@ -104,7 +96,7 @@ class ParallelStore:
             headers.append(content[: 2 * rows])
             bodies.append(content[2 * rows :])
         sizes, continues = np.concatenate(headers).reshape(-1, 2).T
-        return Rows(self._matrix(bodies, sizes), continues.astype(bool))
+        return Pool(self._matrix(bodies, sizes), continues.astype(bool))
 
     def _matrix(self, columns: list[np.ndarray], sizes: np.ndarray) -> sparse.csr_matrix:
         flat = np.concatenate([np.zeros(0, dtype=np.int32), *columns])
@@ -143,7 +135,9 @@ class ParallelStore:
     def _tokenised(self, texts: list[str], language: str) -> sparse.csr_matrix:
         (by_piece, pieces), spelled = count_pieces(texts, language), Numbering()
         by_spelling = by_piece @ number_rows(map(words_in, pieces.to_pylist()), spelled).astype(np.float32)
-        shared = self.columns[language].columns_for(list(spelled), self.width)
+        columns = self.columns[language]
+        columns.update(zip([spelling for spelling in spelled if spelling not in columns], count(self.width)))
+        shared = np.array([columns[spelling] for spelling in spelled], dtype=np.int32)
         self._digest.update("\n".join([language, *spelled]).encode())
         arrays = (by_spelling.data, shared[by_spelling.indices], by_spelling.indptr)
         return sparse.csr_matrix(arrays, shape=(len(texts), self.width))
@@ -167,70 +161,13 @@ class ParallelStore:
 
 
 def _occurrences(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
-    """A column for each occurrence, so that the file needs no counts; and where each row starts and ends."""
+    """Return a column for each occurrence, so that the file needs no counts, and the rows' bounds."""
     times = counts.data.astype(np.intp)
     return np.repeat(counts.indices.astype(np.int32), times), np.append(0, times.cumsum())[counts.indptr]
 
 
-class Spellings:
-    def __init__(self) -> None:
-        self.columns = np.zeros(0, dtype=np.int32)  # each one's column in the store, in order of appearance
-        self._spelled: list[pa.Array] = []
-        self._folded: list[pa.Array] = []
-        self._word_hashes = np.zeros(0, dtype=np.uint64)
-        self._is_word = np.zeros(0, dtype=bool)
-        self._sorted_hashes = np.zeros(0, dtype=np.uint64)
-        self._sorted_columns = np.zeros(0, dtype=np.int32)
-
-    def __len__(self) -> int:
-        return len(self.columns)
-
-    def columns_for(self, distinct: list[str], first_free: int) -> np.ndarray:
-        """The column of each spelling. New ones get the columns from `first_free` on."""
-        hashes = PackedWords.of(distinct).hashes
-        places = np.searchsorted(self._sorted_hashes, hashes)
-        known = places < len(self)
-        known[known] = self._sorted_hashes[places[known]] == hashes[known]
-        new, columns = np.flatnonzero(~known), np.empty(len(distinct), dtype=np.int32)
-        columns[known], columns[new] = self._sorted_columns[places[known]], first_free + np.arange(len(new))
-        self._append([distinct[number] for number in new.tolist()], columns[new])
-        new = new[np.argsort(hashes[new])]
-        self._sorted_hashes = np.insert(self._sorted_hashes, places[new], hashes[new])
-        self._sorted_columns = np.insert(self._sorted_columns, places[new], columns[new])
-        return columns
-
-    def word_numbers(self) -> np.ndarray:
-        """For each spelling, the number of the folded word that it spells."""
-        return pd.factorize(self._word_hashes)[0]
-
-    def words(self) -> Iterator[list[str]]:
-        """The folded words in the order of their numbers, some at a time."""
-        first = np.flatnonzero(~pd.Index(self._word_hashes).duplicated())
-        distinct = pa.chunked_array(self._folded, pa.large_string()).take(first)
-        for start in range(0, max(len(distinct), 1), _WORDS_AT_ONCE):
-            yield distinct.slice(start, _WORDS_AT_ONCE).to_pylist()
-
-    def counted(self, totals: np.ndarray, most_words: int | None) -> dict[str, int]:
-        """Spellings with their `totals`: all in use, or those of the `most_words` commonest words."""
-        own, words = totals[self.columns] * self._is_word, self.word_numbers()
-        wanted, by_word = own > 0, np.bincount(words, own)
-        if most_words is not None and most_words < len(by_word):
-            wanted &= by_word[words] >= np.partition(by_word, -most_words)[-most_words]
-        spelled = pa.chunked_array(self._spelled, pa.large_string()).filter(wanted).to_pylist()
-        return dict(zip(spelled, own[wanted].tolist(), strict=True))
-
-    def _append(self, spellings: list[str], columns: np.ndarray) -> None:
-        folded = list(map(fold, spellings))
-        packed = PackedWords.of(folded)
-        self.columns = np.append(self.columns, columns)
-        self._spelled.append(pa.array(spellings, pa.large_string()))
-        self._folded.append(pa.array(folded, pa.large_string()))
-        self._word_hashes = np.append(self._word_hashes, packed.hashes)
-        self._is_word = np.append(self._is_word, (packed.lengths > 0) & (packed.lengths <= LONGEST_WORD))
-
-
 def draw_rows(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are held out, and each row's draw.
+    """Return which rows are held out, and each row's draw.
 
     Sentences recur across files, so a row is drawn by its text: the English one if there is one.
     """

@@ -1,7 +1,5 @@
 """The multilingual sentence encoders whose word vectors become rows of T. Needs the extra `teacher`."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3
@@ -11,7 +9,6 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +16,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.tokens import is_unspaced
@@ -26,16 +24,14 @@ from mbay_core.text.tokens import is_unspaced
 LABSE = "sentence-transformers/LaBSE"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILUSE = "sentence-transformers/distiluse-base-multilingual-cased-v2"
+# LaBSE was trained on these, so `add_languages` takes them.
 TEACHER_LANGUAGES = frozenset(
     "af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha "  # noqa: SIM905
     "haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk ml mn mr ms "
     "mt my ne nl no ny or pa pl pt ro ru rw si sk sl sm sn so sq sr st su sv sw ta te tg th tk tl tr tt ug "
     "uk ur uz vi wo xh yi yo zh zu".split()
 )
-"""Those that LaBSE was trained on, and so those that `add_languages` takes."""
-
-PATIENCE = 60.0
-"""The seconds without a new byte after which a download is given up."""
+PATIENCE = 60.0  # the seconds without a new byte after which a download is given up
 
 _MEGABYTES = {LABSE: 1900, MINILM: 490, DISTILUSE: 550}
 _WEIGHTS = "model.safetensors"
@@ -62,16 +58,9 @@ def require_extra(modules: Sequence[str] = _EXTRA) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Download:
-    name: str
-    megabytes: int
-    host: str = "huggingface.co"
-
-
-def download_needed(name: str = LABSE) -> Download | None:
-    """What the first use of a teacher will download, or None if it is on this computer already."""
-    return None if _folder_of(name) else Download(name, _MEGABYTES.get(name, 0))
+def download_needed(name: str = LABSE) -> int | None:
+    """Return the megabytes that a teacher's first use will download, or None if it is here already."""
+    return None if _folder_of(name) else _MEGABYTES.get(name, 0)
 
 
 def _folder_of(name: str) -> Path | None:
@@ -86,20 +75,20 @@ def _folder_of(name: str) -> Path | None:
     return Path(weights).parent if isinstance(weights, str) else None
 
 
-def _fetch(download: Download, progress: Progress) -> None:
-    """In a process of its own, which can be ended when the server stalls. A thread cannot."""
+def _fetch(name: str, megabytes: int, progress: Progress) -> None:
+    """Download in a process of its own, which can be ended when the server stalls. A thread cannot."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    folder = Path(HF_HUB_CACHE, "models--" + download.name.replace("/", "--"), "blobs")
+    folder = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"), "blobs")
     # Plain HTTP writes to the disk as it goes, and the growth of the files is how the download is watched.
     environment = os.environ | {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_DISABLE_XET": "1"}
     with TemporaryFile() as errors:
-        command = [sys.executable, "-c", _FETCH, download.name]
+        command = [sys.executable, "-c", _FETCH, name]
         child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
         try:
             size, grew = _bytes_in(folder), time.monotonic()
             while child.poll() is None and time.monotonic() - grew < PATIENCE:
-                progress(f"Downloading {download.name}, in MB", size // 10**6, download.megabytes)
+                progress(f"Downloading {name}, in MB", size // 10**6, megabytes)
                 time.sleep(0.25)
                 if size != (size := _bytes_in(folder)):
                     grew = time.monotonic()
@@ -111,7 +100,7 @@ def _fetch(download: Download, progress: Progress) -> None:
             errors.seek(0)
             cause = f"nothing came for {PATIENCE:.0f} seconds" if stalled else "the download failed"
             raise MBayError(
-                f"Cannot get {download.name} ({download.megabytes:,} MB) from {download.host}: {cause}. "
+                f"Cannot get {name} ({megabytes:,} MB) from huggingface.co: {cause}. "
                 "Check the connection and the free disk space, and try again."
             ) from OSError(errors.read().decode(errors="replace")[-2000:])
 
@@ -133,10 +122,10 @@ class Teacher:
         self._cache = cache
 
     def fetch(self, progress: Progress = silent) -> Path:
-        """Its folder. The first use downloads it."""
+        """Return its folder. The first use downloads it."""
         require_extra()
-        if download := download_needed(self.name):
-            _fetch(download, progress)
+        if (megabytes := download_needed(self.name)) is not None:
+            _fetch(self.name, megabytes, progress)
         if (folder := _folder_of(self.name)) is None:
             raise MBayError(f"{self.name} has no {_WEIGHTS}, so it cannot be a teacher.")
         return folder
@@ -183,21 +172,19 @@ class Teacher:
         ]
 
     def plausibility(self, spellings: Sequence[str]) -> list[float]:
-        """Log probabilities under the teacher's tokeniser, which was fitted to real, cased text."""
+        """Return log probabilities under the teacher's tokeniser, which was fitted to real, cased text."""
         encodings = self.tokeniser.encode_batch(list(spellings), add_special_tokens=False)
         return [sum(self.piece_scores.get(token, -20.0) for token in e.tokens) for e in encodings]
 
     def piece_embeddings(self) -> np.ndarray:
-        """The input vector of each piece, shape (pieces, width)."""
-        from safetensors import safe_open
-
+        """Return the input vector of each piece, shape (pieces, width)."""
         with safe_open(self.fetch() / _WEIGHTS, "np") as weights:
             return weights.get_tensor(next(name for name in weights.keys() if "word_embeddings" in name))  # noqa: SIM118
 
     def encode(
         self, texts: Sequence[str], progress: Progress = silent, stage: str = "Encoding"
     ) -> np.ndarray:
-        """One vector a text, shape (texts, width), rounded to half precision whether cached or not."""
+        """Return one vector a text, shape (texts, width), rounded to half precision whether cached or not."""
         with closing(sqlite3.connect(self._cache or ":memory:", timeout=60)) as store:
             store.execute(
                 "CREATE TABLE IF NOT EXISTS vectors (teacher, text, vector, PRIMARY KEY (teacher, text))"
@@ -223,7 +210,7 @@ class Teacher:
 
     @staticmethod
     def _batches(texts: list[str], tokenizer: Any) -> list[list[str]]:
-        """Texts of equal length in tokens, so that no time goes to padding."""
+        """Return texts of equal length in tokens, so that no time goes to padding."""
         by_length = defaultdict(list)
         for text, ids in zip(texts, tokenizer(texts, truncation=True)["input_ids"], strict=True):
             by_length[len(ids)].append(text)

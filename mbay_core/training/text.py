@@ -1,7 +1,5 @@
 """Parallel text as a training run takes it: its languages, their links, their words and the held-out rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,13 +14,15 @@ from mbay_core.io.parallel import read_parallel
 from mbay_core.model.card import Hyperparameters
 from mbay_core.model.thinning import thin, thinned_bias, word_weights
 from mbay_core.text.languages import language_code
+from mbay_core.text.tokens import fold
 from mbay_core.text.vocabulary import Vocabulary, WordCounter, most_frequent
 from mbay_core.training.store import ParallelStore
 
 Parallel: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
 Warn = Callable[[str], None]
+WordList = tuple[Vocabulary, np.ndarray]  # a language's words and their log frequencies
 
-WordList = tuple[Vocabulary, np.ndarray]
+_WORDS_AT_ONCE = 20_000
 
 
 def language_codes(spellings: Collection[str]) -> list[str]:
@@ -50,15 +50,18 @@ def open_parallel(
     if needing:
         tables = (t[(t[own] != "").any(axis=1)] for t in tables if (own := [c for c in needing if c in t]))
     with closing(ParallelStore((table for table in tables if len(table)), progress)) as store:
-        if store.rows_without_translation:
-            warn(
-                f"{store.rows_without_translation:,} rows have words in under two languages and are not used."
-            )
-        if not store.rows and not needing:
-            among = f" among {', '.join(languages)}" if languages else ""
-            raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
+        if store.rows or not needing:
+            check_rows(store.rows, store.rows_without_translation, languages, warn)
         progress("Choosing words", 0, 0)
         yield store
+
+
+def check_rows(usable: int, unusable: int, languages: list[str] | None, warn: Warn) -> None:
+    if unusable:
+        warn(f"{unusable:,} rows have words in under two languages and are not used.")
+    if not usable:
+        among = f" among {', '.join(languages)}" if languages else ""
+        raise MBayError(f"The parallel text has no rows with words in two languages{among}.")
 
 
 def languages_to_train(languages: Collection[str] | None) -> list[str] | None:
@@ -69,15 +72,12 @@ def languages_to_train(languages: Collection[str] | None) -> list[str] | None:
     return wanted
 
 
-def require_chain(store: ParallelStore, languages: Collection[str], known: Collection[str]) -> None:
-    if absent := [code for code in languages if not store.columns.get(code)]:
-        raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
-    require_linked(store.links, languages, known)
-
-
-def require_linked(
+def require_chain(
     links: Collection[Collection[str]], languages: Collection[str], known: Collection[str]
 ) -> None:
+    """Refuse `languages` unless a chain of `links` (pairs of codes) leads from each to a known one."""
+    if absent := [code for code in languages if not any(code in pair for pair in links)]:
+        raise MBayError(f"The parallel text has no {', '.join(absent)}. Check its column names, or add text.")
     reached = set(known)
     while linked := {code for pair in links if reached.intersection(pair) for code in pair} - reached:
         reached |= linked
@@ -89,9 +89,7 @@ def require_linked(
 
 
 def counted_words(store: ParallelStore, language: str, size: int) -> WordList:
-    if size < 2:
-        raise MBayError(f"vocabulary_size must be at least 2, not {size}.")
-    counts, spellings = store.tally(language, size)
+    counts, spellings = store.tally(language)
     words = most_frequent(counts, size, at_least=2)
     if len(words) < 2:
         raise MBayError(f"The text in {language} is too short: it has not even two words that occur twice.")
@@ -113,10 +111,9 @@ def parallel_tables(parallel: Parallel, languages: list[str] | None, warn: Warn)
             yield table[kept].rename(columns=codes).astype("str").fillna("")
 
 
-"""A language's words and their log frequencies."""
-
-
 class JointVocabulary:
+    """The words of several languages, end to end. `spans` has each language's stretch of them."""
+
     def __init__(
         self, store: ParallelStore, lexicons: Mapping[str, WordList], settings: Hyperparameters
     ) -> None:
@@ -131,22 +128,24 @@ class JointVocabulary:
         resolved: list[sparse.csr_matrix] = []
         for code, (vocabulary, bias) in lexicons.items():
             spellings, counter = store.columns[code], WordCounter(vocabulary, code)
-            columns.append(spellings.columns)
-            keys.append(spellings.word_numbers() + sum(part.shape[0] for part in resolved))
-            resolved.append(sparse.vstack([counter.resolve(words) for words in spellings.words()], "csr"))
+            numbers, words = pd.factorize(np.array([fold(spelling) for spelling in spellings], dtype=object))
+            columns.append(np.fromiter(spellings.values(), np.int32))
+            keys.append(numbers + sum(part.shape[0] for part in resolved))
+            parts = np.array_split(words, len(words) // _WORDS_AT_ONCE + 1)
+            resolved.append(sparse.vstack([counter.resolve(part.tolist()) for part in parts], "csr"))
             thin(resolved[-1], word_weights(bias, settings))
         self._resolving = sparse.block_diag(resolved, format="csr", dtype=np.float32)
         shape = (store.width, self._resolving.shape[0])
-        places = np.concatenate(columns), np.concatenate(keys)
-        self._folding = sparse.csr_matrix((np.ones(len(places[0]), np.float32), places), shape=shape)
+        cells = np.concatenate(columns), np.concatenate(keys)
+        self._folding = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), shape=shape)
 
     def evidence(self, by_spelling: sparse.csr_matrix) -> sparse.csr_matrix:
-        """The store's counts as the bound sees them. Rows are short, so length and fillers are left alone."""
+        """Weigh the store's counts for the bound. Rows are short, so length and fillers are left alone."""
         by_word = by_spelling @ self._folding
         by_word.data **= self.settings.repeat_power
         return by_word @ self._resolving
 
     def lengths(self, counts: sparse.csr_matrix) -> np.ndarray:
-        """N, shape (rows, languages)."""
+        """Return N, of shape (rows, languages)."""
         arrays = (counts.data, self._language_of[counts.indices], counts.indptr)
         return sparse.csr_matrix(arrays, shape=(counts.shape[0], len(self.spans))).toarray()

@@ -4,8 +4,6 @@ Before each exchange the processes answer a roll call. One that fails answers it
 others learn of the failure where they would have waited for ever. Nothing is pickled.
 """
 
-from __future__ import annotations
-
 import os
 import uuid
 import zlib
@@ -19,7 +17,7 @@ from torch import Tensor
 from torch import distributed as dist
 
 from mbay_core.errors import MBayError
-from mbay_core.training.cluster import Cluster
+from mbay_core.training.cluster import ProcessGroup
 
 # A process that dies is noticed at once. This is for one that is slow: a transformer on a large chunk.
 _PATIENCE = timedelta(hours=3)
@@ -34,7 +32,7 @@ class ContactLost(MBayError):
     """No further exchange is possible."""
 
 
-class TorchrunCluster(Cluster):
+class TorchrunCluster(ProcessGroup):
     def __init__(self) -> None:
         if not dist.is_available():
             raise ContactLost("This build of torch cannot work in several processes. Start without torchrun.")
@@ -104,7 +102,7 @@ class TorchrunCluster(Cluster):
         self._roll_call("", failure=message.encode(errors="backslashreplace"))
 
     def _roll_call(self, purpose: str, number: int = 0, failure: bytes = b"") -> list[int]:
-        """Every process's `number`, once all are known to be at the same point."""
+        """Return every process's `number`, once all are known to be at the same point."""
         answers = torch.zeros(3, self.size, dtype=torch.int64)
         answers[:, self.rank] = torch.tensor([len(failure), zlib.crc32(purpose.encode()), number])
         with _contact():

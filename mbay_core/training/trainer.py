@@ -2,8 +2,6 @@
 M-step moves T with the normaliser estimated from a sample of words.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +10,10 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch.nn import functional
 
-from mbay_core.model.bound import Curvature, kl_from_prior
+from mbay_core.model.bound import Curvature, kl_from_prior, weighted_rows
 from mbay_core.model.devices import BatchSize, product_dtype
-from mbay_core.training.cluster import Cluster
+from mbay_core.training.cluster import ProcessGroup
 from mbay_core.training.store import HELD_OUT_KEPT
 from mbay_core.training.text import JointVocabulary
 
@@ -37,24 +34,6 @@ def on_device(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
-class DeviceCounts:
-    """A sparse matrix on a device. Where its rows start is known to the host too, which can so slice it."""
-
-    def __init__(self, matrix: sparse.csr_matrix, device: torch.device) -> None:
-        self._starts = matrix.indptr.astype(np.int64)
-        self._offsets = on_device(self._starts, device)
-        self._columns = on_device(matrix.indices.astype(np.int64), device)
-        self._weights = on_device(matrix.data.astype(np.float32, copy=False), device)
-
-    def times(self, dense: Tensor, rows: slice | None = None) -> Tensor:
-        rows = rows or slice(0, len(self._starts) - 1)
-        entries = slice(int(self._starts[rows.start]), int(self._starts[rows.stop]))
-        offsets, weights = self._offsets[rows] - entries.start, self._weights[entries]
-        return functional.embedding_bag(
-            self._columns[entries], dense, offsets, mode="sum", per_sample_weights=weights
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Side:
     """One language's part of a batch."""
@@ -68,7 +47,7 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class TrainingBatch:
     own: slice  # the documents whose posteriors this process finds
     length: Tensor  # their N over all languages, shape (documents, 1)
     sides: list[Side]
@@ -77,7 +56,7 @@ class Batch:
 class Batches:
     """With several processes, each has a share of the documents, and looks after a share of the words."""
 
-    def __init__(self, joint: JointVocabulary, device: torch.device, cluster: Cluster) -> None:
+    def __init__(self, joint: JointVocabulary, device: torch.device, cluster: ProcessGroup) -> None:
         self._joint, self._device, self._cluster = joint, device, cluster
         self.own_words = np.arange(len(joint.bias)) % cluster.size == cluster.rank
         chance = np.concatenate([_inclusion_chances(joint.bias[span]) for span in joint.spans.values()])
@@ -87,8 +66,8 @@ class Batches:
 
     def sampled(
         self, counts: sparse.csr_matrix, random: np.random.Generator
-    ) -> tuple[Batch, sparse.csr_matrix]:
-        """A batch under a sample of the words, and its design: the counts, then a row for each sampled word.
+    ) -> tuple[TrainingBatch, sparse.csr_matrix]:
+        """Return a batch under a sample of words, and its design: the counts, then a row for each word.
 
         So the design times T gives s and the sampled rows, and its transpose hands the gradient back.
         """
@@ -102,12 +81,14 @@ class Batches:
         batch = self._batch(counts, sample)
         return batch, self._design(counts, np.concatenate(drawn))
 
-    def whole(self, counts: sparse.csr_matrix) -> Batch:
-        """A batch under all the words."""
+    def whole(self, counts: sparse.csr_matrix) -> TrainingBatch:
+        """Return a batch under all the words."""
         spans = self._joint.spans
         return self._batch(counts, lambda code: (spans[code], self._joint.bias[spans[code]]))
 
-    def _batch(self, counts: sparse.csr_matrix, words_of: Callable[[str], tuple[slice, np.ndarray]]) -> Batch:
+    def _batch(
+        self, counts: sparse.csr_matrix, words_of: Callable[[str], tuple[slice, np.ndarray]]
+    ) -> TrainingBatch:
         lengths, own = self._joint.lengths(counts), self._cluster.share(counts.shape[0])
         totals, sides = lengths.sum(axis=0), []
         for code, length, total in zip(self._joint.spans, lengths[own].T, totals, strict=True):
@@ -125,10 +106,10 @@ class Batches:
                     on_device(bias - bias.mean(), self._device),  # near zero, bfloat16 is at its finest
                 )
             )
-        return Batch(own, on_device(lengths[own].sum(axis=1, keepdims=True), self._device), sides)
+        return TrainingBatch(own, on_device(lengths[own].sum(axis=1, keepdims=True), self._device), sides)
 
     def _draw(self, code: str, random: np.random.Generator) -> np.ndarray:
-        """One word from each stretch of the summed chances, so that the sample is always of one size.
+        """Draw one word from each stretch of the summed chances, so that the sample is always of one size.
 
         Each stretch needs its own random number: words that are always drawn together drift off together.
         """
@@ -151,7 +132,7 @@ class Batches:
 
 
 def _inclusion_chances(bias: np.ndarray) -> np.ndarray:
-    """Each word's chance to be sampled: in proportion to √frequency, and certain for the commonest."""
+    """Return each word's chance to be sampled: in proportion to √frequency, and certain for the commonest."""
     weight = np.exp(bias.astype(np.float64) / 2)
     if len(weight) <= SAMPLED_WORDS:
         return np.ones_like(weight)
@@ -165,7 +146,7 @@ class Expectation:
     """Tables of documents × words are held in `dtype`, and made for so many documents `at_once`."""
 
     def __init__(
-        self, batch: Batch, sums: Tensor, rows: Tensor, dtype: torch.dtype, at_once: BatchSize
+        self, batch: TrainingBatch, sums: Tensor, rows: Tensor, dtype: torch.dtype, at_once: BatchSize
     ) -> None:
         """`sums` is s of this process's documents. Each side's `words` are among `rows`."""
         self._batch, self._dtype, self._at_once = batch, dtype, at_once
@@ -182,7 +163,7 @@ class Expectation:
             self._pull.index_add_(0, side.documents, side.length * centre, alpha=-1)
 
     def posteriors(self) -> tuple[Tensor, Tensor]:
-        """The closed form, with H averaged over the languages, shortened by a Newton step along itself."""
+        """Return the closed form, with H averaged over languages, shortened by a Newton step along itself."""
         curvature = Curvature.of(self._covariance, PRIOR_PRECISION)
         closed = curvature.solve(self._pull, self._batch.length)
         bend = PRIOR_PRECISION * (closed**2).sum(dim=1, keepdim=True)
@@ -230,11 +211,11 @@ class Trainer:
         trained: Collection[str],
         penalty: float,
         learning_rate: float,
-        cluster: Cluster | None = None,
+        cluster: ProcessGroup | None = None,
     ) -> None:
         self.rows = rows
         self.squared_gradients = rows.new_zeros(len(rows))
-        self.cluster = cluster or Cluster()
+        self.cluster = cluster or ProcessGroup()
         self._joint = joint
         self._start = start
         self._trained = trained
@@ -261,7 +242,7 @@ class Trainer:
             return
         batch, design = self._batches.sampled(counts, random)
         noise = random.standard_normal((counts.shape[0], self.rows.shape[1]), dtype=np.float32)
-        product = DeviceCounts(design, self._device).times(self.rows)
+        product = weighted_rows(design, self.rows)
         self.cluster.add_up(product)
         expectation = Expectation(batch, product[batch.own], product, self._dtype, self._documents_at_once)
         mean, variance = expectation.posteriors()
@@ -296,9 +277,9 @@ class Trainer:
             self.cluster.add_up(self.squared_gradients.masked_fill_(others, 0))
 
     def bound(self, counts: sparse.csr_matrix) -> float:
-        """The bound of these rows, under the whole vocabulary, in nats a word."""
+        """Return the bound of these rows, under the whole vocabulary, in nats a word."""
         batch = self._batches.whole(counts)
-        sums = DeviceCounts(counts[batch.own], self._device).times(self.rows)
+        sums = weighted_rows(counts[batch.own], self.rows)
         widest = max(len(side.bias) for side in batch.sides)
         at_once = BatchSize.fitting(self._device, _BYTES_A_NUMBER * widest, on_cpu=64)
         mean, variance = Expectation(batch, sums, self.rows, self._dtype, at_once).posteriors()
@@ -312,10 +293,10 @@ class Trainer:
     def _ascend(self, design: sparse.csr_matrix, by_design_row: Tensor, pace: float) -> None:
         transposed = design.T.tocsr()
         used = np.flatnonzero((np.diff(transposed.indptr) > 0) & self._free)
-        by_word, touched = DeviceCounts(transposed[used], self._device), on_device(used, self._device)
+        by_word, touched = transposed[used], on_device(used, self._device)
 
         def update(part: slice) -> None:
-            words, gradient = touched[part], by_word.times(by_design_row, part)
+            words, gradient = touched[part], weighted_rows(by_word[part], by_design_row)
             squared = self.squared_gradients[words].add_(gradient.norm(dim=1) ** 2 / gradient.shape[1])
             rates = self._rates(squared)
             rows = self._penalised(words, rates).addcmul_(gradient, rates[:, None], value=pace)
@@ -340,7 +321,7 @@ class Trainer:
         )
 
     def _normaliser(self, code: str, mean: Tensor, variance: Tensor) -> Tensor:
-        """As `Normaliser`, anchored at μ; but the value alone, and with no table of the vocabulary's size."""
+        """Return the value of a `Normaliser` anchored at μ, with no table of the vocabulary's size."""
         span = self._joint.spans[code]
         bias, rows = on_device(self._joint.bias[span], self._device), self.rows[span]
         centre, values = bias.softmax(dim=0) @ rows, []

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from itertools import islice
 
 import numpy as np
+from py3langid import classify
 
 from mbay_core.errors import MBayError
 from mbay_core.text.languages import language_code
@@ -14,16 +14,11 @@ from mbay_core.text.tokens import fold, pieces, words_in
 from mbay_core.text.vocabulary import LONGEST_WORD, Vocabulary, most_frequent, tally_spellings
 from mbay_core.training.teacher import Teacher, require_extra
 
+_TEXT_SHARE = 0.15  # beside a list: the text at hand covers few subjects, a list covers all
+_TEACHER_SHARE = 0.1  # of a teacher's own words, beside the text
+_FIRST_RANK = 500  # the rank in the language that the teacher's first word is taken to have
+_RARE_LETTER = 1e-4  # a letter with a smaller share of a text is foreign
 
-@dataclass(frozen=True)
-class _Listing:
-    text_share: float = 0.15  # beside a list: the text at hand covers few subjects, a list covers all
-    teacher_share: float = 0.1  # of a teacher's own words, beside the text
-    first_rank: int = 500  # the rank in the language that the teacher's first word is taken to have
-    rare_letter: float = 1e-4  # a letter with a smaller share of a text is foreign
-
-
-_LISTING = _Listing()
 _WORDFREQ_CODES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}
 _WEB_DEBRIS = frozenset(["http", "https", "www", "href", "nbsp", "quot", "htm", "aspx", "utm", "jpg"])
 
@@ -46,7 +41,7 @@ def has_word_list(language: str) -> bool:
 
 
 def is_web_debris(word: str, language: str) -> bool:
-    """Left over from addresses and markup in the pages that the lists were counted on."""
+    """Return whether a word is left over from the addresses and markup of web pages."""
     return word in _WEB_DEBRIS or (word == "com" and language not in ("pt", "ca"))
 
 
@@ -58,17 +53,20 @@ def listed_vocabulary(
     spellings: Mapping[str, str],
     extra: Mapping[str, float] | None = None,
 ) -> tuple[Vocabulary, np.ndarray]:
-    """The `size` commonest words and their log frequencies.
+    """Return the `size` commonest words and their log frequencies.
 
     `counts` and `spellings` come from real text. `extra` has more spellings, with their frequencies.
     """
     if language == "sr":  # wordfreq lists it in Latin letters
-        counts, spellings = tally_spellings(_summed((in_latin(spellings[w]), n) for w, n in counts.items()))
+        latin: Counter[str] = Counter()
+        for word, count in counts.items():
+            latin[in_latin(spellings[word])] += count
+        counts, spellings = tally_spellings(latin)
     frequencies, listed = (
         _word_list(language, 2 * size) if has_word_list(language) else (defaultdict(float), {})
     )
     total = sum(counts.values())
-    share = _LISTING.text_share if frequencies else 1.0
+    share = _TEXT_SHARE if frequencies else 1.0
     for word, count in counts.items():
         # What a small corpus shows once or twice is rarer than it looks there.
         if count > 1 or share == 1.0:
@@ -92,21 +90,19 @@ def listed_vocabulary(
 
 
 def teacher_words(teacher: Teacher, language: str, sample: Collection[str]) -> dict[str, float]:
-    """Whole words of the teacher's tokeniser that look like `language`, with guessed frequencies.
+    """Return whole words of the teacher's tokeniser that look like `language`, with guessed frequencies.
 
     They fill the gaps of a language that has no list. `sample` has words of it, which tell its alphabet.
     """
-    from py3langid import classify
-
     letters = Counter(letter for word in sample for letter in word.lower())
-    rare = _LISTING.rare_letter * letters.total()
+    rare = _RARE_LETTER * letters.total()
     alphabet = {letter for letter, count in letters.items() if count > rare}
     known = [word for word in teacher.whole_words if len(word) > 2 and alphabet.issuperset(word)]
     alike = [word for word in known if language_code(classify(f" {word} ")[0]) == language]
     words = [word for entry in alike for piece in pieces(entry, language) for word in words_in(piece)]
     # A tokeniser lists its commonest pieces first, so Zipf's law gives their frequencies.
-    weights = 1 / (np.arange(len(words)) + _LISTING.first_rank)
-    return dict(zip(words[::-1], (_LISTING.teacher_share * weights / weights.sum())[::-1], strict=True))
+    weights = 1 / (np.arange(len(words)) + _FIRST_RANK)
+    return dict(zip(words[::-1], (_TEACHER_SHARE * weights / weights.sum())[::-1], strict=True))
 
 
 def in_latin(serbian: str) -> str:
@@ -118,22 +114,15 @@ def in_cyrillic(serbian: str) -> str:
 
 
 def in_both_alphabets(vocabulary: Vocabulary) -> tuple[Vocabulary, np.ndarray]:
-    """Serbian words in Latin letters, each followed by its Cyrillic twin. Also each entry's old place."""
+    """Follow each Serbian word in Latin letters by its Cyrillic twin. Also return each one's old index."""
     found: dict[str, tuple[str, int]] = {}
-    for place, spelling in enumerate(vocabulary.spellings):
-        found.setdefault(vocabulary.words[place], (spelling, place))
+    for index, spelling in enumerate(vocabulary.spellings):
+        found.setdefault(vocabulary.words[index], (spelling, index))
         twin = in_cyrillic(spelling)
         if not re.search("[a-zA-Z]", twin):  # a word with q, w, x or y is foreign, and stays in Latin letters
-            found.setdefault(fold(twin), (twin, place))
-    spellings, places = zip(*found.values(), strict=True)
-    return Vocabulary(list(found), list(spellings)), np.array(places)
-
-
-def _summed(counts: Iterable[tuple[str, int]]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for word, count in counts:
-        total[word] += count
-    return total
+            found.setdefault(fold(twin), (twin, index))
+    spellings, indices = zip(*found.values(), strict=True)
+    return Vocabulary(list(found), list(spellings)), np.array(indices)
 
 
 def _word_list(language: str, entries: int) -> tuple[dict[str, float], dict[str, str]]:
@@ -153,7 +142,7 @@ def _word_list(language: str, entries: int) -> tuple[dict[str, float], dict[str,
 
 
 def _restore_case(words: list[str], language: str, teacher: Teacher) -> list[str]:
-    """wordfreq is case-folded: take the spelling that the teacher's tokeniser finds likeliest."""
+    """Undo wordfreq's case folding: take the spelling that the teacher's tokeniser finds likeliest."""
     options = [_candidates(word, language) for word in words]
     doubtful = [spelling for option in options if len(option) > 1 for spelling in option]
     score = dict(zip(doubtful, teacher.plausibility(doubtful), strict=True)) if doubtful else {}
@@ -161,7 +150,7 @@ def _restore_case(words: list[str], language: str, teacher: Teacher) -> list[str
 
 
 def _candidates(word: str, language: str) -> dict[str, float]:
-    """Possible spellings, each with the lead in nats that it needs over the plain one."""
+    """Return possible spellings, each with the lead in nats that it needs over the plain one."""
     if word.endswith("σ"):
         word = word[:-1] + "ς"
     bases = {word: 0.0}

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis import model_comparison as comparison_module
 from mbay_app.analysis.model_comparison import Comparison, compare_models
 from mbay_app.project.models import shelve_model
 from mbay_core import Corpus, MBayError, Model
-from mbay_core.classify import comparison as comparison_module
 from mbay_core.classify.transfer import Protocol, evaluate_transfer
 from mbay_core.io.storage import Store
 from mbay_core.training import teacher
@@ -45,7 +45,7 @@ def test_each_model_scores_as_it_would_alone_on_the_documents_that_all_place(tab
     assert not comparison.transfer.matrix("MBay").equals(comparison.transfer.matrix("BiCVM"))
     assert comparison.summary()["placed"].to_dict() == {"MBay": 120, "BiCVM": 80}
     assert comparison.left_out["row"].tolist() == list(range(80, 120))
-    assert "80 of 120" in comparison.notes[0] and "BiCVM could not place 40" in comparison.notes[0]
+    assert "80 of 120" in comparison.notes[0] and "BiCVM skipped 40" in comparison.notes[0]
 
 
 def test_all_models_train_and_test_on_the_same_rows_of_one_sample(table, loaders, monkeypatch):
@@ -65,7 +65,7 @@ def test_all_models_train_and_test_on_the_same_rows_of_one_sample(table, loaders
 
 
 def test_models_that_share_no_document_are_refused_with_the_reason(table, loaders):
-    with pytest.raises(MBayError, match=r"No document can be placed by all.*all in French"):
+    with pytest.raises(MBayError, match=r"No document can be embedded by all.*all in French"):
         compare_models(loaders, table[table["language"] == "fr"], "GLC", Protocol())
 
 
@@ -88,7 +88,7 @@ def test_the_page_shows_one_colour_scale_the_difference_and_what_was_left_out(
     summary, left_out = (frame.value for frame in app.dataframe)
     assert summary["model"].tolist() == ["Default", "Mine"] and (summary["documents_a_second"] > 0).all()
     assert set(left_out["reason"]) == {"the model lacks French (fr)"} and len(left_out) == 40
-    assert "Mine could not place 40, among them all in French" in texts(app.warning)
+    assert "Mine skipped 40, among them all in French" in texts(app.warning)
 
 
 def test_a_sentence_transformer_is_asked_for_in_each_chosen_way(table, project_of, jobs, monkeypatch):

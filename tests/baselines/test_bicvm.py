@@ -41,7 +41,7 @@ def test_the_margin_loss_of_a_case_worked_out_on_paper():
 def test_steps_are_those_of_torchs_adagrad_on_the_objective_written_out(documents):
     one, other = [[0, 1], [1, 2, 2], [3], [0, 3]], [[4, 5], [5], [6, 7], [7, 4]]
     start = np.random.default_rng(0).normal(size=(9, 3))  # the last word is in no sentence
-    trainer = bicvm.Trainer(compose_bi, start, noise=2)
+    trainer = bicvm.MarginTrainer(compose_bi, start, noise=2)
     vectors = torch.tensor(start, requires_grad=True)
     adagrad = torch.optim.Adagrad([vectors], bicvm._LEARNING_RATE)
 

@@ -9,16 +9,16 @@ from mbay_core import Model, Posteriors
 
 
 @dataclass(frozen=True)
-class Placed:
-    """Only the documents that the model could place."""
+class LabelledSet:
+    """Only the documents that the model embedded."""
 
     table: pd.DataFrame
     posteriors: Posteriors
     left_out: int
 
     @classmethod
-    def of(cls, table: pd.DataFrame, model: Model) -> "Placed":
-        posteriors = model.infer(table["text"].tolist(), table["language"].tolist())
+    def of(cls, table: pd.DataFrame, model: Model, inference: str = "fast") -> "LabelledSet":
+        posteriors = model.infer(table["text"].tolist(), table["language"].tolist(), inference=inference)
         placed = posteriors.placed
         return cls(table[placed].reset_index(drop=True), posteriors[placed], int((~placed).sum()))
 

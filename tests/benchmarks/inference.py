@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from mbay_core.model.bound import DenseCounts, sampled_bound
 from mbay_core.model.mbay import MBay
-from mbay_core.model.reference import Side, infer_plain, sampled_bound
 from mbay_core.model.thinning import thinned_bias
 from tests.benchmarks._data import labelled
 from tests.benchmarks._matmul import matmul_rate
+from tests.benchmarks._plain_inference import infer_plain
 from tests.benchmarks._tables import print_table
 
 _COMPARED = 64  # the plain recipe takes only so many articles, and all bounds are of those
 _SAMPLES = 64
 
 
-def mean_bound(side: Side, mean: Any, variance: Any, precision: float) -> float:
+def mean_bound(side: DenseCounts, mean: Any, variance: Any, precision: float) -> float:
     """Equation (3) with the same samples for every method, in nats above the model without topics."""
     bias, rows, counts = side
     noise = torch.randn(_SAMPLES // 2, _COMPARED, rows.shape[1], generator=torch.Generator().manual_seed(1))

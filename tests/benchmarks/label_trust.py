@@ -1,4 +1,4 @@
-"""How far labels and their counts can be trusted, for docs/method/classifying.md.
+"""How far labels and their counts can be trusted.
 
 python -m tests.benchmarks.label_trust --data DIR [--model FOLDER] [--tables shares,sure,adapting,uncovered]
 
@@ -8,7 +8,6 @@ Examples are a set's training rows in one language. Everything is measured on it
 import argparse
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from mbay_core.classify import adaptation
 from mbay_core.classify.names import group_documents, name_vectors
 from mbay_core.classify.splits import random_rank
 from tests.benchmarks._data import labelled
-from tests.benchmarks._labelled_sets import Placed
+from tests.benchmarks._labelled_sets import LabelledSet
 from tests.benchmarks._tables import print_table
 
 Row = Sequence[Any]
@@ -48,42 +47,42 @@ CORPORA, SAMPLE, DRAWS = 20, 100, 3
 class Sets:
     def __init__(self, data: Path, model: Model) -> None:
         self.data, self.model = data, model
-        self.placed = cache(self._placed)
+        self.embedded = cache(self._embedded)
 
-    def _placed(self, name: str) -> Placed:
+    def _embedded(self, name: str) -> LabelledSet:
         codes = LANGUAGES[name].split()
         table = labelled(self.data, name, codes).query("language in @codes").sample(frac=1, random_state=0)
         most = len(table) if len(codes) == 1 else MOST_ROWS
-        return Placed.of(table.groupby(["language", table["split"] == "train"]).head(most), self.model)
+        return LabelledSet.of(table.groupby(["language", table["split"] == "train"]).head(most), self.model)
 
-    def test(self, name: str, abroad: bool | None = None) -> Placed:
+    def test(self, name: str, abroad: bool | None = None) -> LabelledSet:
         """The test rows of the examples' language, of the others, or of all."""
-        corpus = self.placed(name)
+        corpus = self.embedded(name)
         foreign = corpus.posteriors.language != LANGUAGES[name].split()[0]
         return _part(corpus, ~corpus.training & (True if abroad is None else foreign == abroad))
 
     def trained(self, name: str, each: int = 10_000, seed: int = 0, **options: Any) -> Classifier:
-        corpus = self.placed(name)
+        corpus = self.embedded(name)
         own = _part(corpus, corpus.training & (corpus.posteriors.language == LANGUAGES[name].split()[0]))
         own = _part(own, random_rank(own.table["label"].to_numpy(), seed) < each)
         return Classifier(**options).fit(own.posteriors, own.table["label"])
 
     def keywords(self, name: str, without: str = "") -> dict[str, list[str]]:
         """The set's own labels. One like "BookRestaurant" gets its words as keywords."""
-        labels = sorted(set(self.placed(name).table["label"]) - {without})
+        labels = sorted(set(self.embedded(name).table["label"]) - {without})
         words = {label: re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label) for label in labels}
         return {label: [own] * (own != label) for label, own in words.items()}
 
-    def named(self, name: str, corpus: Placed, without: str = "", **options: Any) -> Classifier:
+    def named(self, name: str, corpus: LabelledSet, without: str = "", **options: Any) -> Classifier:
         keywords = self.keywords(name, without)
         return Classifier(**options).fit_names(corpus.posteriors, keywords, self.model, "en")
 
 
-def _part(corpus: Placed, rows: np.ndarray) -> Placed:
-    return Placed(corpus.table[rows].reset_index(drop=True), corpus.posteriors[rows], 0)
+def _part(corpus: LabelledSet, rows: np.ndarray) -> LabelledSet:
+    return LabelledSet(corpus.table[rows].reset_index(drop=True), corpus.posteriors[rows], 0)
 
 
-def _skewed(corpus: Placed, seed: int) -> Placed:
+def _skewed(corpus: LabelledSet, seed: int) -> LabelledSet:
     """Each label keeps between 3% and all of its documents."""
     random, (labels, names) = np.random.default_rng(seed), pd.factorize(corpus.table["label"])
     kept = random.permutation(np.geomspace(0.03, 1.5, len(names)))
@@ -133,7 +132,7 @@ def shares(sets: Sets) -> Iterator[Row]:
 def sure(sets: Sets) -> Iterator[Row]:
     """Each cell has the accuracy, the share marked sure, and the share of those that is right."""
 
-    def cell(classifiers: list[Classifier], corpus: Placed) -> str:
+    def cell(classifiers: list[Classifier], corpus: LabelledSet) -> str:
         tables = [each.adapted_to(corpus.posteriors).classify(corpus.posteriors) for each in classifiers]
         table = pd.concat([table.assign(right=table["closest"] == corpus.table["label"]) for table in tables])
         marked = table["status"] == "sure"
@@ -148,7 +147,6 @@ def sure(sets: Sets) -> Iterator[Row]:
 
 def adapting(sets: Sets) -> Iterator[Row]:
     """Accuracy in the other languages from 5 examples a label, and in all from names."""
-    always = replace(adaptation.ADAPTATION, least_agreement=-1.0, above_chance=-1.0)
     yield (
         "Set",
         "Agreement",
@@ -166,7 +164,7 @@ def adapting(sets: Sets) -> Iterator[Row]:
                 sets.trained(name, 5, seed, calibrate=False, **options).adapted_to(corpus.posteriors)
                 for options in ({"centre": False}, {"self_train": False}, {})
             )
-            with patch.object(adaptation, "ADAPTATION", always):
+            with patch.object(adaptation.Prototypes, "follow_groups", return_value=True):
                 forced = sets.trained(name, 5, seed, calibrate=False).adapted_to(corpus.posteriors)
             scores = [
                 c.score(corpus.posteriors, corpus.table["label"]) for c in (plain, centred, forced, default)
@@ -184,7 +182,7 @@ def uncovered(sets: Sets) -> Iterator[Row]:
         for label in corpus.table["label"].value_counts().index[:4]:
             pipeline = sets.named(name, corpus, label).pipeline_
             names = name_vectors(sets.model, sets.keywords(name, label), "en")
-            topics = 1 + next(group_documents(pipeline.centred(corpus.posteriors), len(pipeline.classes), 9))
+            topics = 1 + group_documents(pipeline.centred(corpus.posteriors), len(pipeline.classes), 9)
             shown = np.isin(topics, uncovered_topics(pipeline, corpus.posteriors, topics, names).index)
             missing = (corpus.table["label"] == label).to_numpy()
             found.append((shown[missing].mean(), shown[~missing].mean()))

@@ -1,25 +1,29 @@
 """The tables of the starter's card.
 
-python -m tests.benchmarks.starter --data DIR [--model FOLDER] [--first FOLDER] [--train-rows]
+python -m tests.benchmarks.starter --data DIR [--model FOLDER] [--train-rows] [--add am,ha,ka,ne]
+
+With --add, those languages are added as `mbay add-language` does it, and measured instead.
 """
 
 import argparse
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from assets.starter.recipe.build import Recipe
-from mbay_core import Classifier
-from mbay_core.classify.methods import DEFAULT_METHOD, make_estimator
+from assets.starter.recipe.build import StarterRecipe
+from mbay_core import Corpus, Posteriors
+from mbay_core.classify.estimators import make_estimator
+from mbay_core.classify.methods import DEFAULT_METHOD
 from mbay_core.classify.transfer import evaluate_transfer
 from mbay_core.model.mbay import MBay
 from mbay_core.model.posteriors import unit
 from mbay_core.text.languages import language_name
+from mbay_core.training.grow import add_languages
 from mbay_core.training.word_lists import in_latin
 from tests.benchmarks._data import FIVE_LANGUAGES, labelled, read_tsv
 from tests.benchmarks._tables import print_table
@@ -69,7 +73,7 @@ def from_few_examples(model: MBay, sets: Sets) -> Table:
     for name, targets in FEW_EXAMPLES.items():
         table = sets.read(name)
         table = table[table["language"].isin(["en", *targets])].reset_index(drop=True)
-        points, labels = unit(place_all(model, table).mean), table["label"].to_numpy()
+        points, labels = unit(place_all(model, table).mean), pd.factorize(table["label"])[0]
         for _, own in table.groupby("language"):
             points[own.index] -= points[own.index[own["split"] == "train"]].mean(axis=0)
         pool = table[(table["split"] == "train") & (table["language"] == "en")]
@@ -77,8 +81,9 @@ def from_few_examples(model: MBay, sets: Sets) -> Table:
         scores = []
         for draw in range(DRAWS):
             examples = pool.sample(frac=1, random_state=draw).groupby("label").head(EXAMPLES_A_CLASS).index
-            fitted = make_estimator("glc").fit(points[examples], labels[examples])
-            scores.append(np.mean(fitted.predict(points[tested]) == labels[tested]))
+            fitted = make_estimator("GLC").fit(Posteriors.from_arrays(points[examples]), labels[examples])
+            predicted = fitted.log_scores(Posteriors.from_arrays(points[tested])).argmax(axis=1)
+            scores.append(np.mean(predicted == labels[tested]))
         yield name, " ".join(targets), float(np.mean(scores))
 
 
@@ -95,41 +100,37 @@ def by_language(model: MBay, sets: Sets) -> Table:
         pair = table[table["language"].isin(["en", "sr"])].reset_index(drop=True)
         latin = from_english(model, pair.assign(text=pair["text"].map(in_latin)))
         yield "Serbian, put into Latin letters", "", "", "", latin["sr"]
-    groups = {"Mean of or, pa, ml, kn": WEAKEST_INDIC, "Mean of the 28 newest": Recipe().new_languages}
+    groups = {"Mean of or, pa, ml, kn": WEAKEST_INDIC, "Mean of the 28 newest": StarterRecipe().new_languages}
     for title, codes in (groups | {"Mean of all but English": tuple(accuracy.drop("en").index)}).items():
         if set(codes) <= set(accuracy.index):
             yield title, "", "", "", float(accuracy[list(codes)].mean())
 
 
-def saved_classifiers(model: MBay, first: MBay, sets: Sets) -> Table:
-    """Trained on English `train` rows with the first starter, and tested on the others in every language."""
-    yield "Set", "With the first starter", "Loaded with this one"
-    for name in ("news4", "sib200", "xsid", "sdg", "banking77"):
-        table = sets.read(name)
-        known, tested = table[table["split"] == "train"], table[table["split"] != "train"]
-        labels = known["label"].where(known["language"] == "en", "")
-        with TemporaryDirectory() as folder:
-            Classifier().fit(place_all(first, known), labels).save(folder, first)
-            scores = [
-                Classifier.load(folder, m).score(place_all(m, tested), tested["label"])
-                for m in (first, model)
-            ]
-        yield name, *scores
+def added_languages(model: MBay, sets: Sets, codes: Sequence[str]) -> Table:
+    """Each takes its words from its `train` texts. This needs the extra `teacher`."""
+    yield "Language", "Words", "From English", "CPU seconds"
+    for code in codes:
+        table, started = sets.read("sib200", ["en", code]), time.process_time()
+        texts = table.loc[(table["split"] == "train") & (table["language"] == code), ["text", "language"]]
+        grown = add_languages(model, [code], Corpus.from_table(texts))
+        seconds = round(time.process_time() - started)
+        yield code, f"{len(grown.lexicon[code].bias):,}", from_english(grown, table)[code], seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--first", type=Path, help="the first starter, to try classifiers saved with it")
+    parser.add_argument("--add", help="languages to add, such as am,ha")
     parser.add_argument("--train-rows", action="store_true", help="leave the test rows unseen")
     arguments = parser.parse_args()
     model, sets = MBay.open(arguments.model), Sets(arguments.data, arguments.train_rows)
+    if arguments.add:
+        print_table("SIB-200, adapted, %", added_languages(model, sets, arguments.add.split(",")))
+        return
     print_table("Between languages, %", between_languages(model, sets))
     print_table("From five English examples a class, %", from_few_examples(model, sets))
     print_table("SIB-200 by target language, adapted, %", by_language(model, sets))
-    if arguments.first:
-        print_table("Saved classifiers, %", saved_classifiers(model, MBay.open(arguments.first), sets))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ from typing import Any
 
 import mbay_core
 from mbay_app.cli.console import say, warn
-from mbay_core.model.card import describe_mbay
 from tests.benchmarks._data import FIVE_LANGUAGES, read_tsv
 from tests.benchmarks._made_up_text import write_pairs
 from tests.benchmarks._process import run_module, usable_cores
@@ -75,8 +74,7 @@ def paper_size(scratch: Path, pairs: int, vocabulary: int, dim: int) -> None:
     reading, epoch = first["Choosing words"] - started, last["Training"] - first["Training"]
     rest = whole - reading - epoch
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    model.save(scratch / "paper-model")
-    sizes = [entry["size"] for entry in describe_mbay(scratch / "paper-model").files.values()]
+    sizes = [len(model.lexicon[code].bias) for code in model.languages]
     hours = ((reading + DEFAULT_EPOCHS * epoch) * PAPER_PAIRS / pairs + rest) / 3600
     print_table(
         f"{len(sizes)} made-up languages, V = {min(sizes):,} to {max(sizes):,}, K = {dim}; "

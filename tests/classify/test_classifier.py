@@ -12,11 +12,12 @@ from sklearn.metrics import f1_score
 from mbay_app.analysis.label_explanation import explain
 from mbay_core import Classifier, MBayError, Posteriors
 from mbay_core.classify.classifier import as_classifier
-from mbay_core.classify.confidence import calibration_error, errors_removed, macro_f1
+from mbay_core.classify.confidence import calibration_error, errors_removed
 from mbay_core.classify.examples import tidy_labels
 from mbay_core.classify.methods import METHODS
 from mbay_core.classify.names import Names, parse_names
 from mbay_core.classify.pipeline import Options, Pipeline
+from mbay_core.classify.transfer import macro_f1
 from tests.classify.planted import DIM, planted
 
 MODEL = SimpleNamespace(fingerprint="planted")
@@ -154,7 +155,7 @@ def test_a_saved_classifier_refuses_another_model_and_a_newer_format(tmp_path):
     with pytest.raises(MBayError, match="belongs to another model"):
         Classifier.load(tmp_path, SimpleNamespace(fingerprint="other", map_to=lambda _: None))
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    for change, message in (({"version": 2}, "Upgrade"), ({"classifier": {}}, "damaged")):
+    for change, message in (({"version": 3}, "Upgrade"), ({"classifier": {}}, "damaged")):
         (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(MBayError, match=message):
             Classifier.load(tmp_path, MODEL)

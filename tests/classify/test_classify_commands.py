@@ -4,8 +4,9 @@ from typer.testing import CliRunner
 
 from mbay_app.cli.main import cli
 from mbay_app.cli.options import Reading
-from mbay_core import MBayError, spool
+from mbay_core import MBayError
 from mbay_core.classify import examples
+from mbay_core.model import spool
 
 
 @pytest.fixture

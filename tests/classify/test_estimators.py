@@ -8,18 +8,26 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
 
 from mbay_core import Classifier, MBayError, Posteriors
-from mbay_core.classify.estimators import GaussianClassifier, LogisticClassifier
-from mbay_core.classify.methods import METHODS, make_estimator
+from mbay_core.classify.estimators import GaussianClassifier, LogisticClassifier, make_estimator
+from mbay_core.classify.methods import METHODS
 from tests.classify.planted import DIM, planted
+
+
+def targets(table):
+    return np.unique(table["label"], return_inverse=True)[1]
+
+
+def chances(estimator, points):
+    return softmax(estimator.log_scores(points), axis=1)
 
 
 @pytest.mark.parametrize("shrinkage", [0.0, 0.4])
 def test_glc_is_linear_discriminant_analysis(shrinkage):
     points, table = planted((60, 25, 40), noise=1.2)
     mean = points.mean.astype(float)
-    ours = GaussianClassifier("ignore", shrinkage).fit(points, table["label"])
+    ours = GaussianClassifier("ignore", shrinkage).fit(points, targets(table))
     theirs = LinearDiscriminantAnalysis("lsqr", shrinkage=shrinkage).fit(mean, table["label"])
-    np.testing.assert_allclose(ours.predict_proba(points), theirs.predict_proba(mean), atol=1e-8)
+    np.testing.assert_allclose(chances(ours, points), theirs.predict_proba(mean), atol=1e-8)
 
 
 @pytest.mark.parametrize("variance", [0.0, 1e-9])
@@ -27,7 +35,7 @@ def test_glc_is_linear_discriminant_analysis(shrinkage):
 def test_without_variance_a_classifier_equals_its_plain_twin(method, variance):
     points, table = planted(noise=1.2, variance=variance)
     found, plain = (
-        make_estimator(name).fit(points, table["label"]).predict_proba(points)
+        chances(make_estimator(name).fit(points, targets(table)), points)
         for name in (method, method.split("U")[0])
     )
     np.testing.assert_allclose(found, plain, atol=2e-3)
@@ -44,9 +52,9 @@ def log_densities(fitted, points):
 
 def test_glcu_p_adds_each_documents_variance_to_the_covariance():
     points, table = planted((20, 10, 15), noise=1.2, variance=3)
-    fitted = GaussianClassifier("predict").fit(points, table["label"])
+    fitted = GaussianClassifier("predict").fit(points, targets(table))
     expected = softmax(log_densities(fitted, points) + np.log(fitted.priors_), axis=1)
-    np.testing.assert_allclose(fitted.predict_proba(points), expected, atol=1e-6)
+    np.testing.assert_allclose(chances(fitted, points), expected, atol=1e-6)
 
 
 def test_em_without_shrinkage_never_lowers_the_likelihood():
@@ -73,17 +81,15 @@ def test_glcu_tells_the_classes_scatter_from_the_documents_noise():
 @pytest.mark.parametrize("method", ["GLCU", "GLCU-P", "LRU", "LRU-P"])
 def test_an_uncertain_document_gets_a_lower_probability(method):
     points, table = planted()
-    fitted = make_estimator(method).fit(points, table["label"])
+    fitted = make_estimator(method).fit(points, targets(table))
     vague = replace(points, variance=points.variance + 4)
-    assert (
-        fitted.predict_proba(vague).max(axis=1).mean() < fitted.predict_proba(points).max(axis=1).mean() - 0.1
-    )
+    assert chances(fitted, vague).max(axis=1).mean() < chances(fitted, points).max(axis=1).mean() - 0.1
 
 
 def test_sampling_gives_a_document_the_same_result_alone():
     points, table = planted(variance=2)
-    fitted = LogisticClassifier("predict").fit(points, table["label"])
-    np.testing.assert_allclose(fitted.predict_proba(points[7])[0], fitted.predict_proba(points)[7])
+    fitted = LogisticClassifier("predict").fit(points, targets(table))
+    np.testing.assert_allclose(chances(fitted, points[7])[0], chances(fitted, points)[7])
 
 
 @pytest.mark.parametrize("counts", [(2, 2, 2), (2, 2), (60, 6, 6)])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mbay_app.analysis.label_coverage import uncovered_topics
-from mbay_app.analysis.labelling import Labelling, Recipe
+from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, review_queue
 from mbay_app.figures.classify import highlighted_text, told_apart
 from mbay_app.project.home import grow_project, start_project
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
@@ -79,7 +79,7 @@ def test_review_saves_skips_and_undoes(start, table):
     project = start(table)
     assert "no classifier yet" in show("review", project).subheader[0].value
     press(show("classify", project), "Train")
-    second = saved(project).queue()[1]
+    second = review_queue(saved(project))[1]
     app = show("review", project)
     press(app, "Skip")
     press(app, "sports")
@@ -96,7 +96,7 @@ def test_a_random_sample_gives_names_an_accuracy_and_intervals(start, table, toy
     choose(app, "Classify", "Shares")
     assert "no intervals" in texts(app.caption)
     labelling, everything = saved(project), np.ones(48, dtype=bool)
-    *first, last = labelling.random_sample(everything)[1][:20]
+    *first, last = random_sample(labelling, everything)[1][:20]
     for row in first:
         labelling = labelling.correct(row, table["label"][row], project.posteriors(), sampled=True)
     project.save_part("labelling", labelling.to_bundle())
@@ -111,7 +111,7 @@ def test_a_random_sample_gives_names_an_accuracy_and_intervals(start, table, toy
 def test_an_answer_from_a_stale_tab_is_kept(start, table):
     project = start(table)
     press(show("classify", project), "Train")
-    asked = saved(project).queue()[0]
+    asked = review_queue(saved(project))[0]
     stale, other = show("review", project), show("review", project)
     press(other, "health")
     press(other, "health")
@@ -175,7 +175,9 @@ def test_transfer_takes_reviewed_labels_and_knows_when_they_have_changed(start, 
     app = show("transfer", project)
     assert app.metric[0].value != "–"
     assert "Out of date" not in texts(app.warning)
-    project.save_part("labelling", labelling.take_back(30, points).to_bundle())
+    project.save_part(
+        "labelling", labelling.after(labelling.decisions.without_answer(30), points).to_bundle()
+    )
     assert "Out of date" in texts(show("transfer", project).warning)
 
 

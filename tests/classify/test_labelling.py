@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_app.analysis.labelling import Labelling, Recipe
+from mbay_app.analysis import labelling as labelling_module
+from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, review_queue, shares_among
 from mbay_core import MBayError, Posteriors
-from mbay_core.classify import labelling as labelling_module
 from mbay_core.classify.examples import NO_LABEL
 from mbay_core.classify.names import Names
 from mbay_core.io.storage import Store
@@ -22,19 +22,22 @@ def labelling():
 
 
 def test_the_least_certain_unlabelled_documents_come_first(labelling):
-    queue = labelling.queue()
+    queue = review_queue(labelling)
     assert set(queue[:60]) == set(range(60, 120))
     assert labelling.judged["probability"][queue[:60]].is_monotonic_increasing
 
 
 def test_a_correction_is_kept_and_can_be_taken_back(labelling):
-    row = labelling.queue()[0]
+    row = review_queue(labelling)[0]
     corrected = labelling.correct(row, "weather", POINTS)
     assert "weather" in corrected.labels
     assert "weather" not in corrected.classifier.classes_  # one answer is too few to learn from
-    assert row not in corrected.queue()
+    assert row not in review_queue(corrected)
     assert corrected.results(POINTS).loc[row, ["label", "status"]].tolist() == ["weather", "reviewed"]
-    pd.testing.assert_frame_equal(corrected.take_back(row, POINTS).results(POINTS), labelling.results(POINTS))
+    pd.testing.assert_frame_equal(
+        corrected.after(corrected.decisions.without_answer(row), POINTS).results(POINTS),
+        labelling.results(POINTS),
+    )
 
 
 def test_a_large_project_catches_up_after_a_correction(labelling, monkeypatch):
@@ -70,35 +73,40 @@ def test_answers_for_other_names_add_no_labels_but_come_back_with_their_own():
 
 
 def test_none_of_these_is_never_learned(labelling):
-    for row in labelling.queue()[:4]:
+    for row in review_queue(labelling)[:4]:
         labelling = labelling.correct(row, NO_LABEL, POINTS)
     assert labelling.labels == list(labelling.classifier.classes_) == ["Art", "money", "sport"]
-    assert labelling.without_answers(POINTS).corrected.empty
+    assert labelling.decisions.without_answers().answers.empty
 
 
 def test_renaming_and_merging_carry_examples_and_answers_along(labelling):
-    renamed = labelling.correct(70, "sport", POINTS).renamed("sport", "games", POINTS)
+    def rename(before, old, new):
+        return before.after(before.decisions.renamed(old, new, before.labels), POINTS)
+
+    renamed = rename(labelling.correct(70, "sport", POINTS), "sport", "games")
     again = Labelling.start(renamed.recipe, POINTS, renamed.examples, earlier=renamed)
     assert (again.labels, again.corrected.to_dict()) == (["Art", "games", "money"], {70: "games"})
-    merged = Labelling.from_bundle(renamed.renamed("games", " art", POINTS).to_bundle())
+    merged = Labelling.from_bundle(rename(renamed, "games", " art").to_bundle())
     assert (merged.labels, merged.corrected.to_dict()) == (["Art", "money"], {70: "Art"})
-    assert merged.given.value_counts().to_dict() == {"Art": 40, "money": 20}
+    assert merged.decisions.given.value_counts().to_dict() == {"Art": 40, "money": 20}
     with pytest.raises(MBayError, match="at least two"):
-        merged.renamed("Art", "money", POINTS)
+        rename(merged, "Art", "money")
 
 
 def test_a_random_sample_measures_without_teaching_and_stays_random(labelling):
     everything, checked = np.ones(120, dtype=bool), labelling
-    rows = labelling.random_sample(everything)[1]
+    rows = random_sample(labelling, everything)[1]
     assert set(rows) == set(range(60, 120))
     for row in rows[:30]:
         checked = checked.correct(row, TABLE["label"][row], POINTS, sampled=True)
     assert checked.classifier is labelling.classifier
-    before, after = (each.shares(POINTS, everything) for each in (labelling, checked))
+    before, after = (shares_among(each, POINTS, everything) for each in (labelling, checked))
     assert after.accuracy[0] == (labelling.results(POINTS)["label"] == TABLE["label"])[rows[:30]].mean()
     assert after.table.eval("high - low").max() < before.table.eval("high - low").min()
     # An answer that is taken back leaves a gap, and what follows it may no longer be representative.
-    done, waiting = checked.take_back(rows[10], POINTS).random_sample(everything)
+    done, waiting = random_sample(
+        checked.after(checked.decisions.without_answer(rows[10]), POINTS), everything
+    )
     assert (list(done), waiting[0]) == (list(rows[:10]), rows[10])
 
 

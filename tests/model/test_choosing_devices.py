@@ -6,7 +6,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from mbay_app.cli import device_check
+from mbay_app.cli import device as device_command
 from mbay_app.cli.main import cli
 from mbay_core import MBayError
 from mbay_core.model import devices
@@ -57,7 +57,6 @@ def test_the_check_passes_the_cpu_and_fails_a_device_that_differs(monkeypatch):
     arguments = ["check-device", "--device", "cpu", "--documents", "100"]
     result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
     assert result.stdout.count("agrees") == 3
-    differing = [device_check.Check("Training", "", False, 9)]
-    monkeypatch.setattr(device_check, "check_device", lambda *_: differing)
+    monkeypatch.setattr(device_command, "_checks", lambda *_: [("Training", 9, False, "")])
     with pytest.raises(MBayError, match="other results"):
         CliRunner().invoke(cli, arguments, catch_exceptions=False)

@@ -6,11 +6,11 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from mbay_core import MBayError
-from mbay_core.model.bound import Curvature, Normaliser, bound_and_gradient, row_moments
+from mbay_core.model.bound import Curvature, Normaliser, bound_and_gradient, row_moments, sampled_bound
 from mbay_core.model.devices import FixedProduct
 from mbay_core.model.inference import Inference
 from mbay_core.model.language import group_words
-from mbay_core.model.reference import infer_plain, sampled_bound
+from tests.benchmarks._plain_inference import infer_plain
 
 CPU = torch.device("cpu")
 
@@ -104,7 +104,7 @@ def test_variance_shrinks_as_a_document_grows(toy_world, toy_model, mode):
     assert variance[0] < 1 / toy_model.prior_precision
 
 
-def test_documents_that_cannot_be_placed_keep_their_rows(toy_world, toy_model):
+def test_documents_that_are_skipped_keep_their_rows(toy_world, toy_model):
     good = toy_world.documents(1, "en")["text"][0]
     found = toy_model.infer(["", "😀 123", "xxxxxx", good, good], ["en", "en", "en", "sv", "English"])
     assert found.placed.tolist() == [False, False, False, False, True]

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from assets.starter.recipe.quantising import quantised
 from mbay_core import MBayError, Model
-from mbay_core.model.language import LanguageModel, quantised
+from mbay_core.model.language import LanguageModel
 from mbay_core.text.vocabulary import Vocabulary
 
 FIXTURES = Path(__file__).parent / "fixtures"

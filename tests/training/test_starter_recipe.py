@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from assets.starter.recipe.build import Recipe, build_starter
+from assets.starter.recipe.build import StarterRecipe, build_starter
 from assets.starter.recipe.student import QuickTeacher, Student
 from mbay_core import Classifier, Corpus, Model
 from mbay_core.model.posteriors import unit
@@ -24,7 +24,7 @@ def test_the_recipe_makes_a_model_that_grows_and_takes_old_classifiers(
     toy_world, toy_model, stand_in, tmp_path
 ):
     encoded = {LABSE: {"en": 80, "sw": 60}, MINILM: {"en": 80}}
-    recipe = Recipe(new_languages=("sw",), encoded=encoded, dim=10, teachers_dim=12)
+    recipe = StarterRecipe(new_languages=("sw",), encoded=encoded, dim=10, teachers_dim=12)
     text = toy_world.parallel(800, ["en", "de", "fr", "sw"])
     build_starter(toy_model, text, {name: stand_in(name) for name in encoded}, recipe).save(tmp_path / "new")
     built = Model.load(tmp_path / "new")

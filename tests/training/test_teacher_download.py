@@ -77,7 +77,7 @@ def test_a_download_that_hangs_is_given_up_and_can_be_tried_again(hub, tiny_tran
     with monkeypatch.context() as patch, pytest.raises(MBayError, match="nothing came for 3 seconds"):
         patch.setattr(teacher_module, "PATIENCE", 3)
         Teacher(LABSE).fetch()
-    assert download_needed().megabytes == 1900
+    assert download_needed() == 1900
 
     hub.fault = None
     vectors = Teacher(LABSE).encode(["red", "blue"], lambda stage, *_: stages.append(stage))

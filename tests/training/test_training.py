@@ -1,13 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestCentroid
 
 from mbay_core import MBayError, Topics, extend, train
-from mbay_core.model.reference import PRIOR_PRECISION, infer_plain, train_plain
 from mbay_core.training import run, store
 from mbay_core.training.store import ParallelStore
 
@@ -135,16 +133,3 @@ def test_training_refuses_what_cannot_work(toy_world):
         train(pd.DataFrame({"en": ["one word"], "de": [""]}))
     with pytest.raises(MBayError, match="Unknown device"):
         train(islands, device="tpu")
-
-
-def test_the_plain_recipe_aligns_languages_too(toy_world, toy_model):
-    def dense(texts, code):
-        return torch.from_numpy(toy_model.lexicon.counts(list(texts), code).matrix.toarray())
-
-    text, means, labels = toy_world.parallel(200), [], []
-    *_, fitted = train_plain([dense(text[code], code) for code in ("en", "de")], dim=4, epochs=60)
-    for code, (bias, rows) in zip(("en", "de"), fitted, strict=True):
-        documents = toy_world.documents(5, code)
-        means.append(infer_plain((bias, rows, dense(documents["text"], code)), PRIOR_PRECISION)[0].numpy())
-        labels.append(documents["label"])
-    assert NearestCentroid().fit(means[0], labels[0]).score(means[1], labels[1]) > 0.9

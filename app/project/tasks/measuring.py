@@ -1,23 +1,28 @@
 """Measuring transfer in a project, with its model or with several."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mbay_core.classify import LABELLING_PART
+from mbay_core.classify import (
+    LABELLING_PART,
+    NO_LABEL,
+    TRANSFER_PART,
+    Experiment,
+    Protocol,
+    learning_curve,
+    run_experiment,
+)
 from mbay_core.errors import Progress, silent
 from mbay_core.model import Model
 
+from ...analysis.labelling import Labelling
+from ...analysis.model_comparison import COMPARISON_PART, compare_models
 from ..home import open_project
 from ..project import Project
-
-if TYPE_CHECKING:
-    from ...analysis.labelling import Labelling
 
 REVIEWED = "(examples and answers in Review)"  # offered beside the columns of labels
 
@@ -31,14 +36,6 @@ def measure_project(
     progress: Progress = silent,
 ) -> None:
     """Run on `rows`, or on all documents, and save the result as a part. `settings` are a `Protocol`'s."""
-    from mbay_core.classify import (
-        TRANSFER_PART,
-        Experiment,
-        Protocol,
-        learning_curve,
-        run_experiment,
-    )
-
     project = open_project(project_id)
     chosen, table, source = _labelled(project, rows, label_column)
     protocol = Protocol(**settings, calibrate=True)
@@ -64,11 +61,7 @@ def compare_in_project(
     settings: dict[str, Any],
     progress: Progress = silent,
 ) -> None:
-    """As `measure_project`, for the project's model and each rival, given as arguments of `Model.load`."""
-    from mbay_core.classify import Protocol
-
-    from ...analysis.model_comparison import COMPARISON_PART, compare_models
-
+    """Do as `measure_project` does for the project's model and the `rivals`: arguments of `Model.load`."""
     project = open_project(project_id)
     chosen, table, source = _labelled(project, rows, label_column)
     table = table.assign(language=pd.array(project.posteriors().language[chosen], dtype="str"))
@@ -80,26 +73,22 @@ def compare_in_project(
 
 
 def labels_in(table: pd.DataFrame, column: str, labelling: Labelling | None) -> pd.Series:
-    """A column's labels; or for `REVIEWED`, the classifier's examples with the answers from Review."""
+    """Return a column's labels; or for `REVIEWED`, the classifier's examples with the answers from Review."""
     if column != REVIEWED:
         return table[column].astype("str").fillna("")
-    from mbay_core.classify import NO_LABEL
-
     own = labelling.own_labels(len(table)) if labelling else ""
     return pd.Series(own, table.index, dtype="str").replace(NO_LABEL, "")
 
 
 def digest_of(labels: pd.Series) -> str:
-    """Changes with any label, and with the number of documents."""
+    """Return a digest that changes with any label, and with the number of documents."""
     return str(pd.util.hash_pandas_object(labels.reset_index(drop=True)).sum())
 
 
 def _labelled(
     project: Project, rows: list[int] | None, column: str
 ) -> tuple[np.ndarray, pd.DataFrame, dict[str, str]]:
-    """The chosen rows, their table, and a record of where their labels come from."""
-    from ...analysis.labelling import Labelling
-
+    """Return the chosen rows, their table, and a record of where their labels come from."""
     table, stored = project.corpus().table, project.load_part(LABELLING_PART) if column == REVIEWED else None
     labels = labels_in(table, column, Labelling.from_bundle(stored) if stored else None)
     chosen = np.arange(len(project)) if rows is None else np.array(rows, dtype=np.intp)

@@ -1,13 +1,12 @@
 """Making models. Each job puts a new one among the user's own, and changes no other."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import mbay_core
+from mbay_core import model as models
+from mbay_core import training
 from mbay_core.errors import Progress
 from mbay_core.model import Model
 
@@ -21,34 +20,28 @@ Note = Callable[[str, Any], None]
 def train(name: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
     # Other encoders have no bound, and report the share of held-out translations that they find.
     watchers = _watchers(note, "curve" if settings.get("encoder", "mbay") == "mbay" else "found")
-    model = mbay_core.train([Path(path) for path in paths], progress=progress, **watchers, **settings)
+    model = training.train([Path(path) for path in paths], progress=progress, **watchers, **settings)
     return _shelve(model, name, progress)
 
 
 def extend(name: str, base: str, paths: list[str], progress: Progress, note: Note, **settings: Any) -> str:
-    from mbay_core.model import MBay
-
     parallel = [Path(path) for path in paths]
-    model = mbay_core.extend(MBay.open(base), parallel, progress=progress, **_watchers(note), **settings)
+    model = training.extend(
+        models.MBay.open(base), parallel, progress=progress, **_watchers(note), **settings
+    )
     return _shelve(model, name, progress)
 
 
 def add_language(name: str, base: str, language: str, project_id: str | None, progress: Progress) -> str:
     """A project's documents in that language supply words and their spellings."""
-    from mbay_core import training
-    from mbay_core.model import MBay
-
     corpus = open_project(project_id).corpus() if project_id else None
-    model = training.add_languages(MBay.open(base), [language], corpus, progress=progress)
+    model = training.add_languages(models.MBay.open(base), [language], corpus, progress=progress)
     return _shelve(model, name, progress)
 
 
 def adapt(name: str, project_id: str, progress: Progress, note: Note) -> str:
-    from mbay_core import training
-    from mbay_core.model import MBay
-
     project = open_project(project_id)
-    model, warn = MBay.open(project.model_folder), partial(note, "warnings")
+    model, warn = models.MBay.open(project.model_folder), partial(note, "warnings")
     return _shelve(training.adapt(model, project.corpus(), progress=progress, warn=warn), name, progress)
 
 

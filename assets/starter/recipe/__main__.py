@@ -1,7 +1,5 @@
 """Rebuilds the built-in model. assets/starter/README.md has the command."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +8,7 @@ import typer
 from mbay_app.cli.console import progress_bar
 from mbay_core.model.mbay import MBay
 
-from .build import Recipe, build_starter
+from .build import StarterRecipe, build_starter
 from .student import QuickTeacher
 
 
@@ -20,7 +18,7 @@ def main(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     cache: Annotated[Path | None, typer.Option(help="A file that keeps the teachers' vectors.")] = None,
 ) -> None:
-    recipe = Recipe()
+    recipe = StarterRecipe()
     teachers = {name: QuickTeacher(name, cache=cache) for name in recipe.encoded}
     with progress_bar() as progress:
         build_starter(MBay.open(first, "cpu"), parallel, teachers, recipe, progress).save(out)

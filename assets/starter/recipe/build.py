@@ -4,8 +4,6 @@ English rows come from three teachers and from the first starter. Every other la
 that space: by regression on parallel sentences, by its words' nearest English words, and word by word.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,21 +13,14 @@ import numpy as np
 from scipy import sparse
 
 from mbay_core.errors import Progress, silent
-from mbay_core.model.language import LanguageModel, quantised
+from mbay_core.model.language import LanguageModel
 from mbay_core.model.mbay import MBay
 from mbay_core.model.posteriors import unit
 from mbay_core.model.thinning import thinned_bias, word_weights
 from mbay_core.text.vocabulary import Vocabulary
 from mbay_core.training.alignment import Sentences, sentences_by_language
 from mbay_core.training.run import fitted_scale
-from mbay_core.training.shaping import (
-    aligned,
-    flattening,
-    nearest_rows,
-    regress,
-    standardised,
-    teacher_map,
-)
+from mbay_core.training.shaping import nearest_rows, regress, standardised, teacher_map
 from mbay_core.training.store import ParallelStore
 from mbay_core.training.teacher import DISTILUSE, LABSE, MINILM, Teacher
 from mbay_core.training.text import JointVocabulary, Parallel, WordList, open_parallel, require_chain
@@ -41,7 +32,8 @@ from mbay_core.training.word_lists import (
     teacher_words,
 )
 
-from .student import Student
+from .quantising import quantised
+from .student import Student, principal_axes
 
 
 def _each(count: int, codes: str) -> dict[str, int]:
@@ -64,7 +56,7 @@ _ENCODED = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class StarterRecipe:
     new_languages: tuple[str, ...] = tuple(sorted(f"{_KNOWN_TO_MINILM} {_ONLY_KNOWN_TO_LABSE}".split()))
     # For each teacher, how many of a language's commonest words it encodes. Its student predicts the rest.
     encoded: Mapping[str, Mapping[str, int]] = field(default_factory=lambda: _ENCODED)
@@ -94,13 +86,13 @@ def build_starter(
     first: MBay,
     parallel: Parallel,
     teachers: Mapping[str, Teacher],
-    recipe: Recipe = Recipe(),
+    recipe: StarterRecipe = StarterRecipe(),
     progress: Progress = silent,
 ) -> MBay:
     """`first` is the first starter. `teachers` has those of `recipe.encoded`, by name."""
     codes = list(dict.fromkeys(["en", *first.languages, *recipe.new_languages]))
     with open_parallel(parallel, codes, progress, warnings.warn) as store:
-        require_chain(store, codes, ["en"])
+        require_chain(store.links, codes, ["en"])
         words = {code: _word_list(code, first, store, teachers, recipe) for code in _each_of(codes, progress)}
         sources = _Sources(first, store, words, teachers, recipe, progress)
         rows = _shaped_rows(sources, recipe, progress)
@@ -114,7 +106,7 @@ def _each_of(codes: list[str], progress: Progress, stage: str = "Listing words")
 
 
 def _word_list(
-    code: str, first: MBay, store: ParallelStore, teachers: Mapping[str, Teacher], recipe: Recipe
+    code: str, first: MBay, store: ParallelStore, teachers: Mapping[str, Teacher], recipe: StarterRecipe
 ) -> WordList:
     if code in first.languages:
         old, bias = first.lexicon[code].vocabulary, first.lexicon[code].bias
@@ -138,7 +130,7 @@ class _Sources:
         store: ParallelStore,
         words: Mapping[str, WordList],
         teachers: Mapping[str, Teacher],
-        recipe: Recipe,
+        recipe: StarterRecipe,
         progress: Progress,
     ) -> None:
         self.first, self.words = first, words
@@ -162,7 +154,7 @@ class _Sources:
             self.sides["sr"] = Sentences(side.rows, side.counts @ merge, side.frequency @ merge)
 
     def taught(self, code: str) -> np.ndarray:
-        """The teachers' vectors, side by side."""
+        """Return the teachers' vectors, side by side."""
         frequency = self.sides[code].frequency
         return np.hstack([standardised(student.vectors(code), frequency) for student in self._students])
 
@@ -178,21 +170,21 @@ class _Sources:
         return np.hstack([taught, self.inherited(code)]) if code in self.first.languages else taught
 
     def english_sentences(self, rows: np.ndarray) -> np.ndarray:
-        """A vector for each parallel row; zero where it has no English."""
+        """Return a vector for each parallel row; zero where it has no English."""
         vectors = np.zeros((len(self.continues), rows.shape[1]), dtype=np.float32)
         vectors[self.sides["en"].rows] = self.sides["en"].vectors(rows)
         return vectors
 
     def translated(self, code: str, most: int) -> Sentences:
-        """A sample of the language's sentences that have an English translation."""
+        """Return a sample of the language's sentences that have an English translation."""
         shared = np.intersect1d(self.sides[code].rows, self.sides["en"].rows)
         wanted = np.zeros(len(self.continues), dtype=bool)
         wanted[np.random.default_rng(0).permutation(shared)[:most]] = True
         return self.sides[code].among(wanted)
 
 
-def _shaped_rows(sources: _Sources, recipe: Recipe, progress: Progress) -> dict[str, np.ndarray]:
-    """Every language's rows, of about unit length."""
+def _shaped_rows(sources: _Sources, recipe: StarterRecipe, progress: Progress) -> dict[str, np.ndarray]:
+    """Return every language's rows, of about unit length."""
     progress("Shaping English", 0, 0)
     frequency = sources.sides["en"].frequency
     taught = _english_from_teachers(sources, recipe)
@@ -204,7 +196,7 @@ def _shaped_rows(sources: _Sources, recipe: Recipe, progress: Progress) -> dict[
         subject = subject * np.linalg.norm(subject, axis=1, keepdims=True) ** recipe.sharpening
         return np.hstack([standardised(general, own), recipe.first_weight * standardised(subject, own)])
 
-    projection = flattening(sharpened(halves, "en"), frequency, recipe.dim, recipe.flattening)
+    projection = _flattening(sharpened(halves, "en"), frequency, recipe.dim, recipe.flattening)
     english = standardised(sharpened(halves, "en") @ projection, frequency)
     maps = _maps_to_english(sources, sources.english_sentences(halves), recipe, progress)
     meaning, found = sources.english_sentences(english), {"en": english}
@@ -215,27 +207,41 @@ def _shaped_rows(sources: _Sources, recipe: Recipe, progress: Progress) -> dict[
         rows = standardised(rows, own)
         _lend_english(rows, sources.words[code][0], english, sources.words["en"][0])
         side = sources.translated(code, recipe.sentences_for_words)
-        found[code] = standardised(aligned(rows, side, meaning, recipe.stiffness), own)
+        found[code] = standardised(_aligned(rows, side, meaning, recipe.stiffness), own)
     return found
 
 
-def _english_from_teachers(sources: _Sources, recipe: Recipe) -> np.ndarray:
+def _flattening(rows: np.ndarray, frequency: np.ndarray, dim: int, power: float) -> np.ndarray:
+    """Return a map to `dim` principal axes that weakens the strong ones. A `power` of 0.5 makes all equal."""
+    axes = principal_axes((rows * frequency[:, None]).T @ rows / frequency.sum(), dim)
+    strengths = frequency @ (rows @ axes) ** 2
+    return (axes * strengths.clip(min=1e-4 * strengths[0]) ** -power).astype(np.float32)
+
+
+def _aligned(rows: np.ndarray, side: Sentences, meaning: np.ndarray, stiffness: float) -> np.ndarray:
+    """Move one language's rows so that its sentences point where `meaning` does."""
+    own, target = side.vectors(rows), meaning[side.rows]
+    # Only the direction is asked for: rows that the text never uses must stay on the same scale.
+    return side.fit(target * (own * own).sum() / (own * target).sum(), rows, stiffness)
+
+
+def _english_from_teachers(sources: _Sources, recipe: StarterRecipe) -> np.ndarray:
     """All words get the same length here. Which of them tell a subject is the first starter's part."""
     frequency, rows = sources.sides["en"].frequency, sources.taught("en")
-    rows = rows @ flattening(rows, frequency, recipe.teachers_dim, recipe.teachers_flattening)
+    rows = rows @ _flattening(rows, frequency, recipe.teachers_dim, recipe.teachers_flattening)
     return standardised(unit(rows), frequency)
 
 
-def _less_thinned(bias: np.ndarray, first: MBay, recipe: Recipe) -> np.ndarray:
-    """Gives common words back some of the weight that thinning takes: "why" and "not" matter in a request."""
+def _less_thinned(bias: np.ndarray, first: MBay, recipe: StarterRecipe) -> np.ndarray:
+    """Give common words back some weight that thinning takes: "why" and "not" matter in a request."""
     gentle = replace(first.settings, common_frequency=recipe.common_frequency)
     return word_weights(bias, gentle) / word_weights(bias, first.settings)
 
 
 def _maps_to_english(
-    sources: _Sources, meaning: np.ndarray, recipe: Recipe, progress: Progress
+    sources: _Sources, meaning: np.ndarray, recipe: StarterRecipe, progress: Progress
 ) -> dict[str, np.ndarray]:
-    """For each language, the linear map under which its sentences' features sum to their `meaning`."""
+    """Return the linear map under which each language's sentences' features sum to their `meaning`."""
     groups: dict[tuple[bool, ...], dict[str, tuple[np.ndarray, np.ndarray]]] = defaultdict(dict)
     for code in _each_of([code for code in sources.words if code != "en"], progress, "Mapping languages"):
         side = sources.translated(code, recipe.sentences_for_a_map)
@@ -266,10 +272,10 @@ def _finished(
     sources: _Sources,
     store: ParallelStore,
     labse: Teacher,
-    recipe: Recipe,
+    recipe: StarterRecipe,
     progress: Progress,
 ) -> MBay:
-    """With T's scale fitted to the bound of held-out text, quantised, and with its two maps."""
+    """Fit T's scale to the bound of held-out text, quantise it, and add the model's two maps."""
     progress("Fitting the scale", 0, 0)
     first, words = sources.first, sources.words
     largest = sorted(rows, key=lambda code: -len(sources.sides[code].rows))[: recipe.languages_for_the_scale]
@@ -281,10 +287,10 @@ def _finished(
     parts = {}
     for code in _each_of(list(rows), progress, "Quantising"):
         vocabulary, bias = words[code]
-        places = np.arange(len(bias))
+        indices = np.arange(len(bias))
         if code == "sr":
-            vocabulary, places = in_both_alphabets(vocabulary)
-        part = LanguageModel.of(vocabulary, bias[places], scale * rows[code][places])
+            vocabulary, indices = in_both_alphabets(vocabulary)
+        part = LanguageModel.of(vocabulary, bias[indices], scale * rows[code][indices])
         parts[code] = quantised(part, recipe.runs[0 if code == "en" else 1 if code in first.languages else 2])
     taught = [
         (words[code][0].spellings[:count], scale * rows[code][:count], sources.sides[code].frequency[:count])
@@ -301,7 +307,7 @@ def _finished(
 
 
 def _as_sure_as(first: MBay, model: MBay) -> MBay:
-    """With λ such that a text's mean stands out from its variance as far as under the first starter.
+    """Set λ so that a text's mean stands out from its variance as far as under the first starter.
 
     Saved classifiers, and the bar below which a text says too little, count on that.
     """
@@ -320,8 +326,8 @@ def _as_sure_as(first: MBay, model: MBay) -> MBay:
     return MBay(settings, parts, model.about, shared, model.device.type)
 
 
-def _map_to_first(parts: Mapping[str, LanguageModel], sources: _Sources, recipe: Recipe) -> np.ndarray:
-    """From this model's space into the first starter's, in which users' saved classifiers work."""
+def _map_to_first(parts: Mapping[str, LanguageModel], sources: _Sources, recipe: StarterRecipe) -> np.ndarray:
+    """Return the map from this model's space into the first starter's, in which saved classifiers work."""
     gram, cross = np.float32(0), np.float32(0)
     for code in sources.first.languages:
         side = sources.translated(code, recipe.sentences_for_a_map)

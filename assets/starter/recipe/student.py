@@ -4,11 +4,8 @@ The teacher itself, in 8-bit arithmetic, encodes each language's commonest words
 those to predict the rest from their word pieces.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,19 +17,18 @@ from mbay_core.errors import Progress
 from mbay_core.model.posteriors import unit
 from mbay_core.text.vocabulary import Vocabulary
 from mbay_core.training.alignment import ridge
-from mbay_core.training.shaping import principal_axes, regress
+from mbay_core.training.shaping import regress
 from mbay_core.training.teacher import Teacher
 
-
-@dataclass(frozen=True)
-class _Learning:
-    dim: int = 256  # the teacher's principal directions that are kept
-    first_piece: float = 1.5  # a piece weighs its letters, and the stem this many times that
-    shrinkage: float = 0.1  # of the map from the pieces' input vectors
-    stiffness: float = 1.5  # against giving a piece a correction of its own
+_DIM = 256  # the teacher's principal directions that are kept
+_FIRST_PIECE = 1.5  # a piece weighs its letters, and the stem this many times that
+_SHRINKAGE = 0.1  # of the map from the pieces' input vectors
+_STIFFNESS = 1.5  # against giving a piece a correction of its own
 
 
-_LEARNING = _Learning()
+def principal_axes(scatter: np.ndarray, dim: int) -> np.ndarray:
+    """Return the `dim` strongest axes as columns, the strongest first."""
+    return np.linalg.eigh(scatter)[1][:, ::-1][:, :dim].astype(np.float32)
 
 
 class Student:
@@ -55,7 +51,7 @@ class Student:
             own = teacher.encode(vocabularies[code].spellings[:count], progress, f"Encoding words: {code}")
             vectors[code] = own - own.mean(axis=0)
         scatter = sum(own.T @ own / len(own) ** 0.5 for own in vectors.values())
-        axes = principal_axes(np.asarray(scatter), _LEARNING.dim)
+        axes = principal_axes(np.asarray(scatter), _DIM)
         axes /= np.linalg.norm(vectors["en"] @ axes, axis=1).mean()
         self._taught = {code: own @ axes for code, own in vectors.items()}
 
@@ -65,17 +61,17 @@ class Student:
             inputs = pieces @ embeddings
             inputs -= inputs.mean(axis=0)
             gram, cross = gram + inputs.T @ inputs, cross + inputs.T @ self._taught[code]
-        self._table = embeddings @ regress(np.asarray(gram), np.asarray(cross), _LEARNING.shrinkage)
+        self._table = embeddings @ regress(np.asarray(gram), np.asarray(cross), _SHRINKAGE)
 
         # What the map misses in a word goes to its pieces, and so reaches the word's other inflections.
         missed = [self._taught[code] - pieces @ self._table for code, pieces in seen.items()]
         design = sparse.vstack(list(seen.values()), format="csr")
         used = np.unique(design.indices)
         targets = np.vstack([own - own.mean(axis=0) for own in missed])
-        self._table[used] += ridge([design[:, used]], targets, _LEARNING.stiffness, steps=5)
+        self._table[used] += ridge([design[:, used]], targets, _STIFFNESS, steps=5)
 
     def vectors(self, code: str) -> np.ndarray:
-        """The teacher's own where it encoded the word, and predictions for the others."""
+        """Return the teacher's own vector where it encoded the word, and predictions for the others."""
         predicted = self._pieces[code] @ self._table
         if (taught := self._taught.get(code)) is not None:
             predicted[: len(taught)] = taught + predicted[: len(taught)].mean(axis=0)
@@ -83,12 +79,12 @@ class Student:
 
 
 def _weighted_pieces(teacher: Teacher, spellings: list[str], pieces: int) -> sparse.csr_matrix:
-    """Shape (words, pieces), with rows of length 1."""
+    """Return the weights (words, pieces), in rows of length 1."""
     encodings = teacher.tokeniser.encode_batch(spellings, add_special_tokens=False)
     found = [
-        (word, piece, max(end - start, 0.3) * (1 if place else _LEARNING.first_piece))
+        (word, piece, max(end - start, 0.3) * (1 if index else _FIRST_PIECE))
         for word, encoding in enumerate(encodings)
-        for place, (piece, (start, end)) in enumerate(zip(encoding.ids, encoding.offsets, strict=True))
+        for index, (piece, (start, end)) in enumerate(zip(encoding.ids, encoding.offsets, strict=True))
     ]
     words, columns, weights = map(np.array, zip(*found, strict=True))
     weights = weights / np.sqrt(np.bincount(words, weights**2))[words]
