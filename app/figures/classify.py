@@ -17,7 +17,7 @@ _MOST_MARKS = 50
 _BAR = translucent(ACCENT, 0.55)
 
 
-def told_apart(names: Sequence[str], limit: int) -> list[str]:
+def distinct_names(names: Sequence[str], limit: int) -> list[str]:
     """Shorten names. Of those that would then look the same, the part where they differ is kept."""
     short = [shorten(name, limit) for name in names]
 
@@ -36,7 +36,7 @@ def probability_bars(probabilities: pd.Series, chosen: list[str], most: int = 6)
     top = probabilities.nlargest(most)
     return _bars(
         (_name(shown, 30), _bar(0, 0.8 * chance, ACCENT if name in chosen else GREY) + f"{chance:.0%}")
-        for shown, (name, chance) in zip(told_apart(list(top.index), 28), top.items(), strict=True)
+        for shown, (name, chance) in zip(distinct_names(list(top.index), 28), top.items(), strict=True)
     )
 
 
@@ -57,7 +57,7 @@ def share_bars(table: pd.DataFrame) -> str:
             text += f" ({low:.1%} to {high:.1%})"
         return f'<span style="position:relative;flex:1">{bar}</span><span style="width:12rem">{text}</span>'
 
-    names = told_apart(table["label"].tolist(), 40)
+    names = distinct_names(table["label"].tolist(), 40)
     figures = table[["share", "low", "high"]].itertuples(index=False)
     return _bars((_name(name, 42), row(*own)) for name, own in zip(names, figures, strict=True))
 

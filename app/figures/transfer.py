@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..colours import GREY, SEQUENTIAL, topic_colour, translucent
-from .classify import told_apart
+from .classify import distinct_names
 from .theme import ACCENT, WARNING, base_figure, plain
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
@@ -145,7 +145,7 @@ def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **co
     def axis(names: pd.Index, title: str) -> dict[str, object]:
         ticks = {
             "tickvals": list(range(len(names))),
-            "ticktext": [plain(n) for n in told_apart(list(names), 22)],
+            "ticktext": [plain(n) for n in distinct_names(list(names), 22)],
         }
         return ticks | {"title": title, "fixedrange": True, "showgrid": False, "zeroline": False}
 

@@ -11,7 +11,7 @@ from mbay_core.io import label_key
 
 from ..analysis.label_shares import LEAST_SAMPLE
 from ..analysis.labelling import Labelling, random_sample, review_queue
-from ..figures.classify import told_apart
+from ..figures.classify import distinct_names
 from ..notices import errors_shown, show_error, show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
@@ -151,7 +151,7 @@ def _ask(workspace: Workspace, labelling: Labelling, question: _Question) -> Non
             offered = sorted(
                 likeliest if question.sampled and len(likeliest) <= 4 * _BUTTONS else likeliest[:_BUTTONS]
             )
-            for name, shown in zip(offered, told_apart(offered, 30), strict=True):
+            for name, shown in zip(offered, distinct_names(offered, 30), strict=True):
                 best = name == likeliest[0] and not question.sampled
                 kind: Literal["primary", "secondary"] = "primary" if best else "secondary"
                 st.button(

@@ -24,7 +24,6 @@ from mbay_core.text.tokens import locate, tokenize
 from mbay_core.training.teacher import require_extra
 
 _LONG_DOCUMENTS = ("truncate", "average")
-_TOKENS_A_BATCH = 2048
 
 _SAVED_PROMPTS = {"query": ("query",), "document": ("document", "passage", "corpus")}  # by role
 
@@ -164,39 +163,27 @@ class Pretrained(Model):
             texts = [_without(text, ignored, code) for text in texts]
         tokens = np.array([len(tokenize(text, code)) for text in texts])
         chunks = [self._chunks(text) for text, words in zip(texts, tokens, strict=True) if words]
-        vectors = iter(self._encode([chunk for own in chunks for chunk in own]))
+        encode = self._encoder.encode_query if self._role == "query" else self._encoder.encode_document
+        flat = [chunk for own in chunks for chunk, _ in own]
+        vectors = iter(encode(flat, prompt=self._prompt, show_progress_bar=False) if flat else ())
         means = [np.average([next(vectors) for _ in own], 0, [size for _, size in own]) for own in chunks]
         mean = np.array(means, dtype=np.float32).reshape(len(chunks), self.dim)
         return Placed(tokens > 0, mean, np.zeros_like(mean), tokens, (tokens > 0).astype(np.float32))
 
     def _chunks(self, text: str) -> list[tuple[str, int]]:
-        """Return what is read of a text: chunks that fit the model, each with its number of tokens."""
+        """Return what is read of a text: chunks that fit the model, each with its weight."""
         limit, tokenizer = self._encoder.max_seq_length, getattr(self._encoder, "tokenizer", None)
-        if not callable(tokenizer) or not 0 < (limit or 0) < 10**6:  # static embeddings read it all
+        # The library truncates by itself, and static embeddings read it all.
+        if self._long_documents == "truncate" or not callable(tokenizer) or not 0 < (limit or 0) < 10**6:
             return [(text, 1)]
         room = max(1, limit - len(tokenizer(self._prompt)["input_ids"]))
-        if self._long_documents == "truncate":
-            return [(text, min(room, 1 + len(text.encode()) // 4))]  # an estimate, to batch by
         if not getattr(tokenizer, "is_fast", False):
-            raise MBayError(f"The tokeniser of {self._name} cannot tell where to cut a text. Use truncate.")
+            raise MBayError(f"The tokeniser of {self._name} cannot show where to cut a text. Use truncate.")
         found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         starts = [start for start, _ in found["offset_mapping"]]
         cuts = _even_cuts(found.word_ids(), room)
         ends = [0, *(starts[cut] for cut in cuts[1:-1]), len(text)]
         return [(text[ends[i] : ends[i + 1]], max(1, cuts[i + 1] - cuts[i])) for i in range(len(cuts) - 1)]
-
-    def _encode(self, chunks: list[tuple[str, int]]) -> np.ndarray:
-        """Chunks of like length go together, so that little time goes to padding."""
-        vectors = np.zeros((len(chunks), self.dim), dtype=np.float32)
-        order = sorted(range(len(chunks)), key=lambda number: -chunks[number][1])
-        encode = self._encoder.encode_query if self._role == "query" else self._encoder.encode_document
-        while order:
-            size = min(32, max(1, _TOKENS_A_BATCH // chunks[order[0]][1]))
-            batch, order = order[:size], order[size:]
-            vectors[batch] = encode(
-                [chunks[n][0] for n in batch], prompt=self._prompt, show_progress_bar=False
-            )
-        return vectors
 
 
 def for_queries(model: Model) -> Model:

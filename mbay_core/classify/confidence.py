@@ -143,8 +143,8 @@ def verdicts(
     judged: pd.DataFrame, posteriors: Posteriors, threshold: float, always_label: bool = False
 ) -> pd.DataFrame:
     """Give each document its label and status. `judged` is as `Pipeline.judge` returns it."""
-    placed = posteriors.placed
-    stray = placed & ~judged["fits"].to_numpy()
+    embedded = posteriors.placed
+    stray = embedded & ~judged["fits"].to_numpy()
     unsure = (judged["probability"].to_numpy() < threshold) | ~judged["earned"].to_numpy()
     unsure |= (posteriors.mean**2).sum(axis=1) < _SAYS_LITTLE * posteriors.variance.mean(axis=1)
     labelled = ~stray | always_label
@@ -153,7 +153,7 @@ def verdicts(
             "language": pd.array(posteriors.language, dtype="str"),
             "label": judged["closest"].where(labelled, ""),
             "probability": judged["probability"].where(labelled),
-            "status": np.select([~placed, stray, unsure], ["", NO_CLASS, UNSURE], SURE),
+            "status": np.select([~embedded, stray, unsure], ["", NO_CLASS, UNSURE], SURE),
             "closest": judged["closest"],
             "note": pd.array(np.where(stray, "unlike any of the classes", posteriors.note), dtype="str"),
         }

@@ -98,9 +98,9 @@ def thinned_examples(languages: np.ndarray, labels: Labels, seed: int) -> tuple[
 
     A document without a posterior has the language None. If it has a label it stays, to be counted.
     """
-    labelled, placed = labels != "", pd.notna(languages)
-    rows, notes = _sampled(np.flatnonzero(labelled & placed), labels, seed)
-    kept = (labelled & ~placed) | sample_languages(np.where(labelled, np.array(None), languages), seed)
+    labelled, embedded = labels != "", pd.notna(languages)
+    rows, notes = _sampled(np.flatnonzero(labelled & embedded), labels, seed)
+    kept = (labelled & ~embedded) | sample_languages(np.where(labelled, np.array(None), languages), seed)
     kept[rows] = True
     return kept, notes
 

@@ -128,11 +128,11 @@ class Pipeline:
 
     def choose(self, probabilities: Floats) -> tuple[Labels, Floats]:
         """Return each document's label or labels, and the probability that this is exactly right."""
-        best, placed = probabilities.argmax(axis=1), ~np.isnan(probabilities[:, 0])
+        best, embedded = probabilities.argmax(axis=1), ~np.isnan(probabilities[:, 0])
         if not (separator := self.options.label_separator):
-            return np.where(placed, self.classes[best], ""), probabilities.max(axis=1)
+            return np.where(embedded, self.classes[best], ""), probabilities.max(axis=1)
         chosen = probabilities >= 0.5
-        chosen[np.arange(len(best)), best] = placed
+        chosen[np.arange(len(best)), best] = embedded
         sets, which = np.unique(chosen, axis=0, return_inverse=True)
         names = np.array([separator.join(self.classes[row]) for row in sets], dtype=object)
         return names[which.ravel()], np.where(chosen, probabilities, 1 - probabilities).prod(axis=1)
@@ -227,7 +227,7 @@ class Pipeline:
 
     def _probabilities(self, documents: Posteriors, aligned: Posteriors) -> Floats:
         probabilities = np.full((len(documents), len(self.classes)), np.nan)
-        if (placed := documents.placed).any():
-            scores = self._log_scores((documents if self.options.paper else aligned)[placed])
-            probabilities[placed] = expit(scores) if self.options.label_separator else np.exp(scores)
+        if (embedded := documents.placed).any():
+            scores = self._log_scores((documents if self.options.paper else aligned)[embedded])
+            probabilities[embedded] = expit(scores) if self.options.label_separator else np.exp(scores)
         return probabilities

@@ -264,8 +264,8 @@ def run_experiment(experiment: Experiment, methods: Sequence[str], progress: Pro
         outcomes.append(run_trial(experiment, method, trial, experiment.protocol.calibrate))
     progress("Measuring transfer", len(runs), len(runs))
     scores, predictions = (pd.concat(parts, ignore_index=True) for parts in zip(*outcomes, strict=True))
-    names = dict.fromkeys([*_PAIR, "label", "predicted"], "category")
-    return Transfer(scores, predictions.astype(names), experiment.notes)
+    categories = dict.fromkeys([*_PAIR, "label", "predicted"], "category")
+    return Transfer(scores, predictions.astype(categories), experiment.notes)
 
 
 def run_trial(

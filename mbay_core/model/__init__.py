@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     )
     from mbay_core.model.devices import choose_device, describe_device, gpu_fault
     from mbay_core.model.language_guess import query_language
-    from mbay_core.model.lexicon import Lexicon
     from mbay_core.model.mbay import MBay
     from mbay_core.model.posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors, unit
     from mbay_core.model.spool import Spool, open_spool, write_embeddings

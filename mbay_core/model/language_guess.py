@@ -13,7 +13,6 @@ _LEAD = 2.0  # nats in favour of the language that the user reads, and of each l
 _UNKNOWN_RANK = 10_000_000  # a word outside a vocabulary is as rare as one of this rank
 _WORDS_TO_DETECT = 8  # from this many words on, the detector is heard
 _WELL_KNOWN = 0.85  # a vocabulary with this share of the words outweighs it
-_HALF_KNOWN = 0.6  # and one with this share outweighs a language that the model lacks
 
 
 def query_language(model: Model, query: str, preferred: str = "en", likely: Collection[str] = ()) -> str:
@@ -32,7 +31,7 @@ def query_language(model: Model, query: str, preferred: str = "en", likely: Coll
     if known and not long:
         return best
     detected = placing_language(_detect(query), model.languages)
-    if detected in model.languages or (long and detected and known < _HALF_KNOWN):
+    if detected in model.languages or (long and detected):
         return detected
     return best or next(code for code in (preferred, *likely, *model.languages) if reads(model, code))
 

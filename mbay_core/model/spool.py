@@ -50,9 +50,9 @@ def write_embeddings(
             writer.write_table(pa.table(columns, schema=schema))
 
 
-def _lists(values: NDArray[np.float32], placed: NDArray[np.bool_]) -> pa.ListArray:
-    ends = np.concatenate([[0], np.cumsum(placed)]) * values.shape[1]
-    return pa.ListArray.from_arrays(ends.astype(np.int32), values[placed].ravel(), mask=pa.array(~placed))
+def _lists(values: NDArray[np.float32], embedded: NDArray[np.bool_]) -> pa.ListArray:
+    ends = np.concatenate([[0], np.cumsum(embedded)]) * values.shape[1]
+    return pa.ListArray.from_arrays(ends.astype(np.int32), values[embedded].ravel(), mask=pa.array(~embedded))
 
 
 class Spool:

@@ -39,23 +39,3 @@ def length_weights(counts: sparse.csr_matrix, settings: Hyperparameters) -> np.n
     if settings.full_length is None:
         return np.ones_like(length)
     return np.maximum(length / settings.full_length, 1) ** -0.5
-
-
-def tilted(
-    bias: np.ndarray, rows: np.ndarray, in_text: np.ndarray, drift: np.ndarray, settings: Hyperparameters
-) -> np.ndarray:
-    """Return log frequencies m + Tδ, under which a text's mean row lies `drift` away from μ.
-
-    `in_text` is the text's word frequencies, thinned under the old m. A new m moves both μ and the thinning.
-    """
-    unthinned = in_text / word_weights(bias, settings)
-    for _ in range(8):
-        neutral, text = np.exp(thinned_bias(bias, settings)), unthinned * word_weights(bias, settings)
-        centred = rows - neutral @ rows
-        spread = (centred * neutral[:, None]).T @ centred
-        # Damped, so that directions which few words have are not forced.
-        spread += (0.1 * np.trace(spread) / len(spread) + 1e-9) * np.eye(len(spread), dtype=np.float32)
-        step = np.linalg.solve(spread, text @ centred / text.sum() - drift).astype(np.float32)
-        bias = bias + (centred @ step).clip(-0.5, 0.5)
-        bias -= np.log(np.exp(bias).sum())
-    return bias

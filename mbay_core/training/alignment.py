@@ -16,9 +16,7 @@ from scipy import sparse
 from torch import Tensor
 
 from mbay_core.model.bound import weighted_rows
-from mbay_core.model.card import Hyperparameters
 from mbay_core.model.mbay import MBay
-from mbay_core.model.thinning import thinned_bias, tilted
 from mbay_core.text.vocabulary import spelling_features
 from mbay_core.training.run import Schedule, Watch, fit, fitted_scale
 from mbay_core.training.store import ParallelStore
@@ -48,10 +46,6 @@ class Sentences:
         """Return only the parallel rows that the mask picks."""
         kept = wanted[self.rows]
         return Sentences(self.rows[kept], self.counts[kept], self.frequency)
-
-    def under(self, bias: np.ndarray, settings: Hyperparameters) -> Sentences:
-        """Return them under other log frequencies."""
-        return Sentences(self.rows, self.counts, np.exp(thinned_bias(bias, settings)))
 
     def vectors(self, word_rows: np.ndarray) -> np.ndarray:
         """Return (s − N·μ) / √N."""
@@ -132,11 +126,7 @@ def ridge(
 
 
 def join_languages(
-    model: MBay,
-    store: ParallelStore,
-    new: Mapping[str, WordList],
-    schedule: Schedule,
-    watch: Watch,
+    model: MBay, store: ParallelStore, new: Mapping[str, WordList], schedule: Schedule, watch: Watch
 ) -> MBay:
     """Start the new languages by regression on their translations, then train their bound."""
     pivots = {
@@ -155,32 +145,11 @@ def join_languages(
             break
         for code, side in reached.items():
             watch.progress("Aligning new languages", len(rows) - len(pivots), len(new))
-            vocabulary, bias = new[code]
-            rows[code], bias = _regressed(side, meaning[side.rows], new[code], model.settings)
-            lexicons[code] = vocabulary, bias
-            sides[code] = sides[code].under(bias, model.settings)
-    joint = JointVocabulary(store, lexicons, model.settings)
+            words = new[code][0].words
+            start = np.zeros((len(words), model.dim), dtype=np.float32)
+            rows[code] = side.fit(meaning[side.rows], start, _STIFFNESS, spelling_features(words))
     started = [code for code in new if code in rows]
     scale = fitted_scale(joint, rows, started, joint.evidence(store.held_out()), model.device)
     rows |= {code: scale * rows[code] for code in started}
     parts, record = fit(store, joint, rows, list(new), schedule, watch, model.device)
     return model.with_languages(parts, {"step": "extend", "scale": scale, **record})
-
-
-def _regressed(
-    side: Sentences, targets: np.ndarray, lexicon: WordList, settings: Hyperparameters
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return T and m of a new language.
-
-    The parallel text drifts toward its own subjects. Its word counts would make that drift the new language's
-    idea of neutral, so it is taken out of the regression and put back into m.
-    """
-    root_length = np.asarray(side.counts.sum(axis=1), dtype=np.float32)
-    drift = (root_length * targets).sum(axis=0) / (root_length**2).sum()
-    targets = targets - root_length * drift
-    in_text = (side.counts.T @ root_length)[:, 0] / (root_length**2).sum()
-    side = Sentences(side.rows, side.counts, in_text)
-    start = np.zeros((len(in_text), targets.shape[1]), dtype=np.float32)
-    rows = side.fit(targets, start, _STIFFNESS, spelling_features(lexicon[0].words))
-    recovered = (side.vectors(rows) * targets).sum() / max((targets**2).sum(), 1e-12)
-    return rows, tilted(lexicon[1], rows, in_text, recovered * drift, settings)

@@ -6,7 +6,7 @@ import pytest
 
 from mbay_app.analysis.label_coverage import uncovered_topics
 from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, review_queue
-from mbay_app.figures.classify import highlighted_text, told_apart
+from mbay_app.figures.classify import distinct_names, highlighted_text
 from mbay_app.project.home import grow_project, start_project
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
@@ -183,7 +183,7 @@ def test_transfer_takes_reviewed_labels_and_knows_when_they_have_changed(start, 
 
 def test_long_labels_stay_distinct_when_shortened():
     names = [f"Complaints about the delivery of orders: {end}" for end in ("late", "lost", "damaged")]
-    shown = told_apart([*names, "Price"], 30)
+    shown = distinct_names([*names, "Price"], 30)
     assert [name.split()[-1] for name in shown] == ["late", "lost", "damaged", "Price"]
     assert max(map(len, shown)) <= 31
 

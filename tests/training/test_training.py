@@ -98,13 +98,11 @@ def test_extending_follows_a_chain_and_leaves_the_known_languages_alone(toy_worl
     assert transfer_accuracy(toy_world, extended, "fr", "fi") > 0.9
 
 
-def test_a_lopsided_parallel_text_does_not_shift_the_new_language(toy_world, toy_model):
+def test_a_lopsided_parallel_text_still_carries_every_label(toy_world, toy_model):
     text = toy_world.parallel(2400, ["en", "sw"])
     sports = text["en"].str.contains("|".join(toy_world.words("sports", "en")))
     extended = extend(toy_model, text[sports | (text.index < 600)], ["sw"])
-    probe = toy_world.parallel(400, ["en", "sw"], words=30, seed=3)
-    english, swahili = (extended.infer(probe[code], code).mean for code in ("en", "sw"))
-    assert np.linalg.norm((english - swahili).mean(axis=0)) < 0.25 * np.linalg.norm(english, axis=1).mean()
+    assert transfer_accuracy(toy_world, extended, "en", "sw") > 0.9
 
 
 @pytest.mark.parametrize(
