@@ -3,13 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from mbay_core.classify import MOST_CLUSTERED, Names, Pipeline, group_documents
+from mbay_core.classify import MOST_CLUSTERED, Names, Pipeline, covered, group_documents
 from mbay_core.geometry import sample, sums
 from mbay_core.model import Model, Posteriors, unit
 
-# A topic is uncovered if its cosine to the nearest class is below this share of the upper quartile.
-_COVERED = 0.45
-_COVERED_BY_NAME = 0.3  # the same for bare names, which lie further from any topic
+_COVERED_BY_NAME = 0.3  # lower than `covered`'s own share, as bare names lie further from any topic
 _COMMON_WORDS = 8000  # among which a group's words are looked for
 _WORDS = 4
 _LEAST_SHARE = 0.03  # of the documents, for a group to be worth a note
@@ -33,12 +31,10 @@ def uncovered_topics(
     table = pd.DataFrame({"share": sizes / len(rows), "label": labels}, numbers)
     # The names themselves are the better test: a few classes around their own centre point every way.
     if names and len(names.labels) >= len(pipeline.classes):
-        classes, least = names.vectors, _COVERED_BY_NAME
+        near = covered(centres, names.vectors, _COVERED_BY_NAME)
     else:
-        classes, least = pipeline.alignment.prototypes.means, _COVERED
-    cosines = (unit(centres) @ unit(classes).T).max(axis=1)
-    missed = (cosines < least * np.quantile(cosines, 0.75)) | ~fitting
-    return table[missed].sort_values("share", ascending=False)
+        near = covered(centres, pipeline.alignment.prototypes.means)
+    return table[~(near & fitting)].sort_values("share", ascending=False)
 
 
 def coverage_notes(pipeline: Pipeline, documents: Posteriors, model: Model, names: Names) -> list[str]:
@@ -47,7 +43,7 @@ def coverage_notes(pipeline: Pipeline, documents: Posteriors, model: Model, name
     if model.lexicon is None or pipeline.alignment.agreement is None:
         return []
     points = pipeline.centred(documents)
-    group = 1 + group_documents(points, len(pipeline.classes), pipeline.options.seed)
+    group = 1 + next(group_documents(points, len(pipeline.classes), pipeline.options.seed))
     words, notes = model.lexicon[names.language], []
     found = uncovered_topics(pipeline, documents, group, names)
     for number, share, label in found[found["share"] >= _LEAST_SHARE].itertuples():

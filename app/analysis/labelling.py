@@ -18,7 +18,7 @@ from mbay_core.model import Model, Posteriors
 from .label_decisions import LEAST_ANSWERS, LabelDecisions, Recipe, relabelled
 from .label_shares import Shares, estimate_shares
 
-_VERSION = 2
+_VERSION = 1
 _CHUNK_ROWS = 5000
 # After a correction only the head of the review queue is classified again, so that the next comes at once.
 _REFRESHED_AT_ONCE = 3000

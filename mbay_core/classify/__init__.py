@@ -38,7 +38,7 @@ if TYPE_CHECKING:
         WITHOUT_UNCERTAINTY,
         method_name,
     )
-    from mbay_core.classify.names import MOST_CLUSTERED, Names, group_documents, name_vectors
+    from mbay_core.classify.names import MOST_CLUSTERED, Names, covered, group_documents, name_vectors
     from mbay_core.classify.pipeline import Options, Pipeline
     from mbay_core.classify.saving import (
         classifier_store,

@@ -24,12 +24,13 @@ _SAMPLE = 1500  # documents of each language that are looked at
 _PRIOR_DOCUMENTS = 20  # a shift or offset estimated from this many documents is halved
 _EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
 # Documents look like one class when their mean's squared distance along the class directions is this
-# share of their variance there. The trust in them is then halved.
-_ONE_CLASS_RATIO = 0.5
+# many times their variance there. The trust in them is then halved.
+_ONE_CLASS_RATIO = 10.0
 
 # The EM that separates a language's shift from its mix of classes
 _EM_STEPS = 15
 _EM_DAMPING = 0.9  # the part of the shift that a step takes
+_SHARE_PRIOR = 0.6  # pull of the class shares toward those among the examples
 _SCALES = (0.3, 0.7, 1.2)  # least, first and most factor on the class means
 
 # Self-training
@@ -56,6 +57,15 @@ class Prototypes:
 
     means: Floats  # (classes, K)
     shares: Floats  # (classes,)
+    # The share of variance that lies along the class directions: within one class, and over all classes.
+    spread: Floats
+
+    @classmethod
+    def of(cls, points: Floats, weights: Floats) -> Prototypes:
+        """`weights` is (documents, classes), and its rows sum to 1."""
+        means = shrunk_means(points, weights)
+        spread = [_share_along(own, _basis(means)) for own in (points - weights @ means, points)]
+        return cls(means, weights.mean(axis=0), np.array(spread))
 
     def nearest(self, points: Floats) -> np.ndarray:
         return (points @ self.means.T - 0.5 * (self.means**2).sum(axis=1)).argmax(axis=1)
@@ -92,8 +102,10 @@ def _trust(points: Floats, prototypes: Prototypes, examples: int) -> float:
 
     It is near 0 if they look like a single class, which centring would erase.
     """
-    along = points @ _basis(prototypes.means).T
-    one_sided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9)
+    basis, (within, overall) = _basis(prototypes.means), prototypes.spread
+    mixed = np.clip((_share_along(points, basis) - within) / max(overall - within, 1e-9), 0, 1)
+    along = points @ basis.T
+    one_sided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
     rivals = _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * examples
     return float(len(points) / (len(points) + rivals) / (1 + (one_sided / _ONE_CLASS_RATIO) ** 4))
 
@@ -106,7 +118,7 @@ def _self_trained(points: Floats, prototypes: Prototypes, trust: float) -> Float
     for _ in range(_STEPS):
         scores = points @ directions.T - 0.5 * reach.T**2
         scores /= max((scores - scores.mean(axis=1, keepdims=True)).std(), 1e-9)
-        weights = softmax(_SHARPNESS * scores, axis=1)
+        weights = softmax(_SHARPNESS * scores + np.log(prototypes.shares), axis=1)
         found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
         # Squared, because among few documents each would mostly confirm its own first guess.
         directions = _ANCHOR * anchors + trust**2 * found
@@ -127,17 +139,22 @@ def _expected_mean(points: Floats, prototypes: Prototypes) -> Floats:
     for _ in range(_EM_STEPS):
         fit = (scale * moved @ means.T - 0.5 * scale**2 * sizes) / max(noise, 1e-9)
         weights = softmax(fit + np.log(shares), axis=1)
-        shares, expected = weights.mean(axis=0).clip(min=1e-6), weights @ means
+        found, expected = weights.mean(axis=0), weights @ means
+        shares = (found + _SHARE_PRIOR * prototypes.shares) / (1 + _SHARE_PRIOR)
         moved = along - _EM_DAMPING * (along - scale * expected).mean(axis=0)
-        overlap, size = (moved * expected).sum(axis=1).mean(), max(shares @ sizes, 1e-9)
+        overlap, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
         scale = np.clip(overlap / size, least, most)
         noise = ((moved**2).sum(axis=1).mean() - 2 * scale * overlap + scale**2 * size) / len(basis)
-    return scale * shares @ prototypes.means
+    return scale * found @ prototypes.means
 
 
 def _basis(means: Floats) -> Floats:
     """Return orthonormal rows that span the differences between the classes."""
     return np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
+
+
+def _share_along(points: Floats, basis: Floats) -> float:
+    return float((points @ basis.T).var(axis=0).sum() / max(points.var(axis=0).sum(), 1e-9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +197,7 @@ class Alignment:
         noise = np.median(examples.variance.sum(axis=1) / lengths(examples.mean)[:, 0] ** 2)
         return cls(
             LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
-            Prototypes(shrunk_means(points, weights), weights.mean(axis=0)),
+            Prototypes.of(points, weights),
             dict(zip(codes, counts.tolist(), strict=True)),
             float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )

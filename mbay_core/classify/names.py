@@ -1,9 +1,9 @@
 """Classes from their names or a few keywords, sharpened by the topics of the documents to classify."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, count, islice
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -32,6 +32,7 @@ _NAME_WEIGHT = 2.0  # a name counts as this many labelled documents
 _TOPICS_A_LABEL = 3
 _TOPICS = (8, 100)  # fewest and most
 _LEAST_TOPIC = 5  # documents a topic, on average
+_RUNS = 2  # of the clustering, whose results are averaged
 _SHARPNESS = 15.0  # on the cosines, when a topic is shared among the labels
 _PRIOR_DOCUMENTS = 10  # the direction of a class's topics is halved if they have this many documents
 # The expected accuracy is the neighbour agreement plus this, less that for each doubling of the labels.
@@ -134,7 +135,8 @@ def align_to_names(
     """Return the classes, found in all languages together, and the neighbour agreement of the bare names."""
     classes, dim = anchors.shape
     none = LanguageOffsets(np.zeros(dim, np.float32), (), np.zeros((0, dim), np.float32))
-    prototypes = Prototypes(anchors, np.full(classes, 1 / classes))
+    # Without examples nothing is known of the classes' spread, so it is taken to be the widest.
+    prototypes = Prototypes(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0]))
     alignment = Alignment(none, prototypes, {})
     centred = alignment.adapted_to(documents, self_train=False, seed=seed, whole_mean=False)
     if sharpen and centred.agreement is not None:
@@ -146,20 +148,32 @@ def align_to_names(
 
 
 def _sharpened(anchors: Floats, points: np.ndarray, seed: int) -> Floats:
-    """Move each class toward its nearest topics. A topic's centre is far less noisy than a document."""
-    topic = group_documents(points, len(anchors), seed)
-    summed = sums(points, topic, topic.max() + 1)
-    weights = softmax(_SHARPNESS * unit(summed) @ unit(anchors).T, axis=1)
-    sizes = weights.T @ np.bincount(topic)
-    return _REACH * unit(anchors + weights.T @ summed / (sizes + _PRIOR_DOCUMENTS)[:, None])
+    """Move each class toward the topics that are nearest to it. A topic's centre is far less noisy than a
+    document, and one that no name covers pulls no class.
+    """
+    totals, sizes = np.zeros_like(anchors), np.zeros(len(anchors))
+    for topic in islice(group_documents(points, len(anchors), seed), _RUNS):
+        summed = sums(points, topic, topic.max() + 1)
+        weights = softmax(_SHARPNESS * unit(summed) @ unit(anchors).T, axis=1)
+        weights *= covered(summed, anchors)[:, None] / _RUNS
+        totals += weights.T @ summed
+        sizes += weights.T @ np.bincount(topic)
+    return _REACH * unit(anchors + totals / (sizes + _PRIOR_DOCUMENTS)[:, None])
 
 
-def group_documents(points: np.ndarray, labels: int, seed: int) -> np.ndarray:
-    """Cluster the documents into several topics for each label, and return each document's."""
+def group_documents(points: np.ndarray, labels: int, seed: int) -> Iterator[np.ndarray]:
+    """Yield each document's topic, in one clustering after another, with several topics for each label."""
     directions = unit(points)
     topics = min(int(np.clip(_TOPICS_A_LABEL * labels, *_TOPICS)), len(points) // _LEAST_TOPIC)
     start = smoothed(directions, neighbour_graph(directions), 1)
-    return nearest(directions, centres_of(start, k_means(start, topics, seed)))
+    for run in count(seed):
+        yield nearest(directions, centres_of(start, k_means(start, topics, run)))
+
+
+def covered(centres: np.ndarray, classes: Floats, share: float = 0.45) -> np.ndarray:
+    """Return which topics' cosines to their nearest class reach this `share` of the upper quartile."""
+    cosines = (unit(centres) @ unit(classes).T).max(axis=1)
+    return cosines >= share * np.quantile(cosines, 0.75)
 
 
 def nearest_class_head(alignment: Alignment, documents: Posteriors, agreement: float | None) -> Head:

@@ -17,7 +17,7 @@ from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.storage import Bundle, Store
 from mbay_core.model.base import Model
 
-FORMAT_VERSION = 2  # version 1 had one more array, which is ignored
+FORMAT_VERSION = 1
 _ABSENT_IN_THE_FIRST_RELEASE: dict[str, Any] = {"agreement": None, "named": False, "name_agreement": None}
 
 
@@ -64,6 +64,7 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
         "offsets": alignment.offsets.offsets,
         "means": alignment.prototypes.means,
         "shares": alignment.prototypes.shares,
+        "spread": alignment.prototypes.spread,
     }
     if pipeline.projection is not None:
         arrays["projection"] = pipeline.projection
@@ -96,7 +97,7 @@ def pipeline_from(bundle: Bundle) -> Pipeline:
     options, examples = Options(**meta["settings"]), dict(meta["examples"])
     alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
-        Prototypes(arrays["means"], arrays["shares"]),
+        Prototypes(arrays["means"], arrays["shares"], arrays["spread"]),
         examples,
         meta["variance_scale"],
         {

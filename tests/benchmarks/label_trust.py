@@ -182,7 +182,7 @@ def uncovered(sets: Sets) -> Iterator[Row]:
         for label in corpus.table["label"].value_counts().index[:4]:
             pipeline = sets.named(name, corpus, label).pipeline_
             names = name_vectors(sets.model, sets.keywords(name, label), "en")
-            topics = 1 + group_documents(pipeline.centred(corpus.posteriors), len(pipeline.classes), 9)
+            topics = 1 + next(group_documents(pipeline.centred(corpus.posteriors), len(pipeline.classes), 9))
             shown = np.isin(topics, uncovered_topics(pipeline, corpus.posteriors, topics, names).index)
             missing = (corpus.table["label"] == label).to_numpy()
             found.append((shown[missing].mean(), shown[~missing].mean()))

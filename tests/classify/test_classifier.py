@@ -155,7 +155,7 @@ def test_a_saved_classifier_refuses_another_model_and_a_newer_format(tmp_path):
     with pytest.raises(MBayError, match="belongs to another model"):
         Classifier.load(tmp_path, SimpleNamespace(fingerprint="other", map_to=lambda _: None))
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    for change, message in (({"version": 3}, "Upgrade"), ({"classifier": {}}, "damaged")):
+    for change, message in (({"version": 2}, "Upgrade"), ({"classifier": {}}, "damaged")):
         (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(MBayError, match=message):
             Classifier.load(tmp_path, MODEL)
