@@ -18,6 +18,8 @@ from mbay_core.classify.names import Names, align_to_names, anchors_of, nearest_
 from mbay_core.errors import MBayError
 from mbay_core.model.posteriors import Posteriors, lengths, placed_languages
 
+_MOST_SELF_TRAINED_NAMES = 10  # of more names, some are so alike that self-training mixes them up
+
 
 @dataclass(frozen=True)
 class Options:
@@ -110,8 +112,11 @@ class Pipeline:
         options = self.options
         if options.paper or not options.centre:
             return self
-        self_train, documents = options.self_train and not options.label_separator, self._projected(documents)
-        alignment = self.alignment.adapted_to(documents, self_train, options.seed, whole_mean=not self_train)
+        centre_only = bool(options.label_separator) or not options.self_train
+        self_train = not (centre_only or (self.named and len(self.classes) > _MOST_SELF_TRAINED_NAMES))
+        alignment = self.alignment.adapted_to(
+            self._projected(documents), self_train, options.seed, centre_only
+        )
         return replace(self, alignment=alignment)
 
     def centred(self, documents: Posteriors) -> np.ndarray:
