@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,12 @@ from numpy.typing import NDArray
 
 from mbay_core.errors import counted, listing
 from mbay_core.io import Corpus
-from mbay_core.topics import Quote
+from mbay_core.topics import Level, Quote, Topics, qualities, quotes
 
+from .mentions import mention_matrix, mention_spans
 from .ratings import Rating, survey_weights
 from .shares import Membership, overall_shares
 from .trends import MOST_GROUPS, by_language, by_value, without_strays
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Level, TopicView
-
-    from .mentions import Mentions
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
 _FRAGMENT = 25  # bytes, under which a passage is too short to quote
@@ -31,18 +26,38 @@ _READ, _LENGTH = 30, 80  # documents searched for a passage to quote, and its be
 @dataclass(frozen=True, eq=False)
 class Breakdown:
     corpus: Corpus
-    view: TopicView
+    topics: Topics
     level: Level
     language: str  # of names and glosses
     mask: NDArray[np.bool_]  # the documents that pass the filters
-    mentions: Mentions | None = None
+    mentions: pd.DataFrame | None = None  # as `Topics.mentions` gives them
     main_only: bool = False  # comparisons count main topics, though mentions are known
     weights: str = ""  # the column of survey weights
 
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return tuple(self.topics.codebook.groups(self.level))
+
+    @property
+    def assignment(self) -> NDArray:
+        """Each document's theme or topic: 0 if it fits none, and -1 if it was skipped."""
+        return self.topics.assigned[self.level].to_numpy()
+
+    @property
+    def filler(self) -> list[int]:
+        """The themes or topics without a subject."""
+        table = qualities(self.topics, self.level)
+        return table.index[table["filler"]].tolist()
+
+    @cached_property
+    def languages(self) -> NDArray:
+        """Each document's language."""
+        return self.topics.units.posteriors.language[self.topics.units.starts[:-1]]
+
     @cached_property
     def counted(self) -> NDArray[np.bool_]:
-        """The documents that shares are of: those that pass and could be placed, with a topic or without."""
-        return self.mask & (self.level.assignment >= 0)
+        """The documents that shares are of: those that pass and were not skipped, with a topic or without."""
+        return self.mask & (self.assignment >= 0)
 
     @cached_property
     def rows(self) -> NDArray[np.intp]:
@@ -50,20 +65,20 @@ class Breakdown:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return self.level.names(self.language)
+        return self.topics.names(self.language, level=self.level)
 
     @cached_property
     def main(self) -> Membership:
         """Each counted document under the one topic that it is mainly about."""
-        return self._membership(np.arange(len(self.rows)), self.level.assignment[self.rows])
+        return self._membership(np.arange(len(self.rows)), self.assignment[self.rows])
 
     @cached_property
     def mentioned(self) -> Membership:
         """Each counted document under every topic that it mentions, the main one included."""
         if self.mentions is None:
             return self.main
-        rows, columns = np.nonzero(self.mentions.matrix(self.level)[self.rows])
-        return self._membership(rows, np.array(self.level.numbers)[columns])
+        rows, columns = np.nonzero(mention_matrix(self.topics, self.mentions, self.level)[self.rows])
+        return self._membership(rows, np.array(self.numbers)[columns])
 
     @property
     def by_mentions(self) -> bool:
@@ -91,13 +106,13 @@ class Breakdown:
             mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
             table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
         sizes = [-table[name].fillna(0) for name in ("mention_share", "share") if name in table]
-        order = np.lexsort([*sizes, table.index.isin(self.level.filler)])
+        order = np.lexsort([*sizes, table.index.isin(self.filler)])
         return table.iloc[order]
 
     def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
         """Each counted document's group."""
         if column == "language":
-            return by_language(self.view.posteriors.language[self.rows], most)
+            return by_language(self.languages[self.rows], most)
         return by_value(self.corpus.table[column].iloc[self.rows], most)
 
     @property
@@ -121,16 +136,16 @@ class Breakdown:
         mask = self.counted.copy()
         if among is not None:
             mask[self.rows] = among
-        found = self.level.quotes(number, self.language, top, mask)
+        found = quotes(self.topics, self.level, number, self.language, top, mask)
         if found or self.mentions is None:
             return found
         # No document has it as its main topic, so the passages that mention it speak for it.
-        languages, texts = self.view.posteriors.language, self.corpus.table["text"]
+        languages, texts = self.languages, self.corpus.table["text"]
         rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
         passages = [
             Quote(int(row), texts.iat[row][start:end], languages[row])
             for row in rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
-            for start, end, own in self.mentions.spans(row, self.level)
+            for start, end, own in mention_spans(self.topics, self.mentions, row, self.level)
             if own == number and len(texts.iat[row][start:end].encode()) >= _FRAGMENT
         ]
         passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
@@ -155,7 +170,7 @@ class Breakdown:
         return self.quote(number, values <= low), self.quote(number, values >= high)
 
     def _membership(self, rows: NDArray, topics: NDArray) -> Membership:
-        members = Membership.of(rows, topics, self.level.numbers, self.view.posteriors.language[self.rows])
+        members = Membership.of(rows, topics, self.numbers, self.languages[self.rows])
         if not self.weights:
             return members
         return members.weighted(survey_weights(self.corpus.table, self.weights)[self.rows])

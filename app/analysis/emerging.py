@@ -19,7 +19,7 @@ from mbay_core.errors import Progress, silent
 from mbay_core.geometry import LanguageOffsets
 from mbay_core.io import Corpus
 from mbay_core.model import Model, Posteriors, unit
-from mbay_core.topics import Topics, view_of
+from mbay_core.topics import Topics, name_documents
 
 from .map import sample_rows
 
@@ -168,8 +168,8 @@ def name_groups(
     members = [group.rows[:_NAMED_FROM] for group in groups]
     rows = np.union1d(np.concatenate(members), sample_rows(posteriors.placed, _NAMED_AGAINST, seed))
     sample = Corpus(corpus.table.iloc[rows].reset_index(drop=True))
-    view = view_of(Topics.fit(model, sample, posteriors=posteriors[rows], seed=seed))
-    return list(view.name_rows([np.searchsorted(rows, own) for own in members], language))
+    topics = Topics.fit(model, sample, 1, posteriors=posteriors[rows], seed=seed)
+    return name_documents(topics, [np.searchsorted(rows, own) for own in members], language)
 
 
 def group_tables(

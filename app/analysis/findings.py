@@ -81,7 +81,7 @@ def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
 
 
 def _largest(breakdown: Breakdown) -> list[Finding]:
-    shares = overall_shares(breakdown.members).drop(index=list(breakdown.level.filler))
+    shares = overall_shares(breakdown.members).drop(index=breakdown.filler)
     largest = shares[shares["share"] > 0].nlargest(_LARGEST, "share")
     if largest.empty:
         return []
@@ -93,7 +93,7 @@ def _largest(breakdown: Breakdown) -> list[Finding]:
     first = int(largest.index[0])
     claim = f"Documents most often {breakdown.verb} {_joined(names)}."
     if not breakdown.by_mentions:
-        claim = f"The largest {breakdown.level.kind}{'s are' if len(names) > 1 else ' is'} {_joined(names)}."
+        claim = f"The largest {breakdown.level}{'s are' if len(names) > 1 else ' is'} {_joined(names)}."
     evidence = f"That is {_joined(sizes)} of the {len(breakdown.rows):,} documents."
     return [Finding("Largest", "", first, claim, evidence, breakdown.quote(first))]
 
@@ -167,7 +167,7 @@ def _difference(breakdown: Breakdown, column: str, told: set[int]) -> list[Findi
 def _supported(breakdown: Breakdown, tests: pd.DataFrame, family: int | None = None) -> pd.DataFrame:
     """The tests that pass after Bonferroni's correction. Filler is nothing to act on, so it is left out."""
     passing = tests["p_value"] * (family or len(tests)) <= 1 - CONFIDENCE
-    return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.level.filler)]
+    return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.filler)]
 
 
 def _name(breakdown: Breakdown, number: int) -> str:

@@ -18,7 +18,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry import Correction, LanguageOffsets, largest
 from mbay_core.io import Bundle, Corpus, check_version
 from mbay_core.model import Model, Posteriors, unit
-from mbay_core.topics import Topics, view_of
+from mbay_core.topics import Topics
 
 from .ellipses import sampled_covariance
 from .pulls import Pulls, word_pulls
@@ -333,5 +333,4 @@ def as_topics_see(topics: Topics | None, posteriors: Posteriors) -> tuple[Poster
     """Return the posteriors after the topics' tidying, and their correction, so that both agree."""
     if topics is None:
         return posteriors, "shared"
-    view = view_of(topics)
-    return view.posteriors, view.correction
+    return topics.units.document_posteriors, topics.codebook.space.correction

@@ -15,9 +15,9 @@ from mbay_core.io import Corpus
 from mbay_core.model import LOW_COVERAGE, USUAL_COVERAGE, Posteriors
 from mbay_core.text import (
     assign_languages,
+    embedding_language,
     language_name,
     other_language,
-    placing_language,
     stand_in_languages,
 )
 
@@ -88,7 +88,7 @@ def embedded_as_neighbours(
         {
             (code, host): n
             for (code, host), n in pairs.items()
-            if code != host == placing_language(code, available)
+            if code != host == embedding_language(code, available)
         }
     )
 

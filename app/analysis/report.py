@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -16,26 +15,21 @@ import pandas as pd
 
 from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError, counted, listing, quoted
-from mbay_core.io import Corpus, write_atomically
-from mbay_core.model import Posteriors
+from mbay_core.io import Corpus
 from mbay_core.text import language_name
-from mbay_core.topics import Topics, view_of
+from mbay_core.topics import qualities
 
 from ..colours import ink_on, topic_colour
 from . import report_charts as charts
 from .breakdown import Breakdown
 from .ellipses import COVERAGE
 from .findings import findings, percent
-from .map import DocumentMap, as_topics_see, sample_rows
+from .history import tidying_report
+from .label_shares import Shares
+from .map import DocumentMap, sample_rows
 from .ratings import Rating, as_rating, named_like_a_rating, survey_weights, topic_ratings
 from .shares import CONFIDENCE, topic_shares
 from .trends import by_period, period_name, suggested_period
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Kind
-
-    from .label_shares import Shares
-    from .mentions import Mentions
 
 _DOTS = 5000
 _WORDS = 8
@@ -83,33 +77,8 @@ class Contents:
         )
 
 
-def write_report(
-    path: Path,
-    corpus: Corpus,
-    topics: Topics,
-    posteriors: Posteriors,
-    title: str = "Topics",
-    language: str | None = None,
-    *,
-    contents: Contents | None = None,
-    level: Kind = "theme",
-    mentions: Mentions | None = None,
-    weights: str = "",
-) -> None:
-    """The report on all of a corpus."""
-    view = view_of(topics)
-    everything = np.ones(len(corpus), dtype=bool)
-    breakdown = Breakdown(
-        corpus, view, view.level(level), language or view.main_language, everything, mentions, weights=weights
-    )
-    contents = replace(contents or Contents.choose(corpus), title=title)
-    write_atomically(path, report_bytes(breakdown, topics, posteriors, contents))
-
-
 def report_bytes(
     breakdown: Breakdown,
-    topics: Topics,
-    posteriors: Posteriors,
     contents: Contents,
     *,
     document_map: DocumentMap | None = None,
@@ -122,9 +91,9 @@ def report_bytes(
     With a classifier, `labels` has its estimate of each label's share. `skipped` counts unread files.
     """
     if not breakdown.main.weights.any():
-        raise MBayError("There is nothing to report: none of these documents could be placed.")
-    view, level, table = breakdown.view, breakdown.level, breakdown.corpus.table
-    languages = pd.Series(posteriors.language[breakdown.rows]).value_counts().index.tolist()
+        raise MBayError("There is nothing to report: all of these documents were skipped.")
+    topics, space, table = breakdown.topics, breakdown.topics.codebook.space, breakdown.corpus.table
+    languages = pd.Series(breakdown.languages[breakdown.rows]).value_counts().index.tolist()
     by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
     rating = as_rating(table, contents.rating) if contents.rating else None
     if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():
@@ -133,14 +102,14 @@ def report_bytes(
     timeline, trends = _trends(breakdown)
     tested = dict.fromkeys([*[contents.rating] * bool(rating), *["date"] * bool(timeline), *by])
     if document_map is None:
-        mapped, correction = as_topics_see(topics, posteriors)
-        document_map = DocumentMap.fit(mapped, "pca", correction, offsets=view.offsets)
+        mapped = topics.units.document_posteriors
+        document_map = DocumentMap.fit(mapped, "pca", space.correction, offsets=space.offsets)
     dates, notes = breakdown.dates, topics.documents()["note"][breakdown.mask]
     skipped_notice = f"{counted(skipped, 'file')} could not be read." if skipped else ""
 
     page = _template().render(
         title=contents.title,
-        kind=level.kind,
+        kind=breakdown.level,
         verb=breakdown.verb,
         has_mentions=breakdown.mentions is not None,
         weights=breakdown.weights,
@@ -165,9 +134,11 @@ def report_bytes(
         tables={column: _tables(breakdown, column) for column in by},
         map=_map(document_map, breakdown),
         without_topic=notes[notes != ""].value_counts().to_dict(),
-        remarks=list(filter(None, [breakdown.strays_notice, skipped_notice, *view.tidying_report.values()])),
-        is_mbay=view.is_mbay,
-        corrected=view.corrected and len(languages) > 1,
+        remarks=list(
+            filter(None, [breakdown.strays_notice, skipped_notice, *tidying_report(topics).values()])
+        ),
+        is_mbay=topics.model.lexicon is not None,
+        corrected=space.correction != "none" and len(languages) > 1,
     )
     return page.encode(errors="replace")
 
@@ -198,25 +169,26 @@ def _template() -> jinja2.Template:
 
 def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
     """Those that occur among the documents, in the order of the report."""
-    view, level, language = breakdown.view, breakdown.level, breakdown.language
-    stability, terms = level.summary(language).set_index("topic")["stability"], level.terms(language)
-    finer = replace(breakdown, level=view.topics, mentions=None)
+    topics, level, codebook = breakdown.topics, breakdown.level, breakdown.topics.codebook
+    terms = topics.terms(breakdown.language, level=level)
+    suggested = set(terms[level][terms["suggested_from"] != ""]) - set(codebook.given_names(level))
+    finer = replace(breakdown, level="topic", mentions=None)
     shares = breakdown.shares
     found = []
     for topic in shares[shares.get("mentions", shares["documents"]) > 0].reset_index().to_dict("records"):
         number = topic["topic"]
-        inside = finer.shares[finer.shares["documents"] > 0]["share"] if level.kind == "theme" else {}
-        codes = pd.Series(view.posteriors.language[breakdown.rows[breakdown.main.under(number)]])
+        inside = finer.shares[finer.shares["documents"] > 0]["share"] if level == "theme" else {}
+        codes = pd.Series(breakdown.languages[breakdown.rows[breakdown.main.under(number)]])
         found.append(
             topic
+            | qualities(topics, level).loc[number].to_dict()
             | {
-                "stability": stability[number],
-                "filler": number in level.filler,
-                "suggested": number not in level.given_names
-                and any(term.suggested for term in terms[number]),
+                "suggested": number in suggested,
                 "mix": codes.value_counts(normalize=True).to_dict(),
                 "parts": [
-                    (finer.names[own], share) for own, share in inside.items() if view.theme_of[own] == number
+                    (finer.names[own], share)
+                    for own, share in inside.items()
+                    if codebook.topics[own].theme == number
                 ],
                 "quotes": breakdown.quotes(number, _QUOTES) if with_quotes else [],
             }
@@ -225,10 +197,11 @@ def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
 
 
 def _words(breakdown: Breakdown, languages: list[str]) -> dict[int, dict[str, list[str]]]:
-    words: dict[int, dict[str, list[str]]] = {number: {} for number in breakdown.level.numbers}
+    words: dict[int, dict[str, list[str]]] = {number: {} for number in breakdown.numbers}
     # Ten are ranked for the table of words anyway.
-    for row in breakdown.level.words(languages).query(f"rank <= {_WORDS}").itertuples():
-        words[row.topic].setdefault(row.language, []).append(row.word)
+    table = breakdown.topics.words(languages, level=breakdown.level)
+    for number, code, _, word, _ in table[table["rank"] <= _WORDS].itertuples(index=False):
+        words[number].setdefault(code, []).append(word)
     return words
 
 
@@ -285,5 +258,5 @@ def _map(document_map: DocumentMap, breakdown: Breakdown) -> dict[str, Any]:
         "method": document_map.method,
         "shown": len(shown),
         "all": int(mapped.sum()),
-        "clouds": charts.clouds(document_map.positions[mapped], breakdown.level.assignment[mapped], shown),
+        "clouds": charts.clouds(document_map.positions[mapped], breakdown.assignment[mapped], shown),
     }

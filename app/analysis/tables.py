@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import io
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -12,14 +11,11 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors, write_embeddings
-from mbay_core.topics import Topics, view_of
+from mbay_core.topics import Level, Topics, qualities
 
 from ..colours import topic_colour
-
-if TYPE_CHECKING:
-    from .breakdown import Breakdown
-    from .mentions import Mentions
-
+from .breakdown import Breakdown
+from .mentions import mention_matrix, passage_table
 
 _OPTIONAL = ("label", "split", "date")
 _CHUNK = 20_000
@@ -31,7 +27,7 @@ def documents_table(
     topics: Topics | None = None,
     labels: pd.DataFrame | None = None,
     language: str | None = None,
-    mentions: Mentions | None = None,
+    mentions: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """One row a document: the user's columns as they came, then what mbay found.
 
@@ -44,20 +40,19 @@ def documents_table(
         found["language_as_given"] = given["language"]
     note = pd.Series(posteriors.note, dtype="str")
     if topics is not None:
-        view, assigned, names = view_of(topics), topics.documents(), topics.names(language)
-        if view.themes is not None:
-            found["theme"] = assigned["theme"]
-            found["theme_name"] = assigned["theme"].map(view.themes.names(language)).astype("str")
+        assigned, names = topics.documents(), topics.names(language)
+        found["theme"] = assigned["theme"]
+        found["theme_name"] = assigned["theme"].map(topics.names(language, level="theme")).astype("str")
         for prefix in ("", "second_"):
             found[f"{prefix}topic"] = assigned[f"{prefix}topic"]
             found[f"{prefix}topic_name"] = assigned[f"{prefix}topic"].map(names).astype("str")
             found[f"{prefix}topic_probability"] = assigned[f"{prefix}probability"]
         if mentions is not None:
-            for level in filter(None, [view.themes, view.topics]):
-                found[f"{level.kind}s_mentioned"] = _listed(mentions.matrix(level), level.numbers)
-        if view.tidying.group_copies:
-            original = view.original
-            found["copy_of"] = np.where(original == given.index, "", given["id"].to_numpy()[original])
+            for level in get_args(Level):
+                numbers = tuple(topics.codebook.groups(level))
+                found[f"{level}s_mentioned"] = _listed(mention_matrix(topics, mentions, level), numbers)
+        if topics.units.preparation.tidying.group_copies:
+            found["copy_of"] = copy_of(topics)
         note = assigned["note"]
     found = pd.concat([found, labels, note.rename("note")], axis=1)
     return pd.concat([own, found.rename(columns=lambda name: _free_name(name, own.columns))], axis=1)
@@ -76,38 +71,34 @@ def with_own_columns(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
 
 def topics_table(breakdown: Breakdown) -> pd.DataFrame:
     """One row a theme or topic. Sizes and shares count the documents that pass the filters."""
-    level, view = breakdown.level, breakdown.view
-    summary = level.summary(breakdown.language)
-    shares = breakdown.shares.loc[summary["topic"]].reset_index(drop=True)
-    table = summary.assign(
-        documents=shares["documents"],
-        share=shares["share"],
-        stability=summary["stability"].astype(float),
-        colour=[topic_colour(number - 1) for number in summary["topic"]],
-    )[["topic", "name", "documents", "share", "stability", "colour", "filler"]]
+    topics, level, shares = breakdown.topics, breakdown.level, breakdown.shares.sort_index()
+    quality = qualities(topics, level)
+    table = shares[["documents", "share"]].assign(
+        stability=quality["stability"].astype(float),
+        colour=[topic_colour(number - 1) for number in shares.index],
+        filler=quality["filler"],
+    )
+    table.insert(0, "name", pd.Series(breakdown.names))
     table = table.join(shares.drop(columns=["documents", "share"]))
-    if level.kind == "topic" and view.themes is not None:
-        table["theme"] = table["topic"].map(view.theme_of)
-        table["theme_name"] = table["theme"].map(view.themes.names(breakdown.language))
-    return table.rename(columns={"topic": level.kind}).round(4)
-
-
-def words_table(breakdown: Breakdown, languages: list[str] | None = None) -> pd.DataFrame:
-    return breakdown.level.words(languages).rename(columns={"topic": breakdown.level.kind})
+    if level == "topic":
+        table["theme"] = pd.Series(topics.codebook.theme_of)
+        table["theme_name"] = table["theme"].map(topics.names(breakdown.language, level="theme"))
+    return table.reset_index(names=level).round(4)
 
 
 def mentions_table(breakdown: Breakdown) -> pd.DataFrame:
     """One row for each passage that has a topic, in the documents that pass the filters."""
-    view, mentions = breakdown.view, breakdown.mentions
-    assert mentions is not None
-    passing = mentions.passages[breakdown.mask[mentions.passages["row"]]]
-    table = replace(mentions, passages=passing, main=np.where(breakdown.mask, mentions.main, -1)).table(
-        breakdown.corpus
-    )
-    table["topic_name"] = table["topic"].map(view.topics.names(breakdown.language))
-    if view.themes is not None:
-        table["theme_name"] = table["theme"].map(view.themes.names(breakdown.language))
+    topics, main = breakdown.topics, breakdown.topics.assigned["topic"][breakdown.mask]
+    table = passage_table(breakdown.corpus, breakdown.mentions, main, topics.codebook.theme_of)
+    for level in ("topic", "theme"):
+        table[f"{level}_name"] = table[level].map(topics.names(breakdown.language, level=level))
     return table
+
+
+def copy_of(topics: Topics) -> NDArray:
+    """For each document that is a copy, the id of its original, and "" for the others."""
+    original = topics.units.original
+    return np.where(original == np.arange(len(original)), "", topics.corpus.table["id"].to_numpy()[original])
 
 
 def embeddings_bytes(

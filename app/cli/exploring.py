@@ -45,14 +45,12 @@ def emerging(
 
     from mbay_core.io import concatenate, write_table
     from mbay_core.model import Model
-    from mbay_core.text import language_code
-    from mbay_core.topics import check_language
+    from mbay_core.topics import checked_language
 
     from ..analysis.emerging import find_emerging, group_tables, name_groups
 
     loaded, corpus = Model.load(model, device, long_documents=long_documents), concatenate([recent, earlier])
-    if names_in is not None:
-        check_language(loaded, names_in := language_code(names_in) or names_in)
+    names_in = names_in and checked_language(loaded, names_in)
     is_recent = np.arange(len(corpus)) < len(recent)
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)
@@ -61,7 +59,7 @@ def emerging(
         placement.warn_of_low_coverage()
         for side, name in ((is_recent, "DOCS"), (~is_recent, "--against")):
             if not posteriors.placed[side].any():
-                raise MBayError(f"No document of {name} could be placed, so there is nothing to compare.")
+                raise MBayError(f"No document of {name} could be embedded, so there is nothing to compare.")
         groups = find_emerging(posteriors, is_recent, ~is_recent, seed, progress)
         progress("Naming the groups", 0, 0)
         names = name_groups(loaded, corpus, posteriors, groups, names_in, seed)
@@ -91,7 +89,7 @@ def map_documents(
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
 ) -> None:
-    """Write each document's place on the map, and the covariance that its ellipse is drawn from."""
+    """Write each document's position on the map, and the covariance that its ellipse is drawn from."""
     from mbay_core.io import check_table_path, write_table
 
     check_table_path(out)

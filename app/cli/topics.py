@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
+import mbay_core
+from mbay_core import io
+from mbay_core import topics as core
+
 from .console import Placement, progress_bar, say, warn
 from .options import (
     DeviceOption,
@@ -76,71 +80,53 @@ def topics(
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     check_output_folder(docs, out, _FILES)
     corpus = reading.read(docs)
-    with all_or_none(out, _FILES) as folder:
-        from mbay_core.io import write_chunks, write_table
-        from mbay_core.model import Model
-        from mbay_core.text import language_code
-        from mbay_core.topics import Tidying, check_language, fit_and_assign, split_words, view_of
+    # These import torch, which `mbay --help` does without.
+    from ..analysis.history import tidying_report
+    from ..analysis.report import Contents
+    from .topic_files import CorpusTopics
 
-        from ..analysis.mentions import MentionFinder
-        from ..analysis.ratings import survey_weights
-        from ..analysis.report import Contents, write_report
-        from ..analysis.tables import with_own_columns
+    contents = Contents.choose(corpus, by or (), rating, weights)
+    loaded = mbay_core.Model.load(model, device, long_documents=long_documents)
+    language = names_in and core.checked_language(loaded, names_in)  # before the long work
+    with all_or_none(out, _FILES) as folder, progress_bar() as progress:
+        found = CorpusTopics.of(
+            loaded,
+            corpus,
+            seed,
+            progress,
+            count=count,
+            method=method,
+            correct_languages=correct_languages,
+            group_copies=group_copies,
+            drop_footers=drop_footers,
+            ignore=core.split_words(",".join(ignore or ())),
+            paragraphs=paragraphs,
+            clauses=clauses,
+            inference=inference,
+        )
+        progress("Naming the topics", 0, 0)
+        themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)
+        progress("Writing", 0, 0)
+        found.write_documents(folder / "documents.csv", language, with_text)
+        io.write_table(themes, folder / "themes.csv")
+        io.write_table(summary, folder / "topics.csv")
+        found.write_mentions(folder / "mentions.csv")
+        io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
+        found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
 
-        contents = Contents.choose(corpus, by or (), rating, weights)
-        row_weights = survey_weights(corpus.table, weights) if weights else None
-        loaded = Model.load(model, device, long_documents=long_documents)
-        if names_in is not None:
-            names_in = language_code(names_in) or names_in
-            check_language(loaded, names_in)  # before the long work
-        tidying = Tidying(group_copies, drop_footers, split_words(",".join(ignore or ())), paragraphs)
-        with progress_bar() as progress:
-            finder = MentionFinder(progress)
-            batch = fit_and_assign(
-                loaded,
-                corpus,
-                count,
-                tidying,
-                clauses=clauses,
-                method=method,
-                correct_languages=correct_languages,
-                inference=inference,
-                seed=seed,
-                progress=progress,
-                each_chunk=finder.add,
-            )
-            progress("Naming the topics", 0, 0)
-            documents = batch.documents(names_in)
-            themes, summary = batch.themes(names_in, row_weights), batch.summary(names_in, row_weights)
-            mentions = finder.mentions(view_of(batch.topics), batch.assignment)
-            progress("Writing", 0, 0)
-            write_table(
-                with_own_columns(documents, corpus) if with_text else documents, folder / "documents.csv"
-            )
-            write_table(themes, folder / "themes.csv")
-            write_table(summary, folder / "topics.csv")
-            write_chunks(mentions.tables(corpus), folder / "mentions.csv")
-            write_table(batch.topics.words(top=words, relevance=relevance), folder / "words.csv")
-            write_report(
-                folder / "report.html",
-                batch.sample,
-                batch.topics,
-                batch.posteriors,
-                title=batch.title,
-                language=names_in,
-                contents=contents,
-                level="topic" if count else "theme",
-                mentions=mentions.among(batch.rows),
-                weights=weights,
-            )
-
-    Placement().add(batch.sample.table, batch.posteriors, loaded).warn_of_low_coverage()
-    for line in batch.remarks():
+    sample, notes = found.topics.corpus, found.documents["note"]
+    Placement().add(sample.table, found.topics.units.document_posteriors, loaded).warn_of_low_coverage()
+    for line in tidying_report(found.topics).values():
         say(line)
-    for note, size in documents.loc[documents["note"] != "", "note"].value_counts().head(8).items():
-        warn(f"{size:,} of {len(documents):,} documents have no topic: {note}.")
+    if len(sample) < len(corpus):
+        say(
+            f"The topics, any tidying counts and the report come from {len(sample):,} sampled documents. "
+            "The tables cover all."
+        )
+    for note, size in notes[notes != ""].value_counts().head(8).items():
+        warn(f"{size:,} of {len(corpus):,} documents have no topic: {note}.")
     say("Theme Documents Topics")
     for row in themes.sort_values(["filler", "theme"]).itertuples():
         within = (summary["theme"] == row.theme).sum()
-        say(f"{row.theme:>5} {row.documents:>9,} {within:>6}  {row.name}{' (filler)' * row.filler}")
+        say(f"{row.theme:>5} {row.documents:>9,} {within:>6}  {row.name}{' (no subject)' * row.filler}")
     say(f"Wrote {', '.join(_FILES[:-1])} and {_FILES[-1]} to {out}.")

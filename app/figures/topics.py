@@ -8,8 +8,10 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from scipy.cluster import hierarchy
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
@@ -20,7 +22,7 @@ from ..colours import GREY, ink_on, topic_colour
 from .theme import base_figure, plain
 
 if TYPE_CHECKING:
-    from mbay_core.topics import Kind, Quote, Term
+    from mbay_core.topics import Level, Quote
 
 STYLES = Path(__file__).parent.parent / "topics.css"
 
@@ -32,16 +34,16 @@ _FULL_BAR = 0.5  # the share that fills a card's bar
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    kind: Kind
+    level: Level
     number: int
     name: str
-    terms: Sequence[Term]  # of the automatic name
+    terms: pd.DataFrame  # of the automatic name, as `Topics.terms` gives them
     shares: pd.Series  # its row of `Breakdown.shares`
     stability: float
     is_filler: bool
-    languages: Mapping[str, tuple[float, Sequence[Term]]]  # a language's share of its documents, and terms
+    languages: Mapping[str, tuple[float, pd.DataFrame]]  # a language's share of its documents, and terms
     quotes: Sequence[Quote]
-    parts: int  # a theme's topics
+    parts: int  # its topics
     unit: str  # what terms are counted in: "documents", or "passages" if documents were cut up
 
 
@@ -49,7 +51,7 @@ def card_html(card: Card) -> str:
     verdict = next(word for least, word in _STABILITY if card.stability >= least)
     size = int(card.shares["documents"])
     facts = (
-        "<b>Mere praise or filler</b>" * card.is_filler,
+        "<b>No subject</b>" * card.is_filler,
         counted(size, "document"),
         f"{card.parts} topics" * (card.parts > 1),
         f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
@@ -58,7 +60,7 @@ def card_html(card: Card) -> str:
         f'<span title="{escape(percent(share))} of its documents">{escape(language_name(code))}</span>'
         f'<div lang="{escape(code)}"><bdi>{_terms(terms, card.unit)}</bdi></div>'
         for code, (share, terms) in card.languages.items()
-        if terms
+        if len(terms)
     )
     return (
         f'<div style="--topic: {topic_colour(card.number - 1)}">{heading_html(card)}'
@@ -68,7 +70,7 @@ def card_html(card: Card) -> str:
 
 
 def heading_html(card: Card) -> str:
-    is_automatic = card.name == ", ".join(term.text for term in card.terms)
+    is_automatic = card.name == ", ".join(card.terms["term"])
     return _heading(card.number, _terms(card.terms, card.unit) if is_automatic else escape(card.name))
 
 
@@ -90,11 +92,11 @@ def finding_html(finding: Finding) -> str:
 
 
 def words_html(names: Mapping[int, str], words: pd.DataFrame, languages: Sequence[str]) -> str:
-    """Themes or topics down, languages across. `words` as from `Level.words`."""
+    """Themes or topics down, languages across. `words` are as `Topics.words` gives them."""
     chips: dict[tuple[int, str], str] = {}
-    for row in words.itertuples():
-        chip = f'<span style="--weight: {6 + 24 * row.weight**2:.0f}%">{escape(row.word)}</span>'
-        chips[row.topic, row.language] = chips.get((row.topic, row.language), "") + chip
+    for number, code, _, word, weight in words.itertuples(index=False):
+        chip = f'<span style="--weight: {6 + 24 * weight**2:.0f}%">{escape(word)}</span>'
+        chips[number, code] = chips.get((number, code), "") + chip
     head = "".join(f"<th>{escape(language_name(code))}</th>" for code in languages)
     body = "".join(
         f'<tr style="--topic: {topic_colour(number - 1)}"><th>{_heading(number, escape(name))}</th>'
@@ -117,17 +119,17 @@ def _heading(number: int, name: str) -> str:
     )
 
 
-def _terms(terms: Sequence[Term], unit: str) -> str:
+def _terms(terms: pd.DataFrame, unit: str) -> str:
     spans = []
-    for term in terms:
+    for term in terms.itertuples():
         evidence = f"in {term.documents:,} of {term.among:,} {language_name(term.language)} {unit}"
         title = (
-            f"Suggested by the model for “{term.source}”, {evidence}"
-            if term.suggested
+            f"Suggested by the model for “{term.suggested_from}”, {evidence}"
+            if term.suggested_from
             else f"Used {evidence}"
         )
-        kind = "topic-term" + " suggested" * term.suggested
-        spans.append(f'<span class="{kind}" title="{escape(title)}">{escape(term.text)}</span>')
+        kind = "topic-term" + " suggested" * bool(term.suggested_from)
+        spans.append(f'<span class="{kind}" title="{escape(title)}">{escape(term.term)}</span>')
     return ", ".join(spans)
 
 
@@ -147,25 +149,31 @@ def _shares(shares: pd.Series) -> str:
     return f'<div class="topic-shares">{figures}</div><div class="topic-bar">{bars}</div>'
 
 
-def tree_figure(
-    leaves: Sequence[int], branchings: pd.DataFrame, names: Mapping[int, str], sizes: Mapping[int, int]
-) -> go.Figure:
-    """`leaves` and `branchings` as `Level.tree` gives them."""
-    figure = base_figure(max(260, 34 * len(leaves) + 90), showlegend=False)
+def tree_figure(centres: np.ndarray, names: Mapping[int, str], sizes: Mapping[int, int]) -> go.Figure:
+    """Draw average linkage over the cosines between `centres`, which are in the order of `names`."""
+    numbers, figure = list(names), base_figure(max(260, 34 * len(names) + 90), showlegend=False)
+    distances = np.maximum(1 - centres @ centres.T, 0)[np.triu_indices(len(numbers), k=1)]
+    links = hierarchy.linkage(distances, "average", optimal_ordering=True) if len(distances) else []
+    leaves = [numbers[leaf] for leaf in hierarchy.leaves_list(links)] if len(links) else numbers
+    # A node is its distance, its height counted in leaves, and the numbers under it.
+    nodes = [(0.0, float(leaves.index(number)), [number]) for number in numbers]
     across, down = [], []
-    for fork in branchings.itertuples():
-        across += [fork.left_distance, fork.distance, fork.distance, fork.right_distance, None]
-        down += [fork.left_place, fork.left_place, fork.right_place, fork.right_place, None]
+    for first, second, distance, _ in links:
+        left, right = nodes[int(first)], nodes[int(second)]
+        nodes.append((distance, (left[1] + right[1]) / 2, sorted(left[2] + right[2])))
+        across += [left[0], distance, distance, right[0], None]
+        down += [left[1], left[1], right[1], right[1], None]
+    forks = nodes[len(numbers) :]
     figure.add_scatter(x=across, y=down, mode="lines", line={"color": GREY, "width": 1.5}, hoverinfo="skip")
     figure.add_scatter(
-        x=branchings["distance"],
-        y=(branchings["left_place"] + branchings["right_place"]) / 2,
+        x=[distance for distance, _, _ in forks],
+        y=[height for _, height, _ in forks],
         mode="markers",
         marker={"color": GREY, "size": 7},
         text=[
             f"{', '.join(map(str, under[:12]))}{', …' * (len(under) > 12)}"
             f"<br>{sum(sizes[number] for number in under):,} documents"
-            for under in branchings["topics"]
+            for _, _, under in forks
         ],
         hovertemplate="%{text}<extra></extra>",
     )

@@ -6,11 +6,13 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from mbay_core import topics
 from mbay_core.errors import MBayError, Progress, listing, silent
 from mbay_core.io import MANIFEST, Corpus, Store, data_files
 from mbay_core.model import Model, describe_model, is_hub_name, model_store
@@ -19,9 +21,10 @@ from .batches import Origin
 from .folders import building, new_id, projects_folder, remove_folder, visible_folders
 from .manifest import MODEL_FOLDER, locked, project_store
 from .models import copy_model, model_files
-from .project import Project
+from .project import ConflictError, Project
 
-_TOPIC_PARTS = {"topics", "topic-material"}  # neither opens without the other
+_TOPIC_PARTS = ("topics", "topic-material")  # neither opens without the other
+_OLD_TOPICS = (1, 2)  # formats
 SUFFIX = ".mbay"
 LARGEST_MANIFEST = 64 * 2**20
 LARGEST_PROJECT = 8 * 2**30
@@ -73,7 +76,16 @@ def grow_project(
 
 
 def open_project(project_id: str) -> Project:
-    return Project(_folder_of(project_id))
+    """Open a project. Topics that an earlier release stored are rewritten in today's format first."""
+    project = Project(_folder_of(project_id))
+    is_old = all(project.versions.get(part) in _OLD_TOPICS for part in _TOPIC_PARTS)
+    if is_old and not set(_TOPIC_PARTS) & set(project.damaged_parts()):
+        steps, material = map(project.load_part, _TOPIC_PARTS)
+        with suppress(ConflictError):  # another tab has upgraded it meanwhile
+            if steps and material and material.meta["version"] in _OLD_TOPICS:
+                project.save_parts(topics.upgrade_topics(steps, material, project.corpus().table["text"]))
+        return Project(project.folder)
+    return project
 
 
 def delete_project(project_id: str) -> None:
@@ -109,7 +121,7 @@ def rescue_project(project_id: str) -> None:
 
 def with_dependants(parts: Iterable[str]) -> set[str]:
     """Add the parts that cannot be opened without these."""
-    return own | _TOPIC_PARTS if (own := set(parts)) & _TOPIC_PARTS else own
+    return own.union(_TOPIC_PARTS) if (own := set(parts)).intersection(_TOPIC_PARTS) else own
 
 
 def _folder_of(project_id: str) -> Path:
@@ -162,7 +174,7 @@ def import_project(stream: BinaryIO, file_name: str, folders_allowed: bool = Tru
             ) from error
         except MBayError as error:
             raise MBayError(str(error).replace(str(hidden), file_name)) from error
-    return Project(folder)
+    return open_project(folder.name)
 
 
 def _unpack(archive: zipfile.ZipFile, prefix: str, store: Store) -> None:

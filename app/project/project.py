@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mbay_core.errors import MBayError
 from mbay_core.io import Bundle, Corpus, concatenate
@@ -19,7 +20,7 @@ from .manifest import FORMAT_VERSION, Manifest, locked, project_store, read_mani
 
 Parts = Mapping[str, Bundle | None]  # None removes a part
 
-_MEMO_VERSION = 1  # raise it when a memo's layout changes, or the way that its results are found
+_MEMO_VERSION = 2  # raise it when a memo's layout changes, or the way that its results are found
 
 
 class ConflictError(MBayError):
@@ -51,6 +52,8 @@ class Project:
         try:
             self.changed = datetime.fromisoformat(manifest["changed"]).astimezone()
             self.origins = [Origin.of(batch) for batch in manifest["batches"]]
+            metas = {name: own.get("meta", {}) for name, own in manifest["parts"].items()}
+            self.versions = {name: meta.get("version") for name, meta in metas.items()}  # of their formats
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise self.store.damaged("its manifest is incomplete") from error
         self.skipped = [file for origin in self.origins for file in origin.skipped]
@@ -123,27 +126,32 @@ class Project:
                     "Look at the latest version and make the change again."
                 )
 
-    def load_memo(self, name: str) -> Bundle | None:
-        """Return what `save_memo` kept, if nothing has been saved since."""
-        for path in self.folder.glob(f"{self._memo_stem(name)}.*"):
+    def load_memo(self) -> dict[str, pd.DataFrame]:
+        """Return the tables that `save_memo` kept, if nothing has been saved since."""
+        for path in self.folder.glob(f"{self._memo_stem}.*"):
             with suppress(MBayError):
                 arrays = self.store.get_arrays(path.name)
-                return Bundle(json.loads(arrays.pop("meta").tobytes()), arrays)
-        return None
+                return {name: pd.read_feather(BytesIO(content.tobytes())) for name, content in arrays.items()}
+        return {}
 
-    def save_memo(self, name: str, memo: Bundle) -> None:
-        """Keep results that could be worked out again. The manifest does not name the file, so the next
-        change of the project sweeps it away, and no export holds it.
+    def save_memo(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Keep tables that could be worked out again.
+
+        The manifest does not name the file, so the next change sweeps it away and no export holds it.
         """
-        meta = np.frombuffer(json.dumps(memo.meta, default=np.generic.item).encode(), np.uint8)
+        arrays = {}
+        for name, table in tables.items():
+            table.to_feather(content := BytesIO())
+            arrays[name] = np.frombuffer(content.getvalue(), np.uint8)
         with suppress(MBayError, OSError), locked(self.store, writing=True) as manifest:
             if manifest["revision"] == self._manifest["revision"]:
-                file = self.store.put_arrays(self._memo_stem(name), memo.arrays | {"meta": meta})
-                for path in set(self.folder.glob(f"memo-{name}-*")) - {self.folder / file}:
+                file = self.store.put_arrays(self._memo_stem, arrays)
+                for path in set(self.folder.glob("memo-*")) - {self.folder / file}:
                     path.unlink()
 
-    def _memo_stem(self, name: str) -> str:
-        return f"memo-{name}-{self._manifest['revision']}-{_MEMO_VERSION}"
+    @property
+    def _memo_stem(self) -> str:
+        return f"memo-{self._manifest['revision']}-{_MEMO_VERSION}"
 
     def add_documents(self, corpus: Corpus, posteriors: Posteriors, origin: Origin | None = None) -> None:
         with self._editing({}) as manifest:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from mbay_core.geometry import Correction
 from mbay_core.model import Posteriors
-from mbay_core.topics import PASSAGES_PART, view_of
 
 from ..analysis.map import MAP_PART, DocumentMap, as_topics_see
 from ..analysis.pulls import Pulls, word_pulls
@@ -24,13 +23,12 @@ class Maps:
     workspace: Workspace
     posteriors: Posteriors
     correction: Correction
-    version: tuple[int, str]  # changes with the two above
+    version: tuple[str, ...]  # changes with the two above
 
     @classmethod
     def of(cls, workspace: Workspace) -> Maps:
         topics = current_topics(workspace)
-        tidying = workspace.revision(PASSAGES_PART) if topics else 0
-        version = (tidying, view_of(topics).correction if topics else "")
+        version = (repr(topics.units.preparation.tidying), topics.codebook.space.correction) if topics else ()
         seen = workspace.cached("mapped", version, lambda: as_topics_see(topics, workspace.posteriors))
         return cls(workspace, *seen, version)
 
@@ -60,5 +58,5 @@ class Maps:
         """Return the pulls of embedded documents, as the topics' tidying leaves them."""
         workspace, topics = self.workspace, current_topics(self.workspace)
         texts = workspace.documents["text"].iloc[rows].tolist()
-        ignore = view_of(topics).tidying.ignore if topics else ()
+        ignore = topics.units.preparation.tidying.ignore if topics else ()
         return word_pulls(workspace.model, texts, self.posteriors.language[rows].tolist(), ignore)

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
+from mbay_core import topics as core
 from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Posteriors
 
+from ..analysis import ratings
 from ..analysis.overview import Filters
 from ..notices import confirm, in_a_page, progress_bar
+from ..project.tasks.clustering import topic_parts
 from ..session import this_tab
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from mbay_core.topics import Kind, Level, Topics, TopicView
+    from mbay_core.topics import Level, Topics
 
     from ..analysis.breakdown import Breakdown
-    from ..analysis.mentions import Mentions
 
+LEVELS: tuple[Level, ...] = ("theme", "topic")
 _WEIGHTS_PART = "weights"
 _CHARACTERS_IN_SECONDS = 4_000_000  # in more text than this, mentions are found only on request
 
@@ -32,10 +35,10 @@ _CHARACTERS_IN_SECONDS = 4_000_000  # in more text than this, mentions are found
 class Counting:
     """This tab's choices. Every page follows them."""
 
-    level: Kind = "theme"
+    level: Level = "theme"
     main_only: bool = False  # trends, comparisons and ratings count main topics, and not mentions
     wants_mentions: bool = False  # though the project is large
-    only: tuple[tuple[Kind, int], ...] = ()  # the filter by theme or topic: a level and a number each
+    only: tuple[tuple[Level, int], ...] = ()  # the filter by theme or topic: a level and a number each
 
 
 @dataclass(frozen=True)
@@ -65,55 +68,35 @@ def current_topics(workspace: Workspace) -> Topics | None:
     """None until topics are found. Documents added since then are assigned to them."""
     if not workspace.revision("topics"):
         return None
-    from mbay_core.topics import PASSAGES_PART, STEPS_PART, read_passages, read_topics, view_of
-
-    passages = workspace.part(
-        PASSAGES_PART,
-        lambda bundle: read_passages(bundle, workspace.stored_model, workspace.corpus, workspace.posteriors),
+    spaces = workspace.part(
+        core.SPACES_PART,
+        lambda bundle: core.read_spaces(bundle, workspace.documents["text"], workspace.posteriors),
     )
-    if passages is None:
+    if spaces is None:
         return None
 
     def read(bundle: Bundle) -> Topics:
-        topics = read_topics(bundle, workspace.stored_model, passages)
-        view = view_of(topics)
-        for level in filter(None, [view.topics, view.themes]):
-            if memo := workspace.project.load_memo(level.kind):
-                level.recall(memo)
+        steps = core.read_steps(bundle, list(spaces))
+        topics = core.Topics(workspace.stored_model, workspace.corpus, workspace.posteriors, steps, spaces)
+        topics.cache |= workspace.project.load_memo()
         return topics
 
-    return workspace.part(STEPS_PART, read)
+    return workspace.part(core.STEPS_PART, read)
 
 
-def save_memos(workspace: Workspace) -> None:
-    """With them the project opens without counting any words."""
-    if view := current_view(workspace):
-        for level in filter(None, [view.topics, view.themes]):
-            workspace.project.save_memo(level.kind, level.memo())
+def save_memo(workspace: Workspace) -> None:
+    """Keep the tables that were worked out, so that the project opens without counting any words."""
+    if topics := current_topics(workspace):
+        results = dict(topics.cache).items()
+        workspace.project.save_memo({key: own for key, own in results if isinstance(own, pd.DataFrame)})
 
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:
     """Store the topics, say so, and start the page over."""
-    from mbay_core.topics import topic_parts
-
     workspace.save_parts(topic_parts(topics, current_topics(workspace)))
     if message:
         confirm(message)
     st.rerun()
-
-
-def current_view(workspace: Workspace) -> TopicView | None:
-    if (topics := current_topics(workspace)) is None:
-        return None
-    from mbay_core.topics import view_of
-
-    return view_of(topics)
-
-
-def current_level(workspace: Workspace) -> Level | None:
-    """The themes or the topics, as this tab has chosen. A project without themes has only topics."""
-    view = current_view(workspace)
-    return view.level(counting().level) if view else None
 
 
 def mentions_wait(workspace: Workspace) -> bool:
@@ -123,56 +106,49 @@ def mentions_wait(workspace: Workspace) -> bool:
     return (slow or size > _CHARACTERS_IN_SECONDS) and not counting().wants_mentions
 
 
-def current_mentions(workspace: Workspace) -> Mentions | None:
-    if (view := current_view(workspace)) is None or mentions_wait(workspace):
+def current_mentions(workspace: Workspace) -> pd.DataFrame | None:
+    if (topics := current_topics(workspace)) is None or mentions_wait(workspace):
         return None
-    from ..analysis.mentions import find_mentions
 
-    def digest() -> str:
-        """Of what mentions depend on, so that a new name does not have them found again."""
-        parts = (view.topics.centres, view.topics.assignment, np.array(list(view.theme_of.items())))
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
-
-    def find() -> Mentions:
+    def find() -> pd.DataFrame:
         with progress_bar() as progress:
-            return find_mentions(view, workspace.corpus, progress=progress)
+            return topics.mentions(progress=progress)
 
-    version = workspace.cached("topics digest", workspace.revision("topics"), digest)
-    return workspace.cached("mentions", version, find)
+    return workspace.cached("mentions", workspace.revision("topics"), find)
 
 
-def current_breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdown | None:
-    """The documents that pass the filters, at the tab's level or at that of `kind`."""
-    if (view := current_view(workspace)) is None:
+def current_breakdown(workspace: Workspace, level: Level | None = None) -> Breakdown | None:
+    """The documents that pass the filters, by default at the tab's level."""
+    if (topics := current_topics(workspace)) is None:
         return None
-    from ..analysis.breakdown import Breakdown
+    from ..analysis.breakdown import Breakdown  # late, as the first screen must not wait for torch
 
-    level, mentions = view.level(kind or counting().level), current_mentions(workspace)
+    shown, mentions = level or counting().level, current_mentions(workspace)
     language, main_only, weights = workspace.reader_language, counting().main_only, current_weights(workspace)
     return workspace.cached(
-        f"{level.kind} breakdown",
+        f"{shown} breakdown",
         (workspace.revision("topics"), workspace.filters, language, mentions is None, main_only, weights),
         lambda: Breakdown(
-            workspace.corpus, view, level, language, workspace.mask, mentions, main_only, weights
+            workspace.corpus, topics, shown, language, workspace.mask, mentions, main_only, weights
         ),
     )
 
 
 def current_ratings(workspace: Workspace) -> list[str]:
     """The columns that could be ratings, the likeliest first."""
-    from ..analysis.ratings import rating_columns
-
     columns = [*workspace.corpus.metadata_columns, "label"]
-    usable = workspace.cached("rating columns", (), lambda: rating_columns(workspace.documents, columns))
+    usable = workspace.cached(
+        "rating columns", (), lambda: ratings.rating_columns(workspace.documents, columns)
+    )
     return [column for column in usable if column != current_weights(workspace)]
 
 
 def weight_columns(workspace: Workspace) -> list[str]:
     """The columns that could be survey weights."""
-    from ..analysis.ratings import weight_columns as usable
-
     return workspace.cached(
-        "weight columns", (), lambda: usable(workspace.documents, workspace.corpus.metadata_columns)
+        "weight columns",
+        (),
+        lambda: ratings.weight_columns(workspace.documents, workspace.corpus.metadata_columns),
     )
 
 

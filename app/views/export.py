@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.io import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
-from mbay_core.topics import Kind
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.ratings import named_like_a_rating
@@ -20,7 +19,6 @@ from ..analysis.tables import (
     embeddings_bytes,
     mentions_table,
     topics_table,
-    words_table,
 )
 from ..browser import start_download
 from ..navigation import page_link
@@ -28,7 +26,7 @@ from ..notices import errors_shown
 from ..project.home import with_dependants
 from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
-from ..state.topics import current_breakdown, current_mentions, current_ratings, current_topics
+from ..state.topics import LEVELS, current_breakdown, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.batches import skipped_table
 from ..widgets.choices import kept
@@ -74,7 +72,7 @@ def render() -> None:
             "Report",
             "Findings in plain sentences, then the numbers behind them. It opens offline, and prints to PDF.",
         )
-        _report(workspace, topics)
+        _report(workspace)
     with cards[1]:
         _heading("Tables", "Your documents with their original text and columns, plus topics and labels.")
         _tables(workspace, topics, size)
@@ -99,14 +97,14 @@ def render() -> None:
             project_download(workspace.project, "Project file")
 
 
-def _report(workspace: Workspace, topics: Topics | None) -> None:
-    if topics is None or (breakdown := current_breakdown(workspace)) is None:
+def _report(workspace: Workspace) -> None:
+    if (breakdown := current_breakdown(workspace)) is None:
         page_link("topics", "Find topics first")
         return
     if not breakdown.main.weights.any():
-        st.caption("None of these documents could be placed.")
+        st.caption("All of these documents were skipped.")
         return
-    breakdown, posteriors = with_best_labels(workspace, breakdown), workspace.posteriors
+    breakdown = with_best_labels(workspace, breakdown)
     labels, umap = label_shares(workspace), None
     with errors_shown():
         umap = Maps.of(workspace).umap()
@@ -119,8 +117,6 @@ def _report(workspace: Workspace, topics: Topics | None) -> None:
             with st.spinner("Writing the report"):
                 report = report_bytes(
                     breakdown,
-                    topics,
-                    posteriors,
                     contents,
                     document_map=umap,
                     filters=str(workspace.filters),
@@ -179,7 +175,7 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
     skipped = skipped_table(workspace.project.skipped)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
-    both = {own.level.kind: own for kind in get_args(Kind) if (own := current_breakdown(workspace, kind))}
+    both = {level: own for level in LEVELS if (own := current_breakdown(workspace, level))}
 
     def documents() -> pd.DataFrame:
         return documents_table(corpus, posteriors, topics, labels, language, mentions)[mask]
@@ -189,8 +185,10 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
         sheets |= {f"{kind.capitalize()}s": topics_table(own) for kind, own in both.items()}
         if shown:
             codes = dict.fromkeys([language, *sheets["Documents"]["language"].unique()])
-            sheets["Words"] = words_table(shown, [code for code in codes if code in with_words])
-        if mentions and len(mentions.passages) < EXCEL_ROWS:
+            sheets["Words"] = shown.topics.words(
+                [code for code in codes if code in with_words], level=shown.level
+            )
+        if mentions is not None and len(mentions) < EXCEL_ROWS:
             sheets["Mentions"] = mentions_table(both["topic"])
         if shares:
             sheets["Labels"] = shares.table.round(4)
@@ -200,9 +198,9 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
 
     tables: dict[str, Callable[[], pd.DataFrame]] = {"Documents": documents}
     if shown:
-        tables[f"{shown.level.kind.capitalize()}s"] = lambda: topics_table(shown)
-        tables["Words"] = lambda: words_table(shown)
-    if mentions:
+        tables[f"{shown.level.capitalize()}s"] = lambda: topics_table(shown)
+        tables["Words"] = lambda: shown.topics.words(level=shown.level)
+    if mentions is not None:
         tables["Mentions"] = lambda: mentions_table(both["topic"])
     if len(skipped):
         tables["Skipped files"] = lambda: skipped

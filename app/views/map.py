@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
 from mbay_core.errors import MBayError, counted
-from mbay_core.io import csv_bytes
+from mbay_core.io import Corpus, csv_bytes
 from mbay_core.model import query_language
 from mbay_core.text import language_name
-from mbay_core.topics import Level, as_corpus, view_of
+from mbay_core.topics import Topics, document_probabilities, qualities, sizes, units_like
 
 from ..analysis.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
 from ..analysis.map import (
@@ -49,7 +49,7 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import best_labels, label_columns
 from ..state.maps import Maps
-from ..state.topics import current_level, current_topics
+from ..state.topics import counting, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import level_titles, list_documents
@@ -101,11 +101,12 @@ def render() -> None:
 
     layouts = ["UMAP", "PCA"] if maps.posteriors.placed.sum() >= FEWEST_FOR_UMAP else ["PCA"]
     with header:
-        choose_level(workspace)
+        if current_topics(workspace):
+            choose_level()
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        level, choices = current_level(workspace), colourings(maps)
+        topics, choices = current_topics(workspace), colourings(maps)
         colour_by = _choice(workspace, "Colour by", list(choices))
-        kinds = ["Topics"] * bool(level) + ["None"] + list(_MOST_ELLIPSES) * workspace.is_mbay
+        kinds = ["Topics"] * bool(topics) + ["None"] + list(_MOST_ELLIPSES) * workspace.is_mbay
         ellipses = _choice(workspace, "Ellipses", kinds, _ELLIPSE_HELP) if len(kinds) > 1 else "None"
         layout = _choice(workspace, "Layout", layouts, _LAYOUT_HELP)
     chart, caption, notices = st.container(), st.empty(), st.container()
@@ -120,7 +121,7 @@ def render() -> None:
     scene = (
         workspace.filters,
         workspace.project.revisions,
-        level and level.kind,
+        topics and counting().level,
         colour_by,
         ellipses,
         document_map.method,
@@ -132,9 +133,9 @@ def render() -> None:
     )
     figure = map_figure(document_map.positions, shown, _hover(maps, shown), colouring, highlighted)
     notes = _notes(document_map, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
-    if level and chosen is None and (ellipses == "Topics" or colour_by == "Topic"):
-        outlines = topic_ellipses(maps, document_map, level)
-        notes += draw_topics(figure, level, outlines, ellipses == "Topics", colour_by == "Topic")
+    if topics and chosen is None and (ellipses == "Topics" or colour_by == "Topic"):
+        outlines = topic_ellipses(maps, document_map, topics)
+        notes += draw_topics(figure, topics, outlines, ellipses == "Topics", colour_by == "Topic")
     if ellipses in _MOST_ELLIPSES or chosen is not None:
         kind = ellipses if ellipses in _MOST_ELLIPSES else "Documents"
         notes += draw_document_ellipses(figure, maps, document_map, kind, shown, selected, colouring)
@@ -161,8 +162,8 @@ def prepare(workspace: Workspace) -> None:
     if maps.visible.any():
         document_map = maps.umap() or maps.pca()
         _hover(maps, _dots(maps.visible))
-        if level := current_level(workspace):
-            topic_ellipses(maps, document_map, level)
+        if topics := current_topics(workspace):
+            topic_ellipses(maps, document_map, topics)
 
 
 def _dots(visible: np.ndarray) -> np.ndarray:
@@ -176,8 +177,7 @@ def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
 
 
 def _choice(workspace: Workspace, label: str, options: list[str], explanation: str | None = None) -> str:
-    level = current_level(workspace)
-    kind = level.kind.capitalize() if level else "Topic"
+    kind = counting().level.capitalize() if current_topics(workspace) else "Topic"
     return st.segmented_control(
         label,
         options,
@@ -225,8 +225,9 @@ def _notes(document_map: DocumentMap, wanted: str, shown: int, visible: np.ndarr
 def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
     """Return the ways to colour the dots that this project offers."""
     workspace, choices = maps.workspace, {}
-    if level := current_level(workspace):
-        choices["Topic"] = lambda: _by_topic(level.assignment, level_titles(workspace))
+    if topics := current_topics(workspace):
+        assignment = topics.assigned[counting().level].to_numpy()
+        choices["Topic"] = lambda: _by_topic(assignment, level_titles(workspace))
     choices["Language"] = lambda: _by_group(by_language(workspace.posteriors.language, len(PALETTE)))
     labels = best_labels(workspace)
     if (labels != "").any():
@@ -263,14 +264,16 @@ def _by_group(groups: pd.Categorical) -> Colouring:
 
 
 def topic_ellipses(
-    maps: Maps, document_map: DocumentMap, level: Level
+    maps: Maps, document_map: DocumentMap, topics: Topics
 ) -> dict[int, tuple[Ellipses, Ellipses]]:
     """Return the extent and the centre of each topic of which enough documents pass the filters."""
-    workspace = maps.workspace
+    workspace, level = maps.workspace, counting().level
 
     def fit() -> dict[int, tuple[Ellipses, Ellipses]]:
-        positions, assignment = document_map.positions[maps.visible], level.assignment[maps.visible]
-        extents = {number: group_ellipse(positions[assignment == number]) for number in level.order}
+        positions, assignment = document_map.positions[maps.visible], topics.assigned[level][maps.visible]
+        filler, size = qualities(topics, level)["filler"], sizes(topics, level)
+        order = sorted(size, key=lambda number: (filler[number], -size[number]))
+        extents = {number: group_ellipse(positions[assignment == number]) for number in order}
         return {
             number: (extent, centre_ellipse(positions[assignment == number]))
             for number, extent in extents.items()
@@ -278,24 +281,25 @@ def topic_ellipses(
         }
 
     revisions = (workspace.revision(MAP_PART), workspace.revision("topics"))
-    version = (maps.version, document_map.method, revisions, workspace.filters, level.kind)
+    version = (maps.version, document_map.method, revisions, workspace.filters, level)
     return workspace.cached("topic ellipses", version, fit)
 
 
 def draw_topics(
     figure: go.Figure,
-    level: Level,
+    topics: Topics,
     outlines: dict[int, tuple[Ellipses, Ellipses]],
     ellipses: bool,
     coloured: bool,
 ) -> list[str]:
-    largest = dict(list(outlines.items())[:_MOST_SIGNS])
+    level, largest = counting().level, dict(list(outlines.items())[:_MOST_SIGNS])
+    numbers = list(topics.codebook.groups(level))
     for number, (extent, centre) in largest.items() if ellipses else ():
-        colour, group = (topic_colour(number - 1), level.numbers.index(number)) if coloured else (GREY, None)
+        colour, group = (topic_colour(number - 1), numbers.index(number)) if coloured else (GREY, None)
         add_ellipses(figure, extent, colour, group)
         add_centre(figure, centre, group)
     add_signs(figure, {str(number): (own[1], topic_colour(number - 1)) for number, own in largest.items()})
-    notes = [f"A large ellipse holds {COVERAGE:.0%} of a {level.kind}; the small one is its centre's margin."]
+    notes = [f"A large ellipse holds {COVERAGE:.0%} of a {level}; the small one is its centre's margin."]
     return notes * ellipses + [f"The {len(largest)} largest are marked."] * (len(largest) < len(outlines))
 
 
@@ -336,16 +340,17 @@ def explain_position(figure: go.Figure, maps: Maps, document_map: DocumentMap, r
     if arrows:
         add_arrows(figure, document_map.positions[row], arrows)
         verdict = f"The arrows show where its words pull it, the strongest first: {', '.join(arrows)}."
-    if level := current_level(maps.workspace):
-        verdict += _likely_topics(maps.workspace, level, level.probabilities(np.array([row]))[0])
+    if topics := current_topics(maps.workspace):
+        verdict += _likely_topics(maps.workspace, topics.probabilities(row, level=counting().level)[0])
     st.info(literal(verdict), icon=":material/open_with:")
 
 
-def _likely_topics(workspace: Workspace, level: Level, probabilities: NDArray) -> str:
-    titles, best = level_titles(workspace), np.argsort(-probabilities)[:3]
+def _likely_topics(workspace: Workspace, probabilities: NDArray) -> str:
+    level, titles = counting().level, list(level_titles(workspace).values())
+    best = np.argsort(-probabilities)[:3]
     likely = [index for index in best if probabilities[index] >= _LIKELY]
-    named = "; ".join(f"{titles[level.numbers[index]]} ({probabilities[index]:.0%})" for index in likely)
-    return f" It could belong to {level.kind} {named}." if likely else f" It fits no {level.kind}."
+    named = "; ".join(f"{titles[index]} ({probabilities[index]:.0%})" for index in likely)
+    return f" It could belong to {level} {named}." if likely else f" It fits no {level}."
 
 
 def ask_new_text() -> tuple[str, DeltaGenerator]:
@@ -358,11 +363,11 @@ def ask_new_text() -> tuple[str, DeltaGenerator]:
 
 
 def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: DocumentMap, text: str) -> None:
-    model, topics, corpus = workspace.model, current_topics(workspace), as_corpus([text])
-    corpus.table["language"] = code = query_language(model, text, workspace.reader_language)
-    posterior = (
-        view_of(topics).tidied(corpus) if topics else model.infer(corpus, inference=workspace.inference)
-    )
+    model, topics = workspace.model, current_topics(workspace)
+    code = query_language(model, text, workspace.reader_language)
+    corpus = Corpus.from_table(pd.DataFrame({"text": [text], "language": code}))
+    units = units_like(topics, corpus) if topics else None
+    posterior = units.document_posteriors if units else model.infer(corpus, inference=workspace.inference)
     if not posterior.placed[0]:
         raise MBayError(f"Your text cannot be embedded: {posterior.note[0]}. Try a longer one.")
     position = document_map.position(posterior)
@@ -371,10 +376,9 @@ def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: Documen
         add_ellipses(figure, gaussian_ellipses(position, covariance), GREY)
     add_new_document(figure, position[0])
     verdict = f"The star is your text ({language_name(posterior.language[0])})."
-    if topics and (level := current_level(workspace)):
-        points = view_of(topics).embed([text], [code])
-        fits = level.assign(points)[0] > 0
-        verdict += _likely_topics(workspace, level, level.probabilities_of(points)[0] * fits)
+    if topics and units:
+        shares = document_probabilities(topics.codebook, units, np.array([0]), counting().level)
+        verdict += _likely_topics(workspace, shares[0])
     st.info(literal(verdict), icon=":material/star:")
 
 
@@ -427,9 +431,12 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
             icon=":material/download:",
         )
         st.button("Clear selection", on_click=_clear)
-    if (level := current_level(workspace)) and len(rows) > 1:
-        titles, sizes = level_titles(workspace), pd.Series(level.assignment[rows]).value_counts().head(4)
-        mix = [f"{shorten(titles.get(topic, 'no topic'), 50)} ({size:,})" for topic, size in sizes.items()]
+    if topics and len(rows) > 1:
+        titles = level_titles(workspace)
+        commonest = topics.assigned[counting().level].iloc[rows].value_counts().head(4)
+        mix = [
+            f"{shorten(titles.get(topic, 'no topic'), 50)} ({size:,})" for topic, size in commonest.items()
+        ]
         st.caption(literal("Mostly: " + "; ".join(mix)))
     list_documents(workspace, rows, "selection")
 

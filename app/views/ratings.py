@@ -74,7 +74,7 @@ def render() -> None:
     means, quotes = st.columns([3, 2], gap="large")
     titles = level_titles(workspace)
     with means:
-        st.subheader(f"In each {breakdown.level.kind}", anchor=False)
+        st.subheader(f"In each {breakdown.level}", anchor=False)
         if len(table) > _MOST_ROWS:
             st.caption(f"The {_MOST_ROWS} largest. The download has all {len(table)}.")
         overall = np.average(values[rated], weights=breakdown.members.weights[rated])
@@ -88,7 +88,7 @@ def render() -> None:
 def _quotes(breakdown: Breakdown, rating: Rating, table: pd.DataFrame, titles: dict[int, str]) -> None:
     st.subheader("In their words", anchor=False)
     lowest_first = table["topic"].iloc[np.argsort(table["effect"] * table["share"])].tolist()
-    number = st.selectbox(breakdown.level.kind.capitalize(), lowest_first, format_func=titles.__getitem__)
+    number = st.selectbox(breakdown.level.capitalize(), lowest_first, format_func=titles.__getitem__)
     for end, quote in zip(
         ("Among the lowest", "Among the highest"), breakdown.extreme_quotes(number, rating), strict=True
     ):

@@ -9,21 +9,22 @@ import streamlit as st
 from mbay_core.errors import counted
 from mbay_core.text import language_name
 from mbay_core.topics import (
-    Kind,
+    Level,
     Method,
     Offer,
     Tidying,
     Topics,
-    TopicView,
-    accept,
     merge_themes,
-    offered_topics,
-    preview_seed,
+    most_topics,
+    name_documents,
+    offer_for_keywords,
+    offers_for_misfits,
     refit,
+    sizes,
     split_words,
-    view_of,
 )
 
+from ..analysis.history import is_reshaped, last_edit, tidying_report
 from ..notices import errors_shown, progress_bar, show_text
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
@@ -35,6 +36,7 @@ from ..widgets.jobs import run_in_background
 
 _LONGEST_NAME = 120
 _CHARACTERS_IN_SECONDS = 10_000_000  # more text than this is tidied in the background
+_FEW_MATCHES = 5
 _PREVIEWED = 4  # documents from each end of what a seed would take
 _METHODS: dict[Method, str] = {
     "fitted": "Fitted to these documents",
@@ -53,7 +55,7 @@ _EDITS_GO = "Your merges, splits, moves and added topics do not carry over. Undo
 
 def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
     """`theme` is the open one, or 0."""
-    edit = view_of(topics).last_edit
+    edit = last_edit(topics)
     if (
         st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
         and edit
@@ -70,15 +72,16 @@ def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
 
 
 @st.dialog("Rename")
-def rename_dialog(workspace: Workspace, topics: Topics, kind: Kind, number: int) -> None:
-    level = view_of(topics).level(kind)
+def rename_dialog(workspace: Workspace, topics: Topics, level: Level, number: int) -> None:
     with st.form("rename-topic", border=False):
-        current = level.names(workspace.reader_language)[number]
-        name = st.text_input("Name", level.given_names.get(number, ""), _LONGEST_NAME, placeholder=current)
+        current = topics.names(workspace.reader_language, level=level)[number]
+        name = st.text_input(
+            "Name", topics.codebook.given_names(level).get(number, ""), _LONGEST_NAME, placeholder=current
+        )
         st.caption("Your name shows in every language. Leave it empty for the automatic one.")
         if st.form_submit_button("Save name", type="primary"):
-            rename = topics.rename_theme if kind == "theme" else topics.rename
-            save_topics(workspace, rename(number, name), f"Renamed {kind} {number}")
+            rename = topics.rename_theme if level == "theme" else topics.rename
+            save_topics(workspace, rename(number, name), f"Renamed {level} {number}")
 
 
 @st.dialog("Split topic")
@@ -94,10 +97,10 @@ def split_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
 
 @st.dialog("Move to another theme")
 def move_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
-    view, language = view_of(topics), workspace.reader_language
-    names = view.level("theme").names(language)
-    options: list[int] = [theme for theme in names if theme != view.theme_of[number]]
-    options += [0] * (len(view.topics_of(view.theme_of[number])) > 1)
+    now, language = topics.codebook.topics[number].theme, workspace.reader_language
+    names = topics.names(language, level="theme")
+    options: list[int] = [theme for theme in names if theme != now]
+    options += [0] * (len(topics.codebook.groups("theme")[now]) > 1)
     with st.form("move-topic", border=False):
         st.markdown(f"**{_title(number, topics.names(language))}**")
         theme = st.radio(
@@ -107,24 +110,24 @@ def move_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
             with errors_shown():
                 moved = topics.move(number, theme or None)
                 save_topics(
-                    workspace, moved, f"Moved topic {number} to theme {view_of(moved).theme_of[number]}"
+                    workspace, moved, f"Moved topic {number} to theme {moved.codebook.theme_of[number]}"
                 )
 
 
 @st.dialog("Merge")
 def _merge_dialog(workspace: Workspace, topics: Topics, theme: int) -> None:
     """What the page shows: the themes, all topics, or the topics of one theme."""
-    view = view_of(topics)
-    level = view.level("topic" if theme else counting().level)
-    names, numbers = level.names(workspace.reader_language), view.topics_of(theme) if theme else level.numbers
+    level: Level = "topic" if theme else counting().level
+    names = topics.names(workspace.reader_language, level=level)
+    numbers = topics.codebook.groups("theme")[theme] if theme else tuple(names)
     with st.form("merge-topics", border=False):
         with st.container(height=360 if len(numbers) > 12 else "content", border=False, gap="xsmall"):
             chosen = [number for number in numbers if st.checkbox(_title(number, names))]
         st.caption("They go on under the number of the largest. The Tree shows which are alike.")
-        if st.form_submit_button(f"Merge {level.kind}s", type="primary"):
+        if st.form_submit_button(f"Merge {level}s", type="primary"):
             with errors_shown():
-                merged = merge_themes(topics, *chosen) if level.kind == "theme" else topics.merge(*chosen)
-                save_topics(workspace, merged, f"Merged {len(chosen)} {level.kind}s")
+                merged = merge_themes(topics, *chosen) if level == "theme" else topics.merge(*chosen)
+                save_topics(workspace, merged, f"Merged {len(chosen)} {level}s")
 
 
 @st.dialog("New topic from keywords", width="medium")
@@ -136,7 +139,7 @@ def _seed_dialog(workspace: Workspace, topics: Topics) -> None:
             "Their language",
             sorted(workspace.model_languages, key=language_name),
             index=None,
-            placeholder="Tell from the words",
+            placeholder="Detect from the words",
             format_func=language_name,
         )
         st.form_submit_button("Preview", type="secondary" if keywords else "primary")
@@ -150,27 +153,33 @@ def _seed_dialog(workspace: Workspace, topics: Topics) -> None:
             if st.form_submit_button("Add topic", type="primary"):
                 seeded = topics.seed(keywords, language, name)
                 number = seeded.numbers[-1]
-                size = view_of(seeded).topics.sizes[number]
+                size = sizes(seeded, "topic")[number]
                 save_topics(workspace, seeded, f"Added topic {number}, with {counted(size, 'document')}")
 
 
 def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: str | None) -> None:
-    preview = preview_seed(topics, keywords, language, reader=workspace.reader_language)
-    names = topics.names(workspace.reader_language)
+    offer, share = offer_for_keywords(topics, keywords, language)
+    rows, names, using = offer.rows, topics.names(workspace.reader_language), round(share * len(offer.rows))
     st.markdown(
-        f"It would take **{counted(len(preview.rows), 'document')}**. "
-        f"{preview.mentions:,} of them use a keyword or its translation."
+        f"It would take **{counted(len(rows), 'document')}**. "
+        f"{using:,} of them use a keyword or its translation."
     )
-    if preview.warning:
-        st.warning(literal(preview.warning), icon=":material/warning:")
-    sources = sorted(preview.taken_from.items(), key=lambda source: -source[1])[:3]
+    if not using:
+        warning = "No document uses these words. These are the nearest, and may be about something else."
+    elif share < 0.5:
+        warning = "Most of them use no keyword. Read them before you add it."
+    else:
+        warning = "Few documents match these keywords." * (using < _FEW_MATCHES)
+    if warning:
+        st.warning(warning, icon=":material/warning:")
+    sources = pd.Series(topics.assignment[rows]).value_counts().head(3)
     taken = "; ".join(
-        f"{size:,} from {f'“{names[own]}”' if own in names else 'no topic'}" for own, size in sources
+        f"{size:,} from {f'“{names[own]}”' if own in names else 'no topic'}" for own, size in sources.items()
     )
     st.caption(literal(f"Most come from these: {taken}."))
     ends = {
-        "The most typical": preview.rows[:_PREVIEWED],
-        "The least typical": preview.rows[_PREVIEWED:][-_PREVIEWED:],
+        "The most typical": rows[:_PREVIEWED],
+        "The least typical": rows[_PREVIEWED:][-_PREVIEWED:],
     }
     for column, (title, rows) in zip(st.columns(2), ends.items(), strict=True):
         with column.container(gap="xsmall"):
@@ -182,22 +191,28 @@ def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: st
 
 @st.dialog("Find the topics again")
 def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
-    view = view_of(topics)
-    count, correct, most = view.found_count, view.corrected, max(view.most_count, view.found_count)
+    start, found = topics.codebook.start, len(topics.codebook.start.topics)
+    count, correct, most = found, start.space.correction != "none", max(most_topics(topics), found)
     with st.form("topic-settings", border=False):
         if most > 1:
             count = st.slider("Number of topics", 1, most, count)
         suggested = st.checkbox("Let the documents decide the number")
         methods = list(_METHODS)
         method = st.radio(
-            "Method", methods, methods.index(view.method), format_func=_METHODS.__getitem__, help=_METHOD_HELP
+            "Method",
+            methods,
+            methods.index(start.method),
+            format_func=_METHODS.__getitem__,
+            help=_METHOD_HELP,
         )
         if len(workspace.document_languages) > 1:
-            correct = st.toggle("Correct for language", correct, help=_explain_correction(view))
-        st.caption("Topics that stay alike keep their numbers and your names. " + _EDITS_GO * view.has_edits)
+            correct = st.toggle("Correct for language", correct, help=_explain_correction(topics))
+        st.caption(
+            "Topics that stay alike keep their numbers and your names. " + _EDITS_GO * is_reshaped(topics)
+        )
         apply = st.form_submit_button("Find topics", type="primary")
     if apply:
-        wanted = 0 if suggested else None if count == view.found_count else count
+        wanted = 0 if suggested else None if count == found else count
         with errors_shown(), progress_bar() as progress:
             again = refit(topics, wanted, correct=correct, method=method, progress=progress)
             _save_found(workspace, topics, again)
@@ -209,10 +224,12 @@ def _save_found(workspace: Workspace, before: Topics, topics: Topics) -> None:
     save_topics(workspace, topics, f"Found {counted(len(topics.numbers), 'topic')}")
 
 
-def _explain_correction(view: TopicView) -> str:
-    moved = ", ".join(f"{language_name(code)} {size:.0%}" for code, size in view.language_offsets.items())
-    if not view.corrected or not moved:
+def _explain_correction(topics: Topics) -> str:
+    offsets = topics.codebook.space.offsets
+    if not offsets.offsets.any():
         return _CORRECTION_HELP
+    lengths = zip(offsets.languages, np.linalg.norm(offsets.offsets, axis=1), strict=True)
+    moved = ", ".join(f"{language_name(code)} {length:.0%}" for code, length in lengths)
     return f"{_CORRECTION_HELP}\n\nDocuments are moved by this share of their length: {moved}."
 
 
@@ -222,8 +239,7 @@ def tidy_job(workspace: Workspace) -> str:
 
 @st.dialog("Tidy the texts", width="medium")
 def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
-    view = view_of(topics)
-    now, report = view.tidying, view.tidying_report
+    now, report = topics.units.preparation.tidying, tidying_report(topics)
     st.caption(
         "This changes what topics are found from. Your documents stay as they are, and each keeps its row."
     )
@@ -240,17 +256,17 @@ def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
                 st.caption(f"{meaning} {report.get(kind, '')}")
         typed = st.text_input("Words to ignore", ", ".join(now.ignore), placeholder="Reuters, newsletter")
         st.caption(report.get("ignore", "Left out of every document, in every language."))
-        if view.has_edits:
+        if is_reshaped(topics):
             st.caption(_EDITS_GO)
         apply = st.form_submit_button("Apply and find topics again", type="primary")
     if apply:
         with errors_shown():
             _tidy(workspace, topics, replace(now, **choices, ignore=split_words(typed)))
-    _show_tidied(workspace, view)
+    _show_tidied(workspace, topics)
 
 
 def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
-    if tidying == view_of(topics).tidying:
+    if tidying == topics.units.preparation.tidying:
         st.rerun()
     if workspace.documents["text"].str.len().sum() > _CHARACTERS_IN_SECONDS:
         run_in_background(
@@ -260,38 +276,27 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
             project_id=workspace.project.id,
             tidying=asdict(tidying),
         )
-    _ = workspace.model  # placing text takes a sentence-transformer's weights
+    _ = workspace.model  # embedding text takes a sentence-transformer's weights
     with progress_bar() as progress:
-        again = refit(topics, tidying=tidying, posteriors=workspace.posteriors, progress=progress)
+        again = refit(topics, tidying=tidying, progress=progress)
         _save_found(workspace, topics, again)
 
 
-def _show_tidied(workspace: Workspace, view: TopicView) -> None:
-    if len(view.footers):
+def _show_tidied(workspace: Workspace, topics: Topics) -> None:
+    if len(footers := topics.units.preparation.footers):
         with st.expander("The footers"):
             columns = {"sentence": "Sentence", "documents": "Documents"}
-            st.dataframe(view.footers[list(columns)], column_config=columns, hide_index=True)
-    sizes = pd.Series(view.original).value_counts()
-    if len(groups := sizes[sizes > 1].head(200)):
+            st.dataframe(footers[list(columns)], column_config=columns, hide_index=True)
+    copies = pd.Series(topics.units.original).value_counts()
+    if len(groups := copies[copies > 1].head(200)):
         with st.expander("The largest groups of copies"):
             texts = [shorten(text, 300) for text in workspace.documents["text"].iloc[groups.index]]
             st.dataframe({"Documents": groups.to_numpy(), "Text": texts}, hide_index=True)
 
 
-def offer_themes(workspace: Workspace, topics: Topics) -> None:
-    if view_of(topics).has_themes:
-        return
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown("These topics have no themes yet. Grouping them moves no document.", width="stretch")
-        if st.button("Group into themes", icon=":material/account_tree:"):
-            with errors_shown():
-                save_topics(workspace, topics.with_themes(), "Grouped the topics into themes")
-
-
 def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
     """How the documents added since the topics were found have fared, and what is new in the last batch."""
-    view = view_of(topics)
-    added = topics.assignment[view.fitted_documents :]
+    added = topics.assignment[topics.codebook.fitted :]
     if not len(added):
         return
     recent = np.arange(len(workspace.project)) >= len(workspace.project) - workspace.project.batch_sizes[-1]
@@ -311,7 +316,8 @@ def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
                 "Show what is new", value=True, key="show-new", persist_state="session"
             )
             if st.button(
-                "Find topics again", help="Start afresh from all documents. " + _EDITS_GO * view.has_edits
+                "Find topics again",
+                help="Start afresh from all documents. " + _EDITS_GO * is_reshaped(topics),
             ):
                 with progress_bar() as progress:
                     _save_found(workspace, topics, refit(topics, progress=progress))
@@ -324,27 +330,32 @@ def show_misfits(workspace: Workspace, topics: Topics) -> None:
     if not len(rows):
         st.info("Every document fits a topic. Empty answers and spam would be listed here.")
         return
-    if offers := _offers(workspace, topics):
+    offers = _offers(workspace, topics)
+    if offers:
         st.subheader("Offered as new topics", anchor=False)
-    for place, offer in enumerate(offers):
+    for index, (offer, name) in enumerate(offers):
+        misfits = np.count_nonzero(topics.assignment[offer.rows] == 0)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(key=f"name-offer-{place}", gap=None):
-                show_text(offer.name)
-                st.caption(
-                    f"{counted(len(offer.rows), 'document')}, of which {offer.misfits:,} have no topic now"
-                )
+            with st.container(key=f"name-offer-{index}", gap=None):
+                show_text(name)
+                st.caption(f"{counted(len(offer.rows), 'document')}, of which {misfits:,} have no topic now")
                 show_text(workspace.documents["text"].iloc[offer.rows[0]], limit=160, muted=True)
-            if st.button("Add as a topic", key=f"offer-{place}", icon=":material/add:"):
-                grown = accept(topics, offer)
-                save_topics(workspace, grown, f"Added topic {grown.numbers[-1]}")
+            if st.button("Add as a topic", key=f"offer-{index}", icon=":material/add:"):
+                save_topics(workspace, offer.topics, f"Added topic {offer.topics.numbers[-1]}")
     st.subheader(f"Documents that fit no topic ({len(rows):,})", anchor=False)
     document_table(workspace, topics, rows)
 
 
-def _offers(workspace: Workspace, topics: Topics) -> list[Offer]:
+def _offers(workspace: Workspace, topics: Topics) -> list[tuple[Offer, str]]:
+    """Each with its name."""
     language = workspace.reader_language
-    depends_on = (workspace.revision("topics"), language)
-    return workspace.cached("offered topics", depends_on, lambda: offered_topics(topics, language))
+    return workspace.cached(
+        "offered topics",
+        (workspace.revision("topics"), language),
+        lambda: [
+            (own, name_documents(topics, [own.rows], language)[0]) for own in offers_for_misfits(topics)
+        ],
+    )
 
 
 def _title(number: int, names: dict[int, str]) -> str:

@@ -11,9 +11,10 @@ import streamlit as st
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
-from mbay_core.topics import RELEVANCE, Kind, Topics, TopicView, view_of
+from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, qualities
 
 from ..analysis.breakdown import Breakdown
+from ..analysis.history import tidying_report
 from ..colours import GREY, topic_colour
 from ..figures.theme import CHART_CONFIG
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
@@ -21,7 +22,7 @@ from ..figures.treemap import Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.topics import counting, current_breakdown, current_topics, save_memos, save_topics
+from ..state.topics import counting, current_breakdown, current_topics, save_memo, save_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import document_table, list_documents
@@ -61,17 +62,15 @@ def render() -> None:
     job = watch_job(edits.tidy_job(workspace))
     if job and job.state == "running":
         return
-    view = view_of(topics)
-    opened = _opened(view)
+    opened = _opened(topics)
     with header:
         edits.show_actions(workspace, topics, opened.theme)
     if not workspace.mask.any():
         empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
     with st.container(key="topic-news"):
-        edits.offer_themes(workspace, topics)
         edits.announce_new_documents(workspace, topics)
     if opened.theme or opened.topic:
-        _show_path(workspace, view, opened)
+        _show_path(workspace, topics, opened)
     if opened.topic:
         _show_topic(workspace, topics, opened.topic)
     else:
@@ -82,7 +81,7 @@ def prepare(workspace: Workspace) -> None:
     if breakdown := current_breakdown(workspace):
         _cards(workspace, breakdown, _listed(breakdown, 0)[:_CARDS_A_PAGE])
         _tiles(workspace, breakdown, 0)
-        save_memos(workspace)
+        save_memo(workspace)
 
 
 def _find(workspace: Workspace) -> Topics:
@@ -97,46 +96,46 @@ def _find(workspace: Workspace) -> Topics:
     save_topics(workspace, topics)
 
 
-def _breakdown(workspace: Workspace, kind: Kind | None = None) -> Breakdown:
-    breakdown = current_breakdown(workspace, kind)
+def _breakdown(workspace: Workspace, level: Level | None = None) -> Breakdown:
+    breakdown = current_breakdown(workspace, level)
     assert breakdown is not None
     return breakdown
 
 
-def _opened(view: TopicView) -> Opened:
+def _opened(topics: Topics) -> Opened:
     """An edit may have moved or removed what was open."""
     opened = this_tab().page(Opened)
-    if opened.topic not in view.topics.numbers:
+    if opened.topic not in topics.numbers:
         opened.topic = 0
     if opened.topic and opened.theme:
-        opened.theme = view.theme_of.get(opened.topic, 0)
-    if view.themes is None or opened.theme not in view.themes.numbers:
+        opened.theme = topics.codebook.topics[opened.topic].theme
+    if opened.theme not in topics.codebook.groups("theme"):
         opened.theme = 0
     return opened
 
 
-def _opener(view: TopicView, kind: str, number: int) -> Callable[[], None]:
-    """For a button. It must not hold the view, which a closed tab would then keep in memory for minutes."""
+def _opener(topics: Topics, kind: str, number: int) -> Callable[[], None]:
+    """For a button. It must not hold the topics, which a closed tab would then keep in memory for minutes."""
     opened = this_tab().page(Opened)
     if kind == "topic":
         return partial(setattr, opened, "topic", number)
-    inside = view.topics_of(number) if number else ()
+    inside = topics.codebook.groups("theme").get(number, ())
     return partial(vars(opened).update, theme=number, topic=inside[0] if len(inside) == 1 else 0)
 
 
-def _show_path(workspace: Workspace, view: TopicView, opened: Opened) -> None:
+def _show_path(workspace: Workspace, topics: Topics, opened: Opened) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="topic-path"):
-        everything = f"All {view.level(counting().level).kind}s"
-        st.button(everything, icon=":material/arrow_back:", on_click=_opener(view, "theme", 0))
+        everything = f"All {counting().level}s"
+        st.button(everything, icon=":material/arrow_back:", on_click=_opener(topics, "theme", 0))
         if opened.theme and not opened.topic:
             st.html(heading_html(_cards(workspace, _breakdown(workspace, "theme"), [opened.theme])[0]))
-        elif opened.theme and len(view.topics_of(opened.theme)) > 1:
-            name = view.level("theme").names(workspace.reader_language)[opened.theme]
+        elif opened.theme and len(topics.codebook.groups("theme")[opened.theme]) > 1:
+            name = topics.names(workspace.reader_language, level="theme")[opened.theme]
             label = literal(f"Theme {opened.theme} · {shorten(name, 60)}")
-            st.button(label, on_click=_opener(view, "theme", opened.theme))
+            st.button(label, on_click=_opener(topics, "theme", opened.theme))
         if opened.topic:
             st.space("stretch")
-        kind: Kind = "topic" if opened.topic else "theme"
+        kind: Level = "topic" if opened.topic else "theme"
         only = ((kind, opened.topic or opened.theme),)
         if counting().only != only and st.button(
             f"Filter to this {kind}",
@@ -150,13 +149,12 @@ def _show_path(workspace: Workspace, view: TopicView, opened: Opened) -> None:
 
 def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
     """All themes, all topics, or the topics of one theme."""
-    view = view_of(topics)
     bar = st.container(horizontal=True, vertical_alignment="center")
     breakdown = _breakdown(workspace, "topic" if theme else None)
     numbers = _listed(breakdown, theme)
     with bar:
         if not theme:
-            choose_level(workspace)
+            choose_level()
         st.caption(_census(breakdown, numbers, theme), width="stretch")
         offer_mentions(workspace)
         choose_weights(workspace)
@@ -171,17 +169,18 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
     if shown == "Words":
         _show_words(workspace, breakdown, numbers)
     elif shown == "Tree":
-        st.caption(f"{breakdown.level.kind.capitalize()}s that join far to the left are alike.")
+        st.caption(f"{breakdown.level.capitalize()}s that join far to the left are alike.")
         sizes = breakdown.shares["documents"].to_dict()
-        st.plotly_chart(tree_figure(*breakdown.level.tree(), breakdown.names, sizes), config=CHART_CONFIG)
+        tree = tree_figure(centres(topics, breakdown.level)[0], breakdown.names, sizes)
+        st.plotly_chart(tree, config=CHART_CONFIG)
     elif shown == "No topic":
         edits.show_misfits(workspace, topics)
     else:
-        _show_treemap(view, _tiles(workspace, breakdown, theme), 190 if theme else 300)
-        if not theme and view.tidying_report:
-            st.caption(literal(" ".join(view.tidying_report.values())))
+        _show_treemap(topics, _tiles(workspace, breakdown, theme), 190 if theme else 300)
+        if not theme and (report := tidying_report(topics)):
+            st.caption(literal(" ".join(report.values())))
         grid = st.container()
-        page = choose_page(len(numbers), _CARDS_A_PAGE, f"{breakdown.level.kind}-{theme}")
+        page = choose_page(len(numbers), _CARDS_A_PAGE, f"{breakdown.level}-{theme}")
         cards = _cards(workspace, breakdown, numbers[page])
         for start in range(0, len(cards), _CARDS_A_ROW):
             for column, card in zip(grid.columns(_CARDS_A_ROW), cards[start:], strict=False):
@@ -191,31 +190,32 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
 
 def _listed(breakdown: Breakdown, theme: int) -> list[int]:
     """The largest first, and filler last."""
-    return [n for n in breakdown.shares.index.tolist() if not theme or breakdown.view.theme_of[n] == theme]
+    theme_of = breakdown.topics.codebook.theme_of
+    return [number for number in breakdown.shares.index.tolist() if not theme or theme_of[number] == theme]
 
 
 def _census(breakdown: Breakdown, numbers: list[int], theme: int) -> str:
-    size, kind = breakdown.shares["documents"][numbers].sum(), breakdown.level.kind
+    size, kind = breakdown.shares["documents"][numbers].sum(), breakdown.level
     parts = [f"{counted(size, 'document')} in {counted(len(numbers), kind)}"]
     if kind == "theme":
-        parts[0] += f" and {counted(len(breakdown.view.topics.numbers), 'topic')}"
+        parts[0] += f" and {counted(len(breakdown.topics.numbers), 'topic')}"
     if not theme:
         parts.append(f"{len(breakdown.rows) - size:,} fit none" * bool(len(breakdown.rows) - size))
-        if unplaced := np.count_nonzero(breakdown.mask) - len(breakdown.rows):
-            parts.append(f"{unplaced:,} could not be read (see Overview)")
+        if skipped := np.count_nonzero(breakdown.mask) - len(breakdown.rows):
+            parts.append(f"{skipped:,} skipped (see Overview)")
     return " · ".join(filter(None, parts))
 
 
 def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]:
-    view, finer = breakdown.view, _breakdown(workspace, "topic")
+    finer = _breakdown(workspace, "topic")
     shares = finer.shares["share"].fillna(0)
 
     def topic_tile(number: int) -> Tile:
         return Tile(finer.names[number], shares[number], topic_colour(number - 1), "topic", number)
 
-    if theme or view.themes is None:
+    if theme:
         # The children of a split lie inside the topic that they came from.
-        families = view.families(breakdown.language)
+        families = _families(breakdown.topics, breakdown.language)
         groups: dict[tuple[int, str], list[Tile]] = {}
         for number in _listed(finer, theme):
             groups.setdefault(families.get(number, (-number, "")), []).append(topic_tile(number))
@@ -223,11 +223,11 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
             Tile(key[1], sum(tile.share for tile in own), GREY, parts=own) if len(own) > 1 else own[0]
             for key, own in groups.items()
         ]
-        return sorted(tiles, key=lambda tile: (tile.number in finer.level.filler, -tile.share))
+        return sorted(tiles, key=lambda tile: (tile.number in finer.filler, -tile.share))
     themes, tiles = _breakdown(workspace, "theme"), []
     for number, share in themes.shares["share"].fillna(0).items():
         name, colour, inside = themes.names[number], topic_colour(number - 1), _listed(finer, number)
-        if breakdown.level.kind == "topic":
+        if breakdown.level == "topic":
             tiles.append(Tile(name, share, GREY, parts=[topic_tile(own) for own in inside]))
         else:
             parts = [Tile(finer.names[own], shares[own], colour) for own in inside]
@@ -235,67 +235,75 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
     return tiles
 
 
-def _show_treemap(view: TopicView, tiles: list[Tile], height: int) -> None:
+def _families(topics: Topics, language: str) -> dict[int, tuple[int, str]]:
+    """For each child of a split: a key that its siblings share, and the name of their parent."""
+    parent_of = topics.codebook.parents
+    children = {parent: [n for n in parent_of if parent_of[n] is parent] for parent in parent_of.values()}
+    rows = [np.flatnonzero(np.isin(topics.assignment, own)) for own in children.values()]
+    names = dict(zip(children, name_documents(topics, rows, language), strict=True))
+    return {child: (parent.number, parent.name or names[parent]) for child, parent in parent_of.items()}
+
+
+def _show_treemap(topics: Topics, tiles: list[Tile], height: int) -> None:
     """Unseen buttons lie over the tiles, so that they also work by keyboard and with a screen reader."""
-    placed = lay_out(tiles, height)
+    laid_out = lay_out(tiles, height)
     with st.container(key="treemap", gap=None):
-        st.html(treemap_html(placed, height))
-        for tile, _ in placed:
+        st.html(treemap_html(laid_out, height))
+        for tile, _ in laid_out:
             if tile.kind:
                 label = literal(f"{tile.kind.capitalize()} {tile.number}: {tile.name} ({tile.share:.1%})")
                 key = f"tile-{tile.kind}-{tile.number}"
-                st.button(label, key=key, help=label, on_click=_opener(view, tile.kind, tile.number))
+                st.button(label, key=key, help=label, on_click=_opener(topics, tile.kind, tile.number))
 
 
 def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> list[Card]:
     """Sizes, language mixes and quotes follow the filters."""
-    level, language, tidying = breakdown.level, breakdown.language, breakdown.view.tidying
+    topics, level, language = breakdown.topics, breakdown.level, breakdown.language
+    tidying = topics.units.preparation.tidying
     others = [code for code in workspace.document_languages if code != language][:_CARD_LANGUAGES]
 
     def describe() -> list[Card]:
-        stability = level.summary(language).set_index("topic")["stability"]
-        terms = {code: level.terms(code) for code in (language, *others)}
+        stability = qualities(topics, level)["stability"]
+        terms = {code: topics.terms(code, level=level) for code in (language, *others)}
         cards = []
         for number in numbers:
             codes = workspace.posteriors.language[breakdown.rows[breakdown.main.under(number)]]
+            own = {code: table[table[level] == number] for code, table in terms.items()}
             cards.append(
                 Card(
-                    level.kind,
+                    level,
                     number,
                     breakdown.names[number],
-                    terms[language][number],
+                    own[language],
                     breakdown.shares.loc[number],
                     stability[number],
-                    number in level.filler,
-                    {
-                        code: (np.mean(codes == code) if len(codes) else 0, terms[code][number])
-                        for code in others
-                    },
+                    number in breakdown.filler,
+                    {code: (np.mean(codes == code) if len(codes) else 0, own[code]) for code in others},
                     breakdown.quotes(number, 2),
-                    len(breakdown.view.topics_of(number)) if level.kind == "theme" else 0,
+                    len(topics.codebook.groups(level)[number]),
                     "passages" if tidying.clauses or tidying.paragraphs else "documents",
                 )
             )
         return cards
 
     version = (workspace.revision("topics"), workspace.filters, language, breakdown.weights, numbers)
-    return workspace.cached(f"{level.kind} cards", (*version, breakdown.mentions is None), describe)
+    return workspace.cached(f"{level} cards", (*version, breakdown.mentions is None), describe)
 
 
 def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool = False) -> None:
     st.html(card_html(card))
-    view, key = view_of(topics), f"{card.kind}-{card.number}"
+    key = f"{card.level}-{card.number}"
     with st.container(horizontal=True, gap="medium", key=f"card-actions-{key}"):
         if not is_open:
             label = "Its topics" if card.parts > 1 else "Documents"
             st.button(
-                label, key=f"open-{key}", type="tertiary", on_click=_opener(view, card.kind, card.number)
+                label, key=f"open-{key}", type="tertiary", on_click=_opener(topics, card.level, card.number)
             )
         if st.button("Rename", key=f"rename-{key}", type="tertiary"):
-            edits.rename_dialog(workspace, topics, card.kind, card.number)
-        if card.kind == "topic" and st.button("Split", key=f"split-{key}", type="tertiary"):
+            edits.rename_dialog(workspace, topics, card.level, card.number)
+        if card.level == "topic" and st.button("Split", key=f"split-{key}", type="tertiary"):
             edits.split_dialog(workspace, topics, card.number)
-        if card.kind == "topic" and view.has_themes and st.button("Move", key=f"move-{key}", type="tertiary"):
+        if card.level == "topic" and st.button("Move", key=f"move-{key}", type="tertiary"):
             edits.move_dialog(workspace, topics, card.number)
 
 
@@ -320,7 +328,7 @@ def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
             )
             as_table = st.toggle("Table with probabilities", **kept(workspace, "as table"))
         rows = breakdown.rows[lists[chosen]]
-        rows = rows[np.argsort(-breakdown.level.fit[rows], kind="stable")]
+        rows = rows[np.argsort(-topics.assigned["fit"].to_numpy()[rows], kind="stable")]
         if not len(rows):
             st.info("None of its documents passes the filters.")
         elif as_table:
@@ -351,5 +359,5 @@ def _show_words(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) 
     relevance = right.slider(
         label, 0.0, 1.0, RELEVANCE, 0.1, help=explanation, **kept(workspace, "relevance")
     )
-    words = breakdown.level.words(languages, relevance=relevance)
+    words = breakdown.topics.words(languages, relevance=relevance, level=breakdown.level)
     st.html(words_html({number: breakdown.names[number] for number in numbers}, words, languages))

@@ -126,7 +126,7 @@ def _by_group(workspace: Workspace, breakdown: Breakdown) -> None:
 
 def _explain(breakdown: Breakdown, group: str) -> str:
     return (
-        f"The share of each {group}'s documents that **{breakdown.verb}** the {breakdown.level.kind}, "
+        f"The share of each {group}'s documents that **{breakdown.verb}** the {breakdown.level}, "
         f"with its {CONFIDENCE:.0%} interval."
     )
 
@@ -135,12 +135,12 @@ def _ask_panels(workspace: Workspace, breakdown: Breakdown) -> tuple[dict[int, s
     titles, sizes = level_titles(workspace), overall_shares(breakdown.members)["share"]
     largest = sizes[sizes > 0].nlargest(_PANELS).index.tolist() or list(titles)[:1]
     chosen = st.multiselect(
-        f"{breakdown.level.kind.capitalize()}s",
+        f"{breakdown.level.capitalize()}s",
         list(titles),
         format_func=titles.__getitem__,
         max_selections=_MOST_PANELS,
         placeholder="All" if len(largest) == len(titles) else f"The {len(largest)} largest",
-        **kept(workspace, f"panels {breakdown.level.kind}"),
+        **kept(workspace, f"panels {breakdown.level}"),
     )
     same_scale = st.toggle("Same scale", value=True, **kept(workspace, "same scale"))
     return {number: shorten(titles[number], 42) for number in sorted(chosen or largest)}, same_scale
@@ -173,7 +173,7 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
     shown = table.loc[table["p_value"].nsmallest(_MOST_COMPARED).index.sort_values()]
     st.caption(
         f"A has {counted(sides[0].sum(), 'document')} and B has {sides[1].sum():,}. Shares are of those that "
-        f"**{breakdown.verb}** the {breakdown.level.kind}, and lines are {CONFIDENCE:.0%} intervals. "
+        f"**{breakdown.verb}** the {breakdown.level}, and lines are {CONFIDENCE:.0%} intervals. "
         f"Filled dots are clear differences ({table['clear'].sum()} of {len(table)}); "
         "hollow ones may be chance."
         + f" The {len(shown)} surest are shown, and the download has all."

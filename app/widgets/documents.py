@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mbay_core.text import language_name
 from mbay_core.topics import Level, Topics
 
+from ..analysis.mentions import mention_spans
 from ..analysis.ratings import named_like_a_rating
 from ..analysis.search import Query
 from ..colours import topic_colour
@@ -21,7 +22,7 @@ from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten
 from ..session import this_tab
-from ..state.topics import current_level, current_mentions, current_ratings, current_view
+from ..state.topics import counting, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace
 from .paging import choose_page
 
@@ -32,13 +33,10 @@ _FACTS_STYLE = "font-size: 0.82rem; margin-top: 0.35rem"
 _TABLE_ROWS = 100
 
 
-def level_titles(workspace: Workspace) -> dict[int, str]:
-    """The number and name of each theme or topic at the tab's level, as plain text."""
-    return _titles(workspace, current_level(workspace))
-
-
-def _titles(workspace: Workspace, level: Level | None) -> dict[int, str]:
-    names = level.names(workspace.reader_language) if level else {}
+def level_titles(workspace: Workspace, level: Level | None = None) -> dict[int, str]:
+    """The number and name of each theme or topic, by default at the tab's level, as plain text."""
+    topics = current_topics(workspace)
+    names = topics.names(workspace.reader_language, level=level or counting().level) if topics else {}
     return {number: f"{number} · {name}" for number, name in names.items()}
 
 
@@ -54,23 +52,23 @@ def list_documents(
 
     With a `topic`, its passages stand out from the others.
     """
-    view = current_view(workspace)
-    level = view.topics if view and topic else current_level(workspace)
-    titles, mentions = _titles(workspace, level), None if query else current_mentions(workspace)
+    topics = current_topics(workspace)
+    level: Level = "topic" if topic else counting().level
+    titles, mentions = level_titles(workspace, level), None if query else current_mentions(workspace)
     cards = st.container(gap="xsmall")
     page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
-    for place in range(page.start, page.stop):
-        row = int(rows[place])
+    for index in range(page.start, page.stop):
+        row = int(rows[index])
         text = workspace.documents["text"].iat[row]
-        spans = mentions.spans(row, level) if mentions and level else []
+        spans = mention_spans(topics, mentions, row, level) if topics and mentions is not None else []
         marks = [Mark(*span) for span in query.spans(text[:LONGEST])] if query else []
         marks += [
             Mark(start, end, topic_colour(own - 1), titles[own], faint=bool(topic) and own != topic)
             for start, end, own in spans
         ]
-        numbers = [int(level.assignment[row]) if level else 0, *(own for _, _, own in spans)]
+        numbers = [int(topics.assigned[level].iat[row]) if topics else 0, *(own for _, _, own in spans)]
         chips = {number: titles[number] for number in numbers if number in titles}
-        score = None if scores is None else float(scores[place])
+        score = None if scores is None else float(scores[index])
         with cards.container(border=True, horizontal=True, wrap=False, key=f"document-{key}-{row}"):
             st.html(document_html(text, marks) + _facts(workspace, row, chips, score))
             if workspace.posteriors.note[row] == "" and st.button(
@@ -103,7 +101,7 @@ def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: flo
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:
     """The documents at `rows`, in that order, a page at a time."""
-    place = st.empty()
+    slot = st.empty()
     page = choose_page(len(rows), _TABLE_ROWS, f"topic-documents-{rows[0]}")
     rows = rows[page]
     table = workspace.cached("topic documents", workspace.revision("topics"), topics.documents).iloc[rows]
@@ -135,4 +133,4 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
         }
     else:
         columns["note"] = "Why"
-    place.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="")
+    slot.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="")

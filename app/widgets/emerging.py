@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING
 
 import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from mbay_core.topics import add_rows, view_of
+from mbay_core.topics import Topics, name_documents, offer_for_documents
 
 from ..analysis.emerging import Group, find_emerging
 from ..analysis.findings import percent
@@ -17,9 +16,6 @@ from ..notices import errors_shown, progress_bar, show_text
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
 from .documents import list_documents
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Topics
 
 _EXAMPLES = 3
 _SAME_DOCUMENTS = 0.7  # a group is a topic already if each holds this share of the other's recent documents
@@ -30,27 +26,27 @@ def new_groups(
 ) -> list[Group]:
     def find() -> list[Group]:
         with progress_bar() as progress:
-            return find_emerging(view.posteriors, recent, earlier, progress=progress)
+            return find_emerging(topics.units.document_posteriors, recent, earlier, progress=progress)
 
-    view, sides = view_of(topics), hashlib.sha256(recent.tobytes() + earlier.tobytes()).hexdigest()
-    return workspace.cached("new groups", (sides, view.tidying), find)
+    sides = hashlib.sha256(recent.tobytes() + earlier.tobytes()).hexdigest()
+    return workspace.cached("new groups", (sides, topics.units.preparation.tidying), find)
 
 
 def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recent: NDArray[np.bool_]) -> None:
-    view, language = view_of(topics), workspace.reader_language
-    names = view.name_rows([group.rows for group in groups], language)
-    for place, (group, name) in enumerate(zip(groups, names, strict=True)):
-        with st.container(border=True, key=f"name-group-{place}", gap="xsmall"):
+    language = workspace.reader_language
+    names = name_documents(topics, [group.rows for group in groups], language)
+    for index, (group, name) in enumerate(zip(groups, names, strict=True)):
+        with st.container(border=True, key=f"name-group-{index}", gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.badge("New" if group.is_new else "Growing", color="orange" if group.is_new else "blue")
                 show_text(name)
-                if st.button("Documents", key=f"group-documents-{place}", type="tertiary"):
+                if st.button("Documents", key=f"group-documents-{index}", type="tertiary"):
                     _documents_dialog(workspace, name, group.rows)
                 if number := _as_topic(topics, group, recent):
                     st.caption(f"This is topic {number}.", width="content")
-                elif st.button("Make it a topic", key=f"group-{place}", icon=":material/add:"):
+                elif st.button("Make it a topic", key=f"group-{index}", icon=":material/add:"):
                     with errors_shown():
-                        grown = add_rows(topics, group.rows)
+                        grown = offer_for_documents(topics, group.rows).topics
                         save_topics(workspace, grown, f"Added topic {grown.numbers[-1]}")
             before = f"about {group.earlier:,} ({percent(group.earlier_share)})" if group.earlier else "none"
             st.markdown(

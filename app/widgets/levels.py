@@ -16,7 +16,7 @@ from ..state.labels import best_labels
 from ..state.topics import (
     counting,
     current_breakdown,
-    current_view,
+    current_topics,
     current_weights,
     mentions_wait,
     save_weights,
@@ -34,17 +34,15 @@ _WEIGHTS_HELP = (
 )
 
 
-def choose_level(workspace: Workspace) -> None:
-    view = current_view(workspace)
-    if view and view.has_themes:
-        _switch("Level", "level", {"theme": "Themes", "topic": "Topics"})
+def choose_level() -> None:
+    _switch("Level", "level", {"theme": "Themes", "topic": "Topics"})
 
 
 def choose_counting(workspace: Workspace) -> None:
     """The level, mentions or main topics, and the weights. Call it in a horizontal container."""
-    if current_view(workspace) is None:
+    if current_topics(workspace) is None:
         return
-    choose_level(workspace)
+    choose_level()
     if mentions_wait(workspace):
         offer_mentions(workspace)
     else:
@@ -105,7 +103,7 @@ def dividing_columns(breakdown: Breakdown) -> list[str]:
     varied = [
         name for name in names if name != breakdown.weights and (table[name] != table[name].iat[0]).any()
     ]
-    languages = breakdown.view.posteriors.language
+    languages = breakdown.languages
     return ["language", *varied] if (languages != languages[0]).any() else [*varied, "language"]
 
 
@@ -115,7 +113,7 @@ def column_title(column: str) -> str:
 
 def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about: str) -> None:
     """A download of a chart's numbers, with columns that say what they are of. `table` has a `topic`."""
-    kind = breakdown.level.kind
+    kind = breakdown.level
     about |= {"weights": breakdown.weights, "filters": str(this_tab().filters)}
     named = table.assign(
         counted="mentions" if breakdown.by_mentions else f"main {kind}",

@@ -6,7 +6,7 @@ import streamlit as st
 from mbay_core.assets import starter_folder
 from mbay_core.errors import counted
 from mbay_core.model import describe_model
-from mbay_core.text import language_code, language_name, placing_language
+from mbay_core.text import embedding_language, language_code, language_name
 from mbay_core.training import TEACHER_LANGUAGES
 
 from ..analysis.overview import lacks_language
@@ -29,7 +29,9 @@ def offer_languages(workspace: Workspace) -> None:
         return
     waiting = {code: size for code, size in _waiting(workspace).items() if code in TEACHER_LANGUAGES}
     hosts = {
-        code: placing_language(code, TEACHER_LANGUAGES) for code in _waiting(workspace) if language_code(code)
+        code: embedding_language(code, TEACHER_LANGUAGES)
+        for code in _waiting(workspace)
+        if language_code(code)
     }
     if others := [code for code, host in hosts.items() if host not in TEACHER_LANGUAGES]:
         st.caption(f"Adding {_names(others)} takes translations: see “Extend” on the Models page.")
@@ -69,7 +71,7 @@ def offer_starter(workspace: Workspace) -> None:
         return
     languages = describe_model(starter_folder()).languages
     gained = sum(
-        size for code, size in _waiting(workspace).items() if placing_language(code, languages) in languages
+        size for code, size in _waiting(workspace).items() if embedding_language(code, languages) in languages
     )
     lost = [code for code in workspace.document_languages if code not in languages]
     with st.expander(f"A newer starter reads {len(languages)} languages", expanded=bool(gained)):

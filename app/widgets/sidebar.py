@@ -10,7 +10,7 @@ from ..analysis.overview import Filters, filter_choices
 from ..notices import show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.topics import TopicFilters, chosen_weights, counting, current_view, current_weights
+from ..state.topics import LEVELS, TopicFilters, chosen_weights, counting, current_topics, current_weights
 from ..state.workspace import Workspace
 from .choices import date_limits
 from .levels import column_title
@@ -97,17 +97,16 @@ def _ask_filters(workspace: Workspace) -> Filters:
 
 def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
     """Offers the themes or the topics, whichever the tab shows. Those chosen stay when the level changes."""
-    if (view := current_view(workspace)) is None:
+    if (topics := current_topics(workspace)) is None:
         return filters
     state, language = counting(), workspace.reader_language
-    levels = {level.kind: level for level in (view.themes, view.topics) if level}
     titles = {
         (kind, number): f"{kind} {number} · {shorten(name, 60)}"
-        for kind, level in levels.items()
-        for number, name in level.names(language).items()
+        for kind in LEVELS
+        for number, name in topics.names(language, level=kind).items()
     }
     state.only = tuple(choice for choice in state.only if choice in titles)
-    kind = view.level(state.level).kind
+    kind = state.level
     choices = {title: choice for choice, title in titles.items() if choice[0] == kind or choice in state.only}
     st.session_state["only-topics"] = [titles[choice] for choice in state.only]
     st.multiselect(
@@ -124,7 +123,7 @@ def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
         **vars(filters),
         titles=tuple(titles[choice] for choice in state.only),
         revision=workspace.revision("topics"),
-        inside=np.any([levels[kind].assignment == number for kind, number in state.only], axis=0),
+        inside=np.any([topics.assigned[kind] == number for kind, number in state.only], axis=0),
     )
 
 

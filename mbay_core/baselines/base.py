@@ -17,7 +17,7 @@ import numpy as np
 import regex
 
 from mbay_core.io.storage import Bundle
-from mbay_core.model.base import Model, Placed
+from mbay_core.model.base import Embedded, Model
 from mbay_core.model.card import ModelSummary, model_store
 from mbay_core.model.devices import choose_device
 from mbay_core.text.packed import runs
@@ -151,7 +151,7 @@ class TrainedBaseline(Model):
             }
         )
 
-    def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
+    def _embed_batch(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Embedded:
         split = [_SENTENCE_END.split(unescaped(text)) for text in texts]
         written, words = numbered_words((sentence for own in split for sentence in own), code, ignore)
         owners = np.repeat(np.arange(len(texts)), [len(own) for own in split])
@@ -163,7 +163,7 @@ class TrainedBaseline(Model):
         if len(kept := np.flatnonzero(sentences.lengths)):
             documents = np.unique(owners[kept], return_inverse=True)[1]
             mean = self._embed(sentences.take(kept), documents).astype(np.float32)
-        return Placed(used > 0, mean, np.zeros_like(mean), tokens, used / tokens.clip(min=1))
+        return Embedded(used > 0, mean, np.zeros_like(mean), tokens, used / tokens.clip(min=1))
 
     @property
     @abstractmethod

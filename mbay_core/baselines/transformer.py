@@ -17,7 +17,7 @@ import torch
 
 from mbay_core.baselines.base import ignored_words
 from mbay_core.errors import MBayError
-from mbay_core.model.base import Model, Placed, with_weights
+from mbay_core.model.base import Embedded, Model, with_weights
 from mbay_core.model.card import ModelSummary, is_hub_name, model_store
 from mbay_core.model.devices import FixedProduct, choose_device
 from mbay_core.text.tokens import locate, tokenize
@@ -157,7 +157,7 @@ class Pretrained(Model):
         facts += [text for role, text in self._prefixes(encoder).items() if role == "document"]
         return _digest_of(facts)
 
-    def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
+    def _embed_batch(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Embedded:
         texts = [text.encode(errors="replace").decode() for text in texts]  # tokenisers refuse surrogates
         if ignored := ignored_words(ignore, code):
             texts = [_without(text, ignored, code) for text in texts]
@@ -168,7 +168,7 @@ class Pretrained(Model):
         vectors = iter(encode(flat, prompt=self._prompt, show_progress_bar=False) if flat else ())
         means = [np.average([next(vectors) for _ in own], 0, [size for _, size in own]) for own in chunks]
         mean = np.array(means, dtype=np.float32).reshape(len(chunks), self.dim)
-        return Placed(tokens > 0, mean, np.zeros_like(mean), tokens, (tokens > 0).astype(np.float32))
+        return Embedded(tokens > 0, mean, np.zeros_like(mean), tokens, (tokens > 0).astype(np.float32))
 
     def _chunks(self, text: str) -> list[tuple[str, int]]:
         """Return what is read of a text: chunks that fit the model, each with its weight."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -16,9 +16,9 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.io.corpus import NO_TEXT, Corpus
 from mbay_core.model.card import describe_model
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.text.bulk import Texts
+from mbay_core.text.bulk import Counted, Texts
 from mbay_core.text.detection import assign_languages
-from mbay_core.text.languages import language_name, placing_language
+from mbay_core.text.languages import embedding_language, language_name
 
 if TYPE_CHECKING:  # it imports torch, which the first screen does without
     from mbay_core.model.lexicon import Lexicon
@@ -32,7 +32,7 @@ _OPEN_MBAY, _OPEN_BASELINE = "mbay_core.model.mbay:MBay.open", "mbay_core.baseli
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class Embedded:
     """What a model makes of some texts in one language."""
 
     known: np.ndarray  # which texts have a word that it can use
@@ -116,47 +116,12 @@ class Model(ABC):
             One posterior for each document, in order. A document without text, without a known word or in a
             language that the model lacks is skipped: its row has NaN and a note.
         """
-        return self._infer(documents, languages, inference, ignore, progress, lambda rows, texts: None)
-
-    def _infer(
-        self,
-        documents: Corpus | Sequence[str],
-        languages: str | Sequence[str] | None,
-        inference: str,
-        ignore: Collection[str],
-        progress: Progress,
-        keep: Callable[[np.ndarray, Texts], None],
-    ) -> Posteriors:
-        if inference not in MODES:
-            raise MBayError(f"Unknown inference mode {inference!r}. Choose fast or converged.")
+        check_inference(inference)
         texts, given, note = _unpack(documents, languages)
-        size = len(texts)
-        progress("Embedding documents", 0, size)
-        language, confidence = assign_languages(texts, given)
-        for code in set(language):
-            language[language == code] = placing_language(code, self.languages)
-        mean = np.full((size, self.dim), np.nan, dtype=np.float32)
-        variance = mean.copy()
-        tokens, coverage = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.float32)
-        batches, most = [], self._documents_at_once if inference == "fast" else Model._documents_at_once
-        for code in dict.fromkeys(language[note == ""]):
-            own = np.flatnonzero((note == "") & (language == code))
-            if reads(self, code):
-                batches += [(code, rows) for rows in _batches(own, texts, most)]
-            else:
-                note[own] = lacks(code)
-        done = int((note != "").sum())
-        work = (Texts((texts[row] for row in rows), code) for code, rows in batches)
-        for (_, rows), (own_texts, found) in zip(
-            batches, self._embed_each(work, inference, ignore), strict=True
-        ):
-            keep(rows, own_texts)
-            tokens[rows], coverage[rows] = found.tokens, found.coverage
-            mean[rows[found.known]], variance[rows[found.known]] = found.mean, found.variance
-            note[rows[~found.known]] = "no word that the model knows"
-            done += len(rows)
-            progress("Embedding documents", done, size)
-        return Posteriors(mean, variance, language, confidence, tokens, coverage, note)
+        progress("Embedding documents", 0, len(texts))
+        language, confidence, note = detect_languages(self, texts, given, note)
+        posteriors = infer_texts(self, texts, language, note, inference, ignore, progress)
+        return replace(posteriors, language_confidence=confidence)
 
     def __repr__(self) -> str:
         return f"Model({', '.join(self.languages) or 'any language'}; dim={self.dim})"
@@ -166,11 +131,13 @@ class Model(ABC):
 
     def _embed_each(
         self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
-    ) -> Iterator[tuple[Texts, Placed]]:
-        return ((texts, self._place(texts, texts.language, inference, ignore)) for texts in batches)
+    ) -> Iterator[Embedded]:
+        return (self._embed_batch(texts, texts.language, inference, ignore) for texts in batches)
 
     @abstractmethod
-    def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed: ...
+    def _embed_batch(
+        self, texts: list[str], code: str, inference: str, ignore: Collection[str]
+    ) -> Embedded: ...
 
 
 def open_model(path: str | Path | None, device: str = "auto", long_documents: str | None = None) -> Model:
@@ -185,22 +152,47 @@ def open_model(path: str | Path | None, device: str = "auto", long_documents: st
     return resolve_name(_OPEN_BASELINE)(summary, device, long_documents)
 
 
-def infer_and_keep(
+def check_inference(inference: str) -> None:
+    if inference not in MODES:
+        raise MBayError(f"Unknown inference mode {inference!r}. Choose fast or converged.")
+
+
+def detect_languages(
+    model: Model, texts: list[str], given: list[str], note: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each text's language, the confidence in it, and its note, which says if the model lacks it."""
+    (language, confidence), note = assign_languages(texts, given), note.copy()
+    for code in set(language):
+        own, embedded_as = language == code, embedding_language(code, model.languages)
+        language[own] = embedded_as
+        if not reads(model, embedded_as):
+            note[own & (note == "")] = lacks(code)
+    return language, confidence, note
+
+
+def infer_texts(
     model: Model,
-    documents: Corpus | Sequence[str],
-    languages: Sequence[str] | None,
+    texts: list[str],
+    language: np.ndarray,
+    note: np.ndarray,
     inference: str,
     ignore: Collection[str],
     progress: Progress,
-    keep: Callable[[np.ndarray, Texts], None],
+    counted: Callable[[np.ndarray, str], Counted | None] = lambda rows, code: None,
 ) -> Posteriors:
-    """Do as `Model.infer` does. `keep` gets each batch's rows and texts, which are already tokenised."""
-    return model._infer(documents, languages, inference, ignore, progress, keep)  # noqa: SLF001
-
-
-def place_batch(model: Model, texts: Texts, inference: str, ignore: Collection[str]) -> Placed:
-    """Embed texts in a language that the model reads."""
-    return model._place(texts, texts.language, inference, ignore)  # noqa: SLF001
+    """Embed the texts that have no note. `counted` can give the words of some rows of one language."""
+    size, note, done = len(texts), note.copy(), int((note != "").sum())
+    mean, variance = (np.full((size, model.dim), np.nan, dtype=np.float32) for _ in range(2))
+    tokens, coverage = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.float32)
+    most = (Model if inference == "converged" else model)._documents_at_once  # noqa: SLF001
+    batches = batches_of(texts, language, note == "", most)
+    work = (Texts((texts[row] for row in rows), code, counted(rows, code)) for code, rows in batches)
+    for (_, rows), found in zip(batches, model._embed_each(work, inference, ignore), strict=True):  # noqa: SLF001
+        tokens[rows], coverage[rows] = found.tokens, found.coverage
+        mean[rows[found.known]], variance[rows[found.known]] = found.mean, found.variance
+        note[rows[~found.known]] = "no word that the model knows"
+        progress("Embedding documents", done := done + len(rows), size)
+    return Posteriors(mean, variance, language, np.ones(size, np.float32), tokens, coverage, note)
 
 
 def with_weights(model: Model) -> Model:
@@ -239,11 +231,16 @@ def _unpack(
     return texts, given, note
 
 
-def _batches(rows: np.ndarray, texts: list[str], most: int) -> Iterator[np.ndarray]:
-    """Yield runs of rows, short enough to bound memory and keep the progress moving."""
-    least = _CHARACTERS_AT_ONCE // most
-    ends = np.cumsum([max(len(texts[row]), least) for row in rows]) // _CHARACTERS_AT_ONCE
-    yield from np.split(rows, np.flatnonzero(np.diff(ends)) + 1)
+def batches_of(
+    texts: list[str], language: np.ndarray, wanted: np.ndarray, most: int
+) -> list[tuple[str, np.ndarray]]:
+    """Cut the wanted rows into runs of one language, which bound the memory and keep progress moving."""
+    sizes, batches = np.maximum(np.fromiter(map(len, texts), int), _CHARACTERS_AT_ONCE // most), []
+    for code in dict.fromkeys(language[wanted]):
+        rows = np.flatnonzero(wanted & (language == code))
+        ends = np.flatnonzero(np.diff(np.cumsum(sizes[rows]) // _CHARACTERS_AT_ONCE)) + 1
+        batches += [(code, some) for some in np.split(rows, ends)]
+    return batches
 
 
 def lacks(code: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mbay_core.model.base import Model, reads
 from mbay_core.text.detection import assign_languages
-from mbay_core.text.languages import placing_language
+from mbay_core.text.languages import embedding_language
 from mbay_core.text.tokens import tokenize
 
 _LEAD = 2.0  # nats in favour of the language that the user reads, and of each language of the documents
@@ -30,7 +30,7 @@ def query_language(model: Model, query: str, preferred: str = "en", likely: Coll
     long = len(tokenize(query)) >= _WORDS_TO_DETECT
     if known and not long:
         return best
-    detected = placing_language(_detect(query), model.languages)
+    detected = embedding_language(_detect(query), model.languages)
     if detected in model.languages or (long and detected):
         return detected
     return best or next(code for code in (preferred, *likely, *model.languages) if reads(model, code))

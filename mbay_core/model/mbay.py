@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from mbay_core.errors import MBayError
-from mbay_core.model.base import Model, Placed
+from mbay_core.model.base import Embedded, Model
 from mbay_core.model.card import Hyperparameters, MBaySummary, describe_model, fingerprint_of, model_store
 from mbay_core.model.devices import choose_device
 from mbay_core.model.inference import Inference
@@ -100,12 +100,12 @@ class MBay(Model):
     def map_to(self, fingerprint: str) -> np.ndarray | None:
         return self.shared.get(f"map_to.{fingerprint}")
 
-    def _place(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Placed:
+    def _embed_batch(self, texts: list[str], code: str, inference: str, ignore: Collection[str]) -> Embedded:
         return self._embed_counts(self.lexicon.evidence(texts, code, ignore), code, inference)
 
     def _embed_each(
         self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
-    ) -> Iterator[tuple[Texts, Placed]]:
+    ) -> Iterator[Embedded]:
         """Count several batches side by side. Then torch has every core: sharing them slows both."""
         threads, waiting = torch.get_num_threads(), iter(batches)
         with ThreadPoolExecutor(threads) as pool:
@@ -114,12 +114,12 @@ class MBay(Model):
                     self.lexicon.counter(texts.language)  # read once, not by each thread
                 counted = list(pool.map(lambda own: self.lexicon.evidence(own, own.language, ignore), wave))
                 for texts, counts in zip(wave, counted, strict=True):
-                    yield texts, self._embed_counts(counts, texts.language, inference)
+                    yield self._embed_counts(counts, texts.language, inference)
 
-    def _embed_counts(self, counts: WordCounts, code: str, inference: str) -> Placed:
+    def _embed_counts(self, counts: WordCounts, code: str, inference: str) -> Embedded:
         known = counts.matrix.getnnz(axis=1) > 0
         mean, variance = self.inference_in(code).posteriors(counts.matrix[known], inference)
-        return Placed(known, mean, variance, counts.tokens, counts.coverage)
+        return Embedded(known, mean, variance, counts.tokens, counts.coverage)
 
     @cached_property
     def shared(self) -> dict[str, np.ndarray]:

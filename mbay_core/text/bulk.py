@@ -4,11 +4,10 @@ Arrow cuts the texts into pieces and finds the distinct ones, so the rules of `t
 """
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
@@ -21,13 +20,10 @@ from mbay_core.text.tokens import (
     cleaned,
     fold,
     is_unspaced,
-    normalise,
     spaced,
     words_in,
 )
 
-_LETTERS = np.full(0x110000, -1, dtype=np.int8)  # of each character that has been seen
-_COUNTED_AT_ONCE = 500  # texts, which stay in the processor's cache
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 Counted = tuple[sparse.csr_matrix, PackedWords]
@@ -56,25 +52,18 @@ class Cut:
 
 
 class Texts(list[str]):
-    """Texts of one language that are tokenised once, however many ask for their words."""
+    """Texts of one language. If their words are `counted` already, they are not tokenised again."""
 
     def __init__(self, texts: Iterable[str], language: str, counted: Counted | None = None) -> None:
         super().__init__(texts)
         self.language = language
-        self.counted = counted  # where their words are known already
-        self._cut: Cut | None = None
-
-    def cut(self) -> Cut:
-        if self._cut is None:
-            self._cut = Cut.of(self, self.language)
-        return self._cut
+        self.counted = counted
 
 
 def count_folded(texts: Iterable[str], language: str) -> Counted:
-    own = texts if isinstance(texts, Texts) else Texts(texts, language)
-    if own.counted:
-        return own.counted
-    cut = own.cut()
+    if isinstance(texts, Texts) and texts.counted:
+        return texts.counted
+    cut = Cut.of(list(texts), language)
     return cut.by_piece @ cut.in_piece, cut.words
 
 
@@ -96,22 +85,6 @@ def _split(column: pa.Array) -> tuple[sparse.csr_matrix, pa.Array]:
     encoded = split.values.dictionary_encode()
     entries = (np.ones(len(encoded), np.float32), encoded.indices.to_numpy(), split.offsets.to_numpy())
     return sparse.csr_matrix(entries, shape=(len(column), len(encoded.dictionary))), encoded.dictionary
-
-
-def count_letters(texts: Sequence[str]) -> np.ndarray:
-    """Count the letters that each text has once folded: as many as its words have, unless it holds markup."""
-    starts = range(0, max(len(texts), 1), _COUNTED_AT_ONCE)
-    return np.concatenate([_letters(PackedWords.of(texts[at : at + _COUNTED_AT_ONCE])) for at in starts])
-
-
-def _letters(packed: PackedWords) -> np.ndarray:
-    letters = _LETTERS.take(packed.points)
-    if len(unseen := pd.unique(packed.points[letters < 0])):
-        _LETTERS[unseen] = [sum(map(str.isalpha, fold(normalise(chr(point))))) for point in unseen.tolist()]
-        letters = _LETTERS.take(packed.points)
-    return np.add.reduceat(np.append(letters, np.int8(0)), packed.starts, dtype=np.int32) * (
-        packed.lengths > 0
-    )
 
 
 def _column(texts: list[str]) -> pa.Array:

@@ -1,4 +1,4 @@
-"""A text's sentences and clauses, in every script, as places in the text."""
+"""A text's sentences and passages, in every script, as spans of the text."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
@@ -6,6 +6,10 @@ from itertools import chain, islice, pairwise
 import regex
 
 Span = tuple[int, int]
+
+_MOST_PASSAGES = 12  # of a short text
+_RUN = 800  # the fewest characters in a passage of a long text, which is at least twice as long
+_LONG_FOR_PARAGRAPHS, _PARAGRAPH, _UNBROKEN_PARAGRAPH = 1200, 250, 900  # bytes, which suit Chinese too
 
 # Each pattern finds one of its marks, and only then looks around: trying every rule at every letter is slow.
 _SENTENCE_MARKS = r"\r\n•…\p{Sentence_Terminal}\p{Thai}\p{Lao}"
@@ -22,33 +26,58 @@ _CLAUSE_END = r"(?<=(?<!\d)[,;،؛，；])|(?<=[,;])(?!\d)|(?<=[^\S\r\n][-–—
 _SENTENCES = regex.compile(f"[{_SENTENCE_MARKS}](?:{_SENTENCE_END})")
 _CLAUSES = regex.compile(f"[{_SENTENCE_MARKS}{_CLAUSE_MARKS}](?:{_CLAUSE_END}|{_SENTENCE_END})")
 _LETTER = regex.compile(r"\p{L}")
+_MARKUP = regex.compile(r"&(?:amp;)*#?\w{1,31};|</?[a-zA-Z][^<>]{0,2000}>|://[!-~]*[\w/]", regex.ASCII)
 
 
 def sentence_spans(text: str) -> list[Span]:
-    return list(_spans(text, _SENTENCES))
+    return list(_spans(_masked(text), _SENTENCES))
 
 
-def clause_spans(text: str) -> list[Span]:
-    """Sentences, cut further at commas, semicolons and dashes."""
-    return list(_spans(text, _CLAUSES))
+def passage_spans(text: str, paragraphs: bool = False) -> list[Span]:
+    """Cut a text into the stretches that each make one point.
 
-
-def passage_spans(text: str, most: int = 12) -> list[Span]:
-    """Clauses, or in a long text `most` runs of sentences: a passing remark there is no point of its own."""
-    if len(clauses := list(islice(_spans(text, _CLAUSES), most + 1))) <= most:
+    A short text is cut into clauses. A long one is cut into runs of sentences, because a passing remark
+    there is no point of its own, or with `paragraphs` at its line breaks.
+    """
+    text = _masked(text)
+    if paragraphs and has_paragraphs(text):
+        return list(_trimmed(text, _paragraph_ends(text)))
+    if len(text) >= 2 * _RUN:
+        return list(_trimmed(text, _run_ends(text)))
+    if len(clauses := list(islice(_spans(text, _CLAUSES), _MOST_PASSAGES + 1))) <= _MOST_PASSAGES:
         return clauses
-    if len(sentences := sentence_spans(text)) <= most:
+    if len(sentences := list(_spans(text, _SENTENCES))) <= _MOST_PASSAGES:
         return sentences
-    cuts = [round(len(sentences) * part / most) for part in range(most + 1)]
+    cuts = [round(len(sentences) * part / _MOST_PASSAGES) for part in range(_MOST_PASSAGES + 1)]
     return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
 
 
-def run_spans(text: str, least: int) -> list[Span]:
-    """Runs of whole sentences, of `least` characters or more. Quick, as it looks at few of the characters."""
+def has_paragraphs(text: str) -> bool:
+    """Whether the text is long enough to be cut into paragraphs."""
+    return _bytes(text) > _LONG_FOR_PARAGRAPHS
+
+
+def _run_ends(text: str) -> Iterator[int]:
+    """This is quick, as it looks at few of the characters."""
+    start = 0
+    while (end := _SENTENCES.search(text, start + _RUN)) and len(text) - end.end() > _RUN // 2:
+        yield (start := end.end())
+
+
+def _paragraph_ends(text: str) -> list[int]:
+    """Short lines join the next, and text without line breaks is cut after a sentence."""
     cuts = [0]
-    while (end := _SENTENCES.search(text, cuts[-1] + least)) and len(text) - end.end() > least // 2:
-        cuts.append(end.end())
-    return list(_trimmed(text, cuts[1:]))
+    for end in _SENTENCES.finditer(text):
+        if _bytes(text[cuts[-1] : end.end()]) >= (_PARAGRAPH if "\n" in end[0] else _UNBROKEN_PARAGRAPH):
+            cuts.append(end.end())
+    return cuts[1:] if _bytes(text[cuts[-1] :]) >= _PARAGRAPH else cuts[1:-1]
+
+
+def _masked(text: str) -> str:
+    """Hide the punctuation inside entities, tags and web addresses, where it ends nothing."""
+    if "&" in text or "<" in text or "://" in text:
+        return _MARKUP.sub(lambda markup: "_" * len(markup[0]), text)
+    return text
 
 
 def _spans(text: str, ends: regex.Pattern) -> Iterator[Span]:
@@ -56,8 +85,12 @@ def _spans(text: str, ends: regex.Pattern) -> Iterator[Span]:
 
 
 def _trimmed(text: str, cuts: Iterable[int]) -> Iterator[Span]:
-    """Without the space around them, and without those that have no letter."""
+    """The spans between the cuts, without the space around them and without those that have no letter."""
     for start, end in pairwise(chain([0], cuts, [len(text)])):
         piece = text[start:end]
         if _LETTER.search(piece):
             yield end - len(piece.lstrip()), start + len(piece.rstrip())
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))

@@ -17,7 +17,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy import sparse
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.text.languages import is_placeholder, language_code, placing_language, speakers
+from mbay_core.text.languages import embedding_language, is_placeholder, language_code, speakers
 from mbay_core.text.tokens import unescaped
 
 _BATCH = 2_000  # texts that are scored at once
@@ -111,7 +111,7 @@ def other_languages(texts: Sequence[str], given: Sequence[str]) -> list[str]:
     for spelling, row in zip(given, likelihoods(texts) * world_prior(), strict=True):
         code, found = language_code(spelling), known[row.argmax()]
         is_sure = code in known and row.max() > _SURE_ODDS * row[known.index(code)]
-        is_other = speakers(found) >= _COMMON_SPEAKERS and placing_language(found, [code or ""]) != code
+        is_other = speakers(found) >= _COMMON_SPEAKERS and embedding_language(found, [code or ""]) != code
         others.append(found if is_sure and is_other else "")
     return others
 

@@ -73,14 +73,14 @@ def language_name(code: str) -> str:
     return Language.make(known).language_name() if known else code
 
 
-def placing_language(code: str, available: Collection[str]) -> str:
+def embedding_language(code: str, available: Collection[str]) -> str:
     """Return the language in which to embed a text: its own, or a close one if only that is available."""
     return next((each for each in (code, *_NEIGHBOURS.get(code, ())) if each in available), code)
 
 
 def stand_in_languages(available: Collection[str]) -> set[str]:
     """Return those of the available languages that embed a neighbour's documents too."""
-    return {host for code in _NEIGHBOURS if (host := placing_language(code, available)) != code}
+    return {host for code in _NEIGHBOURS if (host := embedding_language(code, available)) != code}
 
 
 def speakers(code: str) -> int:

@@ -1,31 +1,42 @@
-"""Finding, naming and editing topics."""
+"""Finding, naming and editing themes and topics.
+
+A corpus is cut into `passages` and tokenised once. Its `units`, whole documents or passages, are embedded and
+projected into a `space` that is fitted to them. The `codebook`, a clustering and the user's edits, gives any
+point its topic. `Topics` holds these together, and `description` says what each topic is about.
+"""
 
 from typing import TYPE_CHECKING
 
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.topics.batch import fit_and_assign
-    from mbay_core.topics.carrying import with_documents, with_model
-    from mbay_core.topics.levels import Kind, Level
-    from mbay_core.topics.naming import Term
-    from mbay_core.topics.passages import as_corpus, place_parts
-    from mbay_core.topics.quotes import Quote
-    from mbay_core.topics.revising import (
-        Offer,
-        accept,
-        add_rows,
-        merge_themes,
-        offered_topics,
-        preview_seed,
-        refit,
+    from mbay_core.topics.assignment import assign_documents, document_probabilities, documents_for_export
+    from mbay_core.topics.codebook import (
+        Claim,
+        Codebook,
+        Level,
+        Merge,
+        Method,
+        Regroup,
+        Rename,
+        RenameTheme,
+        Split,
     )
-    from mbay_core.topics.saving import PASSAGES_PART, STEPS_PART, read_passages, read_topics, topic_parts
-    from mbay_core.topics.space import Embedding, Points
-    from mbay_core.topics.steps import Method
+    from mbay_core.topics.description import centres, name_documents, qualities, quotes, sizes
+    from mbay_core.topics.offers import Offer, offer_for_documents, offer_for_keywords, offers_for_misfits
+    from mbay_core.topics.quoting import Quote
+    from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents
+    from mbay_core.topics.saving import (
+        SPACES_PART,
+        STEPS_PART,
+        read_spaces,
+        read_steps,
+        spaces_bundle,
+        steps_bundle,
+    )
     from mbay_core.topics.tidying import Tidying, split_words
-    from mbay_core.topics.topics import Topics, view_of
-    from mbay_core.topics.view import TopicView
-    from mbay_core.topics.words import RELEVANCE, check_language
+    from mbay_core.topics.topics import Topics, before_last_edit, mentions_in, units_like, with_model
+    from mbay_core.topics.upgrade import upgrade_topics
+    from mbay_core.topics.words import RELEVANCE, checked_language
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

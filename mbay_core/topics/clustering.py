@@ -84,7 +84,7 @@ class Borders:
 
     def noise(self, variances: np.ndarray) -> np.ndarray:
         """The variance that each posterior gives the scores."""
-        return variances @ self.weights.var(axis=0)
+        return (variances * self.weights.var(axis=0)).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Making the steps: a clustering, and the edits that reshape or regroup its topics."""
+"""Making the steps: a clustering, and the edits that merge and split its topics."""
 
 from __future__ import annotations
 
@@ -12,43 +12,44 @@ from mbay_core.geometry.kmeans import distinct, k_means, sample, sums
 from mbay_core.geometry.offsets import Correction
 from mbay_core.model.posteriors import unit
 from mbay_core.topics import clustering
-from mbay_core.topics.assignment import passage_topics
+from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods
-from mbay_core.topics.passages import Passages
-from mbay_core.topics.space import SETTINGS as SPACE
-from mbay_core.topics.space import Embedding, Points, fit_space
-from mbay_core.topics.steps import NO_TOPIC, Cluster, Layout, Merge, Method, Regroup, Split, Topic
+from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Merge, Method, Split, Topic
+from mbay_core.topics.space import SAMPLE, Points, Space, fit_space, fitting_rows
+from mbay_core.topics.units import Units
 
-METHODS = ("fitted", "k-means")
-_FLOOR = 0.3  # a passage fits no topic if its best cosine is below this share of the median one
+_FLOOR = 0.3  # a unit fits no topic if its best cosine is below this share of the median one
 _MOST_PARTS = 20
-_KEEPS_NUMBER, _KEEPS_NAME = 0.25, 0.5  # the Jaccard overlap of a new group with an old one
+_LEAST_CARRIED = 50  # units from which a topic is rebuilt under another model, if it has as many
 
 
-def embed(
-    passages: Passages, method: Method, correction: Correction, seed: int, progress: Progress
-) -> Embedding:
-    if method not in METHODS:
+def new_space(
+    units: Units, method: Method, correction: Correction, seed: int, progress: Progress
+) -> tuple[Space, Units]:
+    """Fit a space to the units, and project them into it."""
+    if method not in ("fitted", "k-means"):
         raise MBayError(f"Unknown method {method!r}. Choose fitted or k-means.")
-    if not passages.usable.any():
-        raise MBayError(_nothing_to_go_on(passages))
-    return fit_space(passages, correction, method == "fitted", seed, progress)
+    if not units.usable.any():
+        raise MBayError(_nothing_to_go_on(units))
+    space = fit_space(units, correction, method == "fitted", seed, progress)
+    return space, space.project(units)
 
 
 def cluster(
-    embedding: Embedding, count: int | None, method: Method, seed: int, progress: Progress = silent
+    space: Space, units: Units, count: int | None, method: Method, seed: int, progress: Progress = silent
 ) -> Cluster:
-    """Themes and topics are numbered from the largest down, and a theme's topics follow each other."""
-    rows = sample(embedding.usable, SPACE.sample, seed)
-    points = embedding.points(rows)
+    """Find themes and topics. Both are numbered from the largest down, theme by theme."""
+    rows = fitting_rows(units, seed)
+    points = space.points(units, rows)
     different = distinct(points.mean)
     if count is not None:
         _check_count(count, different)
     progress("Finding themes", 0, 0)
-    near = Neighbourhoods.of(points.mean, embedding.languages(rows))
+    near = Neighbourhoods.of(points.mean, space.graph_languages(units, rows))
     themes = clustering.find_themes(near, seed)
     progress("Finding topics", 0, 0)
-    wanted = count or max(clustering.suggested_count(embedding.documents, different), themes.max() + 1)
+    documents = len(np.unique(units.document[units.usable]))
+    wanted = count or max(clustering.suggested_count(documents, different), themes.max() + 1)
     if method == "fitted":
         labels = clustering.find_topics(near, themes, wanted, seed)
     else:
@@ -60,29 +61,30 @@ def cluster(
     ]
     theme_of = clustering.group_topics(points.mean, borders.best(points.mean), themes, seed)
     order = np.lexsort((-borders.sizes(points.mean), theme_of))
-    nowhere = np.zeros(0)
-    topics = [
-        Topic(n, nowhere, nowhere, 0, theme=int(theme) + 1) for n, theme in enumerate(theme_of[order], 1)
-    ]
-    found = with_borders(embedding, points, topics, borders[order], seed)
-    return replace(found, method=method, suggested=count is None)
+    labelled = [(number, int(theme) + 1, "") for number, theme in enumerate(theme_of[order], start=1)]
+    found = _within(borders[order], labelled, space, points, len(units.texts), seed, method)
+    return replace(found, suggested=count is None)
 
 
-def with_borders(
-    embedding: Embedding, points: Points, topics: Sequence[Topic], borders: Borders, seed: int
-) -> Cluster:
-    """The clustering in which these topics, with new centres, lie within these borders."""
-    topics = _centred(topics, points, borders, len(embedding.passages))
-    best = (points.plain @ np.stack([topic.centroid for topic in topics]).T).max(axis=1)
-    floor = float(_FLOOR * np.median(best)) if len(topics) > 1 else -1.0
-    return Cluster(topics, borders.measured(points.variance), floor, embedding, seed)
-
-
-def merge(layout: Layout, sizes: Mapping[int, int], numbers: Sequence[int]) -> Merge:
-    """The merged topic goes on under the number of the largest, and in its theme."""
-    parts = sorted(
-        (layout.topics[number] for number in set(numbers)), key=lambda t: (-sizes[t.number], t.number)
+def rebuild(codebook: Codebook, before: np.ndarray, space: Space, units: Units) -> Cluster:
+    """The codebook's topics in another space, each from the units that it had `before`."""
+    numbers = np.unique(before[units.usable & (before > NO_TOPIC)])
+    if not len(numbers):
+        raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
+    each = [np.flatnonzero(units.usable & (before == number)) for number in numbers]
+    rows = np.concatenate(
+        [sample(own, max(SAMPLE * len(own) // len(before), _LEAST_CARRIED), 0) for own in each]
     )
+    points, start = space.points(units, rows), codebook.start
+    borders = clustering.fit_borders(points.mean, np.searchsorted(numbers, before[rows]))
+    labelled = [(t.number, t.theme, t.name) for t in codebook.topics.values() if t.number in numbers]
+    found = _within(borders, labelled, space, points, len(units.texts), start.seed, start.method)
+    return replace(found, theme_names=tuple(codebook.theme_names.items()))
+
+
+def merge(codebook: Codebook, sizes: Mapping[int, int], numbers: Sequence[int]) -> Merge:
+    """The merged topic goes on under the number of the largest, and in its theme."""
+    parts = sorted((codebook.topics[n] for n in set(numbers)), key=lambda t: (-sizes[t.number], t.number))
     if len(parts) < 2:
         raise MBayError("Choose at least two different topics to merge.")
     weights = np.array([max(sizes[part.number], 1) for part in parts], dtype=np.float32)
@@ -96,85 +98,58 @@ def merge(layout: Layout, sizes: Mapping[int, int], numbers: Sequence[int]) -> M
     return Merge(tuple(part.number for part in parts), (merged,))
 
 
-def split(layout: Layout, number: int, parts: int) -> Split:
+def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     """The largest child keeps the number, and the user's name."""
     if not 2 <= parts <= _MOST_PARTS:
         raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to {_MOST_PARTS}.")
-    embedding, seed = layout.embedding, layout.start.seed
-    rows = members(layout, number, SPACE.sample)
-    points = embedding.points(rows)
+    space, parent, rows = codebook.space, codebook.topics[number], members(codebook, units, number, SAMPLE)
+    points = space.points(units, rows)
     if (different := distinct(points.mean)) < parts:
         raise MBayError(
             f"Topic {number} has {different} different documents, too few for {parts} parts. "
             "Choose a larger topic or fewer parts."
         )
-    near = Neighbourhoods.of(points.mean, embedding.languages(rows))
-    labels = clustering.divide(near, parts, seed, starts=clustering.SETTINGS.final_starts)
+    near = Neighbourhoods.of(points.mean, space.graph_languages(units, rows))
+    labels = clustering.divide(near, parts, codebook.start.seed, starts=clustering.SETTINGS.final_starts)
     borders = clustering.fit_borders(points.mean, labels)
-    order = np.argsort(-borders.sizes(points.mean), kind="stable")
-    borders = borders[order]
-    parent = layout.topics[number]
-    children = [
-        parent,
-        *(replace(parent, number=layout.next_number + n, name="") for n in range(len(order) - 1)),
-    ]
+    borders = borders[np.argsort(-borders.sizes(points.mean), kind="stable")]
+    labelled = [(number, parent.theme, parent.name)]
+    labelled += [(codebook.next_number + n, parent.theme, "") for n in range(len(borders.biases) - 1)]
     return Split(
-        number, _centred(children, points, borders, len(layout.passages)), borders.measured(points.variance)
+        number, _topics(labelled, points, borders, len(units.texts)), borders.measured(points.variance)
     )
 
 
-def group_into_themes(layout: Layout) -> Regroup:
-    """For topics that have no themes."""
-    embedding, seed = layout.embedding, layout.start.seed
-    rows = sample(embedding.usable, SPACE.sample, seed)
-    points = embedding.points(rows)
-    themes = clustering.find_themes(Neighbourhoods.of(points.mean, embedding.languages(rows)), seed)
-    numbers = list(layout.topics)
-    # Each topic's centre counts as one of its points, so that none is empty.
-    means = np.concatenate([points.mean, [topic.centre for topic in layout.topics.values()]])
-    labels = np.concatenate([np.searchsorted(numbers, layout.place(points).nearest), np.arange(len(numbers))])
-    found = clustering.group_topics(means, labels, np.concatenate([themes, np.full(len(numbers), -1)]), seed)
-    return Regroup(tuple((number, int(theme) + 1) for number, theme in zip(numbers, found, strict=True)))
+def members(codebook: Codebook, units: Units, number: int, most: int) -> np.ndarray:
+    """At most so many of the units that shape a topic, or with `NO_TOPIC` of those that fit none."""
+    rows = np.flatnonzero(units.usable)
+    return sample(rows[unit_topics(codebook, units, rows) == number], most, codebook.start.seed)
 
 
-def members(layout: Layout, number: int, most: int) -> np.ndarray:
-    """At most so many of the passages that shape a topic, or that fit none."""
-    rows = layout.embedding.usable
-    return sample(rows[passage_topics(layout, rows) == number], most, layout.start.seed)
+def _within(
+    borders: Borders,
+    labelled: Sequence[tuple[int, int, str]],
+    space: Space,
+    points: Points,
+    seen: int,
+    seed: int,
+    method: Method,
+) -> Cluster:
+    topics = _topics(labelled, points, borders, seen)
+    best = (points.plain @ np.stack([topic.centroid for topic in topics]).T).max(axis=1)
+    floor = float(_FLOOR * np.median(best)) if len(topics) > 1 else -1.0
+    return Cluster(topics, borders.measured(points.variance), floor, space, seed, method)
 
 
-def inherited(
-    new: np.ndarray, old: np.ndarray, numbers: Sequence[int], names: Mapping[int, str]
-) -> dict[int, tuple[int, str]]:
-    """The number and name that each of `numbers` gets, given each document's new and old group.
-
-    A group that is much as before keeps its number, and so its colour. One that is nearly the same keeps the
-    user's name too.
-    """
-    from scipy.optimize import linear_sum_assignment  # slow to import, and a first clustering needs none
-
-    both = np.zeros((max(numbers) + 1, max(old.max(), 1) + 1))
-    np.add.at(both, (np.maximum(new, NO_TOPIC), np.maximum(old, NO_TOPIC)), 1)
-    jaccard = (both / np.maximum(both.sum(axis=0) + both.sum(axis=1)[:, None] - both, 1))[1:, 1:]
-    heirs = {
-        int(row) + 1: (
-            int(column) + 1,
-            names.get(column + 1, "") if jaccard[row, column] >= _KEEPS_NAME else "",
-        )
-        for row, column in zip(*linear_sum_assignment(jaccard, maximize=True), strict=True)
-        if jaccard[row, column] >= _KEEPS_NUMBER
-    }
-    taken = set(old.tolist())
-    free = (number for number in range(1, len(taken) + len(numbers) + 1) if number not in taken)
-    return {number: heirs.get(number) or (next(free), "") for number in numbers}
-
-
-def _centred(topics: Sequence[Topic], points: Points, borders: Borders, seen: int) -> tuple[Topic, ...]:
+def _topics(
+    labelled: Sequence[tuple[int, int, str]], points: Points, borders: Borders, seen: int
+) -> tuple[Topic, ...]:
+    """The topics within these borders, given the number, theme and name of each."""
     labels = borders.best(points.mean)
-    centres, centroids = (unit(sums(own, labels, len(topics))) for own in (points.mean, points.plain))
-    found = zip(topics, centres, centroids, strict=True)
+    centres, centroids = (unit(sums(own, labels, len(labelled))) for own in (points.mean, points.plain))
     return tuple(
-        replace(topic, centre=centre, centroid=centroid, seen=seen) for topic, centre, centroid in found
+        Topic(number, centre, centroid, seen, theme, name)
+        for (number, theme, name), centre, centroid in zip(labelled, centres, centroids, strict=True)
     )
 
 
@@ -186,10 +161,10 @@ def _check_count(count: int, different: int) -> None:
         raise MBayError(f"Cannot find {count} topics{cause}. Ask for {'1' if most == 1 else f'1 to {most}'}.")
 
 
-def _nothing_to_go_on(passages: Passages) -> str:
-    if not len(passages):
+def _nothing_to_go_on(units: Units) -> str:
+    if not len(units.texts):
         return "There are no documents to find topics in."
-    notes = np.where(passages.posteriors.placed, "it says too little", passages.posteriors.note)
-    causes, counts = np.unique(notes[passages.starts[:-1]], return_counts=True)
+    notes = np.where(units.posteriors.placed, "it says too little", units.posteriors.note)
+    causes, counts = np.unique(notes[units.starts[:-1]], return_counts=True)
     why = "; ".join(f"{causes[i]} ({counts[i]:,})" for i in np.argsort(-counts)[:3])
     return f"None of the documents can be given a topic: {why}. Check the text column and the language."

@@ -1,58 +1,43 @@
-"""Names with evidence: terms that a group's passages use, and that tell it from its siblings.
+"""Names with evidence: terms that a group's units use, and that set it apart from its siblings.
 
-A word is scored by the share of the group's passages that use it, or an equivalent in their own language,
-times the log of how much larger that share is than elsewhere. It then grows into the phrase that it mostly
-stands in. Where a group has few passages in the reader's language, terms are carried over from the others.
+A word is scored by the share of the group's units that use it, or an equivalent in their own language, times
+the log of how much larger that share is than elsewhere. It then grows into the phrase that it mostly stands
+in. Where a group has few units in the reader's language, terms are translated from the others.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import regex
-from scipy import sparse
 
-from mbay_core.geometry.kmeans import membership
+from mbay_core.model.base import Model
 from mbay_core.text.tokens import is_unspaced, tokenize
 from mbay_core.topics.phrases import grow_phrase
-from mbay_core.topics.tokens import vocabulary_places
-from mbay_core.topics.usage import Usage, WordCounts, directions
-from mbay_core.topics.words import RELEVANCE, inflections, rank_words
+from mbay_core.topics.tokens import vocabulary_indices
+from mbay_core.topics.translation import translate
+from mbay_core.topics.usage import LanguageUsage, Usage, directions
+from mbay_core.topics.words import LONE_CHARACTER, RELEVANCE, inflections, rank_words
 
-
-@dataclass(frozen=True)
-class NamingSettings:
-    terms: int = 3
-    least_share: float = 0.1  # of the group's passages in a language, which a term must occur in
-    few_passages: int = 5  # with fewer in the reader's language, terms may be carried over
-    many_passages: int = 40  # with as many, the other languages are not consulted
-    candidates: int = 25  # words of each group and language
-    other_languages: int = 3  # that candidates are taken from, where the reader's has few passages
-    rare_share: float = 0.02  # added to both shares in the logarithm
-    sibling_weight: float = 0.5  # in the share elsewhere; the rest of the corpus has the remainder
-    child_weight: float = 0.95  # the same, for the children of a split
-    chance_uses: float = 0.7  # taken off each count, as one use is an accident
-    centroid_weight: float = 0.5  # a score gains this share of the word's cosine with the centroid
-    weakest: float = 0.1  # of the best score, below which a term is left out of a name
-    overlap: float = 0.4  # the most that a word loses by occurring only beside those already chosen
-    least_uses: int = 3  # passages with a phrase, or with any term but the first
-    least_carried_phrase: int = 8  # passages with a phrase that is to be carried over
-    carried_uses: float = 1.5  # how many times as many a word needs that is to be carried over
-    carried_weight: float = 0.6  # of a word from another language than the reader's
-    carried_subject: float = 0.9  # the same, when the word for the group's subject is chosen
-    lone_character_weight: float = 0.5  # a Han character by itself is often a piece of a word
-    filler_cosine: float = 0.75  # with the row of an English word of praise or filler
-    filler_share: float = 0.3  # of a group's content words, from which it is filler
-    compound: float = 0.6  # of the letters of its words, which one word must have to stand for a phrase
-    synonyms: float = 0.8  # the cosine from which two words are not both named
-
-
-SETTINGS = NamingSettings()
-_SPARE_TERMS = 2  # as two terms may be carried over to one
+_TERMS, _SPARE_TERMS = 3, 2  # two terms may be translated to one
+_CANDIDATES = 25  # words of each group and language
+_LEAST_SHARE, _LEAST_USES = 0.1, 3  # of a group's units, which must use a term
+_LEAST_TRANSLATED_PHRASE = 8  # uses, since a phrase is translated word by word
+_FEW_UNITS = 5  # with fewer in the reader's language, other languages are asked too,
+_OTHER_LANGUAGES = 3  # and this many if none of them has more
+_RARE_SHARE = 0.02  # added to both shares in the logarithm
+_SIBLINGS, _SPLIT_SIBLINGS = 0.5, 0.95  # their weight in the share elsewhere, beside the rest of the corpus
+_CENTROID_WEIGHT = 0.5  # a score gains this share of the word's cosine with the centroid
+_WEAKEST = 0.1  # of the best score, below which a term is left out of a name
+_SYNONYMS = 0.8  # the cosine from which two words are not both named
+_COMPOUND = 0.6  # of the letters of its words, which one word must have to stand for a phrase
 _CONTRACTED = regex.compile(r"n['’]t\b")  # "won't" is no use of "won"
+
+_FILLER_COSINE = 0.75  # with the row of an English word of praise or filler
+_FILLER_SHARE = 0.3  # of a group's content words, from which it has no subject
 _FILLER_BY_KIND = (
     "good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super",
     "best fine lovely love loved liked happy pleased satisfied satisfaction impressed recommend recommended",
@@ -63,355 +48,224 @@ _FILLER = [word for words in _FILLER_BY_KIND for word in words.split()]
 _NEUTRAL = ("product", "item")  # "a good product" says no more than "good"
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     text: str
-    documents: int  # how many passages use it, or the term that it was carried over from,
-    among: int  # of the group's passages
+    documents: int  # how many units use it, or the term that it was translated from,
+    among: int  # of the group's units
     language: str  # in this language
-    source: str = ""  # the term that it was carried over from
-
-    @property
-    def suggested(self) -> bool:
-        return bool(self.source)
+    source: str = ""  # the term that it was translated from
 
 
 @dataclass(frozen=True, eq=False)
 class Keyword:
+    """A word that could name a group."""
+
     language: str
-    word: int  # its place among the words of that language
-    key: str
+    word: int  # its index among the words of that language
+    key: str  # folded
     row: np.ndarray  # of length 1, or zero
     score: float
-    general: float  # the score against the rest of the corpus alone
-    uses: float  # the group's passages with it or an equivalent
-    praise: bool
+    is_common: bool  # enough of the group's units use it or an equivalent
+    is_praise: bool
 
 
-class Namer:
-    """`siblings` labels each group: those with one label are told apart from each other most of all.
-
-    Groups in the mask `children` came of a split, and are told apart from their siblings alone.
-    """
-
-    def __init__(self, usage: Usage, main_language: str, siblings: np.ndarray, children: np.ndarray) -> None:
-        self.usage, self._main_language = usage, main_language
-        peers = membership(np.unique(siblings, return_inverse=True)[1], len(siblings))
-        self._peers = (peers.T @ peers - sparse.identity(len(siblings))).tocsr()
-        self._sibling_weight = np.where(children, SETTINGS.child_weight, SETTINGS.sibling_weight)
-        self._keywords: dict[str, list[list[Keyword]]] = {}
-        self._terms: dict[tuple[str, int], list[list[Term]]] = {}
-
-    @cached_property
-    def filler(self) -> np.ndarray:
-        """Which groups are mere praise or filler: many of their words, or all that they have in common."""
-        found, language = self._filler_shares > SETTINGS.filler_share, self._main_language
-        for group, keywords in enumerate(self.keywords(language)):
-            used = (
-                k for k in keywords if not k.praise and self._is_used(group, k, language, self._sizes[group])
-            )
-            found[group] |= bool(keywords) and keywords[0].praise and not any(used)
-        return found
-
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return sum(
-            (own.sizes for own in self.usage.languages.values()), np.zeros(len(self.usage.centroids), int)
-        )
-
-    @cached_property
-    def _filler_shares(self) -> np.ndarray:
-        filler, content = np.zeros((2, len(self.usage.centroids)))
-        rows = self._english_rows(_FILLER), self._english_rows(_NEUTRAL)
-        for own in self.usage.languages.values():
-            filler += own.uses_like(_FILLER, rows[0], SETTINGS.filler_cosine)
-            content += own.content_uses - own.uses_like(_NEUTRAL, rows[1], SETTINGS.synonyms)
-        return filler / np.maximum(content, 1)
-
-    def _english_rows(self, words: Sequence[str]) -> np.ndarray:
-        model = self.usage.model
-        return directions(model, words if "en" in model.languages else [], "en")
-
-    def keywords(self, language: str) -> list[list[Keyword]]:
-        """For each group, the words that could name it for a reader of `language`, the best first."""
-        if language not in self._keywords:
-            self._keywords[language] = self._score(language)
-        return self._keywords[language]
-
-    def terms(self, language: str, top: int = SETTINGS.terms) -> list[list[Term]]:
-        if (language, top) not in self._terms:
-            chosen: dict[int, list[tuple[Term, Keyword]]] = {}
-            for group in np.argsort(-self._sizes, kind="stable").tolist():
-                leads = [chosen[peer][0][1] for peer in self._peers[group].indices if chosen.get(peer)]
-                chosen[group] = self._choose(group, language, top + _SPARE_TERMS, leads, self._sizes[group])
-            carried = self._carry_over([chosen[group] for group in range(len(chosen))], language)
-            found = [self._distinct(own, language)[:top] for own in carried]
-            unreadable = [
-                group for group, own in enumerate(found) if own and not _is_readable(own[0], language)
-            ]
-            if unreadable and self.usage.model.lexicon:  # the centroid has words in every language
-                rankings = rank_words(self.usage, language, 1, RELEVANCE)
-                for group in unreadable:
-                    first = found[group][0]
-                    found[group] = [
-                        replace(first, text=word, source=first.text) for word, _ in rankings[group]
-                    ] or [first]
-            self._terms[language, top] = found
-        return self._terms[language, top]
-
-    def own_words(self, code: str, group: int, most: int, least_share: float = 0) -> np.ndarray:
-        """A group's most distinctive content words, by the passages of one language alone."""
-        own = self.usage.languages[code]
-        span = slice(own.counts.indptr[group], own.counts.indptr[group + 1])
-        words, uses, size = own.counts.indices[span], own.counts.data[span], own.sizes[group]
-        rest = (own.totals[words] - uses) / max(own.total - size, 1)
-        scores = _distinctiveness(uses / max(size, 1), rest) + 1e-6 * uses
-        kept = np.flatnonzero(uses >= least_share * size)
-        words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 50 + 2 * most]
-        return words[own.are_content(words)][:most]
-
-    def _candidates(self, language: str, group: int) -> list[tuple[str, int]]:
-        sizes = {code: own.sizes[group] for code, own in self.usage.languages.items() if own.sizes[group]}
-        codes = [language] * (language in sizes)
-        if sizes.get(language, 0) < min(
-            SETTINGS.few_passages, max(sizes.values(), default=0) + bool(self.usage.model.lexicon)
-        ):
-            # The main language is the one that the model knows best, so it is the first to be asked.
-            others = sorted(
-                set(sizes) - {language},
-                key=lambda code: (-sizes[code] * (1 + 2 * (code == self._main_language)), code),
-            )
-            if not self.usage.model.lexicon:
-                codes = others[:1]
-            else:
-                codes += others[
-                    : 1 if others and sizes[others[0]] >= SETTINGS.few_passages else SETTINGS.other_languages
-                ]
-        return [
-            (code, word)
-            for code in codes
-            for word in (
-                self.own_words(code, group, SETTINGS.candidates, SETTINGS.least_share).tolist()
-                or self.own_words(code, group, 1).tolist()
-            )
+def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
+    """For each group, the words that could name it for a reader of `language`, the best first."""
+    candidates = [_candidates(usage, language, group) for group in range(len(usage.centroids))]
+    pairs = sorted({pair for own in candidates for pair in own})
+    codes, words = np.array([code for code, _ in pairs]), np.array([word for _, word in pairs], np.intp)
+    keys = [usage.languages[code].tokens.words[word] for code, word in pairs]
+    rows = np.zeros((len(pairs), usage.model.dim), dtype=np.float32)
+    for code in set(codes):
+        rows[codes == code] = usage.languages[code].directions(words[codes == code])
+    scores, uses = _scores(usage, keys, rows)
+    # Among the words of a few units many are level, and the model then knows which belong together.
+    scores *= 1 + _CENTROID_WEIGHT * usage.centroids @ rows.T
+    scores *= np.where([len(key) == 1 for key in keys], LONE_CHARACTER, 1)
+    common = uses >= np.maximum(_LEAST_SHARE * usage.sizes, np.minimum(_LEAST_USES, usage.sizes / 2))[:, None]
+    praise = (rows @ _english_rows(usage.model, _FILLER).T >= _FILLER_COSINE).any(axis=1)
+    praise |= np.isin(np.array(keys, object), _FILLER)
+    column = {pair: index for index, pair in enumerate(pairs)}
+    return [
+        [
+            Keyword(*pairs[at], keys[at], rows[at], scores[group, at], common[group, at], praise[at])
+            for at in sorted((column[pair] for pair in own), key=lambda at: -scores[group, at])
         ]
+        for group, own in enumerate(candidates)
+    ]
 
-    def _score(self, language: str) -> list[list[Keyword]]:
-        languages, groups = self.usage.languages, len(self.usage.centroids)
-        candidates = [self._candidates(language, group) for group in range(groups)]
-        pairs = sorted({pair for own in candidates for pair in own})
-        column = {pair: place for place, pair in enumerate(pairs)}
-        codes, words = np.array([code for code, _ in pairs]), np.array([word for _, word in pairs], np.intp)
-        keys = [languages[code].tokens.words[word] for code, word in pairs]
-        rows = np.zeros((len(pairs), self.usage.model.dim), dtype=np.float32)
-        for code in set(codes):
-            rows[codes == code] = languages[code].directions(words[codes == code])
-        scores, general, uses = self._pooled_scores(codes, keys, rows)
-        # Among the words of a few passages many are level, and the model then knows which belong together.
-        scores *= 1 + SETTINGS.centroid_weight * self.usage.centroids @ rows.T
-        scores *= np.where(codes == language, 1, SETTINGS.carried_weight) if len(pairs) else 1
-        scores *= np.where([len(key) == 1 for key in keys], SETTINGS.lone_character_weight, 1)
-        praise = np.isin(np.array(keys, object), _FILLER) | (
-            rows @ self._english_rows(_FILLER).T >= SETTINGS.filler_cosine
-        ).any(axis=1)
-        found = []
-        for group, own in enumerate(candidates):
-            places = sorted((column[pair] for pair in own), key=lambda place: -scores[group, place])
-            found.append(
-                [
-                    Keyword(
-                        *pairs[at],
-                        keys[at],
-                        rows[at],
-                        scores[group, at],
-                        general[group, at],
-                        uses[group, at],
-                        praise[at],
-                    )
-                    for at in places
-                ]
-            )
-        return found
 
-    def _pooled_scores(self, codes: np.ndarray, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Scores, general scores and counts, each of shape (groups, words), from all languages together."""
-        shape = (len(self.usage.centroids), len(keys))
-        own_scores, enough = np.zeros(shape), np.zeros(shape, dtype=bool)
-        counts, sizes, totals, total = np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[1]), 0
-        for code, own in self.usage.languages.items():
-            using, at = own.using(keys, rows), codes == code
-            inside, everywhere = (own.members @ using).toarray(), own.counted @ using
-            own_scores[:, at] = self._contrast(inside[:, at], own.sizes, everywhere[at], own.total)
-            enough[:, at] = (own.sizes >= (SETTINGS.many_passages if rows.any() else 0))[:, None]
-            counts, totals = counts + inside, totals + everywhere
-            sizes, total = sizes + own.sizes, total + own.total
-        rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
-        general = _distinctiveness(counts / np.maximum(sizes, 1)[:, None], rest)
-        return np.where(enough, own_scores, self._contrast(counts, sizes, totals, total)), general, counts
+def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
+    """Which groups have no subject: many of their words are praise, or all that they have in common."""
+    filler, content = np.zeros((2, len(usage.centroids)))
+    filler_rows, neutral_rows = (_english_rows(usage.model, words) for words in (_FILLER, _NEUTRAL))
+    for own in usage.languages.values():
+        filler += own.uses_like(_FILLER, filler_rows, _FILLER_COSINE)
+        content += own.content_uses - own.uses_like(_NEUTRAL, neutral_rows, _SYNONYMS)
+    only_praise = [
+        bool(own) and own[0].is_praise and all(k.is_praise or not k.is_common for k in own)
+        for own in keywords
+    ]
+    return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise
 
-    def _contrast(self, counts: np.ndarray, sizes: np.ndarray, totals: np.ndarray, total: int) -> np.ndarray:
-        rest = (totals - counts) / np.maximum(total - sizes, 1)[:, None]
-        beside = self._peers @ sizes
-        weight = (self._sibling_weight * (beside > 0))[:, None]
-        elsewhere = weight * (self._peers @ counts) / np.maximum(beside, 1)[:, None] + (1 - weight) * rest
-        return _distinctiveness(
-            np.maximum(counts - SETTINGS.chance_uses, 0) / np.maximum(sizes, 1)[:, None], elsewhere
-        )
 
-    def _choose(
-        self, group: int, language: str, most: int, leads: list[Keyword], size: int
-    ) -> list[tuple[Term, Keyword]]:
-        """`leads` are the words that the names of larger siblings begin with, which this one should not."""
-        keywords = self.keywords(language)[group]
-        scores = {k: k.score if self.filler[group] or not k.praise else 0 for k in keywords}
-        # Siblings share their subject, so it scores low. Yet a name must be understood without them.
-        subject = max(
-            keywords,
-            key=lambda k: k.general * (not k.praise) * (k.language == language or SETTINGS.carried_subject),
-            default=None,
-        )
-        weakest = SETTINGS.weakest * max(scores.values(), default=0) * (most <= SETTINGS.terms + _SPARE_TERMS)
-        left = [
-            k
-            for k in keywords
-            if (scores[k] >= weakest or k is subject) and self._is_used(group, k, language, size)
-        ]
-        left = [k for k in left if scores[k]] or left or keywords[:1]
-        users = {k: _users(self.usage.languages[k.language], group, k.word) for k in left}
-        lead_rows = np.array([lead.row for lead in leads]).reshape(len(leads), self.usage.model.dim)
-        taken = {
-            k
-            for k in left
-            if any(k.key == lead.key for lead in leads) or (lead_rows @ k.row >= SETTINGS.synonyms).any()
-        }
-        chosen: list[tuple[Term, Keyword]] = []
-        named: list[tuple[str, np.ndarray]] = []
-        covered: set[int] = set()
-
-        def merit(keyword: Keyword) -> tuple[bool, float]:
-            due = keyword not in taken if not chosen else len(chosen) > 1 or keyword is subject
-            overlap = len(users[keyword] & covered) / len(users[keyword])
-            return due, scores[keyword] * (1 - SETTINGS.overlap * overlap)
-
-        while left and len(chosen) < most:
-            left.remove(keyword := max(left, key=merit))
-            own = self.usage.languages[keyword.language]
-            if any(_same(keyword.key, keyword.row, *other) for other in named) or _CONTRACTED.search(
-                own.tokens.written(keyword.word)
-            ):
-                continue
-            least = SETTINGS.least_uses if keyword.language == language else SETTINGS.least_carried_phrase
-            phrase = grow_phrase(
-                own, group, keyword.word, {key for key, _ in named}, least, SETTINGS.least_share
-            )
-            named += zip(own.tokens.words[phrase.words], own.directions(phrase.words), strict=True)
-            chosen.append((Term(phrase.text, phrase.uses, int(own.sizes[group]), keyword.language), keyword))
-            covered |= users[keyword]
-        return chosen
-
-    def _is_used(self, group: int, keyword: Keyword, language: str, size: int) -> bool:
-        """Whether enough of a group of `size` passages bear the word out."""
-        least = max(SETTINGS.least_share * size, min(SETTINGS.least_uses, size / 2))
-        if keyword.uses < least * (1 if keyword.language == language else SETTINGS.carried_uses):
-            return False
-        own = self.usage.languages[keyword.language]
-        return own.document_share(group, own.tokens.positions(keyword.word)) >= SETTINGS.least_share
-
-    def _carry_over(self, chosen: list[list[tuple[Term, Keyword]]], language: str) -> list[list[Term]]:
-        """A phrase becomes one word if the language has one for it, and is otherwise carried word by word."""
-        wanted = sorted(
-            {
-                (text, term.language, group)
-                for group, own in enumerate(chosen)
-                for term, _ in own
-                if term.language != language
-                for text in (term.text, *tokenize(term.text, term.language))
-            }
-        )
-        found = dict(zip(wanted, self.usage.translations(wanted, language), strict=True))
-
-        def carried(term: Term, group: int) -> Term:
-            if term.language == language or not self.usage.model.lexicon:
-                return term
-            own, keys = self.usage.languages[term.language], tokenize(term.text, term.language)
-            if self._is_name(term, keys, language):
-                return replace(term, source=term.text)
-            content = own.are_content(own.tokens.words.get_indexer(keys))
-            parts = [
-                found[key, term.language, group] for key, kept in zip(keys, content, strict=True) if kept
+def choose_terms(
+    usage: Usage, keywords: Sequence[Sequence[Keyword]], filler: np.ndarray, language: str
+) -> list[list[Term]]:
+    """Each group's terms for a reader of `language`. Only `filler` groups are named by words of praise."""
+    chosen = [_best_terms(usage, group, own, filler[group], language) for group, own in enumerate(keywords)]
+    if usage.model.lexicon:
+        chosen = _translated(usage, chosen, language)
+    found = [_distinct(usage.model, own, language)[:_TERMS] for own in chosen]
+    unreadable = [group for group, own in enumerate(found) if own and not _is_readable(own[0], language)]
+    if unreadable and usage.model.lexicon:  # the centroid has words in every language
+        rankings = rank_words(usage, language, 1, RELEVANCE)
+        for group in unreadable:
+            first = found[group][0]
+            found[group] = [first._replace(text=word, source=first.text) for word, _ in rankings[group]] or [
+                first
             ]
-            if not content[-1] or not all(word for word, _ in parts):
-                return term  # an idiom or a name
-            text, cosine = found[term.text, term.language, group]
-            words = [word for word, _ in parts]
-            words = [
-                w
-                for at, w in enumerate(words)
-                if not any(w == o or inflections(w, o, None) for o in words[:at])
-            ]
-            compound = cosine >= SETTINGS.synonyms and len(text) >= SETTINGS.compound * len("".join(words))
-            if len(parts) > 1 and not compound:
-                text = ("" if is_unspaced(words[0]) else " ").join(words)
-            return self._attested(text, language, group) or replace(term, text=text, source=term.text)
-
-        return [[carried(term, group) for term, _ in own] for group, own in enumerate(chosen)]
-
-    def _distinct(self, terms: list[Term], language: str) -> list[Term]:
-        """Without those that were carried over to a word that the name has already, or that could not be."""
-        terms = [term for term in terms if _is_readable(term, language)] or terms
-        kept: list[Term] = []
-        named: list[tuple[str, np.ndarray]] = []
-        for term in terms:
-            code = language if term.suggested else term.language
-            keys = tokenize(term.text, code)
-            words = list(zip(keys, directions(self.usage.model, keys, code), strict=True))
-            if not all(any(_same(*word, *other) for other in named) for word in words):
-                kept.append(term)
-                named += words
-        return kept
-
-    def _is_name(self, term: Term, keys: list[str], language: str) -> bool:
-        """Whether it is written with a capital, and the reader's language has the same words."""
-        capitals = term.language != "de" and not term.text[0].islower()  # German has them for every noun
-        return capitals and bool((vocabulary_places(self.usage.model, keys, language) >= 0).all())
-
-    def _attested(self, text: str, code: str, group: int) -> Term | None:
-        own = self.usage.languages.get(code)
-        if own and len(keys := tokenize(text, code)) == 1 and keys[0] in own.tokens.words:
-            uses = int(own.counts[group, own.tokens.words.get_loc(keys[0])])
-            return Term(text, uses, int(own.sizes[group]), code) if uses else None
-        return None
+    return found
 
 
-def join_terms(terms: Mapping[int, Sequence[Term]], kind: str) -> dict[int, str]:
-    """A group whose terms another has already is told from it by its number."""
+def join_terms(terms: Mapping[int, Sequence[str]], kind: str) -> dict[int, str]:
+    """Each number's name. A group whose terms another has already also gets its number."""
     names: dict[int, str] = {}
     for number, own in terms.items():
-        name = ", ".join(term.text for term in own)
+        name = ", ".join(own)
         names[number] = f"{name} ({number})" if name in names.values() else name or f"{kind.title()} {number}"
     return names
 
 
-def _is_readable(term: Term, language: str) -> bool:
-    return term.suggested or term.language in (language, "en")
+def distinctive_words(own: LanguageUsage, group: int, most: int, least_share: float = 0) -> list[int]:
+    """A group's most distinctive content words, by the units of one language alone."""
+    span = slice(own.counts.indptr[group], own.counts.indptr[group + 1])
+    words, uses, size = own.counts.indices[span], own.counts.data[span], own.sizes[group]
+    rest = (own.totals[words] - uses) / max(own.total - size, 1)
+    scores = _distinctiveness(uses / max(size, 1), rest) + 1e-6 * uses
+    kept = np.flatnonzero(uses >= least_share * size)
+    words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 50 + 2 * most]
+    return words[own.are_content(words)][:most].tolist()
+
+
+def _candidates(usage: Usage, language: str, group: int) -> list[tuple[str, int]]:
+    """Words of the reader's language, and where the group has little of that, of its largest others."""
+    sizes = {code: own.sizes[group] for code, own in usage.languages.items() if own.sizes[group]}
+    codes, others = (
+        [language] * (language in sizes),
+        sorted(set(sizes) - {language}, key=lambda c: (-sizes[c], c)),
+    )
+    if others and sizes.get(language, 0) < _FEW_UNITS:
+        if usage.model.lexicon:
+            codes += others[: 1 if sizes[others[0]] >= _FEW_UNITS else _OTHER_LANGUAGES]
+        elif sizes.get(language, 0) < sizes[others[0]]:  # nothing could translate them
+            codes = others[:1]
+    return [
+        (code, word)
+        for code in codes
+        for word in distinctive_words(usage.languages[code], group, _CANDIDATES, _LEAST_SHARE)
+        or distinctive_words(usage.languages[code], group, 1)
+    ]
+
+
+def _scores(usage: Usage, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and counts, each of shape (groups, words), from all languages together."""
+    uses, totals, total = np.zeros((len(usage.centroids), len(keys))), np.zeros(len(keys)), 0
+    for own in usage.languages.values():
+        using = own.using(keys, rows)
+        uses, totals, total = (
+            uses + (own.members @ using).toarray(),
+            totals + own.counted @ using,
+            total + own.total,
+        )
+    peers = (usage.family[:, None] == usage.family) & ~np.eye(len(uses), dtype=bool)
+    beside = peers @ usage.sizes
+    weight = (np.where(usage.family < 0, _SPLIT_SIBLINGS, _SIBLINGS) * (beside > 0))[:, None]
+    among_siblings = peers @ uses / np.maximum(beside, 1)[:, None]
+    among_the_rest = (totals - uses) / np.maximum(total - usage.sizes, 1)[:, None]
+    share = uses / np.maximum(usage.sizes, 1)[:, None]
+    return _distinctiveness(share, weight * among_siblings + (1 - weight) * among_the_rest), uses
 
 
 def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
-    ratio = (share + SETTINGS.rare_share) / (elsewhere + SETTINGS.rare_share)
-    return share * np.maximum(np.log(ratio), 0.05)
+    return share * np.maximum(np.log((share + _RARE_SHARE) / (elsewhere + _RARE_SHARE)), 0.05)
 
 
-def _users(own: WordCounts, group: int, word: int) -> set[int]:
-    """The group's passages that use a word."""
-    holders = own.tokens.holder[own.tokens.positions(word)]
-    return set(own.tokens.rows[holders[own.group[holders] == group]].tolist())
+def _best_terms(
+    usage: Usage, group: int, keywords: Sequence[Keyword], is_filler: bool, language: str
+) -> list[Term]:
+    """The best keywords that differ in meaning, each grown into its phrase."""
+    telling = [k for k in keywords if is_filler or not k.is_praise]
+    strong = [k for k in telling if k.is_common and k.score >= _WEAKEST * telling[0].score]
+    terms: list[Term] = []
+    named: list[tuple[str, np.ndarray]] = []
+    for keyword in strong or keywords[:1]:
+        own = usage.languages[keyword.language]
+        if _is_among(keyword.key, keyword.row, named) or _CONTRACTED.search(own.tokens.written(keyword.word)):
+            continue
+        least = _LEAST_USES if keyword.language == language else _LEAST_TRANSLATED_PHRASE
+        least_uses, taken = max(least, _LEAST_SHARE * own.sizes[group]), {key for key, _ in named}
+        phrase = grow_phrase(own, group, keyword.word, taken, least_uses)
+        named += zip(own.tokens.words[phrase.words], own.directions(phrase.words), strict=True)
+        terms.append(Term(phrase.text, phrase.uses, int(own.sizes[group]), keyword.language))
+        if len(terms) == _TERMS + _SPARE_TERMS:
+            break
+    return terms
 
 
-def _same(key: str, row: np.ndarray, other_key: str, other_row: np.ndarray) -> bool:
-    cosine = float(row @ other_row)
-    has_rows = bool(row.any() and other_row.any())
-    return (
-        key == other_key
-        or cosine >= SETTINGS.synonyms
-        or inflections(key, other_key, (lambda: cosine) if has_rows else None)
-    )
+def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[list[Term]]:
+    """A phrase becomes one word if the language has one for it, and is otherwise translated word by word."""
+    foreign = [term for own in chosen for term in own if term.language != language]
+    wanted = sorted({(text, t.language) for t in foreign for text in (t.text, *tokenize(t.text, t.language))})
+    found = dict(zip(wanted, translate(usage, wanted, language), strict=True))
+
+    def translated(term: Term) -> Term:
+        own, keys = usage.languages[term.language], tokenize(term.text, term.language)
+        # A name has a capital, which in German every noun has, and the reader's language knows it too.
+        is_capital = term.language != "de" and not term.text[0].islower()
+        if is_capital and (vocabulary_indices(usage.model, keys, language) >= 0).all():
+            return term._replace(source=term.text)
+        content = own.are_content(own.tokens.words.get_indexer(keys))
+        parts = [found[key, term.language][0] for key, kept in zip(keys, content, strict=True) if kept]
+        if not content[-1] or not all(parts):
+            return term  # an idiom or a name
+        words = [
+            w for at, w in enumerate(parts) if not any(w == o or inflections(w, o, None) for o in parts[:at])
+        ]
+        text, cosine = found[term.text, term.language]
+        if len(parts) > 1 and (cosine < _SYNONYMS or len(text) < _COMPOUND * len("".join(words))):
+            text = ("" if is_unspaced(words[0]) else " ").join(words)
+        return term._replace(text=text, source=term.text)
+
+    return [[term if term.language == language else translated(term) for term in own] for own in chosen]
+
+
+def _distinct(model: Model, terms: list[Term], language: str) -> list[Term]:
+    """Drop the terms that were translated to a word that the name has already, or that could not be."""
+    kept: list[Term] = []
+    named: list[tuple[str, np.ndarray]] = []
+    for term in [term for term in terms if _is_readable(term, language)] or terms:
+        code = language if term.source else term.language
+        keys = tokenize(term.text, code)
+        words = list(zip(keys, directions(model, keys, code), strict=True))
+        if not all(_is_among(key, row, named) for key, row in words):
+            kept.append(term)
+            named += words
+    return kept
+
+
+def _is_readable(term: Term, language: str) -> bool:
+    return bool(term.source) or term.language in (language, "en")
+
+
+def _is_among(key: str, row: np.ndarray, named: Sequence[tuple[str, np.ndarray]]) -> bool:
+    """Whether a word is one of those named, an inflection of one, or a synonym."""
+    for other, other_row in named:
+        cosine = float(row @ other_row) if row.any() and other_row.any() else None
+        if key == other or (cosine or 0) >= _SYNONYMS or inflections(key, other, cosine):
+            return True
+    return False
+
+
+def _english_rows(model: Model, words: Sequence[str]) -> np.ndarray:
+    return directions(model, words if "en" in model.languages else [], "en")

@@ -8,63 +8,53 @@ import numpy as np
 
 from mbay_core.text.tokens import is_unspaced
 from mbay_core.topics.tokens import BREAK, HYPHEN
-from mbay_core.topics.usage import WordCounts
+from mbay_core.topics.usage import LanguageUsage
 
-
-@dataclass(frozen=True)
-class PhraseSettings:
-    phrase_share: float = 0.4  # of the passages with a word, which must have the phrase that it grows into
-    loose_share: float = 0.6  # the same, for a phrase with a function word inside
-    particle_share: float = 0.8  # of a word's uses, which its particle must follow, as in "top up"
-    least_particle: int = 20  # uses of such a pair in the corpus
-    clause_ends: float = 0.05  # the least share of them that end a clause
-    longest_phrase: int = 3  # words
-
-
-SETTINGS = PhraseSettings()
+_LONGEST = 3  # words
+_PHRASE_SHARE = 0.4  # of the units with a word, which must have the phrase that it grows into
+_PARTICLE_SHARE = 0.8  # of a word's uses, which its particle must follow, as in "top up"
+_LEAST_PARTICLE = 20  # uses of such a pair in the corpus
+_CLAUSE_ENDS = 0.05  # the least share of them that end a clause
 
 
 @dataclass(frozen=True, eq=False)
 class Phrase:
     text: str
     words: np.ndarray
-    uses: int  # the group's passages that have it
+    uses: int  # the group's units that have it
 
 
-def grow_phrase(
-    own: WordCounts, group: int, word: int, named: set[str], least_uses: int, least_share: float
-) -> Phrase:
-    """It must be in so many of the group's passages, and so large a share. No word that is `named` joins."""
+def grow_phrase(own: LanguageUsage, group: int, word: int, named: set[str], least_uses: float) -> Phrase:
+    """The phrase must be in `least_uses` of the group's units. No word that is `named` joins it."""
     tokens = own.tokens
     firsts = tokens.positions(word)
     firsts = firsts[own.group[tokens.holder[firsts]] == group]
     size, uses = 1, len(np.unique(tokens.holder[firsts]))
-    least = max(SETTINGS.phrase_share * uses, least_share * own.sizes[group], least_uses)
+    least = max(_PHRASE_SHARE * uses, least_uses)
     grown = True
     while grown:
         options = []
         for leftward in (True, False):
-            for added in range(1, min(2, SETTINGS.longest_phrase - size) + 1):
+            for added in range(1, min(2, _LONGEST - size) + 1):
                 starts = _commonest_span(own, firsts - added * leftward, size + added)
                 if len(starts) < least:  # and no longer span is more common
                     break
                 users = len(np.unique(tokens.holder[starts]))
-                enough = users >= least and own.document_share(group, starts) >= least_share
-                if enough and _is_phrase(own, starts, size + added, users / uses, named):
+                if users >= least and _is_phrase(own, starts, size + added, named):
                     options.append((users, -added, starts))
         if grown := bool(options):
             _, added, firsts = max(options, key=lambda option: option[:2])
             size -= added
     words, text = tokens.word[firsts[0] : firsts[0] + size], ""
-    for place, each in enumerate(words):
-        spelled = own.spelling(each, firsts + place if size > 1 else tokens.positions(each))
-        if place and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
-            text += "-" if np.mean(tokens.link[firsts + place] == HYPHEN) > 0.5 else " "
+    for index, each in enumerate(words):
+        spelled = own.spelling(each, firsts + index if size > 1 else tokens.positions(each))
+        if index and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
+            text += "-" if np.mean(tokens.link[firsts + index] == HYPHEN) > 0.5 else " "
         text += spelled
     return Phrase(text, words, len(np.unique(tokens.holder[firsts])))
 
 
-def _commonest_span(own: WordCounts, starts: np.ndarray, size: int) -> np.ndarray:
+def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.ndarray:
     """Those of the starts where the commonest unbroken run of `size` words begins."""
     tokens = own.tokens
     starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
@@ -76,29 +66,28 @@ def _commonest_span(own: WordCounts, starts: np.ndarray, size: int) -> np.ndarra
     return starts[runs == kinds[counts.argmax()]]
 
 
-def _is_phrase(own: WordCounts, starts: np.ndarray, size: int, share: float, named: set[str]) -> bool:
-    """It has content words at both ends, or ends in a word with its particle."""
+def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str]) -> bool:
+    """A phrase has content words at both ends, or ends in a word with its particle."""
     tokens = own.tokens
     words = tokens.word[starts[0] : starts[0] + size]
     content = own.are_content(words)
     if len(set(words)) < size:
         return False
     if content[0] and content[-2] and not content[-1] and _particle(own, words[-2]) == words[-1]:
-        return share >= SETTINGS.loose_share
+        return True
     if named.intersection(tokens.words[words]):
         return False
     if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all():
         return True
-    tight = content.all() or share >= SETTINGS.loose_share
-    return bool(content[0] and content[-1] and tight) and _particle(own, words[-1]) is None
+    return bool(content[0] and content[-1]) and _particle(own, words[-1]) is None
 
 
-def _particle(own: WordCounts, word: int) -> int | None:
+def _particle(own: LanguageUsage, word: int) -> int | None:
     """The function word that nearly always follows it, and can end a clause: "top up", not "source of"."""
     tokens, everywhere = own.tokens, own.tokens.positions(word)
     pairs = _commonest_span(own, everywhere, 2)
-    if len(pairs) < max(SETTINGS.particle_share * len(everywhere), SETTINGS.least_particle):
+    if len(pairs) < max(_PARTICLE_SHARE * len(everywhere), _LEAST_PARTICLE):
         return None
     particle = tokens.word[pairs[:1] + 1]
-    ends_clauses = np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= SETTINGS.clause_ends
+    ends_clauses = np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= _CLAUSE_ENDS
     return int(particle[0]) if ends_clauses and not own.are_content(particle)[0] else None

@@ -1,49 +1,34 @@
-"""What the dashboard does to topics beyond the public edits. Every action here is one step of undo."""
+"""Finding topics again, merging themes, and keeping topics when documents go. Each can be undone."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry.kmeans import distinct
 from mbay_core.geometry.offsets import Correction
 from mbay_core.io.corpus import Corpus
+from mbay_core.model.base import Model
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.topics import editing, seeding
-from mbay_core.topics.passages import tidy_and_place
-from mbay_core.topics.steps import NO_TOPIC, Cluster, Layout, Method, Regroup, Step
-from mbay_core.topics.tidying import Tidying
-from mbay_core.topics.topics import Topics, view_of, with_steps
-from mbay_core.topics.view import TopicView
+from mbay_core.topics import editing
+from mbay_core.topics.assignment import assign_documents
+from mbay_core.topics.clustering import MOST_TOPICS
+from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Level, Method, Regroup, Reshaping, Step
+from mbay_core.topics.description import sizes
+from mbay_core.topics.saving import Spaces
+from mbay_core.topics.space import Space, WordVectors, fitting_rows
+from mbay_core.topics.tidying import Tidying, without_footers
+from mbay_core.topics.tokens import Tokens, tokenize_rows
+from mbay_core.topics.topics import Topics, edited
+from mbay_core.topics.units import Units, prepare_units
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-# Undo reaches back this far. An embedding takes as much room as the posteriors do.
-_CLUSTERINGS_KEPT, _EMBEDDINGS_KEPT = 30, 6
-_FEW_MENTIONS = 5
-
-
-@dataclass(frozen=True, eq=False)
-class SeedPreview:
-    rows: np.ndarray  # the documents that the topic would take, the most typical first
-    mentions: int  # how many of them use a keyword or its translation
-    taken_from: dict[int, int]  # documents from each topic, the most first; 0 stands for no topic
-    terms_name: str  # its automatic name
-    warning: str  # empty, unless little matches
-
-
-@dataclass(frozen=True, eq=False)
-class Offer:
-    """A topic that could be added."""
-
-    examples: np.ndarray  # the passages that it starts from
-    name: str
-    rows: np.ndarray  # the documents that it would hold, the most typical first
-    misfits: int  # how many of them fit no topic now
+# Undo reaches back this far. The units of a space take as much room as the posteriors do.
+_CLUSTERINGS_KEPT, _SPACES_KEPT = 30, 6
+_KEEPS_NUMBER, _KEEPS_NAME = 0.25, 0.5  # the Jaccard overlap of a new group with an old one
 
 
 def refit(
@@ -53,140 +38,136 @@ def refit(
     correct: bool | None = None,
     method: Method | None = None,
     tidying: Tidying | None = None,
-    posteriors: Posteriors | None = None,
     progress: Progress = silent,
 ) -> Topics:
-    """Find the topics again with other settings. None keeps one; a `count` of 0 is the suggested one.
+    """Find the topics again with other settings. None keeps a setting, and a `count` of 0 is the default.
 
-    Settings that were used before bring back the topics that they had, with every edit. `posteriors` are
-    those of the documents before any tidying, which saves placing them again.
+    Settings that were used before bring back the topics that they had, with every edit.
     """
-    view = view_of(topics)
-    start = view.layout.start
+    start, space, units = topics.codebook.start, topics.codebook.space, topics.units
     if count is None:
-        count = 0 if start.suggested else view.found_count
-    correction: Correction = view.correction if correct is None else "shared" if correct else "none"
-    method, tidying = method or view.method, tidying or view.tidying
+        count = 0 if start.suggested else len(start.topics)
+    correction: Correction = space.correction if correct is None else "shared" if correct else "none"
+    method, tidying = method or start.method, tidying or space.preparation.tidying
 
     def same_space(other: Cluster) -> bool:
-        embedding = other.embedding
-        return (other.method, embedding.space.correction, embedding.passages.tidying) == (
-            method,
-            correction,
-            tidying,
-        )
+        settings = other.method, other.space.correction, other.space.preparation.tidying
+        return settings == (method, correction, tidying)
 
     def same(other: Cluster) -> bool:
         return same_space(other) and (len(other.topics) == count if count else other.suggested)
 
-    grown = view.fitted_documents < len(view.passages)
+    grown = topics.codebook.fitted < len(topics.corpus)
     if same(start) and not grown:
         return topics
-    earlier = [layout for layout in Layout.history(view.steps) if same(layout.start)]
+    earlier = [codebook for codebook in Codebook.history(topics.steps) if same(codebook.start)]
     if earlier and not same(start):
-        return _continued(
-            view, [replace(earlier[-1].start, restored=len(earlier[-1].edits)), *earlier[-1].edits]
+        restored = replace(earlier[-1].start, restored=len(earlier[-1].edits))
+        return _continued(topics, [restored, *earlier[-1].edits], topics.spaces)
+    if tidying != space.preparation.tidying:
+        inference = space.preparation.inference
+        units = prepare_units(
+            topics.model, topics.corpus, topics.untidied, tidying, inference, progress=progress
         )
-    embedding = start.embedding
     if grown or not same_space(start):
-        passages = view.passages
-        if tidying != view.tidying:
-            if not view.tidying.changes_text:
-                posteriors = passages.posteriors
-            corpus = Corpus(passages.documents)
-            passages = tidy_and_place(
-                view.model, corpus, posteriors, tidying, passages.inference, progress=progress
-            )
-        embedding = editing.embed(passages, method, correction, start.seed, progress)
-    found = editing.cluster(embedding, count or None, method, start.seed, progress)
-    return _continued(view, [_as_heir(found, view)])
+        space, units = editing.new_space(units, method, correction, start.seed, progress)
+    found = editing.cluster(space, units, count or None, method, start.seed, progress)
+    return _continued(topics, [_as_heir(found, units, topics)], topics.spaces | {space: units})
+
+
+def most_topics(topics: Topics) -> int:
+    """The largest number of topics that the corpus has enough different documents for."""
+    rows = fitting_rows(topics.units, topics.codebook.start.seed)
+    return max(min(distinct(topics.codebook.space.points(topics.units, rows).mean), MOST_TOPICS), 1)
 
 
 def merge_themes(topics: Topics, *themes: int) -> Topics:
-    """Their topics all go to the largest."""
-    view = view_of(topics)
-    sizes = view.level("theme").sizes
-    if not view.has_themes or len(set(themes)) < 2 or not set(themes) <= set(sizes):
+    """Move the topics of some themes to the largest of them."""
+    size = sizes(topics, "theme")
+    if len(set(themes)) < 2 or not set(themes) <= set(size):
         raise MBayError("Choose at least two different themes to merge.")
-    largest = max(sorted(themes), key=sizes.__getitem__)
-    moved = [(number, largest) for number, theme in view.theme_of.items() if theme in set(themes) - {largest}]
-    return with_steps(topics, Regroup(tuple(moved)))
+    largest, groups = max(sorted(themes), key=size.__getitem__), topics.codebook.groups("theme")
+    moved = sorted(topic for theme in set(themes) - {largest} for topic in groups[theme])
+    return edited(topics, Regroup(tuple((topic, largest) for topic in moved)))
 
 
-def preview_seed(
-    topics: Topics, keywords: str | Sequence[str], language: str | None = None, reader: str | None = None
-) -> SeedPreview:
-    """What `topics.seed` would take. `reader` is the language of the name."""
-    view = view_of(topics)
-    step, mentioning = seeding.seed(view, keywords, language, "")
-    rows = _rows_of(view_of(with_steps(topics, step)), step.topics[0].number)
-    users = view.passages.owner[mentioning]
-    mentions = int(np.isin(view.original[rows], users).sum())
-    counted = int(np.isin(view.original[rows], view.passages.owner[seeding.searched(view)]).sum())
-    if not len(users):
-        warning = "No document uses these words. These are the nearest, and may be about something else."
-    elif 2 * mentions < counted:
-        warning = (
-            f"Only {mentions:,} of these {counted:,} documents use a keyword. Read them before you add it."
-        )
-    else:
-        warning = "Few documents match these keywords." if mentions < _FEW_MENTIONS else ""
-    taken_from = pd.Series(topics.assignment[rows]).value_counts().to_dict()
-    estimate = round(mentions * len(rows) / max(counted, 1))  # in a large corpus, only a sample is searched
-    return SeedPreview(rows, estimate, taken_from, view.name_rows([rows], reader)[0], warning)
+def with_documents(
+    topics: Topics, model: Model, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray
+) -> Topics:
+    """The same topics, edits and undo, after documents were removed or a model's new language embedded some.
+
+    `corpus` and `posteriors` are as they are now, and `kept` is a mask of the earlier documents that remain.
+    """
+    rows, remaining = np.flatnonzero(posteriors.placed), np.concatenate([[0], np.cumsum(kept)])
+    tokens = tokenize_rows(corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows], rows)
+    spaces = {space: _forgetting(space, corpus, tokens) for space in topics.spaces}
+    steps: list[Step] = []
+    for step in topics.steps:
+        if isinstance(step, Cluster):
+            step = replace(step, space=spaces[step.space])
+        if isinstance(step, Cluster | Reshaping):
+            step = replace(step, topics=tuple(replace(t, seen=int(remaining[t.seen])) for t in step.topics))
+        steps.append(step)
+    return Topics(model, corpus, posteriors, steps, {})
 
 
-def add_rows(topics: Topics, rows: np.ndarray, name: str = "") -> Topics:
-    """Add a topic of these documents, as far as they can be told from the others, and of those like them."""
-    view = view_of(topics)
-    own = view.passages.of_documents(np.unique(view.original[np.asarray(rows, dtype=np.intp)]))
-    return with_steps(
-        topics, seeding.claim(view.layout, own[view.passages.usable[own]], " ".join(name.split()))
-    )
+def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> Space:
+    """The space without the words and footers that only removed documents had."""
+    footers = space.preparation.footers
+    found = [key for keys in without_footers(corpus.table["text"], footers["key"])[1] for key in keys]
+    footers = footers.assign(documents=[found.count(key) for key in footers["key"]])
+    space = replace(space, preparation=replace(space.preparation, footers=footers[footers["documents"] > 0]))
+    if space.fit is None:
+        return space
+    words = {}
+    for code, own in space.fit.words.items():
+        if code in tokens:
+            used = own.words.isin(tokens[code].words)
+            words[code] = WordVectors(own.words[used], own.vectors[used])
+    return replace(space, fit=replace(space.fit, words=words))
 
 
-def offered_topics(topics: Topics, language: str | None = None) -> list[Offer]:
-    """Groups among the documents that fit no topic, the largest first."""
-    view, offers = view_of(topics), []
-    for examples in seeding.misfit_groups(view.layout):
-        step = seeding.claim(view.layout, examples, "")
-        rows = _rows_of(view_of(with_steps(topics, step)), step.topics[0].number)
-        if misfits := np.count_nonzero(topics.assignment[rows] == NO_TOPIC):
-            offers.append(Offer(examples, view.name_rows([rows], language)[0], rows, int(misfits)))
-    return sorted(offers, key=lambda offer: -offer.misfits)
+def _as_heir(found: Cluster, units: Units, before: Topics) -> Cluster:
+    """The clustering with the numbers and the user's names of the groups that are much as they were."""
+    codebook = Codebook(found)
+    assigned = assign_documents(codebook, units)
 
+    def heirs(level: Level) -> dict[int, tuple[int, str]]:
+        new, old = assigned[level].to_numpy(), before.assigned[level].to_numpy()
+        return _inherited(new, old, list(codebook.groups(level)), before.codebook.given_names(level))
 
-def accept(topics: Topics, offer: Offer) -> Topics:
-    return with_steps(topics, seeding.claim(view_of(topics).layout, offer.examples, ""))
-
-
-def _rows_of(view: TopicView, number: int) -> np.ndarray:
-    rows = np.flatnonzero(view.topics.assignment == number)
-    return rows[np.argsort(-view.topics.fit[rows], kind="stable")]
-
-
-def _as_heir(found: Cluster, before: TopicView) -> Cluster:
-    """With the numbers and the user's names of the topics and themes that are much as they were."""
-    after, kept = TopicView(before.model, [found]), {}
-    for new, old in ((after.topics, before.topics), (after.level("theme"), before.themes)):
-        if old is None:
-            kept[new.kind] = {number: (number, "") for number in new.numbers}
-        else:
-            kept[new.kind] = editing.inherited(new.assignment, old.assignment, new.numbers, old.given_names)
+    topic, theme = heirs("topic"), heirs("theme")
     topics = [
-        replace(
-            t,
-            number=kept["topic"][t.number][0],
-            name=kept["topic"][t.number][1],
-            theme=kept["theme"][t.theme][0],
-        )
+        replace(t, number=topic[t.number][0], name=topic[t.number][1], theme=theme[t.theme][0])
         for t in found.topics
     ]
-    return replace(found, topics=tuple(topics), theme_names=tuple(p for p in kept["theme"].values() if p[1]))
+    return replace(found, topics=tuple(topics), theme_names=tuple(pair for pair in theme.values() if pair[1]))
 
 
-def _continued(view: TopicView, added: Sequence[Step]) -> Topics:
-    layouts = Layout.history([*view.steps, *added])[-_CLUSTERINGS_KEPT:]
-    while len({layout.embedding for layout in layouts}) > _EMBEDDINGS_KEPT:
-        del layouts[0]
-    return Topics(view.model, [step for layout in layouts for step in (layout.start, *layout.edits)])
+def _inherited(
+    new: np.ndarray, old: np.ndarray, numbers: Sequence[int], names: Mapping[int, str]
+) -> dict[int, tuple[int, str]]:
+    """The number and name that each of `numbers` gets, given each document's new and old group.
+
+    A group that is much as before keeps its number, and so its colour. One that is nearly the same keeps the
+    user's name too.
+    """
+    both = np.zeros((max(numbers) + 1, max(old.max(), 1) + 1))
+    np.add.at(both, (np.maximum(new, NO_TOPIC), np.maximum(old, NO_TOPIC)), 1)
+    jaccard = (both / np.maximum(both.sum(axis=0) + both.sum(axis=1)[:, None] - both, 1))[1:, 1:]
+    heirs = {}
+    for row, column in zip(*linear_sum_assignment(jaccard, maximize=True), strict=True):
+        if jaccard[row, column] >= _KEEPS_NUMBER:
+            name = names.get(column + 1, "") if jaccard[row, column] >= _KEEPS_NAME else ""
+            heirs[int(row) + 1] = int(column) + 1, name
+    taken = set(old.tolist())
+    free = (number for number in range(1, len(taken) + len(numbers) + 1) if number not in taken)
+    return {number: heirs.get(number) or (next(free), "") for number in numbers}
+
+
+def _continued(topics: Topics, added: Sequence[Step], spaces: Spaces) -> Topics:
+    history = Codebook.history([*topics.steps, *added])[-_CLUSTERINGS_KEPT:]
+    while len({codebook.space for codebook in history}) > _SPACES_KEPT:
+        del history[0]
+    steps = [step for codebook in history for step in (codebook.start, *codebook.edits)]
+    return Topics(topics.model, topics.corpus, topics.untidied, steps, spaces)

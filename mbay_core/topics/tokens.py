@@ -1,9 +1,10 @@
-"""The words of passages, in order. Topics reach the tokeniser through this module alone."""
+"""The words of texts, in order and as they were written."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,14 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from mbay_core.text.bulk import Texts, count_letters
+from mbay_core.errors import Progress, silent
+from mbay_core.model.base import Model, batches_of
+from mbay_core.text.bulk import Counted, Cut
 from mbay_core.text.packed import PackedWords
 from mbay_core.text.tokens import fold, tokenize, words_in
 from mbay_core.text.vocabulary import tally_spellings
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
 
 if TYPE_CHECKING:
-    from mbay_core.model.base import Model
     from mbay_core.model.lexicon import Lexicon
 
 # What stands between a token and the one before it. A phrase does not reach across a break.
@@ -29,24 +31,25 @@ BREAK, SPACE, HYPHEN = range(3)
 _APART, _NEXT_PIECE, _SAME_PIECE = range(3)
 _HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
 _SPELLING_SAMPLE = 200
+_TEXTS_AT_ONCE, _THREADS = 40_000, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Some passages of one language. Passage `rows[i]` has the tokens `starts[i]` to `starts[i + 1]`."""
+    """Some texts of one language. The text `rows[i]` has the tokens `starts[i]` to `starts[i + 1]`."""
 
     language: str
     rows: np.ndarray
     starts: np.ndarray
-    word: np.ndarray  # for each token, its place in `words`
-    piece: np.ndarray  # for each token, its place in `pieces`
+    word: np.ndarray  # for each token, its index in `words`
+    piece: np.ndarray  # for each token, its index in `pieces`
     step: np.ndarray  # for each token, from the one before it: _APART, _NEXT_PIECE or _SAME_PIECE
     words: pd.Index  # folded
     pieces: pa.Array  # what stood between spaces, as it was written
 
     @classmethod
-    def of(cls, texts: Texts, rows: np.ndarray) -> Tokens:
-        cut = texts.cut()
+    def of(cls, texts: list[str], language: str, rows: np.ndarray) -> Tokens:
+        cut = Cut.of(texts, language)
         pieces, ends = cut.by_piece.indices, cut.by_piece.indptr
         by_occurrence = cut.in_piece[pieces]
         firsts, sizes = by_occurrence.indptr, np.diff(by_occurrence.indptr)
@@ -55,9 +58,7 @@ class Tokens:
         step[firsts[:-1][sizes == 0]] = step[firsts[ends]] = _APART
         word, piece = by_occurrence.indices.astype(np.int32, copy=False), np.repeat(pieces, sizes)
         words = pd.Index(cut.words.tolist(), dtype=object)
-        return cls(
-            texts.language, rows, firsts[ends].astype(np.intp), word, piece, step[:-1], words, cut.pieces
-        )
+        return cls(language, rows, firsts[ends].astype(np.intp), word, piece, step[:-1], words, cut.pieces)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Tokens]) -> Tokens:
@@ -83,7 +84,7 @@ class Tokens:
 
     @cached_property
     def holder(self) -> np.ndarray:
-        """For each token, its passage's place in `rows`."""
+        """For each token, its text's index in `rows`."""
         return np.repeat(np.arange(len(self.rows), dtype=np.int32), self.lengths)
 
     @cached_property
@@ -104,7 +105,7 @@ class Tokens:
 
     @cached_property
     def present(self) -> sparse.csr_matrix:
-        """Shape (passages, words): 1 where a passage uses a word."""
+        """Shape (texts, words): 1 where a text uses a word."""
         counts = self._counts
         return sparse.csr_matrix((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
 
@@ -113,7 +114,7 @@ class Tokens:
         return self._by_word.indices[self._by_word.indptr[word] : self._by_word.indptr[word + 1]]
 
     def take(self, chosen: np.ndarray) -> Tokens:
-        """The passages in a mask."""
+        """The texts in a mask."""
         if chosen.all():
             return self
         kept = np.repeat(chosen, self.lengths)
@@ -122,22 +123,18 @@ class Tokens:
         own = (word.astype(np.int32), self.piece[kept], self.step[kept], self.words[used], self.pieces)
         return Tokens(self.language, self.rows[chosen], starts, *own)
 
-    def divided(self, owners: np.ndarray, letters: np.ndarray, rows: np.ndarray) -> Tokens:
-        """As the parts `rows` of these passages, given each part's passage and `count_letters` of its text.
+    def regrouped(self, group: np.ndarray) -> Tokens:
+        """Join neighbours that have the same `group`, which becomes their row. Those with -1 are left out."""
+        kept = self.take(group[self.rows] >= 0)
+        rows, firsts = np.unique(group[kept.rows], return_index=True)
+        return replace(kept, rows=rows, starts=np.append(kept.starts[firsts], kept.starts[-1]))
 
-        Counting letters finds where a part begins. Passages whose letters do not add up are left out.
-        """
-        sizes, place = count_letters(self.words.tolist())[self.word], np.searchsorted(self.rows, owners)
-        totals = np.diff(np.concatenate([[0], np.cumsum(sizes)])[self.starts])
-        agree = totals == np.bincount(place, letters, len(self.rows))
-        kept, parts = np.repeat(agree, self.lengths), agree[place]
-        starts = np.searchsorted(np.cumsum(sizes[kept]), np.append(0, np.cumsum(letters[parts])), "right")
-        own = (self.word[kept], self.piece[kept], self.step[kept], self.words, self.pieces)
-        return Tokens(self.language, rows[parts], starts, *own)
-
-    def as_texts(self, texts: Iterable[str]) -> Texts:
-        """The passages' texts, for a model, which then need not tokenise them."""
-        return Texts(texts, self.language, (self._counts, PackedWords.of(self.words.tolist())))
+    def counted(self, rows: np.ndarray) -> Counted:
+        """The counts of some rows, for a model, which then need not tokenise their texts."""
+        counts = self._counts[np.searchsorted(self.rows, rows)]
+        columns, used = pd.factorize(counts.indices)
+        matrix = sparse.csr_matrix((counts.data, columns, counts.indptr), (len(rows), len(used)))
+        return matrix, PackedWords.of(self.words[used].tolist())
 
     def without(self, typed: Collection[str]) -> Tokens:
         """With the words that a user has typed left out."""
@@ -177,13 +174,25 @@ class Tokens:
         return sparse.csr_matrix(by_token, shape=(size, len(self.words))).tocsc()
 
 
-def tokenise(texts: Sequence[str], languages: np.ndarray, rows: np.ndarray) -> dict[str, Tokens]:
-    """`texts` and `languages` are those of the passages `rows`."""
-    parts = []
-    for code in sorted(set(languages)):
-        own = np.flatnonzero(languages == code)
-        parts.append(Tokens.of(Texts((texts[place] for place in own.tolist()), code), rows[own]))
+def tokenize_rows(
+    texts: list[str], languages: np.ndarray, rows: np.ndarray, progress: Progress = silent
+) -> dict[str, Tokens]:
+    """The words of some texts, by language. `rows` gives each text its number."""
+    batches = batches_of(texts, languages, np.ones(len(texts), dtype=bool), _TEXTS_AT_ONCE)
+
+    def tokens_of(code: str, batch: np.ndarray) -> Tokens:
+        return Tokens.of([texts[index] for index in batch.tolist()], code, rows[batch])
+
+    parts, done = [], 0
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for part in pool.map(lambda batch: tokens_of(*batch), batches):
+            parts.append(part)
+            progress("Reading words", done := done + len(part.rows), len(texts))
     return by_language(parts)
+
+
+def regrouped(tokens: Mapping[str, Tokens], group: np.ndarray) -> dict[str, Tokens]:
+    return by_language(own.regrouped(group) for own in tokens.values())
 
 
 def by_language(parts: Iterable[Tokens]) -> dict[str, Tokens]:
@@ -194,29 +203,31 @@ def by_language(parts: Iterable[Tokens]) -> dict[str, Tokens]:
     return {code: Tokens.concatenate(grouped[code]) for code in sorted(grouped)}
 
 
-def vocabulary_places(model: Model, words: Sequence[str], code: str) -> np.ndarray:
-    """Each folded word's place in the model's vocabulary, or -1."""
-    places = np.full(len(words), -1)
+def vocabulary_indices(model: Model, words: Sequence[str], code: str) -> np.ndarray:
+    """Each folded word's index in the model's vocabulary, or -1."""
+    indices = np.full(len(words), -1)
     if model.lexicon and len(words):
         known = model.lexicon.counter(code).resolve(list(words), known_only=True)
-        places[known.getnnz(axis=1) > 0] = known.indices
-    return places
+        indices[known.getnnz(axis=1) > 0] = known.indices
+    return indices
 
 
 def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
     """Which of these folded words say nothing about a subject. Numbers and lone letters count too."""
-    places = vocabulary_places(model, words, code)
+    indices = vocabulary_indices(model, words, code)
     found = np.zeros(len(words), dtype=bool)
-    found[places < 0] = [is_function_word(words[word], code) for word in np.flatnonzero(places < 0).tolist()]
+    found[indices < 0] = [
+        is_function_word(words[word], code) for word in np.flatnonzero(indices < 0).tolist()
+    ]
     if model.lexicon:
-        found[places >= 0] = model.lexicon.function_words(code).among(places[places >= 0])
+        found[indices >= 0] = model.lexicon.function_words(code).among(indices[indices >= 0])
     return found
 
 
-def barred_words(lexicon: Lexicon, code: str, places: np.ndarray) -> np.ndarray:
-    """Which of these places in the vocabulary hold a function word or an obscenity."""
-    found = lexicon.function_words(code).among(places)
+def barred_words(lexicon: Lexicon, code: str, indices: np.ndarray) -> np.ndarray:
+    """Which of these entries of the vocabulary are function words or obscenities."""
+    found = lexicon.function_words(code).among(indices)
     if not has_word_lists(code):
-        return found | lexicon.obscenities(code)[places]
+        return found | lexicon.obscenities(code)[indices]
     words = lexicon[code].vocabulary.words
-    return found | np.fromiter((is_obscene(words[place], code) for place in places), bool, len(places))
+    return found | np.fromiter((is_obscene(words[index], code) for index in indices), bool, len(indices))

@@ -2,37 +2,69 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.io.corpus import Corpus
+from mbay_core.io.corpus import COLUMNS, Corpus
+from mbay_core.io.storage import Store
+from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.topics import editing, seeding
-from mbay_core.topics.levels import Level
-from mbay_core.topics.passages import are_lists_of_points, as_corpus, tidy_and_place
-from mbay_core.topics.steps import Method, Regroup, Rename, RenameTheme, Step
+from mbay_core.topics import description, editing, saving, seeding
+from mbay_core.topics.assignment import (
+    assign_documents,
+    document_probabilities,
+    documents_for_export,
+    unit_topics,
+)
+from mbay_core.topics.codebook import (
+    NO_TOPIC,
+    Cluster,
+    Codebook,
+    Level,
+    Method,
+    Regroup,
+    Rename,
+    RenameTheme,
+    Step,
+)
+from mbay_core.topics.mentions import find_mentions
 from mbay_core.topics.tidying import Tidying
-from mbay_core.topics.view import TopicView
+from mbay_core.topics.units import Units, embed_units, prepare_units
 from mbay_core.topics.words import RELEVANCE
-
-if TYPE_CHECKING:
-    from mbay_core.model.base import Model
 
 
 class Topics:
     """Topics, the themes that group them, and the documents in them.
 
-    Get them from `Topics.fit`; the constructor is private. An edit returns new `Topics` and leaves these as
-    they are.
+    Get them from `Topics.fit` or `Topics.load`. An edit returns new `Topics` and leaves these as they are.
+    Where a method takes a `language`, that is a code or a name. The default is English if the corpus has
+    any, and else its commonest language. Where it takes a `level`, that is "topic" or "theme".
+
+    The constructor and the attributes that it sets are for mbay's own use. All else follows from them.
     """
 
-    def __init__(self, model: Model, steps: Sequence[Step]) -> None:
-        self._view = TopicView(model, steps)
+    def __init__(
+        self,
+        model: Model,
+        corpus: Corpus,
+        posteriors: Posteriors | None,
+        steps: Sequence[Step],
+        spaces: saving.Spaces,
+    ) -> None:
+        self.model, self.corpus = model, corpus
+        self.untidied = posteriors  # of the documents as they came, if those are known
+        self.steps = tuple(steps)  # the whole history, of which the codebook is the part in force
+        self.codebook = Codebook.of(steps)
+        self.units = self._cover_corpus(spaces)
+        self.spaces = {step.space: spaces.get(step.space) for step in steps if isinstance(step, Cluster)}
+        self.cache: dict[str, Any] = {}  # see `description.remembered`
 
     @classmethod
     def fit(
@@ -53,171 +85,337 @@ class Topics:
         seed: int = 0,
         progress: Progress = silent,
     ) -> Topics:
-        """Find `count` topics, by default as many as the size of the corpus suggests, and their themes.
+        """Find the topics of some documents, and group them into themes.
 
-        Pass `posteriors` if you already have them from `model.infer(documents)`. The method "k-means" is the
-        paper's: it clusters the posterior means as they are, and fits nothing to the corpus. With `clauses`,
-        topics are found among sentences and clauses: by default, where documents are lists of points.
+        Args:
+            model: The model that embeds the documents.
+            documents: A corpus, or a list of texts.
+            count: How many topics to find, from 1 to 200. The default grows with the corpus.
+            posteriors: The result of `model.infer(documents)`, if you have it already.
+            method: "fitted" gives words the sense that they have in these documents. "k-means" is the
+                paper's way, which clusters the posterior means as they are.
+            correct_languages: Remove what sets the languages apart on subjects that they share.
+            group_copies: Count near-duplicates once in finding the topics.
+            drop_footers: Skip sentences that open or close many documents.
+            ignore: Words to leave out of every document.
+            paragraphs: Find the topics among the paragraphs of long documents.
+            clauses: Find the topics among sentences and clauses. By default this is done where the
+                documents are lists of separate points.
+            inference: "fast" or "converged", as in `Model.infer`.
+            seed: The seed of every random step.
+            progress: Called with the stage, the units done and the units in all.
+
+        Returns:
+            The topics, with every document assigned.
         """
         corpus = as_corpus(documents)
+        check_inference(inference)
         if posteriors is not None:
             _check_shape(posteriors, len(corpus), model)
         words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
-        if clauses is None:
-            clauses = method == "fitted" and not paragraphs and are_lists_of_points(model, corpus, posteriors)
-        tidying = Tidying(group_copies, drop_footers, words, paragraphs, clauses)
-        passages = tidy_and_place(model, corpus, posteriors, tidying, inference, progress=progress)
-        embedding = editing.embed(passages, method, "shared" if correct_languages else "none", seed, progress)
-        return cls(model, [editing.cluster(embedding, count, method, seed, progress)])
+        tidying = Tidying(group_copies, drop_footers, words, paragraphs, bool(clauses))
+        choose = clauses is None and method == "fitted" and not paragraphs
+        units = prepare_units(
+            model, corpus, posteriors, tidying, inference, choose_clauses=choose, progress=progress
+        )
+        space, units = editing.new_space(
+            units, method, "shared" if correct_languages else "none", seed, progress
+        )
+        start = editing.cluster(space, units, count, method, seed, progress)
+        return cls(model, corpus, posteriors, [start], {space: units})
+
+    @classmethod
+    def load(cls, path: str | Path, model: Model) -> Topics:
+        """Open the folder that `save` wrote.
+
+        Args:
+            path: The folder.
+            model: The model that the topics were found with. Under another, such as a retrained starter,
+                each topic is rebuilt from its documents, with a warning. Numbers, themes and your names then
+                stay, but undo starts afresh, and documents near a border may cross it.
+
+        Returns:
+            The topics, with their documents and edits.
+        """
+        store = _store(path)
+        manifest = store.read_manifest()
+        corpus = Corpus(store.get_table(manifest.get("documents", "")))
+        spaces = saving.read_spaces(store.get_bundle(manifest.get("spaces", {})), corpus.table["text"], None)
+        steps = saving.read_steps(store.get_bundle(manifest.get("steps", {})), list(spaces))
+        topics = cls(model, corpus, None, steps, spaces)
+        if manifest.get("model") == model.fingerprint:
+            return topics
+        warnings.warn(f"The topics in {path} were found with another model, and are rebuilt.", stacklevel=2)
+        return with_model(topics, model, None)
+
+    def save(self, path: str | Path) -> None:
+        """Write the topics, their edits and the documents' texts into the folder `path`.
+
+        Topics that were saved there before stay whole until these are complete.
+        """
+        store = _store(path)
+        store.check_writable()
+        store.commit(
+            {
+                "model": self.model.fingerprint,
+                "documents": store.put_table("documents", self.corpus.table[list(COLUMNS)]),
+                "steps": store.put_bundle("steps", saving.steps_bundle(self.steps, list(self.spaces))),
+                "spaces": store.put_bundle("spaces", saving.spaces_bundle(self.spaces, all_posteriors=True)),
+            }
+        )
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The topics' numbers, from 1 up. A topic keeps its number through edits."""
-        return self._view.topics.numbers
+        return tuple(self.codebook.topics)
 
     @property
     def assignment(self) -> np.ndarray:
-        """Each document's topic: 0 if it fits none, -1 if it could not be placed."""
-        return self._view.topics.assignment
+        """Each document's topic: 0 if it fits none, and -1 if it was skipped."""
+        return self.assigned["topic"].to_numpy()
 
     @property
     def probability(self) -> np.ndarray:
-        """Each document's probability of its own topic, 0 if it has none."""
-        return self._view.topics.probability
-
-    def probabilities(self, rows: ArrayLike | slice | None = None) -> np.ndarray:
-        """Shape (documents, topics), in the order of `numbers`. A document without a topic has zeros."""
-        return self._view.topics.probabilities(rows)
-
-    def documents(self) -> pd.DataFrame:
-        """One row a document: language, topic, probability, second_topic, second_probability, note, theme."""
-        return self._view.documents()
-
-    def assign(self, documents: Corpus | Sequence[str] | Posteriors) -> pd.DataFrame:
-        """The table of `documents()` for other documents. The topics do not change.
-
-        Posteriors lack the words that were fitted to the corpus, so texts are assigned more exactly.
-        """
-        view = self._view
-        if isinstance(documents, Posteriors):
-            _check_shape(documents, len(documents), view.model)
-            return view.documents(view.embed_documents(documents))
-        return view.documents(view.embed_documents(as_corpus(documents)))
-
-    def names(self, language: str | None = None) -> dict[int, str]:
-        """The name given by `rename`, or else up to three terms in `language`."""
-        return self._view.topics.names(language)
-
-    def terms(self, language: str | None = None) -> pd.DataFrame:
-        """The evidence for the automatic names: topic, term, documents, among, language, suggested_from.
-
-        `documents` of the topic's `among` documents in `language` use the term. Where the model carried it
-        over from another language, they use the term `suggested_from`.
-        """
-        rows = [
-            (number, term.text, term.documents, term.among, term.language, term.source)
-            for number, terms in self._view.topics.terms(language).items()
-            for term in terms
-        ]
-        return pd.DataFrame(
-            rows, columns=["topic", "term", "documents", "among", "language", "suggested_from"]
-        )
-
-    def words(
-        self, languages: str | Iterable[str] | None = None, top: int = 10, relevance: float = RELEVANCE
-    ) -> pd.DataFrame:
-        """Columns topic, language, rank, word, weight, by default for every language of the model.
-
-        `relevance` 0 is the paper's ranking, which favours rare words; 1 favours those in common use.
-        An encoder other than MBay has words only where a topic has documents in the language.
-        """
-        return self._view.topics.words(languages, top, relevance)
-
-    def summary(self, language: str | None = None) -> pd.DataFrame:
-        """One row a topic: topic, name, documents, share, stability, filler, theme, theme_name.
-
-        The share is of the documents that were placed, and stability runs from 0 to 1.
-        """
-        view = self._view
-        table = view.topics.summary(language)
-        theme = table["topic"].map(view.theme_of).astype("Int64")
-        names = view.themes.names(language) if view.themes else {}
-        return table.assign(theme=theme, theme_name=theme.map(names).astype("str"))
-
-    def themes(self, language: str | None = None) -> pd.DataFrame:
-        """One row a theme: theme, name, documents, share, stability, filler."""
-        return self._themes.summary(language).rename(columns={"topic": "theme"})
-
-    def typical(self, top: int = 3, among: np.ndarray | None = None) -> pd.DataFrame:
-        """The documents nearest to each topic's centre in each language: topic, language, rank, row.
-
-        `among` is a mask of the documents to choose from.
-        """
-        return self._view.topics.typical(top, among)
-
-    def rename(self, topic: int, name: str) -> Topics:
-        """An empty name brings back the automatic one."""
-        return with_steps(self, Rename(_known(self._view.topics, topic), " ".join(name.split())))
-
-    def rename_theme(self, theme: int, name: str) -> Topics:
-        return with_steps(self, RenameTheme(_known(self._themes, theme), " ".join(name.split())))
-
-    def move(self, topic: int, theme: int | None) -> Topics:
-        """Put a topic into another theme, or with None into a new theme of its own."""
-        themes = self._themes
-        target = self._view.layout.next_theme if theme is None else _known(themes, theme)
-        return with_steps(self, Regroup(((_known(self._view.topics, topic), target),)))
-
-    def merge(self, *topics: int) -> Topics:
-        """Join topics under the number of the largest."""
-        level = self._view.topics
-        return with_steps(
-            self, editing.merge(self._view.layout, level.sizes, [_known(level, n) for n in topics])
-        )
-
-    def split(self, topic: int, parts: int = 2) -> Topics:
-        """Divide a topic into children, which stay in its theme. The largest keeps the number."""
-        return with_steps(self, editing.split(self._view.layout, _known(self._view.topics, topic), parts))
-
-    def seed(self, keywords: str | Sequence[str], language: str | None = None, name: str = "") -> Topics:
-        """Add a topic of the documents, in all languages, that are about these keywords."""
-        return with_steps(self, seeding.seed(self._view, keywords, language, " ".join(name.split()))[0])
-
-    def with_themes(self) -> Topics:
-        """Give themes to topics that an earlier release stored without any. No document changes its topic."""
-        return self if self._view.themes else with_steps(self, editing.group_into_themes(self._view.layout))
-
-    def undo(self) -> Topics:
-        """The topics as they were before the last edit."""
-        if not (steps := self._view.before_last_edit):
-            raise MBayError("There is nothing to undo.")
-        return Topics(self._view.model, steps)
-
-    def __repr__(self) -> str:
-        return f"Topics({len(self.numbers)} topics, {len(self._view.passages):,} documents)"
+        """Each document's probability of its own topic, or 0 if it has none."""
+        return self.assigned["probability"].to_numpy()
 
     @property
-    def _themes(self) -> Level:
-        if self._view.themes is None:
-            raise MBayError("These topics have no themes yet. Get them from with_themes().")
-        return self._view.themes
+    def assigned(self) -> pd.DataFrame:
+        """The table of `assign_documents`, for mbay's own use."""
+        if "assigned" not in self.cache:
+            self.cache["assigned"] = assign_documents(self.codebook, self.units)
+        return self.cache["assigned"]
+
+    def probabilities(self, rows: ArrayLike | slice | None = None, *, level: Level = "topic") -> np.ndarray:
+        """Give the probabilities of the documents `rows`, by default all, for every topic or theme.
+
+        The result has a row for each document, and a column for each number in rising order. A document
+        without a topic has zeros.
+        """
+        chosen = np.arange(len(self.corpus))
+        if rows is not None:
+            chosen = np.atleast_1d(chosen[rows if isinstance(rows, slice) else np.asarray(rows)])
+        return document_probabilities(self.codebook, self.units, chosen, level)
+
+    def documents(self) -> pd.DataFrame:
+        """Give one row for each document, in order.
+
+        The columns are language, topic, probability, second_topic, second_probability, note and theme. The
+        note says why a document has no topic.
+        """
+        return documents_for_export(self.assigned, self.units)
+
+    def assign(self, documents: Corpus | Sequence[str] | Posteriors) -> pd.DataFrame:
+        """Give other documents their topics, as the table of `documents()`. The topics do not change.
+
+        `documents` are a corpus, a list of texts or posteriors. Texts are assigned more exactly, as
+        posteriors lack the words that were fitted to the corpus.
+        """
+        units = units_like(self, documents)
+        return documents_for_export(assign_documents(self.codebook, units), units)
+
+    def mentions(self, *, progress: Progress = silent) -> pd.DataFrame:
+        """Give one row for each passage that has a topic: row, start, end, topic.
+
+        `row` is the document, and `start` and `end` are where the passage lies in its text. `progress` is as
+        in `fit`.
+        """
+        return mentions_in(self, self.units, self.assignment, progress)
+
+    def names(self, language: str | None = None, *, level: Level = "topic") -> dict[int, str]:
+        """Give each number its name: the one that you gave it, or else up to three terms in `language`."""
+        return description.names(self, level, language)
+
+    def terms(self, language: str | None = None, *, level: Level = "topic") -> pd.DataFrame:
+        """Give the evidence for the automatic names in `language`, with one row for each term.
+
+        The columns are topic (or theme), term, documents, among, language and suggested_from. So many
+        `documents`, `among` the topic's in that language, use the term. Where the model translated it, they
+        use the term `suggested_from`.
+        """
+        return description.terms(self, level, description.reader_code(self, language)).copy()
+
+    def words(
+        self,
+        languages: str | Iterable[str] | None = None,
+        top: int = 10,
+        relevance: float = RELEVANCE,
+        *,
+        level: Level = "topic",
+    ) -> pd.DataFrame:
+        """List the best words of each topic or theme.
+
+        Args:
+            languages: By default every language of the model. An encoder other than MBay has words only
+                where a topic has documents in the language.
+            top: How many words to list for each topic and language.
+            relevance: 0 is the paper's ranking, which favours rare words; 1 favours those in common use.
+            level: "topic" or "theme".
+
+        Returns:
+            The columns topic (or theme), language, rank, word and weight. The best word weighs 1.
+        """
+        if top < 1 or not 0 <= relevance <= 1:
+            raise MBayError(f"top must be 1 or more and relevance from 0 to 1; got {top} and {relevance}.")
+        every = self.model.languages if self.model.lexicon else sorted(self.units.languages)
+        wanted = [languages] if isinstance(languages, str) else languages or every
+        codes = dict.fromkeys(description.reader_code(self, language) for language in wanted)
+        tables = [description.words(self, level, code, top, relevance) for code in codes]
+        return pd.concat(tables).sort_values(level, kind="stable", ignore_index=True)
+
+    def summary(self, language: str | None = None) -> pd.DataFrame:
+        """Give one row for each topic: topic, name, documents, share, stability, filler, theme, theme_name.
+
+        Names are in `language`, and shares are of the documents that were not skipped. Stability runs from 0
+        to 1, and filler is a topic without a subject, such as "great, thanks".
+        """
+        table = description.summary(self, "topic", language)
+        theme = table["topic"].map(self.codebook.theme_of).astype("Int64")
+        return table.assign(
+            theme=theme, theme_name=theme.map(self.names(language, level="theme")).astype("str")
+        )
+
+    def themes(self, language: str | None = None) -> pd.DataFrame:
+        """Give one row for each theme: theme, name, documents, share, stability, filler, as in `summary`."""
+        return description.summary(self, "theme", language)
+
+    def typical(self, top: int = 3, among: np.ndarray | None = None) -> pd.DataFrame:
+        """List the `top` documents nearest to each topic's centre in each language.
+
+        `among` is a mask of the documents to choose from. The columns are topic, language, rank and row.
+        """
+        table = self.assigned.assign(language=self.units.document_posteriors.language).reset_index(
+            names="row"
+        )
+        table = table[(table["topic"] > NO_TOPIC) & (True if among is None else np.asarray(among))]
+        # Equal fits come from equal texts or grouped copies, and one of those is enough.
+        table = table.round({"fit": 6}).drop_duplicates(["topic", "language", "fit"])
+        table = table.sort_values(["topic", "language", "fit"], ascending=[True, True, False])
+        table["rank"] = table.groupby(["topic", "language"]).cumcount() + 1
+        return table.loc[table["rank"] <= top, ["topic", "language", "rank", "row"]].reset_index(drop=True)
+
+    def rename(self, topic: int, name: str) -> Topics:
+        """Give a topic a name for every language. An empty `name` brings back the automatic one."""
+        return edited(self, Rename(self._known(topic, "topic"), " ".join(name.split())))
+
+    def rename_theme(self, theme: int, name: str) -> Topics:
+        """Give a theme a name, as `rename` does for a topic."""
+        return edited(self, RenameTheme(self._known(theme, "theme"), " ".join(name.split())))
+
+    def move(self, topic: int, theme: int | None) -> Topics:
+        """Put a topic into another theme, or with None for `theme` into a new one of its own."""
+        target = self.codebook.next_theme if theme is None else self._known(theme, "theme")
+        return edited(self, Regroup(((self._known(topic, "topic"), target),)))
+
+    def merge(self, *topics: int) -> Topics:
+        """Join two or more topics. They go on under the number of the largest, and in its theme."""
+        numbers = [self._known(topic, "topic") for topic in topics]
+        return edited(self, editing.merge(self.codebook, description.sizes(self, "topic"), numbers))
+
+    def split(self, topic: int, parts: int = 2) -> Topics:
+        """Divide a topic into 2 to 20 `parts`, which stay in its theme. The largest keeps the number."""
+        return edited(self, editing.split(self.codebook, self.units, self._known(topic, "topic"), parts))
+
+    def seed(self, keywords: str | Sequence[str], language: str | None = None, name: str = "") -> Topics:
+        """Add a topic of the documents, in all languages, that are about some keywords.
+
+        Args:
+            keywords: A list, or one string with commas between them.
+            language: The keywords' language. By default it is detected.
+            name: The topic's name. By default it is named by its terms.
+
+        Returns:
+            The topics with the new one, which has the highest number.
+        """
+        examples = seeding.keyword_examples(self, keywords, language)[0]
+        return edited(self, seeding.claim(self.codebook, self.units, examples, " ".join(name.split())))
+
+    def undo(self) -> Topics:
+        """Return the topics as they were before the last edit."""
+        if not (steps := before_last_edit(self.steps)):
+            raise MBayError("There is nothing to undo.")
+        return Topics(self.model, self.corpus, self.untidied, steps, self.spaces)
+
+    def __repr__(self) -> str:
+        return f"Topics({len(self.numbers)} topics, {len(self.corpus):,} documents)"
+
+    def _known(self, number: int, level: Level) -> int:
+        if number not in (groups := self.codebook.groups(level)):
+            raise MBayError(
+                f"There is no {level} {number!r}. The {level}s are {', '.join(map(str, groups))}."
+            )
+        return int(number)
+
+    def _cover_corpus(self, spaces: saving.Spaces) -> Units:
+        """The units in the present space. Documents that they lack, such as added ones, are embedded now."""
+        space = self.codebook.space
+        units = spaces.get(space)
+        covered = len(units.texts) if units else 0
+        if units is None or covered < len(self.corpus):
+            rest = Corpus(self.corpus.table.iloc[covered:].reset_index(drop=True))
+            posteriors = None if self.untidied is None else self.untidied[covered:]
+            later = space.project(embed_units(self.model, rest, posteriors, space.preparation))
+            units = spaces[space] = units.extended(later) if units else later
+        return units
 
 
-def view_of(topics: Topics) -> TopicView:
-    """What the rest of mbay reads of the topics."""
-    return topics._view  # noqa: SLF001
+def edited(topics: Topics, step: Step) -> Topics:
+    return Topics(topics.model, topics.corpus, topics.untidied, (*topics.steps, step), topics.spaces)
 
 
-def with_steps(topics: Topics, *steps: Step) -> Topics:
-    view = view_of(topics)
-    return Topics(view.model, (*view.steps, *steps))
+def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
+    """The steps that undo leaves. They are none if there is nothing to undo."""
+    codebook = Codebook.of(steps)
+    undone_together = len(codebook.edits) == codebook.start.restored
+    return steps[: -1 - undone_together * len(codebook.edits)]
 
 
-def _known(level: Level, number: int) -> int:
-    if number not in level.numbers:
-        numbers = ", ".join(map(str, level.numbers))
-        raise MBayError(f"There is no {level.kind} {number!r}. The {level.kind}s are {numbers}.")
-    return int(number)
+def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -> Units:
+    """The units of other documents, tidied like the corpus and projected into its space."""
+    space = topics.codebook.space
+    if isinstance(documents, Posteriors):
+        _check_shape(documents, len(documents), topics.model)
+        return space.project(Units.without_texts(documents))
+    return space.project(embed_units(topics.model, as_corpus(documents), None, space.preparation))
+
+
+def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
+    """The table of `Topics.mentions` for any documents, given their units and main topics."""
+    usual_fit = topics.assigned.groupby("topic")["fit"].median()
+    return find_mentions(topics.model, topics.codebook, units, main, usual_fit, progress)
+
+
+def with_model(
+    topics: Topics, model: Model, posteriors: Posteriors | None, progress: Progress = silent
+) -> Topics:
+    """The topics under another model, each rebuilt from the documents that it had. Undo starts afresh.
+
+    `posteriors` are that model's, of the same documents.
+    """
+    codebook, old = topics.codebook, topics.units
+    units = embed_units(model, topics.corpus, posteriors, old.preparation, progress)
+    space, units = editing.new_space(
+        units, codebook.start.method, codebook.space.correction, codebook.start.seed, progress
+    )
+    before = topics.assignment[units.document]
+    if np.array_equal(units.starts, old.starts):
+        before[old.usable] = unit_topics(codebook, old, np.flatnonzero(old.usable))
+    start = editing.rebuild(codebook, before, space, units)
+    return Topics(model, topics.corpus, posteriors, [start], {space: units})
+
+
+def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
+    if isinstance(documents, Corpus):
+        return documents
+    if isinstance(documents, pd.DataFrame):
+        return Corpus.from_table(documents)
+    if isinstance(documents, str):
+        raise MBayError("Give a list of texts or a Corpus, not one string: write [text].")
+    return Corpus.from_table(pd.DataFrame({"text": pd.Series(list(documents), dtype=object)}))
+
+
+def _store(path: str | Path) -> Store:
+    return Store(Path(path), "topic set", saving.VERSION)
 
 
 def _check_shape(posteriors: Posteriors, documents: int, model: Model) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -14,35 +14,28 @@ import regex
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, lacks
 from mbay_core.text.languages import language_code
-from mbay_core.topics.tokens import barred_words, function_words, vocabulary_places
+from mbay_core.topics.tokens import barred_words, function_words, vocabulary_indices
+from mbay_core.topics.usage import LanguageUsage, Usage
 
 if TYPE_CHECKING:
     from mbay_core.model.lexicon import Lexicon
-    from mbay_core.topics.usage import Usage, WordCounts
 
 RELEVANCE = 0.6
 Ranking = list[tuple[str, float]]
 
 
-@dataclass(frozen=True)
-class WordSettings:
-    lone_character: float = 0.6  # the weight of a Han character by itself, which is often a piece of a name
-    general_use: float = 0.25  # the documents that a common word is credited with before any is counted
-    common_word: float = 5e-4  # the frequency from which a word gets all of that credit
-    # In a language that the corpus lacks, a word is too rare to be looked at if its frequency gives it less
-    # than this share of a common word's weight.
-    least_weight: float = 0.1
-    longest_ending: int = 5  # letters
-    related: float = 0.3  # the least cosine between the rows of two inflections
-    candidates: int = 500  # looked at beyond ten for each word wanted
-    # Under class TF-IDF: how many times as often as the other topics a topic must use a word, and how many
-    # times if the word has more than the share `very_common` of all uses.
-    least_lift: float = 1.5
-    very_common: float = 0.002
-    very_common_lift: float = 6
-
-
-SETTINGS = WordSettings()
+LONE_CHARACTER = 0.6  # the weight of a Han character by itself, which is often a piece of a word
+_GENERAL_USE = 0.25  # the documents that a common word is credited with before any is counted
+_COMMON_WORD = 5e-4  # the frequency from which a word gets all of that credit
+# In a language that the corpus lacks, a word is too rare to be read if its frequency gives it less than this
+# share of a common word's weight.
+_LEAST_WEIGHT = 0.1
+_LONGEST_ENDING = 5  # letters
+_RELATED = 0.3  # the least cosine between the rows of two inflections
+_SPARE_WORDS = 500  # looked at beyond ten for each word wanted
+# Under class TF-IDF: how many times as often as the other topics a topic must use a word, and how many times
+# if the word has more than the share `_VERY_COMMON` of all uses.
+_LEAST_LIFT, _VERY_COMMON_LIFT, _VERY_COMMON = 1.5, 6, 0.002
 _HAN = regex.compile(r"\p{Han}")
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وب]?ال|لل)(?=...)")
 
@@ -60,7 +53,6 @@ class _Candidates:
 def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Ranking]:
     """Each group's best words as people spell them, with weights that fall from 1."""
     model = usage.model
-    check_language(model, code)
     if lexicon := model.lexicon:
         if code not in usage.languages and (least := _least_frequency(relevance)):
             lexicon = lexicon.commonest(code, least)
@@ -75,7 +67,7 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
         scores = _class_tf_idf(own, relevance)
     else:
         return [[] for _ in usage.centroids]
-    scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= SETTINGS.lone_character
+    scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= LONE_CHARACTER
     # Most rankings end within their first words, which are judged for all groups at once.
     firsts = [_descending(own, 2 * top) for own in scores]
     judged = np.unique(np.concatenate(firsts))
@@ -83,60 +75,51 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     rankings = []
     for own, first in zip(scores, firsts, strict=True):
         if len(chosen := _best(candidates, first, barred, top)) < top:
-            chosen = _best(candidates, _descending(own, 10 * top + SETTINGS.candidates), barred, top)
+            chosen = _best(candidates, _descending(own, 10 * top + _SPARE_WORDS), barred, top)
         weights = own[chosen] / own[chosen[:1]]
         rankings.append(list(zip(map(candidates.spelling, chosen), weights.tolist(), strict=True)))
     return rankings
 
 
-def check_language(model: Model, code: str) -> None:
+def checked_language(model: Model, language: str) -> str:
+    """The code of a language that the model can list words in."""
+    code = language_code(language) or language
     if not (code in model.languages or (not model.languages and language_code(code))):
         known = f"It has: {', '.join(model.languages)}." if model.languages else "Give a code such as de."
         raise MBayError(f"Cannot list words: {lacks(code)}. {known}")
+    return code
 
 
-def names_from_words(rankings: Mapping[int, Ranking]) -> dict[int, str]:
-    """As format 1 names its topics: three words each, and more where two topics would share a name."""
-    names: dict[int, str] = {}
-    for number, ranking in rankings.items():
-        words = [word for word, _ in ranking]
-        choices = (", ".join(words[:size]) for size in range(3, max(len(words), 3) + 1))
-        names[number] = next(
-            (name for name in choices if name and name not in names.values()), f"Topic {number}"
-        )
-    return names
-
-
-def inflections(first: str, second: str, cosine: Callable[[], float] | None, is_name: bool = False) -> bool:
+def inflections(first: str, second: str, cosine: float | None, is_name: bool = False) -> bool:
     """Whether two folded words differ only in their endings, and have similar rows if they have any."""
     short, long = sorted((_without_article(first), _without_article(second)), key=len)
     if _HAN.match(short):
         return len(long) - len(short) <= 1 and short in long
     if cosine is None:  # nothing would then tell "police" from "policy"
         return long.startswith(short) and len(long) - len(short) <= min(2, len(short) - 3)
-    stem = next((place for place, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    stem = next((index for index, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
     # "Use" and "using" are one word, but Iran and Iraq are two.
     least, ending = (4, 2) if is_name else (2 if len(short) <= 3 else 3, 3)
-    alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - SETTINGS.longest_ending)
-    return alike and cosine() > SETTINGS.related
+    alike = stem >= max(min(least, len(short)), len(short) - ending, len(long) - _LONGEST_ENDING)
+    return alike and cosine > _RELATED
 
 
 def _least_frequency(relevance: float) -> float:
-    """That at which a word that no document uses has the least weight. 0 if every word has more."""
-    credit = np.log1p(SETTINGS.general_use) * SETTINGS.least_weight ** (1 / relevance) if relevance else 0
-    return float(SETTINGS.common_word * np.expm1(credit) / SETTINGS.general_use)
+    """The frequency at which a word that no document uses has the least weight. 0 if every word has more."""
+    credit = np.log1p(_GENERAL_USE) * _LEAST_WEIGHT ** (1 / relevance) if relevance else 0
+    return float(_COMMON_WORD * np.expm1(credit) / _GENERAL_USE)
 
 
 def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float) -> np.ndarray:
     """Shape (groups, V). General frequencies stand in as far as a group lacks documents in the language."""
     model, part = usage.model, lexicon[code]
     scores = usage.centroids @ part.rows.T  # equation (9)
-    general = SETTINGS.general_use * np.minimum(np.exp(part.bias) / SETTINGS.common_word, 1)
+    general = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
     groups = words = uses = np.zeros(0, dtype=np.intp)
     if own := usage.languages.get(code):
         counts = own.counts.tocoo()
-        places = vocabulary_places(model, own.tokens.words.tolist(), code)[counts.col]
-        groups, words, uses = counts.row[places >= 0], places[places >= 0], counts.data[places >= 0]
+        indices = vocabulary_indices(model, own.tokens.words.tolist(), code)[counts.col]
+        groups, words, uses = counts.row[indices >= 0], indices[indices >= 0], counts.data[indices >= 0]
     used = scores[groups, words] * np.log1p(general[words] + uses) ** relevance
     scores *= np.log1p(general) ** relevance
     scores[groups, words] = used
@@ -145,14 +128,14 @@ def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float)
     return scores
 
 
-def _class_tf_idf(own: WordCounts, relevance: float) -> np.ndarray:
-    """Shape (groups, words): the share of a group's passages with a word, times the word's rarity."""
+def _class_tf_idf(own: LanguageUsage, relevance: float) -> np.ndarray:
+    """Shape (groups, words): the share of a group's units with a word, times the word's rarity."""
     inside, size = own.counts.toarray(), own.sizes[:, None]
     frequency = inside / np.maximum(size, 1)
     rarity = np.log((own.total + 1) / np.maximum(own.totals, 1))
     # Function words that no list has are told by being about as common in the other topics.
-    very_common = own.totals > SETTINGS.very_common * own.totals.sum()
-    lift = np.where(very_common, SETTINGS.very_common_lift, SETTINGS.least_lift)
+    very_common = own.totals > _VERY_COMMON * own.totals.sum()
+    lift = np.where(very_common, _VERY_COMMON_LIFT, _LEAST_LIFT)
     distinctive = frequency >= lift * (own.totals - inside) / (own.total - size + 1)
     return np.where(distinctive, frequency * rarity ** (2 - relevance), 0)
 
@@ -167,9 +150,9 @@ def _descending(scores: np.ndarray, most: int) -> np.ndarray:
 def _best(candidates: _Candidates, words: np.ndarray, barred: dict[int, bool], top: int) -> list[int]:
     chosen: list[int] = []
     alike: defaultdict[str, list[int]] = defaultdict(list)
-    for place, word in enumerate(words.tolist()):
+    for index, word in enumerate(words.tolist()):
         if word not in barred:
-            some = words[place : place + 2 * top]
+            some = words[index : index + 2 * top]
             barred.update(zip(some.tolist(), candidates.is_barred(some).tolist(), strict=True))
         if barred[word]:
             continue
@@ -193,7 +176,7 @@ def _same_word(candidates: _Candidates, first: int, second: int) -> bool:
     if rows is None:
         return inflections(one, other, None)
     is_name = not (candidates.spelling(first).islower() or candidates.spelling(second).islower())
-    return inflections(one, other, lambda: _cosine(rows[first], rows[second]), is_name)
+    return inflections(one, other, _cosine(rows[first], rows[second]), is_name)
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:

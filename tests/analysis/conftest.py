@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from mbay_app.project.home import start_project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Topics
 from mbay_core.io.corpus import Corpus
-from mbay_core.topics.saving import topic_parts
 
 
 @pytest.fixture(scope="package")

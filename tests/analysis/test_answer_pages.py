@@ -8,8 +8,8 @@ import pytest
 from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.analysis.overview import Filters
 from mbay_app.project.home import start_project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core.io.corpus import Corpus
-from mbay_core.topics.saving import topic_parts
 from tests.analysis.pages import captions, choose, show, traces
 
 

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -9,14 +10,12 @@ import pytest
 from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.findings import findings
 from mbay_app.analysis.map import as_topics_see
-from mbay_app.analysis.mentions import find_mentions
 from mbay_app.analysis.ratings import as_rating
-from mbay_app.analysis.report import Contents, report_bytes, write_report
+from mbay_app.analysis.report import Contents, report_bytes
 from mbay_app.analysis.tables import documents_table, embeddings_bytes, topics_table, with_own_columns
 from mbay_app.colours import topic_colour
 from mbay_core import MBayError, Topics
 from mbay_core.io.corpus import Corpus
-from mbay_core.topics.topics import view_of
 
 MARKUP = '"></title></style><script>alert(1)</script><img src="x.png">{{ 7*7 }}'
 
@@ -35,12 +34,11 @@ class Page(HTMLParser):
 
 
 def breakdown(corpus, topics, mask=True, **more):
-    view = view_of(topics)
-    return Breakdown(corpus, view, view.topics, "en", np.ones(len(corpus), bool) & np.asarray(mask), **more)
+    return Breakdown(corpus, topics, "topic", "en", np.ones(len(corpus), bool) & np.asarray(mask), **more)
 
 
-def report(corpus, topics, posteriors, mask=True, **contents):
-    return report_bytes(breakdown(corpus, topics, mask), topics, posteriors, Contents(**contents))
+def report(corpus, topics, mask=True, **contents):
+    return report_bytes(breakdown(corpus, topics, mask), Contents(**contents))
 
 
 def test_documents_keep_their_rows_text_and_columns(corpus, posteriors, topics):
@@ -82,10 +80,9 @@ def test_embeddings_are_exact_and_null_where_unplaced(corpus, posteriors):
     assert table["note"] == ["", "", "no text"]
 
 
-def test_report_shows_each_topic_under_its_number_and_colour(corpus, posteriors, topics, tmp_path):
+def test_report_shows_each_topic_under_its_number_and_colour(corpus, topics):
     merged = topics.merge(1, 2).rename(4, "Ball games")
-    write_report(tmp_path / "report.html", corpus, merged, posteriors, language="de", level="topic")
-    page = Page((tmp_path / "report.html").read_bytes())
+    page = Page(report_bytes(replace(breakdown(corpus, merged), language="de"), Contents()))
     cards = {found["id"]: found["style"].split(";")[0] for tag, found in page.tags if tag == "article"}
     assert cards == {f"topic-{n}": f"--colour: {topic_colour(n - 1)}" for n in merged.numbers}
     dots = [found["d"].count("M") for _, found in page.tags if found.get("class") == "dots"]
@@ -98,7 +95,7 @@ def test_report_shows_each_topic_under_its_number_and_colour(corpus, posteriors,
 def test_report_refers_to_nothing_outside_and_text_stays_text(corpus, posteriors, topics):
     table = corpus.table
     marked = Corpus(table.assign(text=MARKUP + table["text"], id=MARKUP, label=MARKUP + table["label"]))
-    page = Page(report(marked, topics.rename(1, MARKUP), posteriors, title=MARKUP))
+    page = Page(report(marked, topics.rename(1, MARKUP), title=MARKUP))
     assert not {tag for tag, _ in page.tags} & {"script", "img", "iframe", "object", "use"}
     addresses = [value for _, found in page.tags for name, value in found.items() if name in ("href", "src")]
     assert {address.split("-")[0] for address in addresses} == {"#topic", "data:,"}
@@ -108,17 +105,17 @@ def test_report_refers_to_nothing_outside_and_text_stays_text(corpus, posteriors
 
 
 def test_report_honours_the_filter_and_can_leave_out_all_quotes(corpus, posteriors, topics):
-    page = Page(report(corpus, topics, posteriors, corpus.table["label"] == "sports"))
+    page = Page(report(corpus, topics, corpus.table["label"] == "sports"))
     quoted = corpus.table[[f"· {name} " in page.text.replace("  ", " ") for name in corpus.table["id"]]]
     assert "sports" in set(quoted["label"]) and "filtered from 121 documents" in page.text
-    assert b"<blockquote" not in report(corpus, topics, posteriors, quotes=False)
+    assert b"<blockquote" not in report(corpus, topics, quotes=False)
     with pytest.raises(MBayError, match="nothing to report"):
-        report(corpus, topics, posteriors, corpus.table["id"] == "121")
+        report(corpus, topics, corpus.table["id"] == "121")
 
 
 def test_report_of_one_document_has_no_broken_figure(corpus, posteriors, topics):
     rated = Corpus(corpus.table.assign(stars=np.arange(len(corpus)) % 5))
-    page = Page(report(rated, topics, posteriors, corpus.table["id"] == "7", rating="stars"))
+    page = Page(report(rated, topics, corpus.table["id"] == "7", rating="stars"))
     assert "1 document (100%)" in page.text and " nan" not in page.text
     assert not any("nan" in value for _, found in page.tags for value in found.values())
 
@@ -126,8 +123,7 @@ def test_report_of_one_document_has_no_broken_figure(corpus, posteriors, topics)
 def test_report_marks_only_clear_effects(corpus, posteriors, topics):
     table = corpus.table.assign(coin=np.arange(len(corpus)) // 4 % 2, first=topics.assignment == 1)
     marked = [
-        report(Corpus(table), topics, posteriors, rating=name).count(b'class="clear"')
-        for name in ("coin", "first")
+        report(Corpus(table), topics, rating=name).count(b'class="clear"') for name in ("coin", "first")
     ]
     assert marked == [0, 4]
 
@@ -158,7 +154,7 @@ def test_findings_state_what_was_planted_and_nothing_about_the_rest(corpus, topi
 def test_weights_and_mentions_reach_the_tables(corpus, posteriors, topics):
     first = topics.assignment == 1
     weighted = Corpus(corpus.table.assign(w=np.where(first, 3, 1)))
-    mentions = find_mentions(view_of(topics), corpus)
+    mentions = topics.mentions()
     row = topics_table(breakdown(weighted, topics, mentions=mentions, weights="w")).iloc[0]
     assert row[["documents", "share"]].tolist() == [30, 0.5]
     assert row["mentions"] >= 30 and row["mention_share"] >= 0.5
@@ -187,7 +183,7 @@ def test_the_map_sees_documents_as_the_topics_do(toy_model, toy_world):
     corpus = Corpus.from_table(pd.DataFrame({"text": texts, "language": "en"}))
     posteriors = toy_model.infer(corpus)
     split = Topics.fit(toy_model, corpus, 4, paragraphs=True, correct_languages=False)
-    assert len(view_of(split).passages.posteriors) > len(corpus)
+    assert len(split.units.posteriors) > len(corpus)
     seen, correction = as_topics_see(split, posteriors)
     assert correction == "none"
     assert seen.placed.tolist() == posteriors.placed.tolist()

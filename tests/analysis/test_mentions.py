@@ -2,11 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbay_app.analysis.mentions import find_mentions
+from mbay_app.analysis.mentions import mention_matrix, mention_spans, passage_table
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Corpus, Topics
-from mbay_core.text import bulk
-from mbay_core.text.clauses import passage_spans
-from mbay_core.topics.topics import view_of
+from tests.topics.stored import opened
 
 
 @pytest.fixture(scope="module")
@@ -21,55 +20,38 @@ def mixed(toy_world, toy_model, corpus):
         ]
     )
     grown = Corpus.from_table(table)
-    view = view_of(Topics.fit(toy_model, grown, 4))
-    topic = {name: view.topics.assignment[grown.table["label"] == name][0] for name in ("sports", "health")}
-    return grown, view, find_mentions(view, grown), topic, clauses
+    topics = Topics.fit(toy_model, grown, 4)
+    topic = {name: topics.assignment[grown.table["label"] == name][0] for name in ("sports", "health")}
+    return grown, topics, topics.mentions(), topic, clauses
 
 
 def test_a_second_point_is_a_mention_and_not_the_main_topic(mixed):
-    corpus, view, mentions, topic, clauses = mixed
-    last, matrix = len(corpus) - 1, mentions.matrix(view.topics)
-    assert view.topics.assignment[last] == topic["sports"]
-    assert set(np.array(view.topics.numbers)[matrix[last]]) == set(topic.values())
+    corpus, topics, mentions, topic, clauses = mixed
+    last, matrix = len(corpus) - 1, mention_matrix(topics, mentions, "topic")
+    assert topics.assignment[last] == topic["sports"]
+    assert set(np.array(topics.numbers)[matrix[last]]) == set(topic.values())
     assert matrix.sum(axis=1).tolist() == [1] * (last - 1) + [0, 2]  # the one before is empty
-    spans = mentions.spans(last, view.topics)
+    spans = mention_spans(topics, mentions, last, "topic")
     assert [corpus.table["text"][last][start:end] for start, end, _ in spans] == clauses
-    assert [number for *_, number in mentions.spans(last, view.themes)] == [
-        view.theme_of[n] for *_, n in spans
+    assert [number for *_, number in mention_spans(topics, mentions, last, "theme")] == [
+        topics.codebook.theme_of[n] for *_, n in spans
     ]
 
 
 def test_the_table_and_the_matrix_count_the_same(mixed):
-    corpus, view, mentions, topic, clauses = mixed
-    table = mentions.table(corpus)
-    assert pd.concat(mentions.tables(corpus, 40)).to_csv(index=False) == table.to_csv(index=False)
-    assert (
-        table.groupby("topic")["id"].nunique().tolist() == mentions.matrix(view.topics).sum(axis=0).tolist()
-    )
+    corpus, topics, mentions, topic, clauses = mixed
+    table = passage_table(corpus, mentions, topics.assigned["topic"], topics.codebook.theme_of)
+    counts = mention_matrix(topics, mentions, "topic").sum(axis=0)
+    assert table.groupby("topic")["id"].nunique().tolist() == counts.tolist()
     assert table.iloc[-1][["topic", "passage"]].tolist() == [topic["health"], clauses[-1]]
 
 
-def test_a_long_text_is_cut_into_runs_of_sentences():
-    text = "One thing, and another thing. " * 60
-    spans = passage_spans(text)
-    assert len(spans) == 12 and " ".join(text[start:end] for start, end in spans) == text.strip()
-
-
-@pytest.mark.parametrize("clauses", [False, True])
-def test_mentions_tokenise_no_text_again_but_those_with_markup(
-    toy_world, toy_model, corpus, monkeypatch, clauses
-):
+@pytest.mark.parametrize("tidying", [{"clauses": False}, {"clauses": True}, {"paragraphs": True}])
+def test_a_project_that_is_opened_again_has_the_same_mentions(toy_world, toy_model, corpus, tidying):
     sports, health = (" ".join(toy_world.words(subject, "de")[:6]) for subject in ("sports", "health"))
     texts = [f"Straße 12, {sports}!{health}", f"{health}. {sports} https://example.org/a"]
+    texts.append("\n".join(f"{' '.join(toy_world.words(own, 'de'))}. " * 12 for own in ("sports", "health")))
     table = pd.concat([corpus.table[["text", "language"]], pd.DataFrame({"text": texts, "language": "de"})])
-    grown = Corpus.from_table(table)
-    view = view_of(Topics.fit(toy_model, grown, 4, clauses=clauses))
-    cut, count_pieces = [], bulk.count_pieces
-    monkeypatch.setattr(
-        bulk, "count_pieces", lambda texts, code: cut.extend(texts) or count_pieces(texts, code)
-    )
-    mentions = find_mentions(view, grown)
-    assert cut == ([] if clauses else [texts[1][slice(*span)] for span in passage_spans(texts[1])])
-    assert mentions.matrix(view.topics)[-2:].sum(axis=1).tolist() == [2, 2]
-    object.__setattr__(view.passages, "at_hand", None)  # as in a project that was opened again
-    assert find_mentions(view, grown).passages.equals(mentions.passages)
+    topics = Topics.fit(toy_model, Corpus.from_table(table), 4, **tidying)
+    assert mention_matrix(topics, topics.mentions(), "topic")[-3:].sum(axis=1).tolist() == [2, 2, 2]
+    assert opened(topic_parts(topics), toy_model, topics.corpus).mentions().equals(topics.mentions())

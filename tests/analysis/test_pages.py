@@ -10,13 +10,12 @@ from mbay_app.analysis.map import AnchoredLayout
 from mbay_app.analysis.overview import Filters
 from mbay_app.figures.map import hover_texts
 from mbay_app.project.home import grow_project, open_project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_app.project.tasks.mapping import lay_out_with_umap
 from mbay_app.session import Tab
 from mbay_app.views import map as map_page
 from mbay_core import Topics
 from mbay_core.model.posteriors import unit
-from mbay_core.topics.saving import topic_parts
-from mbay_core.topics.topics import view_of
 from tests.analysis.pages import captions, choose, show, traces
 
 
@@ -90,7 +89,7 @@ def test_a_typed_text_is_placed_among_its_subject(project, jobs, toy_world, topi
     next(button for button in app.button if button.label == "Show on the map").click().run()
     assert [error.value for error in app.error] == [] and not app.exception
     sports = topics.assignment[corpus.table["label"] == "sports"][0]
-    assert f"{view_of(topics).theme_of[sports]} · " in app.info[0].value.replace("\\", "")
+    assert f"{topics.codebook.theme_of[sports]} · " in app.info[0].value.replace("\\", "")
     assert traces(app)[-1]["name"] == "Your text"
 
 

@@ -5,9 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from mbay_app.project.home import import_project, open_project
-from mbay_app.project.tasks.clustering import load_topics
+from mbay_app.project.tasks.clustering import load_topics, topic_parts
 from mbay_core import Topics
-from mbay_core.topics.saving import topic_parts
 from tests.app.pages import choose, html_of, press, show, texts
 
 RELEASED = Path(__file__).parents[1] / "release" / "fixtures" / "edited_project.mbay"
@@ -39,13 +38,12 @@ def test_a_theme_opens_on_its_topics_then_their_documents_and_filters_the_pages(
     assert len(load_topics(open_project(project.id), toy_model).numbers) == 4
 
 
-def test_a_project_of_the_release_keeps_its_topics_and_is_offered_themes(home):
+def test_a_project_of_the_first_release_opens_with_themes(home):
     with RELEASED.open("rb") as stream:
         project = import_project(stream, RELEASED.name)
     app = show("topics", project)
-    before = {button.label for button in app.button if button.label.startswith("Topic ")}
-    assert before and "Level" not in [control.label for control in app.segmented_control]
-    press(app, "Group into themes")
     assert any(button.label.startswith("Theme ") for button in app.button)
-    press(app, "Undo")
-    assert {button.label for button in app.button if button.label.startswith("Topic ")} == before
+    choose(app, "Level", "Topics")
+    assert sum(button.label.startswith("Topic ") for button in app.button) == len(
+        load_topics(project).numbers
+    )

@@ -12,13 +12,12 @@ import pytest
 from mbay_app import preparing
 from mbay_app.navigation import VIEWS
 from mbay_app.project.home import open_project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_app.project.tasks.removing import remove_documents
 from mbay_app.state.cache import ProjectCache, Recent
 from mbay_app.state.workspace import require_workspace
 from mbay_app.views import topics as topics_page
 from mbay_core import Topics
-from mbay_core.io.storage import Bundle
-from mbay_core.topics.saving import topic_parts
 from tests.app.pages import html_of, press, show
 
 _IN_A_NEW_PROCESS = """
@@ -75,9 +74,9 @@ def test_after_preparation_no_page_computes_what_is_costly(project, jobs, monkey
         if thread.name == "preparing":
             thread.join()
     for costly in (
-        "mbay_core.topics.assignment.Assigner.outcome",
-        "mbay_core.topics.levels.rank_words",
-        "mbay_core.topics.view.reruns",
+        "mbay_core.topics.topics.assign_documents",
+        "mbay_core.topics.description.rank_words",
+        "mbay_core.topics.description.reruns",
         "mbay_app.analysis.map.DocumentMap.fit",
         "mbay_app.analysis.search.SearchIndex.build",
         "mbay_app.analysis.labelling.Labelling.results",
@@ -126,9 +125,9 @@ def test_a_project_opens_from_its_memo_until_it_changes(project, monkeypatch):
 
     cards = open_afresh()
     open_afresh(prepare)
-    assert "topic-quote" in cards and len(list(project.folder.glob("memo-*"))) == 2
+    assert "topic-quote" in cards and len(list(project.folder.glob("memo-*"))) == 1
     with monkeypatch.context() as patched:
-        for costly in ("assignment.Assigner.outcome", "levels.Namer", "view.reruns"):
+        for costly in ("topics.assign_documents", "description.Usage", "description.reruns"):
             patched.setattr(f"mbay_core.topics.{costly}", None)
         assert open_afresh() == cards
     for memo in project.folder.glob("memo-*"):
@@ -137,7 +136,7 @@ def test_a_project_opens_from_its_memo_until_it_changes(project, monkeypatch):
 
     stale = open_project(project.id)
     remove_documents(open_project(project.id), np.array([0]))
-    stale.save_memo("topic", Bundle({"quote": "removed"}))
+    stale.save_memo({"quotes": pd.DataFrame({"text": ["removed"]})})
     assert not list(project.folder.glob("memo-*"))
 
 

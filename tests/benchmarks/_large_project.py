@@ -8,10 +8,10 @@ import pandas as pd
 from mbay_app.analysis.labelling import Labelling, Recipe
 from mbay_app.project.home import list_projects, open_project, start_project
 from mbay_app.project.project import Project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_app.project.tasks.measuring import measure_project
 from mbay_core import Corpus, Model, Topics
 from mbay_core.model.card import default_model_folder
-from mbay_core.topics.saving import topic_parts
 from tests.benchmarks._data import labelled
 
 REGIONS = ("north", "south", "east", "west")

@@ -13,12 +13,10 @@ import pandas as pd
 
 from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.findings import findings
-from mbay_app.analysis.mentions import find_mentions
 from mbay_app.analysis.ratings import as_rating
 from mbay_app.analysis.search import SearchIndex, infer_query
 from mbay_app.analysis.shares import Membership, compare_groups, overall_shares
 from mbay_core import Corpus, Model, Topics
-from mbay_core.topics.topics import view_of
 from tests.benchmarks._data import labelled
 from tests.benchmarks._tables import print_table
 
@@ -28,13 +26,12 @@ _NAMES = ("Zelensky", "Liverpool", "Macron", "Tesla", "COVID-19")
 
 def breakdown_of(model: Model, table: pd.DataFrame, count: int | None = None) -> Breakdown:
     corpus = Corpus.from_table(table)
-    view = view_of(Topics.fit(model, corpus, count))
-    level = view.level("topic" if count else "theme")
-    return Breakdown(corpus, view, level, "en", np.ones(len(corpus), bool), find_mentions(view, corpus))
+    topics, level = Topics.fit(model, corpus, count), "topic" if count else "theme"
+    return Breakdown(corpus, topics, level, "en", np.ones(len(corpus), bool), topics.mentions())
 
 
 def ways_of_counting(themes: Breakdown) -> dict[str, Membership]:
-    topics = replace(themes, level=themes.view.topics)
+    topics = replace(themes, level="topic")
     return {
         "Main themes": themes.main,
         "Mentioned themes": themes.mentioned,
@@ -148,7 +145,7 @@ def shuffled_columns(model: Model, data: Path) -> None:
     rows = []
     for column, use in uses.items():
         row = [f"`{column}`, as {use}", "yes" if is_stated(themes, column, np.arange(len(table))) else "no"]
-        for breakdown in (themes, replace(themes, level=themes.view.topics)):
+        for breakdown in (themes, replace(themes, level="topic")):
             row.append(
                 str(sum(is_stated(breakdown, column, random.permutation(len(table))) for _ in range(_RUNS)))
             )

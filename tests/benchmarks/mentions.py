@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mbay_app.analysis.mentions import find_mentions
+from mbay_app.analysis.mentions import mention_matrix
 from mbay_core import Corpus, Model, Topics
-from mbay_core.topics.topics import view_of
 from tests.benchmarks._data import labelled
 from tests.benchmarks._tables import print_table
 
@@ -44,13 +43,13 @@ def main() -> None:
     arguments = parser.parse_args()
     reviews = labelled(arguments.data, "phones").query("pick == '1'").reset_index(drop=True)
     corpus, aspects = Corpus.from_table(reviews[["text", "language"]]), aspects_of(reviews, arguments.tuning)
-    view = view_of(Topics.fit(Model.load(arguments.model), corpus))
-    mentions, rows = find_mentions(view, corpus), []
-    for level in (view.topics, view.level("theme")):
-        mainly = level.assignment[:, None] == np.array(level.numbers)
-        for name, members in (("main", mainly), ("mentions", mentions.matrix(level))):
+    topics = Topics.fit(Model.load(arguments.model), corpus)
+    mentions, rows = topics.mentions(), []
+    for level in ("topic", "theme"):
+        for name, counted in (("main", mentions[:0]), ("mentions", mentions)):
+            members = mention_matrix(topics, counted, level)
             scores = best_f1(members, aspects)
-            rows.append([f"{len(level.numbers)} {level.kind}s, {name}", *scores, scores.mean()])
+            rows.append([f"{members.shape[1]} {level}s, {name}", *scores, scores.mean()])
     print_table("F1 of the best group", [["", *aspects.columns, "Mean"], *rows], "{:.2f}".format)
 
 

@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Topics
-from mbay_core.topics.saving import topic_parts
 
 MARKUP = '<img src="x.png" onerror="alert(1)"> %{x}'
 X_RANGE = "chart => chart.layout.xaxis.range"

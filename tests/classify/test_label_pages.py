@@ -8,12 +8,12 @@ from mbay_app.analysis.label_coverage import uncovered_topics
 from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, review_queue
 from mbay_app.figures.classify import distinct_names, highlighted_text
 from mbay_app.project.home import grow_project, start_project
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
 from mbay_core.classify.examples import NO_LABEL
 from mbay_core.classify.names import Names
 from mbay_core.classify.pipeline import Options, Pipeline
-from mbay_core.topics.saving import topic_parts
 from tests.app.pages import choose, html_of, press, show, texts, widget
 from tests.classify.planted import DIM, planted
 

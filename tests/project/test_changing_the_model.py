@@ -13,12 +13,12 @@ from mbay_app.project.manifest import MODEL_FOLDER
 from mbay_app.project.models import has_older_starter
 from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks import clustering, placing
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.assets import starter_folder
 from mbay_core.errors import silent
 from mbay_core.io.storage import Bundle, Store
 from mbay_core.model.card import describe_model
-from mbay_core.topics.saving import topic_parts
 from mbay_core.training import grow
 
 

@@ -15,11 +15,10 @@ from mbay_app.project.home import (
     start_project,
 )
 from mbay_app.project.project import ConflictError
-from mbay_app.project.tasks.clustering import load_topics
+from mbay_app.project.tasks.clustering import load_topics, topic_parts
 from mbay_app.project.tasks.removing import remove_documents
 from mbay_core import Corpus, MBayError, Topics
 from mbay_core.io.storage import Bundle
-from mbay_core.topics.saving import topic_parts
 
 
 @pytest.fixture

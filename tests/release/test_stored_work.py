@@ -86,6 +86,11 @@ def test_topics_with_their_names_and_every_undo(project):
         topics.undo()
 
 
+def test_its_topics_are_upgraded_once(project):
+    assert project.versions["topics"] == project.versions["topic-material"] == 3
+    assert open_project(project.id).revisions == project.revisions
+
+
 def test_review_answers_and_labels(project):
     labelling, posteriors = Labelling.from_bundle(project.load_part("labelling")), project.posteriors()
 

@@ -3,11 +3,11 @@ import pandas as pd
 from mbay_app.cli.console import Placement
 from mbay_core import Corpus
 from mbay_core.model.mbay import MBay
-from mbay_core.text.languages import placing_language
+from mbay_core.text.languages import embedding_language
 
 
 def test_a_language_gives_way_to_a_neighbour_only_if_it_is_absent():
-    assert [placing_language("bs", have) for have in (["sr", "hr"], ["sr"], ["hr", "bs"], ["sl"])] == [
+    assert [embedding_language("bs", have) for have in (["sr", "hr"], ["sr"], ["hr", "bs"], ["sl"])] == [
         "hr",
         "sr",
         "bs",

@@ -1,29 +1,27 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.history import last_edit
 from mbay_app.project.home import grow_project, start_project
 from mbay_app.project.tasks.clustering import (
     load_topics,
     retidy_project,
-    topic_parts_after_removing,
-    topic_parts_carried_over,
+    topic_parts,
+    topic_parts_for_documents,
+    topic_parts_for_model,
 )
-from mbay_core import Corpus, MBayError, Model, Topics, train
-from mbay_core.io.storage import Store
-from mbay_core.topics.revising import accept, add_rows, merge_themes, offered_topics, preview_seed, refit
-from mbay_core.topics.saving import read_passages, read_topics, topic_parts
-from mbay_core.topics.tidying import Tidying
-from mbay_core.topics.topics import view_of
-
-FIXTURE = Path(__file__).parent / "fixtures" / "topics_v1"
-
-
-def stored_and_read(topics, model, table):
-    corpus, (steps, passages) = Corpus.from_table(table), topic_parts(topics).values()
-    return read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
+from mbay_core import Corpus, MBayError, Topics, train
+from mbay_core.topics import (
+    Tidying,
+    merge_themes,
+    name_documents,
+    offer_for_documents,
+    offer_for_keywords,
+    offers_for_misfits,
+    refit,
+)
+from tests.topics.stored import opened
 
 
 def test_merging_adds_up_and_touches_nothing_else(topics):
@@ -63,14 +61,14 @@ def test_undo_steps_back_through_every_kind_of_edit_after_a_restart(topics, toy_
         lambda t: refit(t, method="k-means", correct=False),
     ):
         states.append(edit(states[-1]))
-    current = stored_and_read(states.pop(), toy_model, table)
+    current = opened(topic_parts(states.pop()), toy_model, Corpus.from_table(table))
     for earlier in reversed(states):
-        assert view_of(current).last_edit
+        assert last_edit(current)
         current = current.undo()
         pd.testing.assert_frame_equal(current.documents(), earlier.documents())
         assert current.names() == earlier.names()
-        assert view_of(current).themes.names() == view_of(earlier).themes.names()
-    assert view_of(current).last_edit is None
+        assert current.names(level="theme") == earlier.names(level="theme")
+    assert last_edit(current) is None
 
 
 def test_an_empty_name_brings_back_the_automatic_one(topics):
@@ -118,11 +116,11 @@ def test_new_documents_join_and_a_new_subject_is_offered(
     assert np.array_equal(after.assignment[:120], before.assignment)
     assert after.names() == before.names()
     assert np.array_equal(after.assignment[120:] == 0, added["label"] == "sports")
-    (offer,) = offered_topics(after, "en")
-    assert set(offer.name.split(", ")) <= set(toy_world.words("sports", "en"))
-    assert np.array_equal(
-        accept(after, offer).assignment, np.where(after.assignment == 0, 4, after.assignment)
+    (offer,) = offers_for_misfits(after)
+    assert set(name_documents(after, [offer.rows], "en")[0].split(", ")) <= set(
+        toy_world.words("sports", "en")
     )
+    assert np.array_equal(offer.topics.assignment, np.where(after.assignment == 0, 4, after.assignment))
 
 
 def test_the_tidying_job_saves_topics_that_keep_their_names(
@@ -138,30 +136,6 @@ def test_the_tidying_job_saves_topics_that_keep_their_names(
     assert word not in tidied.words("en")["word"].tolist()
 
 
-def test_the_first_stored_format_opens():
-    """Its steps are a clustering, a merge, a split, a seeded topic and a new name; every tidying is on."""
-    store = Store(FIXTURE, "topics", 1)
-    manifest = store.read_manifest()
-    steps, material = (store.get_bundle(manifest[name]) for name in ("topics", "topic-material"))
-    model, corpus = Model.load(FIXTURE / "model"), Corpus.from_table(pd.DataFrame(manifest["documents"]))
-    stored = read_passages(material, model, corpus, model.infer(corpus))
-    topics = read_topics(steps, model, stored)
-    assert topics.assignment.tolist() == manifest["assignment"]
-    assert topics.names()[1] == "Mine"
-    assert topics.undo().undo().undo().undo().numbers == (1, 2, 3)
-    assert topics.documents()["theme"].isna().all()
-
-    themed = topics.with_themes()
-    again = read_topics(topic_parts(themed, topics)["topics"], model, stored)
-    assert again.assignment.tolist() == manifest["assignment"]
-    assert again.documents()["theme"].isna().tolist() == (topics.assignment <= 0).tolist()
-    assert again.undo().names() == topics.names()
-
-    steps.meta["version"] = 3
-    with pytest.raises(MBayError, match="Upgrade mbay"):
-        read_topics(steps, model, stored)
-
-
 def test_going_to_another_number_and_back_brings_the_topics_back_in_one_step(topics):
     mine = topics.rename(1, "Mine").merge(2, 3)
     eight = refit(mine, 8)
@@ -174,41 +148,45 @@ def test_going_to_another_number_and_back_brings_the_topics_back_in_one_step(top
 
 def test_no_topic_is_more_probable_than_a_documents_own_after_edits(fine, toy_world):
     edited = fine.merge(1, 2, 5, 6).split(3, 4).move(7, 1).seed(toy_world.words("sports", "en")[:1])
-    for level in (view_of(edited).topics, view_of(edited).themes):
-        assert (level.probabilities().max(axis=1) <= level.probability + 1e-6).all()
-        assert level.probabilities().sum(axis=1) == pytest.approx(1, abs=1e-5)
+    for level in ("topic", "theme"):
+        shares = edited.probabilities(level=level)
+        own = np.searchsorted(list(edited.codebook.groups(level)), edited.assigned[level])
+        assert (shares.max(axis=1) <= shares[np.arange(len(own)), own] + 1e-6).all()
+        assert shares.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert edited.probability == pytest.approx(edited.probabilities().max(axis=1))
 
 
 def test_a_split_makes_children_of_a_parent_that_keeps_its_name(topics):
-    view = view_of(topics.rename(2, "Mine").split(2, 3))
-    assert view.families() == dict.fromkeys([2, 5, 6], (1, "Mine"))
-    assert set(view.topics_of(view.theme_of[2])) == {2, 5, 6}
-    assert view_of(topics.split(2).merge(2, 5)).families() == {}
+    codebook = topics.rename(2, "Mine").split(2, 3).codebook
+    assert {child: parent.name for child, parent in codebook.parents.items()} == dict.fromkeys(
+        [2, 5, 6], "Mine"
+    )
+    assert set(codebook.groups("theme")[codebook.theme_of[2]]) == {2, 5, 6}
+    assert topics.split(2).merge(2, 5).codebook.parents == {}
 
 
 def test_moving_topics_changes_their_theme_and_no_documents_topic(fine):
-    view, moved = view_of(fine), view_of(fine.move(1, 2))
-    assert np.array_equal(moved.topics.assignment, fine.assignment)
-    assert np.array_equal(moved.themes.assignment, np.where(fine.assignment == 1, 2, view.themes.assignment))
-    assert view_of(fine.move(1, None)).topics_of(5) == (1,)
+    moved = fine.move(1, 2)
+    assert np.array_equal(moved.assignment, fine.assignment)
+    assert np.array_equal(moved.assigned["theme"], np.where(fine.assignment == 1, 2, fine.assigned["theme"]))
+    assert fine.move(1, None).codebook.groups("theme")[5] == (1,)
     assert merge_themes(fine, 1, 3).themes()["documents"].tolist() == [80, 40, 40]
 
 
-def test_a_preview_shows_what_a_seed_takes_and_warns_when_little_matches(topics, toy_model, toy_world, table):
+def test_an_offer_shows_what_a_seed_takes_and_how_much_of_it_matches(topics, toy_model, toy_world, table):
     keywords = toy_world.words("sports", "de")[:4]
-    preview = preview_seed(topics, keywords)
-    assert sorted(preview.rows) == np.flatnonzero(topics.seed(keywords).assignment == 5).tolist()
-    assert preview.mentions > 30 and not preview.warning
-    assert preview.taken_from == {topics.assignment[3]: 40}
+    offer, share = offer_for_keywords(topics, keywords)
+    assert sorted(offer.rows) == np.flatnonzero(topics.seed(keywords).assignment == 5).tolist()
+    assert share > 0.75
+    assert topics.assignment[offer.rows].tolist() == [topics.assignment[3]] * 40
 
     others = Topics.fit(toy_model, Corpus.from_table(table[table["label"] != "sports"]), 3)
-    assert "No document uses these words" in preview_seed(others, keywords).warning
+    assert offer_for_keywords(others, keywords)[1] == 0
 
 
 def test_chosen_documents_become_a_topic_that_other_seeds_do_not_find(topics):
-    view = view_of(topics)
-    rows = np.argsort(-view.points.mean @ view.points.mean[0])[:12]
-    added = add_rows(topics, rows, "Chosen")
+    rows = np.argsort(-topics.units.projected @ topics.units.projected[0])[:12]
+    added = offer_for_documents(topics, rows).topics
     assert len(set(np.flatnonzero(added.assignment == 5)) ^ set(rows)) <= 8
     assert added.summary()["stability"].iloc[-1] < 0.5
 
@@ -220,37 +198,20 @@ def test_topics_outlive_removed_documents_and_a_change_of_model(
     kept = table.index >= 8
     table = table.assign(text=table["text"].where(kept, table["text"] + " Secretname"))
     project = start_project("Test", Corpus.from_table(table), toy_model_folder)
-    before = Topics.fit(toy_model, project.corpus(), 4).merge(1, 2).rename(3, "Mine")
+    before = refit(Topics.fit(toy_model, project.corpus(), 4), correct=False).merge(1, 2).rename(3, "Mine")
     project.save_parts(topic_parts(before))
 
-    def read(parts, model, corpus):
-        stored = read_passages(parts["topic-material"], model, corpus, model.infer(corpus))
-        return read_topics(parts["topics"], model, stored)
-
     def words(parts):
-        return set(parts["topic-material"].tables["embedding0-words"]["word"])
+        return set(parts["topic-material"].tables["0-words"]["word"])
 
     fewer = Corpus.from_table(table[kept])
-    parts = topic_parts_after_removing(project, kept, fewer, project.posteriors()[kept])
-    assert np.array_equal(read(parts, toy_model, fewer).assignment, before.assignment[kept])
+    parts = topic_parts_for_documents(project, fewer, project.posteriors()[kept], kept)
+    after = opened(parts, toy_model, fewer)
+    assert np.array_equal(after.assignment, before.assignment[kept])
+    assert np.array_equal(after.undo().undo().undo().assignment, before.undo().undo().undo().assignment[kept])
     assert words(topic_parts(before)) - words(parts) == {"secretname"}
 
     other = train(toy_world.parallel(600, seed=1), dim=6, epochs=4, device="cpu")
-    parts = topic_parts_carried_over(project, other, other.infer(project.corpus()))
-    carried = read(parts, other, project.corpus())
+    parts = topic_parts_for_model(project, other, other.infer(project.corpus()))
+    carried = opened(parts, other, project.corpus())
     assert np.array_equal(carried.assignment, before.assignment) and carried.names()[3] == "Mine"
-
-
-def test_the_second_stored_format_opens():
-    """Its steps are of every kind that format 2 writes, in a fitted space and a plain one."""
-    store = Store(FIXTURE.with_name("topics_v2"), "topics", 1)
-    manifest = store.read_manifest()
-    steps, passages = (store.get_bundle(manifest[name]) for name in ("topics", "topic-material"))
-    model, corpus = Model.load(FIXTURE / "model"), Corpus.from_table(pd.DataFrame(manifest["documents"]))
-    topics = read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
-    assert topics.names()[1] == "Mine" and topics.themes()["name"][0] == "Ours"
-    assert topics.assign(corpus)["topic"].tolist() == topics.assignment.tolist()
-    for topic, theme in manifest["after_each_undo"]:
-        assert topics.documents()[["topic", "theme"]].T.to_numpy().tolist() == [topic, theme]
-        topics = topics.undo() if view_of(topics).last_edit else None
-    assert topics is None

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+from mbay_app.figures.topics import tree_figure
 from mbay_core import Corpus, MBayError, Posteriors, Topics
 from mbay_core.geometry.neighbours import neighbour_graph
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.model.posteriors import unit
 from mbay_core.text import bulk
-from mbay_core.topics.topics import view_of
+from mbay_core.topics import centres
 
 
 def corpus_of(texts, language="en"):
@@ -40,10 +41,9 @@ def test_planted_subjects_become_the_themes_without_being_counted(fine, table):
     assert summary.groupby("theme")["documents"].sum().tolist() == [40] * 4
     assert summary["theme"].is_monotonic_increasing and len(summary) > 8
     assert summary["theme_name"].unique().tolist() == themes["name"].tolist()
-    level = view_of(fine).themes
-    for place, theme in enumerate(level.numbers):
-        own = (summary["theme"] == theme).to_numpy()
-        assert level.probabilities()[:, place] == pytest.approx(fine.probabilities()[:, own].sum(1), abs=1e-4)
+    for index, theme in enumerate(themes["theme"]):
+        of_topics = fine.probabilities()[:, (summary["theme"] == theme).to_numpy()].sum(axis=1)
+        assert fine.probabilities(level="theme")[:, index] == pytest.approx(of_topics, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", ["fitted", "k-means"])
@@ -55,11 +55,11 @@ def test_the_number_asked_for_is_the_number_found(toy_model, table, method, coun
 
 
 def test_the_papers_way_gives_each_mean_to_the_nearest_centre(toy_model, table):
-    view = view_of(Topics.fit(toy_model, Corpus.from_table(table), 9, method="k-means"))
-    means = unit(view.offsets.apply(toy_model.infer(Corpus.from_table(table))).mean)
-    centres = np.stack([means[view.topics.assignment == number].mean(axis=0) for number in range(1, 10)])
-    nearest = ((means[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
-    assert np.array_equal(nearest + 1, view.topics.assignment)
+    found = Topics.fit(toy_model, Corpus.from_table(table), 9, method="k-means")
+    means = unit(found.codebook.space.offsets.apply(toy_model.infer(Corpus.from_table(table))).mean)
+    middles = np.stack([means[found.assignment == number].mean(axis=0) for number in range(1, 10)])
+    nearest = ((means[:, None] - middles) ** 2).sum(axis=2).argmin(axis=1)
+    assert np.array_equal(nearest + 1, found.assignment)
 
 
 def test_words_that_the_model_lacks_shape_the_topics_and_place_later_documents(toy_model, toy_world):
@@ -88,14 +88,36 @@ def test_neighbours_cross_languages_only_where_subjects_do():
     assert crossing({"en": [0, 1], "de": [2, 3]}, levelled=True) == 0
 
 
-def test_each_text_is_tokenised_once_for_placing_fitting_and_naming(toy_model, table, monkeypatch):
-    cut, count_pieces = [], bulk.count_pieces
+@pytest.mark.parametrize("given", [False, True], ids=["texts alone", "with posteriors"])
+@pytest.mark.parametrize("clauses", [None, True])
+def test_each_word_is_tokenised_once_and_each_passage_embedded_once(
+    toy_model, table, monkeypatch, given, clauses
+):
+    texts = table["text"].str.replace(r"^((?:\w+ ){14}\w+)", r"\1,", regex=True)
+    corpus, words, embedded = Corpus.from_table(table.assign(text=texts)), [], []
+    posteriors = toy_model.infer(corpus) if given else None
+    count_pieces, evidence = bulk.count_pieces, toy_model.lexicon.evidence
     monkeypatch.setattr(
-        bulk, "count_pieces", lambda texts, code: cut.extend(texts) or count_pieces(texts, code)
+        bulk,
+        "count_pieces",
+        lambda texts, code: words.extend(" ".join(texts).split()) or count_pieces(texts, code),
     )
-    found = Topics.fit(toy_model, Corpus.from_table(table), group_copies=True)
-    found.summary("de"), found.words()
-    assert [cut.count(text) for text in table["text"]] == [1] * len(table)
+    monkeypatch.setattr(
+        toy_model.lexicon, "evidence", lambda texts, *rest: embedded.extend(texts) or evidence(texts, *rest)
+    )
+    found = Topics.fit(toy_model, corpus, posteriors=posteriors, clauses=clauses, group_copies=True)
+    found.summary("de"), found.words(), found.mentions(), found.merge(1, 2).mentions()
+    assert len(words) == pytest.approx(30 * len(table), abs=30)  # and a few of the names
+    assert len(embedded) == len(set(embedded)) == len(table) * (2 if given or clauses else 3)
+
+
+def test_a_document_gets_the_same_posterior_from_its_passages_as_whole(toy_model, table):
+    marks = [", ", ". 12. ", " https://example.org/a?b=c,d ", "&#39;s; ", "<br class='a,b'>", "!\n***\n"]
+    texts = [text.replace(" ", marks[row % len(marks)], 3) for row, text in enumerate(table["text"])]
+    corpus = Corpus.from_table(table.assign(text=texts))
+    ours, whole = Topics.fit(toy_model, corpus, 4, clauses=False).units.posteriors, toy_model.infer(corpus)
+    assert ours.tokens.tolist() == whole.tokens.tolist()
+    assert ours.mean == pytest.approx(whole.mean, abs=1e-4)
 
 
 def test_a_lean_is_removed_on_shared_subjects_and_a_language_keeps_its_own_subject():
@@ -178,9 +200,12 @@ def test_typical_documents_are_of_their_topic_and_language_and_pass_the_mask(top
 
 
 def test_the_tree_joins_the_halves_of_a_subject_first(topics):
-    leaves, branchings = view_of(topics.split(2)).topics.tree()
-    assert sorted(leaves) == [1, 2, 3, 4, 5]
-    assert branchings["topics"].iloc[[0, -1]].tolist() == [[2, 5], [1, 2, 3, 4, 5]]
+    split = topics.split(2)
+    _, forks, leaves = tree_figure(
+        centres(split, "topic")[0], split.names(), dict.fromkeys(split.numbers, 1)
+    ).data
+    assert len(leaves.y) == 5
+    assert [forks.text[0], forks.text[-1]] == ["2, 5<br>2 documents", "1, 2, 3, 4, 5<br>5 documents"]
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5])

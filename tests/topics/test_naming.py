@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbay_app.analysis.breakdown import Breakdown
 from mbay_core import Corpus, Model, Topics
 from mbay_core.text.tokens import tokenize
-from mbay_core.topics.topics import view_of
+from mbay_core.topics import quotes
 
 SUBJECTS = {
     "credit": ["How do I top up?", "My top-up failed at the kiosk", "Is there a limit when I top up"],
@@ -63,16 +64,19 @@ def test_terms_are_carried_over_to_a_language_without_documents_and_marked(topic
 
 def test_mere_praise_is_marked_and_listed_last(topics, number_of):
     assert topics.summary().query("filler")["topic"].tolist() == [number_of["praise"]]
-    assert view_of(topics).topics.order[-1] == number_of["praise"]
+    everyone = np.ones(len(topics.corpus), bool)
+    assert Breakdown(topics.corpus, topics, "topic", "en", everyone).shares.index[-1] == number_of["praise"]
 
 
 def test_quotes_are_whole_sentences_with_glosses_for_another_reader(topics, number_of):
-    level = view_of(topics).topics
-    (quote,) = level.quotes(number_of["parcel"], "en", top=1)
+    (quote,) = quotes(topics, "topic", number_of["parcel"], "en", top=1)
     assert quote.text.startswith("The parcel was late") and not quote.glosses
-    (quote,) = level.quotes(number_of["money"], "de", top=1)
+    (quote,) = quotes(topics, "topic", number_of["money"], "de", top=1)
     assert quote.glosses and all(word in quote.text and gloss != word for word, gloss in quote.glosses)
-    assert level.quotes(number_of["money"], among=np.zeros(len(topics.assignment), bool)) == []
+    assert (
+        quotes(topics, "topic", number_of["money"], "en", 2, among=np.zeros(len(topics.assignment), bool))
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,6 +91,6 @@ def test_quotes_are_whole_sentences_with_glosses_for_another_reader(topics, numb
 def test_odd_corpora_get_names_and_quotes(topics, texts):
     languages = ["de" if "Akku" in text else "en" if text.isascii() else "ja" for text in texts]
     corpus = Corpus.from_table(pd.DataFrame({"text": texts, "language": languages}))
-    found = Topics.fit(view_of(topics).model, corpus)
+    found = Topics.fit(topics.model, corpus)
     assert found.summary("de").notna().all(axis=None) and found.themes()["name"].str.len().all()
-    assert all(view_of(found).topics.quotes(number, "de") for number in found.numbers)
+    assert all(quotes(found, "topic", number, "de", 2) for number in found.numbers)

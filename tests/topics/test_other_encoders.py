@@ -12,11 +12,13 @@ from typer.testing import CliRunner
 
 from mbay_app.analysis.label_explanation import explain
 from mbay_app.cli.main import cli
+from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Classifier, Corpus, MBayError, Model, Posteriors, Topics
 from mbay_core.io.storage import Store
-from mbay_core.model.base import Placed
+from mbay_core.model.base import Embedded
 from mbay_core.model.language_guess import query_language
-from mbay_core.topics.saving import read_passages, read_topics, topic_parts
+from mbay_core.topics import upgrade_topics
+from tests.topics.stored import opened
 
 
 class WordSums(Model):
@@ -37,13 +39,13 @@ class WordSums(Model):
     def save(self, path):
         raise NotImplementedError
 
-    def _place(self, texts, code, inference, ignore):
+    def _embed_batch(self, texts, code, inference, ignore):
         vectors = self.vectors[code] if self.languages else self.any_language
         words = [text.replace(",", " ").split() for text in texts]
         used = [[vectors[word] for word in own if word in vectors and word not in ignore] for own in words]
         tokens, known = np.array([len(own) for own in words]), np.array([len(own) for own in used])
         mean = np.array([sum(own) for own in used if own]).reshape(-1, self.dim)
-        return Placed(known > 0, mean, np.zeros_like(mean), tokens, known / tokens)
+        return Embedded(known > 0, mean, np.zeros_like(mean), tokens, known / tokens)
 
 
 @pytest.fixture(params=[(1e-3, ()), (1e3, ("en", "de", "fr"))], ids=["any language", "three languages"])
@@ -94,8 +96,7 @@ def test_stored_topics_keep_their_words_when_documents_are_added(model, table, t
     topics = Topics.fit(model, Corpus.from_table(table), 4)
     added = pd.concat([toy_world.documents(5, code, seed=1) for code in ("de", "fr")])
     corpus = Corpus.from_table(pd.concat([table, added.assign(text=added["text"] + " Neuwort")]))
-    steps, passages = topic_parts(topics).values()
-    grown = read_topics(steps, model, read_passages(passages, model, corpus, model.infer(corpus)))
+    grown = opened(topic_parts(topics), model, corpus)
     pd.testing.assert_frame_equal(grown.words(["de", "en"]), topics.words())
     assert grown.names() == topics.names()
 
@@ -106,7 +107,7 @@ def test_topics_stored_with_their_own_words_still_open(toy_world):
     texts = ["Tor", "Tor, Ball", "Ball, Tor", "Arzt", "Arzt"]
     model, corpus = WordSums(toy_world, 1), Corpus.from_table(pd.DataFrame({"text": texts}))
     posteriors = Posteriors.from_arrays(np.eye(12)[[3, 3, 3, 1, 1]], language="de")
-    topics = read_topics(steps, model, read_passages(material, model, corpus, posteriors))
+    topics = opened(upgrade_topics(steps, material, corpus.table["text"]), model, corpus, posteriors)
     assert topics.names() == {1: "Tor, Ball", 2: "Arzt"}
 
 

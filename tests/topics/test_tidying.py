@@ -2,24 +2,17 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
+from mbay_app.analysis.history import tidying_report
 from mbay_core import Corpus, Topics
-from mbay_core.topics.tidying import (
-    drop_footers,
-    find_footers,
-    originals,
-    paragraphs,
-    signatures,
-    split_words,
-)
-from mbay_core.topics.tokens import tokenise
-from mbay_core.topics.topics import view_of
+from mbay_core.topics.tidying import find_footers, originals, signatures, split_words, without_footers
+from mbay_core.topics.tokens import tokenize_rows
 
 
 def test_copies_are_grouped_under_the_first_and_short_answers_are_not(toy_world):
     texts = toy_world.documents(5, "en", words=200)["text"].tolist()
     texts += [texts[3].upper(), f"Wire: {texts[3]} More soon.", texts[7], "Too dear", "Too dear"]
     rows = np.arange(len(texts))
-    tokens = tokenise(texts, np.full(len(texts), "en"), rows)
+    tokens = tokenize_rows(texts, np.full(len(texts), "en"), rows)
     assert originals(signatures(tokens.values(), rows, len(texts))).tolist() == [*range(20), 3, 3, 7, 23, 24]
 
 
@@ -30,7 +23,7 @@ def test_a_much_copied_story_does_not_get_a_topic_of_its_own(toy_model, toy_worl
     assert adjusted_rand_score(table["label"], plain.assignment[:160]) < 1
     assert adjusted_rand_score(table["label"], grouped.assignment[:160]) == 1
     assert grouped.summary()["documents"].sum() == 360
-    assert view_of(grouped).tidying_report == {"group_copies": "Copies grouped: 199, under 1 originals."}
+    assert tidying_report(grouped) == {"group_copies": "Copies grouped: 199, under 1 originals."}
 
 
 def test_a_footer_no_longer_pulls_documents_together(toy_model, toy_world, table):
@@ -41,23 +34,23 @@ def test_a_footer_no_longer_pulls_documents_together(toy_model, toy_world, table
     plain, tidied = (Topics.fit(toy_model, corpus, 4, drop_footers=on) for on in (False, True))
     assert adjusted_rand_score(table["label"], plain.assignment) < 0.8
     assert adjusted_rand_score(table["label"], tidied.assignment) == 1
-    assert view_of(tidied).tidying_report == {"drop_footers": "Footers dropped: 1, from 40 documents."}
+    assert tidying_report(tidied) == {"drop_footers": "Footers dropped: 1, from 40 documents."}
     assert corpus.table["text"].tolist() == texts.tolist()
 
 
 def test_footers_may_differ_in_numbers_and_never_empty_a_document():
     footers = find_footers(
-        [f"{word}. Copyright {2000 + n} The Daily Paper." for n, word in enumerate("abcdef")]
+        [f"Story {word * 3}. Copyright {2000 + n} The Daily Paper." for n, word in enumerate("abcdef")]
     )
-    assert drop_footers("News. Copyright 1999 The Daily Paper.", footers)[0] == "News. "
-    assert drop_footers("Copyright 1999 The Daily Paper.", footers)[0] == "Copyright 1999 The Daily Paper."
+    texts = pd.Series(["News. Copyright 1999 The Daily Paper.", "Copyright 1999 The Daily Paper."])
+    assert without_footers(texts, footers["key"])[0].tolist() == ["News.".ljust(len(texts[0])), texts[1]]
 
 
 def test_ignored_words_are_counted_and_never_shown(toy_model, topics, table):
     word = topics.words("en", top=1)["word"][0]
     tidied = Topics.fit(toy_model, Corpus.from_table(table), 4, ignore=[word.upper()])
     assert word not in tidied.words("en", top=30)["word"].tolist()
-    assert view_of(tidied).passages.tally["ignored"] == " ".join(table["text"]).split().count(word)
+    assert tidied.units.tally["ignored"] == " ".join(table["text"]).split().count(word)
     assert (
         tidied.assign(Corpus.from_table(pd.DataFrame({"text": [word], "language": "en"})))["topic"]
         .isna()
@@ -73,13 +66,7 @@ def test_a_long_document_is_shared_between_the_topics_of_its_paragraphs(toy_mode
     found = Topics.fit(toy_model, Corpus.from_table(pd.concat([table, long])), 4, paragraphs=True)
     assert found.assignment[-2:].tolist() == [found.assignment[3], -1]
     assert np.allclose(np.sort(found.probabilities(160)[0]), [0, 0, 1 / 3, 2 / 3], atol=0.02)
-    assert view_of(found).tidying_report == {"paragraphs": "Documents split: 1, into 3 paragraphs."}
-
-
-def test_paragraphs_lose_nothing():
-    for text in ("One sentence of a long text. " * 200, "这是一个很长的句子。" * 300, "line\r\n" * 900):
-        assert len(paragraphs(text)) > 3
-        assert "".join(paragraphs(text)) == text
+    assert tidying_report(found) == {"paragraphs": "Documents split: 1, into 3 paragraphs."}
 
 
 def test_typed_words():
@@ -96,6 +83,6 @@ def test_lists_of_separate_points_get_their_topics_among_the_points(toy_model, t
         )
         for own in (others, alike)
     )
-    assert "160 documents make 320 separate points" in view_of(lists).tidying_report["clauses"]
+    assert "160 documents make 320 separate points" in tidying_report(lists)["clauses"]
     assert adjusted_rand_score(sentences["label"], lists.assignment) > 0.9
-    assert not view_of(coherent).tidying.clauses
+    assert not coherent.units.preparation.tidying.clauses

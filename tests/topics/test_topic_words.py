@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mbay_core import MBayError
-from mbay_core.topics.topics import view_of
-from mbay_core.topics.words import inflections, names_from_words
+from mbay_core.topics.naming import join_terms
+from mbay_core.topics.words import inflections
 
 
 def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(topics, toy_world, number_of):
@@ -16,9 +16,9 @@ def test_words_are_the_planted_ones_also_in_a_language_that_the_corpus_lacks(top
 
 def test_relevance_zero_is_the_papers_ranking(topics, toy_model):
     part = toy_model.lexicon["de"]
-    best = (
-        np.stack([topic.centroid for topic in view_of(topics).layout.topics.values()]) @ part.rows.T
-    ).argmax(axis=1)
+    best = (np.stack([topic.centroid for topic in topics.codebook.topics.values()]) @ part.rows.T).argmax(
+        axis=1
+    )
     assert topics.words("de", top=1, relevance=0)["word"].tolist() == [part.vocabulary.words[w] for w in best]
     assert (
         topics.words("de", relevance=1)["word"].tolist() != topics.words("de", relevance=0)["word"].tolist()
@@ -34,8 +34,11 @@ def test_names_follow_the_language(topics, toy_world, number_of):
 
 
 def test_no_two_topics_share_a_name():
-    ranking = [(word, 1.0) for word in "abcd"]
-    assert names_from_words({1: ranking, 2: ranking, 3: []}) == {1: "a, b, c", 2: "a, b, c, d", 3: "Topic 3"}
+    assert join_terms({1: ["a", "b"], 2: ["a", "b"], 3: []}, "topic") == {
+        1: "a, b",
+        2: "a, b (2)",
+        3: "Topic 3",
+    }
 
 
 @pytest.mark.parametrize(
@@ -53,17 +56,16 @@ def test_no_two_topics_share_a_name():
     ],
 )
 def test_inflections(first, second, same):
-    assert inflections(first.lower(), second.lower(), lambda: 1, first.istitle()) == same
+    assert inflections(first.lower(), second.lower(), 1, first.istitle()) == same
 
 
 def test_words_that_only_look_alike_are_both_kept():
-    assert not inflections("police", "policy", lambda: 0)
+    assert not inflections("police", "policy", 0)
     assert not inflections("police", "policy", None)
     assert inflections("nutzer", "nutzern", None)
 
 
 def test_themes_have_words_through_each_languages_rows(fine, table, toy_world):
-    themes = view_of(fine).themes
-    words = themes.words("fr").groupby("topic")["word"].agg(set)
-    for subject, number in dict(zip(table["label"], themes.assignment, strict=True)).items():
+    words = fine.words("fr", level="theme").groupby("theme")["word"].agg(set)
+    for subject, number in dict(zip(table["label"], fine.documents()["theme"], strict=True)).items():
         assert words[number] <= set(toy_world.words(subject, "fr"))

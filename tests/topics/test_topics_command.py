@@ -8,9 +8,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
+from mbay_app.cli import topic_files
 from mbay_app.cli.main import cli
 from mbay_core import MBayError
-from mbay_core.topics import batch
 
 
 @pytest.fixture
@@ -43,8 +43,8 @@ def test_two_fresh_processes_with_one_seed_write_the_same(arguments, tmp_path):
 
 @pytest.mark.parametrize("sample", [1000, 70])
 def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, monkeypatch, sample):
-    monkeypatch.setattr(batch, "_SAMPLE", sample)
-    monkeypatch.setattr(batch, "_CHUNK", 40)
+    monkeypatch.setattr(topic_files, "_SAMPLE", sample)
+    monkeypatch.setattr(topic_files, "_CHUNK", 40)
     CliRunner().invoke(cli, [*arguments, "--out", str(tmp_path / "out")], catch_exceptions=False)
     documents = pd.read_csv(tmp_path / "out" / "documents.csv", dtype={"id": str})
     assert documents.columns[:4].tolist() == ["id", "language", "topic", "probability"]
@@ -54,6 +54,10 @@ def test_the_tables_cover_every_document_in_order(arguments, table, tmp_path, mo
     themes, topics = (pd.read_csv(tmp_path / "out" / name) for name in ("themes.csv", "topics.csv"))
     assert themes["documents"].tolist() == topics.groupby("theme")["documents"].sum().tolist() == [40] * 4
     assert set(topics["theme_name"]) == set(themes["name"])
+    mentions = pd.read_csv(tmp_path / "out" / "mentions.csv", dtype={"id": str})
+    assert (
+        mentions[["id", "topic"]].to_numpy().tolist() == documents[["id", "topic"]][:160].to_numpy().tolist()
+    )
     words = pd.read_csv(tmp_path / "out" / "words.csv")
     assert words.columns.tolist() == ["topic", "language", "rank", "word", "weight"]
     assert set(words["language"]) == {"en", "de", "fr"}
@@ -81,7 +85,7 @@ def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_p
         return replace(*paths)
 
     monkeypatch.setattr(
-        "mbay_app.analysis.report.write_report" if failing == "writing" else "pathlib.Path.replace", refuse
+        "mbay_app.cli.topic_files.report_bytes" if failing == "writing" else "pathlib.Path.replace", refuse
     )
     with pytest.raises(MBayError, match=r"disk is full|Close them"):
         CliRunner().invoke(cli, [*arguments, "--out", str(out)], catch_exceptions=False)

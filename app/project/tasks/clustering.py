@@ -1,81 +1,71 @@
-"""A project's topics: loading them, finding them again, and keeping them through other changes."""
+"""A project's topics: loading and saving them, finding them again, and keeping them through other changes."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from mbay_core import topics as core
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.model import Model, open_model
+from mbay_core.io import Bundle, Corpus
+from mbay_core.model import Model, Posteriors, open_model
 
 from ..home import open_project
 from ..project import Project
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from mbay_core.io import Bundle, Corpus
-    from mbay_core.model import Posteriors
     from mbay_core.topics import Topics
 
 
-def load_topics(project: Project, model: Model) -> Topics | None:
-    """The project's topics, with the documents added since they were found."""
-    from mbay_core.topics import PASSAGES_PART, STEPS_PART, read_passages, read_topics
-
-    steps, passages = project.load_part(STEPS_PART), project.load_part(PASSAGES_PART)
-    if steps is None or passages is None:
+def load_topics(project: Project, model: Model | None = None) -> Topics | None:
+    """The project's topics, with the documents added since they were found. `model` is the project's own."""
+    steps, stored = project.load_part(core.STEPS_PART), project.load_part(core.SPACES_PART)
+    if steps is None or stored is None:
         return None
-    return read_topics(steps, model, read_passages(passages, model, project.corpus(), project.posteriors()))
+    corpus, posteriors = project.corpus(), project.posteriors()
+    spaces = core.read_spaces(stored, corpus.table["text"], posteriors)
+    model = model or open_model(project.model_folder)
+    return core.Topics(model, corpus, posteriors, core.read_steps(steps, list(spaces)), spaces)
+
+
+def topic_parts(topics: Topics, before: Topics | None = None) -> dict[str, Bundle]:
+    """The parts to save. The larger one is left out if `before`, the stored topics, have the same spaces."""
+    parts = {core.STEPS_PART: core.steps_bundle(topics.steps, list(topics.spaces))}
+    if before is None or list(topics.spaces) != list(before.spaces):
+        parts[core.SPACES_PART] = core.spaces_bundle(topics.spaces, all_posteriors=False)
+    return parts
 
 
 def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
     """A background job: find a project's topics again with other tidying, and save them."""
-    from mbay_core.topics import STEPS_PART, Tidying, refit, topic_parts
-
     project = open_project(project_id)
-    revisions = project.revisions
-    before = load_topics(project, open_model(project.model_folder))
-    if before is None:
+    started_from = {core.STEPS_PART: project.revisions.get(core.STEPS_PART, 0)}
+    if (before := load_topics(project)) is None:
         raise MBayError("This project has no topics yet. Open its Topics page first.")
-    after = refit(
-        before, tidying=Tidying.from_json(tidying), posteriors=project.posteriors(), progress=progress
-    )
-    project.save_parts(topic_parts(after), based_on=project.revisions | {STEPS_PART: revisions[STEPS_PART]})
+    after = core.refit(before, tidying=core.Tidying.from_json(tidying), progress=progress)
+    project.save_parts(topic_parts(after), based_on=project.revisions | started_from)
 
 
-# Each of the following takes the project as it is before the change, saves nothing, and gives the parts to
+# Both of the following take the project as it is before the change, save nothing, and give the parts to
 # commit with the change: none if there are no topics.
 
 
-def topic_parts_after_placing(
-    project: Project, model: Model, posteriors: Posteriors, progress: Progress = silent
+def topic_parts_for_documents(
+    project: Project, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray, model: Model | None = None
 ) -> dict[str, Bundle]:
-    """`model` is the project's with more languages, and `posteriors` now place their documents too."""
-    progress("Giving topics to the documents", 0, 0)
-    return _with_documents(project, model, project.corpus(), posteriors, None)
+    """`kept` is a mask of the project's documents, and `corpus` and `posteriors` are of those alone.
+
+    `model` is the project's with more languages, if it has learned some.
+    """
+    if (before := load_topics(project)) is None:
+        return {}
+    return topic_parts(core.with_documents(before, model or before.model, corpus, posteriors, kept))
 
 
-def topic_parts_after_removing(
-    project: Project, kept: np.ndarray, corpus: Corpus, posteriors: Posteriors
-) -> dict[str, Bundle]:
-    """`kept` is a mask of the project's documents, and `corpus` and `posteriors` are of those alone."""
-    return _with_documents(project, open_model(project.model_folder), corpus, posteriors, kept)
-
-
-def topic_parts_carried_over(
+def topic_parts_for_model(
     project: Project, model: Model, posteriors: Posteriors, progress: Progress = silent
 ) -> dict[str, Bundle]:
     """`model` is another one, and `posteriors` are its own of the same documents."""
-    from mbay_core.topics import topic_parts, with_model
-
-    before = load_topics(project, open_model(project.model_folder))
-    return topic_parts(with_model(before, model, project.corpus(), posteriors, progress)) if before else {}
-
-
-def _with_documents(
-    project: Project, model: Model, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray | None
-) -> dict[str, Bundle]:
-    from mbay_core.topics import topic_parts, with_documents
-
-    before = load_topics(project, open_model(project.model_folder))
-    return topic_parts(with_documents(before, model, corpus, posteriors, kept)) if before else {}
+    before = load_topics(project)
+    return topic_parts(core.with_model(before, model, posteriors, progress)) if before else {}

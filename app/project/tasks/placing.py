@@ -79,7 +79,7 @@ def carry_over(project_id: str, progress: Progress) -> str:
     old, model = open_project(project_id), Model.load(starter_folder())
     corpus = old.corpus()
     posteriors = model.infer(corpus, inference=old.inference, progress=progress)
-    parts = clustering.topic_parts_carried_over(old, model, posteriors, progress)
+    parts = clustering.topic_parts_for_model(old, model, posteriors, progress)
     parts |= _labelling_part(old, model, posteriors, progress)
     progress("Saving the project", 0, 0)
     numbers, batches = old.batch_numbers(), []
@@ -137,7 +137,9 @@ def _embed_waiting(project: Project, model_folder: Path, progress: Progress) -> 
     order[rows] = len(before) + np.arange(len(rows))
     posteriors = Posteriors.concatenate([before, embedded])[order]
     parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
-    parts |= clustering.topic_parts_after_placing(project, model, posteriors, progress)
+    progress("Giving topics to the documents", 0, 0)
+    everyone = np.ones(len(project), dtype=bool)
+    parts |= clustering.topic_parts_for_documents(project, project.corpus(), posteriors, everyone, model)
     parts |= _labelling_part(project, model, posteriors, progress)
     progress("Saving the project", 0, 0)
     replace_model(project, model_folder, posteriors, parts)

@@ -21,7 +21,7 @@ def remove_documents(project: Project, rows: np.ndarray) -> None:
     corpus = Corpus(project.corpus().table[kept].reset_index(drop=True))
     posteriors = project.posteriors()[kept]
     parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
-    parts |= clustering.topic_parts_after_removing(project, kept, corpus, posteriors)
+    parts |= clustering.topic_parts_for_documents(project, corpus, posteriors, kept)
     if labelling := saved_labelling(project):
         parts[LABELLING_PART] = labelling.among(kept, posteriors).to_bundle()
     batch_of_row = project.batch_numbers()[kept]

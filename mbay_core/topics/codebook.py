@@ -1,8 +1,8 @@
-"""Topics as a list of steps: one clustering, then the user's edits.
+"""The rules that give any text its topic: one clustering, and then the user's edits.
 
-Where a document belongs depends on its own text and the steps alone. So new documents join without moving any
-other, an edit touches only the topics that it names, and to undo is to drop the last step.
-The fields of the steps are stored under their names.
+They hold no document. Where a text belongs depends on itself and the steps alone, so new documents join
+without moving any other, and to undo is to drop the last step. The fields of the steps are stored under
+their names.
 """
 
 from __future__ import annotations
@@ -15,14 +15,13 @@ import numpy as np
 from scipy.special import expit
 
 from mbay_core.topics.clustering import Borders
-from mbay_core.topics.passages import Passages
-from mbay_core.topics.space import Embedding, Points
+from mbay_core.topics.space import Points, Space
 
 NO_TOPIC = 0
-UNPLACED = -1
-_PROBIT = 1.7  # expit(1.7 z) is close to the normal distribution function
+SKIPPED = -1
 
 Method = Literal["fitted", "k-means"]
+Level = Literal["theme", "topic"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +30,13 @@ class Topic:
     centre: np.ndarray  # in the space of the topics, of length 1
     centroid: np.ndarray  # in the model's space, where each language's T gives its words
     seen: int  # documents that there were when it was made; later ones do not change its words
+    theme: int
     name: str = ""  # the user's
-    theme: int = 0  # 0 where the topics have no themes
 
 
 @dataclass(eq=False)
-class Placement:
-    """Where some points stand after the steps so far."""
+class Choice:
+    """The topics of some points after the steps so far."""
 
     shares: dict[int, np.ndarray]  # each topic's probability for each point
     nearest: np.ndarray  # a topic number, also where the point fits none
@@ -56,17 +55,17 @@ class Cluster:
     topics: tuple[Topic, ...]
     borders: Borders
     floor: float  # the least cosine, in the model's space, with which a point fits a topic
-    embedding: Embedding
+    space: Space
     seed: int
-    method: Method = "k-means"
+    method: Method
     suggested: bool = False  # whether the number of topics was left to mbay
     theme_names: Sequence[tuple[int, str]] = ()  # the user's, from an earlier clustering
     restored: int = 0  # this many of the next steps were brought back with it, and are undone with it
 
-    def place(self, points: Points) -> Placement:
+    def assign(self, points: Points) -> Choice:
         shares, nearest, fit = _choose(points, self.topics, self.borders)
         centroids = np.stack([topic.centroid for topic in self.topics])
-        return Placement(shares, nearest, fit, (points.plain @ centroids.T).max(axis=1) >= self.floor)
+        return Choice(shares, nearest, fit, (points.plain @ centroids.T).max(axis=1) >= self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,65 +89,60 @@ class Regroup:
 
 @dataclass(frozen=True, eq=False)
 class Merge:
+    """Topics become one."""
+
     numbers: tuple[int, ...]
     topics: tuple[Topic, ...]  # the one that they become
 
-    def place(self, points: Points, placement: Placement) -> None:
+    def assign(self, points: Points, choice: Choice) -> None:
         merged = self.topics[0].number
-        placement.shares[merged] = np.sum([placement.shares.pop(number) for number in self.numbers], axis=0)
-        inside = np.isin(placement.nearest, self.numbers)
-        placement.nearest[inside], placement.fit[inside] = merged, points.mean[inside] @ self.topics[0].centre
+        choice.shares[merged] = np.sum([choice.shares.pop(number) for number in self.numbers], axis=0)
+        inside = np.isin(choice.nearest, self.numbers)
+        choice.nearest[inside], choice.fit[inside] = merged, points.mean[inside] @ self.topics[0].centre
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """The points of one topic are divided among these."""
+
     number: int
     topics: tuple[Topic, ...]
     borders: Borders
 
-    def place(self, points: Points, placement: Placement) -> None:
+    def assign(self, points: Points, choice: Choice) -> None:
         shares, nearest, fit = _choose(points, self.topics, self.borders)
-        whole = placement.shares.pop(self.number)
-        placement.shares |= {number: whole * share for number, share in shares.items()}
-        inside = placement.nearest == self.number
-        placement.nearest[inside], placement.fit[inside] = nearest[inside], fit[inside]
+        whole = choice.shares.pop(self.number)
+        choice.shares |= {number: whole * share for number, share in shares.items()}
+        inside = choice.nearest == self.number
+        choice.nearest[inside], choice.fit[inside] = nearest[inside], fit[inside]
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A new topic takes the points on one side of a plane."""
+    """A new topic takes the points for which its log odds are positive."""
 
     topics: tuple[Topic, ...]  # one
-    borders: Borders  # its one score is the log odds of the topic against all others
+    borders: Borders  # its one score is the log odds of the topic against all others,
+    resistance: float = 0  # less this many times the cosine with the topic that the point has,
+    floor: float = 0  # or with this if it is larger
 
-    def place(self, points: Points, placement: Placement) -> None:
-        odds = self.borders.scores(points.mean)[:, 0]
-        _take(placement, self.topics[0].number, odds, points.mean @ self.topics[0].centre)
-
-
-@dataclass(frozen=True, eq=False)
-class Add:
-    """A new topic takes the points that are nearer to it than to their own. Only format 1 has these."""
-
-    topics: tuple[Topic, ...]  # one
-    spread: float  # the variance of the cosine among its points
-    floor: float
-
-    def place(self, points: Points, placement: Placement) -> None:
+    def assign(self, points: Points, choice: Choice) -> None:
         topic = self.topics[0]
-        fit = points.mean @ topic.centre
-        lead = fit - np.maximum(placement.fit, self.floor)
-        odds = _PROBIT * lead / np.sqrt(self.spread + points.variance @ topic.centre**2)
-        _take(placement, topic.number, odds, fit)
+        odds = self.borders.scores(points.mean)[:, 0] - self.resistance * np.maximum(choice.fit, self.floor)
+        share, taken = expit(odds), odds > 0
+        choice.shares = {old: shares * (1 - share) for old, shares in choice.shares.items()}
+        choice.shares[topic.number] = share
+        choice.nearest[taken], choice.fits[taken] = topic.number, True
+        choice.fit[taken] = points.mean[taken] @ topic.centre
 
 
-Reshaping = Merge | Split | Claim | Add
+Reshaping = Merge | Split | Claim
 Edit = Rename | RenameTheme | Regroup | Reshaping
 Step = Cluster | Edit
 
 
 @dataclass(eq=False)
-class Layout:
+class Codebook:
     """The steps in force, the last clustering and the edits since, and the topics that they leave."""
 
     start: Cluster
@@ -167,58 +161,75 @@ class Layout:
         self.parents = {child: parent for child, parent in self.parents.items() if parents.count(parent) > 1}
 
     @classmethod
-    def history(cls, steps: Sequence[Step]) -> list[Layout]:
-        """Each clustering with its edits. `steps` begin with one."""
-        layouts: list[tuple[Cluster, list[Edit]]] = []
+    def history(cls, steps: Sequence[Step]) -> list[Codebook]:
+        """A codebook for each clustering among the steps, with its edits."""
+        runs: list[tuple[Cluster, list[Edit]]] = []
         for step in steps:
             if isinstance(step, Cluster):
-                layouts.append((step, []))
+                runs.append((step, []))
             else:
-                layouts[-1][1].append(step)
-        return [cls(start, tuple(edits)) for start, edits in layouts]
+                runs[-1][1].append(step)
+        return [cls(start, tuple(edits)) for start, edits in runs]
 
     @classmethod
-    def of(cls, steps: Sequence[Step]) -> Layout:
-        last = max(place for place, step in enumerate(steps) if isinstance(step, Cluster))
+    def of(cls, steps: Sequence[Step]) -> Codebook:
+        last = max(index for index, step in enumerate(steps) if isinstance(step, Cluster))
         return cls.history(steps[last:])[0]
 
     @property
-    def embedding(self) -> Embedding:
-        return self.start.embedding
+    def space(self) -> Space:
+        return self.start.space
 
     @property
-    def passages(self) -> Passages:
-        return self.start.embedding.passages
+    def theme_of(self) -> dict[int, int]:
+        return {number: topic.theme for number, topic in self.topics.items()}
 
-    @property
-    def themes(self) -> dict[int, tuple[int, ...]]:
-        """The topics of each theme. Empty where there are no themes."""
-        numbers = sorted({topic.theme for topic in self.topics.values()} - {0})
-        return {theme: tuple(n for n, t in self.topics.items() if t.theme == theme) for theme in numbers}
+    def groups(self, level: Level) -> dict[int, tuple[int, ...]]:
+        """The topics of each theme, or each topic by itself, in the order of the numbers."""
+        if level == "topic":
+            return {number: (number,) for number in self.topics}
+        themes = sorted(set(self.theme_of.values()))
+        return {theme: tuple(n for n, t in self.topics.items() if t.theme == theme) for theme in themes}
+
+    def group_of(self, topics: np.ndarray, level: Level) -> np.ndarray:
+        """The themes of these topics, or the topics themselves. `NO_TOPIC` and `SKIPPED` stay."""
+        if level == "topic":
+            return topics
+        theme = np.zeros(max(self.topics) + 1, dtype=topics.dtype)
+        theme[list(self.topics)] = list(self.theme_of.values())
+        return np.where(topics > NO_TOPIC, theme[np.maximum(topics, 0)], topics)
+
+    def given_names(self, level: Level) -> dict[int, str]:
+        """The names that the user typed."""
+        names = {n: topic.name for n, topic in self.topics.items()} if level == "topic" else self.theme_names
+        groups = self.groups(level)
+        return {number: name for number, name in names.items() if name and number in groups}
 
     @property
     def fitted(self) -> int:
-        """The documents that there were at the clustering."""
+        """How many documents there were at the clustering. Those after them were added later."""
         return self.start.topics[0].seen
 
     @property
     def next_number(self) -> int:
         """A number that merged away is not used again, as it may stand in an export."""
-        steps = [self.start, *(edit for edit in self.edits if isinstance(edit, Reshaping))]
-        return 1 + max(topic.number for step in steps for topic in step.topics)
+        return 1 + max(topic.number for topic in self._ever_made())
 
     @property
     def next_theme(self) -> int:
-        made = [self.start, *(edit for edit in self.edits if isinstance(edit, Reshaping))]
         moved = [theme for edit in self.edits if isinstance(edit, Regroup) for _, theme in edit.themes]
-        return 1 + max([*moved, *(topic.theme for step in made for topic in step.topics)])
+        return 1 + max([*moved, *(topic.theme for topic in self._ever_made())])
 
-    def place(self, points: Points) -> Placement:
-        placement = self.start.place(points)
+    def assign(self, points: Points) -> Choice:
+        choice = self.start.assign(points)
         for edit in self.edits:
             if isinstance(edit, Reshaping):
-                edit.place(points, placement)
-        return placement
+                edit.assign(points, choice)
+        return choice
+
+    def _ever_made(self) -> list[Topic]:
+        steps: list[Cluster | Reshaping] = [self.start, *(e for e in self.edits if isinstance(e, Reshaping))]
+        return [topic for step in steps for topic in step.topics]
 
     def _apply(self, edit: Edit) -> None:
         topics, parents = self.topics, self.parents
@@ -254,11 +265,3 @@ def _choose(
     best, shares = scores.argmax(axis=1), borders.probabilities(scores, points.variance)
     fit = np.einsum("nk,nk->n", points.mean, np.stack([topic.centre for topic in topics])[best])
     return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit
-
-
-def _take(placement: Placement, number: int, odds: np.ndarray, fit: np.ndarray) -> None:
-    """A new topic takes the points whose log odds for it are positive."""
-    share, taken = expit(odds), odds > 0
-    placement.shares = {old: shares * (1 - share) for old, shares in placement.shares.items()}
-    placement.shares[number] = share
-    placement.nearest[taken], placement.fit[taken], placement.fits[taken] = number, fit[taken], True

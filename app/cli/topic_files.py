@@ -1,0 +1,108 @@
+"""The files of `mbay topics`, for a corpus of any size.
+
+Topics are found in a sample, and then given to the other documents a chunk at a time.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mbay_core.errors import Progress
+from mbay_core.geometry import sample
+from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
+from mbay_core.model import Model
+from mbay_core.topics import (
+    Level,
+    Topics,
+    assign_documents,
+    documents_for_export,
+    mentions_in,
+    units_like,
+)
+
+from ..analysis.breakdown import Breakdown
+from ..analysis.mentions import passage_table
+from ..analysis.ratings import survey_weights
+from ..analysis.report import Contents, report_bytes
+from ..analysis.tables import copy_of, with_own_columns
+
+_SAMPLE, _CHUNK = 100_000, 25_000
+
+
+@dataclass(frozen=True, eq=False)
+class CorpusTopics:
+    corpus: Corpus
+    topics: Topics  # of the sample
+    sample_mentions: pd.DataFrame
+    # These cover the whole corpus.
+    documents: pd.DataFrame
+    main: pd.Series  # as `Topics.assignment`
+    mentions: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls, model: Model, corpus: Corpus, seed: int, progress: Progress, **options: Any
+    ) -> "CorpusTopics":
+        """`options` are those of `Topics.fit`."""
+        rows = sample(np.arange(len(corpus)), _SAMPLE, seed)
+        topics = Topics.fit(model, _take(corpus, rows), seed=seed, progress=progress, **options)
+        first, sample_mentions = topics.documents(), topics.mentions(progress=progress)
+        if topics.units.preparation.tidying.group_copies:
+            first["copy_of"] = copy_of(topics)
+        documents, main = [first.set_axis(rows)], [pd.Series(topics.assignment, rows)]
+        mentions = [sample_mentions.assign(row=rows[sample_mentions["row"]])]
+        rest = np.setdiff1d(np.arange(len(corpus)), rows)
+        for start in range(0, len(rest), _CHUNK):
+            progress("Assigning the other documents", start, len(rest))
+            rows = rest[start : start + _CHUNK]
+            units = units_like(topics, _take(corpus, rows))
+            assigned = assign_documents(topics.codebook, units)
+            found = mentions_in(topics, units, assigned["topic"].to_numpy())
+            documents.append(documents_for_export(assigned, units).set_axis(rows))
+            main.append(assigned["topic"].set_axis(rows))
+            mentions.append(found.assign(row=rows[found["row"]]))
+        everything = pd.concat(documents).sort_index(), pd.concat(main).sort_index(), pd.concat(mentions)
+        return cls(corpus, topics, sample_mentions, *everything)
+
+    def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
+        """The themes or topics, with their sizes in the whole corpus. Survey weights apply to the shares."""
+        table = self.topics.summary(language) if level == "topic" else self.topics.themes(language)
+        weight = survey_weights(self.corpus.table, weights) if weights else np.ones(len(self.corpus))
+        found, numbers = self.documents[level].fillna(0).to_numpy(int), table[level].to_numpy(int)
+        sizes, totals = (np.bincount(found, own, numbers.max() + 1)[numbers] for own in (None, weight))
+        return table.assign(documents=sizes, share=totals / weight[self.main >= 0].sum()).round(4)
+
+    def write_documents(self, path: Path, language: str | None, with_text: bool) -> None:
+        table, given = self.documents.drop(columns="theme"), self.corpus.table
+        table.insert(0, "id", given["id"])
+        table.insert(4, "topic_name", table["topic"].map(self.topics.names(language)))
+        table = table.assign(source=given["source"], theme=self.documents["theme"])
+        table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
+        write_table(with_own_columns(table, self.corpus) if with_text else table, path)
+
+    def write_mentions(self, path: Path) -> None:
+        """In pieces, as the whole table would hold every text several times."""
+        pieces = (self.main.iloc[start : start + _CHUNK] for start in range(0, len(self.main), _CHUNK))
+        theme_of = self.topics.codebook.theme_of
+        write_chunks((passage_table(self.corpus, self.mentions, main, theme_of) for main in pieces), path)
+
+    def write_report(
+        self, path: Path, level: Level, language: str | None, contents: Contents, weights: str
+    ) -> None:
+        """The report covers the sample."""
+        topics, everyone = self.topics, np.ones(len(self.topics.corpus), dtype=bool)
+        language = language or topics.units.main_language
+        breakdown = Breakdown(
+            topics.corpus, topics, level, language, everyone, self.sample_mentions, weights=weights
+        )
+        if len(topics.corpus) < len(self.corpus):
+            title = f"Topics in a sample of {len(topics.corpus):,} of {len(self.corpus):,} documents"
+            contents = replace(contents, title=title)
+        write_atomically(path, report_bytes(breakdown, contents))
+
+
+def _take(corpus: Corpus, rows: np.ndarray) -> Corpus:
+    return Corpus(corpus.table.iloc[rows].reset_index(drop=True))

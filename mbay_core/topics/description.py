@@ -1,0 +1,250 @@
+"""What is said of themes and topics: their sizes, names, words, quotes and stability.
+
+Each result is worked out when it is first asked for, and then kept in the topics' one cache.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from mbay_core.geometry.kmeans import sample
+from mbay_core.model.posteriors import unit
+from mbay_core.topics import naming
+from mbay_core.topics.assignment import unit_topics
+from mbay_core.topics.clustering import overlap_with, reruns
+from mbay_core.topics.codebook import NO_TOPIC, Level, Merge
+from mbay_core.topics.quoting import Quote, choose_quotes
+from mbay_core.topics.space import fitting_rows
+from mbay_core.topics.tokens import by_language
+from mbay_core.topics.usage import Usage, word_sample
+from mbay_core.topics.words import checked_language, rank_words
+
+if TYPE_CHECKING:
+    from mbay_core.topics.topics import Topics
+
+_NAMED_FROM = 1000  # units of a group that is no topic
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def remembered(function: _Function) -> _Function:
+    """Keep the results of a function of some topics and a few plain values in `topics.cache`."""
+
+    @wraps(function)
+    def recall(topics: Topics, *arguments: object) -> Any:
+        key = " ".join(map(str, (function.__name__, *arguments)))
+        if key not in topics.cache:
+            topics.cache[key] = function(topics, *arguments)
+        return topics.cache[key]
+
+    return cast(_Function, recall)
+
+
+def reader_code(topics: Topics, language: str | None) -> str:
+    """The code of the language asked for, by default the corpus's main one."""
+    return checked_language(topics.model, language or topics.units.main_language)
+
+
+def sizes(topics: Topics, level: Level) -> dict[int, int]:
+    """How many documents each topic or theme has."""
+    counts = topics.assigned[level].value_counts()
+    return {number: int(counts.get(number, 0)) for number in topics.codebook.groups(level)}
+
+
+def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
+    """One row a topic or theme: its number, name, documents, share, stability and filler."""
+    size = pd.Series(sizes(topics, level))
+    table = {
+        "name": names(topics, level, language),
+        "documents": size,
+        "share": size / max(np.count_nonzero(topics.assignment >= NO_TOPIC), 1),
+    }
+    return pd.DataFrame(table).join(qualities(topics, level)).reset_index(names=level)
+
+
+@remembered
+def qualities(topics: Topics, level: Level) -> pd.DataFrame:
+    """By number: `stability` from 0 to 1, and whether it is `filler`, without a subject."""
+    table = {"stability": _stability(topics, level), "filler": _filler(topics, level)}
+    return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
+
+
+def names(topics: Topics, level: Level, language: str | None) -> dict[int, str]:
+    listed = terms(topics, level, reader_code(topics, language)).groupby(level)["term"].agg(list)
+    automatic = naming.join_terms({n: listed.get(n, []) for n in topics.codebook.groups(level)}, level)
+    return automatic | topics.codebook.given_names(level)
+
+
+@remembered
+def terms(topics: Topics, level: Level, code: str) -> pd.DataFrame:
+    found = naming.choose_terms(
+        _usage(topics, level), _keywords(topics, level, code), _filler(topics, level), code
+    )
+    numbered = zip(topics.codebook.groups(level), found, strict=True)
+    rows = [(number, *term) for number, own in numbered for term in own]
+    return pd.DataFrame(rows, columns=[level, "term", "documents", "among", "language", "suggested_from"])
+
+
+@remembered
+def words(topics: Topics, level: Level, code: str, top: int, relevance: float) -> pd.DataFrame:
+    rankings = rank_words(_usage(topics, level), code, top, relevance)
+    rows = [
+        (number, code, rank, word, round(weight, 4))
+        for number, ranking in zip(topics.codebook.groups(level), rankings, strict=True)
+        for rank, (word, weight) in enumerate(ranking, start=1)
+    ]
+    table = pd.DataFrame(rows, columns=[level, "language", "rank", "word", "weight"])
+    return table.astype({level: int, "language": "str", "rank": int, "word": "str", "weight": float})
+
+
+def quotes(
+    topics: Topics, level: Level, number: int, code: str, top: int, among: np.ndarray | None = None
+) -> list[Quote]:
+    """Sentences that say what a topic or theme is about. `among` is a mask of documents to quote."""
+    inside = topics.assigned[level].to_numpy() == number
+    if among is not None and not among[inside].all():
+        return _choose_quotes(topics, level, number, code, top, inside & among)
+    found = _quotes_of_all(topics, level, number, code, top).itertuples(index=False)
+    return [Quote(row, text, language, list(glosses)) for row, text, language, glosses in found]
+
+
+def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str | None = None) -> list[str]:
+    """A name for each set of documents, against the corpus as it was fitted. The sets share no document."""
+    if not len(groups):
+        return []
+    units, space, fitted = topics.units, topics.codebook.space, topics.codebook.fitted
+    group, centroids = np.full(len(units.spans), -1), np.zeros((len(groups), topics.model.dim), np.float32)
+    for index, documents in enumerate(groups):
+        own = units.of_documents(np.asarray(documents, dtype=np.intp))
+        own = sample(own[units.usable[own]], _NAMED_FROM, seed=0)
+        group[own], centroids[index] = index, unit(space.points(units, own).plain.sum(axis=0))
+    sampled = list(word_sample(units, fitted, fitted).values())
+    missing = np.setdiff1d(np.flatnonzero(group >= 0), np.concatenate([[], *(own.rows for own in sampled)]))
+    tokens = by_language([*sampled, *units.tokens_of(missing).values()])
+    usage = Usage.of(
+        topics.model,
+        tokens,
+        group,
+        units.usable,
+        centroids,
+        np.arange(len(groups)),
+        units.preparation.tidying.ignore,
+    )
+    code = reader_code(topics, language)
+    found = naming.choose_terms(usage, naming.score_keywords(usage, code), np.zeros(len(groups), bool), code)
+    listed = {number: [term.text for term in own] for number, own in enumerate(found, start=1)}
+    return list(naming.join_terms(listed, "group").values())
+
+
+@remembered
+def centres(topics: Topics, level: Level) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's direction in the space of the topics, and in the model's. Larger topics count for more."""
+    own = list(topics.codebook.topics.values())
+    size = [max(np.count_nonzero(topics.assignment[: t.seen] == t.number), 1) for t in own]
+    inside = [[t.number in group for t in own] for group in topics.codebook.groups(level).values()]
+    weights = (np.array(inside) * size).astype(np.float32)
+    return unit(weights @ [t.centre for t in own]), unit(weights @ [t.centroid for t in own])
+
+
+@remembered
+def _usage(topics: Topics, level: Level) -> Usage:
+    """The words of the groups, in a sample of the units that there were when each topic was made."""
+    codebook, units = topics.codebook, topics.units
+    seen = max(topic.seen for topic in codebook.topics.values())
+    centroids = centres(topics, level)[1]
+    if len(centroids) == 1:  # a centroid says how a group differs from the corpus, which a lone one does not
+        centroids = codebook.space.offsets.centre[None]
+    family = list(codebook.groups(level))
+    if level == "topic":  # the children of a split are siblings of each other alone
+        parents = codebook.parents
+        family = [-parents[n].number if n in parents else t.theme for n, t in codebook.topics.items()]
+    return Usage.of(
+        topics.model,
+        word_sample(units, codebook.fitted, seen),
+        _indices(topics, level, _counted_topics(topics)),
+        units.usable & (units.document < codebook.fitted),
+        centroids,
+        np.array(family),
+        units.preparation.tidying.ignore,
+    )
+
+
+@remembered
+def _counted_topics(topics: Topics) -> np.ndarray:
+    """For each unit: its topic if its words are counted there, and otherwise `NO_TOPIC`."""
+    codebook, units = topics.codebook, topics.units
+    seen = np.zeros(max(codebook.topics) + 1, dtype=np.intp)
+    seen[list(codebook.topics)] = [topic.seen for topic in codebook.topics.values()]
+    sampled = word_sample(units, codebook.fitted, int(seen.max())).values()
+    rows = np.concatenate([np.zeros(0, np.intp), *(own.rows for own in sampled)])
+    rows, found = rows[units.usable[rows]], np.zeros(len(units.spans), dtype=np.intp)
+    found[rows] = unit_topics(codebook, units, rows)
+    return np.where(units.document < seen[found], found, NO_TOPIC)
+
+
+@remembered
+def _keywords(topics: Topics, level: Level, code: str) -> list[list[naming.Keyword]]:
+    return naming.score_keywords(_usage(topics, level), code)
+
+
+@remembered
+def _filler(topics: Topics, level: Level) -> np.ndarray:
+    return naming.find_filler(_usage(topics, level), _keywords(topics, level, topics.units.main_language))
+
+
+def _stability(topics: Topics, level: Level) -> np.ndarray:
+    """Each group's mean overlap with what other seeds find in other samples."""
+    codebook, units, start = topics.codebook, topics.units, topics.codebook.start
+    rows = fitting_rows(units, start.seed)
+    settings = (
+        len({topic.theme for topic in start.topics}),
+        len(start.topics),
+        start.method == "fitted",
+        start.seed,
+    )
+    if (key := ("reruns", *settings)) not in units.cache:  # they take seconds, and no edit changes them
+        points, languages = start.space.points(units, rows).mean, start.space.graph_languages(units, rows)
+        units.cache[key] = list(reruns(points, languages, *settings))
+    merged = [edit.topics[0].number for edit in codebook.edits if isinstance(edit, Merge)]
+    unions = np.isin(list(codebook.groups(level)), merged) & (level == "topic")
+    groups = _indices(topics, level, unit_topics(codebook, units, rows))
+    others = (themes if level == "theme" else fine for themes, fine in units.cache[key])
+    return np.mean([overlap_with(groups, len(unions), other, unions) for other in others], axis=0)
+
+
+@remembered
+def _quotes_of_all(topics: Topics, level: Level, number: int, code: str, top: int) -> pd.DataFrame:
+    found = _choose_quotes(topics, level, number, code, top, topics.assigned[level].to_numpy() == number)
+    return pd.DataFrame(found, columns=list(Quote._fields))
+
+
+def _choose_quotes(
+    topics: Topics, level: Level, number: int, code: str, top: int, chosen: np.ndarray
+) -> list[Quote]:
+    units, rows, index = (
+        topics.units,
+        np.flatnonzero(chosen),
+        list(topics.codebook.groups(level)).index(number),
+    )
+    own = units.of_documents(rows)
+    cosines = topics.codebook.space.points(units, own).mean @ centres(topics, level)[0][index]
+    documents = pd.DataFrame(
+        {
+            "language": units.posteriors.language[units.starts[rows]],
+            "fit": units.averaging[rows][:, own] @ cosines,
+        },
+        rows,
+    )
+    keywords = _keywords(topics, level, code)[index]
+    return choose_quotes(_usage(topics, level), index, keywords, documents, units.texts, code, top)
+
+
+def _indices(topics: Topics, level: Level, numbers: np.ndarray) -> np.ndarray:
+    """For each of these topics, the index of its group among all groups, or -1."""
+    codebook = topics.codebook
+    indices = np.searchsorted(list(codebook.groups(level)), codebook.group_of(numbers, level))
+    return np.where(numbers > NO_TOPIC, indices, -1)

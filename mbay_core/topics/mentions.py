@@ -1,0 +1,83 @@
+"""The topics that a document mentions: those of its passages, beside the one that it is mainly about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from mbay_core.errors import Progress, silent
+from mbay_core.model.base import Model
+from mbay_core.topics.assignment import chunks
+from mbay_core.topics.codebook import NO_TOPIC, Codebook
+from mbay_core.topics.space import Points, Space
+from mbay_core.topics.units import Units, embed_passages
+
+_LEAST_FIT = 0.7  # a passage's cosine with a topic, as a share of that of the topic's median document
+_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 5000, 20_000_000
+
+_Embedded = tuple[np.ndarray, Points]  # spans, and their points
+
+
+def find_mentions(
+    model: Model,
+    codebook: Codebook,
+    units: Units,
+    main: np.ndarray,
+    usual_fit: pd.Series,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """The passages that have a topic, in the order of the text: row, start, end, topic.
+
+    `main` is each document's topic, and `usual_fit` the median cosine of each topic's documents.
+    """
+    if "passages" not in units.cache:
+        units.cache["passages"] = _embed_whole_documents(model, codebook.space, units, progress)
+    singles, embedded = units.cache["passages"]
+    # A document of one passage mentions what it is about.
+    found = [np.column_stack([singles, main[singles[:, 0]]])]
+    for spans, points in (*embedded, *_cut_documents(codebook.space, units)):
+        choice = codebook.assign(points)
+        is_near = choice.fit >= _LEAST_FIT * usual_fit.reindex(choice.nearest).to_numpy()
+        counts = is_near | (choice.nearest == main[spans[:, 0]])
+        found.append(np.column_stack([spans, np.where(counts, choice.topic, NO_TOPIC)]))
+    table = pd.DataFrame(np.concatenate(found), columns=["row", "start", "end", "topic"])
+    return table[table["topic"] > NO_TOPIC].sort_values(["row", "start"], ignore_index=True)
+
+
+def _cut_documents(space: Space, units: Units) -> Iterator[_Embedded]:
+    """Where the units are passages, they have their points already."""
+    several = np.diff(units.starts)[units.document] > 1
+    for rows in chunks(np.flatnonzero(several & units.posteriors.placed & ~units.blank)):
+        yield units.spans[rows], space.points(units, rows)
+
+
+def _embed_whole_documents(
+    model: Model, space: Space, units: Units, progress: Progress
+) -> tuple[np.ndarray, list[_Embedded]]:
+    """Of the documents that are one unit: the spans of those with one passage, and the others' passages."""
+    whole = np.flatnonzero((np.diff(units.starts) == 1) & units.posteriors.placed[units.starts[:-1]])
+    if units.preparation.tidying.clauses:
+        return units.spans[units.starts[whole]], []
+    sizes = np.maximum(units.texts.str.len().to_numpy(int)[whole], _CHARACTERS_AT_ONCE // _DOCUMENTS_AT_ONCE)
+    singles, embedded = [], []
+    for documents in np.split(whole, np.flatnonzero(np.diff(np.cumsum(sizes) // _CHARACTERS_AT_ONCE)) + 1):
+        progress("Finding mentions", int(documents.min(initial=len(units.texts))), len(units.texts))
+        passages = units.passages_of(documents)
+        spans = np.column_stack([documents[passages.document], passages.spans[:, 1:]])
+        several = np.bincount(passages.document) > 1
+        singles.append(spans[~several[passages.document]])
+        parts = space.project(
+            embed_passages(model, passages.take(np.flatnonzero(several)), space.preparation)
+        )
+        said = np.flatnonzero(parts.usable)
+        points = space.points(parts, said)
+        # These are kept for the next edit, in half the room. Only their most likely topic is asked for.
+        small = Points(
+            points.mean.astype(np.float16),
+            np.zeros((len(said), 1), np.float32),
+            points.plain.astype(np.float16),
+        )
+        embedded.append((spans[several[passages.document]][said], small))
+    return np.concatenate(singles), embedded

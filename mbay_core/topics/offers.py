@@ -1,0 +1,78 @@
+"""Topics that could be added: from keywords, from chosen documents, and among those that fit no topic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mbay_core.geometry.kmeans import centres_of, distinct, k_means
+from mbay_core.model.posteriors import unit
+from mbay_core.topics.codebook import NO_TOPIC
+from mbay_core.topics.editing import members
+from mbay_core.topics.seeding import claim, keyword_examples
+from mbay_core.topics.topics import Topics, edited
+
+_MISFITS = 2000  # the most units among which groups are sought
+_SMALLEST_OFFER, _MOST_OFFERS = 5, 6
+_LEAST_COHESION = 0.3  # the mean cosine of each unit of an offer with the centre of the others
+_SAME_SUBJECT = 0.5  # the cosine from which two offers are one
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """What adding a topic would do."""
+
+    topics: Topics  # with the new one last
+    rows: np.ndarray  # the documents that it would hold, the most typical first
+
+
+def offer_for_keywords(
+    topics: Topics, keywords: str | Sequence[str], language: str | None = None
+) -> tuple[Offer, float]:
+    """What `topics.seed` would take, and the share of that which uses a keyword or its translation."""
+    examples, searched = keyword_examples(topics, keywords, language)
+    offer, units = _offer(topics, examples), topics.units
+    using, among = (
+        np.isin(units.original[offer.rows], units.document[own]).sum() for own in (examples, searched)
+    )
+    return offer, float(using / among) if among else 0.0
+
+
+def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
+    """A topic of these documents, as far as they differ from the others, and of those like them."""
+    own = topics.units.of_documents(np.unique(topics.units.original[rows]))
+    return _offer(topics, own[topics.units.usable[own]])
+
+
+def offers_for_misfits(topics: Topics) -> list[Offer]:
+    """Groups that hang together among the documents that fit no topic. Those that take most come first."""
+    codebook = topics.codebook
+    rows = members(codebook, topics.units, NO_TOPIC, _MISFITS)
+    if len(rows) < _SMALLEST_OFFER:
+        return []
+    points = codebook.space.points(topics.units, rows).plain
+    for count in range(min(_MOST_OFFERS, len(rows) // _SMALLEST_OFFER, distinct(points)), 0, -1):
+        labels = k_means(points, count, codebook.start.seed, starts=3)
+        centres = centres_of(points, labels)
+        if np.triu(centres @ centres.T, k=1).max() <= _SAME_SUBJECT:
+            break
+    least, misfit = max(2 * codebook.start.floor, _LEAST_COHESION), topics.assignment == NO_TOPIC
+    groups = [np.flatnonzero(labels == label) for label in range(len(centres))]
+    offers = [
+        _offer(topics, rows[own])
+        for own in groups
+        if len(own) >= _SMALLEST_OFFER and _cohesion(points[own]) >= least
+    ]
+    return sorted((own for own in offers if misfit[own.rows].any()), key=lambda own: -misfit[own.rows].sum())
+
+
+def _offer(topics: Topics, examples: np.ndarray) -> Offer:
+    grown = edited(topics, claim(topics.codebook, topics.units, examples, ""))
+    taken = grown.assigned[grown.assignment == grown.numbers[-1]]
+    return Offer(grown, taken.sort_values("fit", ascending=False, kind="stable").index.to_numpy())
+
+
+def _cohesion(points: np.ndarray) -> float:
+    return float(np.einsum("nk,nk->n", points, unit(points.sum(axis=0) - points)).mean())
