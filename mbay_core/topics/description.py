@@ -132,7 +132,7 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
         units.usable,
         centroids,
         np.arange(len(groups)),
-        units.preparation.tidying.ignore,
+        units,
     )
     code = reader_code(topics, language)
     found = naming.choose_terms(usage, naming.score_keywords(usage, code), np.zeros(len(groups), bool), code)
@@ -162,6 +162,7 @@ def _usage(topics: Topics, level: Level) -> Usage:
     if level == "topic":  # the children of a split are siblings of each other alone
         parents = codebook.parents
         family = [-parents[n].number if n in parents else t.theme for n, t in codebook.topics.items()]
+    main = np.where(np.arange(len(units.texts)) < seen, topics.assignment, NO_TOPIC)
     return Usage.of(
         topics.model,
         word_sample(units, codebook.fitted, seen),
@@ -169,7 +170,8 @@ def _usage(topics: Topics, level: Level) -> Usage:
         units.usable & (units.document < codebook.fitted),
         centroids,
         np.array(family),
-        units.preparation.tidying.ignore,
+        units,
+        _indices(topics, level, main) if units.preparation.tidying.clauses else None,
     )
 
 

@@ -31,6 +31,7 @@ _OTHER_LANGUAGES = 3  # and this many if none of them has more
 _RARE_SHARE = 0.02  # added to both shares in the logarithm
 _SIBLINGS, _SPLIT_SIBLINGS = 0.5, 0.95  # their weight in the share elsewhere, beside the rest of the corpus
 _CENTROID_WEIGHT = 0.5  # a score gains this share of the word's cosine with the centroid
+_FOREIGN = 0.6  # the weight of a word that would have to be translated
 _WEAKEST = 0.1  # of the best score, below which a term is left out of a name
 _SYNONYMS = 0.8  # the cosine from which two words are not both named
 _COMPOUND = 0.6  # of the letters of its words, which one word must have to stand for a phrase
@@ -65,7 +66,7 @@ class Keyword:
     key: str  # folded
     row: np.ndarray  # of length 1, or zero
     score: float
-    is_common: bool  # enough of the group's units use it or an equivalent
+    uses: float  # the group's units that have it or an equivalent
     is_praise: bool
 
 
@@ -81,14 +82,14 @@ def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
     scores, uses = _scores(usage, keys, rows)
     # Among the words of a few units many are level, and the model then knows which belong together.
     scores *= 1 + _CENTROID_WEIGHT * usage.centroids @ rows.T
+    scores *= np.where([code == language for code in codes], 1, _FOREIGN)
     scores *= np.where([len(key) == 1 for key in keys], LONE_CHARACTER, 1)
-    common = uses >= np.maximum(_LEAST_SHARE * usage.sizes, np.minimum(_LEAST_USES, usage.sizes / 2))[:, None]
     praise = (rows @ _english_rows(usage.model, _FILLER).T >= _FILLER_COSINE).any(axis=1)
     praise |= np.isin(np.array(keys, object), _FILLER)
     column = {pair: index for index, pair in enumerate(pairs)}
     return [
         [
-            Keyword(*pairs[at], keys[at], rows[at], scores[group, at], common[group, at], praise[at])
+            Keyword(*pairs[at], keys[at], rows[at], scores[group, at], uses[group, at], praise[at])
             for at in sorted((column[pair] for pair in own), key=lambda at: -scores[group, at])
         ]
         for group, own in enumerate(candidates)
@@ -103,8 +104,8 @@ def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarr
         filler += own.uses_like(_FILLER, filler_rows, _FILLER_COSINE)
         content += own.content_uses - own.uses_like(_NEUTRAL, neutral_rows, _SYNONYMS)
     only_praise = [
-        bool(own) and own[0].is_praise and all(k.is_praise or not k.is_common for k in own)
-        for own in keywords
+        bool(own) and own[0].is_praise and all(k.is_praise or not _is_common(usage, group, k) for k in own)
+        for group, own in enumerate(keywords)
     ]
     return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise
 
@@ -196,7 +197,7 @@ def _best_terms(
 ) -> list[Term]:
     """The best keywords that differ in meaning, each grown into its phrase."""
     telling = [k for k in keywords if is_filler or not k.is_praise]
-    strong = [k for k in telling if k.is_common and k.score >= _WEAKEST * telling[0].score]
+    strong = [k for k in telling if k.score >= _WEAKEST * telling[0].score and _is_common(usage, group, k)]
     terms: list[Term] = []
     named: list[tuple[str, np.ndarray]] = []
     for keyword in strong or keywords[:1]:
@@ -204,13 +205,20 @@ def _best_terms(
         if _is_among(keyword.key, keyword.row, named) or _CONTRACTED.search(own.tokens.written(keyword.word)):
             continue
         least = _LEAST_USES if keyword.language == language else _LEAST_TRANSLATED_PHRASE
-        least_uses, taken = max(least, _LEAST_SHARE * own.sizes[group]), {key for key, _ in named}
-        phrase = grow_phrase(own, group, keyword.word, taken, least_uses)
+        phrase = grow_phrase(own, group, keyword.word, {key for key, _ in named}, least, _LEAST_SHARE)
         named += zip(own.tokens.words[phrase.words], own.directions(phrase.words), strict=True)
         terms.append(Term(phrase.text, phrase.uses, int(own.sizes[group]), keyword.language))
         if len(terms) == _TERMS + _SPARE_TERMS:
             break
     return terms
+
+
+def _is_common(usage: Usage, group: int, keyword: Keyword) -> bool:
+    """Whether enough of the group's units, and of its documents, bear the word out."""
+    size, own = usage.sizes[group], usage.languages[keyword.language]
+    if keyword.uses < max(_LEAST_SHARE * size, min(_LEAST_USES, size / 2)):
+        return False
+    return own.document_share(group, own.tokens.positions(keyword.word)) >= _LEAST_SHARE
 
 
 def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[list[Term]]:
@@ -219,7 +227,7 @@ def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[l
     wanted = sorted({(text, t.language) for t in foreign for text in (t.text, *tokenize(t.text, t.language))})
     found = dict(zip(wanted, translate(usage, wanted, language), strict=True))
 
-    def translated(term: Term) -> Term:
+    def translated(term: Term, group: int) -> Term:
         own, keys = usage.languages[term.language], tokenize(term.text, term.language)
         # A name has a capital, which in German every noun has, and the reader's language knows it too.
         is_capital = term.language != "de" and not term.text[0].islower()
@@ -235,9 +243,21 @@ def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[l
         text, cosine = found[term.text, term.language]
         if len(parts) > 1 and (cosine < _SYNONYMS or len(text) < _COMPOUND * len("".join(words))):
             text = ("" if is_unspaced(words[0]) else " ").join(words)
-        return term._replace(text=text, source=term.text)
+        return _as_used(usage, group, text, language) or term._replace(text=text, source=term.text)
 
-    return [[term if term.language == language else translated(term) for term in own] for own in chosen]
+    return [
+        [term if term.language == language else translated(term, group) for term in own]
+        for group, own in enumerate(chosen)
+    ]
+
+
+def _as_used(usage: Usage, group: int, text: str, language: str) -> Term | None:
+    """A translation that the group's own documents use is more than a suggestion."""
+    own, keys = usage.languages.get(language), tokenize(text, language)
+    if own and len(keys) == 1 and keys[0] in own.tokens.words:
+        uses = int(own.counts[group, own.tokens.words.get_loc(keys[0])])
+        return Term(text, uses, int(own.sizes[group]), language) if uses else None
+    return None
 
 
 def _distinct(model: Model, terms: list[Term], language: str) -> list[Term]:

@@ -24,13 +24,15 @@ class Phrase:
     uses: int  # the group's units that have it
 
 
-def grow_phrase(own: LanguageUsage, group: int, word: int, named: set[str], least_uses: float) -> Phrase:
-    """The phrase must be in `least_uses` of the group's units. No word that is `named` joins it."""
+def grow_phrase(
+    own: LanguageUsage, group: int, word: int, named: set[str], least_uses: int, least_share: float
+) -> Phrase:
+    """The phrase must be in so many of the group's units, and so large a share. No `named` word joins it."""
     tokens = own.tokens
     firsts = tokens.positions(word)
     firsts = firsts[own.group[tokens.holder[firsts]] == group]
     size, uses = 1, len(np.unique(tokens.holder[firsts]))
-    least = max(_PHRASE_SHARE * uses, least_uses)
+    least = max(_PHRASE_SHARE * uses, least_share * own.sizes[group], least_uses)
     grown = True
     while grown:
         options = []
@@ -40,7 +42,8 @@ def grow_phrase(own: LanguageUsage, group: int, word: int, named: set[str], leas
                 if len(starts) < least:  # and no longer span is more common
                     break
                 users = len(np.unique(tokens.holder[starts]))
-                if users >= least and _is_phrase(own, starts, size + added, named):
+                enough = users >= least and own.document_share(group, starts) >= least_share
+                if enough and _is_phrase(own, starts, size + added, named):
                     options.append((users, -added, starts))
         if grown := bool(options):
             _, added, firsts = max(options, key=lambda option: option[:2])

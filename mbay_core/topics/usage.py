@@ -32,6 +32,8 @@ class LanguageUsage:
     group: np.ndarray  # of each unit, or -1
     counted: np.ndarray  # which units are in a group or in the background
     groups: int
+    # Where the units are clauses: each one's document, and that document's main group.
+    documents: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def members(self) -> sparse.csr_matrix:
@@ -53,6 +55,14 @@ class LanguageUsage:
     @cached_property
     def total(self) -> int:
         return int(self.counted.sum())
+
+    def document_share(self, group: int, positions: np.ndarray) -> float:
+        """Among clauses, the share of the documents mainly about a group that have these tokens. Else 1."""
+        if self.documents is None:
+            return 1.0
+        document, main = self.documents
+        holders, everyone = self.tokens.holder[positions], len(np.unique(document[main == group]))
+        return len(np.unique(document[holders[main[holders] == group]])) / everyone if everyone else 1.0
 
     def are_content(self, words: np.ndarray) -> np.ndarray:
         """Which of these words may stand in a name: neither function words nor obscenities."""
@@ -139,15 +149,21 @@ class Usage:
         background: np.ndarray,
         centroids: np.ndarray,
         family: np.ndarray,
-        ignored: tuple[str, ...],
+        units: Units,
+        main: np.ndarray | None = None,
     ) -> Usage:
-        """Every unit of the corpus has a `group`, from 0 or else -1, and may be in the `background`."""
-        counted = background | (group >= 0)
-        languages = {
-            code: LanguageUsage(model, own, group[own.rows], counted[own.rows], len(centroids))
-            for code, own in tokens.items()
-        }
-        return cls(model, languages, centroids, family, ignored)
+        """Every unit has a `group`, from 0 or else -1, and may be in the `background`.
+
+        Where the units are clauses, `main` has each document's group.
+        """
+        counted, languages = background | (group >= 0), {}
+        for code, own in tokens.items():
+            document = units.document[own.rows]
+            documents = None if main is None else (document, main[document])
+            languages[code] = LanguageUsage(
+                model, own, group[own.rows], counted[own.rows], len(centroids), documents
+            )
+        return cls(model, languages, centroids, family, units.preparation.tidying.ignore)
 
     @cached_property
     def sizes(self) -> np.ndarray:
