@@ -154,6 +154,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "number": "{:,}".format,
         "percent": percent,
+        "tenths": "{:.1%}".format,
         "language": lambda code: language_name(code) or "Unknown language",
         "colour": lambda number: topic_colour(number - 1),
         "ink": ink_on,

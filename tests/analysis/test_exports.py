@@ -9,6 +9,7 @@ import pytest
 
 from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.findings import findings
+from mbay_app.analysis.label_shares import Shares
 from mbay_app.analysis.map import as_topics_see
 from mbay_app.analysis.ratings import as_rating
 from mbay_app.analysis.report import Contents, report_bytes
@@ -118,6 +119,13 @@ def test_report_of_one_document_has_no_broken_figure(corpus, posteriors, topics)
     page = Page(report(rated, topics, corpus.table["id"] == "7", rating="stars"))
     assert "1 document (100%)" in page.text and " nan" not in page.text
     assert not any("nan" in value for _, found in page.tags for value in found.values())
+
+
+def test_report_gives_the_labels_shares(corpus, topics):
+    rows = [("<b>late", 0.61, 0.55, 0.666, 0.5), ("none of these", 0.39, np.nan, np.nan, 0.5)]
+    shares = Shares(pd.DataFrame(rows, columns=["label", "share", "low", "high", "counted"]), 120, "Why.")
+    page = Page(report_bytes(breakdown(corpus, topics), Contents(), labels=shares))
+    assert "<b>late 61.0% 55.0% to 66.6% 50.0% none of these 39.0% none 50.0%" in " ".join(page.text.split())
 
 
 def test_report_marks_only_clear_effects(corpus, posteriors, topics):
