@@ -277,7 +277,7 @@ class DocumentMap:
             raise MBayError("The saved map is incomplete. Lay it out again on the Map page.") from error
 
 
-def places_table(
+def positions_table(
     document_map: DocumentMap,
     model: Model,
     corpus: Corpus,

@@ -61,7 +61,7 @@ def progress_bar() -> Iterator[Progress]:
         yield report
 
 
-class Placement:
+class Tally:
     """A tally of how well the model read the documents, kept chunk by chunk."""
 
     def __init__(self) -> None:
@@ -72,7 +72,7 @@ class Placement:
         self._words: dict[str, float] = defaultdict(float)
         self._covered: dict[str, float] = defaultdict(float)
 
-    def add(self, table: pd.DataFrame, posteriors: Posteriors, model: Model | None = None) -> Placement:
+    def add(self, table: pd.DataFrame, posteriors: Posteriors, model: Model | None = None) -> Tally:
         from ..analysis import overview  # it imports pandas
 
         if model:
@@ -119,7 +119,7 @@ class Placement:
                     "Check their language, or add their words to an MBay model with `mbay adapt`."
                 )
 
-    def warn_of_unplaced(self) -> None:
+    def warn_of_skipped(self) -> None:
         reasons = self.skipped.most_common(_MOST_REASONS)
         if others := self.skipped.total() - sum(size for _, size in reasons):
             reasons.append(("other reasons, given in their notes", others))

@@ -12,7 +12,7 @@ from mbay_core import io, text
 from mbay_core.errors import MBayError, silent
 from mbay_core.training import current_cluster
 
-from .console import Placement, progress_bar, say
+from .console import Tally, progress_bar, say
 from .options import (
     DeviceOption,
     DocumentsArgument,
@@ -49,21 +49,21 @@ def embed(
     if cluster.leads:
         io.check_table_path(out)
         keep_inputs_safe(docs, out)
-    loaded, placement = mbay_core.Model.load(model, device, long_documents=long_documents), Placement()
+    loaded, tally = mbay_core.Model.load(model, device, long_documents=long_documents), Tally()
     if not cluster.leads:
         list(infer_in_shards(cluster, loaded, reading.chunks(docs), inference, silent))
         return
     with progress_bar() as progress, io.replacing(out) as stream:
         if cluster.size == 1:
-            chunks = placement.infer(loaded, reading.chunks(docs), inference, progress)
+            chunks = tally.infer(loaded, reading.chunks(docs), inference, progress)
         else:
             shards = infer_in_shards(cluster, loaded, reading.chunks(docs), inference, progress)
-            chunks = placement.tallied(shards, loaded)
+            chunks = tally.tallied(shards, loaded)
         about = {"model": loaded.fingerprint, "inference": inference}
         mbay_core.model.write_embeddings(chunks, stream, about)
-    placement.warn_of_unplaced()
-    placement.warn_of_low_coverage()
-    say(f"Wrote {placement.documents:,} rows to {out}")
+    tally.warn_of_skipped()
+    tally.warn_of_low_coverage()
+    say(f"Wrote {tally.documents:,} rows to {out}")
 
 
 @reading_flags
@@ -100,13 +100,13 @@ def search(
         read_as = text.language_name(wanted.meaning.language[0])
         say(f"Reading the query as {read_as}; --query-language changes that.")
     with mbay_core.model.open_spool() as spool:
-        placement = Placement()
+        tally = Tally()
         with progress_bar() as progress:
-            for table, posteriors in placement.infer(loaded, chunks, inference, progress):
+            for table, posteriors in tally.infer(loaded, chunks, inference, progress):
                 spool.add(table[["id", "text", "source"]], posteriors)
-        placement.warn_of_unplaced()
-        placement.warn_of_low_coverage()
-        if placement.skipped.total() == placement.documents:
+        tally.warn_of_skipped()
+        tally.warn_of_low_coverage()
+        if tally.skipped.total() == tally.documents:
             raise MBayError("No document could be searched. Check --text-column, --language and --model.")
         hits = search_spool(spool, wanted, top, seed).round(4)
     # As bytes, so that a console's code page cannot spoil other scripts.

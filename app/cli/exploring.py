@@ -7,7 +7,7 @@ import typer
 
 from mbay_core.errors import MBayError
 
-from .console import Placement, progress_bar, say
+from .console import Tally, progress_bar, say
 from .options import (
     DeviceOption,
     DocumentsArgument,
@@ -54,9 +54,9 @@ def emerging(
     is_recent = np.arange(len(corpus)) < len(recent)
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)
-        placement = Placement().add(corpus.table, posteriors, loaded)
-        placement.warn_of_unplaced()
-        placement.warn_of_low_coverage()
+        tally = Tally().add(corpus.table, posteriors, loaded)
+        tally.warn_of_skipped()
+        tally.warn_of_low_coverage()
         for side, name in ((is_recent, "DOCS"), (~is_recent, "--against")):
             if not posteriors.placed[side].any():
                 raise MBayError(f"No document of {name} could be embedded, so there is nothing to compare.")
@@ -98,16 +98,16 @@ def map_documents(
 
     from mbay_core.model import Model
 
-    from ..analysis.map import DocumentMap, places_table
+    from ..analysis.map import DocumentMap, positions_table
 
     loaded = Model.load(model, device, long_documents=long_documents)
     with progress_bar() as progress:
         posteriors = loaded.infer(corpus, inference=inference, progress=progress)
-        placement = Placement().add(corpus.table, posteriors, loaded)
-        placement.warn_of_unplaced()
-        placement.warn_of_low_coverage()
+        tally = Tally().add(corpus.table, posteriors, loaded)
+        tally.warn_of_skipped()
+        tally.warn_of_low_coverage()
         document_map = DocumentMap.fit(posteriors, layout, seed=seed, progress=progress)
-        write_table(places_table(document_map, loaded, corpus, posteriors, seed, progress), out)
+        write_table(positions_table(document_map, loaded, corpus, posteriors, seed, progress), out)
     if loaded.lexicon is None:
         say("This encoder has no word parameters, so the covariances are empty.")
     say(f"Wrote {len(corpus):,} rows to {out}")

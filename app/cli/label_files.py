@@ -17,7 +17,7 @@ from mbay_core.model import Model, Spool, open_spool
 
 from ..analysis.label_coverage import coverage_notes
 from ..analysis.label_shares import MOST_DOCUMENTS, estimate_shares
-from .console import Placement, say, warn
+from .console import Tally, say, warn
 
 
 @dataclass
@@ -36,12 +36,10 @@ class LabelRun:
                 self._separators.add(chunk.label_separator)
                 yield chunk
 
-        placement = Placement()
-        for table, posteriors in placement.infer(
-            self.model, noting_separators(), self.inference, self.progress
-        ):
+        tally = Tally()
+        for table, posteriors in tally.infer(self.model, noting_separators(), self.inference, self.progress):
             spool.add(table[columns] if columns else table.drop(columns="text"), posteriors)
-        placement.warn_of_low_coverage()
+        tally.warn_of_low_coverage()
         if not len(spool):
             raise MBayError("There are no documents in these files.")
 

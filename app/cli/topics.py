@@ -9,7 +9,7 @@ import mbay_core
 from mbay_core import io
 from mbay_core import topics as core
 
-from .console import Placement, progress_bar, say, warn
+from .console import Tally, progress_bar, say, warn
 from .options import (
     DeviceOption,
     DocumentsArgument,
@@ -115,7 +115,7 @@ def topics(
         found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
 
     sample, notes = found.topics.corpus, found.documents["note"]
-    Placement().add(sample.table, found.topics.units.document_posteriors, loaded).warn_of_low_coverage()
+    Tally().add(sample.table, found.topics.units.document_posteriors, loaded).warn_of_low_coverage()
     for line in tidying_report(found.topics).values():
         say(line)
     if len(sample) < len(corpus):

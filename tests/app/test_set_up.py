@@ -40,6 +40,7 @@ def test_every_package_is_listed_for_the_wheel():
         ".".join([name, *path.parent.relative_to(ROOT / folder).parts])
         for folder, name in names.items()
         for path in (ROOT / folder).rglob("__init__.py")
+        if path.parent.name != "recipe"  # the starter's, which runs from a checkout
     }
 
     assert found == set(PROJECT["tool"]["setuptools"]["packages"])

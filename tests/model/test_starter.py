@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mbay_app.analysis.overview import mistaken_languages
-from mbay_app.cli.console import Placement
+from mbay_app.cli.console import Tally
 from mbay_core import Classifier, Corpus, Model, read_corpus
 from mbay_core.assets import starter_folder
 from mbay_core.model.posteriors import LOW_COVERAGE
@@ -82,7 +82,7 @@ def test_repeated_filler_hardly_moves_a_document(starter):
 
 def test_a_wrong_language_column_is_pointed_out(starter, capsys):
     corpus = Corpus.from_table(pd.DataFrame({"text": list(SUBJECTS.values()), "language": "de"}))
-    Placement().add(corpus.table, starter.infer(corpus)).warn_of_low_coverage()
+    Tally().add(corpus.table, starter.infer(corpus)).warn_of_low_coverage()
     assert "marked de look like en" in capsys.readouterr().err
     assert mistaken_languages(corpus.table, starter.infer(corpus)) == {"de": "en"}
 

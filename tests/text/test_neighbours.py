@@ -1,6 +1,6 @@
 import pandas as pd
 
-from mbay_app.cli.console import Placement
+from mbay_app.cli.console import Tally
 from mbay_core import Corpus
 from mbay_core.model.mbay import MBay
 from mbay_core.text.languages import embedding_language
@@ -20,11 +20,11 @@ def test_a_neighbours_documents_are_placed_and_the_commands_say_so(toy_model, to
     word = toy_world.words("sports", "de")[0]
     nynorsk = f"Eg veit ikkje kva dei meiner, men kommunen skal byggje ein ny skule frå neste år. {word}"
     table = pd.DataFrame({"text": [nynorsk, word, word, word], "language": ["", "nno", "nb", "sv"]})
-    placement = Placement()
-    ((_, found),) = placement.infer(model, [Corpus.from_table(table)], "fast", lambda *_: None)
+    tally = Tally()
+    ((_, found),) = tally.infer(model, [Corpus.from_table(table)], "fast", lambda *_: None)
     assert found.language.tolist() == ["no", "no", "no", "sv"]
     assert found.placed.tolist() == [True, True, True, False]
-    placement.warn_of_low_coverage()
+    tally.warn_of_low_coverage()
     assert (
         "2 documents in Norwegian Nynorsk were embedded and counted as Norwegian" in capsys.readouterr().err
     )
