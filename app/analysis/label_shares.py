@@ -118,9 +118,9 @@ def estimate_shares(
 
 
 def _obstacle(pipeline: Pipeline, abroad: float, true_examples: bool) -> str:
-    """Return why held-out examples cannot tell the classifier's errors on these documents, if they cannot."""
+    """Return why held-out examples cannot show the classifier's errors on these documents, if they cannot."""
     if pipeline.named:
-        return "names alone do not tell how often the classifier errs"
+        return "names alone do not show how often the classifier errs"
     if not true_examples:
         return "nobody has checked the examples' labels"
     if any(head.held_out is None for head in pipeline.heads):

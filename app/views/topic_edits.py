@@ -89,7 +89,7 @@ def split_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
     with st.form("split-topic", border=False):
         st.markdown(f"**{_title(number, topics.names(workspace.reader_language))}**")
         parts = st.slider("Parts", 2, 10, 2)
-        st.caption("The parts stay together under it, and are named by what tells them apart.")
+        st.caption("The parts stay together under it, and are named by what sets them apart.")
         if st.form_submit_button("Split topic", type="primary"):
             with errors_shown():
                 save_topics(workspace, topics.split(number, parts), f"Split topic {number} into {parts}")

@@ -54,7 +54,7 @@ def offer_mentions(workspace: Workspace) -> None:
     if mentions_wait(workspace) and st.button(
         "Count mentions",
         icon=":material/format_ink_highlighter:",
-        help="Gives a topic to every sentence and clause, which takes a while in this project.",
+        help="Assigns a topic to every sentence and clause, which takes a while in this project.",
     ):
         _ = workspace.model  # a sentence-transformer's weights may be absent: that error comes first
         counting().wants_mentions = True

@@ -137,7 +137,7 @@ def _embed_waiting(project: Project, model_folder: Path, progress: Progress) -> 
     order[rows] = len(before) + np.arange(len(rows))
     posteriors = Posteriors.concatenate([before, embedded])[order]
     parts: dict[str, Bundle | None] = dict.fromkeys(OUTDATED_PARTS)
-    progress("Giving topics to the documents", 0, 0)
+    progress("Assigning topics", 0, 0)
     everyone = np.ones(len(project), dtype=bool)
     parts |= clustering.topic_parts_for_documents(project, project.corpus(), posteriors, everyone, model)
     parts |= _labelling_part(project, model, posteriors, progress)
