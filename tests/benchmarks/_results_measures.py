@@ -1,8 +1,6 @@
 """What is measured of each encoder."""
 
-import time
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mbay_core import Model, Posteriors
+from mbay_core import Model
 from mbay_core.baselines.pairs import directions, finds, held_out_retrieval
 from mbay_core.classify.methods import DEFAULT_METHOD
 from mbay_core.classify.transfer import Protocol, evaluate_transfer
@@ -21,26 +19,22 @@ from tests.benchmarks._results_samples import Task
 from tests.benchmarks._results_sets import Sets
 from tests.benchmarks._zero_shot import PROTOCOLS, place_all
 
+_ACCURACIES = ("zero-shot", "in-language", "zero-shot with its paper's classifier")
+WHOLE_COLUMNS = [
+    *(f"{corpus} {kind}" for corpus in ("news4", "SIB-200") for kind in _ACCURACIES),
+    "Tatoeba error",
+    "BUCC F1",
+    "Held-out found",
+]
 _SIDES = ("premise", "hypothesis")
 
 
-def on_articles(model: Model, sets: Sets, own_method: str) -> dict[str, Any]:
-    place_all(model, sets.news.groupby("language").head(1))  # so that loading is not timed
-    started = time.perf_counter()
-    posteriors = place_all(model, sets.news)
-    rate = len(sets.news) / (time.perf_counter() - started)
-    return {"articles_a_second": rate, "news4": _accuracy(posteriors, sets.news, own_method)}
-
-
-def on_sentences(model: Model, sets: Sets, own_method: str) -> dict[str, Any]:
-    found = held_out_retrieval(model, sets.held_out)
-    return {
-        "sib200": _accuracy(place_all(model, sets.sib), sets.sib, own_method),
-        "tatoeba": {code: _search_error(model, pairs, code) for code, pairs in sets.tatoeba.items()},
-        "bucc": _bucc_f1(model, sets.bucc),
-        "held_out": {code: float(own.mean()) for code, own in found.items()},
-        "held_out_queries": {code: len(own) for code, own in found.items()},
-    }
+def on_whole_sets(model: Model, sets: Sets, own_method: str) -> list[float]:
+    """The figures of `WHOLE_COLUMNS`. `own_method` is the classifier that the papers put on the encoder."""
+    accuracies = [figure for table in (sets.news, sets.sib) for figure in _accuracy(model, table, own_method)]
+    errors = [_search_error(model, pairs, code) for code, pairs in sets.tatoeba.items()]
+    found = [own.mean() for own in held_out_retrieval(model, sets.held_out).values()]
+    return [*accuracies, float(np.mean(errors)), _bucc_f1(model, sets.bucc), float(np.mean(found))]
 
 
 def on_task(model: Model, task: Task, table: pd.DataFrame) -> tuple[float, float]:
@@ -72,17 +66,13 @@ def with_error(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     return float(correct.mean()), float(np.sqrt((residuals**2).sum()) / len(correct))
 
 
-def articles_a_core_second(model: Model, articles: pd.DataFrame) -> float:
-    place_all(model, articles.groupby("language").head(1).assign(text=lambda own: own["text"].str[:200]))
-    started, done = time.process_time(), 0
-    while time.process_time() - started < 1:
-        done += len(place_all(model, articles))
-    return done / (time.process_time() - started)
-
-
-def _accuracy(posteriors: Posteriors, table: pd.DataFrame, own_method: str) -> dict[str, dict[str, float]]:
-    transfer = evaluate_transfer(posteriors, table, [DEFAULT_METHOD, own_method], PROTOCOLS["Centred"])
-    return transfer.averages().to_dict("index")
+def _accuracy(model: Model, table: pd.DataFrame, own_method: str) -> list[float]:
+    methods = [DEFAULT_METHOD, own_method]
+    averages = evaluate_transfer(place_all(model, table), table, methods, PROTOCOLS["Centred"]).averages()
+    return [
+        *averages.loc[DEFAULT_METHOD, ["zero_shot", "in_language"]],
+        averages.loc[own_method, "zero_shot"],
+    ]
 
 
 def _search_error(model: Model, pairs: pd.DataFrame, code: str) -> list[float]:

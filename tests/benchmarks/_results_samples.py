@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks._data import FIVE_LANGUAGES, labelled, read_tsv
+from tests.benchmarks._data import labelled, read_tsv
 
 INDIC = ("or", "pa", "ml", "kn")
 FURTHER = tuple("bg ca cs da el et fa fi he hr hu id is lt lv mk ms no ro sk sl sr sv sw th tl ur vi".split())  # noqa: SIM905
-ON_DEMAND = ("am", "ha", "ka", "ne")
 _FEW_SHOT_TARGETS = ("de", "tr", "zh")
 _XNLI_PREMISES = {"en": 300, "es": 200}  # each has three hypotheses
 
@@ -27,12 +26,9 @@ class Task:
 
 
 TASKS = (
-    Task("news4", "news4", (), (), 12, 50),
-    Task("SIB-200, five languages", "sib200", FIVE_LANGUAGES, FIVE_LANGUAGES, 60, 100),
     Task("indic2", "indic2", (), (), 15, 40),
     Task("SIB-200, to 4 Indic languages", "sib200", ("en",), INDIC, 60, 60),
     Task("SIB-200, to 28 further languages", "sib200", ("en",), FURTHER, 60, 25),
-    Task("SIB-200, to 4 on demand", "sib200", ("en",), ON_DEMAND, 60, 40),
     Task("xsid", "xsid", ("en",), _FEW_SHOT_TARGETS, 5, 200, self_train=False),
     Task("sdg", "sdg", ("en",), _FEW_SHOT_TARGETS, 5, 100, self_train=False),
     Task("banking77", "banking77", ("en",), ("en",), 5, 500, self_train=False),

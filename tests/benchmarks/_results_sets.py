@@ -1,4 +1,4 @@
-"""The whole corpora of the page of results."""
+"""The whole corpora on which the encoders are compared."""
 
 from dataclasses import dataclass
 from pathlib import Path
