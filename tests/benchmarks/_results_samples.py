@@ -1,7 +1,7 @@
 """Seeded samples of the labelled sets, small enough for large transformers on one core."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +18,7 @@ _XNLI_PREMISES = {"en": 300, "es": 200}  # each has three hypotheses
 class Task:
     name: str
     corpus: str
-    sources: tuple[str, ...]  # none: every language of the corpus, and as a target too
+    sources: tuple[str, ...]
     targets: tuple[str, ...]
     train_rows: int  # of each class, in each source
     test_rows: int  # in each target
@@ -26,7 +26,6 @@ class Task:
 
 
 TASKS = (
-    Task("indic2", "indic2", (), (), 15, 40),
     Task("SIB-200, to 4 Indic languages", "sib200", ("en",), INDIC, 60, 60),
     Task("SIB-200, to 28 further languages", "sib200", ("en",), FURTHER, 60, 25),
     Task("xsid", "xsid", ("en",), _FEW_SHOT_TARGETS, 5, 200, self_train=False),
@@ -42,10 +41,6 @@ def sample(task: Task, data: Path) -> pd.DataFrame:
         table = pd.concat([read_tsv(next(data.glob(f"labelled/sib200*/{code}.tsv.gz"))) for code in codes])
     else:
         table = labelled(data, task.corpus)
-    if not task.sources:
-        task = replace(
-            task, sources=tuple(table["language"].unique()), targets=tuple(table["language"].unique())
-        )
     parts = []
     for code, own in table.groupby("language"):
         # Each language has its own order, so that translations of one text are seldom drawn together.
