@@ -1,5 +1,6 @@
 """`mbay fetch`: download a public corpus."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -43,18 +44,14 @@ def fetch(
     spellings = [spelling.strip() for spelling in listed.split(",") if spelling.strip()]
     if not spellings:
         raise MBayError("No language was given. Name them, as in --languages de,en.")
-    folder = out or corpora.cache_folder()
+    fetch_files = {
+        "sib200": corpora.fetch_sib200,
+        "masakhanews": corpora.fetch_masakhanews,
+        "ntrex": corpora.fetch_ntrex,
+    }.get(source) or partial(corpora.fetch_opus, corpus or "")
     address = (corpora.ADDRESSES[source] if mirror is None else mirror).rstrip("/")
     with progress_bar() as progress:
-        if corpus is not None:
-            paths = corpora.fetch_opus(corpus, spellings, folder, address, progress)
-        else:
-            fetch_tables = {
-                "sib200": corpora.fetch_sib200,
-                "masakhanews": corpora.fetch_masakhanews,
-                "ntrex": corpora.fetch_ntrex,
-            }[source]
-            paths = fetch_tables(spellings, folder, address, progress)
+        paths = list(fetch_files(spellings, out or corpora.cache_folder(), corpora.Server(address, progress)))
     say(corpora.CREDITS[source])
     use = "mbay train or mbay extend" if source in ("ntrex", "opus") else "mbay topics or the Load page"
     say(f"Ready for {use}:")

@@ -177,7 +177,7 @@ def test_a_silent_server_does_not_hang_the_command(closed_port, monkeypatch):
 
 def test_a_missing_file_is_named_and_finished_languages_stay(server, tmp_path):
     del server.files["/data/annotated/deu_Latn/test.tsv"]
-    with pytest.raises(MBayError, match=r"no SIB-200 in German at .*deu_Latn/test\.tsv"):
+    with pytest.raises(MBayError, match=r"SIB-200 in German from .*deu_Latn/test\.tsv \(HTTP 404"):
         fetch(server.address, "sib200", "--languages", "en,de")
     assert files_in(tmp_path) == ["en.tsv.gz"]
 
@@ -203,12 +203,17 @@ def test_a_cut_off_download_leaves_nothing_and_can_be_repeated(
     ("path", "content", "arguments", "message"),
     [
         ("/data/annotated/eng_Latn/train.tsv", b"<!DOCTYPE html>\nSign in", ["sib200"], "web page"),
-        ("/data/annotated/eng_Latn/train.tsv", b"a\tb\n1\t2\n", ["sib200"], "columns index_id"),
-        ("/data/annotated/eng_Latn/train.tsv", b"\xff\xfe", ["sib200"], "not UTF-8"),
+        (
+            "/data/annotated/eng_Latn/train.tsv",
+            b"a\tb\n1\t2\n",
+            ["sib200"],
+            "not SIB-200 in English.*index_id",
+        ),
+        ("/data/annotated/eng_Latn/train.tsv", b"\xff\xfe", ["sib200"], "utf-8"),
         ("/data/annotated/eng_Latn/train.tsv", 503, ["sib200"], "HTTP 503"),
-        (f"{NTREX}src.eng.txt", b"One\nTwo\n", ["ntrex"], "2 lines, and the other files have 3"),
-        (OPUS_ZIP, b"PK\x03\x04", OPUS, "no complete zip"),
-        (OPUS_QUERY.format("de", "en"), b"[]", OPUS, "no list of corpora"),
+        (f"{NTREX}src.eng.txt", b"One\nTwo\n", ["ntrex"], r"is not NTREX.*\(2\).*\(3\)"),
+        (OPUS_ZIP, b"PK\x03\x04", OPUS, "not a zip file"),
+        (OPUS_QUERY.format("de", "en"), b"[]", OPUS, "is not the OPUS catalogue"),
         (OPUS_QUERY.format("de", "en"), b'{"corpora": []}', OPUS, "OPUS has no corpus Books"),
     ],
 )
@@ -253,9 +258,9 @@ def test_a_damaged_cache_and_an_unwritable_folder_are_named(server, tmp_path):
 
 def test_progress_counts_the_bytes_as_sent(server):
     server.compressing, steps = True, []
-    content = b"".join(
-        fetch_module.download(server.address + OPUS_ZIP, "Books", lambda *step: steps.append(step))
-    )
+    source = fetch_module.Server(server.address, lambda *step: steps.append(step))
+    with source.download(server.address + OPUS_ZIP, "Books", stream := io.BytesIO()):
+        content = stream.getvalue()
     sent = len(gzip.compress(content))
     assert content == server.files[OPUS_ZIP]
     assert steps == [("Downloading Books", 0, 0), ("Downloading Books", sent, sent)]
