@@ -10,7 +10,7 @@ from typing import Any
 
 import streamlit as st
 
-from mbay_core.io import DELIMITERS, ENCODINGS, Layout, Preview, ReadOptions
+from mbay_core.io import DELIMITERS, ENCODINGS, Corpus, Layout, Log, ReadOptions
 from mbay_core.text import language_code, language_name
 
 from ..safe_text import shorten
@@ -26,6 +26,17 @@ _DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 _QUOTES = {"wrap": "Wrap cells", "text": "Are ordinary text"}
 _FOLDERS = {"label": "Labels", "language": "Languages", "ignore": "Of no meaning"}
 _TEXT_UNITS = {"file": "The whole file", "paragraph": "A paragraph", "line": "A line"}
+
+
+@dataclass(frozen=True)
+class Preview:
+    """How files were understood: their documents, or else the error that stopped the reading."""
+
+    log: Log
+    corpus: Corpus | None = None
+    languages: str = ""  # their shares, in words
+    error: str = ""
+    question: str = ""  # the field of ReadOptions that would settle the error
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,20 @@ from pathlib import Path, PurePosixPath
 
 import streamlit as st
 
-from mbay_core.errors import counted, without_flags
+from mbay_core.errors import MBayError, counted, listing, without_flags
 from mbay_core.io import (
     DELIMITERS,
     MEGABYTE,
     UPLOAD_BYTES,
     Corpus,
     Layout,
-    Preview,
+    Log,
+    Question,
     ReadOptions,
     Upload,
-    preview,
+    read_all,
 )
+from mbay_core.text import assign_languages, language_name
 
 from ..notices import progress_bar, show_error, show_notes
 from ..project.project import Origin
@@ -26,10 +28,11 @@ from ..safe_text import literal
 from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
 from .batches import show_skipped
-from .corrections import Kind, corrected, is_table
+from .corrections import Kind, Preview, corrected, is_table
 
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
 _SHOWN_WARNINGS = 5
+_LANGUAGE_SAMPLE = 2_000
 _FORMAT_NAMES = {
     **{format: format.upper() for format in ("json", "html", "pdf", "rtf", "spss")},
     **{format: format.capitalize() for format in ("parquet", "markdown", "stata")},
@@ -104,8 +107,7 @@ def read_files(waiting: str) -> Read | None:
 
 def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
     while reading.preview is None:
-        with progress_bar() as progress:
-            found = preview(files, reading.options, progress)
+        found = _read(files, reading.options)
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
@@ -118,6 +120,19 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
                     reading.remembered[name], is_final = reading.options[name], False
         reading.preview = found if is_final else None
     return reading.preview
+
+
+def _read(files: list[Path | Upload], options: dict[str, ReadOptions]) -> Preview:
+    log = Log(reads_on=True)
+    with progress_bar() as progress:
+        try:
+            corpus = read_all(files, options, log, progress)
+        except MBayError as error:
+            return Preview(
+                log, error=str(error), question=error.option if isinstance(error, Question) else ""
+            )
+        progress("Detecting languages", 0, 0)
+        return Preview(log, corpus, _language_shares(corpus))
 
 
 def _earlier_readings() -> dict[Kind, ReadOptions]:
@@ -165,11 +180,7 @@ def _show_summary(preview: Preview) -> None:
         unusable = int((preview.corpus.table["note"] != "").sum())
         heading = counted(len(preview.corpus), "document")
         st.subheader(heading + f", of which {unusable:,} will be skipped" * bool(unusable), anchor=False)
-        st.caption(
-            literal(
-                " · ".join(filter(None, [_language_shares(preview.languages), _files(preview.log.layouts)]))
-            )
-        )
+        st.caption(literal(" · ".join(filter(None, [preview.languages, _files(preview.log.layouts)]))))
     elif preview.question:
         st.info(literal(without_flags(preview.error)), icon=":material/help:")
         return  # the controls that answer it come next
@@ -179,9 +190,12 @@ def _show_summary(preview: Preview) -> None:
     show_skipped(preview.log.skipped)
 
 
-def _language_shares(shares: dict[str, float]) -> str:
-    named = [f"{name} {max(share, 0.01):.0%}" for name, share in list(shares.items())[:6]]
-    return ", ".join(named) + (f" and {len(shares) - 6} more" if len(shares) > 6 else "")
+def _language_shares(corpus: Corpus) -> str:
+    usable = corpus.table.loc[corpus.table["note"] == "", ["text", "language"]]
+    rows = usable.sample(min(len(usable), _LANGUAGE_SAMPLE), random_state=0)
+    codes, _ = assign_languages(rows["text"].str[:1000].tolist(), rows["language"].tolist())
+    counts = Counter(language_name(code) or "unknown" for code in codes).most_common()
+    return listing((f"{name} {max(count / len(rows), 0.01):.0%}" for name, count in counts), 6)
 
 
 def _files(layouts: list[Layout]) -> str:

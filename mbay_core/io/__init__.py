@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.io.corpus import Corpus, Layout, Log, concatenate, label_key
+    from mbay_core.io.corpus import Corpus, Layout, Log, Question, concatenate, label_key
     from mbay_core.io.limits import MEGABYTE, UPLOAD_BYTES
     from mbay_core.io.options import (
         DELIMITERS,
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         ReadOptions,
         TextUnit,
     )
-    from mbay_core.io.read import Preview, iter_corpus, preview, read_all, read_corpus
+    from mbay_core.io.read import iter_corpus, read_all, read_corpus
     from mbay_core.io.sources import Upload
     from mbay_core.io.storage import (
         MANIFEST,

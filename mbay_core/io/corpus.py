@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mbay_core.errors import MBayError, listing, without_flags
+from mbay_core.errors import MBayError, listing
 
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
@@ -129,6 +129,7 @@ class Layout:
     """How one file or sheet was understood."""
 
     source: str
+    log: Log = field(repr=False, compare=False)
     format: str
     encoding: str = ""
     delimiter: str = ""
@@ -145,6 +146,9 @@ class Layout:
         """The file's name. `source` names the sheet too, if several were read."""
         return self.source.removesuffix(f" [{self.sheet}]")
 
+    def warn(self, message: str, once: str = "") -> None:
+        self.log.warn(message, self.source, once)
+
 
 @dataclass
 class Log:
@@ -159,13 +163,9 @@ class Log:
     reads_on: bool = False  # past a file that stops the reading, so that all can be corrected at once
     stopped_at: str = ""  # the first such file
     _seen: set[tuple[str, str]] = field(default_factory=set)
+    _oddities: dict[tuple[str, str, str], set[int]] = field(default_factory=dict)
 
-    def begin(self, layout: Layout) -> Layout:
-        """Note a layout before it is complete, so that it can be corrected if the reading fails."""
-        self.layouts.append(layout)
-        return layout
-
-    def warn(self, source: str, message: str, once: str = "") -> None:
+    def warn(self, message: str, source: str = "", once: str = "") -> None:
         """Add a warning unless it was given. `once` names one whose example differs from chunk to chunk."""
         if (source, once or message) not in self._seen:
             self._seen.add((source, once or message))
@@ -173,24 +173,14 @@ class Log:
             if self.listener:
                 self.listener(self.warnings[-1])
 
-    def skip(self, source: str, cause: str) -> None:
-        self.skipped.append([source, without_flags(cause)])
-        self.warn(source, f"Skipped: {cause}")
+    def odd(self, source: str, oddity: str, number: int, unit: str = "line") -> None:
+        """Note what is odd in one line or row. `report_oddities` makes one warning of each kind."""
+        self._oddities.setdefault((source, oddity, unit), set()).add(number)
 
-
-class Oddities:
-    """What is odd in one file. Each kind is reported once, with the first lines or rows that have it."""
-
-    def __init__(self, unit: str) -> None:
-        self._unit = unit
-        self._numbers: dict[str, list[int]] = {}
-
-    def add(self, oddity: str, number: int) -> None:
-        self._numbers.setdefault(oddity, []).append(number)
-
-    def report(self, log: Log, source: str) -> None:
-        for oddity, numbers in self._numbers.items():
-            log.warn(source, f"{oddity} ({self._unit}{'s' * (len(numbers) > 1)} {listing(numbers)}).")
+    def report_oddities(self) -> None:
+        for (source, oddity, unit), numbers in self._oddities.items():
+            self.warn(f"{oddity} ({unit}{'s' * (len(numbers) > 1)} {listing(sorted(numbers))}).", source)
+        self._oddities.clear()
 
 
 @contextmanager

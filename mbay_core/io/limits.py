@@ -1,6 +1,13 @@
-"""How much the reader accepts. The same figures stand in the manual."""
+"""How much the reader accepts, and what holds it to that. The same figures stand in the manual."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TypeVar
 
 from mbay_core.errors import MBayError
+
+T = TypeVar("T")
 
 MEGABYTE = 2**20
 
@@ -15,6 +22,19 @@ COLUMNS = 2_000
 
 CHUNK_ROWS = 20_000
 CHUNK_CHARACTERS = 32_000_000
+
+
+def batches(rows: Iterable[T], characters: Callable[[T], int]) -> Iterator[list[T]]:
+    """Cut rows into lists that are within both limits for a chunk."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += characters(row)
+        if len(batch) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def megabytes(size: int) -> str:
@@ -41,3 +61,35 @@ def check_unpacked(size: int) -> None:
 def check_width(columns: int) -> None:
     if columns > COLUMNS:
         raise MBayError(f"It has more than the limit of {COLUMNS:,} columns. Remove those you do not need.")
+
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """Open a zip that is within the  Python never unpacks more of a member than it declares."""
+    try:
+        archive = zipfile.ZipFile(stream)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+    members = archive.infolist()
+    if len(members) > ARCHIVE_FILES:
+        raise MBayError(
+            f"It holds {len(members):,} files, and the limit for an archive is {ARCHIVE_FILES:,}. "
+            "Unpack it yourself and give the folder."
+        )
+    check_unpacked(sum(member.file_size for member in members))
+    return archive
+
+
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.flag_bits & 1:
+        raise MBayError("It is protected by a password. Unpack the zip yourself and give the folder.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise MBayError("Its zip uses an unusual compression. Unpack it yourself and give the folder.")
+    try:
+        return archive.open(member)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+def natural_order(name: str) -> list[str | int]:
+    """Return a sort key that puts 2.txt before 10.txt."""
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))]

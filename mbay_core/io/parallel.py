@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import PurePosixPath
 
 import pandas as pd
@@ -12,14 +12,11 @@ import pandas as pd
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
 from mbay_core.io.corpus import Log, plain_errors
-from mbay_core.io.formats.dispatch import open_tables
+from mbay_core.io.formats.dispatch import TABLE_FORMATS, UnknownFormat, format_by_name, format_of, open_tables
 from mbay_core.io.formats.isolated.markup import drop, xml_elements
-from mbay_core.io.formats.recognise import TABLE_FORMATS, format_by_name, format_of
-from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import column_language, filled, is_figure, mostly, name_words, prose_amount
 from mbay_core.io.tables.grid import Table, text_frame
-from mbay_core.io.text_file import TextFile, open_text
 from mbay_core.text.languages import language_code
 
 # What OPUS packs beside the text.
@@ -29,10 +26,7 @@ _DOCUMENT_ID = ("doc", "docid", "document", "documentid")
 _FORMATTING = "bpt ept ph it ut"  # these elements of TMX hold the original's markup, not text
 
 Group = dict[str, Source]  # line-aligned files, by language
-
-
-class NotParallel(MBayError):
-    """A file is not parallel text, as opposed to broken."""
+Wanted = Callable[[str], bool]  # whether a language is to be read
 
 
 def read_parallel(
@@ -50,8 +44,12 @@ def read_parallel(
         Their `attrs["source"]` names the file.
     """
     log = Log(warn)
-    wanted = None if languages is None else {language_code(name) or name for name in languages}
+    codes = {language_code(name) or name for name in languages or ()}
     skipped = {}
+
+    def wanted(code: str) -> bool:
+        return languages is None or code in codes
+
     with ExitStack() as opened:
         found = find_sources(paths, log, opened)
         sources = [source for source in found if not _is_companion(source)] or found
@@ -61,20 +59,20 @@ def read_parallel(
             if group and source is not next(iter(group.values())):
                 continue
             name = " + ".join(file.name for file in group.values()) or source.name
-            chunks = _aligned_chunks(group, wanted, log) if group else _file_chunks(source, wanted, log)
             try:
                 with plain_errors():
-                    for chunk in filter(len, chunks):
+                    for chunk in filter(len, _chunks(source, group, wanted)):
                         chunk.attrs["source"] = name
                         yield chunk
+                log.report_oddities()
             except MBayError as error:
-                if not (isinstance(error, NotParallel) and source.folders):
+                if not (isinstance(error, UnknownFormat) and source.folders):
                     raise MBayError(f"{name}: {error}") from error
                 skipped[name] = f"{name}: {error}"
     if len(skipped) == len(sources):
         raise MBayError(f"No parallel text was found. {skipped[sources[0].name]}")
     if skipped:
-        log.warn("", f"Files that hold no parallel text were skipped: {listing(skipped)}.")
+        log.warn(f"Files that hold no parallel text were skipped: {listing(skipped)}.")
 
 
 def _is_companion(source: Source) -> bool:
@@ -82,50 +80,53 @@ def _is_companion(source: Source) -> bool:
     return stem in _COMPANIONS or source.suffix in _COMPANION_SUFFIXES
 
 
-def _file_chunks(source: Source, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
-    named = format_by_name(source)
-    if named not in (*TABLE_FORMATS, "tmx", "text", "zip"):
-        raise NotParallel(
+def _chunks(source: Source, group: Group, wanted: Wanted) -> Iterator[pd.DataFrame]:
+    if group:
+        files = {code: file for code, file in group.items() if wanted(code)}
+        yield from _unit_chunks(_aligned_units(files) if len(files) > 1 else (), wanted)
+    elif format_by_name(source) not in (*TABLE_FORMATS, "tmx", "text", "zip"):
+        raise UnknownFormat(
             "It is no table, TMX file or one of a set of line-aligned files. Give such files together, "
             "each named after its language, as corpus.en and corpus.de."
         )
-    format = format_of(source)
-    if format == "tmx":
-        yield from _tmx_chunks(source, wanted)
-        return
-    for table in open_tables(source, format, ReadOptions(), log):
-        yield from _table_chunks(table, wanted, log)
+    elif (format := format_of(source)) == "tmx":
+        yield from _unit_chunks(_tmx_units(source), wanted)
+    else:
+        for table in open_tables(source, format):
+            yield from _table_chunks(table, wanted)
 
 
-def _table_chunks(table: Table, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
-    source = table.layout.source
-    columns: dict[str, str] = {}
-    judged: set[str] = set()
+def _unit_chunks(units: Iterable[dict[str, str]], wanted: Wanted) -> Iterator[pd.DataFrame]:
+    """Make tables of units, each of which has one sentence in several languages."""
+    for batch in limits.batches(units, lambda unit: sum(map(len, unit.values()))):
+        codes = [code for code in dict.fromkeys(chain.from_iterable(batch)) if wanted(code)]
+        if len(codes) > 1:
+            yield text_frame({code: [unit.get(code, "") for unit in batch] for code in codes})
+
+
+def _table_chunks(table: Table, wanted: Wanted) -> Iterator[pd.DataFrame]:
+    layout, keys = table.layout, dict[str, str | None]()
     for chunk in table.chunks():
         # In JSON Lines, a language can first appear far down the file.
-        for name in chunk.cells.columns:
-            if name not in judged and (key := _key_of(name, chunk.cells[name])):
-                if key in columns:
-                    log.warn(
-                        source, f"{quoted(name)} was left out: it has the language of {quoted(columns[key])}."
-                    )
-                columns.setdefault(key, name)
-            judged.add(name)
+        keys |= {name: _key_of(name, cells) for name, cells in chunk.cells.items() if name not in keys}
+        columns: dict[str, str] = {}
+        for name, key in keys.items():
+            if key and columns.setdefault(key, name) != name:
+                layout.warn(f"{quoted(name)} was left out: it has the language of {quoted(columns[key])}.")
         if len(columns.keys() - {"doc"}) < 2:
-            raise NotParallel(
+            raise UnknownFormat(
                 "Parallel text needs a header with at least two languages, such as en and de. "
-                f"Its columns are {listing(map(quoted, chunk.cells.columns), 10)}."
+                f"Its columns are {listing(map(quoted, keys), 10)}."
             )
-        kept = {key: name for key, name in columns.items() if wanted is None or key in (*wanted, "doc")}
-        if len(kept.keys() - {"doc"}) < 2:
-            if table.layout.format == "json":
-                continue
+        kept = {key: name for key, name in columns.items() if key == "doc" or wanted(key)}
+        if len(kept.keys() - {"doc"}) > 1:
+            rows = chunk.cells[[not fault for fault in chunk.faults]].reset_index(drop=True)
+            if any(chunk.faults):
+                layout.warn("Rows that do not fit the table were left out, as their sides may not match.")
+            yield pd.DataFrame({key: rows[name].str.strip() for key, name in kept.items()})
+        elif layout.format != "json":
             return
-        rows = chunk.cells.drop(index=list(chunk.faults)).reset_index(drop=True)
-        if chunk.faults:
-            log.warn(source, "Rows that do not fit the table were left out, as their sides may not match.")
-        yield pd.DataFrame({key: rows[name].str.strip() for key, name in kept.items()})
-    if not judged:
+    if not keys:
         raise MBayError("It has no rows. Export it again.")
 
 
@@ -156,17 +157,6 @@ def _group_aligned(sources: list[Source]) -> dict[str, Group]:
     return {source.name: group for group in by_path.values() if len(group) > 1 for source in group.values()}
 
 
-def _aligned_chunks(group: Group, wanted: set[str] | None, log: Log) -> Iterator[pd.DataFrame]:
-    sources = {code: source for code, source in group.items() if wanted is None or code in wanted}
-    if len(sources) < 2:
-        return
-    files = {code: open_text(source, None, log) for code, source in sources.items()}
-    _check_lengths(list(files.values()))
-    rows = zip_longest(*(map(str.strip, file.lines()) for file in files.values()), fillvalue="")
-    while batch := list(islice(filter(any, rows), limits.CHUNK_ROWS)):
-        yield text_frame(dict(zip(files, zip(*batch, strict=True), strict=True)))
-
-
 def _split_name(name: str) -> tuple[str, str] | None:
     name = re.sub(r"(?i)\.(txt|text)$", "", name)
     for separator in "._-":
@@ -176,20 +166,20 @@ def _split_name(name: str) -> tuple[str, str] | None:
     return None
 
 
-def _check_lengths(files: list[TextFile]) -> None:
-    """Refuse unequal files. Empty lines at the end may be gaps or leftovers, so either count may agree."""
-    counts = [_count_lines(file) for file in files]
-    if len({total for total, _ in counts}) > 1 and len({last for _, last in counts}) > 1:
-        lengths = ", ".join(
-            f"{file.source.name} has {total:,}" for file, (total, _) in zip(files, counts, strict=True)
-        )
+def _aligned_units(files: Group) -> Iterator[dict[str, str]]:
+    # Empty lines at the end may be gaps or leftovers, so either count may agree.
+    totals, lasts = zip(*map(_count_lines, files.values()), strict=True)
+    if len(set(totals)) > 1 and len(set(lasts)) > 1:
+        lengths = (f"{file.name} has {total:,}" for file, total in zip(files.values(), totals, strict=True))
         raise MBayError(
-            f"Line-aligned files need the same number of lines, but {lengths}. "
+            f"Line-aligned files need the same number of lines, but {', '.join(lengths)}. "
             "Look for a missing line, or a line break inside a sentence."
         )
+    rows = zip_longest(*(map(str.strip, file.lines()) for file in files.values()), fillvalue="")
+    return (dict(zip(files, row, strict=True)) for row in rows if any(row))
 
 
-def _count_lines(file: TextFile) -> tuple[int, int]:
+def _count_lines(file: Source) -> tuple[int, int]:
     """Return the number of lines, and that of the last one with text."""
     total = last = 0
     for total, line in enumerate(file.lines(), 1):
@@ -198,19 +188,8 @@ def _count_lines(file: TextFile) -> tuple[int, int]:
     return total, last
 
 
-def _tmx_chunks(source: Source, wanted: set[str] | None) -> Iterator[pd.DataFrame]:
-    units = _units(source)
+def _tmx_units(source: Source) -> Iterator[dict[str, str]]:
     empty = True
-    while batch := list(islice(units, limits.CHUNK_ROWS)):
-        empty = False
-        codes = dict.fromkeys(code for unit in batch for code in unit if wanted is None or code in wanted)
-        if len(codes) > 1:
-            yield text_frame({code: [unit.get(code, "") for unit in batch] for code in codes})
-    if empty:
-        raise MBayError("It holds no translation units with a language. Export it again as TMX.")
-
-
-def _units(source: Source) -> Iterator[dict[str, str]]:
     with source.open() as stream:
         for element in xml_elements(stream, "tu"):
             drop(element, _FORMATTING)
@@ -224,4 +203,7 @@ def _units(source: Source) -> Iterator[dict[str, str]]:
             while element.getprevious() is not None:
                 del element.getparent()[0]
             if unit:
+                empty = False
                 yield unit
+    if empty:
+        raise MBayError("It holds no translation units with a language. Export it again as TMX.")

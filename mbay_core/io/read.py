@@ -1,30 +1,27 @@
-"""Files to documents: all at once, in chunks, or as a preview to check and correct.
+"""Files to documents: all at once or in chunks. A broken file is named, and the others are read."""
 
-A broken file is named, and the others are read.
-"""
-
-from collections import Counter
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mbay_core.errors import MBayError, Progress, listing, quoted, silent, without_flags
 from mbay_core.io import limits
 from mbay_core.io.corpus import NO_TEXT, Corpus, Log, Question, concatenate, label_key, plain_errors
-from mbay_core.io.folders import folder_levels, folder_values
-from mbay_core.io.formats.dispatch import documents_in
-from mbay_core.io.formats.recognise import DOCUMENT_FORMATS, UnknownFormat, format_by_name
-from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
+from mbay_core.io.formats.dispatch import DOCUMENT_FORMATS, UnknownFormat, contents, format_by_name, format_of
+from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Paths, Source, find_sources
+from mbay_core.io.tables.cells import SPLITS, are_languages_of
 from mbay_core.io.tables.labels import joining_mark
-from mbay_core.io.tables.rows import repair_garbled
-from mbay_core.text.detection import assign_languages
-from mbay_core.text.languages import is_placeholder, language_code, language_name
+from mbay_core.io.tables.rows import repair_garbled, table_documents
+from mbay_core.text.languages import is_placeholder, language_code
 
-_LANGUAGE_SAMPLE = 2_000
+_SAMPLE_FILES = 24
 
 Options = ReadOptions | Mapping[str, ReadOptions]  # for all files, or for some by their names
 
@@ -33,22 +30,8 @@ def read_corpus(
     paths: str | Path | Sequence[str | Path],
     *,
     text_column: str | Sequence[str] = (),
-    keep_apart: bool = False,
-    id_column: str | None = None,
-    language_column: str | None = None,
-    label_column: str | None = None,
-    date_column: str | None = None,
-    split_column: str | None = None,
-    language: str | None = None,
     sheet: str | Sequence[str] = (),
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    quotes: Quotes = "auto",
-    header_row: int | None = None,
-    date_order: DateOrder | None = None,
-    folders: FolderRole = "auto",
-    text_unit: TextUnit = "auto",
-    separator: str | None = None,
+    **options: Any,
 ) -> Corpus:
     """Read tables, document files, zips and folders.
 
@@ -58,6 +41,8 @@ def read_corpus(
     Args:
         paths: A file, zip or folder, or several of them.
         text_column: The column that holds the text. Several are joined into one text.
+        sheet: The sheets of a workbook, by name or number, or "all". By default the main table is read.
+        **options: Any of the arguments below, which are the other fields of `ReadOptions`.
         keep_apart: Make a document of each text column instead, and add the column `text column`.
         id_column: The column of ids. Without one, rows are numbered from 1.
         language_column: The column of languages. Without one, each document's language is detected later.
@@ -65,7 +50,6 @@ def read_corpus(
         date_column: The column of dates.
         split_column: The column that puts each row into `train`, `test` or another split.
         language: The language of all documents, as a code or a name.
-        sheet: The sheets of a workbook, by name or number, or "all". By default the main table is read.
         encoding: The encoding of text files, such as "cp1252".
         delimiter: The character between cells, "tab", or "none" for a single column.
         quotes: "wrap" if quotation marks wrap cells, and "text" if they are ordinary text.
@@ -81,32 +65,17 @@ def read_corpus(
     Raises:
         MBayError: No file can be read, or a guess could be wrong without anyone noticing.
     """
-    options = ReadOptions(
-        text_columns=_several(text_column),
-        keep_apart=keep_apart,
-        id_column=id_column,
-        language_column=language_column,
-        label_column=label_column,
-        date_column=date_column,
-        split_column=split_column,
-        language=language,
-        sheets=_several(sheet),
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        header_row=header_row,
-        date_order=date_order,
-        folders=folders,
-        text_unit=text_unit,
-        separator=separator,
-    )
-    return read_all(paths, options, Log())
+    return read_all(paths, ReadOptions(_several(text_column), sheets=_several(sheet), **options), Log())
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
 def read_all(paths: Paths, options: Options, log: Log, progress: Progress = silent) -> Corpus:
     """Read as `read_corpus` does, with the options as one object, or as one for each file's name."""
     try:
-        corpus = concatenate(list(_chunks(paths, options, limits.CHUNK_ROWS, log, progress)))
+        corpus = concatenate(list(_chunks(paths, options, log, progress)))
     except MemoryError as error:
         raise MBayError(
             "The documents do not fit into this computer's memory. Read fewer at once."
@@ -132,167 +101,169 @@ def iter_corpus(
     Returns:
         The documents in input order, as one corpus for each chunk.
     """
-    return _chunks(paths, options or ReadOptions(), chunk_rows, Log(warn), silent)
+    for corpus in _chunks(paths, options or ReadOptions(), Log(warn), silent):
+        for start in range(0, len(corpus), chunk_rows):
+            yield Corpus(corpus.table.iloc[start : start + chunk_rows].reset_index(drop=True))
 
 
-def _options_of(source: Source, options: Options) -> ReadOptions:
-    return options if isinstance(options, ReadOptions) else options.get(source.name, ReadOptions())
-
-
-def _chunks(paths: Paths, options: Options, rows: int, log: Log, progress: Progress) -> Iterator[Corpus]:
+def _chunks(paths: Paths, options: Options, log: Log, progress: Progress) -> Iterator[Corpus]:
     labels: set[str] = set()
     total = empty = 0
-    with ExitStack() as opened:
-        for table in _read_files(find_sources(paths, log, opened), options, log, progress):
-            corpus = Corpus.from_table(table)
-            whole = corpus.table
-            total += len(whole)
-            empty += int((whole["note"] == NO_TEXT).sum())
-            _warn_of_lost_letters(whole, log)
-            for cell in whole["label"].unique()[:1000].tolist():
-                labels.update(map(str.strip, cell.split(corpus.label_separator or "\0")))
-            for start in range(0, len(whole), rows):
-                yield Corpus(whole.iloc[start : start + rows].reset_index(drop=True))
+    for corpus in map(Corpus.from_table, _gathered(_read_files(paths, options, log, progress), log)):
+        total += len(corpus)
+        empty += int((corpus.table["note"] == NO_TEXT).sum())
+        _warn_of_lost_letters(corpus.table, log)
+        for cell in corpus.table["label"].unique()[:1000].tolist():
+            labels.update(map(str.strip, cell.split(corpus.label_separator or "\0")))
+        yield corpus
     if empty:
-        log.warn("", f"There is no text in {empty:,} of {total:,} rows. They are kept, with a note.")
-    _warn_of_similar_labels(labels, log)
-    if mark := joining_mark(list(labels)):
-        log.warn(
-            "", f"If {mark!r} parts several labels in a cell, say so when you classify (--label-separator)."
-        )
+        log.warn(f"There is no text in {empty:,} of {total:,} rows. They are kept, with a note.")
+    _warn_of_labels(labels, log)
 
 
-def _check_language(language: str | None) -> None:
-    # A model may have a language under a short code that no standard knows.
-    if language and not (language_code(language) or is_placeholder(language) or len(language) <= 3):
-        raise MBayError(f"{language!r} is not a known language. Give a code such as de, or a name.")
+def _gathered(parts: Iterator[Any], log: Log) -> Iterator[pd.DataFrame]:
+    """Pass the tables on, and make tables of the single documents between them."""
+    for are_single, run in groupby(parts, lambda part: isinstance(part, dict)):
+        if not are_single:
+            yield from run
+            continue
+        for rows in limits.batches(run, lambda row: len(row["text"])):
+            documents = pd.DataFrame(rows).fillna("")
+            repair_garbled(documents, log)
+            yield documents
 
 
 def _warn_of_lost_letters(documents: pd.DataFrame, log: Log) -> None:
     lost = documents[documents["text"].str.contains("\ufffd")].drop_duplicates("source")
     for source, text in zip(lost["source"], lost["text"], strict=True):
         example = quoted(text[max(0, text.index("\ufffd") - 30) :])
-        log.warn(source, f"Some letters cannot be read, as in {example}. Check the encoding (--encoding).")
+        log.warn(f"Some letters cannot be read, as in {example}. Check the encoding (--encoding).", source)
 
 
-def _warn_of_similar_labels(labels: set[str], log: Log) -> None:
+def _warn_of_labels(labels: set[str], log: Log) -> None:
     spellings = pd.Series(sorted({label_key(label): label for label in sorted(labels)}.values()), dtype="str")
     folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
     alike = spellings[folded[folded.duplicated(keep=False)].sort_values(kind="stable").index]
     if len(alike):
-        log.warn(
-            "", f"These labels are spelled alike but count as different: {listing(map(quoted, alike), 6)}."
-        )
+        log.warn(f"These labels are spelled alike but count as different: {listing(map(quoted, alike), 6)}.")
+    if mark := joining_mark(list(labels)):
+        log.warn(f"If {mark!r} parts several labels in a cell, say so when you classify (--label-separator).")
 
 
-def _several(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
-
-
-def _read_files(
-    sources: list[Source], options: Options, log: Log, progress: Progress
-) -> Iterator[pd.DataFrame]:
-    """Yield the documents in input order. Those of single files are gathered, for speed."""
-    log.files = [source.name for source in sources]
-    levels = folder_levels(sources, _options_of(sources[0], options), log)
-    stops: list[MBayError] = []
-    failures: list[str] = []
-    foreign: list[str] = []
-    gathered: list[dict[str, str]] = []
-    size = 0
-    for done, source in enumerate(sources):
-        if done % (1 + len(sources) // 200) == 0:
-            progress("Reading files", done, len(sources))
-        own, from_folders = _options_of(source, options), folder_values(source, levels)
-        _check_language(own.language)
-        forced = {"language": own.language} if own.language else {}
-        row = {"id": source.name, "source": source.name, "text": "", **from_folders, **forced}
-        started = False
-        try:
-            with plain_errors():
-                for part in documents_in(source, len(sources), own, log):
-                    if isinstance(part, dict):
-                        if len(part["text"]) > limits.DOCUMENT_CHARACTERS:
-                            raise limits.too_long("Its text")
-                        gathered.append(row | part | forced)
-                        size += len(part["text"])
-                        continue
-                    if gathered:
-                        yield _single_files(gathered, log)
-                        gathered, size = [], 0
+def _read_files(paths: Paths, options: Options, log: Log, progress: Progress) -> Iterator[Any]:
+    """Yield in input order the chunks of each table, and a dict for each file that is one document."""
+    stops, failures, foreign = [], [], []
+    with ExitStack() as opened:
+        sources = find_sources(paths, log, opened)
+        for file in sources:
+            file.options = options.get(file.name, file.options) if isinstance(options, Mapping) else options
+        log.files = [source.name for source in sources]
+        levels = _folder_levels(sources, log)
+        for done, source in enumerate(sources):
+            if done % (1 + len(sources) // 200) == 0:
+                progress("Reading files", done, len(sources))
+            defaults, forced = _folder_values(source, levels), _forced_language(source.options.language)
+            row, started = {"id": source.name, "source": source.name, "text": "", **defaults, **forced}, False
+            try:
+                for part in _documents(source, len(sources), defaults):
                     started = True
-                    yield _with_defaults(part, from_folders).assign(**forced)
-        except MBayError as error:
-            message = f"{source.name}: {error}"
-            # Half a table must not pass for a whole one.
-            if isinstance(error, Question) or started or len(sources) == 1:
-                stop = Question(message, error.option) if isinstance(error, Question) else MBayError(message)
-                if not log.reads_on:
-                    raise stop from error
-                log.stopped_at = log.stopped_at or source.name
-                stops.append(stop)
-                continue
-            failures.append(message)
-            if isinstance(error, UnknownFormat) and source.folders:
-                foreign.append(source.name)
-            else:
-                log.warn(source.name, f"Not read. {error}")
-            if format_by_name(source) in DOCUMENT_FORMATS:
-                gathered.append({**row, "note": without_flags(str(error))})
-            else:
-                log.skipped.append([source.name, without_flags(str(error))])
-        if len(gathered) >= limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
-            yield _single_files(gathered, log)
-            gathered, size = [], 0
+                    yield row | part | forced if isinstance(part, dict) else part.assign(**forced)
+            except MBayError as error:
+                cause, error.args = str(error), (f"{source.name}: {error}",)
+                # Half a table must not pass for a whole one.
+                if isinstance(error, Question) or started or len(sources) == 1:
+                    if not log.reads_on:
+                        raise
+                    log.stopped_at = log.stopped_at or source.name
+                    stops.append(error)
+                    continue
+                failures.append(str(error))
+                if isinstance(error, UnknownFormat) and source.folders:
+                    foreign.append(source.name)
+                else:
+                    source.warn(f"Not read. {cause}")
+                if format_by_name(source) in DOCUMENT_FORMATS:
+                    yield row | {"note": without_flags(cause)}
+                else:
+                    log.skipped.append([source.name, without_flags(cause)])
     if stops:
         raise stops[0]
     if len(failures) == len(sources):
         raise MBayError(f"None of the {len(sources):,} files could be read. {' '.join(failures[:3])}")
     if foreign:
-        log.warn("", f"Files of a type that is not read were skipped: {listing(foreign)}.")
-    if gathered:
-        yield _single_files(gathered, log)
+        log.warn(f"Files of a type that is not read were skipped: {listing(foreign)}.")
 
 
-def _single_files(rows: list[dict[str, str]], log: Log) -> pd.DataFrame:
-    documents = pd.DataFrame(rows).fillna("")
-    repair_garbled(documents, "", log)
-    return documents
+def _documents(
+    source: Source, files: int, defaults: dict[str, str]
+) -> Iterator[pd.DataFrame | dict[str, str]]:
+    with plain_errors():
+        for found in contents(source, files):
+            if isinstance(found, dict):
+                if len(found["text"]) > limits.DOCUMENT_CHARACTERS:
+                    raise limits.too_long("Its text")
+                yield found
+                continue
+            for chunk in table_documents(found, source.options):
+                for role, value in defaults.items():
+                    chunk[role] = chunk[role].replace("", value) if role in chunk else value
+                yield chunk
+            source.log.report_oddities()
 
 
-def _with_defaults(documents: pd.DataFrame, defaults: dict[str, str]) -> pd.DataFrame:
-    for role, value in defaults.items():
-        documents[role] = documents[role].replace("", value) if role in documents else value
-    return documents
+def _forced_language(language: str | None) -> dict[str, str]:
+    # A model may have a language under a short code that no standard knows.
+    if language and not (language_code(language) or is_placeholder(language) or len(language) <= 3):
+        raise MBayError(f"{language!r} is not a known language. Give a code such as de, or a name.")
+    return {"language": language} if language else {}
 
 
-@dataclass
-class Preview:
-    """How files were understood: their documents, or else the error that stopped the reading."""
+def _folder_levels(sources: list[Source], log: Log) -> dict[str, int]:
+    """Return the level of folders that gives the `language`, the `split` and the `label`, where one does."""
+    levels: dict[str, int] = {}
+    chosen, depth = sources[0].options.folders, max(len(source.folders) for source in sources)
+    log.has_subfolders = depth > 1
+    for level in range(0 if chosen == "ignore" else depth):
+        inside = [source for source in sources if len(source.folders) > level]
+        names = list(dict.fromkeys(source.folders[level] for source in inside))
+        if len(names) < 2 and (chosen == "auto" or level < depth - 1):
+            continue
+        if chosen != "auto" and chosen not in levels:
+            role: str = chosen
+        elif len(names) < 2:
+            continue
+        elif {name.lower() for name in names} <= SPLITS:
+            role = "split"
+        else:
+            role = "language" if _are_languages(inside, level) else "label"
+        if role not in levels:
+            levels[role] = level
+            if chosen == "auto":
+                log.warn(
+                    f"The folders {listing(map(quoted, names))} give the {role} of documents that have none. "
+                    "You can choose what they mean (--folders).",
+                )
+    return levels
 
-    log: Log
-    corpus: Corpus | None = None
-    error: str = ""
-    question: str = ""  # the field of ReadOptions that would settle the error
-    languages: dict[str, float] = field(default_factory=dict)  # shares by name, from a sample
 
-
-def preview(paths: Paths, options: Options, progress: Progress) -> Preview:
-    """Read files for the user to check. An error is returned with the log, and not raised."""
-    log = Log(reads_on=True)
-    try:
-        corpus = read_all(paths, options, log, progress)
-    except MBayError as error:
-        return Preview(log, error=str(error), question=error.option if isinstance(error, Question) else "")
-    progress("Detecting languages", 0, 0)
-    return Preview(log, corpus, languages=_languages(corpus))
-
-
-def _languages(corpus: Corpus) -> dict[str, float]:
-    usable = corpus.table.index[corpus.table["note"] == ""].to_series()
-    rows = usable.sample(min(len(usable), _LANGUAGE_SAMPLE), random_state=0)
-    texts = corpus.table["text"][rows].str[:1000]
-    codes, _ = assign_languages(texts.tolist(), corpus.table["language"][rows].tolist())
+def _folder_values(source: Source, levels: dict[str, int]) -> dict[str, str]:
+    names = {role: source.folders[level] for role, level in levels.items() if level < len(source.folders)}
+    # macOS stores accents apart from their letters.
     return {
-        language_name(code) or "unknown": count / len(rows) for code, count in Counter(codes).most_common()
+        role: name.lower() if role == "split" else unicodedata.normalize("NFC", name)
+        for role, name in names.items()
     }
+
+
+def _are_languages(sources: list[Source], level: int) -> bool:
+    if not all(language_code(source.folders[level]) for source in sources):
+        return False
+    names, texts = [], []
+    for source in sources[:: 1 + len(sources) // _SAMPLE_FILES]:
+        options = ReadOptions(encoding=source.options.encoding, text_unit="file")
+        whole = replace(source, log=Log(), options=options)
+        with suppress(MBayError), plain_errors():
+            if format_of(source) in DOCUMENT_FORMATS and isinstance(row := next(contents(whole, 1)), dict):
+                texts.append(row["text"])
+                names.append(source.folders[level])
+    return not texts or are_languages_of(names, texts)

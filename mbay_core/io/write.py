@@ -119,12 +119,8 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
 
 def _defuse(column: pd.Series) -> pd.Series:
     text = column.astype("str").fillna("")
-    risky = text.str.lstrip().str.startswith(_FORMULA_SIGNS).to_numpy(bool, copy=True)
-    if not risky.any():
-        return text
-    risky[risky] = ~text[risky].str.fullmatch(_SIGNED_NUMBER).to_numpy(bool)
-    text[risky] = "'" + text[risky].array
-    return text
+    risky = text.str.lstrip().str.startswith(_FORMULA_SIGNS) & ~text.str.fullmatch(_SIGNED_NUMBER)
+    return text.mask(risky, "'" + text)
 
 
 def _write_parquet(chunks: Iterator[pd.DataFrame], stream: BinaryIO) -> None:

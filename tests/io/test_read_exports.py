@@ -198,7 +198,7 @@ EPUB = zipped({"mimetype": "application/epub+zip", "META-INF/container.xml": "<a
         ("a.bib", "@book{a,\n title={A}}", "BibTeX"),
         ("a.xml", '<?xml version="1.0"?>\n<rss version="2.0"></rss>', "feed"),
         ("a.xls", "<html><table><tr><td>Words", "web page"),
-        ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(99), "image/png"),
+        ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(99), "binary data"),
         ("messages.html", '<div class="history"><div class="message default clearfix">Hi', "Telegram"),
         ("a.mbay", zipped({"manifest.json": "{}"}), "Import a project"),
     ],

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -216,6 +217,16 @@ def test_folders_named_it_and_hr_are_labels_when_the_text_is_english(tmp_path):
         ["hr", ""],
         ["it", ""],
     ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_a_broken_link_is_named_and_a_link_back_to_the_folder_repeats_nothing(tmp_path):
+    put(tmp_path, "a.csv", "text\nThe team won.\n")
+    (tmp_path / "gone.csv").symlink_to(tmp_path / "missing.csv")
+    (tmp_path / "again").symlink_to(tmp_path)
+    corpus = read_corpus(tmp_path)
+    assert texts_of(corpus) == ["The team won."]
+    assert warned(corpus, "gone.csv", "broken link")
 
 
 def test_names_in_a_zip_never_reach_the_disk(tmp_path):

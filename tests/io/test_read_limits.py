@@ -12,7 +12,7 @@ import xlsxwriter
 
 from mbay_core import MBayError, read_corpus
 from mbay_core.io import limits
-from mbay_core.io.formats.isolated import process
+from mbay_core.io.formats.isolated import worker
 from mbay_core.io.sources import Upload
 from tests.io.samples import pdf, put, read, texts_of, zipped
 
@@ -108,7 +108,7 @@ def test_one_over_long_row_keeps_its_place_with_a_note(tmp_path, monkeypatch, na
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused_and_the_next_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "PARSER_MEMORY", 150 * limits.MEGABYTE)
-    monkeypatch.setattr(process, "_idle", [])
+    monkeypatch.setattr(worker, "_idle", [])
     packer = zlib.compressobj(1)
     drawing = b"".join(packer.compress(b" " * 2**20) for _ in range(200)) + packer.flush()
     content = re.sub(
@@ -120,7 +120,7 @@ def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused_and_the_next_is_rea
     corpus = read(tmp_path, "a.zip", zipped({"a.pdf": content, "b.pdf": pdf("Some words")}))
     assert "limit of 150 MB of memory" in corpus.table["note"][0]
     assert corpus.table["text"][1] == "Some words"
-    process._stop_idle()
+    worker._stop(worker._idle.pop())
 
 
 def test_a_text_as_long_as_a_long_novel_fits_in_a_cell(tmp_path):

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mbay_core.errors import MBayError
-from mbay_core.io.corpus import Log, Oddities
-from mbay_core.io.text_file import TextFile
+from mbay_core.io.sources import Source
 
 # The phone's locale sets the form: "13/03/2024, 09:10 - ", "[3/13/24, 9:10:05 PM] ", "2024/3/13 下午9:10 - ".
 _DAY = r"(?P<day>\d{1,4} ?[./-] ?\d\d? ?[./-] ?\d{1,4})\.?"
@@ -27,8 +26,10 @@ _AFTER_SENDER = re.compile(r":\s")
 _EDITED = re.compile(r" ?<[^<>\n]{15,45}>$")
 
 _TIME = r"(?:\d+:)?\d\d?:\d\d[.,]\d+"
-_TIMING = re.compile(rf"({_TIME}) *(?:-->|,) *{_TIME}")
-_STYLING = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
+# A cue's times, with any number that SubRip puts before them.
+_TIMING = re.compile(rf"(?m)^(?: *\d+ *\n+(?=.*-->))? *({_TIME}) *(?:-->|,) *{_TIME}.*")
+_DIALOGUE = re.compile(r"(?m)^Dialogue:[^,\n]*,([^,\n]*),(?:[^,\n]*,){7}(.*)")
+_STYLING = re.compile(r"</?[a-zA-Z\d][^<>\n]*>|\{\\[^{}\n]*\}")
 
 
 def is_chat(start: str) -> bool:
@@ -36,24 +37,22 @@ def is_chat(start: str) -> bool:
     return bool(stamped and stamped[0]) and any(_AFTER_SENDER.search(found[1]) for found in stamped if found)
 
 
-def messages(file: TextFile, log: Log) -> Iterator[dict[str, str]]:
-    oddities = Oddities("line")
-    for number, date, content in _entries(file):
+def messages(source: Source) -> Iterator[dict[str, str]]:
+    for number, date, content in _entries(source):
         sender, text, *_ = *_AFTER_SENDER.split(content, maxsplit=1), ""
         # An iPhone starts its own notices with a mark of direction.
         is_notice = not text or "\n" in sender or (text.startswith("\u200e") and "\n" not in text)
         text = _DIRECTION_MARKS.sub("", text).strip()
         if is_notice or _PLACEHOLDER.fullmatch(text):
-            oddities.add("WhatsApp's own notices, and its stand-ins for media, were skipped", number)
+            source.log.odd(source.name, "WhatsApp's notices and stand-ins for media were skipped", number)
         else:
             sender = _DIRECTION_MARKS.sub("", sender).strip("~ \u202f")
             yield {"text": _EDITED.sub("", text), "date": date, "sender": sender}
-    oddities.report(log, file.source.name)
 
 
-def _entries(file: TextFile) -> Iterator[tuple[int, str, str]]:
+def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
     start, date, lines = 0, "", [""]
-    for number, line in enumerate(file.lines(), 1):
+    for number, line in enumerate(source.lines(), 1):
         if stamped := _stamp(line):
             if start:
                 yield start, date, "\n".join(lines).strip()
@@ -75,15 +74,15 @@ def _stamp(line: str) -> tuple[str, str] | None:
     return f"{day} {hour}:{int(found['minute']):02}", line[found.end() :]
 
 
-def cues(file: TextFile) -> Iterator[dict[str, str]]:
+def cues(source: Source) -> Iterator[dict[str, str]]:
     """Yield the cues of SubRip, WebVTT, SubViewer or SubStation Alpha."""
     shown: list[str] = []
     rolling = False
-    for start, styled in _timed_lines(file):
-        voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", " ".join(styled))
-        lines = list(filter(None, (html.unescape(_STYLING.sub("", line)).strip() for line in styled)))
+    for start, styled in _timed_texts(source.text()):
+        voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", styled)
+        lines = list(filter(None, map(str.strip, html.unescape(_STYLING.sub("", styled)).split("\n"))))
         # Automatic captions time each word, and each cue repeats the last line of the one before.
-        rolling = rolling or any("><c>" in line for line in styled)
+        rolling = rolling or "><c>" in styled
         fresh = lines[1:] if rolling and lines[:1] == shown[-1:] else lines
         shown = lines or shown
         if fresh:
@@ -92,19 +91,11 @@ def cues(file: TextFile) -> Iterator[dict[str, str]]:
         raise MBayError("It holds no subtitles. Save it as SRT or WebVTT.")
 
 
-def _timed_lines(file: TextFile) -> Iterator[tuple[str, list[str]]]:
-    has_notes = file.read(100).lstrip().startswith("WEBVTT")
-    start = ""
-    lines: list[str] = []
-    for line in file.lines():
-        if timing := _TIMING.match(line.strip()):
-            yield start, lines[:-1] if lines and lines[-1].isdecimal() else lines  # the next cue's number
-            start, lines = timing[1], []
-        elif line.startswith("Dialogue:") and len(fields := line.split(",", 9)) == 10:
-            yield fields[1], re.split(r"\\[Nnh]", fields[9])
-        elif has_notes and lines and not line.strip():  # what follows is a cue's name, a note or a style
-            yield start, lines
-            start, lines = "", []
-        elif start and line.strip():
-            lines.append(line.strip())
-    yield start, lines
+def _timed_texts(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each cue's start, and its text with all styling."""
+    for start, styled in _DIALOGUE.findall(text):
+        yield start, re.sub(r"\\[Nnh]", "\n", styled)
+    _, *parts = _TIMING.split(text)
+    has_notes = text.lstrip().startswith("WEBVTT")  # after an empty line come a cue's name, notes and styles
+    for start, styled in zip(parts[::2], parts[1::2], strict=True):
+        yield start, re.split(r"\n\s*\n", styled.strip())[0] if has_notes else styled

@@ -6,17 +6,18 @@ The csv module splits the rows, one at a time, so that a stray quote cannot swal
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log, Oddities, Question
-from mbay_core.io.options import DELIMITERS, Quotes, ReadOptions
+from mbay_core.io.corpus import Question
+from mbay_core.io.options import DELIMITERS, Quotes
+from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import filled, named_role
 from mbay_core.io.tables.grid import Record, Table, grid_table, top_rows
 from mbay_core.io.tables.header import known_names
-from mbay_core.io.text_file import TextFile
 
 _SAMPLE_CHARACTERS = 300_000
 _MOST_LINES_AGAIN = 2_000_000  # that are read again after stray quotes, before the file is refused
@@ -28,32 +29,31 @@ _READ_AS_ROWS = "A quotation may span rows. If they are one, let quotes wrap cel
 csv.field_size_limit(max(csv.field_size_limit(), limits.BUNDLE_CHARACTERS))
 
 
-def delimited_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
-    sample = file.read(_SAMPLE_CHARACTERS)
+def delimited_table(source: Source) -> Table:
+    options, sample = source.options, source.start(_SAMPLE_CHARACTERS)
     if re.match(r"(?i)\s*<(!doctype html|html)", sample):
         raise MBayError("It is a web page, not a table. Download it again, or open it and save it as xlsx.")
     hint = _EXCEL_HINT.match(sample)
     delimiter = _given(options.delimiter) or (hint[1] if hint else _find_delimiter(sample))
-    is_unquoted_tsv = options.quotes == "auto" and delimiter == "\t" and _has_bare_quotes(file.lines())
+    is_unquoted_tsv = options.quotes == "auto" and delimiter == "\t" and _has_bare_quotes(source.lines())
     quotes = "text" if is_unquoted_tsv else options.quotes
     # R gives the column of row names no cell in the header.
     header, *rows = _sample_rows(sample, delimiter) or [[]]
     has_row_names = sample.startswith('"') and {len(row) for row in rows if row[-1]} == {len(header) + 1}
-    layout = log.begin(Layout(file.source.name, "delimited", file.encoding, delimiter))
+    layout = source.begin("delimited", source.encoding, delimiter)
 
     def records() -> Iterator[Record]:
-        oddities = Oddities("line")
-        for number, cells in _split_rows(file.lines(), delimiter, quotes, oddities):
+        odd = partial(source.log.odd, source.name)
+        for number, cells in _split_rows(source.lines(), delimiter, quotes, odd):
             if number > 1 or not hint:
                 yield number, ["", *cells] if has_row_names and number == 1 else cells
-        oddities.report(log, layout.source)
 
-    return grid_table(records, layout, options.header_row, log)
+    return grid_table(records, layout, options.header_row)
 
 
-def is_table(file: TextFile) -> bool:
+def is_table(source: Source) -> bool:
     """Return whether a .txt file is a table, as Excel's "Unicode Text" is."""
-    sample = file.read(_SAMPLE_CHARACTERS)
+    sample = source.start(_SAMPLE_CHARACTERS)
     delimiter = _find_delimiter(sample)
     rows = _sample_rows(sample, delimiter)
     has_names = any(known_names(row) >= 1 for row in rows[:5])
@@ -91,7 +91,7 @@ def _find_delimiter(sample: str) -> str:
 def _sample_rows(sample: str, delimiter: str) -> list[list[str]]:
     whole_lines = sample.rpartition("\n")[0] if len(sample) > _SAMPLE_CHARACTERS - 10 else sample
     lines = (line + "\n" for line in (whole_lines or sample).split("\n"))
-    return [cells for _, cells in top_rows(_split_rows(lines, delimiter, "wrap", Oddities("line")))]
+    return [cells for _, cells in top_rows(_split_rows(lines, delimiter, "wrap", lambda *_: None))]
 
 
 def _regularity(rows: list[list[str]]) -> float:
@@ -115,7 +115,9 @@ def _has_bare_quotes(lines: Iterable[str]) -> bool:
     return False
 
 
-def _split_rows(lines: Iterator[str], delimiter: str, quotes: Quotes, oddities: Oddities) -> Iterator[Record]:
+def _split_rows(
+    lines: Iterator[str], delimiter: str, quotes: Quotes, odd: Callable[[str, int], None]
+) -> Iterator[Record]:
     """Yield each row's cells. If its quotes do not pair up, a row is one line, and the next is read anew."""
     again: deque[str] = deque()
     number = read_again = 0
@@ -134,11 +136,11 @@ def _split_rows(lines: Iterator[str], delimiter: str, quotes: Quotes, oddities: 
             again.extendleft(reversed(taken[1:]))
             cells, taken = _quoted_row(chain([line], unread()), delimiter, backslashes=True)
         if not cells:
-            oddities.add("Quotation marks do not pair up and were kept as text", number)
+            odd("Quotation marks do not pair up and were kept as text", number)
         elif len(taken) > 1 and {each.count(delimiter) + 1 for each in taken} == {len(cells)} != {1}:
             # These lines may be rows. CSV is nearly always quoted, and TSV often is not.
             cells = [] if delimiter == "\t" and quotes == "auto" else cells
-            oddities.add(_READ_AS_ONE if cells else _READ_AS_ROWS, number)
+            odd(_READ_AS_ONE if cells else _READ_AS_ROWS, number)
         yield number, cells or _split_loosely(line.rstrip("\r\n"), delimiter)
         if cells:
             number += len(taken) - 1

@@ -1,152 +1,227 @@
-"""One file's documents, by the reader that its format calls for."""
+"""Which format a file has, and what the reader of that format finds in it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from itertools import groupby, pairwise
 
-import pandas as pd
-
-from mbay_core.errors import quoted
-from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log
+from mbay_core.errors import MBayError, quoted
+from mbay_core.io.corpus import Layout
 from mbay_core.io.formats import articles, chats
 from mbay_core.io.formats.delimited import delimited_table, is_table
-from mbay_core.io.formats.isolated.process import parse_text
+from mbay_core.io.formats.isolated.worker import parse_text
 from mbay_core.io.formats.json import json_table
 from mbay_core.io.formats.mail import mail_row, mailbox_rows
 from mbay_core.io.formats.parquet import parquet_table
-from mbay_core.io.formats.plain import text_table
-from mbay_core.io.formats.recognise import (
-    DOCUMENT_FORMATS,
-    TABLE_FORMATS,
-    UnknownFormat,
-    format_of,
-    format_of_text,
-)
 from mbay_core.io.formats.references import references
-from mbay_core.io.formats.workbooks import statistics_table, workbook_tables
+from mbay_core.io.formats.workbooks import sheet_tables
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import ROLES
-from mbay_core.io.tables.grid import Table
-from mbay_core.io.tables.records import record_chunks
-from mbay_core.io.tables.rows import table_documents
-from mbay_core.io.text_file import TextFile, open_text
+from mbay_core.io.tables.grid import Record, Table, grid_table, record_chunks
 
-Documents = Iterator[dict[str, str] | pd.DataFrame]  # the one document of a file, or chunks of its many
+DOCUMENT_FORMATS = ("text", "markdown", "html", "pdf", "docx", "odt", "rtf", "pptx", "mail")
+TABLE_FORMATS = ("delimited", "json", "workbook", "parquet", "spss", "stata")
 
+_SUFFIXES = {
+    "delimited": ".csv .tsv .tab .psv",
+    "json": ".json .jsonl .ndjson",
+    "workbook": ".xlsx .xlsm .xlsb .xls .ods",
+    "parquet": ".parquet .pq",
+    "spss": ".sav .zsav",
+    "stata": ".dta",
+    "text": ".txt .text",
+    "markdown": ".md .markdown",
+    "html": ".html .htm .xhtml",
+    "pdf": ".pdf",
+    "docx": ".docx",
+    "odt": ".odt .odp",
+    "rtf": ".rtf",
+    "pptx": ".pptx .ppsx",
+    "mail": ".eml",
+    "mailbox": ".mbox",
+    "references": ".ris .ciw .nbib .enw",
+    "subtitles": ".srt .vtt .sbv .ass .ssa",
+    "tmx": ".tmx",
+    "zip": ".zip",
+}
+_FORMAT_OF = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+# Formats that are not read: what each is, and the way out.
+_AS_TABLE = "Export its records as CSV, xlsx or JSON."
+_REFUSED = {
+    ".mbay": ("a project of mbay", "Open it with 'Import a project' on the dashboard's first page."),
+    ".epub": ("an EPUB book", "Convert it to docx or text, for example with Calibre or pandoc."),
+    ".bib .bibtex": ("a BibTeX file", "Export the references as RIS or CSV, for example with Zotero."),
+    ".xml .rss .atom .xlf .xliff .tei .opml .ttml": ("an XML file or feed", _AS_TABLE),
+    ".yaml .yml .toml .sql .ics .vcf .conll .conllu .po .arff": ("a file of structured data", _AS_TABLE),
+    ".mht .mhtml .warc .tex .ipynb": ("a web archive, LaTeX source or notebook", "Save it as HTML or PDF."),
+    ".doc .ppt .pages .key": ("in a format of iWork or an old Office", "Save it as docx, pptx or PDF."),
+    ".msg .pst .ost .olm": ("in a format of Outlook", "Save the messages as .eml, or export them as CSV."),
+    ".tar .tgz .7z .rar": ("an archive other than zip", "Unpack it yourself and give the folder."),
+}
+
+# How the formats begin that programs export as .txt or without a suffix.
+_FIRST_LINES = {
+    "json": r"""(?:\[\s*)?\{\s*"[^"\n]*"\s*:""",
+    "html": r"(?i:<(?:!doctype html|html)[\s>])",
+    "references": r"(?:.*\n){0,8}?(?:TY  ?- \w+ *$|PMID- \d|%0 \w|PT [A-Z] *\n\w\w )|FN .*\nVR |PT\t\w\w\t",
+    "subtitles": r"WEBVTT|(?:\d+\n)?[\d:]{5,8}[.,]\d+ ?--> ?\d",
+    "mailbox": r"From \S+ .*\d{4}.*\n[\w-]+:",
+    "mail": r"(?=(?:.+\n)*?From: )(?=(?:.+\n)*?(?i:Message-ID|MIME-Version|Received): )[\w-]+: ",
+}
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # new Office files with a password begin so too
+
+_RECORD_READERS = {"references": references, "chat": chats.messages, "subtitles": chats.cues}
 _FEW_FILES = 50  # among more, text files are not tried as tables, and get no hints
 _MANY_LINES = 100
 _START = 8_000  # characters, in which a text's format shows
-_FIRST_ARTICLE = 500_000  # characters, within which an export's first article ends
+_SAMPLE = 500_000  # characters, within which an export's first article ends
+_FIELD = re.compile(r"""\W?\d[\d./-]{5,9}\b|\W?\d\d?:\d\d|[\w"-]{1,20} ?[:=]\s?\S|[<{}\[\]]|%\w """)
 
 
-def documents_in(source: Source, files: int, options: ReadOptions, log: Log) -> Documents:
-    """Read one of so many `files`. A text file by itself is taken to hold many documents."""
-    format = format_of(source)
-    if format in ("text", "references", "subtitles"):
-        file = open_text(source, options.encoding, log)
+class UnknownFormat(MBayError):
+    """A file is of a kind that is not read, as opposed to broken."""
+
+
+def format_by_name(source: Source) -> str | None:
+    return _FORMAT_OF.get(source.suffix)
+
+
+def format_of(source: Source) -> str:
+    """Return a file's format, or refuse it. It goes by the suffix, unless that is known to mislead."""
+    named, head = format_by_name(source), source.head(1024)
+    if head.startswith(b"{\\rtf"):  # Nexis calls it .doc
+        return "rtf"
+    if b"window.YTD.tweet" in head[:20]:  # the one script with posts, of dozens in an archive of X
+        return "json"
+    for suffixes, (name, way_out) in _REFUSED.items():
+        if source.suffix in suffixes.split():
+            raise UnknownFormat(f"It is {name}, which is not read as documents. {way_out}")
+    # Mail and news archives number their files, as in "message.104".
+    if named is None and source.folders and source.suffix[1:].strip("0123456789"):
+        raise UnknownFormat(f"Files of the type {source.suffix} are not read.")
+    if not head:
+        raise MBayError("The file is empty. Export or copy it again.")
+    if named == "zip":
+        raise MBayError("It is a zip inside a zip. Unpack the outer one yourself and give the folder.")
+    if head.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in source.whole():
+        raise MBayError("It is protected by a password. Save a copy without one.")
+    # People rename workbooks to .csv, and web exports call tab-separated text .xls.
+    if source.suffix == ".xls" and b"<" in head[:16]:
+        raise MBayError("It is a web page or XML under the name of a workbook. Open it and save it as xlsx.")
+    if named == "delimited" or source.suffix == ".xls":
+        return "workbook" if head.startswith((_ZIP, _OLD_OFFICE)) else "delimited"
+    return named or "text"
+
+
+def _format_of_text(start: str) -> str:
+    found = (name for name, line in _FIRST_LINES.items() if re.match(line, start.lstrip(), re.MULTILINE))
+    return "chat" if chats.is_chat(start) else next(found, "text")
+
+
+def contents(source: Source, files: int) -> Iterator[Table | dict[str, str]]:
+    """Yield the tables of one of so many `files`, or its one document."""
+    options, format = source.options, format_of(source)
     if format == "text" and options.text_unit == "auto" and not (options.delimiter or options.separator):
-        start = file.read(_START)
-        format = "chat" if chats.is_chat(start) else format_of_text(start)
-    layout = Layout(source.name, format)
+        format = _format_of_text(source.start(_START))
     if format == "tmx":
         raise UnknownFormat("It holds parallel text, which is for training a model, not documents.")
     if format in TABLE_FORMATS:
-        for table in open_tables(source, format, options, log):
-            yield from table_documents(table, options, log)
+        yield from open_tables(source, format)
     elif format == "text":
-        yield from _plain_text(file, files, options, log)
+        yield _plain_text(source, files)
     elif format == "mail":
-        log.begin(layout)
+        source.begin(format)
         yield mail_row(source.whole())
     elif format == "mailbox":
-        yield from _rows(layout, partial(mailbox_rows, source, log), options, log)
+        yield _named_table(source.begin(format), lambda: mailbox_rows(source))
     elif format == "subtitles" and options.text_unit == "file":
-        log.begin(layout)
-        yield {"text": "\n".join(cue["text"] for cue in chats.cues(file))}
-    elif format in ("references", "chat", "subtitles"):
-        layout.encoding = file.encoding
-        entries = references if format == "references" else chats.cues
-        rows = partial(chats.messages, file, log) if format == "chat" else partial(entries, file)
-        yield from _rows(layout, rows, options, log)
+        source.begin(format)
+        yield {"text": "\n".join(cue["text"] for cue in chats.cues(source))}
+    elif format in _RECORD_READERS:
+        yield _named_table(source.begin(format, source.encoding), lambda: _RECORD_READERS[format](source))
     else:
-        text = document_text(source, format, options.encoding, log)
-        yield from _one_or_many(text, layout, files, options, log)
+        is_text = format in ("html", "markdown")
+        text, warnings = parse_text(
+            format, source.text().encode(errors="replace") if is_text else source.whole()
+        )
+        for warning in warnings:
+            source.warn(warning)
+        yield _one_or_many(text, source, source.begin(format), files)
 
 
-def open_tables(source: Source, format: str, options: ReadOptions, log: Log) -> Iterator[Table]:
-    if format == "workbook":
-        yield from workbook_tables(source, options, log)
-    elif format in ("spss", "stata"):
-        yield statistics_table(source, format, log)
-    elif format == "parquet":
-        yield parquet_table(source, log)
-    elif format == "json":
-        yield json_table(open_text(source, options.encoding, log), options, log)
-    else:
-        yield delimited_table(open_text(source, options.encoding, log), options, log)
+def open_tables(source: Source, format: str) -> Iterable[Table]:
+    if format in ("workbook", "spss", "stata"):
+        return sheet_tables(source, format)
+    return [{"parquet": parquet_table, "json": json_table}.get(format, delimited_table)(source)]
 
 
-def document_text(source: Source, format: str, encoding: str | None, log: Log) -> str:
-    """Return the text of a file in one of the `DOCUMENT_FORMATS`."""
-    if format == "text":
-        return _whole_text(open_text(source, encoding, log))
-    if format == "mail":
-        return mail_row(source.whole())["text"]
-    if format in ("html", "markdown"):
-        content = _whole_text(open_text(source, encoding, log)).encode(errors="replace")
-    else:
-        content = source.whole()
-    text, warnings = parse_text(format, content)
-    for warning in warnings:
-        log.warn(source.name, warning)
-    return text
-
-
-def _whole_text(file: TextFile) -> str:
-    text = file.read(limits.BUNDLE_CHARACTERS + 2)
-    if len(text) > limits.BUNDLE_CHARACTERS:
-        raise limits.too_long("Its text")
-    return text
-
-
-def _plain_text(file: TextFile, files: int, options: ReadOptions, log: Log) -> Documents:
-    name, unit = file.source.name, options.text_unit
-    start = file.read(_FIRST_ARTICLE) if unit == "auto" and files <= _FEW_FILES else ""
-    is_bundle = options.separator or articles.export_of(start)
-    if not is_bundle and unit == "auto" and (options.delimiter or (start and is_table(file))):
-        yield from table_documents(delimited_table(file, options, log), options, log)
-    elif not is_bundle and (unit in ("line", "paragraph") or (unit == "auto" and files == 1)):
-        if hint := articles.separator_hint(start):
-            log.warn(name, hint)
-        yield from table_documents(text_table(file, unit, log), ReadOptions(text_columns=("1",)), log)
-    else:
-        if not is_bundle and start.count("\n") > _MANY_LINES:
-            log.warn(
-                "", "Each text file was taken for one document. It can be each line instead (--text-unit)."
+def _plain_text(source: Source, files: int) -> Table | dict[str, str]:
+    """A text file by itself is taken to hold many documents, and among others to be one."""
+    options, unit = source.options, source.options.text_unit
+    start = source.start(_SAMPLE) if unit == "auto" and files <= _FEW_FILES else ""
+    if not (options.separator or articles.export_of(start)):
+        if unit == "auto" and (options.delimiter or (start and is_table(source))):
+            return delimited_table(source)
+        if unit in ("line", "paragraph") or (unit == "auto" and files == 1):
+            return _lines_table(source, _find_unit(start, source) if unit == "auto" else unit)
+        if start.count("\n") > _MANY_LINES:
+            source.log.warn(
+                "Each text file was taken for one document. It can be each line instead (--text-unit)."
             )
-        yield from _one_or_many(_whole_text(file), Layout(name, "text", file.encoding), files, options, log)
+    return _one_or_many(source.text(), source, source.begin("text", source.encoding), files)
 
 
-def _one_or_many(text: str, layout: Layout, files: int, options: ReadOptions, log: Log) -> Documents:
-    may_be_many = options.text_unit != "file"
-    if options.separator and len(parts := articles.separated(text, options.separator)) > 1:
-        yield from _rows(layout, lambda: parts, options, log)
-    elif may_be_many and (export := articles.export_of(text)):
+def _lines_table(source: Source, unit: str) -> Table:
+    def records() -> Iterator[Record]:
+        texts: Iterator[str] = map(str.rstrip, source.lines())
+        if unit == "paragraph":
+            texts = ("\n".join(run) for _, run in groupby(texts, bool))
+        return enumerate(([text] for text in texts), 1)
+
+    # Its one column is the text, whichever columns were chosen for the tables beside it.
+    source.options = ReadOptions(("1",), encoding=source.options.encoding, language=source.options.language)
+    return grid_table(records, source.begin("text", source.encoding), 0)
+
+
+def _find_unit(start: str, source: Source) -> str:
+    """Take paragraphs for the documents if empty lines are frequent, or if lines break within sentences."""
+    lines = [line.strip() for line in start.strip().split("\n")]
+    gaps = sum(bool(line) and not following for line, following in pairwise(lines))
+    breaks = [line for line, following in pairwise(lines) if line and following]
+    wrapped = sum(55 <= len(line) <= 100 and line[-1] not in '.!?。！？"”' for line in breaks)
+    are_frequent = gaps >= 3 and 0 < len(breaks) <= 8 * gaps
+    unit = (
+        "paragraph" if are_frequent or (wrapped > 0.7 * len(breaks) and len(breaks) <= 30 * gaps) else "line"
+    )
+    if hint := articles.separator_hint(start):
+        source.warn(hint)
+    if len(lines) > 1:
+        source.warn(f"Each {unit} was taken for one document. You can choose (--text-unit).")
+    if len(fields := list(filter(_FIELD.match, lines))) > max(2, sum(map(bool, lines)) / 2):
+        source.warn(
+            f"It looks like records in a format that is not known, as in {quoted(fields[0])}: times and "
+            "names of fields will count as text. Export it as CSV, or name a separator (--separator)."
+        )
+    return unit
+
+
+def _one_or_many(text: str, source: Source, layout: Layout, files: int) -> Table | dict[str, str]:
+    separator, may_be_many = source.options.separator, source.options.text_unit != "file"
+    if separator and len(parts := articles.separated(text, separator)) > 1:
+        return _named_table(layout, lambda: parts)
+    if may_be_many and (export := articles.export_of(text)):
         layout.format = export
-        yield from _rows(layout, lambda: articles.articles_in(text, export), options, log)
-    else:
-        log.begin(layout)
-        if options.separator:
-            log.warn(layout.source, f"The separator {quoted(options.separator)} parts nothing in it.")
-        elif may_be_many and files == 1 and (hint := articles.separator_hint(text)):
-            log.warn(layout.source, hint)
-        yield {"text": text.strip()}
+        return _named_table(layout, lambda: articles.articles_in(text, export))
+    if separator:
+        source.warn(f"The separator {quoted(separator)} parts nothing in it.")
+    elif may_be_many and files == 1 and (hint := articles.separator_hint(text)):
+        source.warn(hint)
+    return {"text": text.strip()}
 
 
-def _rows(layout: Layout, rows: Callable[[], Iterable[object]], options: ReadOptions, log: Log) -> Documents:
-    """Read records whose fields we have named ourselves, so that no column has to be guessed."""
-    roles: dict[str, tuple[str, ...]] = dict.fromkeys(ROLES, ()) | {"text": ("text",)}
-    if layout.format not in ("subtitles", *DOCUMENT_FORMATS):
-        roles["date"] = ("date",)
-    return table_documents(Table(log.begin(layout), lambda: record_chunks(rows()), roles), options, log)
+def _named_table(layout: Layout, rows: Callable[[], Iterable[object]]) -> Table:
+    """Make a table of records whose fields we have named ourselves, so that no column has to be guessed."""
+    roles: dict[str, tuple[str, ...]] = dict.fromkeys(ROLES, ()) | {"text": ("text",), "date": ("date",)}
+    return Table(layout, lambda: record_chunks(rows()), roles)

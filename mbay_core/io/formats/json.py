@@ -1,5 +1,6 @@
 """JSON and JSON Lines as a table. Its records are those of the list that holds the prose, at any depth."""
 
+import io
 import json
 import re
 from collections import Counter, defaultdict
@@ -9,12 +10,18 @@ from typing import Any, NamedTuple
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log, Oddities
-from mbay_core.io.options import ReadOptions
+from mbay_core.io.corpus import Layout
+from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import named_role, names_text, word_count
-from mbay_core.io.tables.grid import Table, grid_table
-from mbay_core.io.tables.records import Broken, cell_text, flatten, is_rich_text, record_chunks
-from mbay_core.io.text_file import TextFile
+from mbay_core.io.tables.grid import (
+    Broken,
+    Table,
+    cell_text,
+    flatten,
+    grid_table,
+    is_rich_text,
+    record_chunks,
+)
 
 Route = tuple[str, ...]  # the keys of the lists to enter, outermost first
 
@@ -39,17 +46,17 @@ class _Depth(NamedTuple):
         return ".".join((*self.route, self.field))
 
 
-def json_table(file: TextFile, options: ReadOptions, log: Log) -> Table:
-    layout = log.begin(Layout(file.source.name, "json", file.encoding))
-    whole = None if _has_a_record_a_line(file) else _outermost_records(_whole_value(file))
+def json_table(source: Source) -> Table:
+    layout = source.begin("json", source.encoding)
+    whole = None if _has_a_record_a_line(source) else _outermost_records(_whole_value(source))
 
     def values() -> Iterator[Any]:
-        return _line_records(file, log) if whole is None else iter(whole)
+        return _line_records(source) if whole is None else iter(whole)
 
-    records = _find_records(values, options.text_columns, layout, log)
+    records = _find_records(values, source.options.text_columns, layout)
     if not isinstance(next(records(), None), list):
         return Table(layout, lambda: record_chunks(records()))
-    return grid_table(lambda: enumerate(map(_cells, records()), 1), layout, options.header_row, log)
+    return grid_table(lambda: enumerate(map(_cells, records()), 1), layout, source.options.header_row)
 
 
 def _cells(record: Any) -> list[str]:
@@ -57,31 +64,29 @@ def _cells(record: Any) -> list[str]:
     return [cell_text(cell).encode(errors="replace").decode() for cell in cells]
 
 
-def _has_a_record_a_line(file: TextFile) -> bool:
-    first, _, rest = file.read(limits.MEGABYTE).strip().partition("\n")
+def _has_a_record_a_line(source: Source) -> bool:
+    first, _, rest = source.start(limits.MEGABYTE).strip().partition("\n")
     try:
         _DECODER.decode(first.rstrip(", "))
     except ValueError:  # in JSON Lines too, the first line may be a comment, broken, or very long
-        return file.source.suffix in (".jsonl", ".ndjson") and first.strip() != "{" and first[:1] != "["
+        return source.suffix in (".jsonl", ".ndjson") and first.strip() != "{" and first[:1] != "["
     return bool(rest)
 
 
-def _line_records(file: TextFile, log: Log) -> Iterator[Any]:
-    oddities = Oddities("line")
-    for number, line in enumerate(map(str.strip, file.lines()), 1):
+def _line_records(source: Source) -> Iterator[Any]:
+    for number, line in enumerate(map(str.strip, source.lines()), 1):
         if line.startswith(("#", "//", "```")):
-            oddities.add("A comment was skipped", number)
+            source.log.odd(source.name, "A comment was skipped", number)
         elif line:
             try:
                 yield _DECODER.decode(line.rstrip(","))
             except json.JSONDecodeError as error:
-                oddities.add("Not valid JSON; the row is kept with a note", number)
+                source.log.odd(source.name, "Not valid JSON; the row is kept with a note", number)
                 yield Broken(f"line {number} is not valid JSON: {error.msg} at character {error.colno}")
-    oddities.report(log, file.source.name)
 
 
-def _whole_value(file: TextFile) -> Any:
-    text = file.source.whole().decode(file.encoding, file.errors).lstrip("\ufeff")
+def _whole_value(source: Source) -> Any:
+    text = source.decoded(io.BytesIO(source.whole())).read().lstrip("\ufeff")
     values, end = [], 0
     try:
         # Some programs write several values end to end.
@@ -129,7 +134,7 @@ def _are_alike(items: list[Any]) -> bool:
 
 
 def _find_records(
-    values: Callable[[], Iterator[Any]], wanted: Sequence[str], layout: Layout, log: Log
+    values: Callable[[], Iterator[Any]], wanted: Sequence[str], layout: Layout
 ) -> Callable[[], Iterator[Any]]:
     """Return what yields the records inside the outermost values. `wanted` are the user's text columns."""
     top = [value for value in islice(values(), _SAMPLE_RECORDS) if isinstance(value, dict)]
@@ -154,7 +159,7 @@ def _find_records(
         where = quoted(".".join(taken.route)) if taken.route else "the top level"
         others = listing(map(quoted, layout.nested))
         message = f"A document is a record of {where}. There are also texts under {others}."
-        log.warn(layout.source, f"{message} You can choose (--text-column).")
+        layout.warn(f"{message} You can choose (--text-column).")
     return lambda: _follow(values(), taken.route, "parent" * (len(top) > 1))
 
 

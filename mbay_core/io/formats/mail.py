@@ -11,10 +11,9 @@ from functools import partial
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
-from mbay_core.io.corpus import Log
-from mbay_core.io.formats.isolated.process import parse_text
+from mbay_core.io.formats.isolated.worker import parse_text
 from mbay_core.io.sources import Source
-from mbay_core.io.tables.records import Broken
+from mbay_core.io.tables.grid import Broken
 
 _REPLY = re.compile(r"(?i)\s*(?:re|aw|sv|vs|antw|odp|r|res|ynt|отв|回复|答复)(?:\[\d+\])? ?[:：]")
 _FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|enc|i|doorst|转发) ?[:：]\s*")
@@ -59,12 +58,12 @@ def mail_row(content: bytes) -> dict[str, str]:
     return {name: value.encode(errors="replace").decode() for name, value in row.items()}
 
 
-def mailbox_rows(source: Source, log: Log) -> Iterator[dict[str, str] | Broken]:
+def mailbox_rows(source: Source) -> Iterator[dict[str, str] | Broken]:
     for content in _messages(source):
         try:
             yield mail_row(content)
         except MBayError as error:
-            log.warn(source.name, "Some messages cannot be read. They are kept, with a note.")
+            source.warn("Some messages cannot be read. They are kept, with a note.")
             yield Broken(error)
 
 

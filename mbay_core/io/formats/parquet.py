@@ -10,20 +10,15 @@ import pyarrow.parquet as pq
 
 from mbay_core.errors import MBayError, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log
 from mbay_core.io.sources import Source
-from mbay_core.io.tables.grid import Chunk, Table, column_names
-from mbay_core.io.tables.records import cell_text
+from mbay_core.io.tables.grid import Chunk, Table, cell_text, column_names
 
 
-def parquet_table(source: Source, log: Log) -> Table:
-    def chunks() -> Iterator[Chunk]:
-        return (_chunk(table, source.name, log) for table in _batches(source) if table.num_columns)
-
-    return Table(log.begin(Layout(source.name, "parquet")), chunks)
+def parquet_table(source: Source) -> Table:
+    return Table(source.begin("parquet"), lambda: _chunks(source))
 
 
-def _batches(source: Source) -> Iterator[pa.Table]:
+def _chunks(source: Source) -> Iterator[Chunk]:
     with source.open() as stream:
         # Seeking backward in something packed unpacks it again from the start.
         seekable = stream if isinstance(stream, io.BufferedReader) else io.BytesIO(source.whole())
@@ -33,7 +28,8 @@ def _batches(source: Source) -> Iterator[pa.Table]:
             size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
             rows = 1 + limits.CHUNK_CHARACTERS * file.metadata.num_rows // max(size, 1)
             for batch in file.iter_batches(min(rows, limits.CHUNK_ROWS)):
-                yield pa.Table.from_batches([batch])
+                if batch.num_columns:
+                    yield _chunk(pa.Table.from_batches([batch]), source)
         except pa.ArrowMemoryError:
             raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -41,18 +37,17 @@ def _batches(source: Source) -> Iterator[pa.Table]:
             raise MBayError(message) from error
 
 
-def _chunk(table: pa.Table, source: str, log: Log) -> Chunk:
+def _chunk(table: pa.Table, source: Source) -> Chunk:
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
-    columns, lists = {}, {}
-    for name, column in zip(column_names(table.column_names, table.num_columns), table.columns, strict=True):
-        if (text := _as_text(column)) is None:
-            log.warn(source, f"The column {quoted(name)} holds binary data or vectors and was left out.")
-            continue
-        columns[name] = pd.Series(pc.fill_null(text, ""), dtype="str")
-        if pa.types.is_nested(column.type):
-            lists[name] = dict(enumerate(column.to_pylist()))
-    return Chunk(pd.DataFrame(columns, index=range(table.num_rows)), lists=lists)
+    table, columns = table.rename_columns(column_names(table.column_names, table.num_columns)), {}
+    for name in table.column_names:
+        if (text := _as_text(table[name])) is None:
+            source.warn(f"The column {quoted(name)} holds binary data or vectors and was left out.")
+        else:
+            columns[name] = pd.Series(pc.fill_null(text, ""), dtype="str")
+    lists = table.select([name for name in columns if pa.types.is_nested(table[name].type)]).to_pylist()
+    return Chunk(pd.DataFrame(columns, index=range(table.num_rows)), [""] * table.num_rows, lists)
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from mbay_core.errors import MBayError
-from mbay_core.io.text_file import TextFile
+from mbay_core.io.sources import Source
 
 # Each dialect's line with a tag, and the tag that opens a record.
 _DIALECTS = {
@@ -28,9 +28,9 @@ _COLUMNS = {
 _LISTS = ("AU", "A1", "%A", "KW", "OT", "MH", "%K")  # each of their lines is an item
 
 
-def references(file: TextFile) -> Iterator[dict[str, str]]:
+def references(source: Source) -> Iterator[dict[str, str]]:
     """Yield each reference. Its text is the title with the abstract."""
-    for fields in _records(file):
+    for fields in _records(source):
         row = {}
         for column, tags in _COLUMNS.items():
             tag = next((tag for tag in tags.split() if any(fields.get(tag, ()))), "")
@@ -39,8 +39,8 @@ def references(file: TextFile) -> Iterator[dict[str, str]]:
         yield {"text": f"{row['title']}\n{row.pop('abstract')}", **row, "date": year[0] if year else ""}
 
 
-def _records(file: TextFile) -> Iterator[dict[str, list[str]]]:
-    lines = (line.rstrip() for line in file.lines() if line.strip())
+def _records(source: Source) -> Iterator[dict[str, list[str]]]:
+    lines = (line.rstrip() for line in source.lines() if line.strip())
     for first in lines:
         if first.startswith("PT\t"):  # Web of Science's other export: a table whose header has the tags
             tags = first.split("\t")

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log, Question
-from mbay_core.io.formats.isolated.process import parse
-from mbay_core.io.options import ReadOptions
+from mbay_core.io.corpus import Question
+from mbay_core.io.formats.isolated.worker import parse
 from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import prose_amount
 from mbay_core.io.tables.grid import Record, Table, grid_table, rename_columns, top_rows
@@ -26,42 +25,32 @@ class _Sheet:
         return map(json.loads, self.rows)
 
 
-def workbook_tables(source: Source, options: ReadOptions, log: Log) -> Iterator[Table]:
-    """Yield the chosen sheets, or without a choice the one that holds the documents."""
-    sheets = _sheets(source, "workbook", "Delete stray cells far outside the table, or save it as CSV.")
-    names = tuple(sheet.name for sheet in sheets if sheet.rows)
-    if not names:
-        raise MBayError("All its sheets are empty. Export or copy it again.")
-    chosen = _chosen(sheets, options.sheets) if options.sheets else [_likeliest(sheets)]
-    if not options.sheets and len(names) > 1:
-        others = listing(quoted(name) for name in names if name != chosen[0].name)
-        message = f"Only the sheet {quoted(chosen[0].name)} was read, not {others}. You can choose (--sheet)."
-        log.warn(source.name, message)
-    for sheet in chosen:
-        name = f"{source.name} [{sheet.name}]" if len(chosen) > 1 else source.name
-        layout = log.begin(Layout(name, "workbook", sheet=sheet.name, sheets=names))
-        yield grid_table(sheet.records, layout, options.header_row, log)
-
-
-def statistics_table(source: Source, format: str, log: Log) -> Table:
-    """Return the cases of an SPSS or Stata file. A variable named like `Q3` takes its label as its name."""
-    (sheet,) = _sheets(source, format, "Save it as CSV.")
-    layout = log.begin(Layout(source.name, format))
-    table = grid_table(sheet.records, layout, 1, log)
-    rename_columns(layout, named_by_questions(layout.columns, sheet.questions, only_codes=True))
-    return table
-
-
-def _sheets(source: Source, format: str, way_out: str) -> list[_Sheet]:
+def sheet_tables(source: Source, format: str) -> Iterator[Table]:
+    """Yield the chosen sheets, or else the one with the documents. SPSS and Stata files have one."""
     sheets: list[_Sheet] = []
-    size = 0
-    for line in parse(format, source.whole(), way_out):
+    size, wanted = 0, source.options.sheets if format == "workbook" else ()
+    for line in parse(format, source.whole(), "Delete stray cells far outside the table, or save it as CSV."):
         limits.check_unpacked(size := size + len(line))
         if line.startswith(b"{"):
             sheets.append(_Sheet(**json.loads(line)))
         else:
             sheets[-1].rows.append(line)
-    return sheets
+    if not (names := tuple(sheet.name for sheet in sheets if sheet.rows)):
+        raise MBayError("All its sheets are empty. Export or copy it again.")
+    chosen = _chosen(sheets, wanted) if wanted else [_likeliest(sheets)]
+    if not wanted and len(names) > 1:
+        others = listing(quoted(name) for name in names if name != chosen[0].name)
+        source.warn(
+            f"Only the sheet {quoted(chosen[0].name)} was read, not {others}. You can choose (--sheet)."
+        )
+    for sheet in chosen:
+        layout = source.begin(format)
+        layout.source += f" [{sheet.name}]" * (len(chosen) > 1)
+        layout.sheet, layout.sheets = sheet.name, names
+        table = grid_table(sheet.records, layout, 1 if sheet.questions else source.options.header_row)
+        if sheet.questions:  # a variable named like `Q3` takes its label as its name
+            rename_columns(layout, named_by_questions(layout.columns, sheet.questions, only_codes=True))
+        yield table
 
 
 def _chosen(sheets: list[_Sheet], wanted: tuple[str, ...]) -> list[_Sheet]:

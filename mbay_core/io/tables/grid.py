@@ -1,10 +1,11 @@
-"""A table of text cells, whatever format it came in."""
+"""A table of text cells, from rows of cells or from records with named fields, whatever their format."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,10 @@ import pyarrow as pa
 
 from mbay_core.errors import MBayError, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Log, Oddities, Question
-from mbay_core.io.tables.cells import filled, word_count
+from mbay_core.io.corpus import Layout, Question
+from mbay_core.io.tables.cells import filled, name_words, names_text, word_count
 from mbay_core.io.tables.header import find_header, known_names, survey_header
+from mbay_core.io.tables.labels import annotated_labels
 
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
 
@@ -25,8 +27,8 @@ _RULE = re.compile(r"(?=[-=:+ ]*[-=]{3})[-=:+ ]+")  # as under the header of a M
 @dataclass
 class Chunk:
     cells: pd.DataFrame  # of str, "" where empty, with a RangeIndex
-    faults: dict[int, str] = field(default_factory=dict)  # why a row cannot be trusted
-    lists: dict[str, dict[int, Any]] = field(default_factory=dict)  # by column and row, cells that were lists
+    faults: Sequence[str]  # for each row, why it cannot be trusted, or ""
+    lists: Sequence[dict[str, Any]] = ()  # for each row, the cells that were lists, if there can be any
 
 
 @dataclass
@@ -34,6 +36,10 @@ class Table:
     layout: Layout
     chunks: Callable[[], Iterator[Chunk]]  # starts from the top at each call
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that its format settles
+
+
+class Broken(str):
+    """It stands for a record that could not be read, and says why."""
 
 
 def text_frame(columns: Mapping[str, Iterable[str]]) -> pd.DataFrame:
@@ -52,18 +58,11 @@ def _text_column(cells: Iterable[str]) -> pd.Series:
 
 def top_rows(records: Iterable[Record]) -> list[Record]:
     """Return the first rows that are not empty: enough to see the layout, and no burden on memory."""
-    top, size = [], 0
-    for record in islice((record for record in records if filled(record[1])), _TOP_ROWS):
-        top.append(record)
-        size += sum(map(len, record[1])) + len(record[1])
-        if size > limits.DOCUMENT_CHARACTERS:
-            break
-    return top
+    top = islice((record for record in records if filled(record[1])), _TOP_ROWS)
+    return next(limits.batches(top, lambda record: sum(map(len, record[1])) + 8 * len(record[1])), [])
 
 
-def grid_table(
-    records: Callable[[], Iterator[Record]], layout: Layout, header_row: int | None, log: Log
-) -> Table:
+def grid_table(records: Callable[[], Iterator[Record]], layout: Layout, header_row: int | None) -> Table:
     """Make a table from rows of cells that may have a title above the header, or no header."""
     top = top_rows(records())
     if not top:
@@ -73,7 +72,7 @@ def grid_table(
     numbers = [number for number, _ in top]
     if header_row is None:
         index = find_header(rows)
-        _warn_of_header(rows, index, layout.source, log)
+        _warn_of_header(rows, index, layout)
     elif header_row and header_row not in numbers:
         raise Question(f"Row {header_row} is empty. Set another header row (--header-row).", "header_row")
     else:
@@ -85,7 +84,14 @@ def grid_table(
         names, height = survey
         rename_columns(layout, names)
         last = numbers[index + height - 1]
-    return Table(layout, lambda: _chunks(records(), layout, header, last, log))
+
+    def chunks() -> Iterator[Chunk]:
+        body = _fitted_rows((record for record in records() if record[0] > last), layout, header)
+        for batch in limits.batches(body, lambda row: sum(map(len, row)) + 8 * len(row)):
+            *columns, faults = zip(*batch, strict=True)
+            yield Chunk(text_frame(dict(zip(layout.columns, columns, strict=True))), faults)
+
+    return Table(layout, chunks)
 
 
 def rename_columns(layout: Layout, names: Sequence[str]) -> None:
@@ -94,61 +100,39 @@ def rename_columns(layout: Layout, names: Sequence[str]) -> None:
     layout.aliases = {old: new for old, new in zip(former, layout.columns, strict=True) if old != new}
 
 
-def _warn_of_header(rows: list[list[str]], index: int | None, source: str, log: Log) -> None:
+def _warn_of_header(rows: list[list[str]], index: int | None, layout: Layout) -> None:
     def shown(row: list[str]) -> str:
         return quoted(", ".join(filled(row)))
 
     way_out = "If that is wrong, set the header row (--header-row)."
     if index is None:
-        log.warn(
-            source, f"No header was found, so the first row, {shown(rows[0])}, counts as data. {way_out}"
-        )
+        layout.warn(f"No header was found, so the first row, {shown(rows[0])}, counts as data. {way_out}")
     elif index:
         above = "One row above it was" if index == 1 else f"{index} rows above it were"
-        log.warn(source, f"The header is {shown(rows[index])}. {above} skipped: {shown(rows[0])}. {way_out}")
+        layout.warn(f"The header is {shown(rows[index])}. {above} skipped: {shown(rows[0])}. {way_out}")
     elif known_names(names := filled(rows[0])) < 1 and (len(names) == 1 or max(map(word_count, names)) > 8):
-        log.warn(source, f"The first row, {shown(rows[0])}, was taken for the header. {way_out}")
+        layout.warn(f"The first row, {shown(rows[0])}, was taken for the header. {way_out}")
 
 
-def _chunks(
-    records: Iterator[Record], layout: Layout, header: list[str], last: int, log: Log
-) -> Iterator[Chunk]:
-    """Yield the rows under the one numbered `last`. Cells that are too many are added to the last column."""
+def _fitted_rows(records: Iterator[Record], layout: Layout, header: list[str]) -> Iterator[list[str]]:
+    """Yield a cell for each column, and then the row's fault or "". Extra cells join the last one."""
     width = len(layout.columns)
-    oddities = Oddities("line" if layout.delimiter else "row")
-    rows: list[list[str]] = []
-    faults: dict[int, str] = {}
-    size = 0
+    odd = partial(layout.log.odd, layout.source, unit="line" if layout.delimiter else "row")
     for number, cells in records:
-        content = "".join(cells)
-        if number <= last or not content or content.isspace():
+        content, fault = "".join(cells), ""
+        if not content or content.isspace():
             continue
         if content == "```" or (width > 1 and (cells == header or _RULE.fullmatch(content))):
-            oddities.add("A further header row, or a line of Markdown, was skipped", number)
+            odd("A further header row, or a line of Markdown, was skipped", number)
             continue
         if len(cells) < width:
-            oddities.add(
-                "Cells are missing, perhaps because of a line break in a text without quotes", number
-            )
+            odd("Cells are missing, perhaps because of a line break in a text without quotes", number)
             cells = cells + [""] * (width - len(cells))
-        elif len(cells) > width:
-            if filled(cells[width:]):
-                oddities.add(f"There are more than {width} cells; a text may lack its quotes", number)
-                faults[len(rows)] = f"line {number} has {len(cells)} cells, but the table {width} columns"
-                cells[width - 1] = layout.delimiter.join(cells[width - 1 :])
-            cells = cells[:width]
-        rows.append(cells)
-        size += len(content) + 8 * width
-        if len(rows) == limits.CHUNK_ROWS or size > limits.CHUNK_CHARACTERS:
-            yield _chunk(rows, layout.columns, faults)
-            rows, faults, size = [], {}, 0
-    if rows:
-        yield _chunk(rows, layout.columns, faults)
-    oddities.report(log, layout.source)
-
-
-def _chunk(rows: list[list[str]], names: list[str], faults: dict[int, str]) -> Chunk:
-    return Chunk(text_frame(dict(zip(names, zip(*rows, strict=True), strict=True))), faults)
+        elif len(cells) > width and filled(cells[width:]):
+            odd(f"There are more than {width} cells; a text may lack its quotes", number)
+            fault = f"line {number} has {len(cells)} cells, but the table {width} columns"
+            cells[width - 1] = layout.delimiter.join(cells[width - 1 :])
+        yield [*cells[:width], fault]
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:
@@ -167,3 +151,60 @@ def unnamed(index: int) -> str:
 def free_name(name: str, taken: Sequence[str]) -> str:
     candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def record_chunks(records: Iterable[Any]) -> Iterator[Chunk]:
+    """Yield the records in chunks. Each has the columns of all records so far."""
+    names: dict[str, str] = {}
+    flat = (({}, {}, record) if isinstance(record, Broken) else (*flatten(record), "") for record in records)
+    for batch in limits.batches(flat, lambda each: sum(map(len, each[0].values())) + 8 * len(each[0])):
+        rows, lists, faults = zip(*batch, strict=True)
+        names |= dict.fromkeys(chain.from_iterable(rows), "")
+        limits.check_width(len(names))
+        columns = {name: [row.get(name, "") for row in rows] for name in list(names) or ["text"]}
+        yield Chunk(text_frame(columns), faults, lists)
+
+
+def flatten(record: Any, prefix: str = "") -> tuple[dict[str, str], dict[str, Any]]:
+    """Return a record's cells, with names such as `user.name`, and those of its fields that were lists."""
+    row: dict[str, str] = {}
+    lists: dict[str, Any] = {}
+    for key, value in record.items() if isinstance(record, dict) else [("text", record)]:
+        if key in ("annotations", "completions") and (answers := annotated_labels(value)) is not None:
+            key, value = "annotations", answers
+        if type(value) is str:
+            row[prefix + key] = value
+        elif isinstance(value, dict):
+            inner_row, inner_lists = flatten(value, f"{prefix}{key}.")
+            row |= inner_row
+            lists |= inner_lists
+        elif key != "text_entities":  # Telegram's second copy of the text
+            row[prefix + key] = cell_text(value, key)
+            if isinstance(value, list) and not is_rich_text(key, value):
+                lists[prefix + key] = value
+    return row, lists
+
+
+def cell_text(value: Any, key: str = "") -> str:
+    """Turn a value into text. A list gives its items, and an object its text or else its values."""
+    if not isinstance(value, dict | list | tuple):
+        return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    if isinstance(value, dict):
+        names = [name for name in value if names_text(name)] or ([] if is_rich_text(key, [value]) else value)
+        items = [cell_text(value[name], name) for name in names]
+    else:
+        items = [cell_text(item, key) for item in value]
+        if is_rich_text(key, value):
+            are_blocks = any(isinstance(item, dict) and "content" in item for item in value)
+            return ("\n" if are_blocks else "").join(items)
+    return ("\n" if any(len(item) > 30 for item in items) else ", ").join(filter(None, items))
+
+
+def is_rich_text(key: str, value: Any) -> bool:
+    """Return whether a list is one text in formatted pieces: `["so ", {"type": "bold", "text": "good"}]`."""
+    if name_words(key)[-1:] not in (("text",), ("content",), ("body",)):
+        return False
+    pieces = [item for item in value if not isinstance(item, str)]
+    return bool(pieces) and all(
+        isinstance(piece, dict) and "type" in piece and not piece.keys() & {"id", "date"} for piece in pieces
+    )

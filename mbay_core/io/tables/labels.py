@@ -3,14 +3,13 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from os.path import commonprefix
 from typing import Any
 
 import pandas as pd
-
-from mbay_core.io.tables.grid import Chunk
 
 _YES = ("1", "1.0", "true", "yes", "x")
 _NO = ("0", "0.0", "false", "no", "", "na", "n/a", "nan")
@@ -24,22 +23,24 @@ _LIST = re.compile(r"""\[\s*(?:["'\[{].*|[\d, ]*)\]|\{\s*"(?:choices|taxonomy)".
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
-def labels_in(chunk: Chunk, names: tuple[str, ...]) -> list[list[str]] | None:
-    """Return each row's labels, or None for a column that plainly has one label a cell."""
+def labels_in(table: pd.DataFrame, lists: Sequence[dict[str, Any]]) -> list[list[str]] | None:
+    """Return each row's labels from these columns, or None for one that plainly has one label a cell."""
+    names = list(table.columns)
     if len(names) > 1:
         # Without what all begin with, as label_sport and label_health do.
         shared = re.sub(r"[^_.:\[ ]*$", "", commonprefix(names))  # noqa: RUF071
         labels = [name.removeprefix(shared).removesuffix("]") or name for name in names]
-        marks = zip(*(_folded(chunk.cells[name]).isin(_YES).tolist() for name in names), strict=True)
+        marks = zip(*(_folded(table[name]).isin(_YES).tolist() for name in names), strict=True)
         return [[label for label, mark in zip(labels, row, strict=True) if mark] for row in marks]
-    cells, lists = chunk.cells[names[0]].str.strip(), chunk.lists.get(names[0], {})
+    cells = table[names[0]].str.strip()
+    listed = {row: own[names[0]] for row, own in enumerate(lists) if names[0] in own}
     distinct = cells.unique().tolist()
     parsed = {cell: _parsed(cell) for cell in distinct if _LIST.fullmatch(cell)}
     if joining_mark(distinct) == "#":  # as in doccano's CSV
         parsed = {cell: cell.split("#") for cell in distinct if "#" in cell.strip("#")}
-    if not lists and not parsed:
+    if not listed and not parsed:
         return None
-    return [_names(lists.get(row, parsed.get(cell, cell))) for row, cell in enumerate(cells.tolist())]
+    return [_names(listed.get(row, parsed.get(cell, cell))) for row, cell in enumerate(cells.tolist())]
 
 
 def joining_mark(labels: list[str]) -> str | None:

@@ -7,7 +7,7 @@ from statistics import median
 import pandas as pd
 
 from mbay_core.errors import MBayError, listing, quoted
-from mbay_core.io.corpus import Layout, Log, Question
+from mbay_core.io.corpus import Layout, Question
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.tables.cells import (
     IDENTIFIER,
@@ -35,23 +35,23 @@ _UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")
 _YEAR = re.compile(r"(publication|pub)?year|py|jahr|annee|ann?o|jaar|rok|год|年份")
 
 
-def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions, log: Log) -> Roles:
+def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles:
     """Give each role its columns: by the user's choice, the format, a well-known name, or the cells."""
     layout = table.layout
     sample: Columns = cells.iloc[:: 1 + len(cells) // _SAMPLE_ROWS].to_dict("list")
     roles = {role: names for role, names in table.roles.items() if sample.keys() >= set(names)}
-    roles |= _chosen(layout, options, log)
+    roles |= _chosen(layout, options)
 
     def free() -> Columns:
         taken = {name for names in roles.values() for name in names}
         return {name: column for name, column in sample.items() if name not in taken}
 
     if "text" not in roles:
-        roles["text"] = (_find_text(cells[list(free())], layout, log),)
+        roles["text"] = (_find_text(cells[list(free())], layout),)
     # The fields beside a nested text, such as `tweet.lang` beside `tweet.text`, go by their own names.
     beside = roles["text"][0].rpartition(".")[0] + "."
     for role in ROLES:
-        if role not in roles and (name := _by_name(role, free(), beside, layout.source, log)):
+        if role not in roles and (name := _by_name(role, free(), beside, layout)):
             roles[role] = (name,)
     for role in ("split", "date", "language", "id", "label"):
         if role in roles:
@@ -64,13 +64,11 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions, log: Log
                 which = ("columns {} were" if names[1:] else "column {} was").format(
                     listing(map(quoted, names))
                 )
-                log.warn(
-                    layout.source, f"The {which} taken for the {role}. You can choose (--{role}-column)."
-                )
+                layout.warn(f"The {which} taken for the {role}. You can choose (--{role}-column).")
     return roles
 
 
-def _chosen(layout: Layout, options: ReadOptions, log: Log) -> Roles:
+def _chosen(layout: Layout, options: ReadOptions) -> Roles:
     roles: Roles = {}
     if options.text_columns:
         roles["text"] = tuple(dict.fromkeys(_resolve(name, layout, "text") for name in options.text_columns))
@@ -83,7 +81,7 @@ def _chosen(layout: Layout, options: ReadOptions, log: Log) -> Roles:
             # Labelled and unlabelled files are often given together.
             if role not in ("label", "split"):
                 raise
-            log.warn(layout.source, f"{missing} Its documents get no {role}.")
+            layout.warn(f"{missing} Its documents get no {role}.")
             roles[role] = ()
     return roles
 
@@ -108,7 +106,7 @@ def _resolve(wanted: str, layout: Layout, role: str) -> str:
     )
 
 
-def _find_text(cells: pd.DataFrame, layout: Layout, log: Log) -> str:
+def _find_text(cells: pd.DataFrame, layout: Layout) -> str:
     """Return the column `text`, or else the one with the most prose. A name like a text's weighs in."""
     words, scores = {}, {}
     for name, column in cells.items():
@@ -133,21 +131,20 @@ def _find_text(cells: pd.DataFrame, layout: Layout, log: Log) -> str:
         if name != best and words[name] >= (1.5 if name.endswith(("?", "？")) or names_text(name) else 3)
     ]
     if others:
-        log.warn(
-            layout.source,
+        layout.warn(
             f"The column {quoted(best)} was taken for the text, not {listing(map(quoted, others))}. "
             "You can choose one or several (--text-column).",
         )
     return best
 
 
-def _by_name(role: str, sample: Columns, beside: str, source: str, log: Log) -> str | None:
+def _by_name(role: str, sample: Columns, beside: str, layout: Layout) -> str | None:
     named = {name: named_role(name.removeprefix(beside)) for name in sample}
     ranks = {name: found[1] for name, found in named.items() if found and found[0] == role}
     for name in sorted(ranks, key=lambda name: ranks[name]):
         cells = filled(sample[name])
         if role == "date" and cells and not mostly(is_date, cells, 0.49):
-            log.warn(source, f"The column {quoted(name)} was not used as dates: {quoted(cells[0])} is none.")
+            layout.warn(f"The column {quoted(name)} was not used as dates: {quoted(cells[0])} is none.")
         elif role != "split" or ranks[name] == 0 or _are_splits(cells):
             return name
     return None

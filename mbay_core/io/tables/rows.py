@@ -9,7 +9,7 @@ from ftfy import fix_encoding
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import COLUMNS, Log, set_labels
+from mbay_core.io.corpus import COLUMNS, Layout, Log, set_labels
 from mbay_core.io.options import DateOrder, ReadOptions
 from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.dates import find_order, parse_dates
@@ -26,13 +26,13 @@ _MAY_BE_GARBLED = "[Â-ô][\x80-¿Œ-˜–-›€™]|[РС][^ ][РС][^ ][РС]
 _LANGUAGES_CHECKED = 3_000  # rows, shared among the tables, but at least 100 of each
 
 
-def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd.DataFrame]:
+def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Yield a table's documents in chunks. The first chunk decides what each column is for."""
     layout, order, done = table.layout, options.date_order, 0
     for chunk in table.chunks():
         layout.columns = list(chunk.cells.columns)
-        repair_garbled(chunk.cells, layout.source, log)
-        roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options, log)
+        repair_garbled(chunk.cells, layout)
+        roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options)
         # In JSON Lines, a key can first appear far down the file.
         for name in set(layout.columns).intersection(ROLES).difference(*roles.values()):
             roles.setdefault(name, (name,))
@@ -40,16 +40,16 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
             _settle_overflow(chunk, roles, layout.delimiter)
         documents = _described(chunk, roles, done)
         if roles.get("id"):
-            _warn_of_repeated_ids(documents, layout.source, log)
+            _warn_of_repeated_ids(documents, layout)
         if names := roles.get("date"):
             cells = chunk.cells[names[0]].str.strip()
             if order is None and not cells.str.match(r"\d{4}|$").all():
                 order = find_order(each.cells[names[0]] for each in table.chunks() if names[0] in each.cells)
-            _add_dates(documents, cells, order or "dmy", layout.source, log)
+            _add_dates(documents, cells, order or "dmy", layout)
         documents = _with_texts(documents, chunk.cells[list(roles["text"])], options.keep_apart)
-        _note_over_long(documents, layout.source, log)
+        _note_over_long(documents, layout)
         if not done and (names := roles.get("language")) and not options.language:
-            _warn_of_other_languages(documents, names[0], layout.source, log)
+            _warn_of_other_languages(documents, names[0], layout)
         done += len(chunk.cells)
         yield documents.assign(source=layout.source)
     if not done:
@@ -57,7 +57,7 @@ def table_documents(table: Table, options: ReadOptions, log: Log) -> Iterator[pd
         raise MBayError(f"It has no rows{header}. Export it again.")
 
 
-def repair_garbled(cells: pd.DataFrame, source: str, log: Log) -> None:
+def repair_garbled(cells: pd.DataFrame, log: Layout | Log) -> None:
     """Mend text that was decoded wrongly before it was saved, as in Facebook's exports."""
     for name in cells.columns.difference(["id", "source"], sort=False):
         suspects = cells[name][cells[name].str.contains(_MAY_BE_GARBLED, na=False)]
@@ -66,14 +66,14 @@ def repair_garbled(cells: pd.DataFrame, source: str, log: Log) -> None:
             cells.loc[changed.index, name] = changed
             example = quoted(changed.iloc[0])
             message = f"Text that was garbled by a wrong encoding has been repaired, as in {example}."
-            log.warn(source, message, once="garbled")
+            log.warn(message, once="garbled")
 
 
 def _settle_overflow(chunk: Chunk, roles: Roles, delimiter: str) -> None:
     """Keep extra cells as parts of the text if that comes last. Otherwise no cell's column is certain."""
-    cells, rows = chunk.cells, list(chunk.faults)
+    cells, rows = chunk.cells, [row for row, fault in enumerate(chunk.faults) if fault]
     if cells.columns[-1] in roles["text"]:
-        chunk.faults.clear()
+        chunk.faults = [""] * len(cells)
     elif rows:
         lines = [delimiter.join(row) for row in cells.loc[rows].to_numpy().tolist()]
         cells.loc[rows, [name for name in cells.columns if (name,) != roles.get("id")]] = ""
@@ -93,14 +93,14 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
         columns["label"] = columns["label"].str.normalize("NFC")
     if "split" in columns:
         columns["split"] = columns["split"].str.lower()
-    columns["note"] = pd.Series(chunk.faults, dtype="str").reindex(cells.index, fill_value="")
+    columns["note"] = pd.Series(chunk.faults, dtype="str")
     # Columns of 0 and 1 stay, beside the labels that they give.
     used = {name for role, names in roles.items() for name in names if role == "text" or len(names) == 1}
     for index, name in enumerate(cells.columns):
         if name not in used and not (name == unnamed(index) and (cells[name].str.strip() == "").all()):
             columns[free_name(name, [*COLUMNS, *columns])] = cells[name]
     documents = pd.DataFrame(columns)
-    if roles.get("label") and (labels := labels_in(chunk, roles["label"])) is not None:
+    if roles.get("label") and (labels := labels_in(cells[list(roles["label"])], chunk.lists)) is not None:
         set_labels(documents, labels)
     return documents
 
@@ -112,13 +112,12 @@ def _tidy_languages(cells: pd.Series) -> pd.Series:
     return cells.replace({cell: code for cell, code in bare.items() if language_code(code)})
 
 
-def _add_dates(documents: pd.DataFrame, cells: pd.Series, order: DateOrder, source: str, log: Log) -> None:
+def _add_dates(documents: pd.DataFrame, cells: pd.Series, order: DateOrder, layout: Layout) -> None:
     documents["date"] = parse_dates(cells, order)
     unread = documents["date"].isna() & ~cells.str.lower().isin(_NO_DATE)
     if unread.any():
         documents["date as typed"] = cells.where(unread, "")
-        log.warn(
-            source,
+        layout.warn(
             f"Some dates cannot be read: {listing(map(quoted, cells[unread].unique()), 3)}. "
             "Their documents have no date; the cells are kept in the column 'date as typed'.",
         )
@@ -139,16 +138,16 @@ def _with_texts(documents: pd.DataFrame, cells: pd.DataFrame, keep_apart: bool) 
     return documents.assign(text=text)
 
 
-def _note_over_long(documents: pd.DataFrame, source: str, log: Log) -> None:
+def _note_over_long(documents: pd.DataFrame, layout: Layout) -> None:
     """Cut a text that is past the limit to its first words, and give its row a note."""
     if (rows := documents["text"].str.len() > limits.DOCUMENT_CHARACTERS).any():
         documents.loc[rows, "text"] = documents["text"][rows].str[:200] + "…"
         documents.loc[rows, "note"] = limits.over_long()
         ids = listing(map(quoted, documents["id"][rows]))
-        log.warn(source, f"Texts that are {limits.over_long()}, are skipped with a note (id {ids}).")
+        layout.warn(f"Texts that are {limits.over_long()}, are skipped with a note (id {ids}).")
 
 
-def _warn_of_repeated_ids(documents: pd.DataFrame, source: str, log: Log) -> None:
+def _warn_of_repeated_ids(documents: pd.DataFrame, layout: Layout) -> None:
     # Translations may share an id, so it counts with its language.
     repeats = documents.filter(["id", "language"]).duplicated() & (documents["id"] != "")
     if repeated := documents["id"][repeats].unique().tolist():
@@ -156,17 +155,16 @@ def _warn_of_repeated_ids(documents: pd.DataFrame, source: str, log: Log) -> Non
         if re.fullmatch(r"\d[.,]\d+E\+\d+", repeated[0], re.IGNORECASE):
             cause = "A spreadsheet has rounded them: use the original export, or import that column as text."
         ids = listing(map(quoted, repeated), 3)
-        log.warn(source, f"Some ids repeat: {ids}. {cause} You can choose (--id-column).", once="ids")
+        layout.warn(f"Some ids repeat: {ids}. {cause} You can choose (--id-column).", once="ids")
 
 
-def _warn_of_other_languages(documents: pd.DataFrame, column: str, source: str, log: Log) -> None:
+def _warn_of_other_languages(documents: pd.DataFrame, column: str, layout: Layout) -> None:
     """Check a sample of texts: a survey's language is often that of its form, and not of the answer."""
-    rows = documents.iloc[:: 1 + len(documents) // max(_LANGUAGES_CHECKED // len(log.layouts), 100)]
+    rows = documents.iloc[:: 1 + len(documents) // max(_LANGUAGES_CHECKED // len(layout.log.layouts), 100)]
     rows = rows.assign(found=other_languages(rows["text"].tolist(), rows["language"].tolist()))
     if len(wrong := rows[rows["found"] != ""]):
         pairs = Counter(wrong["found"].map(language_name) + " though marked " + wrong["language"])
-        log.warn(
-            source,
+        layout.warn(
             f"The column {quoted(column)} may give the language of a form or account, not of the text. Of "
             f"{len(rows):,} texts checked, {len(wrong):,} look{'s' * (len(wrong) == 1)} "
             f"{listing(dict(pairs.most_common()), 3)} (id {listing(wrong['id'])}). "

@@ -9,7 +9,6 @@ from striprtf.striprtf import rtf_to_text
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
-from mbay_core.io.archives import natural_order, open_member, open_zip
 from mbay_core.io.formats.isolated.markup import drop, xml_elements
 
 _OFFICE_MARKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
@@ -48,13 +47,13 @@ def rtf_parts(content: bytes) -> Iterator[str]:
 
 
 def _parts(content: bytes, pattern: str) -> Iterator[etree._Element]:
-    archive = open_zip(io.BytesIO(content))
+    archive = limits.open_zip(io.BytesIO(content))
     if "encrypted-package" in archive.namelist():
         raise MBayError("It is protected by a password. Save a copy without one.")
-    for name in sorted(filter(re.compile(pattern).fullmatch, archive.namelist()), key=natural_order):
+    for name in sorted(filter(re.compile(pattern).fullmatch, archive.namelist()), key=limits.natural_order):
         if archive.getinfo(name).file_size > limits.WHOLE_FILE_BYTES:
             raise limits.too_long("It")
-        with open_member(archive, archive.getinfo(name)) as stream:
+        with limits.open_member(archive, archive.getinfo(name)) as stream:
             yield from xml_elements(stream)
 
 

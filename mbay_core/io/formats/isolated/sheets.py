@@ -7,7 +7,6 @@ from datetime import datetime
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mbay_core.errors import MBayError
-from mbay_core.io import limits
 
 
 def workbook_rows(content: bytes) -> Iterator[object]:
@@ -34,9 +33,6 @@ def statistics_rows(content: bytes) -> Iterator[object]:
     import pyreadstat  # here, as loading it takes longer than reading most workbooks
 
     read = pyreadstat.read_sav if content.startswith(b"$FL") else pyreadstat.read_dta
-    limits.check_width(
-        len(read(io.BytesIO(content), metadataonly=True, output_format="dict")[1].column_names)
-    )
     columns, about = read(io.BytesIO(content), output_format="dict")
     yield {"name": "", "hidden": False, "questions": [label or "" for label in about.column_labels]}
     yield 1, list(columns)
