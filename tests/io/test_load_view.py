@@ -59,6 +59,12 @@ def test_another_sheet_is_read_with_its_own_columns(page, tmp_path):
     assert labelled(shown.multiselect, "Sheets").value == ["May", "June"]
 
 
+def test_the_languages_and_the_format_are_summed_up(page, tmp_path):
+    shown = with_path(page(), put(tmp_path, "a.xlsx", workbook(May=[HEADER, *ROWS[:2]])))
+    captions = [caption.value.replace("\\", "") for caption in shown.caption]
+    assert any("English 50%" in each and "German 50%" in each and "sheet “May”" in each for each in captions)
+
+
 def test_a_separator_can_be_typed_in_and_taken_out(page, tmp_path):
     shown = with_path(page(), put(tmp_path, "a.html", "<p>=====<p>".join(TEXTS)))
     assert "separator" in shown.warning[0].value

@@ -94,6 +94,26 @@ def test_a_title_that_spells_like_a_header_does_not_make_one_column(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", content)) == TEXTS
 
 
+@pytest.mark.parametrize(
+    ("rows", "header_row"),
+    [
+        (
+            [[f"Field {name}", "all", "none"] for name in "abcdef"]
+            + [["id", "text", "label"], [1, TEXTS[0], "a"]],
+            7,
+        ),
+        ([["Name", "Remark", "", ""], *([f"N{n}", text, "x", n] for n, text in enumerate(TEXTS))], 1),
+        ([["Customer comment", "Product category", "Review date"], ["Too dear", "Lamps", "today"]], 1),
+    ],
+)
+def test_a_header_is_found_under_a_long_preamble_with_gaps_or_over_short_texts(tmp_path, rows, header_row):
+    assert len(read(tmp_path, "a.csv", delimited(rows))) == len(rows) - header_row
+
+
+def test_a_named_single_column_is_not_cut_where_every_text_has_a_semicolon(tmp_path):
+    assert texts_of(read(tmp_path, "a.csv", "comment\ngood;fast\nslow;dear\n")) == ["good;fast", "slow;dear"]
+
+
 def test_a_row_of_codes_is_not_taken_for_the_header_of_parallel_text(tmp_path):
     corpus = read(tmp_path, "a.csv", "language,country,text\nde,FR,Super\nde,FR,Sehr gut\n")
     assert texts_of(corpus) == ["Super", "Sehr gut"]
