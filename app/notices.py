@@ -46,12 +46,16 @@ def show_error(error: MBayError | str) -> None:
     st.error(literal(without_flags(str(error))), icon=":material/error:")
 
 
+def show_warning(markdown: str) -> None:
+    st.warning(markdown, icon=":material/warning:")
+
+
 def show_notes(notes: Sequence[str], first: int = 2) -> None:
     """Show warnings in plain text. Those after the `first` few are folded away."""
     lines = [literal(without_flags(note)) for note in notes]
     if lines:
         listed = "\n".join(f"- {line}" for line in lines[:first])
-        st.warning(listed if lines[1:] else lines[0], icon=":material/warning:")
+        show_warning(listed if lines[1:] else lines[0])
     if more := notes[first:]:
         st.expander(f"{len(more):,} more to check").text("\n".join(map(without_flags, more)))
 

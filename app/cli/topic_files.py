@@ -14,14 +14,7 @@ from mbay_core.errors import Progress
 from mbay_core.geometry import sample
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
-from mbay_core.topics import (
-    Level,
-    Topics,
-    assign_documents,
-    documents_for_export,
-    mentions_in,
-    units_like,
-)
+from mbay_core.topics import Level, Topics, assign_documents, documents_for_export, mentions_in, units_like
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.mentions import passage_table

@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 from ..colours import GREY, PALETTE
 
 ACCENT, WARNING = PALETTE[0], PALETTE[1]
-# The logo is a link to another host. `autosizable` gives a `heavy_figure` its width from the start.
-CHART_CONFIG = {"displaylogo": False, "autosizable": True}
 _FONT = {"family": '"Source Sans", sans-serif', "size": 12}
 
 

@@ -91,7 +91,7 @@ def uncovered(workspace: Workspace) -> pd.DataFrame | None:
 def save_labelling(workspace: Workspace, labelling: Labelling, message: str = "") -> NoReturn:
     """Store it, say so, and start the page over."""
     this_tab().label_saves += 1  # see `fresh_key`
-    workspace.save_part(LABELLING_PART, labelling.to_bundle())
+    workspace.save_parts({LABELLING_PART: labelling.to_bundle()})
     if message:
         confirm(message)
     st.rerun()

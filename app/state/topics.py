@@ -164,5 +164,5 @@ def current_weights(workspace: Workspace) -> str:
 
 
 def save_weights(workspace: Workspace, column: str) -> NoReturn:
-    workspace.save_part(_WEIGHTS_PART, Bundle(meta={"version": 1, "column": column}) if column else None)
+    workspace.save_parts({_WEIGHTS_PART: Bundle(meta={"version": 1, "column": column}) if column else None})
     st.rerun()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
 from typing import NoReturn, TypeVar
@@ -50,13 +49,7 @@ class Workspace:
 
     @cached_property
     def corpus(self) -> Corpus:
-        def read() -> Corpus:
-            # Whoever needs the one needs the other, and reading them leaves Python's lock free.
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(lambda: self.posteriors)
-                return self.project.corpus()
-
-        return self.cached("corpus", (), read, "Opening the project")
+        return self.cached("corpus", (), self.project.corpus, "Opening the project")
 
     @property
     def documents(self) -> pd.DataFrame:
@@ -155,9 +148,6 @@ class Workspace:
             f"part {name}", (self.revision(name), decode.__module__, decode.__qualname__), load
         )
 
-    def save_part(self, name: str, bundle: Bundle | None) -> None:
-        self.save_parts({name: bundle})
-
     def save_parts(self, parts: Mapping[str, Bundle | None]) -> None:
         """Save the parts. If that fails, the page starts over with the reason on top."""
         try:
@@ -222,15 +212,15 @@ def current_workspace() -> Workspace | None:
     return Workspace(project)
 
 
-def require_workspace(purpose: str = "", placed: bool = True) -> Workspace:
+def require_workspace(purpose: str = "", embedded: bool = True) -> Workspace:
     """Return the open project. Without one, the page ends here, saying what it is for and how to start.
 
-    With `placed` it also ends if all documents were skipped.
+    With `embedded` it also ends if all documents were skipped.
     """
     workspace = current_workspace() or empty_state(
         "No project is open", f"{purpose} Open a project, load your documents or try the demo.", "home"
     )
-    if placed and not workspace.posteriors.placed.any():
+    if embedded and not workspace.posteriors.placed.any():
         empty_state("All documents were skipped", "The Overview says why, and what may help.", "overview")
     return workspace
 

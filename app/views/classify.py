@@ -16,7 +16,6 @@ from ..analysis.labelling import Labelling
 from ..analysis.tables import with_own_columns
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar
-from ..safe_text import shorten
 from ..session import this_tab
 from ..state.labels import (
     current_labelling,
@@ -28,22 +27,31 @@ from ..state.labels import (
 )
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
-from ..widgets.labels import download_csv, fresh_key, label_columns, rehearse, show_document, show_shares
-from ..widgets.paging import choose_page
+from ..widgets.elements import (
+    PROBABILITY_COLUMN,
+    TEXT_COLUMN,
+    choose_language,
+    choose_page,
+    download,
+    download_csv,
+    show_columns,
+    switch,
+    with_texts,
+)
+from ..widgets.labels import fresh_key, label_columns, rehearse, show_document, show_shares
 from ..widgets.reading import read_files
 from .classify_training import edit_labels, show_training
 
-_TEXT, _FILES, _PROJECT, _SHARES = "Pasted text", "Files", "This project", "Shares"
-
+_TEXT, _FILES, _PROJECT, _SHARES = _WAYS = "Pasted text", "Files", "This project", "Shares"
 _PAGE_ROWS = 100
 _SKIPPED = "skipped"
 _COLUMNS: dict[str, Any] = {
     "id": "Id",
     "language": "Language",
     "label": "Label",
-    "probability": st.column_config.ProgressColumn("Probability", format="%.2f", max_value=1),
+    "probability": PROBABILITY_COLUMN,
     "status": "Status",
-    "text": st.column_config.TextColumn("Text", width="large"),
+    "text": TEXT_COLUMN,
 }
 
 
@@ -63,13 +71,7 @@ def render() -> None:
     if labelling is None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        way = st.segmented_control(
-            "Classify",
-            [_TEXT, _FILES, _PROJECT, _SHARES],
-            default=_TEXT,
-            required=True,
-            **kept(workspace, "classify"),
-        )
+        way = switch("Classify", _WAYS, titled=True, **kept(workspace, "classify"))
         _threshold(workspace, labelling)
         edit_labels(workspace, labelling)
         st.download_button(
@@ -116,15 +118,8 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
         text = st.text_area("Text", placeholder="Paste text in any language", label_visibility="collapsed")
         with st.container(horizontal=True):
             st.form_submit_button("Classify text", type="primary")
-            language = st.selectbox(
-                "Language",
-                sorted(workspace.model_languages, key=language_name),
-                None,
-                format_func=language_name,
-                placeholder="Detect the language",
-                label_visibility="collapsed",
-                width=220,
-            )
+            codes = workspace.model_languages
+            language = choose_language("Language", codes, label_visibility="collapsed", width=220)
     if text.strip():
         with errors_shown():
             show_document(workspace, labelling, text, workspace.infer([text], language))
@@ -179,13 +174,13 @@ def show_table(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         results = _filtered(labelling, results)
 
-        def download() -> pd.DataFrame:
+        def exported() -> pd.DataFrame:
             rows = documents.loc[results.index]
             table = results.drop(columns="given", errors="ignore").round(4)
             return with_own_columns(pd.concat([rows[["id"]], table, rows[["source"]]], axis=1), Corpus(rows))
 
-        download_csv("Download CSV", download, "labels.csv")
-        st.download_button("Download Excel", lambda: xlsx_bytes(download()), "labels.xlsx", on_click="ignore")
+        download_csv("Download CSV", exported, "labels.csv")
+        download("Download Excel", lambda: xlsx_bytes(exported()), "labels.xlsx")
     if results.empty:
         st.info("No document passes the filters.")
         return
@@ -193,25 +188,15 @@ def show_table(
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     st.caption(f"Documents: {tally}. Tick a row to see why.")
     table = st.empty()
-    page = choose_page(len(results), _PAGE_ROWS, "labels")
-    shown = results.iloc[page]
-    rows = documents.loc[shown.index]
-    shown = shown.assign(
-        id=rows["id"],
-        language=shown["language"].map(language_name),
-        text=[shorten(text, 1000) for text in rows["text"]],
-    )
+    shown = results.iloc[choose_page(len(results), _PAGE_ROWS, "labels")]
+    shown = with_texts(shown, documents.loc[shown.index])
+    shown["language"] = shown["language"].map(language_name)
     columns = _COLUMNS | ({"note": "Note"} if shown["note"].ne("").any() else {})
-    picked = table.dataframe(
-        shown[list(columns)],
-        column_config=columns,
-        hide_index=True,
-        placeholder="",
-        height=min(320, 38 + 35 * len(shown)),
-        on_select="rerun",
-        selection_mode="single-row",
-        key=f"labels-{hash(tuple(shown.index))}",
-    )
+    key, height = f"labels-{hash(tuple(shown.index))}", min(320, 38 + 35 * len(shown))
+    with table:
+        picked = show_columns(
+            shown, columns, height=height, on_select="rerun", selection_mode="single-row", key=key
+        )
     for row in shown.index[picked.selection.rows]:
         own = shown["label"][row] if shown["status"][row] in ("given", "reviewed") else ""
         show_document(workspace, labelling, documents["text"][row], posteriors[row], own)

@@ -19,6 +19,7 @@ from ..safe_text import literal, shorten
 from ..state.labels import save_labelling, uncovered
 from ..state.topics import current_topics
 from ..state.workspace import Workspace
+from ..widgets.elements import choose_language, switch
 from ..widgets.labels import (
     METHOD_HELP,
     adaptation_input,
@@ -44,9 +45,7 @@ def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
         key=fresh_key("training"),
     )
     with box, errors_shown():
-        origin = st.segmented_control(
-            "Train from", list(_ORIGINS), default=usual, required=True, format_func=_ORIGINS.__getitem__
-        )
+        origin = switch("Train from", _ORIGINS, usual, titled=True, format_func=_ORIGINS.__getitem__)
         ask = {"column": _from_column, "names": _from_names, "topics": _from_topics}[origin]
         if start := ask(workspace, labelling):
             _train(workspace, start, labelling)
@@ -146,7 +145,6 @@ def _from_column(workspace: Workspace, earlier: Labelling | None) -> _Start | No
 
 def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | None:
     last = earlier.recipe if earlier and earlier.recipe.origin == "names" else Recipe("names")
-    languages = sorted(workspace.model_languages, key=language_name)
     with st.form("label-names", border=False):
         typed = st.text_area(
             "Labels, one a line",
@@ -155,14 +153,8 @@ def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | Non
             placeholder="sport\npolitics\nbusiness: economy, company, market",
             help="In any of the model's languages. Keywords after a colon sharpen a vague name.",
         )
-        language = st.selectbox(
-            "Their language",
-            languages,
-            next((languages.index(code) for code in last.languages if code in languages), None),
-            format_func=language_name,
-            placeholder="Detect the language",
-            width=220,
-        )
+        before = next(iter(last.languages), None)
+        language = choose_language("Their language", workspace.model_languages, before, width=220)
         if not st.form_submit_button("Train", type="primary"):
             return None
     return _named(workspace, Recipe("names", typed, languages=(language,) if language else ()), earlier)

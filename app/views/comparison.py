@@ -8,16 +8,14 @@ import streamlit as st
 from mbay_core.errors import counted
 
 from ..analysis.model_comparison import COMPARISON_PART, Comparison
-from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import MEASURES, difference_map, lowest_shade, score_map
 from ..notices import show_notes, show_text
-from ..safe_text import shorten
 from ..state.workspace import Workspace
 from ..widgets.choices import kept
-from ..widgets.labels import download_csv, named_languages
+from ..widgets.elements import download_csv, show_chart, show_columns, with_texts
+from ..widgets.labels import named_languages
 from .transfer_setup import ask_rivals, choose_measure, show_setup, show_source
 
-_CONFIG = CHART_CONFIG | {"displayModeBar": False}
 _MOST_LISTED = 200
 
 
@@ -61,7 +59,7 @@ def _summary(comparison: Comparison, measure: str) -> None:
         ),
         "placed": number(f"Embedded, of {table['given'].iloc[0]:,}", format="localized"),
     }
-    st.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="–")
+    show_columns(table, columns, placeholder="–")
 
 
 def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> None:
@@ -77,7 +75,7 @@ def _heatmaps(comparison: Comparison, measure: str, one: str, other: str) -> Non
             columns = st.columns(across)
         with columns[index % across].container(key=f"name-panel-{index}", gap=None):
             show_text(title, limit=80)
-            st.plotly_chart(figure, config=_CONFIG, key=f"comparison-{index}")
+            show_chart(figure, key=f"comparison-{index}")
     splits = comparison.scores["split"].nunique()
     show_text(
         f"{MEASURES[measure]} of {comparison.method} in percent, "
@@ -99,10 +97,7 @@ def _left_out(workspace: Workspace, comparison: Comparison) -> None:
         st.subheader(f"Left out for all models: {left_out['row'].nunique():,}", anchor=False)
         download_csv("Download these", lambda: table, "left-out.csv")
     shown = table.head(_MOST_LISTED)
-    st.dataframe(
-        shown.assign(text=[shorten(text, 300) for text in shown["text"]]),
-        column_config={"id": "Id", "model": "Skipped by", "reason": "Why", "text": "Text"},
-        hide_index=True,
-    )
+    columns = {"id": "Id", "model": "Skipped by", "reason": "Why", "text": "Text"}
+    show_columns(with_texts(shown, shown, 300), columns)
     if len(shown) < len(table):
         st.caption(f"The first {len(shown):,} of {len(table):,} rows. The download has all.")

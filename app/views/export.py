@@ -4,61 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
 
-from mbay_core.io import EXCEL_CELL, EXCEL_ROWS, csv_bytes, xlsx_bytes
+from mbay_core.io import EXCEL_CELL, EXCEL_ROWS, xlsx_bytes
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.ratings import named_like_a_rating
 from ..analysis.report import Contents, report_bytes
-from ..analysis.tables import (
-    documents_table,
-    embeddings_bytes,
-    mentions_table,
-    topics_table,
-)
+from ..analysis.tables import documents_table, embeddings_bytes, mentions_table, topics_table
 from ..browser import start_download
 from ..navigation import page_link
 from ..notices import errors_shown
 from ..project.home import with_dependants
 from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
-from ..state.topics import LEVELS, current_breakdown, current_mentions, current_ratings, current_topics
-from ..state.workspace import Workspace, empty_state, require_workspace
+from ..state.topics import LEVELS, current_breakdown, current_mentions, current_ratings
+from ..state.workspace import Workspace, require_workspace
 from ..widgets.batches import skipped_table
 from ..widgets.choices import kept
+from ..widgets.elements import download, download_csv, nothing_passes, page_title
 from ..widgets.levels import choose_counting, column_title, dividing_columns, with_best_labels
 from ..widgets.project_file import file_stem, offer_rescue, project_download
 
-if TYPE_CHECKING:
-    from mbay_core.topics import Topics
-
-
 _FIRST_COLUMNS, _FEW_GROUPS = 4, 8  # the report starts with this many columns of at most so many groups
-_TYPES = {
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "parquet": "application/vnd.apache.parquet",
-}
 
 
 def render() -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Export", anchor=False)
+    header = page_title("Export")
     workspace = require_workspace(
-        "This page hands your results on as a report, tables or embeddings.", placed=False
+        "This page hands your results on as a report, tables or embeddings.", embedded=False
     )
     if damaged := workspace.project.damaged_parts():
         offer_rescue(workspace.project.id, damaged, "These exports leave it out.")
         workspace = Workspace(workspace.project, without=with_dependants(damaged))
     with header:
         choose_counting(workspace)
-    topics, size = current_topics(workspace), int(workspace.mask.sum())
-    if not size:
-        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+    if not (size := int(workspace.mask.sum())):
+        nothing_passes()
     if workspace.filters:
         st.info(
             f"The report, tables and embeddings cover the {size:,} of {len(workspace.project):,} documents "
@@ -75,7 +59,7 @@ def render() -> None:
         _report(workspace)
     with cards[1]:
         _heading("Tables", "Your documents with their original text and columns, plus topics and labels.")
-        _tables(workspace, topics, size)
+        _tables(workspace, size)
     with cards[2]:
         content = (
             "posterior mean and variance" if workspace.is_mbay else "vector (as a mean with no variance)"
@@ -83,12 +67,8 @@ def render() -> None:
         _heading("Embeddings", f"Each document's {content}, for your own analysis.")
         corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
         origin = {"model": workspace.project.model_fingerprint, "inference": workspace.inference}
-        _offer(
-            workspace,
-            "Embeddings (Parquet)",
-            "embeddings.parquet",
-            lambda: embeddings_bytes(corpus, posteriors, mask, origin),
-        )
+        embeddings = partial(embeddings_bytes, corpus, posteriors, mask, origin)
+        download("Embeddings (Parquet)", embeddings, f"{file_stem(workspace.project)}-embeddings.parquet")
     with cards[3]:
         _heading("Project", "Everything in one file, for a colleague who has mbay or as a backup.")
         if damaged:
@@ -169,15 +149,16 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
     return Contents(title, tuple(by), rating, quotes)
 
 
-def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
+def _tables(workspace: Workspace, size: int) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
-    skipped = skipped_table(workspace.project.skipped)
+    skipped, stem = skipped_table(workspace.project.skipped), file_stem(workspace.project)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
     both = {level: own for level in LEVELS if (own := current_breakdown(workspace, level))}
 
     def documents() -> pd.DataFrame:
+        topics = shown.topics if shown else None
         return documents_table(corpus, posteriors, topics, labels, language, mentions)[mask]
 
     def workbook() -> bytes:
@@ -206,31 +187,15 @@ def _tables(workspace: Workspace, topics: Topics | None, size: int) -> None:
         tables["Skipped files"] = lambda: skipped
     with st.container(horizontal=True):
         if size < EXCEL_ROWS:
-            _offer(workspace, "Workbook (xlsx)", "documents.xlsx", workbook)
+            download("Workbook (xlsx)", workbook, f"{stem}-documents.xlsx")
         for name, table in tables.items():
-            _offer(workspace, f"{name} (CSV)", f"{name.lower().replace(' ', '-')}.csv", partial(_csv, table))
+            download_csv(f"{name} (CSV)", table, f"{stem}-{name.lower().replace(' ', '-')}.csv")
     if long := int((corpus.table["text"].str.len() > EXCEL_CELL)[mask].sum()):
         st.caption(
             f"Texts too long for a cell of Excel: {long:,}. The workbook cuts them; the CSV has them whole."
         )
 
 
-def _csv(table: Callable[[], pd.DataFrame]) -> bytes:
-    return csv_bytes(table(), bom=True)
-
-
 def _heading(title: str, purpose: str) -> None:
     st.subheader(title, anchor=False)
     st.caption(purpose)
-
-
-def _offer(workspace: Workspace, label: str, name: str, make: Callable[[], bytes]) -> None:
-    """`make` runs on the click, in a thread that cannot use the session's state."""
-    st.download_button(
-        label,
-        make,
-        file_name=f"{file_stem(workspace.project)}-{name}",
-        mime=_TYPES[name.rpartition(".")[2]],
-        on_click="ignore",
-        icon=":material/download:",
-    )

@@ -14,13 +14,13 @@ from ..notices import confirm, errors_shown, progress_bar, show_error, show_text
 from ..project.home import SUFFIX, Unreadable, delete_project, import_project, list_projects, start_project
 from ..project.project import Project
 from ..session import open_in_this_tab, serves_one_user, this_tab
+from ..widgets.elements import choose_page, delete_button
 from ..widgets.intake import watch_intake
-from ..widgets.paging import choose_page
 from ..widgets.project_file import offer_rescue, project_download
 
 _FEEDBACK = ("Demo: fictional hotels", "demo-feedback.csv")
 _NEWS = ("Demo: fictional news", "demo.csv")
-
+_DELETING = "Its topics, labels and classifiers go with it, for good. Your original files are not touched."
 _PAGE_SIZE = 10
 _DEMO = threading.Lock()  # a second click waits for the project that the first is making
 
@@ -132,8 +132,12 @@ def _unreadable_row(project: Unreadable) -> None:
 
 
 def _delete_button(project_id: str, name: str) -> None:
-    if st.button("Delete", key=f"delete-{project_id}", icon=":material/delete:", type="tertiary"):
-        _confirm_deletion(project_id, name)
+    def delete() -> None:
+        delete_project(project_id)
+        if this_tab().project_id == project_id:
+            open_in_this_tab(None)
+
+    delete_button("project", project_id, name, _DELETING, delete)
 
 
 @st.dialog("Rename the project")
@@ -143,21 +147,4 @@ def _rename(project: Project) -> None:
         if st.form_submit_button("Save", type="primary"):
             project.rename(name)
             confirm("The project was renamed.")
-            st.rerun()
-
-
-@st.dialog("Delete this project?")
-def _confirm_deletion(project_id: str, name: str) -> None:
-    show_text(name, limit=200)
-    st.markdown(
-        "Its topics, labels and classifiers go with it, for good. Your original files are not touched."
-    )
-    with st.container(horizontal=True), errors_shown():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
-            delete_project(project_id)
-            if this_tab().project_id == project_id:
-                open_in_this_tab(None)
-            confirm("The project was deleted.")
             st.rerun()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
 from mbay_core.errors import MBayError, counted
-from mbay_core.io import Corpus, csv_bytes
+from mbay_core.io import Corpus
 from mbay_core.model import query_language
 from mbay_core.text import language_name
 from mbay_core.topics import Topics, document_probabilities, qualities, sizes, units_like
@@ -42,7 +43,6 @@ from ..figures.map import (
     hover_texts,
     map_figure,
 )
-from ..figures.theme import CHART_CONFIG
 from ..notices import errors_shown
 from ..project.tasks import mapping
 from ..safe_text import literal, shorten
@@ -53,6 +53,7 @@ from ..state.topics import counting, current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import level_titles, list_documents
+from ..widgets.elements import download_csv, page_title, show_chart, switch
 from ..widgets.jobs import run_in_background, start_once, watch_job
 from ..widgets.levels import choose_level
 
@@ -89,8 +90,7 @@ class _MapPage:
 
 
 def render() -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Map", anchor=False)
+    header = page_title("Map")
     workspace = require_workspace("This page lays your documents out so that similar ones lie together.")
     maps = Maps.of(workspace)
     visible = maps.visible
@@ -118,15 +118,8 @@ def render() -> None:
 
     shown, selected = _dots(visible), selected_rows(visible)
     colouring = choices[colour_by]()
-    scene = (
-        workspace.filters,
-        workspace.project.revisions,
-        topics and counting().level,
-        colour_by,
-        ellipses,
-        document_map.method,
-        new_text,
-    )
+    contents = (workspace.filters, workspace.project.revisions, topics and counting().level, new_text)
+    scene = (*contents, colour_by, ellipses, document_map.method)
     chosen = selected[0] if selected is not None and len(selected) == 1 and workspace.is_mbay else None
     highlighted = (
         selected if ellipses in _MOST_ELLIPSES or chosen is not None else as_first_drawn(scene, selected)
@@ -145,13 +138,9 @@ def render() -> None:
     if new_text:
         with verdict, errors_shown():
             draw_new_text(figure, workspace, document_map, new_text)
-    chart.plotly_chart(
-        figure,
-        key=chart_key(),
-        on_select=lambda: remember_selection(document_map.positions, sampled=len(shown) < visible.sum()),
-        theme=None,
-        config=CHART_CONFIG | {"displayModeBar": True},
-    )
+    remember = partial(remember_selection, document_map.positions, sampled=len(shown) < visible.sum())
+    with chart:
+        show_chart(figure, tools=True, key=chart_key(), on_select=remember, theme=None)
     caption.caption(" ".join(notes))
     with listing:
         show_selection(workspace, selected)
@@ -178,15 +167,8 @@ def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
 
 def _choice(workspace: Workspace, label: str, options: list[str], explanation: str | None = None) -> str:
     kind = counting().level.capitalize() if current_topics(workspace) else "Topic"
-    return st.segmented_control(
-        label,
-        options,
-        default=options[0],
-        required=True,
-        format_func=lambda option: option.replace("Topic", kind),
-        help=explanation,
-        **kept(workspace, f"map {label} {options[0]}"),
-    )
+    more = kept(workspace, f"map {label} {options[0]}") | {"help": explanation}
+    return switch(label, options, titled=True, format_func=lambda own: own.replace("Topic", kind), **more)
 
 
 def _umap(maps: Maps) -> DocumentMap | None:
@@ -417,19 +399,10 @@ def show_selection(workspace: Workspace, rows: NDArray[np.intp] | None) -> None:
     if rows is None:
         return
     topics, labels, language = current_topics(workspace), label_columns(workspace), workspace.reader_language
-    corpus, posteriors = workspace.corpus, workspace.posteriors
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(counted(len(rows), "selected document"), anchor=False)
-        st.download_button(
-            "Download as CSV",
-            lambda: csv_bytes(
-                documents_table(corpus, posteriors, topics, labels, language).iloc[rows], bom=True
-            ),
-            file_name="selection.csv",
-            mime="text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        table = partial(documents_table, workspace.corpus, workspace.posteriors, topics, labels, language)
+        download_csv("Download as CSV", lambda: table().iloc[rows], "selection.csv")
         st.button("Clear selection", on_click=_clear)
     if topics and len(rows) > 1:
         titles = level_titles(workspace)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,7 @@ from mbay_core.text import language_name
 from mbay_core.training import EXTEND_EPOCHS, TEACHER_LANGUAGES
 
 from ..figures.models import held_out_figure
-from ..figures.theme import CHART_CONFIG
-from ..notices import confirm, errors_shown, show_error, show_notes, show_text
+from ..notices import confirm, errors_shown, show_error, show_notes, show_text, show_warning
 from ..project.folders import remove_folder
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model
@@ -25,6 +25,7 @@ from ..project.tasks import modelling
 from ..safe_text import literal
 from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
+from ..widgets.elements import delete_button, show_chart, switch
 from ..widgets.jobs import show_job
 from ..widgets.models import (
     ENCODERS,
@@ -82,7 +83,7 @@ def _device() -> None:
         return
     st.caption(f"Pages compute on {literal(models.describe_device(models.choose_device('auto')))}.")
     if torch.cuda.is_available() and (fault := models.gpu_fault("cuda")):
-        st.warning(literal(fault), icon=":material/warning:")
+        show_warning(literal(fault))
 
 
 def _job_details(job: Job, status: Status) -> None:
@@ -92,10 +93,7 @@ def _job_details(job: Job, status: Status) -> None:
     for series, (axis, meaning, detail) in _CURVES.items():
         if curve := [point for point in status.notes.get(series, []) if point[2] is not None]:
             epochs, totals, values = map(list, zip(*curve, strict=True))
-            figure = held_out_figure(epochs, values, totals[0], axis)
-            st.plotly_chart(
-                figure, config=CHART_CONFIG | {"displayModeBar": False}, key=f"curve-{job.folder.name}"
-            )
+            show_chart(held_out_figure(epochs, values, totals[0], axis), key=f"curve-{job.folder.name}")
             st.caption(f"{meaning} Higher is better.", help=detail)
 
 
@@ -105,10 +103,10 @@ def _model_card(model: ShelvedModel, fingerprint_in_use: str) -> None:
             show_text(model.name, limit=80)
             if model.summary and model.summary.fingerprint == fingerprint_in_use:
                 st.badge("Used by the open project")
-            if model.is_users_own and st.button(
-                "Delete", key=f"delete-{model.folder.name}", icon=":material/delete:", type="tertiary"
-            ):
-                _confirm_deletion(model.folder, model.name)
+            if model.is_users_own:
+                kept = "Projects that were made with it keep working, as each has its own copy."
+                delete = partial(remove_folder, model.folder)
+                delete_button("model", model.folder.name, model.name, kept, delete)
         if model.summary is None:
             show_error(model.problem)
             return
@@ -134,19 +132,6 @@ def _about_transformer(summary: ModelSummary) -> str:
     return f"{summary.about.get('name')}. It tries any language; long documents are {way.lower()}.{before}"
 
 
-@st.dialog("Delete this model?")
-def _confirm_deletion(folder: Path, name: str) -> None:
-    show_text(name, limit=200)
-    st.markdown("Projects that were made with it keep working, as each has its own copy.")
-    with st.container(horizontal=True), errors_shown():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
-            remove_folder(folder)
-            confirm("The model was deleted.")
-            st.rerun()
-
-
 def render_forms() -> None:
     forms = {
         "Add a language": _add_language,
@@ -155,9 +140,7 @@ def render_forms() -> None:
         "Train from scratch": _train,
         "A sentence-transformer": _transformer,
     } | ({"From a folder": _from_folder} if serves_one_user() else {})
-    way = st.segmented_control(
-        "How", list(forms), default="Add a language", required=True, label_visibility="collapsed"
-    )
+    way = switch("How", forms)
     with st.container(border=True), errors_shown():
         forms[way]()
 
@@ -207,12 +190,8 @@ def _extend() -> None:
     if st.button("Extend", type="primary"):
         if not languages:
             raise MBayError("Name the languages to add, such as sw or Swahili.")
-        settings: dict[str, Any] = {
-            "base": str(base.folder),
-            "languages": languages,
-            "paths": _required(paths),
-        }
-        settings |= {"name": name, "epochs": epochs or EXTEND_EPOCHS}
+        settings: dict[str, Any] = {"base": str(base.folder), "languages": languages, "name": name}
+        settings |= {"paths": _required(paths), "epochs": epochs or EXTEND_EPOCHS}
         _start(modelling.extend, f"Extending with {languages}", inputs, **settings)
 
 

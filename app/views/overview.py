@@ -19,15 +19,24 @@ from ..analysis.overview import (
     neighbour_notice,
 )
 from ..figures.models import coverage_figure
-from ..figures.theme import CHART_CONFIG
 from ..navigation import go_to
-from ..safe_text import literal, shorten
+from ..notices import show_warning
+from ..safe_text import literal
 from ..session import this_tab
-from ..state.workspace import Workspace, empty_state, require_workspace
+from ..state.workspace import Workspace, require_workspace
 from ..widgets.batches import confirm_removal, show_batches, show_skipped
+from ..widgets.elements import (
+    TEXT_COLUMN,
+    choose_page,
+    nothing_passes,
+    page_title,
+    show_chart,
+    show_columns,
+    switch,
+    with_texts,
+)
 from ..widgets.intake import start_again
 from ..widgets.model_offers import offer_languages, offer_starter
-from ..widgets.paging import choose_page
 
 _PAGE_ROWS = 100
 _COVERAGE = "The share of words that the model knows, whole or through their stems and parts."
@@ -35,26 +44,24 @@ _CONFIDENCE = "How sure language detection is. Empty where your file gave the la
 
 
 def render() -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title("Overview", anchor=False)
+    with page_title("Overview"):
         if this_tab().project_id and st.button("See the topics", type="primary"):
             go_to("topics")
     workspace = require_workspace(
-        "This page shows your documents' languages and how well the model reads them.", placed=False
+        "This page shows your documents' languages and how well the model reads them.", embedded=False
     )
     documents = _report(workspace)[workspace.mask]
     if documents.empty:
-        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+        nothing_passes()
     languages = language_report(documents)
 
     _headline(documents, languages)
     _warnings(documents, languages, workspace.is_mbay)
     for codes in _mistaken(workspace).items():
         given, found = map(language_name, codes)
-        st.warning(
+        show_warning(
             f"**The documents marked {literal(given)} look like {literal(found)}.** "
-            "Load them again, with the right language column or with none.",
-            icon=":material/warning:",
+            "Load them again, with the right language column or with none."
         )
     for (code, host), size in _neighbours(workspace).most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
@@ -67,9 +74,7 @@ def render() -> None:
     _document_table(workspace, documents)
     if documents["coverage"].notna().any():
         st.subheader("Known words per document", anchor=False, help=_COVERAGE)
-        st.plotly_chart(
-            coverage_figure(documents["coverage"]), config=CHART_CONFIG | {"displayModeBar": False}
-        )
+        show_chart(coverage_figure(documents["coverage"]))
     st.subheader("Batches", anchor=False, help="The documents that came in at one time.")
     show_batches(workspace)
     with st.expander("Embed these documents with another model"):
@@ -121,14 +126,13 @@ def _warnings(documents: pd.DataFrame, languages: pd.DataFrame, can_grow: bool) 
         lines = [f"- {count:,}: {literal(reason)}" for reason, count in list(reasons.items())[:8]]
         lines += ["- and other reasons, listed under Documents"] * (len(reasons) > 8)
         heading = f"**{sum(reasons.values()):,} skipped.** They stay in exports, without a topic or label."
-        st.warning("\n".join([heading, *lines]), icon=":material/warning:")
+        show_warning("\n".join([heading, *lines]))
     if len(low := languages[languages["coverage"] < LOW_COVERAGE]):
         listed = ", ".join(f"{literal(row.language)} ({row.coverage:.0%})" for row in low.itertuples())
         remedy = "adapt a model to these documents on the Models page" if can_grow else "try another model"
-        st.warning(
+        show_warning(
             f"**The model knows few of the words in {listed}**, so topics there are less reliable. "
-            f"Check that the language is right, or {remedy}.",
-            icon=":material/warning:",
+            f"Check that the language is right, or {remedy}."
         )
 
 
@@ -153,9 +157,7 @@ def _language_table(languages: pd.DataFrame) -> None:
                 "Unsure", help=f"Documents detected with under {LOW_CONFIDENCE:.0%} confidence."
             ),
         }
-    st.dataframe(
-        _in_percent(languages)[list(columns)], column_config=columns, hide_index=True, placeholder=""
-    )
+    show_columns(_in_percent(languages), columns)
 
 
 def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
@@ -167,42 +169,27 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     }
     group, offered = "All", [name for name, rows in groups.items() if len(rows)]
     if len(offered) > 1:
-        group = st.segmented_control(
-            "Show",
-            offered,
-            default=group,
-            required=True,
-            format_func=lambda name: f"{name} ({len(groups[name]):,})",
-            label_visibility="collapsed",
-        )
+        group = switch("Show", offered, format_func=lambda name: f"{name} ({len(groups[name]):,})")
     table = st.empty()
     page = choose_page(len(groups[group]), _PAGE_ROWS, f"overview-{group}")
     rows = _in_percent(groups[group].iloc[page])
-    original = workspace.documents.loc[rows.index]
     rows["words"] = rows["words"].where(rows["words"] > 0)
-    rows = rows.assign(id=original["id"], text=[shorten(text, 1000) for text in original["text"]])
+    rows = with_texts(rows, workspace.documents.loc[rows.index])
     columns: dict[str, Any] = {
         "id": "Id",
-        "text": st.column_config.TextColumn("Text", width="large"),
+        "text": TEXT_COLUMN,
         "language": "Language",
         "confidence": st.column_config.NumberColumn("Confidence", format="%.0f%%", help=_CONFIDENCE),
         "words": "Words",
         "coverage": st.column_config.NumberColumn("Known words", format="%.0f%%", help=_COVERAGE),
         "note": "Why skipped",
     }
-    if rows["embedded"].all():
-        del columns["note"]
-    for name in ("confidence", "coverage"):
-        if rows[name].isna().all():
+    for name in ("confidence", "coverage", "note"):
+        if (rows[name].isna() | (rows[name] == "")).all():
             del columns[name]
-    ticked = table.dataframe(
-        rows[list(columns)],
-        column_config=columns,
-        hide_index=True,
-        placeholder="",
-        key=f"overview-{workspace.key}-{hash(rows.index.to_numpy().tobytes())}",
-        on_select="rerun",
-    )["selection"]["rows"]
+    with table:
+        key = f"overview-{workspace.key}-{hash(rows.index.to_numpy().tobytes())}"
+        ticked = show_columns(rows, columns, key=key, on_select="rerun")["selection"]["rows"]
     if not ticked:
         st.caption(
             "To take documents out of the project, tick their rows. The sidebar's filters help to find them."

@@ -15,13 +15,13 @@ from ..analysis.findings import rating_findings
 from ..analysis.ratings import Rating, as_rating, topic_ratings
 from ..analysis.shares import CONFIDENCE
 from ..figures.ratings import effect_figure, means_figure
-from ..figures.theme import CHART_CONFIG
 from ..figures.topics import STYLES, finding_html, quote_html
 from ..safe_text import literal
 from ..state.topics import current_ratings
 from ..state.workspace import empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import level_titles
+from ..widgets.elements import page_title, show_chart
 from ..widgets.levels import choose_counting, offer_numbers, require_breakdown
 
 _MOST_ROWS = 30
@@ -34,8 +34,7 @@ _METHOD = (
 
 def render() -> None:
     st.html(STYLES)
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Ratings", anchor=False)
+    header = page_title("Ratings")
     workspace = require_workspace("This page shows which topics go with high and low ratings.")
     if not (columns := current_ratings(workspace)):
         empty_state(
@@ -56,8 +55,8 @@ def render() -> None:
         empty_state("No rated document has a topic", "Loosen or clear the filters in the sidebar.")
 
     if found := rating_findings(breakdown, rating):
-        for place, finding in zip(st.columns(len(found)), found, strict=True):
-            place.html(finding_html(finding))
+        for slot, finding in zip(st.columns(len(found)), found, strict=True):
+            slot.html(finding_html(finding))
     values = rating.values[breakdown.rows]
     rated = np.isfinite(values)
     unrated = f" Left out: {counted((~rated).sum(), 'document')} without a value." * (not rated.all())
@@ -69,7 +68,7 @@ def render() -> None:
         help=_METHOD,
     )
     if table["effect"].notna().any():
-        st.plotly_chart(effect_figure(table, breakdown.names, rating, breakdown.verb), config=CHART_CONFIG)
+        show_chart(effect_figure(table, breakdown.names, rating, breakdown.verb), tools="hover")
 
     means, quotes = st.columns([3, 2], gap="large")
     titles = level_titles(workspace)
@@ -79,7 +78,7 @@ def render() -> None:
             st.caption(f"The {_MOST_ROWS} largest. The download has all {len(table)}.")
         overall = np.average(values[rated], weights=breakdown.members.weights[rated])
         figure = means_figure(table.nlargest(_MOST_ROWS, "share"), titles, rating, overall)
-        st.plotly_chart(figure, config=CHART_CONFIG)
+        show_chart(figure, tools="hover")
         offer_numbers(breakdown, table, "ratings", rating=column)
     with quotes:
         _quotes(breakdown, rating, table, titles)

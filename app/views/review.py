@@ -17,7 +17,8 @@ from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.labels import current_labels, label_shares, save_labelling, stored_labelling
 from ..state.workspace import Workspace, empty_state, require_workspace
-from ..widgets.labels import choose_mode, download_csv, fresh_key, show_document, show_shares
+from ..widgets.elements import download_csv, page_title, switch, with_texts
+from ..widgets.labels import fresh_key, show_document, show_shares
 
 _BUTTONS = 8
 _UNCERTAIN, _SAMPLE = "Least certain first", "Check a random sample"
@@ -38,13 +39,13 @@ class _Review:
 
 
 def render() -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Review", anchor=False)
+    header = page_title("Review")
     workspace = require_workspace("This page shows the documents that the classifier is least sure of.")
     labelling = stored_labelling(workspace)
     if labelling is None:
         empty_state("There is no classifier yet", "Train one from labels, label names or topics.", "classify")
-    mode = choose_mode(header, "Order", (_UNCERTAIN, _SAMPLE), "review-mode")
+    with header:
+        mode = switch("Order", (_UNCERTAIN, _SAMPLE), key="review-mode", persist_state="session")
     with errors_shown():
         _save_answer(workspace, labelling)
     (_least_certain if mode == _UNCERTAIN else _random_sample)(workspace, labelling)
@@ -183,7 +184,7 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
     st.subheader("Reviewed", anchor=False)
     actions = st.container(horizontal=True)
     picked = st.dataframe(
-        table.assign(text=[shorten(text, 300) for text in table["text"]]).rename(columns=str.capitalize),
+        with_texts(table, table, 300).rename(columns=str.capitalize),
         hide_index=True,
         on_select="rerun",
         selection_mode="single-row",
@@ -191,11 +192,8 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
     ).selection.rows
     row = int(table.index[picked[0] if picked else 0])
     if actions.button("Undo the ticked one" if picked else "Undo the last one", key=f"undo-{row}"):
-        save_labelling(
-            workspace,
-            labelling.after(labelling.decisions.without_answer(row), workspace.posteriors),
-            "Undone.",
-        )
+        undone = labelling.after(labelling.decisions.without_answer(row), workspace.posteriors)
+        save_labelling(workspace, undone, "Undone.")
     with actions:
         download_csv("Download CSV", lambda: table, "reviewed.csv")
     with actions.popover("Clear answers", key=fresh_key("clearing")):

@@ -25,12 +25,13 @@ from mbay_core.topics import (
 )
 
 from ..analysis.history import is_reshaped, last_edit, tidying_report
-from ..notices import errors_shown, progress_bar, show_text
+from ..notices import errors_shown, progress_bar, show_text, show_warning
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
 from ..state.topics import counting, save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table
+from ..widgets.elements import choose_language, show_columns
 from ..widgets.emerging import new_groups, show_groups
 from ..widgets.jobs import run_in_background
 
@@ -56,10 +57,8 @@ _EDITS_GO = "Your merges, splits, moves and added topics do not carry over. Undo
 def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
     """`theme` is the open one, or 0."""
     edit = last_edit(topics)
-    if (
-        st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
-        and edit
-    ):
+    undo = st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
+    if undo and edit:
         save_topics(workspace, topics.undo(), f"Undid {edit}")
     if st.button("Merge", icon=":material/merge:", disabled=len(topics.numbers) < 2):
         _merge_dialog(workspace, topics, theme)
@@ -135,13 +134,9 @@ def _seed_dialog(workspace: Workspace, topics: Topics) -> None:
     with st.form("seed-topic", border=False):
         left, right = st.columns([2, 1])
         keywords = left.text_input("Keywords", placeholder="tennis, racket, Wimbledon")
-        language = right.selectbox(
-            "Their language",
-            sorted(workspace.model_languages, key=language_name),
-            index=None,
-            placeholder="Detect from the words",
-            format_func=language_name,
-        )
+        with right:
+            codes = workspace.model_languages
+            language = choose_language("Their language", codes, placeholder="Detect from the words")
         st.form_submit_button("Preview", type="secondary" if keywords else "primary")
     if not keywords.strip():
         st.caption("You will see which documents, in any language, the topic would take before you add it.")
@@ -171,16 +166,13 @@ def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: st
     else:
         warning = "Few documents match these keywords." * (using < _FEW_MATCHES)
     if warning:
-        st.warning(warning, icon=":material/warning:")
+        show_warning(warning)
     sources = pd.Series(topics.assignment[rows]).value_counts().head(3)
     taken = "; ".join(
         f"{size:,} from {f'“{names[own]}”' if own in names else 'no topic'}" for own, size in sources.items()
     )
     st.caption(literal(f"Most come from these: {taken}."))
-    ends = {
-        "The most typical": rows[:_PREVIEWED],
-        "The least typical": rows[_PREVIEWED:][-_PREVIEWED:],
-    }
+    ends = {"The most typical": rows[:_PREVIEWED], "The least typical": rows[_PREVIEWED:][-_PREVIEWED:]}
     for column, (title, rows) in zip(st.columns(2), ends.items(), strict=True):
         with column.container(gap="xsmall"):
             if len(rows):
@@ -285,8 +277,7 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
 def _show_tidied(workspace: Workspace, topics: Topics) -> None:
     if len(footers := topics.units.preparation.footers):
         with st.expander("The footers"):
-            columns = {"sentence": "Sentence", "documents": "Documents"}
-            st.dataframe(footers[list(columns)], column_config=columns, hide_index=True)
+            show_columns(footers, {"sentence": "Sentence", "documents": "Documents"})
     copies = pd.Series(topics.units.original).value_counts()
     if len(groups := copies[copies > 1].head(200)):
         with st.expander("The largest groups of copies"):

@@ -16,19 +16,18 @@ from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, 
 from ..analysis.breakdown import Breakdown
 from ..analysis.history import tidying_report
 from ..colours import GREY, topic_colour
-from ..figures.theme import CHART_CONFIG
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
 from ..figures.treemap import Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
 from ..session import this_tab
 from ..state.topics import counting, current_breakdown, current_topics, save_memo, save_topics
-from ..state.workspace import Workspace, empty_state, require_workspace
+from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import document_table, list_documents
+from ..widgets.elements import choose_page, nothing_passes, page_title, show_chart, switch
 from ..widgets.jobs import watch_job
 from ..widgets.levels import choose_level, choose_weights, offer_mentions
-from ..widgets.paging import choose_page
 from ..widgets.sidebar import word_languages_help
 from . import topic_edits as edits
 
@@ -55,8 +54,7 @@ class Opened:
 
 def render() -> None:
     st.html(STYLES)
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Topics", anchor=False)
+    header = page_title("Topics")
     workspace = require_workspace("This page sorts your documents by subject, whatever their language.")
     topics = current_topics(workspace) or _find(workspace)
     job = watch_job(edits.tidy_job(workspace))
@@ -66,7 +64,7 @@ def render() -> None:
     with header:
         edits.show_actions(workspace, topics, opened.theme)
     if not workspace.mask.any():
-        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+        nothing_passes()
     with st.container(key="topic-news"):
         edits.announce_new_documents(workspace, topics)
     if opened.theme or opened.topic:
@@ -158,21 +156,14 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
         st.caption(_census(breakdown, numbers, theme), width="stretch")
         offer_mentions(workspace)
         choose_weights(workspace)
-        shown = st.segmented_control(
-            "View",
-            _VIEWS,
-            default=_VIEWS[0],
-            required=True,
-            **kept(workspace, "topic view"),
-            label_visibility="collapsed",
-        )
+        shown = switch("View", _VIEWS, **kept(workspace, "topic view"))
     if shown == "Words":
         _show_words(workspace, breakdown, numbers)
     elif shown == "Tree":
         st.caption(f"{breakdown.level.capitalize()}s that join far to the left are alike.")
         sizes = breakdown.shares["documents"].to_dict()
         tree = tree_figure(centres(topics, breakdown.level)[0], breakdown.names, sizes)
-        st.plotly_chart(tree, config=CHART_CONFIG)
+        show_chart(tree, tools="hover")
     elif shown == "No topic":
         edits.show_misfits(workspace, topics)
     else:
@@ -316,16 +307,10 @@ def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
     lists = {f"Mainly about it ({main.sum():,})": main}
     if (elsewhere := breakdown.mentioned.under(number) & ~main).any():
         lists[f"Also mention it ({elsewhere.sum():,})"] = elsewhere
-    first = next((name for name, own in lists.items() if own.any()), next(iter(lists)))
+    first = next((name for name, own in lists.items() if own.any()), None)
     with right:
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-            chosen = st.segmented_control(
-                "Documents",
-                list(lists),
-                default=first,
-                required=True,
-                label_visibility="collapsed",
-            )
+            chosen = switch("Documents", lists, first)
             as_table = st.toggle("Table with probabilities", **kept(workspace, "as table"))
         rows = breakdown.rows[lists[chosen]]
         rows = rows[np.argsort(-topics.assigned["fit"].to_numpy()[rows], kind="stable")]

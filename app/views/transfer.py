@@ -18,7 +18,6 @@ from mbay_core.classify import (
 from mbay_core.errors import counted
 from mbay_core.text import language_name
 
-from ..figures.theme import CHART_CONFIG
 from ..figures.transfer import (
     averages_figure,
     confusion_figure,
@@ -28,16 +27,25 @@ from ..figures.transfer import (
     transfer_heatmap,
 )
 from ..notices import show_notes
-from ..safe_text import literal, shorten
+from ..safe_text import literal
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
-from ..widgets.labels import choose_mode, download_csv, named_languages
+from ..widgets.elements import (
+    PROBABILITY_COLUMN,
+    TEXT_COLUMN,
+    download_csv,
+    page_title,
+    show_chart,
+    show_columns,
+    switch,
+    with_texts,
+)
+from ..widgets.labels import named_languages
 from .comparison import show_comparison
 from .transfer_setup import ask_measurement, choose_measure, show_setup, show_source
 
 _MODES = ("This project's model", "Compare models")
 _SECTIONS = ("Languages", "Classifiers", "Number of labels", "Reliability")
-_CONFIG = CHART_CONFIG | {"displayModeBar": False}
 _MOST_LABELS = 25
 _MOST_MISTAKES = 200
 _WHY_THE_DEFAULT = (
@@ -49,10 +57,11 @@ _WHY_THE_DEFAULT = (
 
 
 def render() -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Transfer", anchor=False)
+    header = page_title("Transfer")
     workspace = require_workspace("This page measures how well labels in one language carry to the others.")
-    if choose_mode(header, "Models", _MODES, "transfer-mode") == _MODES[0]:
+    with header:
+        mode = switch("Models", _MODES, key="transfer-mode", persist_state="session")
+    if mode == _MODES[0]:
         _own_model(workspace)
     else:
         show_comparison(workspace)
@@ -72,9 +81,7 @@ def _own_model(workspace: Workspace) -> None:
     show_notes(transfer.notes)
     names = list(transfer.scores["classifier"].unique())
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        section = st.segmented_control(
-            "Show", _SECTIONS, default=_SECTIONS[0], required=True, **kept(workspace, "transfer section")
-        )
+        section = switch("Show", _SECTIONS, titled=True, **kept(workspace, "transfer section"))
         first = names.index(DEFAULT_METHOD) if DEFAULT_METHOD in names else 0
         classifier = st.selectbox(
             "Classifier",
@@ -93,14 +100,14 @@ def _own_model(workspace: Workspace) -> None:
         _compare(transfer, names, measure)
     elif section == "Number of labels":
         curve = transfer.curve[transfer.curve["classifier"] == classifier]
-        st.plotly_chart(curve_figure(curve), config=_CONFIG)
+        show_chart(curve_figure(curve))
         st.caption("Mean and standard deviation over draws of examples. Where it flattens, more add little.")
     else:
         _reliability(workspace, transfer, classifier)
 
 
 def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
-    st.plotly_chart(averages_figure(transfer.averages(measure)), config=_CONFIG)
+    show_chart(averages_figure(transfer.averages(measure)))
     if len(names) < 2:
         st.caption("Measure again with several classifiers to see how they differ.")
         return
@@ -112,7 +119,7 @@ def _compare(transfer: Transfer, names: list[str], measure: str) -> None:
         one = st.selectbox("This classifier", names, names.index(start[0]), width=200)
         other = st.selectbox("minus this one", names, names.index(start[1]), width=200)
     gain = transfer.matrix(one, measure) - transfer.matrix(other, measure)
-    st.plotly_chart(difference_map(named_languages(gain)), config=_CONFIG)
+    show_chart(difference_map(named_languages(gain)))
     st.caption(
         f"Percentage points. {literal(one)} is ahead on {counted((gain > 0).sum().sum(), 'pair')} "
         f"and behind on {(gain < 0).sum().sum()}."
@@ -131,7 +138,8 @@ def _reliability(workspace: Workspace, transfer: Transfer, classifier: str) -> N
 
     found = workspace.cached("reliability", (workspace.revision(TRANSFER_PART), classifier), summarise)
     chart, figures = st.columns([3, 2])
-    chart.plotly_chart(reliability_figure({kind: item[0] for kind, item in found.items()}), config=_CONFIG)
+    with chart:
+        show_chart(reliability_figure({kind: item[0] for kind, item in found.items()}))
     chart.caption("On the dotted line, probabilities mean what they say. Below it, they promise too much.")
     for kind, (_, error, removed) in found.items():
         with figures.container(border=True):
@@ -163,7 +171,7 @@ def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measur
         figure = transfer_heatmap(
             named_languages(mean), named_languages(deviation), (language_name(source), language_name(target))
         )
-        st.plotly_chart(figure, key=key, on_select=choose_cell, selection_mode="points", config=_CONFIG)
+        show_chart(figure, key=key, on_select=choose_cell, selection_mode="points")
         splits = transfer.scores["split"].nunique()
         spread = (
             f"standard deviation over {splits} splits" if splits > 1 else "standard error, on the given split"
@@ -183,7 +191,7 @@ def show_pairs(workspace: Workspace, transfer: Transfer, classifier: str, measur
         if pair.empty:
             st.info("This pair was not measured: the languages share no label.")
             return
-        st.plotly_chart(confusion_figure(_confusion(pair)), config=_CONFIG)
+        show_chart(confusion_figure(_confusion(pair)))
     _mistakes(workspace, pair)
 
 
@@ -211,14 +219,7 @@ def _mistakes(workspace: Workspace, pair: pd.DataFrame) -> None:
     if wrong.empty:
         return
     shown = wrong.head(_MOST_MISTAKES)
-    documents = workspace.documents.iloc[shown["row"]]
-    columns: dict[str, Any] = {
-        "id": "Id",
-        "label": "Given label",
-        "predicted": "Predicted",
-        "probability": st.column_config.ProgressColumn("Probability", format="%.2f", max_value=1),
-        "text": st.column_config.TextColumn("Text", width="large"),
-    }
-    shown = shown.assign(id=documents["id"].to_numpy(), text=[shorten(t, 1000) for t in documents["text"]])
-    st.dataframe(shown[list(columns)], column_config=columns, hide_index=True)
+    columns: dict[str, Any] = {"id": "Id", "label": "Given label", "predicted": "Predicted"}
+    columns |= {"probability": PROBABILITY_COLUMN, "text": TEXT_COLUMN}
+    show_columns(with_texts(shown, workspace.documents.iloc[shown["row"]]), columns)
     st.caption(f"The {len(shown):,} most confident mistakes. Among them, some given labels may be wrong.")

@@ -13,7 +13,7 @@ from mbay_core.model import PRETRAINED
 from mbay_core.text import language_name
 
 from ..figures.transfer import MEASURES
-from ..notices import errors_shown
+from ..notices import errors_shown, show_warning
 from ..project.tasks import measuring
 from ..safe_text import literal
 from ..session import serves_one_user
@@ -146,10 +146,9 @@ def ask_protocol(workspace: Workspace, columns: list[str]) -> tuple[str, dict[st
     labelled = (_labels(workspace, column)[0] != "").to_numpy() & workspace.mask & workspace.posteriors.placed
     if len(codes := set(workspace.posteriors.language[labelled])) < 2:
         have = f"Only {language_name(min(codes))} has" if codes else "No language has"
-        st.warning(
+        show_warning(
             f"{have} labels here, so nothing can be measured across languages. Label some documents of "
-            "another language in Review.",
-            icon=":material/warning:",
+            "another language in Review."
         )
     languages = sorted(workspace.document_languages, key=language_name)
     sources = st.multiselect(

@@ -19,13 +19,12 @@ from ..analysis.trends import (
     suggested_period,
     without_strays,
 )
-from ..figures.theme import CHART_CONFIG
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
 from ..safe_text import shorten
-from ..state.topics import current_topics
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import choose_several, date_limits, kept
 from ..widgets.documents import level_titles
+from ..widgets.elements import page_title, show_chart, switch
 from ..widgets.emerging import new_groups, show_groups
 from ..widgets.levels import (
     choose_counting,
@@ -58,23 +57,14 @@ _METHOD = (
 
 
 def render() -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
-    header.title("Trends", anchor=False)
+    header = page_title("Trends")
     workspace = require_workspace("This page shows how topics change over time and differ between groups.")
     with header:
         choose_counting(workspace)
     breakdown = with_best_labels(workspace, require_breakdown(workspace, "how they change and differ"))
     views = {"Over time": _over_time, "By group": _by_group, "Compare": _compare, "What is new": _what_is_new}
     first = "Over time" if workspace.documents["date"].notna().any() else "By group"
-    view = st.segmented_control(
-        "View",
-        list(views),
-        default=first,
-        required=True,
-        label_visibility="collapsed",
-        **kept(workspace, "trends"),
-    )
-    views[view](workspace, breakdown)
+    views[switch("View", views, first, **kept(workspace, "trends"))](workspace, breakdown)
 
 
 def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
@@ -102,7 +92,7 @@ def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
     st.caption(f"{_explain(breakdown, period)}{left_out} {breakdown.strays_notice}", help=_INTERVALS)
     names = [period_name(start, period) for start in groups.categories]
     figure = over_time_figure(shares, titles, names, same_scale)
-    st.plotly_chart(figure, config=CHART_CONFIG, key="over-time", theme=None)
+    show_chart(figure, tools="hover", key="over-time", theme=None)
     offer_numbers(breakdown, shares.rename(columns={"group": period}), "shares")
 
 
@@ -120,7 +110,7 @@ def _by_group(workspace: Workspace, breakdown: Breakdown) -> None:
     shares = topic_shares(breakdown.members, groups)
     st.caption(_explain(breakdown, "group"), help=_INTERVALS)
     names = [f"{shorten(name, 24)} ({size:,})" for name, size in groups.value_counts().items()]
-    st.plotly_chart(by_group_figure(shares, titles, names, same_scale), config=CHART_CONFIG)
+    show_chart(by_group_figure(shares, titles, names, same_scale), tools="hover")
     offer_numbers(breakdown, shares, "shares", grouped_by=column)
 
 
@@ -163,11 +153,8 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
         return
     names, sides = zip(*chosen, strict=True)
     if empty := [letter for letter, side in zip("AB", sides, strict=True) if not side.any()]:
-        st.info(
-            f"{empty[0]} has no documents. Choose again"
-            + ", or loosen the filters" * bool(workspace.filters)
-            + "."
-        )
+        or_else = ", or loosen the filters" * bool(workspace.filters)
+        st.info(f"{empty[0]} has no documents. Choose again{or_else}.")
         return
     table = compare_groups(breakdown.members, *sides)
     shown = table.loc[table["p_value"].nsmallest(_MOST_COMPARED).index.sort_values()]
@@ -181,7 +168,7 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
         help=_METHOD,
     )
     titles = {number: shorten(title, 44) for number, title in level_titles(workspace).items()}
-    st.plotly_chart(comparison_figure(shown, titles), config=CHART_CONFIG)
+    show_chart(comparison_figure(shown, titles), tools="hover")
     offer_numbers(breakdown, table, "comparison", compared_by=column, first=names[0], second=names[1])
 
 
@@ -221,15 +208,13 @@ def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
     if not recent.any() or not earlier.any():
         st.info("Choose a period that has documents, and has some before it.")
         return
-    topics = current_topics(workspace)
-    assert topics is not None
-    groups = new_groups(workspace, topics, recent, earlier)
+    groups = new_groups(workspace, breakdown.topics, recent, earlier)
     st.caption(
         f"{counted(recent.sum(), 'document')} against the {earlier.sum():,} before them. "
         "A group need not be one of the topics." + " These counts are not weighted." * bool(breakdown.weights)
     )
     if groups:
-        show_groups(workspace, topics, groups, recent)
+        show_groups(workspace, breakdown.topics, groups, recent)
     else:
         st.info("Nothing is new or growing fast. *Compare* shows smaller changes in the topics' shares.")
 

@@ -7,12 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted, listing
-from mbay_core.io import csv_bytes
 
 from ..notices import confirm, errors_shown, show_text
 from ..project.tasks.removing import remove_documents
 from ..safe_text import shorten
 from ..state.workspace import Workspace
+from .elements import download_csv
 
 _PREVIEWED = 3
 
@@ -26,14 +26,7 @@ def show_skipped(skipped: list[list[str]]) -> None:
         return
     with st.expander(f"{counted(len(table), 'file')} could not be read", icon=":material/warning:"):
         st.dataframe(table, column_config={"file": "File", "cause": "Why, and what to do"}, hide_index=True)
-        st.download_button(
-            "Download this list",
-            lambda: csv_bytes(table, bom=True),
-            file_name="skipped-files.csv",
-            mime="text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        download_csv("Download this list", lambda: table, "skipped-files.csv")
 
 
 def show_batches(workspace: Workspace) -> None:

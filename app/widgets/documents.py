@@ -24,7 +24,7 @@ from ..safe_text import shorten
 from ..session import this_tab
 from ..state.topics import counting, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace
-from .paging import choose_page
+from .elements import TEXT_COLUMN, choose_page, show_columns, with_texts
 
 _PAGE_ROWS = 10
 _CHIPS = 4
@@ -102,15 +102,11 @@ def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: flo
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:
     """The documents at `rows`, in that order, a page at a time."""
     slot = st.empty()
-    page = choose_page(len(rows), _TABLE_ROWS, f"topic-documents-{rows[0]}")
-    rows = rows[page]
+    rows = rows[choose_page(len(rows), _TABLE_ROWS, f"topic-documents-{rows[0]}")]
     table = workspace.cached("topic documents", workspace.revision("topics"), topics.documents).iloc[rows]
     names = topics.names(workspace.reader_language)
     second = table["second_topic"].map({number: f"{number}. {name}" for number, name in names.items()})
-    original = workspace.documents.iloc[rows]
-    table = table.assign(
-        id=original["id"],
-        text=[shorten(text, 2000) for text in original["text"]],
+    table = with_texts(table, workspace.documents.iloc[rows], 2000).assign(
         language=table["language"].map(language_name),
         second_topic=second,
         probability=100 * table["probability"],
@@ -120,11 +116,7 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
         "Lower for a document between two topics" + ", and for a short or vague one" * workspace.is_mbay
     )
     bar = st.column_config.ProgressColumn
-    columns: dict[str, Any] = {
-        "id": "Id",
-        "text": st.column_config.TextColumn("Text", width="large"),
-        "language": "Language",
-    }
+    columns: dict[str, Any] = {"id": "Id", "text": TEXT_COLUMN, "language": "Language"}
     if table["topic"].notna().any():
         columns |= {
             "probability": bar("Probability", format="%.0f%%", max_value=100, help=explanation),
@@ -133,4 +125,5 @@ def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> No
         }
     else:
         columns["note"] = "Why"
-    slot.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="")
+    with slot:
+        show_columns(table, columns)

@@ -1,13 +1,11 @@
 """Pieces that the Classify, Review and Transfer pages share."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.classify import METHODS, NO_CLASS, SURE, UNSURE, WITHOUT_UNCERTAINTY, split_labels
-from mbay_core.io import csv_bytes
 from mbay_core.model import Posteriors
 from mbay_core.text import language_name
 
@@ -15,7 +13,7 @@ from ..analysis.label_explanation import Explanation, explain
 from ..analysis.label_shares import Shares
 from ..analysis.labelling import Labelling
 from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars, share_bars, word_bars
-from ..notices import show_text
+from ..notices import show_text, show_warning
 from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace
@@ -80,23 +78,6 @@ def fresh_key(name: str) -> str:
     return f"{name}-{this_tab().label_saves}"
 
 
-def download_csv(label: str, table: Callable[[], pd.DataFrame], name: str) -> None:
-    st.download_button(label, lambda: csv_bytes(table(), bom=True), name, "text/csv", on_click="ignore")
-
-
-def choose_mode(header: Any, label: str, modes: Sequence[str], key: str) -> str:
-    """Offer a page's modes beside its title. The choice outlives a visit to another page."""
-    return header.segmented_control(
-        label,
-        modes,
-        default=modes[0],
-        required=True,
-        key=key,
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-
-
 def named_languages(matrix: pd.DataFrame) -> pd.DataFrame:
     return matrix.rename(index=language_name, columns=language_name).sort_index().sort_index(axis=1)
 
@@ -121,9 +102,7 @@ def show_document(
 ) -> None:
     """`own_label` is the one that the user gave it, which outranks the classifier's."""
     if not posterior.placed[0]:
-        st.warning(
-            f"This text cannot be classified: {literal(posterior.note[0])}.", icon=":material/warning:"
-        )
+        show_warning(f"This text cannot be classified: {literal(posterior.note[0])}.")
         return
     classifier = labelling.classifier
     result = classifier.classify(posterior, labelling.recipe.threshold).iloc[0]

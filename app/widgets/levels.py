@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.io import Corpus, csv_bytes
+from mbay_core.io import Corpus
 
 from ..session import this_tab
 from ..state.labels import best_labels
@@ -23,6 +23,7 @@ from ..state.topics import (
     weight_columns,
 )
 from ..state.workspace import Workspace, empty_state
+from .elements import download_csv, nothing_passes
 
 if TYPE_CHECKING:
     from ..analysis.breakdown import Breakdown
@@ -85,7 +86,7 @@ def require_breakdown(workspace: Workspace, purpose: str) -> Breakdown:
         "No topics yet", f"Find topics first, then see {purpose} here.", "topics"
     )
     if not breakdown.main.weights.any():
-        empty_state("No document passes the filters", "Loosen or clear the filters in the sidebar.")
+        nothing_passes()
     return breakdown
 
 
@@ -121,14 +122,8 @@ def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about:
     )
     named.insert(table.columns.get_loc("topic") + 1, f"{kind}_name", table["topic"].map(breakdown.names))
     floats = named.select_dtypes("float").columns.drop("p_value", errors="ignore")
-    st.download_button(
-        "Download these numbers",
-        lambda: csv_bytes(named.round(dict.fromkeys(floats, 4)).rename(columns={"topic": kind}), bom=True),
-        file_name=f"{kind}-{name}.csv",
-        mime="text/csv",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    named = named.round(dict.fromkeys(floats, 4)).rename(columns={"topic": kind})
+    download_csv("Download these numbers", lambda: named, f"{kind}-{name}.csv")
 
 
 def _switch(label: str, choice: str, options: Mapping[Any, str]) -> None:

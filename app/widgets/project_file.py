@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any
 
 import streamlit as st
 
@@ -12,8 +12,13 @@ from mbay_core.errors import listing
 from ..notices import confirm, errors_shown, show_error
 from ..project.home import SUFFIX, export_project, rescue_project
 from ..project.project import Project
+from .elements import download
 
 _PARTS = {"labelling": "labels", "topic-material": "topics", "comparison": "comparison of models"}
+_HELP = (
+    "One file with the documents, topics, labels and model (of a sentence-transformer, its name). "
+    "It opens on any machine that has mbay."
+)
 
 
 def file_stem(project: Project) -> str:
@@ -21,26 +26,13 @@ def file_stem(project: Project) -> str:
     return re.sub(r"""[\s<>:"'/\\|?*.\x00-\x1f]+""", "-", project.name[:60]).strip("-") or "project"
 
 
-def project_download(
-    project: Project, label: str, type: Literal["secondary", "tertiary"] = "secondary"
-) -> None:
+def project_download(project: Project, label: str, **looks: Any) -> None:
     def pack() -> bytes:
         stream = io.BytesIO()
         export_project(project, stream)
         return stream.getvalue()
 
-    st.download_button(
-        label,
-        pack,
-        file_name=file_stem(project) + SUFFIX,
-        mime="application/octet-stream",
-        key=f"export-{project.id}",
-        help="One file with the documents, topics, labels and model (of a sentence-transformer, its name). "
-        "It opens on any machine that has mbay.",
-        on_click="ignore",
-        icon=":material/download:",
-        type=type,
-    )
+    download(label, pack, file_stem(project) + SUFFIX, key=f"export-{project.id}", help=_HELP, **looks)
 
 
 def offer_rescue(project_id: str, damaged: Iterable[str], meanwhile: str = "") -> None:

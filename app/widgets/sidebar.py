@@ -1,5 +1,7 @@
 """The open project's name, the filters that apply on every page, and the reader's language."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -51,13 +53,9 @@ def render_sidebar(workspace: Workspace) -> None:
         sorted(workspace.word_languages, key=language_name),
         format_func=language_name,
         key="reader_language",
-        on_change=_remember_reader_language,
+        on_change=lambda: this_tab().prefer("reader language", st.session_state["reader_language"]),
         help=word_languages_help(workspace),
     )
-
-
-def _remember_reader_language() -> None:
-    this_tab().prefer("reader language", st.session_state["reader_language"])
 
 
 def word_languages_help(workspace: Workspace) -> str:
@@ -76,7 +74,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
         chosen = st.multiselect(
             literal(shorten(column_title(name), 40)),
             options,
-            format_func=_language_or_unknown if name == "language" else _value_or_empty,
+            format_func=partial(_spelled, name),
             placeholder="All",
             select_all=False,
             key=f"{prefix}:column:{name}",
@@ -134,9 +132,5 @@ def _clear_filters() -> None:
             st.session_state[key] = type(value)() if isinstance(value, str | list) else None
 
 
-def _language_or_unknown(code: str) -> str:
-    return language_name(code) if code else "(unknown)"
-
-
-def _value_or_empty(value: str) -> str:
-    return value or "(empty)"
+def _spelled(column: str, value: str) -> str:
+    return (language_name(value) if value else "(unknown)") if column == "language" else value or "(empty)"

@@ -63,7 +63,7 @@ def test_a_save_on_a_full_disk_is_not_confirmed(project_of, toy_world, monkeypat
         from mbay_core.io.storage import Bundle
 
         if st.button("Save"):
-            require_workspace().save_part("notes", Bundle())
+            require_workspace().save_parts({"notes": Bundle()})
             st.success("Saved")
 
     def fsync(descriptor):
