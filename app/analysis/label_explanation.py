@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mbay_core import model as models
 from mbay_core.classify import Classifier
-from mbay_core.model import Model, Posteriors
+from mbay_core.model import MBay, Posteriors
 
 _MOST_WORDS = 12
 
@@ -16,12 +15,11 @@ _MOST_WORDS = 12
 class Explanation:
     spans: pd.DataFrame  # start and end in the text, and that occurrence's contribution
     words: pd.DataFrame  # word, contribution, gloss: the weightiest, from most for to most against
-    note: str = ""  # why both are empty
 
 
 def explain(
     classifier: Classifier,
-    model: Model,
+    model: MBay,
     text: str,
     posterior: Posteriors,
     label: str,
@@ -32,12 +30,6 @@ def explain(
 
     With two classes and a linear classifier, the contributions and a constant add up to the log odds.
     """
-    if not isinstance(model, models.MBay):
-        return Explanation(
-            pd.DataFrame(columns=["start", "end", "contribution"]),
-            pd.DataFrame(columns=["word", "contribution", "gloss"]),
-            "Only an MBay model can show which words decided.",
-        )
     language = posterior.language[0]
     attribution = model.attribute(text, language, inference)
     slope = classifier.pipeline_.slope(posterior, list(classifier.classes_).index(label))

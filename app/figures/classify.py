@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..colours import GREY, translucent
 from ..safe_text import shorten
+from .documents import Mark, marked
 from .theme import ACCENT, WARNING
 
 LONGEST_SHOWN = 20_000
@@ -80,27 +81,17 @@ def word_bars(words: pd.DataFrame) -> str:
     )
 
 
-def highlighted_text(text: str, spans: pd.DataFrame, limit: int = LONGEST_SHOWN) -> str:
+def highlighted_text(text: str, spans: pd.DataFrame) -> str:
     """Return HTML of the text as it was written, with its weighty words marked."""
-    strength = spans["contribution"] / max(spans["contribution"].abs().max(), 1e-12)
-    marked = spans.assign(strength=strength)[(strength.abs() >= _FAINTEST) & (spans["end"] <= limit)]
-    marked = marked.loc[marked["strength"].abs().nlargest(_MOST_MARKS).index].sort_values("start")
-    pieces, position = [], 0
-    for start, end, contribution, share in marked.itertuples(index=False):
-        if start < position:
-            continue
-        colour = translucent(ACCENT if share > 0 else WARNING, round(0.12 + 0.45 * abs(share), 2))
-        # The underline tells "against" from "for" without colour.
-        style = f"background:{colour};color:inherit" + (
-            ";text-decoration:underline dotted" if share < 0 else ""
-        )
-        pieces += [
-            html.escape(text[position:start]),
-            f'<mark style="{style}" title="{contribution:+.2f}">{html.escape(text[start:end])}</mark>',
-        ]
-        position = end
-    pieces.append(html.escape(text[position:limit]) + ("…" if len(text) > limit else ""))
-    return f'<div class="mbay-text" dir="auto" style="max-height:26rem;overflow:auto">{"".join(pieces)}</div>'
+    spans = spans.assign(strength=spans["contribution"].abs() / max(spans["contribution"].abs().max(), 1e-12))
+    weighty = spans[(spans["strength"] >= _FAINTEST) & (spans["end"] <= LONGEST_SHOWN)]
+    marks = []
+    for _, start, end, contribution, strength in weighty.nlargest(_MOST_MARKS, "strength").itertuples():
+        # The underline shows "against" without colour.
+        colour, line = (ACCENT, "none") if contribution > 0 else (WARNING, "dotted")
+        marks.append(Mark(start, end, colour, f"{contribution:+.2f}", False, 0.12 + 0.45 * strength, line))
+    shown = marked(text, marks, 0, LONGEST_SHOWN) + "…" * (len(text) > LONGEST_SHOWN)
+    return f'<div class="mbay-text" dir="auto" style="max-height:26rem;overflow:auto">{shown}</div>'
 
 
 def _name(text: str, limit: int) -> str:

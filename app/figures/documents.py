@@ -19,17 +19,19 @@ class Mark:
     colour: str = _MATCH
     title: str = ""  # shown on hovering
     faint: bool = False  # underlined only, beside the marks that the reader came for
+    opacity: float = 0.26  # of the background
+    line: str = "solid"  # the underline's style in CSS
 
 
 def document_html(text: str, marks: Sequence[Mark] = ()) -> str:
     """A short text whole. Of a long one, the part around the first highlight, and the rest on a click."""
     if len(text) <= _PREVIEW:
-        return f'<div class="mbay-text" dir="auto">{_marked(text, marks, 0, len(text))}</div>'
+        return f'<div class="mbay-text" dir="auto">{marked(text, marks, 0, len(text))}</div>'
     first = min((mark for mark in marks if not mark.faint), default=Mark(0, 0))
     start = max(first.start - _LEAD_IN, 0) if first.end > _PREVIEW else 0
     end = start + _PREVIEW
-    preview = "…" * (start > 0) + _marked(text, marks, start, end) + "…" * (end < len(text))
-    whole = _marked(text, marks, 0, LONGEST) + "… (the Export page has the rest)" * (len(text) > LONGEST)
+    preview = "…" * (start > 0) + marked(text, marks, start, end) + "…" * (end < len(text))
+    whole = marked(text, marks, 0, LONGEST) + "… (the Export page has the rest)" * (len(text) > LONGEST)
     return (
         f'<div class="mbay-text" dir="auto" style="white-space: normal">{preview}</div>'
         '<details><summary class="mbay-muted">Whole text</summary>'
@@ -37,13 +39,14 @@ def document_html(text: str, marks: Sequence[Mark] = ()) -> str:
     )
 
 
-def _marked(text: str, marks: Sequence[Mark], start: int, end: int) -> str:
+def marked(text: str, marks: Sequence[Mark], start: int, end: int) -> str:
+    """Return a part of the text as HTML, with the marks that fall in it."""
     parts, done = [], start
     for mark in sorted(marks):
         left, right = max(mark.start, done), min(mark.end, end)
         if left < right:
-            fill = "none" if mark.faint else translucent(mark.colour, 0.26)
-            style = f"background: {fill}; color: inherit; border-bottom: 2px solid {mark.colour}"
+            fill = "none" if mark.faint else translucent(mark.colour, mark.opacity)
+            style = f"background: {fill}; color: inherit; border-bottom: 2px {mark.line} {mark.colour}"
             opening = f'<mark style="{style}" title="{escape(mark.title)}">'
             parts += [escape(text[done:left]), opening, escape(text[left:right]), "</mark>"]
             done = right

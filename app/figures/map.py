@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..analysis.ellipses import Ellipses
 from ..colours import GREY, translucent
-from .theme import ACCENT, WARNING, heavy_figure, listed, plain
+from .theme import ACCENT, WARNING, heavy_figure, listed, plain, take_spot
 
 _LAYERS = 6
 _PLOT_PIXELS, _SIGN_PIXELS = np.array([780, 450]), np.array([30, 24])  # about, on a laptop
@@ -25,6 +25,7 @@ _SIGN = {
     "borderwidth": 2,
     "showarrow": False,
 }
+_ARROW = {"axref": "x", "ayref": "y", "arrowhead": 2, "arrowcolor": GREY, "text": ""}
 _ARROW_PIXELS, _WORD_PIXELS = 110, np.array([75, 19])
 _UNCROWDED = 15  # ellipses
 _STRENGTHS = (1.5, 0.9, 0.5)  # of the smallest, middle and largest third of many ellipses
@@ -158,26 +159,16 @@ def add_arrows(figure: go.Figure, position: NDArray, arrows: Mapping[str, NDArra
     """Draw where each word pulls a document. Only the arrows' lengths among each other mean anything."""
     pixel = _pixel(figure)
     longest = max(np.linalg.norm(move / pixel) for move in arrows.values())
-    taken, tips = np.empty((0, 2)), []
+    taken: list[NDArray] = []
+    tips = []
     for word, move in arrows.items():
         tip = move / pixel * _ARROW_PIXELS / longest
         # Words that pull the same way would cover each other's names.
         label = tip * (1 + 12 / np.linalg.norm(tip))
-        while (np.abs(taken - label) < _WORD_PIXELS).all(axis=1).any():
-            label[1] += np.copysign(_WORD_PIXELS[1] / 2, tip[1])
-        taken = np.vstack([taken, label])
+        spots = label + np.outer(range(4 * len(arrows)), (0, np.copysign(_WORD_PIXELS[1] / 2, tip[1])))
+        label = spots[take_spot(spots, _WORD_PIXELS, taken) or 0]
         (x, y), (word_x, word_y) = position + tip * pixel, position + label * pixel
-        figure.add_annotation(
-            x=x,
-            y=y,
-            ax=position[0],
-            ay=position[1],
-            axref="x",
-            ayref="y",
-            arrowhead=2,
-            arrowcolor=GREY,
-            text="",
-        )
+        figure.add_annotation(_ARROW, x=x, y=y, ax=position[0], ay=position[1])
         side = "left" if tip[0] >= 0 else "right"
         figure.add_annotation(_SIGN | {"borderwidth": 0}, x=word_x, y=word_y, text=plain(word), xanchor=side)
         tips.append(position + (label + np.array([np.copysign(_WORD_PIXELS[0], tip[0]), 0])) * pixel)
@@ -187,15 +178,14 @@ def add_arrows(figure: go.Figure, position: NDArray, arrows: Mapping[str, NDArra
 def add_signs(figure: go.Figure, signs: Mapping[str, tuple[Ellipses, str]]) -> None:
     """Label each ellipse in its colour. A label that would hide its ellipse or another steps aside."""
     pixel = _pixel(figure)
-    taken, annotations = np.empty((0, 2)), []
+    taken: list[NDArray] = []
+    annotations = []
     for text, (ellipse, colour) in signs.items():
         position, reach = ellipse.centre[0], np.sqrt(ellipse.shape[0].diagonal())
         if (reach < 0.8 * _SIGN_PIXELS * pixel).all():
             position = position + np.array([reach[0] + 0.6 * _SIGN_PIXELS[0] * pixel[0], 0])
         spots = position + _NUDGES * _SIGN_PIXELS * pixel
-        covered = (np.abs(spots[:, None] - taken) < 0.99 * _SIGN_PIXELS * pixel).all(axis=2).any(axis=1)
-        x, y = spots[covered.argmin()]
-        taken = np.vstack([taken, [x, y]])
+        x, y = spots[take_spot(spots, _SIGN_PIXELS * pixel, taken) or 0]
         annotations.append(_SIGN | {"text": f"<b> {plain(text)} </b>", "x": x, "y": y, "bordercolor": colour})
     figure.layout.annotations = annotations
 

@@ -19,7 +19,7 @@ from mbay_core.text import language_name
 from ..analysis.findings import Finding, percent
 from ..analysis.shares import CONFIDENCE
 from ..colours import GREY, ink_on, topic_colour
-from .theme import base_figure, plain
+from .theme import base_figure, plain, row_axis
 
 if TYPE_CHECKING:
     from mbay_core.topics import Level, Quote
@@ -40,7 +40,7 @@ class Card:
     terms: pd.DataFrame  # of the automatic name, as `Topics.terms` gives them
     shares: pd.Series  # its row of `Breakdown.shares`
     stability: float
-    is_filler: bool
+    lacks_subject: bool
     languages: Mapping[str, tuple[float, pd.DataFrame]]  # a language's share of its documents, and terms
     quotes: Sequence[Quote]
     parts: int  # its topics
@@ -51,7 +51,7 @@ def card_html(card: Card) -> str:
     verdict = next(word for least, word in _STABILITY if card.stability >= least)
     size = int(card.shares["documents"])
     facts = (
-        "<b>No subject</b>" * card.is_filler,
+        "<b>No subject</b>" * card.lacks_subject,
         counted(size, "document"),
         f"{card.parts} topics" * (card.parts > 1),
         f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
@@ -192,11 +192,5 @@ def tree_figure(centres: np.ndarray, names: Mapping[int, str], sizes: Mapping[in
         hovertemplate="%{text}<extra></extra>",
     )
     labels = [f"{plain(names[number][:_LABEL_LENGTH])}  <b>{number}</b>" for number in leaves]
-    figure.update_yaxes(
-        tickvals=list(range(len(leaves))),
-        ticktext=labels,
-        autorange="reversed",
-        showgrid=False,
-        zeroline=False,
-    )
+    figure.update_yaxes(row_axis(labels), showgrid=False)
     return figure.update_xaxes(title="Distance", showgrid=False, zeroline=False)

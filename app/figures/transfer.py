@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from ..colours import GREY, SEQUENTIAL, topic_colour, translucent
 from .classify import distinct_names
-from .theme import ACCENT, WARNING, base_figure, plain
+from .theme import ACCENT, WARNING, base_figure, plain, row_axis
 
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 # Both scales stay light enough for dark text in every cell.
@@ -19,10 +19,7 @@ _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 def transfer_heatmap(mean: pd.DataFrame, deviation: pd.DataFrame, chosen: tuple[str, str]) -> go.Figure:
     """Draw sources down and targets across. A clicked point's x and y are its column and row."""
-    digits = 1 if len(mean.columns) <= _ROOMY else 0
-    text = _cells(100 * mean, f"{{:.{digits}f}}") + _cells(100 * deviation, f"<br>±{{:.{digits}f}}")
-    low = lowest_shade(mean)
-    figure = _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
+    figure = score_map(mean, lowest_shade(mean), deviation)
     rows, columns = np.nonzero(mean.notna().to_numpy())
     details = (_cells(100 * mean, "{:.1f}%") + _cells(100 * deviation, " ± {:.1f}")).to_numpy()
     # Heatmap cells send no selection, so unseen markers lie over them.
@@ -50,9 +47,12 @@ def lowest_shade(scores: pd.DataFrame) -> float:
     return min(np.floor(10 * np.nanmin(scores)) * 10, 90)
 
 
-def score_map(mean: pd.DataFrame, low: float) -> go.Figure:
-    """Draw one of several heatmaps that share the scale from `low`."""
-    text = _cells(100 * mean, "{:.1f}" if len(mean.columns) <= _ROOMY else "{:.0f}")
+def score_map(mean: pd.DataFrame, low: float, deviation: pd.DataFrame | None = None) -> go.Figure:
+    """Draw a heatmap of percentages whose colour scale starts at `low`."""
+    number = "{:.1f}" if len(mean.columns) <= _ROOMY else "{:.0f}"
+    text = _cells(100 * mean, number) + (
+        "" if deviation is None else _cells(100 * deviation, f"<br>±{number}")
+    )
     return _grid(100 * mean, text, "Tested on", "Trained on", colorscale=_BLUES, zmin=low, zmax=100)
 
 
@@ -143,16 +143,13 @@ def _grid(values: pd.DataFrame, text: pd.DataFrame, across: str, down: str, **co
     roomy = len(values.columns) <= _ROOMY
 
     def axis(names: pd.Index, title: str) -> dict[str, object]:
-        ticks = {
-            "tickvals": list(range(len(names))),
-            "ticktext": [plain(n) for n in distinct_names(list(names), 22)],
-        }
-        return ticks | {"title": title, "fixedrange": True, "showgrid": False, "zeroline": False}
+        ticks = row_axis([plain(name) for name in distinct_names(list(names), 22)])
+        return ticks | {"title": title, "fixedrange": True, "showgrid": False}
 
     figure = base_figure(
         110 + 52 * len(values) if roomy else 150 + 31 * len(values),
         xaxis=axis(values.columns, across) | {"side": "top", "range": [-0.5, len(values.columns) - 0.5]},
-        yaxis=axis(values.index, down) | {"range": [len(values) - 0.5, -0.5]},
+        yaxis=axis(values.index, down),
     )
     return figure.add_heatmap(
         z=values.to_numpy(dtype=float),

@@ -17,7 +17,7 @@ from ..analysis.breakdown import Breakdown
 from ..analysis.history import tidying_report
 from ..colours import GREY, topic_colour
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
-from ..figures.treemap import Tile, lay_out, treemap_html
+from ..figures.treemap import WIDTH, Box, Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
 from ..session import this_tab
@@ -237,7 +237,7 @@ def _families(topics: Topics, language: str) -> dict[int, tuple[int, str]]:
 
 def _show_treemap(topics: Topics, tiles: list[Tile], height: int) -> None:
     """Unseen buttons lie over the tiles, so that they also work by keyboard and with a screen reader."""
-    laid_out = lay_out(tiles, height)
+    laid_out = list(lay_out(tiles, Box(0, 0, WIDTH, height)))
     with st.container(key="treemap", gap=None):
         st.html(treemap_html(laid_out, height))
         for tile, _ in laid_out:

@@ -167,8 +167,7 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
         * (len(shown) < len(table)),
         help=_METHOD,
     )
-    titles = {number: shorten(title, 44) for number, title in level_titles(workspace).items()}
-    show_chart(comparison_figure(shown, titles), tools="hover")
+    show_chart(comparison_figure(shown, level_titles(workspace)), tools="hover")
     offer_numbers(breakdown, table, "comparison", compared_by=column, first=names[0], second=names[1])
 
 

@@ -1,12 +1,12 @@
 """Pieces that the Classify, Review and Transfer pages share."""
 
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import streamlit as st
 
 from mbay_core.classify import METHODS, NO_CLASS, SURE, UNSURE, WITHOUT_UNCERTAINTY, split_labels
-from mbay_core.model import Posteriors
+from mbay_core.model import MBay, Posteriors
 from mbay_core.text import language_name
 
 from ..analysis.label_explanation import Explanation, explain
@@ -138,14 +138,14 @@ def rehearse(workspace: Workspace, labelling: Labelling) -> None:
         text = workspace.documents["text"].iat[(posteriors.placed & (posteriors.language == code)).argmax()]
         workspace.infer([text[:200]])  # for the detector
         posterior = workspace.infer([text[:2000]], code)
-        if posterior.placed[0]:
+        if workspace.is_mbay and posterior.placed[0]:
             _explain(workspace, labelling, text[:2000], posterior, labelling.classifier.classes_[0])
 
 
 def _explain(
     workspace: Workspace, labelling: Labelling, text: str, posterior: Posteriors, label: str
 ) -> Explanation:
-    model, language = workspace.model, workspace.reader_language
+    model, language = cast(MBay, workspace.model), workspace.reader_language
     return explain(labelling.classifier, model, text, posterior, label, language, workspace.inference)
 
 

@@ -10,7 +10,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
-from mbay_app.analysis.label_explanation import explain
 from mbay_app.cli.main import cli
 from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Classifier, Corpus, MBayError, Model, Posteriors, Topics
@@ -133,12 +132,7 @@ def test_probabilities_from_names_do_not_depend_on_how_widely_documents_spread(t
     assert sure[1] == pytest.approx(sure[0], abs=0.05)
 
 
-def test_what_needs_word_parameters_says_so(model, table):
-    posteriors = model.infer(Corpus.from_table(table))
-    classifier = Classifier().fit(posteriors, table["label"])
-    why = explain(classifier, model, table["text"][0], posteriors[0], "sports", "de")
-    assert why.words.empty
-    assert "Only an MBay model" in why.note
+def test_other_encoders_have_no_word_parameters(model):
     assert model.lexicon is None
 
 
