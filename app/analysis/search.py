@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from mbay_core import baselines
 from mbay_core.errors import MBayError
 from mbay_core.geometry import LanguageOffsets, rows_for_offsets
-from mbay_core.model import Model, Posteriors, Spool, unit
+from mbay_core.model import Model, Posteriors, unit
 from mbay_core.text import tokenize
+
+from .spool import Spool
 
 # A document that contains the query's words closes part of the gap between its cosine and 1.
 _UNKNOWN_WORD = 0.9  # the part closed by a phrase, a code or an unknown word, on which the cosine says little

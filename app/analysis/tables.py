@@ -10,12 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
-from mbay_core.model import Posteriors, write_embeddings
+from mbay_core.model import Posteriors
 from mbay_core.topics import Level, Topics, qualities
 
 from ..colours import topic_colour
 from .breakdown import Breakdown
 from .mentions import mention_matrix, passage_table
+from .spool import write_embeddings
 
 _OPTIONAL = ("label", "split", "date")
 _CHUNK = 20_000

@@ -119,9 +119,11 @@ class Tally:
                     "Check their language, or add their words to an MBay model with `mbay adapt`."
                 )
 
-    def warn_of_skipped(self) -> None:
+    def warn_of_all(self) -> None:
+        """Warn of skipped documents, and then of low coverage."""
         reasons = self.skipped.most_common(_MOST_REASONS)
         if others := self.skipped.total() - sum(size for _, size in reasons):
             reasons.append(("other reasons, given in their notes", others))
         for note, size in reasons:
             warn(f"Skipped {size:,} of {self.documents:,} documents: {note}.")
+        self.warn_of_low_coverage()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,10 +14,11 @@ from mbay_core.classify import Classifier, Options, Pipeline, Protocol, Transfer
 from mbay_core.errors import MBayError, Progress
 from mbay_core.geometry import sample
 from mbay_core.io import Corpus, write_chunks, write_table
-from mbay_core.model import Model, Spool, open_spool
+from mbay_core.model import Model
 
 from ..analysis.label_coverage import coverage_notes
 from ..analysis.label_shares import MOST_DOCUMENTS, estimate_shares
+from ..analysis.spool import Spool
 from .console import Tally, say, warn
 
 
@@ -44,7 +46,7 @@ class LabelRun:
             raise MBayError("There are no documents in these files.")
 
     def train(self, options: Options, examples: Iterable[Corpus]) -> Pipeline:
-        with open_spool() as spool:
+        with closing(Spool()) as spool:
             self.embed(examples, spool, ["label", "split"])
             options = replace(options, label_separator=options.label_separator or self._separator())
             self.progress("Training", 0, 0)
@@ -54,7 +56,7 @@ class LabelRun:
         return replace(pipeline, notes=pipeline.notes + notes)
 
     def transfer(self, chunks: Iterable[Corpus], methods: list[str], protocol: Protocol) -> Transfer:
-        with open_spool() as spool:
+        with closing(Spool()) as spool:
             self.embed(chunks, spool)
             table, posteriors = spool.table(), spool.posteriors(np.ones(len(spool), dtype=bool))
         protocol = replace(protocol, label_separator=protocol.label_separator or self._separator())

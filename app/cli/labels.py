@@ -1,5 +1,6 @@
 """`mbay classify` and `mbay transfer`."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,22 +9,14 @@ import typer
 
 from mbay_core import classify as classifying
 from mbay_core import io, text
-from mbay_core import model as models
 from mbay_core.classify import DEFAULT_METHOD, DEFAULT_THRESHOLD, IN_PAPER, METHODS, method_name
 from mbay_core.errors import MBayError
 
 from .console import progress_bar, say, warn
-from .options import (
-    DeviceOption,
-    DocumentsArgument,
-    InferenceOption,
-    LongDocumentsOption,
-    ModelOption,
-    Reading,
-    SeedOption,
-    reading_flags,
-)
+from .options import DocumentsArgument, ModelFlags, Reading, reading_flags
 from .outputs import keep_inputs_safe
+
+_INFERENCE_HELP = "How posteriors are found. Default: fast, or as the loaded classifier was trained."
 
 CentreOption = Annotated[bool, typer.Option("--centre/--no-centre", help="Remove each language's offset.")]
 SelfTrainOption = Annotated[
@@ -43,6 +36,7 @@ def classify(
     docs: DocumentsArgument,
     out: Annotated[Path, typer.Option("--out", help="The table to write, such as labels.csv.")],
     reading: Reading,
+    how: ModelFlags,
     train: Annotated[
         list[Path] | None, typer.Option(metavar="LABELLED", help="Labelled examples. Can be repeated.")
     ] = None,
@@ -74,16 +68,7 @@ def classify(
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
     paper: PaperOption = False,
-    model: ModelOption = None,
-    long_documents: LongDocumentsOption = None,
-    inference: Annotated[
-        Literal["fast", "converged"] | None,
-        typer.Option(
-            help="How posteriors are found. Default: fast, or as the loaded classifier was trained."
-        ),
-    ] = None,
-    device: DeviceOption = "auto",
-    seed: SeedOption = 0,
+    inference: Annotated[Literal["fast", "converged"] | None, typer.Option(help=_INFERENCE_HELP)] = None,
 ) -> None:
     """Label documents in any language, from examples in one or from label names."""
     if sum(way is not None for way in (train, labels, load)) != 1:
@@ -91,7 +76,7 @@ def classify(
     if train is None and (classifier or label_separator or paper):
         raise MBayError("--classifier, --label-separator and --paper go with --train only. Leave them out.")
     method = method_name(classifier or DEFAULT_METHOD)
-    from .label_files import LabelRun, write_shares  # late, so that `mbay --help` imports no pandas
+    from .label_files import LabelRun, Spool, write_shares  # late, so that `mbay --help` imports no pandas
 
     if shares and shares.resolve() == out.resolve():
         raise MBayError("--shares and --out name the same file. Give each its own.")
@@ -100,12 +85,12 @@ def classify(
         keep_inputs_safe([*docs, *(train or [])], table_path)
     if save:
         classifying.classifier_store(save).check_writable()
-    loaded = models.Model.load(model, device, long_documents=long_documents)
-    options = classifying.Options(method, centre, self_train, True, label_separator, seed, paper)
+    loaded = how.load()
+    options = classifying.Options(method, centre, self_train, True, label_separator, how.seed, paper)
     # --language describes DOCS, and --label-column and --split-column the examples.
     examples = Reading(replace(reading.options, language=train_language, id_column=None, date_column=None))
     documents = Reading(replace(reading.options, label_column=None, split_column=None))
-    with progress_bar() as progress, models.open_spool() as spool:
+    with progress_bar() as progress, closing(Spool()) as spool:
         run = LabelRun(loaded, inference or "fast", progress)
         source: classifying.Pipeline | classifying.Names
         if load is not None:
@@ -133,6 +118,7 @@ def transfer(
     labelled: Annotated[list[Path], typer.Argument(metavar="LABELLED...", help="Documents with labels.")],
     out: Annotated[Path, typer.Option("--out", help="The table to write, such as transfer.csv.")],
     reading: Reading,
+    how: ModelFlags,
     classifier: Annotated[
         list[str] | None,
         typer.Option(help=f"{', '.join(METHODS)} or all. Can be repeated. Default: {DEFAULT_METHOD}."),
@@ -151,11 +137,6 @@ def transfer(
     centre: CentreOption = True,
     self_train: SelfTrainOption = True,
     paper: PaperOption = False,
-    model: ModelOption = None,
-    long_documents: LongDocumentsOption = None,
-    inference: InferenceOption = "fast",
-    device: DeviceOption = "auto",
-    seed: SeedOption = 0,
 ) -> None:
     """Train on each language's labels, and measure accuracy on every language."""
     from .label_files import LabelRun
@@ -172,14 +153,14 @@ def transfer(
         self_train=self_train,
         label_separator=label_separator,
         most_documents=max_documents,
-        seed=seed,
+        seed=how.seed,
     )
     io.check_table_path(out)
     keep_inputs_safe(labelled, out)
-    loaded = models.Model.load(model, device, long_documents=long_documents)
+    loaded = how.load()
     with progress_bar() as progress:
         names = [name + IN_PAPER * paper for name in methods]
-        result = LabelRun(loaded, inference, progress).transfer(reading.chunks(labelled), names, protocol)
+        result = LabelRun(loaded, how.inference, progress).transfer(reading.chunks(labelled), names, protocol)
     io.write_table(result.table().round(4), out)
     for note in result.notes:
         warn(note)

@@ -1,42 +1,32 @@
 """Options that several commands share, among them those that say how to read documents."""
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from mbay_core import io
+from mbay_core import model as models
 from mbay_core.errors import silent
 from mbay_core.io import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 
 from .console import progress_bar, warn
 
-ModelOption = Annotated[
-    str | None,
-    typer.Option("--model", help="A model folder, or st:NAME, a sentence-transformer. Default: the starter."),
-]
+_MODEL_HELP = "A model folder, or st:NAME, a sentence-transformer. Default: the starter."
+_LONG_HELP = "For st:NAME: read only the start of a document (the default), or average over its chunks."
+
 BaseModelOption = Annotated[
     Path | None, typer.Option("--model", help="An MBay model's folder. Default: the built-in starter.")
-]
-LongDocumentsOption = Annotated[
-    Literal["truncate", "average"] | None,
-    typer.Option(
-        "--long-documents",
-        help="For st:NAME: read only the start of a document (the default), or average over its chunks.",
-    ),
 ]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="Seed of every random step.")]
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option("--device", help="Where torch computes.")
-]
-InferenceOption = Annotated[
-    Literal["fast", "converged"], typer.Option("--inference", help="How posteriors are found.")
 ]
 NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to write.")]
 
@@ -81,8 +71,30 @@ class Reading:
             return io.read_all(paths, self.options, io.Log(warn), progress)
 
 
+@dataclass(frozen=True)
+class ModelFlags:
+    """The flags that say which model embeds the documents, and how."""
+
+    model: Annotated[str | None, typer.Option(help=_MODEL_HELP)] = None
+    long_documents: Annotated[Literal["truncate", "average"] | None, typer.Option(help=_LONG_HELP)] = None
+    inference: Annotated[Literal["fast", "converged"], typer.Option(help="How posteriors are found.")] = (
+        "fast"
+    )
+    device: DeviceOption = "auto"
+    seed: SeedOption = 0
+
+    def load(self) -> "models.Model":
+        return models.Model.load(self.model, self.device, long_documents=self.long_documents)
+
+
 def reading_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `reading: Reading` by the reading flags."""
+    """Replace a command's parameters `reading: Reading` and `how: ModelFlags` by their flags.
+
+    A flag of `ModelFlags` that the command declares itself stays the command's.
+    """
+    own = signature(command, eval_str=True).parameters
+    shared = signature(ModelFlags).parameters if "how" in own else {}
+    model_flags = {name: parameter for name, parameter in shared.items() if name not in own}
 
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:
@@ -92,20 +104,19 @@ def reading_flags(command: Callable[..., None]) -> Callable[..., None]:
             for field, value in given.items()
             if value is not None
         }
+        if model_flags:
+            arguments["how"] = ModelFlags(**{name: arguments.pop(name) for name in model_flags})
         command(**arguments, reading=Reading(ReadOptions(**values)))
 
-    signature = inspect.signature(command, eval_str=True)
-    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
+    parameters = [
+        parameter for name, parameter in {**own, **model_flags}.items() if name not in ("reading", "how")
+    ]
     for field, (flag, kind, description) in _FLAGS.items():
-        default = getattr(ReadOptions, field)
+        default = None if getattr(ReadOptions, field) == () else getattr(ReadOptions, field)
+        annotation = Annotated[kind, typer.Option(flag, help=description)]
         parameters.append(
-            inspect.Parameter(
-                f"reading_{field}",
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None if default == () else default,
-                annotation=Annotated[kind, typer.Option(flag, help=description)],
-            )
+            Parameter(f"reading_{field}", Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         )
-    with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_flags.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags

@@ -6,11 +6,11 @@ Languages are detected in the light of a chunk, so only whole chunks give the ro
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from io import BytesIO
 from itertools import islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mbay_core.errors import Progress
 from mbay_core.io import Corpus
@@ -31,7 +31,7 @@ def infer_in_shards(
         if cluster.rank < len(turn):
             own = _packed(model.infer(turn[cluster.rank], inference=inference))
         for chunk, packed in zip(turn, cluster.to_leader(own), strict=False):
-            yield chunk.table, _unpacked(packed, model.dim)
+            yield chunk.table, _unpacked(packed)
             done += len(chunk.table)
     cluster.agree("no more documents")
 
@@ -45,19 +45,13 @@ def _digest(chunks: list[Corpus]) -> str:
 
 
 def _packed(posteriors: Posteriors) -> bytes:
-    columns = {}
-    for name in (field.name for field in fields(Posteriors)):
-        values = getattr(posteriors, name)
-        columns[name] = pa.LargeListArray.from_arrays([0, values.size], pa.array(values.ravel()))
-    batch, sink = pa.record_batch(columns), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue().to_pybytes()
+    arrays, stream = {field.name: getattr(posteriors, field.name) for field in fields(Posteriors)}, BytesIO()
+    np.savez(
+        stream, **{name: own.astype(str) if own.dtype == object else own for name, own in arrays.items()}
+    )
+    return stream.getvalue()
 
 
-def _unpacked(packed: bytes, dim: int) -> Posteriors:
-    batch = pa.ipc.open_stream(packed).read_next_batch()
-    arrays: dict[str, np.ndarray] = {
-        name: batch[name].values.to_numpy(zero_copy_only=False) for name in batch.schema.names
-    }
-    return Posteriors(**arrays | {name: arrays[name].reshape(-1, dim) for name in ("mean", "variance")})
+def _unpacked(packed: bytes) -> Posteriors:
+    arrays = np.load(BytesIO(packed)).items()
+    return Posteriors(**{name: own.astype(object) if own.dtype.kind == "U" else own for name, own in arrays})

@@ -5,21 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-import mbay_core
 from mbay_core import io
 from mbay_core import topics as core
 
 from .console import Tally, progress_bar, say, warn
-from .options import (
-    DeviceOption,
-    DocumentsArgument,
-    InferenceOption,
-    LongDocumentsOption,
-    ModelOption,
-    Reading,
-    SeedOption,
-    reading_flags,
-)
+from .options import DocumentsArgument, ModelFlags, Reading, reading_flags
 from .outputs import all_or_none, check_output_folder
 
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
@@ -35,6 +25,7 @@ def topics(
     docs: DocumentsArgument,
     out: Annotated[Path, typer.Option("--out", help="The folder for the tables and the report.")],
     reading: Reading,
+    how: ModelFlags,
     count: Annotated[
         int | None, typer.Option("--topics", min=1, max=200, help="How many. Default: by the corpus's size.")
     ] = None,
@@ -71,11 +62,6 @@ def topics(
     with_text: Annotated[
         bool, typer.Option("--with-text", help="Add the text and your columns to documents.csv.")
     ] = False,
-    model: ModelOption = None,
-    long_documents: LongDocumentsOption = None,
-    inference: InferenceOption = "fast",
-    device: DeviceOption = "auto",
-    seed: SeedOption = 0,
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     check_output_folder(docs, out, _FILES)
@@ -86,13 +72,13 @@ def topics(
     from .topic_files import CorpusTopics
 
     contents = Contents.choose(corpus, by or (), rating, weights)
-    loaded = mbay_core.Model.load(model, device, long_documents=long_documents)
+    loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
         found = CorpusTopics.of(
             loaded,
             corpus,
-            seed,
+            how.seed,
             progress,
             count=count,
             method=method,
@@ -102,7 +88,7 @@ def topics(
             ignore=core.split_words(",".join(ignore or ())),
             paragraphs=paragraphs,
             clauses=clauses,
-            inference=inference,
+            inference=how.inference,
         )
         progress("Naming the topics", 0, 0)
         themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)

@@ -35,7 +35,7 @@ def run_launched(command: Callable[[], None]) -> int:
 
 
 def _failure_of(command: Callable[[], None], quietly: bool) -> str | None:
-    """Return what this process has yet to tell the others."""
+    """Return what this process has yet to report to the others."""
     try:
         with ExitStack() as redirected:
             if quietly:

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from mbay_core.model.language_guess import query_language
     from mbay_core.model.mbay import MBay
     from mbay_core.model.posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors, unit
-    from mbay_core.model.spool import Spool, open_spool, write_embeddings
     from mbay_core.model.thinning import thinned_bias
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -1,15 +1,16 @@
 import io
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.analysis import spool as spool_module
 from mbay_app.analysis.search import SearchIndex, infer_query, search_spool
 from mbay_app.cli.main import cli
 from mbay_core import MBayError, Model, Posteriors
 from mbay_core.geometry import offsets
-from mbay_core.model import spool as spool_module
 from mbay_core.model.language_guess import query_language
 
 
@@ -113,7 +114,7 @@ def test_chunks_on_disk_give_the_hits_of_one_index(toy_model, toy_world, corpus,
     monkeypatch.setattr(spool_module, "_BYTES_IN_MEMORY", 20_000)
     monkeypatch.setattr(offsets, "SETTINGS", offsets.OffsetSettings(sample=25))
     query = infer_query(toy_model, " ".join(toy_world.words("health", "de")[:6]), "de", "fast")
-    with spool_module.open_spool() as spool:
+    with closing(spool_module.Spool()) as spool:
         for rows in (slice(start, start + 40) for start in range(0, len(corpus), 40)):
             spool.add(corpus.table[["id", "text"]][rows], posteriors[rows])
         assert spool._file.tell() > 0

@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mbay_app.analysis import spool
 from mbay_app.cli.main import cli
 from mbay_app.cli.options import Reading
 from mbay_core import MBayError
 from mbay_core.classify import examples
-from mbay_core.model import spool
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from typing import IO, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError
-from mbay_core.model.posteriors import Posteriors, placed_languages
+from mbay_core.model import Posteriors
 
 _SCHEMA = pa.schema(
     {
@@ -56,10 +56,10 @@ def _lists(values: NDArray[np.float32], embedded: NDArray[np.bool_]) -> pa.ListA
 
 
 class Spool:
-    """A spool keeps chunks of documents for a second pass, on disk if they are many. See `open_spool`."""
+    """A spool keeps chunks of documents for a second pass, on disk if they are many."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._chunks: list[tuple[int, Posteriors]] = []  # the offset in the file, and the small arrays
         self._languages: list[np.ndarray] = []
 
@@ -67,7 +67,7 @@ class Spool:
         return sum(map(len, self._languages))
 
     def add(self, table: pd.DataFrame, posteriors: Posteriors) -> None:
-        self._languages.append(placed_languages(posteriors))
+        self._languages.append(np.where(posteriors.placed, posteriors.language, np.array(None)))
         packed = np.frombuffer(pa.ipc.serialize_pandas(table), np.uint8)
         try:
             offset = self._file.seek(0, 2)
@@ -90,23 +90,17 @@ class Spool:
 
     @property
     def languages(self) -> np.ndarray:
-        """Of each document; None for one without a posterior."""
+        """Each document's language, or None if it was skipped."""
         return np.concatenate(self._languages)
 
     def table(self) -> pd.DataFrame:
         return pd.concat([table for table, _ in self], ignore_index=True)
 
     def posteriors(self, wanted: np.ndarray) -> Posteriors:
-        """Return those of the documents in a mask."""
+        """Return the posteriors of the documents in a mask."""
         masks = np.split(wanted, np.cumsum([len(own) for own in self._languages])[:-1])
         return Posteriors.concatenate([part[mask] for (_, part), mask in zip(self, masks, strict=True)])
 
-
-@contextmanager
-def open_spool() -> Iterator[Spool]:
-    file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-    try:
-        yield Spool(file)
-    finally:
+    def close(self) -> None:
         with suppress(OSError):  # on a full disk, closing would try the failed write again
-            file.close()
+            self._file.close()
