@@ -44,7 +44,7 @@ class Breakdown:
         return self.topics.assigned[self.level].to_numpy()
 
     @property
-    def filler(self) -> list[int]:
+    def without_subject(self) -> list[int]:
         """The themes or topics without a subject."""
         table = qualities(self.topics, self.level)
         return table.index[table["filler"]].tolist()
@@ -96,7 +96,7 @@ class Breakdown:
 
     @cached_property
     def shares(self) -> pd.DataFrame:
-        """Indexed by number, the largest first and filler last.
+        """Indexed by number, the largest first and those without a subject last.
 
         `documents, share, low, high` count main topics. `mentions, mention_share, mention_low, mention_high`
         follow if mentions are known.
@@ -106,7 +106,7 @@ class Breakdown:
             mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
             table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
         sizes = [-table[name].fillna(0) for name in ("mention_share", "share") if name in table]
-        order = np.lexsort([*sizes, table.index.isin(self.filler)])
+        order = np.lexsort([*sizes, table.index.isin(self.without_subject)])
         return table.iloc[order]
 
     def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:

@@ -21,24 +21,17 @@ from mbay_core.io import Corpus
 from mbay_core.model import Model, Posteriors, unit
 from mbay_core.topics import Topics, name_documents
 
-from .map import sample_rows
+from .map import nearest_anchors, sample_rows
+from .search import SearchIndex
 
-
-@dataclass(frozen=True)
-class EmergingSettings:
-    neighbours: tuple[int, ...] = (10, 20, 40, 80)  # each is tested, as a group's size is unknown
-    false_alarms: float = 0.02  # the test's level for a group's core, shared among all recent documents
-    fringe: float = 0.01  # its level for a neighbour of the core
-    peers: int = 5  # a member must be nearer to this many of its group than to as many earlier documents
-    growth: float = 5  # with many earlier documents it is compared with more, so that this growth still shows
-    smallest_group: int = 5
-    new_ratio: float = 0.1  # a group is new if its earlier share was under this part of its present one
-    most_recent: int = 10_000  # documents that are searched; the others join the groups found
-    most_earlier: int = 30_000
-
-
-_SETTINGS = EmergingSettings()
-_ROWS_AT_ONCE = 512
+_NEIGHBOURS = (10, 20, 40, 80)  # each is tested, as a group's size is unknown
+_FALSE_ALARMS = 0.02  # the test's level for a group's core, shared among all recent documents
+_FRINGE = 0.01  # its level for a neighbour of the core
+_PEERS = 5  # a member must be nearer to this many of its group than to as many earlier documents
+_GROWTH = 5  # with many earlier documents it is compared with more, so that this growth still shows
+_SMALLEST_GROUP = 5
+_NEW_RATIO = 0.1  # a group is new if its earlier share was under this part of its present one
+_MOST_RECENT, _MOST_EARLIER = 10_000, 30_000  # documents that are searched; other recent ones join the groups
 _NAMED_FROM, _NAMED_AGAINST = 500, 5000  # documents of a group, and of the rest
 
 
@@ -51,7 +44,7 @@ class Group:
 
     @property
     def is_new(self) -> bool:
-        return self.earlier_share < _SETTINGS.new_ratio * self.share
+        return self.earlier_share < _NEW_RATIO * self.share
 
 
 def find_emerging(
@@ -60,27 +53,22 @@ def find_emerging(
     earlier: NDArray[np.bool_],
     seed: int = 0,
     progress: Progress = silent,
-    settings: EmergingSettings = _SETTINGS,
 ) -> list[Group]:
     """The groups of `recent` documents that the `earlier` ones lack or have fewer of, largest first."""
     recent, earlier = recent & posteriors.placed, earlier & ~recent & posteriors.placed
-    if recent.sum() < settings.smallest_group or not earlier.any():
+    if recent.sum() < _SMALLEST_GROUP or not earlier.any():
         return []
-    searched = sample_rows(recent, settings.most_recent, seed)
-    rows = np.concatenate([searched, sample_rows(earlier, settings.most_earlier, seed)])
+    searched = sample_rows(recent, _MOST_RECENT, seed)
+    rows = np.concatenate([searched, sample_rows(earlier, _MOST_EARLIER, seed)])
     # One correction for both sides. Anything fitted to one alone would set it apart from the other.
     offsets = LanguageOffsets.fit(posteriors[rows], seed=seed)
     points = unit(offsets.apply(posteriors[rows]).mean)
-    found = _groups(points, posteriors.language[rows], len(searched), progress, settings)
+    progress("Looking for new groups", 0, 0)
+    found = _groups(points, posteriors.language[rows], len(searched))
     if not found:
         return []
     centres = unit(np.stack([points[members].mean(axis=0) for members in found]))
-    cosines = np.concatenate(
-        [
-            unit(offsets.apply(posteriors[start : start + 65_536]).mean) @ centres.T
-            for start in range(0, len(posteriors), 65_536)
-        ]
-    )
+    cosines = SearchIndex.of(posteriors, offsets).directions @ centres.T
     unsearched, nearest = recent.copy(), np.nan_to_num(cosines).argmax(axis=1)
     unsearched[searched] = False
     groups = []
@@ -101,20 +89,18 @@ def find_emerging(
     return sorted((own for own in groups if own.share > own.earlier_share), key=lambda own: -len(own.rows))
 
 
-def _groups(
-    points: NDArray, languages: NDArray, count: int, progress: Progress, settings: EmergingSettings
-) -> list[NDArray[np.intp]]:
+def _groups(points: NDArray, languages: NDArray, count: int) -> list[NDArray[np.intp]]:
     """The first `count` points are the recent ones."""
-    sizes = np.unique(np.minimum(settings.neighbours, len(points) - 1))
-    nearest = _nearest(points, count, sizes[-1], progress)
+    sizes = np.unique(np.minimum(_NEIGHBOURS, len(points) - 1))
+    nearest = _nearest(points, count, sizes[-1])
     # Neighbours tend to share a language, so a batch in a new language must not look like a new subject.
     chance = pd.Series(np.arange(len(points)) < count).groupby(languages).transform("mean").to_numpy()
     seen = (nearest < count).cumsum(axis=1)[:, sizes - 1]
     expected = chance[nearest].cumsum(axis=1)[:, sizes - 1] / sizes
     p_values = bdtrc(seen - 1, sizes, expected.clip(max=1))
-    core = np.flatnonzero(p_values.min(axis=1) < settings.false_alarms / count)
+    core = np.flatnonzero(p_values.min(axis=1) < _FALSE_ALARMS / count)
     fringe = np.zeros(len(points), dtype=bool)
-    fringe[:count] = p_values.min(axis=1) < settings.fringe
+    fringe[:count] = p_values.min(axis=1) < _FRINGE
     inside = np.arange(sizes[-1]) < sizes[p_values[core].argmin(axis=1), None]
     flagged = np.zeros(len(points), dtype=bool)
     flagged[core] = flagged[nearest[core][inside & fringe[nearest[core]]]] = True
@@ -124,39 +110,27 @@ def _groups(
     links = sparse.coo_matrix((np.ones(len(one)), (one, close[one, rank])), (count, count))
     component = connected_components(links, directed=False)[1]
     groups = [np.flatnonzero(component == number) for number in np.unique(component[core])]
-    groups = [_trimmed(members, points, count, settings) for members in groups if len(members) > 1]
-    return [members for members in groups if len(members) >= settings.smallest_group]
+    groups = [_trimmed(members, points, count) for members in groups if len(members) > 1]
+    return [members for members in groups if len(members) >= _SMALLEST_GROUP]
 
 
-def _trimmed(members: NDArray, points: NDArray, count: int, settings: EmergingSettings) -> NDArray[np.intp]:
+def _trimmed(members: NDArray, points: NDArray, count: int) -> NDArray[np.intp]:
     """Without the members that lie nearer to earlier documents than to their group."""
     own, earlier = points[members], points[count:]
-    peers = min(settings.peers, len(members) - 1)
-    rivals = min(max(peers, round(peers * len(earlier) / count / settings.growth)), len(earlier))
-    kept = []
-    for start in range(0, len(own), _ROWS_AT_ONCE):
-        some = own[start : start + _ROWS_AT_ONCE]
-        inside = np.sort(some @ own.T)[:, -peers - 1 : -1]  # the last is the document itself
-        outside = np.partition(some @ earlier.T, -rivals)[:, -rivals:]
-        kept.append(inside.mean(axis=1) >= outside.mean(axis=1) - 1e-6)
-    return members[np.concatenate(kept)]
+    peers = min(_PEERS, len(members) - 1)
+    rivals = min(max(peers, round(peers * len(earlier) / count / _GROWTH)), len(earlier))
+    inside = nearest_anchors(own, own, peers + 1)[1][:, 1:]  # the first is the document itself
+    outside = nearest_anchors(own, earlier, rivals)[1]
+    return members[inside.mean(axis=1) <= outside.mean(axis=1) + 1e-6]
 
 
-def _nearest(points: NDArray, count: int, size: int, progress: Progress) -> NDArray[np.intp]:
-    """The nearest others of the first `count` points, in order."""
+def _nearest(points: NDArray, count: int, size: int) -> NDArray[np.intp]:
+    """Return the nearest others of the first `count` points, in order."""
     # Copies of one text tie. Shuffled, recent copies are not preferred to earlier ones.
     order = np.random.default_rng(0).permutation(len(points))
-    place, shuffled, found = np.argsort(order), points[order].T, []
-    for start in range(0, count, _ROWS_AT_ONCE):
-        progress("Looking for new groups", start, count)
-        rows = np.arange(start, min(start + _ROWS_AT_ONCE, count))
-        distances = -(points[rows] @ shuffled)
-        distances[np.arange(len(rows)), place[rows]] = np.inf
-        best = np.argpartition(distances, size - 1, axis=1)[:, :size]
-        found.append(
-            order[np.take_along_axis(best, np.take_along_axis(distances, best, 1).argsort(axis=1), 1)]
-        )
-    return np.concatenate(found)
+    nearest = order[nearest_anchors(points[:count], points[order], size + 1)[0]]
+    itself_last = np.argsort(nearest == np.arange(count)[:, None], axis=1, kind="stable")
+    return np.take_along_axis(nearest, itself_last[:, :size], axis=1)
 
 
 def name_groups(
@@ -177,17 +151,17 @@ def group_tables(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One row a recent document, and one a group. The groups' rows must be those of `corpus`."""
     number = pd.array([None] * len(corpus), dtype="Int64")
-    for place, group in enumerate(groups, 1):
-        number[group.rows] = place
+    for index, group in enumerate(groups, 1):
+        number[group.rows] = index
     documents = corpus.table[["id"]].assign(
         group=number, language=posteriors.language, note=posteriors.note, source=corpus.table["source"]
     )
     columns = ["group", "name", "documents", "kind", "share", "earlier_documents", "earlier_share", "example"]
     summary = [
         (
-            *(place, name, len(group.rows), "new" if group.is_new else "growing"),
+            *(index, name, len(group.rows), "new" if group.is_new else "growing"),
             *(group.share, group.earlier, group.earlier_share, corpus.table["text"].iat[group.rows[0]]),
         )
-        for place, (name, group) in enumerate(zip(names, groups, strict=True), 1)
+        for index, (name, group) in enumerate(zip(names, groups, strict=True), 1)
     ]
     return documents, pd.DataFrame(summary, columns=columns).round(4)

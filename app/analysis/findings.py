@@ -9,19 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mbay_core.topics import Quote
+
+from .breakdown import Breakdown
 from .ratings import Rating, topic_ratings
 from .shares import CONFIDENCE, compare_groups, overall_shares
 from .trends import BLANK, OTHERS, halves
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Quote
-
-    from .breakdown import Breakdown
 
 _LARGEST = 3
 
@@ -81,14 +78,14 @@ def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
 
 
 def _largest(breakdown: Breakdown) -> list[Finding]:
-    shares = overall_shares(breakdown.members).drop(index=breakdown.filler)
+    shares = overall_shares(breakdown.members).drop(index=breakdown.without_subject)
     largest = shares[shares["share"] > 0].nlargest(_LARGEST, "share")
     if largest.empty:
         return []
     names = [_name(breakdown, number) for number in largest.index]
     sizes = [
-        f"{percent(row.share)} {_interval(percent(row.low), percent(row.high), named=not place)}"
-        for place, row in enumerate(largest.itertuples())
+        f"{percent(row.share)} {_interval(percent(row.low), percent(row.high), named=not index)}"
+        for index, row in enumerate(largest.itertuples())
     ]
     first = int(largest.index[0])
     claim = f"Documents most often {breakdown.verb} {_joined(names)}."
@@ -128,7 +125,7 @@ def _changes(breakdown: Breakdown) -> list[Finding]:
     ]
 
 
-def _difference(breakdown: Breakdown, column: str, told: set[int]) -> list[Finding]:
+def _difference(breakdown: Breakdown, column: str, reported: set[int]) -> list[Finding]:
     """The surest difference between one of a column's groups and the others."""
     groups, members = breakdown.groups(column), breakdown.members
     known = ~groups.isin([BLANK]) & (members.weights > 0)
@@ -143,31 +140,28 @@ def _difference(breakdown: Breakdown, column: str, told: set[int]) -> list[Findi
     table = _supported(breakdown, tests)
     if len(names) == 2:  # one comparison, seen from both sides
         table = _supported(breakdown, tests[tests["difference"] > 0], len(members.numbers))
-    found = []
+    if table.empty:
+        return []
     # A topic that has a finding already gives way to one that is nearly as sure.
-    surprise = -np.log(table["p_value"] + 1e-300) * np.where(table["topic"].isin(told), 0.5, 1)
-    for row in table.assign(surprise=surprise).nlargest(1, "surprise").itertuples():
-        higher = row.difference > 0
-        who = f"in {row.group}" if column == "language" else f"with {column} “{row.group}”"
-        found.append(
-            Finding(
-                f"By {column}",
-                column,
-                row.topic,
-                f"Documents {who} {'more' if higher else 'less'} often {breakdown.verb} "
-                f"{_name(breakdown, row.topic)}.",
-                f"The share is {percent(row.second_share)} there and {percent(row.first_share)} in the rest: "
-                f"{_points(row.difference, row.low, row.high)}.",
-                breakdown.quote(row.topic, known & ((groups == row.group) == higher)),
-            )
-        )
-    return found
+    surprise = -np.log(table["p_value"] + 1e-300) * np.where(table["topic"].isin(reported), 0.5, 1)
+    row = table.iloc[surprise.argmax()]
+    higher, topic = row.difference > 0, int(row.topic)
+    who = f"in {row.group}" if column == "language" else f"with {column} “{row.group}”"
+    claim = (
+        f"Documents {who} {'more' if higher else 'less'} often {breakdown.verb} {_name(breakdown, topic)}."
+    )
+    evidence = (
+        f"The share is {percent(row.second_share)} there and {percent(row.first_share)} in the rest: "
+        f"{_points(row.difference, row.low, row.high)}."
+    )
+    quote = breakdown.quote(topic, known & ((groups == row.group) == higher))
+    return [Finding(f"By {column}", column, topic, claim, evidence, quote)]
 
 
 def _supported(breakdown: Breakdown, tests: pd.DataFrame, family: int | None = None) -> pd.DataFrame:
-    """The tests that pass after Bonferroni's correction. Filler is nothing to act on, so it is left out."""
+    """The tests that pass after Bonferroni's correction. Topics without a subject are left out."""
     passing = tests["p_value"] * (family or len(tests)) <= 1 - CONFIDENCE
-    return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.filler)]
+    return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.without_subject)]
 
 
 def _name(breakdown: Breakdown, number: int) -> str:

@@ -95,7 +95,7 @@ class AnchoredLayout:
 
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:
         """Return a weighted mean of the nearest anchors' positions. An anchor lands on its own."""
-        nearest, distances = _nearest(unit(vectors), self.anchors, min(_NEIGHBOURS, len(self.anchors)))
+        nearest, distances = nearest_anchors(unit(vectors), self.anchors, min(_NEIGHBOURS, len(self.anchors)))
         # The weights fade out toward the farthest anchor. Stored maps rely on this very formula.
         closeness = 1 / np.sqrt(np.where(distances < _SAME, 1e-12, distances))
         weights = (closeness - 0.99 * closeness[:, -1:]) ** 2
@@ -134,7 +134,7 @@ def _umap(vectors: NDArray, seed: int) -> NDArray[np.float32]:
         min_dist=float(np.interp(len(vectors), [300, 3000], [0.8, 0.25])),
         metric="cosine",
         # Exact neighbours are quick at this size, and spare compiling the approximate search.
-        precomputed_knn=_nearest(vectors, vectors, _NEIGHBOURS),
+        precomputed_knn=nearest_anchors(vectors, vectors, _NEIGHBOURS),
         compatibility_layout=True,
         random_state=seed,
         n_jobs=1,
@@ -144,7 +144,7 @@ def _umap(vectors: NDArray, seed: int) -> NDArray[np.float32]:
         return reducer.fit_transform(vectors).astype(np.float32)
 
 
-def _nearest(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
+def nearest_anchors(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
     """Return each unit vector's nearest anchors and their cosine distances, nearest first."""
     nearest = np.empty((len(vectors), count), dtype=np.int32)
     distances = np.empty((len(vectors), count), dtype=np.float32)

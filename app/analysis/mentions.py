@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Level, Topics
+from mbay_core.topics import Level, Topics
 
 
 def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDArray[np.bool_]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
@@ -83,14 +83,9 @@ def embedded_as_neighbours(
     """
     rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
     own, _ = assign_languages(table["text"][rows].tolist(), table["language"][rows].tolist())
-    pairs = Counter(zip(own, posteriors.language[rows], strict=True))
-    return Counter(
-        {
-            (code, host): n
-            for (code, host), n in pairs.items()
-            if code != host == embedding_language(code, available)
-        }
-    )
+    hosts = {code: embedding_language(code, available) for code in set(own)}
+    pairs = zip(own, posteriors.language[rows], strict=True)
+    return Counter((code, host) for code, host in pairs if code != host == hosts[code])
 
 
 def neighbour_notice(code: str, host: str, documents: int) -> str:
@@ -111,15 +106,19 @@ class Filters:
     values: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (column, the values allowed in it)
     days: tuple[date, date] | None = None  # both ends included
     phrase: str = ""
+    topics: tuple[str, ...] = ()  # the titles of the themes or topics of which one must be the main one
+    revision: int = 0  # of the topics, as caches go by the filters' `repr`
+    in_topics: NDArray[np.bool_] | bool = field(default=True, repr=False, compare=False)
 
     def __len__(self) -> int:
-        return len(self.values) + bool(self.days) + bool(self.phrase)
+        return len(self.conditions())
 
     def conditions(self) -> list[str]:
         """Put them in words, for a report or a download."""
         parts = [f"{name} ({', '.join(allowed)})" for name, allowed in self.values]
         parts += ["date ({} to {})".format(*self.days)] if self.days else []
-        return parts + [f"text that contains “{self.phrase}”"] * bool(self.phrase)
+        parts += [f"text that contains “{self.phrase}”"] * bool(self.phrase)
+        return parts + [" or ".join(self.topics)] * bool(self.topics)
 
     def __str__(self) -> str:
         return " and ".join(self.conditions())
@@ -132,7 +131,7 @@ class Filters:
             keep &= corpus.table["date"].dt.normalize().between(*map(pd.Timestamp, self.days)).to_numpy()
         if self.phrase:
             keep &= corpus.table["text"].str.contains(self.phrase, case=False, regex=False).to_numpy()
-        return keep
+        return keep & self.in_topics
 
 
 def filter_choices(corpus: Corpus, posteriors: Posteriors) -> dict[str, list[str]]:

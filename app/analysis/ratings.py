@@ -16,9 +16,8 @@ from mbay_core.errors import MBayError, listing, quoted
 from .shares import CONFIDENCE, Membership, discoveries, wilson_interval
 
 _LEAST_NUMERIC = 0.9  # of a column's filled cells; the rest, such as "don't know", count as unrated
-_PRIOR_DOCUMENTS = (
-    2  # with the spread of all, added to a topic's own, so that three equal ratings prove little
-)
+# Documents with the spread of all are added to a topic's own, so that three equal ratings prove little.
+_PRIOR_DOCUMENTS = 2
 
 # A number, perhaps with a decimal comma, and perhaps followed by its scale: "4,5", "4 stars", "4/5".
 _NUMBER = r"^([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?:\s*/\s*\d+|\s+\D.*|\s*[%★])?$"
@@ -174,7 +173,7 @@ def _moments(sums: NDArray) -> tuple[NDArray, NDArray, NDArray]:
 
 
 def _distinct(column: pd.Series) -> tuple[NDArray[np.intp], pd.Series]:
-    """Each row's place among the column's distinct cells, and those as text."""
+    """Return each row's index among the column's distinct cells, and those as text."""
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     return codes, pd.Series(cells).astype("str").fillna("").str.strip()
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import scipy  # it loads `scipy.stats` on first use, so the first screen does not wait for that
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import ndtri
@@ -51,8 +52,8 @@ class Membership:
     def __getitem__(self, rows: NDArray) -> Membership:
         return Membership(self.matrix[rows], self.numbers, self.languages[rows], self.weights[rows])
 
-    def weighted(self, weights: NDArray[np.float64] | None) -> Membership:
-        return self if weights is None else replace(self, weights=weights)
+    def weighted(self, weights: NDArray[np.float64]) -> Membership:
+        return replace(self, weights=weights)
 
     def under(self, number: int) -> NDArray[np.bool_]:
         """Which documents count under a topic."""
@@ -136,17 +137,13 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
 
 def discoveries(p_values: ArrayLike) -> NDArray[np.bool_]:
     """Which tests pass at a false discovery rate of 5%, by Benjamini and Hochberg. NaN never does."""
-    from scipy.stats import false_discovery_control
-
-    return false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE
+    return scipy.stats.false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE
 
 
 def _fisher(hits: NDArray, misses: NDArray) -> NDArray[np.float64]:
     """Twice the smaller tail of Fisher's exact test, for all topics at once. Both have shape (2, topics)."""
-    from scipy.stats import hypergeom
-
     total, drawn = (hits + misses).sum(axis=0), hits[0] + misses[0]
-    tails = [hypergeom.sf(own[0] - 1, total, own.sum(axis=0), drawn) for own in (hits, misses)]
+    tails = [scipy.stats.hypergeom.sf(own[0] - 1, total, own.sum(axis=0), drawn) for own in (hits, misses)]
     return np.minimum(2 * np.minimum(*tails), 1)
 
 

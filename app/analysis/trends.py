@@ -23,10 +23,8 @@ PERIODS = {
 _RANGES = 5
 _DOCUMENTS_A_PERIOD = 30
 _MOST_STRAYS = 0.15  # of the dates, at each end
-_GAP_SPANS, _SHORTEST_GAP = (
-    5,
-    365,
-)  # a gap before strays is this many times the bulk's span, and this many days
+# A gap before strays is this many times the bulk's span, and this many days.
+_GAP_SPANS, _SHORTEST_GAP = 5, 365
 
 
 def without_strays(dates: pd.Series) -> pd.Series:
@@ -74,13 +72,11 @@ def suggested_period(dates: pd.Series) -> str:
 
 def by_period(dates: pd.Series, period: str) -> pd.Categorical:
     """Each date's period, named by its first moment. Periods without documents are categories too."""
-    frequency = PERIODS[period][0]
-    periods = pd.PeriodIndex(dates.dt.to_period(frequency))
+    periods = dates.dt.to_period(PERIODS[period][0])
     if periods.isna().all():
-        return pd.Categorical.from_codes(np.full(len(dates), -1), pd.DatetimeIndex([]))
-    first = periods.min()
-    codes = np.where(periods.isna(), first.ordinal - 1, periods.asi8) - first.ordinal
-    return pd.Categorical.from_codes(codes, pd.period_range(first, periods.max()).start_time)
+        return pd.Categorical(dates, pd.DatetimeIndex([]))
+    every = pd.period_range(periods.min(), periods.max())
+    return pd.Categorical(periods, every).rename_categories(every.start_time)
 
 
 def period_name(start: pd.Timestamp, period: str) -> str:
@@ -97,41 +93,21 @@ def by_language(codes: np.ndarray, most: int = MOST_GROUPS) -> pd.Categorical:
 def by_value(column: pd.Series, most: int = MOST_GROUPS) -> pd.Categorical:
     """A named group for every row: numbers in order or in ranges, other values with the commonest first."""
     codes, distinct = pd.factorize(column)
-    spelled = pd.Series([*map(_spell, distinct), ""], dtype=str)  # the last stands for missing values
-    codes, names = _regroup(codes, spelled)
-    sizes = np.bincount(codes, minlength=len(names))
-    filled = (names != "").to_numpy()
-    numbers = pd.to_numeric(names, errors="coerce").to_numpy(dtype=float)
-    if np.isfinite(numbers[filled]).all():
-        order = np.argsort(numbers, kind="stable")
-        if filled.sum() > most:
-            names = names.mask(filled, _range_names(names, numbers, sizes * filled, order))
-    else:
-        order = np.argsort(np.where(filled, -sizes, 1), kind="stable")
-        if filled.sum() > most:
-            names = names.mask(filled & (np.argsort(order) >= most - 1), OTHERS)
-    names = names.mask(~filled, BLANK)
-    categories = pd.Index(names.iloc[order[sizes[order] > 0]].unique())
-    return pd.Categorical.from_codes(categories.get_indexer(names)[codes], categories)
-
-
-def _regroup(codes: np.ndarray, spelled: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    """Join values that are spelled alike, such as 1 and "1 "."""
-    joined, names = pd.factorize(spelled)
-    return joined[codes], pd.Series(names)
-
-
-def _range_names(names: pd.Series, numbers: np.ndarray, sizes: np.ndarray, order: np.ndarray) -> pd.Series:
-    """For each distinct number, the name of its range; ranges hold about equally many rows."""
-    before = np.empty(len(order))
-    before[order] = np.cumsum(sizes[order]) - sizes[order] / 2
-    part = np.where(sizes > 0, np.floor(before / sizes.sum() * _RANGES), -1)
-    ranges = names.copy()
-    for index in np.unique(part[part >= 0]):
-        inside = np.flatnonzero(part == index)
-        low, high = names[inside[numbers[inside].argmin()]], names[inside[numbers[inside].argmax()]]
-        ranges.iloc[inside] = low if low == high else f"{low} to {high}"
-    return ranges
+    values = pd.Series([*map(_spell, distinct), ""], dtype="str").iloc[codes]  # a missing value's code is -1
+    sizes = values[values != ""].value_counts(sort=False)
+    numbers = pd.to_numeric(sizes.index, errors="coerce").to_numpy(dtype=float)
+    numeric = np.isfinite(numbers).all()
+    sizes = sizes.iloc[np.argsort(numbers if numeric else -sizes.to_numpy(), kind="stable")]
+    groups = sizes.index.to_series()
+    if len(groups) > most and numeric:  # ranges that hold about equally many rows
+        ranges = groups.groupby(np.floor((sizes.cumsum() - sizes / 2) / sizes.sum() * _RANGES))
+        low, high = ranges.transform("first"), ranges.transform("last")
+        groups = low.where(low == high, low + " to " + high)
+    elif len(groups) > most:
+        groups.iloc[most - 1 :] = OTHERS
+    if (values == "").any():
+        groups[""] = BLANK
+    return pd.Categorical(values.map(groups), groups.unique())
 
 
 def _spell(value: object) -> str:

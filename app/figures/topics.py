@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,12 @@ from scipy.cluster import hierarchy
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
+from mbay_core.topics import Level, Quote
 
 from ..analysis.findings import Finding, percent
 from ..analysis.shares import CONFIDENCE
 from ..colours import GREY, ink_on, topic_colour
 from .theme import base_figure, plain, row_axis
-
-if TYPE_CHECKING:
-    from mbay_core.topics import Level, Quote
 
 STYLES = Path(__file__).parent.parent / "topics.css"
 

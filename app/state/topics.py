@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
-import numpy as np
 import pandas as pd
 import streamlit as st
-from numpy.typing import NDArray
 
 from mbay_core import topics as core
-from mbay_core.io import Bundle, Corpus
-from mbay_core.model import Posteriors
+from mbay_core.io import Bundle
 
 from ..analysis import ratings
-from ..analysis.overview import Filters
 from ..notices import confirm, in_a_page, progress_bar
 from ..project.tasks.clustering import topic_parts
 from ..session import this_tab
@@ -39,24 +35,6 @@ class Counting:
     main_only: bool = False  # trends, comparisons and ratings count main topics, and not mentions
     wants_mentions: bool = False  # though the project is large
     only: tuple[tuple[Level, int], ...] = ()  # the filter by theme or topic: a level and a number each
-
-
-@dataclass(frozen=True)
-class TopicFilters(Filters):
-    """A document must also be mainly about one of some themes or topics."""
-
-    titles: tuple[str, ...] = ()
-    revision: int = 0  # of the topics, as caches go by the filters' `repr`
-    inside: NDArray[np.bool_] = field(kw_only=True, repr=False, compare=False)
-
-    def __len__(self) -> int:
-        return super().__len__() + 1
-
-    def conditions(self) -> list[str]:
-        return [*super().conditions(), " or ".join(self.titles)]
-
-    def mask(self, corpus: Corpus, posteriors: Posteriors) -> NDArray[np.bool_]:
-        return super().mask(corpus, posteriors) & self.inside
 
 
 def counting() -> Counting:

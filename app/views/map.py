@@ -253,8 +253,8 @@ def topic_ellipses(
 
     def fit() -> dict[int, tuple[Ellipses, Ellipses]]:
         positions, assignment = document_map.positions[maps.visible], topics.assigned[level][maps.visible]
-        filler, size = qualities(topics, level)["filler"], sizes(topics, level)
-        order = sorted(size, key=lambda number: (filler[number], -size[number]))
+        no_subject, size = qualities(topics, level)["filler"], sizes(topics, level)
+        order = sorted(size, key=lambda number: (no_subject[number], -size[number]))
         extents = {number: group_ellipse(positions[assignment == number]) for number in order}
         return {
             number: (extent, centre_ellipse(positions[assignment == number]))

@@ -57,13 +57,14 @@ def render() -> None:
 
     _headline(documents, languages)
     _warnings(documents, languages, workspace.is_mbay)
-    for codes in _mistaken(workspace).items():
+    mistaken, neighbours = _language_doubts(workspace)
+    for codes in mistaken.items():
         given, found = map(language_name, codes)
         show_warning(
             f"**The documents marked {literal(given)} look like {literal(found)}.** "
             "Load them again, with the right language column or with none."
         )
-    for (code, host), size in _neighbours(workspace).most_common():
+    for (code, host), size in neighbours.most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
     show_skipped(workspace.project.skipped)
     offer_starter(workspace)
@@ -83,8 +84,7 @@ def render() -> None:
 
 def prepare(workspace: Workspace) -> None:
     _report(workspace)
-    _mistaken(workspace)
-    _neighbours(workspace)
+    _language_doubts(workspace)
 
 
 def _report(workspace: Workspace) -> pd.DataFrame:
@@ -96,16 +96,11 @@ def _report(workspace: Workspace) -> pd.DataFrame:
     return workspace.cached("report", (), make)
 
 
-def _mistaken(workspace: Workspace) -> dict[str, str]:
+def _language_doubts(workspace: Workspace) -> tuple[dict[str, str], Counter[tuple[str, str]]]:
+    """Return the given languages that look wrong, and those that were embedded as a neighbour."""
+    both, known = (workspace.documents, workspace.posteriors), workspace.model_summary.languages
     return workspace.cached(
-        "mistaken", (), lambda: mistaken_languages(workspace.documents, workspace.posteriors)
-    )
-
-
-def _neighbours(workspace: Workspace) -> Counter[tuple[str, str]]:
-    languages = workspace.model_summary.languages
-    return workspace.cached(
-        "neighbours", (), lambda: embedded_as_neighbours(workspace.documents, workspace.posteriors, languages)
+        "doubts", (), lambda: (mistaken_languages(*both), embedded_as_neighbours(*both, known))
     )
 
 

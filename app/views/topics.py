@@ -180,7 +180,7 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
 
 
 def _listed(breakdown: Breakdown, theme: int) -> list[int]:
-    """The largest first, and filler last."""
+    """The largest first, and those without a subject last."""
     theme_of = breakdown.topics.codebook.theme_of
     return [number for number in breakdown.shares.index.tolist() if not theme or theme_of[number] == theme]
 
@@ -214,7 +214,7 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
             Tile(key[1], sum(tile.share for tile in own), GREY, parts=own) if len(own) > 1 else own[0]
             for key, own in groups.items()
         ]
-        return sorted(tiles, key=lambda tile: (tile.number in finer.filler, -tile.share))
+        return sorted(tiles, key=lambda tile: (tile.number in finer.without_subject, -tile.share))
     themes, tiles = _breakdown(workspace, "theme"), []
     for number, share in themes.shares["share"].fillna(0).items():
         name, colour, inside = themes.names[number], topic_colour(number - 1), _listed(finer, number)
@@ -268,7 +268,7 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
                     own[language],
                     breakdown.shares.loc[number],
                     stability[number],
-                    number in breakdown.filler,
+                    number in breakdown.without_subject,
                     {code: (np.mean(codes == code) if len(codes) else 0, own[code]) for code in others},
                     breakdown.quotes(number, 2),
                     len(topics.codebook.groups(level)[number]),

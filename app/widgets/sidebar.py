@@ -1,5 +1,6 @@
 """The open project's name, the filters that apply on every page, and the reader's language."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..analysis.overview import Filters, filter_choices
 from ..notices import show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.topics import LEVELS, TopicFilters, chosen_weights, counting, current_topics, current_weights
+from ..state.topics import LEVELS, chosen_weights, counting, current_topics, current_weights
 from ..state.workspace import Workspace
 from .choices import date_limits
 from .levels import column_title
@@ -117,12 +118,9 @@ def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
     )
     if not state.only:
         return filters
-    return TopicFilters(
-        **vars(filters),
-        titles=tuple(titles[choice] for choice in state.only),
-        revision=workspace.revision("topics"),
-        inside=np.any([topics.assigned[kind] == number for kind, number in state.only], axis=0),
-    )
+    inside = np.any([topics.assigned[kind] == number for kind, number in state.only], axis=0)
+    chosen = tuple(titles[choice] for choice in state.only)
+    return replace(filters, topics=chosen, revision=workspace.revision("topics"), in_topics=inside)
 
 
 def _clear_filters() -> None:

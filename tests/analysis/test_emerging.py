@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mbay_app.analysis.emerging import EmergingSettings, find_emerging
+from mbay_app.analysis.emerging import find_emerging
 from mbay_core import Posteriors
 
 DIM = 24
@@ -16,7 +16,7 @@ def batches(earlier, recent, language="en", offset=0.0):
     return Posteriors.from_arrays(mean, language=np.where(is_recent, language, "en")), is_recent, subject
 
 
-def test_a_new_subject_is_told_from_a_growing_one():
+def test_a_new_subject_is_distinguished_from_a_growing_one():
     posteriors, recent, subject = batches([300, 300, 300, 20, 0], [60, 60, 60, 45, 20])
     growing, new = find_emerging(posteriors, recent, ~recent)
     assert set(subject[new.rows]) == {4} and len(new.rows) >= 18 and new.is_new and new.earlier == 0
@@ -37,9 +37,10 @@ def test_copies_of_an_answer_that_was_always_common_raise_nothing():
     assert find_emerging(posteriors, recent, ~recent) == []
 
 
-def test_documents_outside_the_searched_sample_join_their_group():
+def test_documents_outside_the_searched_sample_join_their_group(monkeypatch):
+    monkeypatch.setattr("mbay_app.analysis.emerging._MOST_RECENT", 150)
     posteriors, recent, subject = batches([300, 300, 0], [200, 200, 200])
-    (group,) = find_emerging(posteriors, recent, ~recent, settings=EmergingSettings(most_recent=150))
+    (group,) = find_emerging(posteriors, recent, ~recent)
     assert set(subject[group.rows]) == {2} and len(group.rows) > 150
 
 

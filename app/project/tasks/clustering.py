@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from mbay_core.model import Model, Posteriors, open_model
 from ..home import open_project
 from ..project import Project
 
-if TYPE_CHECKING:
-    from mbay_core.topics import Topics
 
-
-def load_topics(project: Project, model: Model | None = None) -> Topics | None:
+def load_topics(project: Project, model: Model | None = None) -> core.Topics | None:
     """The project's topics, with the documents added since they were found. `model` is the project's own."""
     steps, stored = project.load_part(core.STEPS_PART), project.load_part(core.SPACES_PART)
     if steps is None or stored is None:
@@ -29,7 +26,7 @@ def load_topics(project: Project, model: Model | None = None) -> Topics | None:
     return core.Topics(model, corpus, posteriors, core.read_steps(steps, list(spaces)), spaces)
 
 
-def topic_parts(topics: Topics, before: Topics | None = None) -> dict[str, Bundle]:
+def topic_parts(topics: core.Topics, before: core.Topics | None = None) -> dict[str, Bundle]:
     """The parts to save. The larger one is left out if `before`, the stored topics, have the same spaces."""
     parts = {core.STEPS_PART: core.steps_bundle(topics.steps, list(topics.spaces))}
     if before is None or list(topics.spaces) != list(before.spaces):
