@@ -1,7 +1,5 @@
 """Telling the user: a text as it was written, messages that outlive a rerun, and a bar for short waits."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

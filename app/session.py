@@ -1,7 +1,5 @@
 """What one browser tab remembers. Only widgets' own values lie elsewhere in Streamlit's session state."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """The themes or the topics of some documents, ready to be counted. Pages, tables and the report share it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -4,8 +4,6 @@ If nothing had changed, a document's nearest neighbours would be recent no more 
 binomial test finds the documents with too many recent ones, and those that share neighbours form a group.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

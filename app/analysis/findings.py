@@ -5,8 +5,6 @@ chance of any false finding about a column to 5%, which is stricter than the pag
 a finding gets quoted by itself.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What was done to the topics and to their texts, in words."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from mbay_core.errors import counted

@@ -1,7 +1,5 @@
 """The table of `Topics.mentions`, as pages and exports need it."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 

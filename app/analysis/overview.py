@@ -1,7 +1,5 @@
 """How well the model could read a corpus, and narrowing it to some of its documents."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field

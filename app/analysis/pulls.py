@@ -5,8 +5,6 @@ right angles to s. Redrawing the words then moves it with the covariance Σ cᵢ
 small for many words that agree, and long between the subjects that a text mixes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Columns of numbers: ratings, with each topic's mean and effect on them, and survey weights."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The report's map and trend lines, as SVG coordinates for its template to draw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

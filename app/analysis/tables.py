@@ -1,7 +1,5 @@
 """Results as tables to hand on."""
 
-from __future__ import annotations
-
 import io
 from typing import get_args
 

@@ -1,7 +1,5 @@
 """Documents in groups to compare: periods, languages, and the values of a column."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

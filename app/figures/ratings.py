@@ -1,7 +1,5 @@
 """A rating by topic: how often each is mentioned against how far it moves the rating, and the means."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Themes and topics as cards, words and a tree. Every text is escaped here; `topics.css` has the styles."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape

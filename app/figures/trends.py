@@ -1,7 +1,5 @@
 """Topics' shares over time and by group, one small panel a topic, and two groups compared."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The user's projects: starting, growing, listing and deleting them, and each as one file."""
 
-from __future__ import annotations
-
 import shutil
 import zipfile
 import zlib

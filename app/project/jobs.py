@@ -4,8 +4,6 @@ A job is a folder. `job.json` says what to call, the worker keeps `status.json` 
 while it lives, and a file named `cancel` asks it to stop.
 """
 
-from __future__ import annotations
-
 import _thread
 import inspect
 import json

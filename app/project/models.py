@@ -1,7 +1,5 @@
 """The models that the dashboard offers, and copies of them."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil

@@ -1,7 +1,5 @@
 """The open project as pages see it, and the results that all tabs share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """Results to hand on: a report, tables, embeddings and the whole project."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Documents as dots: near ones are alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial

@@ -1,7 +1,5 @@
 """What goes with a high or a low rating: any numeric or two-valued column, by theme or topic."""
 
-from __future__ import annotations
-
 from html import escape
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The themes of the open project, a theme's topics, and a topic's documents. The first visit finds them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Themes or topics over time, their shares by group, two groups or periods compared, and what is new."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import streamlit as st

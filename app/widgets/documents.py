@@ -1,7 +1,5 @@
 """Documents as a list to read or a table, a page at a time."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Mapping
 from typing import Any

@@ -72,7 +72,7 @@ def show_columns(table: pd.DataFrame, columns: dict[str, Any], **more: Any) -> A
 
 def download(label: str, make: Callable[[], bytes], name: str, **more: Any) -> None:
     """Offer a file. `make` runs on the click, in a thread that cannot use the session's state."""
-    st.download_button(label, make, name, on_click="ignore", icon=":material/download:", **more)
+    st.download_button(label, make, file_name=name, on_click="ignore", icon=":material/download:", **more)
 
 
 def download_csv(label: str, table: Callable[[], pd.DataFrame], name: str) -> None:

@@ -1,7 +1,5 @@
 """The groups that are new or growing among some documents. One click makes a group a topic."""
 
-from __future__ import annotations
-
 import hashlib
 
 import numpy as np
