@@ -1,4 +1,4 @@
-"""Telling the user: a text as it was written, messages that outlive a rerun, and a bar for short waits."""
+"""What pages show the user: a text as it was written, lasting messages, and a bar for short waits."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,7 @@ def show_notes(notes: Sequence[str], first: int = 2) -> None:
 
 @contextmanager
 def errors_shown() -> Iterator[None]:
-    """Show an `MBayError` in place, and carry on after the block."""
+    """Show an `MBayError` where it arises, and carry on after the block."""
     try:
         yield
     except MBayError as error:

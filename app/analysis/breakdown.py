@@ -84,17 +84,17 @@ class Breakdown:
 
     @property
     def members(self) -> Membership:
-        """What trends, comparisons and ratings count."""
+        """The membership that trends, comparisons and ratings count."""
         return self.mentioned if self.by_mentions else self.main
 
     @property
     def verb(self) -> str:
-        """How `members` counts, to follow "documents that"."""
+        """The words for how `members` counts, to follow "documents that"."""
         return "mention" if self.by_mentions else "are mainly about"
 
     @cached_property
     def shares(self) -> pd.DataFrame:
-        """Indexed by number, the largest first and those without a subject last.
+        """The shares by number, with the largest first and those without a subject last.
 
         `documents, share, low, high` count main topics. `mentions, mention_share, mention_low, mention_high`
         follow if mentions are known.
@@ -108,7 +108,7 @@ class Breakdown:
         return table.iloc[order]
 
     def groups(self, column: str, most: int = MOST_GROUPS) -> pd.Categorical:
-        """Each counted document's group."""
+        """Return each counted document's group."""
         if column == "language":
             return by_language(self.languages[self.rows], most)
         return by_value(self.corpus.table[column].iloc[self.rows], most)
@@ -119,7 +119,7 @@ class Breakdown:
 
     @cached_property
     def dates(self) -> pd.Series:
-        """Those that trends rest on."""
+        """The dates that trends rest on, which leave out strays."""
         return without_strays(self.given_dates)
 
     @property
@@ -130,7 +130,7 @@ class Breakdown:
         return f"Trends leave out {counted(len(strays), 'document')} dated far from the rest: {days}."
 
     def quotes(self, number: int, top: int, among: NDArray[np.bool_] | None = None) -> list[Quote]:
-        """Sentences that say what a topic is about. `among` marks some of the counted documents."""
+        """Return sentences that say what a topic is about. `among` marks some of the counted documents."""
         mask = self.counted.copy()
         if among is not None:
             mask[self.rows] = among
@@ -153,7 +153,7 @@ class Breakdown:
         return next(iter(self.quotes(number, 1, among)), None)
 
     def extreme_quotes(self, number: int, rating: Rating) -> tuple[Quote | None, Quote | None]:
-        """From a topic's documents with the lowest values of a rating, and from those with the highest."""
+        """Quote one of a topic's documents with the lowest ratings, and one of those with the highest."""
         values = rating.values[self.rows]
         inside = self.main.under(number)
         own = values[(inside if inside.any() else self.members.under(number)) & np.isfinite(values)]

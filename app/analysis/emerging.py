@@ -52,7 +52,7 @@ def find_emerging(
     seed: int = 0,
     progress: Progress = silent,
 ) -> list[Group]:
-    """The groups of `recent` documents that the `earlier` ones lack or have fewer of, largest first."""
+    """Find the groups of `recent` documents that the `earlier` lack or have fewer of, largest first."""
     recent, earlier = recent & posteriors.placed, earlier & ~recent & posteriors.placed
     if recent.sum() < _SMALLEST_GROUP or not earlier.any():
         return []
@@ -88,7 +88,7 @@ def find_emerging(
 
 
 def _groups(points: NDArray, languages: NDArray, count: int) -> list[NDArray[np.intp]]:
-    """The first `count` points are the recent ones."""
+    """Return the members of each group. The first `count` points are the recent ones."""
     sizes = np.unique(np.minimum(_NEIGHBOURS, len(points) - 1))
     nearest = _nearest(points, count, sizes[-1])
     # Neighbours tend to share a language, so a batch in a new language must not look like a new subject.
@@ -113,7 +113,7 @@ def _groups(points: NDArray, languages: NDArray, count: int) -> list[NDArray[np.
 
 
 def _trimmed(members: NDArray, points: NDArray, count: int) -> NDArray[np.intp]:
-    """Without the members that lie nearer to earlier documents than to their group."""
+    """Drop the members that lie nearer to earlier documents than to their group."""
     own, earlier = points[members], points[count:]
     peers = min(_PEERS, len(members) - 1)
     rivals = min(max(peers, round(peers * len(earlier) / count / _GROWTH)), len(earlier))
@@ -134,7 +134,7 @@ def _nearest(points: NDArray, count: int, size: int) -> NDArray[np.intp]:
 def name_groups(
     model: Model, corpus: Corpus, posteriors: Posteriors, groups: list[Group], language: str | None, seed: int
 ) -> list[str]:
-    """Where there are no topics to ask: the terms that tell each group from a sample of the rest."""
+    """Name each group, without any topics, by the terms that set it apart from a sample of the rest."""
     if not groups:
         return []
     members = [group.rows[:_NAMED_FROM] for group in groups]
@@ -147,7 +147,7 @@ def name_groups(
 def group_tables(
     corpus: Corpus, posteriors: Posteriors, groups: list[Group], names: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One row a recent document, and one a group. The groups' rows must be those of `corpus`."""
+    """Return a table of the recent documents and one of the groups, whose rows are those of `corpus`."""
     number = pd.array([None] * len(corpus), dtype="Int64")
     for index, group in enumerate(groups, 1):
         number[group.rows] = index

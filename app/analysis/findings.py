@@ -32,7 +32,7 @@ class Finding:
 
 
 def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = None) -> list[Finding]:
-    """At most: the largest, a rating's lowest and highest, a rise and a fall, and one for each of `by`."""
+    """Report the largest topics, a rating's two ends, a rise, a fall, and a difference for each of `by`."""
     found = _largest(breakdown)
     if rating is not None:
         found += rating_findings(breakdown, rating)
@@ -94,7 +94,7 @@ def _largest(breakdown: Breakdown) -> list[Finding]:
 
 
 def _changes(breakdown: Breakdown) -> list[Finding]:
-    """The later half of the dated documents against the earlier."""
+    """Compare the later half of the dated documents with the earlier."""
     days = breakdown.dates.dt.normalize()
     if days.nunique() < 2:
         return []
@@ -124,7 +124,7 @@ def _changes(breakdown: Breakdown) -> list[Finding]:
 
 
 def _difference(breakdown: Breakdown, column: str, reported: set[int]) -> list[Finding]:
-    """The surest difference between one of a column's groups and the others."""
+    """Find the surest difference between one of a column's groups and the others."""
     groups, members = breakdown.groups(column), breakdown.members
     known = ~groups.isin([BLANK]) & (members.weights > 0)
     names = [name for name in groups.categories if (known & (groups == name)).any()]
@@ -157,7 +157,7 @@ def _difference(breakdown: Breakdown, column: str, reported: set[int]) -> list[F
 
 
 def _supported(breakdown: Breakdown, tests: pd.DataFrame, family: int | None = None) -> pd.DataFrame:
-    """The tests that pass after Bonferroni's correction. Topics without a subject are left out."""
+    """Keep the tests that pass after Bonferroni's correction, but for topics without a subject."""
     passing = tests["p_value"] * (family or len(tests)) <= 1 - CONFIDENCE
     return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.without_subject)]
 

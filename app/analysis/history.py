@@ -17,7 +17,7 @@ from mbay_core.topics import (
 
 
 def last_edit(topics: Topics) -> str | None:
-    """What undo would take back."""
+    """Say what undo would take back."""
     if not (before := before_last_edit(topics.steps)):
         return None
     match topics.steps[len(before)]:
@@ -39,12 +39,12 @@ def last_edit(topics: Topics) -> str | None:
 
 
 def is_reshaped(topics: Topics) -> bool:
-    """Whether finding the topics again would set aside merges, splits, new topics or moves."""
+    """Say whether finding the topics again would set aside merges, splits, new topics or moves."""
     return any(not isinstance(edit, Rename | RenameTheme) for edit in topics.codebook.edits)
 
 
 def tidying_report(topics: Topics) -> dict[str, str]:
-    """What each kind of tidying in use has done, by its field in `Tidying`."""
+    """Say what each kind of tidying in use has done, by its field in `Tidying`."""
     units, preparation = topics.units, topics.units.preparation
     copies, sizes = units.original[units.original != np.arange(len(units.texts))], np.diff(units.starts)
     footers, split = len(preparation.footers), sizes[sizes > 1]

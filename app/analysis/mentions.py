@@ -12,7 +12,7 @@ from mbay_core.topics import Level, Topics
 
 
 def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDArray[np.bool_]:
-    """Shape (documents, topics or themes). The main topic always counts as mentioned."""
+    """Mark what each document mentions, in the shape (documents, topics). Its main topic always counts."""
     numbers = np.array(list(topics.codebook.groups(level)))
     found = topics.assigned[level].to_numpy()[:, None] == numbers
     mentioned = topics.codebook.group_of(mentions["topic"].to_numpy(), level)
@@ -23,7 +23,7 @@ def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDAr
 def mention_spans(
     topics: Topics, mentions: pd.DataFrame, row: int, level: Level
 ) -> list[tuple[int, int, int]]:
-    """Where each passage of a document starts and ends in its text, and its topic or theme."""
+    """Return where each passage of a document starts and ends in its text, and its topic or theme."""
     own = mentions.iloc[slice(*mentions["row"].searchsorted([row, row + 1]))]
     numbers = topics.codebook.group_of(own["topic"].to_numpy(), level).tolist()
     return list(zip(own["start"], own["end"], numbers, strict=True))
@@ -32,7 +32,7 @@ def mention_spans(
 def passage_table(
     corpus: Corpus, mentions: pd.DataFrame, main: pd.Series, theme_of: Mapping[int, int]
 ) -> pd.DataFrame:
-    """One row a passage, for the documents whose `main` topics are given by row.
+    """Return one row a passage, for the documents whose `main` topics are given by row.
 
     Where no passage has a document's main topic, the whole text stands for it.
     """

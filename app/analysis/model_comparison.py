@@ -39,7 +39,7 @@ class Comparison:
 
     @property
     def transfer(self) -> Transfer:
-        """With each model in the place of a classifier."""
+        """The scores as a `Transfer`, with each model standing for a classifier."""
         return Transfer(self.scores.rename(columns={"model": "classifier"}), pd.DataFrame(), self.notes)
 
     def summary(self, measure: str = "accuracy") -> pd.DataFrame:

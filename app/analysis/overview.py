@@ -60,7 +60,7 @@ def language_report(documents: pd.DataFrame) -> pd.DataFrame:
 
 
 def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str, str]:
-    """Each given language whose documents look like another, and that other."""
+    """Map each given language whose documents look like another to that other."""
     given = (table["language"] != "").to_numpy() & (posteriors.tokens > 0)
     mistaken = {}
     for code in dict.fromkeys(posteriors.language[given]):

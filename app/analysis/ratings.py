@@ -45,7 +45,7 @@ class Rating:
         return f"{mean:.0%}" if self.counted else f"{mean:,.{self._decimals}f}"
 
     def spell_change(self, change: float) -> str:
-        """In percentage points for a two-valued column."""
+        """Write a difference with its sign, and for a two-valued column in percentage points."""
         spelled = f"{100 * change:+.0f}" if self.counted else f"{change:+,.{self._decimals}f}"
         return spelled.replace("-", "−")
 
@@ -55,7 +55,7 @@ class Rating:
 
 
 def as_rating(table: pd.DataFrame, column: str) -> Rating | None:
-    """None unless the column is numeric, two-valued, or has tones from negative to positive."""
+    """Read a column that is numeric, two-valued or has tones as a rating. Any other gives None."""
     codes, cells = _distinct(table[column])
     filled = cells[cells != ""]
     numbers, sizes = _numbers(cells), np.bincount(codes, minlength=len(cells))
@@ -75,7 +75,7 @@ def as_rating(table: pd.DataFrame, column: str) -> Rating | None:
 
 
 def rating_columns(table: pd.DataFrame, columns: list[str]) -> list[str]:
-    """Those that can be ratings. Those named like one come first, and two-valued ones last."""
+    """Return the columns that can be ratings: first those named like one, and two-valued ones last."""
     ratings = filter(None, (as_rating(table, column) for column in columns))
     order = sorted(ratings, key=lambda own: (not named_like_a_rating(own.column), bool(own.counted)))
     return [own.column for own in order]
@@ -86,7 +86,7 @@ def named_like_a_rating(column: str) -> bool:
 
 
 def weight_columns(table: pd.DataFrame, columns: list[str]) -> list[str]:
-    """Those that can be survey weights, but for those named like a rating."""
+    """Return the columns that can be survey weights, but for those named like a rating."""
     usable = []
     for column in columns:
         with suppress(MBayError):
@@ -96,7 +96,7 @@ def weight_columns(table: pd.DataFrame, columns: list[str]) -> list[str]:
 
 
 def survey_weights(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
-    """Every document needs a weight: a guess for a missing one would change the shares unseen."""
+    """Read the weights. Every document needs one: a guess would change the shares unseen."""
     codes, cells = _distinct(table[column])
     weights = _numbers(cells)[codes]
     if len(bad := np.flatnonzero(~(weights >= 0))):
@@ -110,7 +110,7 @@ def survey_weights(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
 
 
 def topic_ratings(members: Membership, rating: Rating, rows: NDArray) -> pd.DataFrame:
-    """One row a topic, over those of the documents at `rows` that are rated; `members` covers `rows`.
+    """Return one row a topic, over the rated documents among `rows`, which `members` covers.
 
     `documents` and `share` count under the topic, and `mean` is theirs, between `low` and `high`. `others` is
     the mean of the rest. `effect` is the difference, between `effect_low` and `effect_high`, by Welch's test;
@@ -162,7 +162,7 @@ def topic_ratings(members: Membership, rating: Rating, rows: NDArray) -> pd.Data
 
 
 def _moments(sums: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """The weighted mean, Kish's effective size, and the variance that gives the mean's when divided by it."""
+    """Return the weighted mean, Kish's effective size, and the mean's variance times that size."""
     weight, weighted, squared, squared_by_value, squared_by_square, documents = sums.T
     weight = np.where(documents > 0, weight, np.nan)
     mean = weighted / weight

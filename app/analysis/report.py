@@ -50,7 +50,7 @@ class Contents:
 
     @classmethod
     def choose(cls, corpus: Corpus, by: Sequence[str] = (), rating: str = "", weights: str = "") -> Contents:
-        """From a command's flags, which are checked here so that a mistake shows before the long work.
+        """Follow a command's flags, which are checked here so that a mistake shows before the long work.
 
         By default the rating is a column that is named like one, or else the first numeric one of `by`.
         """
@@ -169,7 +169,7 @@ def _template() -> jinja2.Template:
 
 
 def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
-    """Those that occur among the documents, in the order of the report."""
+    """Describe the topics that occur among the documents, in the order of the report."""
     topics, level, codebook = breakdown.topics, breakdown.level, breakdown.topics.codebook
     terms = topics.terms(breakdown.language, level=level)
     suggested = set(terms[level][terms["suggested_from"] != ""]) - set(codebook.given_names(level))
@@ -228,7 +228,7 @@ def _ratings(breakdown: Breakdown, rating: Rating) -> dict[str, Any]:
 
 
 def _tables(breakdown: Breakdown, column: str) -> list[dict[str, Any]]:
-    """A column's groups side by side, in as many tables as it takes for no header to break inside a word."""
+    """Set a column's groups side by side, in enough tables for no header to break inside a word."""
     shares = topic_shares(breakdown.members, breakdown.groups(column)).dropna(subset="share")
     totals = shares.groupby("group", sort=False)["total"].first()
     runs: list[list[str]] = []

@@ -32,7 +32,7 @@ class Trend:
 
 
 def clouds(positions: NDArray, topic: NDArray, shown: NDArray[np.intp]) -> list[Cloud]:
-    """Dots for the `shown` rows of `positions`, and for each topic an ellipse around all of its rows."""
+    """Draw dots for the `shown` rows of `positions`, and an ellipse around all rows of each topic."""
     ellipses = {int(number): group_ellipse(positions[topic == number]) for number in np.unique(topic)}
     outlines = {number: own.outlines()[0] for number, own in ellipses.items() if number and len(own)}
     drawn = np.vstack([positions[shown], *outlines.values()])
@@ -58,7 +58,7 @@ def clouds(positions: NDArray, topic: NDArray, shown: NDArray[np.intp]) -> list[
 
 
 def trend(shares: pd.DataFrame) -> Trend:
-    """One topic's share in each period, with its interval. A period without documents breaks the line."""
+    """Draw one topic's share in each period, with its interval. An empty period breaks the line."""
     ceiling = float(min(1.0, np.ceil(max(shares["share"].max(), 0.01) * 13) / 10))
     x = np.linspace(2, TREND_WIDTH - 2, len(shares))
     heights = np.minimum(shares[["share", "low", "high"]].to_numpy() / ceiling, 1)

@@ -37,7 +37,7 @@ class Membership:
 
     @classmethod
     def of(cls, rows: ArrayLike, topics: ArrayLike, numbers: Sequence[int], languages: NDArray) -> Membership:
-        """From pairs of a document's row and a topic. `languages` has every document's code."""
+        """Build it from pairs of a document's row and a topic. `languages` has every document's code."""
         columns = pd.Index(numbers).get_indexer(np.asarray(topics))
         listed = columns >= 0
         pairs = (np.asarray(rows)[listed], columns[listed])
@@ -56,12 +56,12 @@ class Membership:
         return replace(self, weights=weights)
 
     def under(self, number: int) -> NDArray[np.bool_]:
-        """Which documents count under a topic."""
+        """Mark the documents that count under a topic."""
         return self.matrix[:, [self.numbers.index(number)]].toarray().ravel() > 0
 
 
 def wilson_interval(count: ArrayLike, total: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Wilson's score interval, which keeps its coverage for small groups and shares near 0 or 1."""
+    """Return Wilson's score interval, which keeps its coverage for small groups and extreme shares."""
     hits, size = np.asarray(count, dtype=float), np.asarray(total, dtype=float)
     with np.errstate(invalid="ignore", divide="ignore"):
         centre = (hits + _Z**2 / 2) / (size + _Z**2)
@@ -71,13 +71,13 @@ def wilson_interval(count: ArrayLike, total: ArrayLike) -> tuple[NDArray[np.floa
 
 
 def overall_shares(members: Membership) -> pd.DataFrame:
-    """Columns documents, total, share, low, high, indexed by topic."""
+    """Return the columns documents, total, share, low and high, indexed by topic."""
     everything = pd.Categorical.from_codes(np.zeros(len(members), dtype=int), ["all"])
     return topic_shares(members, everything).drop(columns="group").set_index("topic")
 
 
 def topic_shares(members: Membership, group: pd.Categorical) -> pd.DataFrame:
-    """Columns group, topic, documents, total, share, low, high: a row for every group and topic.
+    """Return group, topic, documents, total, share, low and high for every group and topic.
 
     Documents without a group are left out; those without a topic count in their group's total. A group
     without documents keeps its rows, with NaN for a share, so that a gap in time stays a gap. The more a
@@ -102,7 +102,7 @@ def topic_shares(members: Membership, group: pd.Categorical) -> pd.DataFrame:
 
 
 def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArray[np.bool_]) -> pd.DataFrame:
-    """Each topic's share of two separate sets of documents, the largest gain of the second first.
+    """Compare each topic's share in two separate sets of documents, the second's largest gain first.
 
     `low` and `high` bound `difference` (second less first) by Newcombe's method. `p_value` is from Fisher's
     exact test, and `clear` marks what it finds at a false discovery rate of 5%, since among many topics some
@@ -136,25 +136,25 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
 
 
 def discoveries(p_values: ArrayLike) -> NDArray[np.bool_]:
-    """Which tests pass at a false discovery rate of 5%, by Benjamini and Hochberg. NaN never does."""
+    """Mark the tests that pass at a false discovery rate of 5% (Benjamini and Hochberg). NaN never does."""
     return scipy.stats.false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE
 
 
 def _fisher(hits: NDArray, misses: NDArray) -> NDArray[np.float64]:
-    """Twice the smaller tail of Fisher's exact test, for all topics at once. Both have shape (2, topics)."""
+    """Return twice the smaller tail of Fisher's exact test. Both counts have the shape (2, topics)."""
     total, drawn = (hits + misses).sum(axis=0), hits[0] + misses[0]
     tails = [scipy.stats.hypergeom.sf(own[0] - 1, total, own.sum(axis=0), drawn) for own in (hits, misses)]
     return np.minimum(2 * np.minimum(*tails), 1)
 
 
 def _indicator(codes: NDArray, groups: int) -> sparse.csr_array:
-    """Shape (groups, documents). A negative code is in no group."""
+    """Return a matrix of shape (groups, documents). A negative code is in no group."""
     rows = np.flatnonzero(codes >= 0)
     return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes)))
 
 
 def _language_mixes(members: Membership, groups: sparse.csr_array) -> NDArray[np.float64]:
-    """Shape (groups, languages): each language's share of each group."""
+    """Return each language's share of each group, in the shape (groups, languages)."""
     languages = _indicator(members.languages, members.languages.max(initial=0) + 1)
     sums = ((groups * members.weights) @ languages.T).toarray()
     return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
@@ -163,7 +163,7 @@ def _language_mixes(members: Membership, groups: sparse.csr_array) -> NDArray[np
 def _estimate(
     members: Membership, groups: sparse.csr_array, unlike: NDArray
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
-    """Counts, weighted shares and the effective number of documents behind each, all (groups, topics).
+    """Return counts, weighted shares and effective numbers of documents, each of shape (groups, topics).
 
     `unlike` is, for each group, the squared distance of its mix of languages from the one it is set against.
     """

@@ -28,7 +28,7 @@ def documents_table(
     language: str | None = None,
     mentions: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """One row a document: the user's columns as they came, then what mbay found.
+    """Return one row a document: the user's columns as they came, then what mbay found.
 
     `labels` has further columns, a row for each document. `language` is that of the topics' names.
     """
@@ -58,7 +58,7 @@ def documents_table(
 
 
 def with_own_columns(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    """A command's table of documents, and after it the text and the user's other columns.
+    """Append the text and the user's other columns to a command's table of documents.
 
     Scripts read the command's columns by name, so here it is a column of the user's that gives way.
     """
@@ -69,7 +69,7 @@ def with_own_columns(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
 
 
 def topics_table(breakdown: Breakdown) -> pd.DataFrame:
-    """One row a theme or topic. Sizes and shares count the documents that pass the filters."""
+    """Return one row a theme or topic. Sizes and shares count the documents that pass the filters."""
     topics, level, shares = breakdown.topics, breakdown.level, breakdown.shares.sort_index()
     quality = qualities(topics, level)
     table = shares[["documents", "share"]].assign(
@@ -86,7 +86,7 @@ def topics_table(breakdown: Breakdown) -> pd.DataFrame:
 
 
 def mentions_table(breakdown: Breakdown) -> pd.DataFrame:
-    """One row for each passage that has a topic, in the documents that pass the filters."""
+    """Return one row for each passage that has a topic, in the documents that pass the filters."""
     topics, main = breakdown.topics, breakdown.topics.assigned["topic"][breakdown.mask]
     table = passage_table(breakdown.corpus, breakdown.mentions, main, topics.codebook.theme_of)
     for level in ("topic", "theme"):
@@ -95,7 +95,7 @@ def mentions_table(breakdown: Breakdown) -> pd.DataFrame:
 
 
 def copy_of(topics: Topics) -> NDArray:
-    """For each document that is a copy, the id of its original, and "" for the others."""
+    """Return the id of each copy's original, and "" for the other documents."""
     original = topics.units.original
     return np.where(original == np.arange(len(original)), "", topics.corpus.table["id"].to_numpy()[original])
 
@@ -116,7 +116,7 @@ def _own_columns(corpus: Corpus) -> list[str]:
 
 
 def _listed(matrix: NDArray[np.bool_], numbers: tuple[int, ...]) -> list[str]:
-    """Each row's numbers. A spreadsheet would take "1,2" for a decimal, and keeps "1; 2" as text."""
+    """List each row's numbers. A spreadsheet would take "1,2" for a decimal, and keeps "1; 2" as text."""
     spelled = np.array([str(number) for number in numbers], dtype=object)
     return ["; ".join(spelled[row]) for row in matrix]
 

@@ -26,7 +26,7 @@ _GAP_SPANS, _SHORTEST_GAP = 5, 365
 
 
 def without_strays(dates: pd.Series) -> pd.Series:
-    """With no date in place of those that a long gap parts from the bulk, such as a 1900 among 2024's."""
+    """Blank the dates that a long gap parts from the bulk, such as a 1900 among dates of 2024."""
     days = np.sort(dates.dropna().to_numpy())
     if not len(days):
         return dates
@@ -42,14 +42,14 @@ def without_strays(dates: pd.Series) -> pd.Series:
 
 
 def halves(days: pd.Series) -> tuple[tuple[pd.Timestamp, pd.Timestamp], ...]:
-    """The first and last day of two periods with about equally many documents. `days` must vary."""
+    """Return the first and last day of two periods with about equally many documents. `days` must vary."""
     first, last, day = days.min(), days.max(), pd.Timedelta(days=1)
     middle = min(days.median().normalize(), last - day)
     return (first, middle), (middle + day, last)
 
 
 def possible_periods(dates: pd.Series) -> list[str]:
-    """The periods that give a chart of readable length, shortest first."""
+    """Return the periods that give a chart of readable length, the shortest first."""
     known = dates.dropna()
     whole_days = bool((known == known.dt.normalize()).all())
     span = _days_between(known.min(), known.max())
@@ -61,7 +61,7 @@ def possible_periods(dates: pd.Series) -> list[str]:
 
 
 def suggested_period(dates: pd.Series) -> str:
-    """The shortest period whose shares rest on enough documents. A few stray dates do not stretch it."""
+    """Return the shortest period whose shares rest on enough documents. Stray dates do not stretch it."""
     known = dates.dropna()
     span = _days_between(known.quantile(0.02), known.quantile(0.98))
     wanted = np.clip(len(known) / _DOCUMENTS_A_PERIOD, 13, 40)
@@ -69,7 +69,7 @@ def suggested_period(dates: pd.Series) -> str:
 
 
 def by_period(dates: pd.Series, period: str) -> pd.Categorical:
-    """Each date's period, named by its first moment. Periods without documents are categories too."""
+    """Return each date's period, named by its first moment. Empty periods are categories too."""
     periods = dates.dt.to_period(PERIODS[period][0])
     if periods.isna().all():
         return pd.Categorical(dates, pd.DatetimeIndex([]))
@@ -82,14 +82,14 @@ def period_name(start: pd.Timestamp, period: str) -> str:
 
 
 def by_language(codes: np.ndarray, most: int = MOST_GROUPS) -> pd.Categorical:
-    """As `by_value`, under the languages' names."""
+    """Group as `by_value` does, under the languages' names."""
     numbers, distinct = pd.factorize(codes)
     names = pd.Series([language_name(code) if code else "" for code in distinct], dtype="str")
     return by_value(names.iloc[numbers], most)
 
 
 def by_value(column: pd.Series, most: int = MOST_GROUPS) -> pd.Categorical:
-    """A named group for every row: numbers in order or in ranges, other values with the commonest first."""
+    """Give every row a named group: numbers in order or in ranges, other values the commonest first."""
     codes, distinct = pd.factorize(column)
     values = pd.Series([*map(_spell, distinct), ""], dtype="str").iloc[codes]  # a missing value's code is -1
     sizes = values[values != ""].value_counts(sort=False)

@@ -61,7 +61,7 @@ class CorpusTopics:
         return cls(corpus, topics, sample_mentions, *everything)
 
     def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
-        """The themes or topics, with their sizes in the whole corpus. Survey weights apply to the shares."""
+        """List the themes or topics, with their sizes in the whole corpus. Weights apply to the shares."""
         table = self.topics.summary(language) if level == "topic" else self.topics.themes(language)
         weight = survey_weights(self.corpus.table, weights) if weights else np.ones(len(self.corpus))
         found, numbers = self.documents[level].fillna(0).to_numpy(int), table[level].to_numpy(int)
@@ -77,7 +77,7 @@ class CorpusTopics:
         write_table(with_own_columns(table, self.corpus) if with_text else table, path)
 
     def write_mentions(self, path: Path) -> None:
-        """In pieces, as the whole table would hold every text several times."""
+        """Write them in pieces, as the whole table would hold every text several times."""
         pieces = (self.main.iloc[start : start + _CHUNK] for start in range(0, len(self.main), _CHUNK))
         theme_of = self.topics.codebook.theme_of
         write_chunks((passage_table(self.corpus, self.mentions, main, theme_of) for main in pieces), path)

@@ -24,7 +24,7 @@ class Mark:
 
 
 def document_html(text: str, marks: Sequence[Mark] = ()) -> str:
-    """A short text whole. Of a long one, the part around the first highlight, and the rest on a click."""
+    """Show a short text whole. Of a long one, show the first highlight, and the rest on a click."""
     if len(text) <= _PREVIEW:
         return f'<div class="mbay-text" dir="auto">{marked(text, marks, 0, len(text))}</div>'
     first = min((mark for mark in marks if not mark.faint), default=Mark(0, 0))

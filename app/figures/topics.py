@@ -87,7 +87,7 @@ def finding_html(finding: Finding) -> str:
 
 
 def words_html(names: Mapping[int, str], words: pd.DataFrame, languages: Sequence[str]) -> str:
-    """Themes or topics down, languages across. `words` are as `Topics.words` gives them."""
+    """Draw themes or topics down and languages across. `words` are as `Topics.words` gives them."""
     chips: dict[tuple[int, str], str] = {}
     for number, code, _, word, weight in words.itertuples(index=False):
         chip = f'<span style="--weight: {6 + 24 * weight**2:.0f}%">{escape(word)}</span>'

@@ -38,12 +38,12 @@ class Counting:
 
 
 def counting() -> Counting:
-    """The thread that prepares pages has no tab, and gets the defaults."""
+    """Return this tab's choices. The thread that prepares pages has no tab, and gets the defaults."""
     return this_tab().page(Counting) if in_a_page() else Counting()
 
 
 def current_topics(workspace: Workspace) -> Topics | None:
-    """None until topics are found. Documents added since then are assigned to them."""
+    """Return the topics, or None until they are found. Documents added since are assigned to them."""
     if not workspace.revision("topics"):
         return None
     spaces = workspace.part(
@@ -78,7 +78,7 @@ def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoRe
 
 
 def mentions_wait(workspace: Workspace) -> bool:
-    """Whether mentions are left out until the user asks, because they would take long."""
+    """Say whether mentions are left out until the user asks, because they would take long."""
     size = workspace.cached("characters", (), lambda: workspace.documents["text"].str.len().sum())
     slow = workspace.model_summary.encoder in ("laser", "st")
     return (slow or size > _CHARACTERS_IN_SECONDS) and not counting().wants_mentions
@@ -96,7 +96,7 @@ def current_mentions(workspace: Workspace) -> pd.DataFrame | None:
 
 
 def current_breakdown(workspace: Workspace, level: Level | None = None) -> Breakdown | None:
-    """The documents that pass the filters, by default at the tab's level."""
+    """Break down the documents that pass the filters, by default at the tab's level."""
     if (topics := current_topics(workspace)) is None:
         return None
     from ..analysis.breakdown import Breakdown  # late, as the first screen must not wait for torch
@@ -113,7 +113,7 @@ def current_breakdown(workspace: Workspace, level: Level | None = None) -> Break
 
 
 def current_ratings(workspace: Workspace) -> list[str]:
-    """The columns that could be ratings, the likeliest first."""
+    """Return the columns that could be ratings, the likeliest first."""
     columns = [*workspace.corpus.metadata_columns, "label"]
     usable = workspace.cached(
         "rating columns", (), lambda: ratings.rating_columns(workspace.documents, columns)
@@ -122,7 +122,7 @@ def current_ratings(workspace: Workspace) -> list[str]:
 
 
 def weight_columns(workspace: Workspace) -> list[str]:
-    """The columns that could be survey weights."""
+    """Return the columns that could be survey weights."""
     return workspace.cached(
         "weight columns",
         (),
@@ -131,12 +131,12 @@ def weight_columns(workspace: Workspace) -> list[str]:
 
 
 def chosen_weights(workspace: Workspace) -> str:
-    """They are saved with the project, so that its shares are the same in every tab and on every day."""
+    """Return the column of weights. The project stores it, so its shares are the same in every tab."""
     return workspace.part(_WEIGHTS_PART, lambda bundle: str(bundle.meta.get("column", ""))) or ""
 
 
 def current_weights(workspace: Workspace) -> str:
-    """The chosen column, unless documents added since have no value in it."""
+    """Return the chosen column, unless documents added since have no value in it."""
     column = chosen_weights(workspace)
     return column if column and column in weight_columns(workspace) else ""
 

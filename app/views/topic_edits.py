@@ -115,7 +115,7 @@ def move_dialog(workspace: Workspace, topics: Topics, number: int) -> None:
 
 @st.dialog("Merge")
 def _merge_dialog(workspace: Workspace, topics: Topics, theme: int) -> None:
-    """What the page shows: the themes, all topics, or the topics of one theme."""
+    """Offer to merge what the page shows: the themes, all topics, or the topics of one theme."""
     level: Level = "topic" if theme else counting().level
     names = topics.names(workspace.reader_language, level=level)
     numbers = topics.codebook.groups("theme")[theme] if theme else tuple(names)
@@ -286,7 +286,7 @@ def _show_tidied(workspace: Workspace, topics: Topics) -> None:
 
 
 def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
-    """How the documents added since the topics were found have fared, and what is new in the last batch."""
+    """Say how the documents added since the topics were found fared, and what is new in the last batch."""
     added = topics.assignment[topics.codebook.fitted :]
     if not len(added):
         return
@@ -338,7 +338,7 @@ def show_misfits(workspace: Workspace, topics: Topics) -> None:
 
 
 def _offers(workspace: Workspace, topics: Topics) -> list[tuple[Offer, str]]:
-    """Each with its name."""
+    """Return the groups among the documents without a topic, each with its name."""
     language = workspace.reader_language
     return workspace.cached(
         "offered topics",
@@ -350,5 +350,5 @@ def _offers(workspace: Workspace, topics: Topics) -> list[tuple[Offer, str]]:
 
 
 def _title(number: int, names: dict[int, str]) -> str:
-    """As Markdown."""
+    """Return a topic's number and name as Markdown."""
     return literal(f"{number} · {names[number]}")

@@ -44,7 +44,7 @@ _TF_IDF_HELP = (
 
 @dataclass
 class Opened:
-    """Where the user is. 0 is none."""
+    """The theme and the topic that the user has opened, or 0 for none."""
 
     theme: int = 0
     topic: int = 0
@@ -99,7 +99,7 @@ def _breakdown(workspace: Workspace, level: Level | None = None) -> Breakdown:
 
 
 def _opened(topics: Topics) -> Opened:
-    """An edit may have moved or removed what was open."""
+    """Return what is open, which an edit may have moved or removed."""
     opened = this_tab().page(Opened)
     if opened.topic not in topics.numbers:
         opened.topic = 0
@@ -111,7 +111,7 @@ def _opened(topics: Topics) -> Opened:
 
 
 def _opener(topics: Topics, kind: str, number: int) -> Callable[[], None]:
-    """For a button. It must not hold the topics, which a closed tab would then keep in memory for minutes."""
+    """Return a button's callback. It must not hold the topics, or a closed tab keeps them in memory."""
     opened = this_tab().page(Opened)
     if kind == "topic":
         return partial(setattr, opened, "topic", number)
@@ -144,7 +144,7 @@ def _show_path(workspace: Workspace, topics: Topics, opened: Opened) -> None:
 
 
 def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
-    """All themes, all topics, or the topics of one theme."""
+    """Show all themes, all topics, or the topics of one theme."""
     bar = st.container(horizontal=True, vertical_alignment="center")
     breakdown = _breakdown(workspace, "topic" if theme else None)
     numbers = _listed(breakdown, theme)
@@ -178,7 +178,7 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
 
 
 def _listed(breakdown: Breakdown, theme: int) -> list[int]:
-    """The largest first, and those without a subject last."""
+    """Return the numbers to show, the largest first and those without a subject last."""
     theme_of = breakdown.topics.codebook.theme_of
     return [number for number in breakdown.shares.index.tolist() if not theme or theme_of[number] == theme]
 
@@ -225,7 +225,7 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
 
 
 def _families(topics: Topics, language: str) -> dict[int, tuple[int, str]]:
-    """For each child of a split: a key that its siblings share, and the name of their parent."""
+    """Map each child of a split to a key that its siblings share, and the name of their parent."""
     parent_of = topics.codebook.parents
     children = {parent: [n for n in parent_of if parent_of[n] is parent] for parent in parent_of.values()}
     rows = [np.flatnonzero(np.isin(topics.assignment, own)) for own in children.values()]

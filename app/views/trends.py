@@ -170,7 +170,7 @@ def _compare(workspace: Workspace, breakdown: Breakdown) -> None:
 
 
 def _days(workspace: Workspace) -> pd.Series:
-    """Of the whole project, so that a filter does not move the periods that are offered first."""
+    """Return the whole project's days, so that a filter does not move the periods offered first."""
     return workspace.cached("days", (), lambda: without_strays(workspace.documents["date"]).dt.normalize())
 
 
@@ -217,7 +217,7 @@ def _what_is_new(workspace: Workspace, breakdown: Breakdown) -> None:
 
 
 def _ask_recent(workspace: Workspace, breakdown: Breakdown) -> Sides | None:
-    """The recent documents of the project and those before them, or None if nothing tells them apart."""
+    """Ask which documents are recent and which came before. None means that nothing divides them."""
     days, batches = _days(workspace), workspace.project.batch_sizes
     first, last = days[breakdown.counted].min(), days[breakdown.counted].max()
     periods: dict[str, NDArray[np.bool_]] = {}

@@ -32,7 +32,7 @@ _TABLE_ROWS = 100
 
 
 def level_titles(workspace: Workspace, level: Level | None = None) -> dict[int, str]:
-    """The number and name of each theme or topic, by default at the tab's level, as plain text."""
+    """Return the number and name of each theme or topic as plain text, by default at the tab's level."""
     topics = current_topics(workspace)
     names = topics.names(workspace.reader_language, level=level or counting().level) if topics else {}
     return {number: f"{number} · {name}" for number, name in names.items()}
@@ -98,7 +98,7 @@ def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: flo
 
 
 def document_table(workspace: Workspace, topics: Topics, rows: np.ndarray) -> None:
-    """The documents at `rows`, in that order, a page at a time."""
+    """Show the documents at `rows` as a table, in that order, a page at a time."""
     slot = st.empty()
     rows = rows[choose_page(len(rows), _TABLE_ROWS, f"topic-documents-{rows[0]}")]
     table = workspace.cached("topic documents", workspace.revision("topics"), topics.documents).iloc[rows]

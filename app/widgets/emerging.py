@@ -56,7 +56,7 @@ def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recen
 
 
 def _as_topic(topics: Topics, group: Group, recent: NDArray[np.bool_]) -> int:
-    """The number of the topic that the group is, or 0."""
+    """Return the number of the topic that the group is, or 0."""
     sizes = np.bincount(np.maximum(topics.assignment[group.rows], 0))
     number = int(sizes.argmax())
     whole = max(len(group.rows), int((topics.assignment[recent] == number).sum()))

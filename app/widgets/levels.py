@@ -40,7 +40,7 @@ def choose_level() -> None:
 
 
 def choose_counting(workspace: Workspace) -> None:
-    """The level, mentions or main topics, and the weights. Call it in a horizontal container."""
+    """Offer the level, mentions or main topics, and the weights. Call it in a horizontal container."""
     if current_topics(workspace) is None:
         return
     choose_level()
@@ -98,7 +98,7 @@ def with_best_labels(workspace: Workspace, breakdown: Breakdown) -> Breakdown:
 
 
 def dividing_columns(breakdown: Breakdown) -> list[str]:
-    """Language, and the other columns that divide the project's documents."""
+    """Return "language", and the other columns that divide the project's documents."""
     table = breakdown.corpus.table
     names = ["label", "source", "split", *breakdown.corpus.metadata_columns]
     varied = [
@@ -113,7 +113,7 @@ def column_title(column: str) -> str:
 
 
 def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about: str) -> None:
-    """A download of a chart's numbers, with columns that say what they are of. `table` has a `topic`."""
+    """Offer a chart's numbers, with columns that say what they are of. `table` has a `topic`."""
     kind = breakdown.level
     about |= {"weights": breakdown.weights, "filters": str(this_tab().filters)}
     named = table.assign(
@@ -127,7 +127,7 @@ def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about:
 
 
 def _switch(label: str, choice: str, options: Mapping[Any, str]) -> None:
-    """For a field of `Counting`. A widget's own value would be lost on a page that does not draw it."""
+    """Offer a field of `Counting`. A widget's own value would be lost on a page that does not draw it."""
     key, values = f"counting-{choice}", {text: value for value, text in options.items()}
     st.session_state[key] = options[getattr(counting(), choice)]
     st.segmented_control(

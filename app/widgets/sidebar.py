@@ -95,7 +95,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
 
 
 def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
-    """Offers the themes or the topics, whichever the tab shows. Those chosen stay when the level changes."""
+    """Offer the themes or the topics, as the tab shows them. Those chosen stay when the level changes."""
     if (topics := current_topics(workspace)) is None:
         return filters
     state, language = counting(), workspace.reader_language

@@ -16,7 +16,7 @@ from ..project import Project
 
 
 def load_topics(project: Project, model: Model | None = None) -> core.Topics | None:
-    """The project's topics, with the documents added since they were found. `model` is the project's own."""
+    """Load the topics, with the documents added since they were found. `model` is the project's own."""
     steps, stored = project.load_part(core.STEPS_PART), project.load_part(core.SPACES_PART)
     if steps is None or stored is None:
         return None
@@ -27,7 +27,7 @@ def load_topics(project: Project, model: Model | None = None) -> core.Topics | N
 
 
 def topic_parts(topics: core.Topics, before: core.Topics | None = None) -> dict[str, Bundle]:
-    """The parts to save. The larger one is left out if `before`, the stored topics, have the same spaces."""
+    """Return the parts to save, without the larger if the stored topics `before` have the same spaces."""
     parts = {core.STEPS_PART: core.steps_bundle(topics.steps, list(topics.spaces))}
     if before is None or list(topics.spaces) != list(before.spaces):
         parts[core.SPACES_PART] = core.spaces_bundle(topics.spaces, all_posteriors=False)
@@ -35,7 +35,7 @@ def topic_parts(topics: core.Topics, before: core.Topics | None = None) -> dict[
 
 
 def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
-    """A background job: find a project's topics again with other tidying, and save them."""
+    """Find a project's topics again with other tidying, and save them."""
     project = open_project(project_id)
     started_from = {core.STEPS_PART: project.revisions.get(core.STEPS_PART, 0)}
     if (before := load_topics(project)) is None:
