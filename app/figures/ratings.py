@@ -37,7 +37,7 @@ def effect_figure(table: pd.DataFrame, names: Mapping[int, str], rating: Rating,
     pixels = np.array([_WIDTH / right, scale * _HEIGHT / (high - low)])
     # Labels keep clear of the dots, of the line at zero, and of what lies left of the axis.
     taken = [np.array([dot, (14, 14)]) for dot in table[["share", "effect"]].to_numpy() * pixels]
-    taken += [np.array([(0, 0), (2 * _WIDTH, -4)]), np.array([(-_WIDTH, 0), (2 * _WIDTH, 4 * _HEIGHT)])]
+    taken += [np.array([(0, 0), (2 * _WIDTH, 0)]), np.array([(-_WIDTH, 0), (2 * _WIDTH, 4 * _HEIGHT)])]
     important = table.assign(pull=(table["effect"] * table["share"]).abs()).nlargest(_LABELLED, "pull")
     for row in important.itertuples():
         text = shorten(names[row.topic], 30)
