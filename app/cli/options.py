@@ -113,7 +113,7 @@ def reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     ]
     for field, (flag, kind, description) in _FLAGS.items():
         default = None if getattr(ReadOptions, field) == () else getattr(ReadOptions, field)
-        annotation = Annotated[kind, typer.Option(flag, help=description)]
+        annotation: Any = Annotated[kind, typer.Option(flag, help=description)]
         parameters.append(
             Parameter(f"reading_{field}", Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         )

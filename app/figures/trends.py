@@ -38,7 +38,7 @@ def over_time_figure(
         band = {"fill": "toself", "fillcolor": translucent(colour, 0.18), "hoverinfo": "skip"}
         traces.append({"x": x, "y": y, "mode": "lines", "line": {"width": 0}, **band, **axes})
         points = {"x": own["group"].dt.strftime("%Y-%m-%d %H:%M").tolist(), "y": listed(own["share"])}
-        looks = {"line": {"color": colour, "width": 2}, "marker": {"size": 5 if len(own) <= 60 else 3}}
+        looks: dict = {"line": {"color": colour, "width": 2}, "marker": {"size": 5 if len(own) <= 60 else 3}}
         traces.append({"mode": "lines+markers", **points, **looks, **_hover(own, period_names), **axes})
     return heavy_figure(**layout).add_traces(traces)
 

@@ -66,8 +66,8 @@ def with_texts(table: pd.DataFrame, documents: pd.DataFrame, limit: int = 1000) 
 
 def show_columns(table: pd.DataFrame, columns: dict[str, Any], **more: Any) -> Any:
     """Show these columns of a table, each with its title or configuration."""
-    more = {"placeholder": "", "hide_index": True} | more
-    return st.dataframe(table[list(columns)], column_config=columns, **more)
+    more.setdefault("placeholder", "")
+    return st.dataframe(table[list(columns)], column_config=columns, hide_index=True, **more)
 
 
 def download(label: str, make: Callable[[], bytes], name: str, **more: Any) -> None:
