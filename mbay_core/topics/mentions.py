@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def find_mentions(
     singles, embedded = units.cache["passages"]
     # A document of one passage mentions what it is about.
     found = [np.column_stack([singles, main[singles[:, 0]]])]
-    for spans, points in (*embedded, *_cut_documents(codebook.space, units)):
+    for spans, points in chain(embedded, _cut_documents(codebook.space, units)):
         choice = codebook.assign(points)
         is_near = choice.fit >= _LEAST_FIT * usual_fit.reindex(choice.nearest).to_numpy()
         counts = is_near | (choice.nearest == main[spans[:, 0]])

@@ -31,7 +31,7 @@ BREAK, SPACE, HYPHEN = range(3)
 _APART, _NEXT_PIECE, _SAME_PIECE = range(3)
 _HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
 _SPELLING_SAMPLE = 200
-_TEXTS_AT_ONCE, _THREADS = 40_000, 4
+_TEXTS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +184,7 @@ def tokenize_rows(
         return Tokens.of([texts[index] for index in batch.tolist()], code, rows[batch])
 
     parts, done = [], 0
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for part in pool.map(lambda batch: tokens_of(*batch), batches):
             parts.append(part)
             progress("Reading words", done := done + len(part.rows), len(texts))
