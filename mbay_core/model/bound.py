@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -106,8 +107,12 @@ class Normaliser:
 
     def __init__(self, bias: Tensor, rows: Tensor, scatter: Tensor | None = None) -> None:
         self.bias, self.rows, self.scatter = bias, rows, scatter
-        powers = torch.cat([rows, rows**2], dim=1)
-        self._logits, self._moments = FixedProduct(powers, bias), FixedProduct(powers.T)
+
+    @cached_property
+    def _products(self) -> tuple[FixedProduct, FixedProduct]:
+        """These take four times the room of T, and fast inference never needs those of the exact form."""
+        powers = torch.cat([self.rows, self.rows**2], dim=1)
+        return FixedProduct(powers, self.bias), FixedProduct(powers.T)
 
     @classmethod
     def coarse(cls, bias: Tensor, rows: Tensor, groups: Tensor, covariance: Tensor) -> Normaliser:
@@ -122,10 +127,11 @@ class Normaliser:
 
     def __call__(self, mean: Tensor, variance: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the value (documents, 1), and the mean and mean square of the rows under its softmax."""
-        logits = self._logits(torch.cat([mean - anchor * variance, variance / 2], dim=1))
+        to_logits, to_moments = self._products
+        logits = to_logits(torch.cat([mean - anchor * variance, variance / 2], dim=1))
         probability = logits.softmax(dim=1)
         value = logits.amax(dim=1, keepdim=True) - probability.amax(dim=1, keepdim=True).log()
-        first, second = self._moments(probability).chunk(2, dim=1)
+        first, second = to_moments(probability).chunk(2, dim=1)
         return value + (anchor**2 * variance).sum(dim=1, keepdim=True) / 2, first, second
 
 
