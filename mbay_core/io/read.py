@@ -14,7 +14,7 @@ from mbay_core.errors import MBayError, Progress, listing, quoted, silent, witho
 from mbay_core.io import limits
 from mbay_core.io.corpus import NO_TEXT, Corpus, Log, Question, concatenate, label_key, plain_errors
 from mbay_core.io.formats.dispatch import DOCUMENT_FORMATS, UnknownFormat, contents, format_by_name, format_of
-from mbay_core.io.options import ReadOptions
+from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import SPLITS, are_languages_of
 from mbay_core.io.tables.labels import joining_mark
@@ -30,8 +30,22 @@ def read_corpus(
     paths: str | Path | Sequence[str | Path],
     *,
     text_column: str | Sequence[str] = (),
+    keep_apart: bool = False,
+    id_column: str | None = None,
+    language_column: str | None = None,
+    label_column: str | None = None,
+    date_column: str | None = None,
+    split_column: str | None = None,
+    language: str | None = None,
     sheet: str | Sequence[str] = (),
-    **options: Any,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    quotes: Quotes = "auto",
+    header_row: int | None = None,
+    date_order: DateOrder | None = None,
+    folders: FolderRole = "auto",
+    text_unit: TextUnit = "auto",
+    separator: str | None = None,
 ) -> Corpus:
     """Read tables, document files, zips and folders.
 
@@ -42,7 +56,6 @@ def read_corpus(
         paths: A file, zip or folder, or several of them.
         text_column: The column that holds the text. Several are joined into one text.
         sheet: The sheets of a workbook, by name or number, or "all". By default the main table is read.
-        **options: Any of the arguments below, which are the other fields of `ReadOptions`.
         keep_apart: Make a document of each text column instead, and add the column `text column`.
         id_column: The column of ids. Without one, rows are numbered from 1.
         language_column: The column of languages. Without one, each document's language is detected later.
@@ -65,7 +78,26 @@ def read_corpus(
     Raises:
         MBayError: No file can be read, or a guess could be wrong without anyone noticing.
     """
-    return read_all(paths, ReadOptions(_several(text_column), sheets=_several(sheet), **options), Log())
+    options = ReadOptions(
+        text_columns=_several(text_column),
+        keep_apart=keep_apart,
+        id_column=id_column,
+        language_column=language_column,
+        label_column=label_column,
+        date_column=date_column,
+        split_column=split_column,
+        language=language,
+        sheets=_several(sheet),
+        encoding=encoding,
+        delimiter=delimiter,
+        quotes=quotes,
+        header_row=header_row,
+        date_order=date_order,
+        folders=folders,
+        text_unit=text_unit,
+        separator=separator,
+    )
+    return read_all(paths, options, Log())
 
 
 def _several(names: str | Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,5 @@
 from dataclasses import fields
-from inspect import getdoc
+from inspect import getdoc, signature
 
 import typer
 from typer.testing import CliRunner
@@ -28,4 +28,5 @@ def test_flags_reach_the_reader_and_warnings_go_to_standard_error(tmp_path):
 def test_the_command_line_and_the_library_offer_every_option():
     assert set(_FLAGS) == {field.name for field in fields(ReadOptions)}
     for flag, _, _ in _FLAGS.values():
-        assert f" {flag.removeprefix('--').replace('-', '_')}: " in getdoc(read_corpus)
+        name = flag.removeprefix("--").replace("-", "_")
+        assert name in signature(read_corpus).parameters and f" {name}: " in getdoc(read_corpus)
