@@ -18,7 +18,7 @@ from scipy.special import softmax
 from mbay_core.classify.estimators import Floats, shrunk_means
 from mbay_core.classify.splits import random_rank
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.model.posteriors import Posteriors, lengths, placed_languages, unit
+from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths, unit
 
 _SAMPLE = 1500  # documents of each language that are looked at
 _PRIOR_DOCUMENTS = 20  # a shift or offset estimated from this many documents is halved
@@ -207,7 +207,7 @@ class Alignment:
 
         Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
         """
-        sample = self.offsets.apply(documents[sample_languages(placed_languages(documents), seed)])
+        sample = self.offsets.apply(documents[sample_languages(embedded_languages(documents), seed)])
         points = {
             c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
         }

@@ -16,7 +16,7 @@ from mbay_core.classify.examples import Labels, gather_examples, membership, tid
 from mbay_core.classify.methods import DEFAULT_METHOD, method_name
 from mbay_core.classify.names import Names, align_to_names, anchors_of, nearest_class_head
 from mbay_core.errors import MBayError
-from mbay_core.model.posteriors import Posteriors, lengths, placed_languages
+from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths
 
 _MOST_SELF_TRAINED_NAMES = 10  # of more names, some are so alike that self-training mixes them up
 
@@ -89,7 +89,7 @@ class Pipeline:
         classes = sorted({*names.labels, *labels[known]})
         vectors = membership(np.array(names.labels, dtype=object), classes, None).T @ names.vectors
         anchors = anchors_of(vectors, documents[known], membership(labels[known], classes, None))
-        sample = documents[sample_languages(placed_languages(documents), options.seed)]
+        sample = documents[sample_languages(embedded_languages(documents), options.seed)]
         alignment, agreement = align_to_names(
             anchors, sample, options.centre, options.self_train, options.seed
         )

@@ -1,4 +1,4 @@
-"""k-means on the unit sphere, by scikit-learn, which is imported only when points are clustered."""
+"""k-means on the unit sphere, by scikit-learn, which only clustering waits for: it is slow to import."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from mbay_core.model.posteriors import unit
 def k_means(
     points: np.ndarray, count: int, seed: int, starts: int = 1, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each point's cluster, from 0 up without gaps. Too few different points give fewer than `count`."""
+    """Return each point's cluster, from 0 up without gaps.
+
+    Too few different points give fewer than `count`.
+    """
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -30,7 +33,7 @@ def k_means(
 
 
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each cluster's mean direction."""
+    """Return each cluster's mean direction."""
     return unit(sums(points, labels, labels.max() + 1))
 
 
@@ -43,21 +46,21 @@ def sums(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
 
 
 def membership(labels: np.ndarray, count: int) -> sparse.csr_matrix:
-    """Shape (clusters, points), of ones. A negative label is in no cluster."""
+    """Return a matrix (clusters, points) of ones. A negative label is in no cluster."""
     inside = np.flatnonzero(labels >= 0)
     ones = np.ones(len(inside), dtype=np.float32)
     return sparse.csr_matrix((ones, (labels[inside], inside)), shape=(count, len(labels)))
 
 
 def sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """At most `size` of the rows, in their order."""
+    """Return at most `size` of the rows, in their order."""
     if len(rows) <= size:
         return rows
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
 
 
 def distinct(points: np.ndarray) -> int:
-    """How many different points there are, which is the most clusters that they can form."""
+    """Return how many different points there are, which is the most clusters that they can form."""
     return len(np.unique(points[:, :16].round(3) + 0.0, axis=0))
 
 

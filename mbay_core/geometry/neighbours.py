@@ -29,7 +29,7 @@ _RANGE = 16.0  # more than any two cosines differ by, with their gaps
 
 
 def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> sparse.csr_matrix:
-    """Symmetric, of shape (points, points). The points have length 1.
+    """Return a symmetric matrix of shape (points, points). The points have length 1.
 
     Texts of one language share words, and would be each other's only neighbours. So with `languages`, a
     point's cosines with each language are raised until its nearest there are level with its nearest of all.
@@ -67,7 +67,7 @@ def smoothed(points: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.nda
 
 
 def modularity(graph: sparse.csr_matrix, labels: np.ndarray) -> float:
-    """The share of edges that stay inside a cluster, less the share expected by chance."""
+    """Return the share of edges that stay inside a cluster, less the share expected by chance."""
     members = membership(labels, labels.max() + 1)
     between = (members @ graph @ members.T).toarray() / graph.sum()
     return float(np.trace(between) - (between.sum(axis=0) ** 2).sum())
@@ -87,7 +87,7 @@ def _cosines(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The columns of each row's largest cosines, in no order."""
+    """Return the columns of each row's largest cosines, in no order."""
     size, width = len(values), values.shape[1] // _FOLDS
     if width >= count:
         # Folding a row gives a floor under its largest values, above which there is little to sort.
@@ -101,7 +101,7 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
-    """Shape (rows, languages): the mean cosine with the nearest few, of which a larger language has more."""
+    """Return each row's mean cosine with its nearest in each language. A larger language has more."""
     levels = []
     for span in spans:
         size = span.stop - span.start
@@ -113,7 +113,10 @@ def _levels(cosines: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
 
 
 def _shared_subjects(points: np.ndarray, spans: list[slice], count: int) -> np.ndarray:
-    """Shape (languages, languages), from 0 to 1. It keeps German sports apart from French politics."""
+    """Return how far each two languages share subjects, from 0 to 1.
+
+    This keeps German sports apart from French politics.
+    """
     nearness = []
     for span in spans:
         rows = sample(np.arange(span.start, span.stop), SETTINGS.probes // len(spans), seed=0)

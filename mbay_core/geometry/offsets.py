@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.io.storage import Bundle
-from mbay_core.model.posteriors import Posteriors, lengths, placed_languages, unit
+from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths, unit
 
 Correction = Literal["shared", "mean", "none"]
 
@@ -56,7 +56,7 @@ class LanguageOffsets:
         itself stays apart. "mean" gives all languages the same mean, which is right only if they cover the
         same subjects. "none" removes the common centre alone.
         """
-        rows = rows_for_offsets(placed_languages(posteriors), seed)
+        rows = rows_for_offsets(embedded_languages(posteriors), seed)
         samples = {code: unit(posteriors.mean[own]) for code, own in rows.items()}
         dim = posteriors.shape[1]
         offsets = np.zeros((len(samples), dim), dtype=np.float32)
@@ -73,7 +73,7 @@ class LanguageOffsets:
         return cls(centre.astype(np.float32), tuple(samples), offsets)
 
     def apply(self, posteriors: Posteriors) -> Posteriors:
-        """The corrected posteriors. Rows that were not placed stay NaN."""
+        """Return the corrected posteriors. Rows that were skipped stay NaN."""
         mean = self.corrected(posteriors.mean, posteriors.language)
         return replace(posteriors, mean=mean, variance=posteriors.variance / lengths(posteriors.mean) ** 2)
 
@@ -98,7 +98,10 @@ def _trust(documents: np.ndarray) -> np.ndarray:
 
 
 def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """The documents of each language that `fit` looks at. One without a posterior has the language None."""
+    """Return the documents of each language that `fit` looks at.
+
+    One without a posterior has the language None.
+    """
     random = np.random.default_rng(seed)
     numbers, codes = pd.factorize(languages, sort=True)
     found = {str(code): np.flatnonzero(numbers == number) for number, code in enumerate(codes)}
@@ -111,7 +114,7 @@ def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
 
 
 def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
-    """Shape (languages, K), from the unit-length means of each language's documents."""
+    """Return the offsets, of shape (languages, K), from each language's means of length 1."""
     size = len(samples)
     points = np.concatenate(samples)
     language = np.repeat(np.arange(size), [len(own) for own in samples])
@@ -131,7 +134,7 @@ def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:
 
 
 def _weights(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Shape (groups, languages, languages): how many documents each comparison is worth."""
+    """Return how many documents each comparison is worth, of shape (groups, languages, languages)."""
     # Where all documents share one broad subject, every two means are alike. Half of what all have in common
     # is therefore set aside.
     own = means - 0.5 * np.einsum("gl,glk->k", counts, means) / counts.sum()

@@ -94,6 +94,6 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / lengths(vectors)
 
 
-def placed_languages(documents: Posteriors) -> np.ndarray:
+def embedded_languages(documents: Posteriors) -> np.ndarray:
     """Return each document's language, or None if it was skipped."""
     return np.where(documents.placed, documents.language, np.array(None))

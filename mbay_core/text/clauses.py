@@ -53,7 +53,7 @@ def passage_spans(text: str, paragraphs: bool = False) -> list[Span]:
 
 
 def has_paragraphs(text: str) -> bool:
-    """Whether the text is long enough to be cut into paragraphs."""
+    """Return whether the text is long enough to be cut into paragraphs."""
     return _bytes(text) > _LONG_FOR_PARAGRAPHS
 
 
@@ -85,7 +85,7 @@ def _spans(text: str, ends: regex.Pattern) -> Iterator[Span]:
 
 
 def _trimmed(text: str, cuts: Iterable[int]) -> Iterator[Span]:
-    """The spans between the cuts, without the space around them and without those that have no letter."""
+    """Return the spans between the cuts, trimmed, and without those that have no letter."""
     for start, end in pairwise(chain([0], cuts, [len(text)])):
         piece = text[start:end]
         if _LETTER.search(piece):

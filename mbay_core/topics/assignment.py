@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 10_000
 
 
 def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
-    """One row a document: topic, probability, second_topic, second_probability, fit, blank, theme.
+    """Return one row a document: topic, probability, second_topic, second_probability, fit, blank, theme.
 
     A topic or theme can be `NO_TOPIC` or `SKIPPED`. `fit` is the cosine with the topic's centre, and `blank`
     says that the document has only function words.
@@ -29,7 +29,7 @@ def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
 
 
 def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, level: Level) -> np.ndarray:
-    """Shape (rows, topics or themes). A document without a topic has zeros."""
+    """Return the probabilities, of shape (rows, topics or themes). A document without a topic has zeros."""
     groups = codebook.groups(level)
     adding = np.array([[topic in own for own in groups.values()] for topic in codebook.topics], np.float32)
     parts = []
@@ -41,14 +41,14 @@ def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, l
 
 
 def unit_topics(codebook: Codebook, units: Units, rows: np.ndarray) -> np.ndarray:
-    """The topics of some embedded units."""
+    """Return the topics of some embedded units."""
     return np.concatenate(
         [codebook.assign(codebook.space.points(units, some)).topic for some in chunks(rows)]
     )
 
 
 def documents_for_export(assigned: pd.DataFrame, units: Units) -> pd.DataFrame:
-    """The table of `assign_documents` as users get it: with languages, notes, and gaps for no topic."""
+    """Return the table of `assign_documents` as users get it: with languages, notes and gaps."""
     first, topic = units.starts[:-1], assigned["topic"].to_numpy()
     note = np.where(topic == SKIPPED, units.posteriors.note[first], "")
     note[topic == NO_TOPIC] = FITS_NONE
@@ -63,12 +63,15 @@ def documents_for_export(assigned: pd.DataFrame, units: Units) -> pd.DataFrame:
 
 
 def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    """The rows in runs that bound the memory. No rows give one empty run."""
+    """Return the rows in runs that bound the memory. No rows give one empty run."""
     return (rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE))
 
 
 def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-    """The documents' table, and their probabilities of all topics. A copy votes as its original does."""
+    """Return the documents' table, and their probabilities of all topics.
+
+    A copy votes as its original does.
+    """
     rows, size, numbers = units.original[rows], len(rows), np.array(list(codebook.topics), dtype=np.int32)
     voters = units.of_documents(rows)
     owner = np.repeat(np.arange(size), units.starts[rows + 1] - units.starts[rows])
@@ -104,7 +107,7 @@ def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFr
 
 
 def _own_first(shares: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The nearest probabilities under which no group is more probable than a document's own.
+    """Return the nearest probabilities under which no group is more probable than a document's own.
 
     An edit moves only the documents that it names, while a merged topic adds up the probabilities of its
     parts everywhere. Groups that have overtaken a document's own are levelled with it.

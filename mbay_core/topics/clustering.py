@@ -53,7 +53,7 @@ class Borders:
     typical_noise: float = 1.0
 
     def scores(self, means: np.ndarray) -> np.ndarray:
-        """Log probabilities, up to a constant, of points that have no variance."""
+        """Return the log probabilities, up to a constant, of points that have no variance."""
         return means @ self.weights.T + self.biases
 
     def best(self, means: np.ndarray) -> np.ndarray:
@@ -66,7 +66,7 @@ class Borders:
         return Borders(self.weights[topics], self.biases[topics], self.typical_noise)
 
     def probabilities(self, scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """After equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
+        """Follow equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
 
         So a vague document gets flatter probabilities, and its best topic stays its best. Taken as it is, σ²
         would make every short text a toss-up, however cleanly they fall apart.
@@ -75,7 +75,7 @@ class Borders:
         return softmax(scores / temperature[:, None], axis=1)
 
     def measured(self, variances: np.ndarray) -> Borders:
-        """With these as typical. Where documents are points, each gets the temperature of a typical one."""
+        """Take these as typical. Where documents are points, each gets the temperature of a typical one."""
         if not variances.any():
             return Borders(
                 self.weights / (1 + SETTINGS.temperature), self.biases / (1 + SETTINGS.temperature)
@@ -83,7 +83,7 @@ class Borders:
         return Borders(self.weights, self.biases, max(float(np.median(self.noise(variances))), 1.0))
 
     def noise(self, variances: np.ndarray) -> np.ndarray:
-        """The variance that each posterior gives the scores."""
+        """Return the variance that each posterior gives the scores."""
         return (variances * self.weights.var(axis=0)).sum(axis=1)
 
 
@@ -100,13 +100,13 @@ class Neighbourhoods:
 
 
 def suggested_count(documents: int, different: int) -> int:
-    """How many topics so many documents get, if `different` of them differ."""
+    """Return how many topics so many documents get, if `different` of them differ."""
     wanted = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_theme)
     return int(np.clip(round(wanted), 1, min(different, MOST_TOPICS)))
 
 
 def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np.ndarray:
-    """Each point's theme. Without `count`, as many as each add enough to the graph's modularity."""
+    """Return each point's theme. Without `count`, as many as each add enough to the graph's modularity."""
     axes = np.linalg.eigh(near.smooth.T @ near.smooth)[1][:, -SETTINGS.theme_dimensions :]
     points = smoothed(near.smooth @ axes, near.graph, SETTINGS.theme_steps)
     if count is not None:
@@ -127,7 +127,7 @@ def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np
 
 
 def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each point's topic. Where there are enough topics, each lies within one theme."""
+    """Return each point's topic. Where there are enough topics, each lies within one theme."""
     sizes = np.bincount(themes)
     if count >= 2 * len(sizes):
         shares = np.ones(len(sizes), dtype=int)
@@ -145,14 +145,17 @@ def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int)
 def divide(
     near: Neighbourhoods, count: int, seed: int, among: np.ndarray | None = None, starts: int | None = None
 ) -> np.ndarray:
-    """k-means on the smoothed points, or on the points themselves if smoothing has made too many equal."""
+    """Run k-means on the smoothed points, or on the raw ones if smoothing has made too many equal."""
     rows = slice(None) if among is None else among
     points = near.smooth[rows] if distinct(near.smooth[rows]) >= count else near.points[rows]
     return k_means(points, count, seed, starts or SETTINGS.starts)
 
 
 def group_topics(points: np.ndarray, topics: np.ndarray, themes: np.ndarray, seed: int) -> np.ndarray:
-    """The theme of each topic, given each point's topic and theme. Themes count from 0, the largest first."""
+    """Return the theme of each topic, given each point's topic and theme.
+
+    Themes count from 0, the largest first.
+    """
     count, wanted = topics.max() + 1, themes.max() + 1
     overlap = (membership(topics, count) @ membership(themes, wanted).T).toarray()
     grouped = overlap.argmax(axis=1)
@@ -164,7 +167,7 @@ def group_topics(points: np.ndarray, topics: np.ndarray, themes: np.ndarray, see
 
 
 def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False) -> Borders:
-    """Linear discriminant analysis of the clusters. Each keeps some points. `spherical` is k-means."""
+    """Fit a linear discriminant analysis to the clusters. Each keeps some points. `spherical` is k-means."""
     members = membership(labels, labels.max() + 1)
     sizes = members.getnnz(axis=1).astype(np.float32)
     means = members @ points / sizes[:, None]
@@ -184,7 +187,7 @@ def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False)
 def reruns(
     points: np.ndarray, languages: np.ndarray | None, themes: int, topics: int, smooth: bool, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each point's theme and topic as other seeds find them, each from its own sample of the points."""
+    """Return each point's theme and topic as other seeds find them, each in a sample of its own."""
     size = max(min(round(SETTINGS.rerun_share * len(points)), SETTINGS.rerun_passages * max(topics, 100)), 1)
     for other in range(seed + 1, seed + 1 + SETTINGS.reruns):
         rows = sample(np.arange(len(points)), size, other)
@@ -196,7 +199,7 @@ def reruns(
 
 
 def overlap_with(groups: np.ndarray, count: int, other: np.ndarray, merged: np.ndarray) -> np.ndarray:
-    """For each group, its Jaccard overlap with the cluster of `other` that is most like it (Hennig, 2007).
+    """Return each group's Jaccard overlap with the cluster of `other` that is most like it (Hennig, 2007).
 
     A group in the mask `merged` may also be matched by all the clusters that lie mostly within it.
     """

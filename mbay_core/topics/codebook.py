@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import expit
 
+from mbay_core.errors import MBayError
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.space import Points, Space
 
@@ -162,7 +163,7 @@ class Codebook:
 
     @classmethod
     def history(cls, steps: Sequence[Step]) -> list[Codebook]:
-        """A codebook for each clustering among the steps, with its edits."""
+        """Return a codebook for each clustering among the steps, with its edits."""
         runs: list[tuple[Cluster, list[Edit]]] = []
         for step in steps:
             if isinstance(step, Cluster):
@@ -185,14 +186,16 @@ class Codebook:
         return {number: topic.theme for number, topic in self.topics.items()}
 
     def groups(self, level: Level) -> dict[int, tuple[int, ...]]:
-        """The topics of each theme, or each topic by itself, in the order of the numbers."""
+        """Return the topics of each theme, or each topic by itself, in the order of the numbers."""
+        if level not in get_args(Level):
+            raise MBayError(f'The level must be "theme" or "topic", not {level!r}.')
         if level == "topic":
             return {number: (number,) for number in self.topics}
         themes = sorted(set(self.theme_of.values()))
         return {theme: tuple(n for n, t in self.topics.items() if t.theme == theme) for theme in themes}
 
     def group_of(self, topics: np.ndarray, level: Level) -> np.ndarray:
-        """The themes of these topics, or the topics themselves. `NO_TOPIC` and `SKIPPED` stay."""
+        """Return the themes of these topics, or the topics themselves. `NO_TOPIC` and `SKIPPED` stay."""
         if level == "topic":
             return topics
         theme = np.zeros(max(self.topics) + 1, dtype=topics.dtype)
@@ -200,7 +203,7 @@ class Codebook:
         return np.where(topics > NO_TOPIC, theme[np.maximum(topics, 0)], topics)
 
     def given_names(self, level: Level) -> dict[int, str]:
-        """The names that the user typed."""
+        """Return the names that the user typed."""
         names = {n: topic.name for n, topic in self.topics.items()} if level == "topic" else self.theme_names
         groups = self.groups(level)
         return {number: name for number, name in names.items() if name and number in groups}
@@ -259,7 +262,7 @@ class Codebook:
 def _choose(
     points: Points, topics: Sequence[Topic], borders: Borders
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
-    """Each topic's probability, the best topic, and the cosine with its centre."""
+    """Return each topic's probability, the best topic, and the cosine with its centre."""
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
     scores = borders.scores(points.mean)
     best, shares = scores.argmax(axis=1), borders.probabilities(scores, points.variance)

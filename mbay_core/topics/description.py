@@ -45,18 +45,18 @@ def remembered(function: _Function) -> _Function:
 
 
 def reader_code(topics: Topics, language: str | None) -> str:
-    """The code of the language asked for, by default the corpus's main one."""
+    """Return the code of the language asked for, by default the corpus's main one."""
     return checked_language(topics.model, language or topics.units.main_language)
 
 
 def sizes(topics: Topics, level: Level) -> dict[int, int]:
-    """How many documents each topic or theme has."""
+    """Return how many documents each topic or theme has."""
     counts = topics.assigned[level].value_counts()
     return {number: int(counts.get(number, 0)) for number in topics.codebook.groups(level)}
 
 
 def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
-    """One row a topic or theme: its number, name, documents, share, stability and filler."""
+    """Return one row a topic or theme: its number, name, documents, share, stability and filler."""
     size = pd.Series(sizes(topics, level))
     table = {
         "name": names(topics, level, language),
@@ -68,7 +68,7 @@ def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
 
 @remembered
 def qualities(topics: Topics, level: Level) -> pd.DataFrame:
-    """By number: `stability` from 0 to 1, and whether it is `filler`, without a subject."""
+    """Return each number's `stability` from 0 to 1, and whether it is `filler`, without a subject."""
     table = {"stability": _stability(topics, level), "filler": _filler(topics, level)}
     return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
 
@@ -104,7 +104,7 @@ def words(topics: Topics, level: Level, code: str, top: int, relevance: float) -
 def quotes(
     topics: Topics, level: Level, number: int, code: str, top: int, among: np.ndarray | None = None
 ) -> list[Quote]:
-    """Sentences that say what a topic or theme is about. `among` is a mask of documents to quote."""
+    """Return sentences that say what a topic or theme is about. `among` is a mask of documents to quote."""
     inside = topics.assigned[level].to_numpy() == number
     if among is not None and not among[inside].all():
         return _choose_quotes(topics, level, number, code, top, inside & among)
@@ -113,7 +113,10 @@ def quotes(
 
 
 def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str | None = None) -> list[str]:
-    """A name for each set of documents, against the corpus as it was fitted. The sets share no document."""
+    """Return a name for each set of documents, against the corpus as it was fitted.
+
+    The sets share no document.
+    """
     if not len(groups):
         return []
     units, space, fitted = topics.units, topics.codebook.space, topics.codebook.fitted
@@ -142,7 +145,10 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
 
 @remembered
 def centres(topics: Topics, level: Level) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's direction in the space of the topics, and in the model's. Larger topics count for more."""
+    """Return each group's direction in the space of the topics, and in the model's.
+
+    Larger topics count for more.
+    """
     own = list(topics.codebook.topics.values())
     size = [max(np.count_nonzero(topics.assignment[: t.seen] == t.number), 1) for t in own]
     inside = [[t.number in group for t in own] for group in topics.codebook.groups(level).values()]
@@ -152,7 +158,7 @@ def centres(topics: Topics, level: Level) -> tuple[np.ndarray, np.ndarray]:
 
 @remembered
 def _usage(topics: Topics, level: Level) -> Usage:
-    """The words of the groups, in a sample of the units that there were when each topic was made."""
+    """Return the words of the groups, in a sample of the units that there were when each topic was made."""
     codebook, units = topics.codebook, topics.units
     seen = max(topic.seen for topic in codebook.topics.values())
     centroids = centres(topics, level)[1]
@@ -177,7 +183,7 @@ def _usage(topics: Topics, level: Level) -> Usage:
 
 @remembered
 def _counted_topics(topics: Topics) -> np.ndarray:
-    """For each unit: its topic if its words are counted there, and otherwise `NO_TOPIC`."""
+    """Return each unit's topic if its words are counted there, and otherwise `NO_TOPIC`."""
     codebook, units = topics.codebook, topics.units
     seen = np.zeros(max(codebook.topics) + 1, dtype=np.intp)
     seen[list(codebook.topics)] = [topic.seen for topic in codebook.topics.values()]
@@ -199,7 +205,7 @@ def _filler(topics: Topics, level: Level) -> np.ndarray:
 
 
 def _stability(topics: Topics, level: Level) -> np.ndarray:
-    """Each group's mean overlap with what other seeds find in other samples."""
+    """Return each group's mean overlap with what other seeds find in other samples."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start
     rows = fitting_rows(units, start.seed)
     settings = (
@@ -246,7 +252,7 @@ def _choose_quotes(
 
 
 def _indices(topics: Topics, level: Level, numbers: np.ndarray) -> np.ndarray:
-    """For each of these topics, the index of its group among all groups, or -1."""
+    """Return the index of each topic's group among all groups, or -1."""
     codebook = topics.codebook
     indices = np.searchsorted(list(codebook.groups(level)), codebook.group_of(numbers, level))
     return np.where(numbers > NO_TOPIC, indices, -1)

@@ -67,7 +67,7 @@ def cluster(
 
 
 def rebuild(codebook: Codebook, before: np.ndarray, space: Space, units: Units) -> Cluster:
-    """The codebook's topics in another space, each from the units that it had `before`."""
+    """Return the codebook's topics in another space, each from the units that it had `before`."""
     numbers = np.unique(before[units.usable & (before > NO_TOPIC)])
     if not len(numbers):
         raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
@@ -121,7 +121,7 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
 
 
 def members(codebook: Codebook, units: Units, number: int, most: int) -> np.ndarray:
-    """At most so many of the units that shape a topic, or with `NO_TOPIC` of those that fit none."""
+    """Return at most so many of the units that shape a topic, or with `NO_TOPIC` of those that fit none."""
     rows = np.flatnonzero(units.usable)
     return sample(rows[unit_topics(codebook, units, rows) == number], most, codebook.start.seed)
 
@@ -144,7 +144,7 @@ def _within(
 def _topics(
     labelled: Sequence[tuple[int, int, str]], points: Points, borders: Borders, seen: int
 ) -> tuple[Topic, ...]:
-    """The topics within these borders, given the number, theme and name of each."""
+    """Return the topics within these borders, given the number, theme and name of each."""
     labels = borders.best(points.mean)
     centres, centroids = (unit(sums(own, labels, len(labelled))) for own in (points.mean, points.plain))
     return tuple(

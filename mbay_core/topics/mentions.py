@@ -29,7 +29,7 @@ def find_mentions(
     usual_fit: pd.Series,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """The passages that have a topic, in the order of the text: row, start, end, topic.
+    """Return the passages that have a topic, in the order of the text: row, start, end, topic.
 
     `main` is each document's topic, and `usual_fit` the median cosine of each topic's documents.
     """
@@ -57,7 +57,7 @@ def _cut_documents(space: Space, units: Units) -> Iterator[_Embedded]:
 def _embed_whole_documents(
     model: Model, space: Space, units: Units, progress: Progress
 ) -> tuple[np.ndarray, list[_Embedded]]:
-    """Of the documents that are one unit: the spans of those with one passage, and the others' passages."""
+    """Cut the documents that are one unit. Return the lone passages' spans, and the others with points."""
     whole = np.flatnonzero((np.diff(units.starts) == 1) & units.posteriors.placed[units.starts[:-1]])
     if units.preparation.tidying.clauses:
         return units.spans[units.starts[whole]], []

@@ -71,7 +71,7 @@ class Keyword:
 
 
 def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
-    """For each group, the words that could name it for a reader of `language`, the best first."""
+    """Return the words that could name each group for a reader of `language`, the best first."""
     candidates = [_candidates(usage, language, group) for group in range(len(usage.centroids))]
     pairs = sorted({pair for own in candidates for pair in own})
     codes, words = np.array([code for code, _ in pairs]), np.array([word for _, word in pairs], np.intp)
@@ -97,7 +97,7 @@ def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
 
 
 def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
-    """Which groups have no subject: many of their words are praise, or all that they have in common."""
+    """Return which groups have no subject: many of their words are praise, or all their common ones."""
     filler, content = np.zeros((2, len(usage.centroids)))
     filler_rows, neutral_rows = (_english_rows(usage.model, words) for words in (_FILLER, _NEUTRAL))
     for own in usage.languages.values():
@@ -113,7 +113,10 @@ def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarr
 def choose_terms(
     usage: Usage, keywords: Sequence[Sequence[Keyword]], filler: np.ndarray, language: str
 ) -> list[list[Term]]:
-    """Each group's terms for a reader of `language`. Only `filler` groups are named by words of praise."""
+    """Return each group's terms for a reader of `language`.
+
+    Only `filler` groups are named by words of praise.
+    """
     chosen = [_best_terms(usage, group, own, filler[group], language) for group, own in enumerate(keywords)]
     if usage.model.lexicon:
         chosen = _translated(usage, chosen, language)
@@ -130,7 +133,7 @@ def choose_terms(
 
 
 def join_terms(terms: Mapping[int, Sequence[str]], kind: str) -> dict[int, str]:
-    """Each number's name. A group whose terms another has already also gets its number."""
+    """Return each number's name. A group whose terms another has already also gets its number."""
     names: dict[int, str] = {}
     for number, own in terms.items():
         name = ", ".join(own)
@@ -139,7 +142,7 @@ def join_terms(terms: Mapping[int, Sequence[str]], kind: str) -> dict[int, str]:
 
 
 def distinctive_words(own: LanguageUsage, group: int, most: int, least_share: float = 0) -> list[int]:
-    """A group's most distinctive content words, by the units of one language alone."""
+    """Return a group's most distinctive content words, by the units of one language alone."""
     span = slice(own.counts.indptr[group], own.counts.indptr[group + 1])
     words, uses, size = own.counts.indices[span], own.counts.data[span], own.sizes[group]
     rest = (own.totals[words] - uses) / max(own.total - size, 1)
@@ -150,7 +153,7 @@ def distinctive_words(own: LanguageUsage, group: int, most: int, least_share: fl
 
 
 def _candidates(usage: Usage, language: str, group: int) -> list[tuple[str, int]]:
-    """Words of the reader's language, and where the group has little of that, of its largest others."""
+    """Return words of the reader's language, and of others where the group has little of that."""
     sizes = {code: own.sizes[group] for code, own in usage.languages.items() if own.sizes[group]}
     codes, others = (
         [language] * (language in sizes),
@@ -170,7 +173,7 @@ def _candidates(usage: Usage, language: str, group: int) -> list[tuple[str, int]
 
 
 def _scores(usage: Usage, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and counts, each of shape (groups, words), from all languages together."""
+    """Return the scores and counts, each of shape (groups, words), from all languages together."""
     uses, totals, total = np.zeros((len(usage.centroids), len(keys))), np.zeros(len(keys)), 0
     for own in usage.languages.values():
         using = own.using(keys, rows)
@@ -195,7 +198,7 @@ def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
 def _best_terms(
     usage: Usage, group: int, keywords: Sequence[Keyword], is_filler: bool, language: str
 ) -> list[Term]:
-    """The best keywords that differ in meaning, each grown into its phrase."""
+    """Return the best keywords that differ in meaning, each grown into its phrase."""
     telling = [k for k in keywords if is_filler or not k.is_praise]
     strong = [k for k in telling if k.score >= _WEAKEST * telling[0].score and _is_common(usage, group, k)]
     terms: list[Term] = []
@@ -214,7 +217,7 @@ def _best_terms(
 
 
 def _is_common(usage: Usage, group: int, keyword: Keyword) -> bool:
-    """Whether enough of the group's units, and of its documents, bear the word out."""
+    """Return whether enough of the group's units, and of its documents, bear the word out."""
     size, own = usage.sizes[group], usage.languages[keyword.language]
     if keyword.uses < max(_LEAST_SHARE * size, min(_LEAST_USES, size / 2)):
         return False
@@ -279,7 +282,7 @@ def _is_readable(term: Term, language: str) -> bool:
 
 
 def _is_among(key: str, row: np.ndarray, named: Sequence[tuple[str, np.ndarray]]) -> bool:
-    """Whether a word is one of those named, an inflection of one, or a synonym."""
+    """Return whether a word is one of those named, an inflection of one, or a synonym."""
     for other, other_row in named:
         cosine = float(row @ other_row) if row.any() and other_row.any() else None
         if key == other or (cosine or 0) >= _SYNONYMS or inflections(key, other, cosine):

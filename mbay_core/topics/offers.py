@@ -31,7 +31,7 @@ class Offer:
 def offer_for_keywords(
     topics: Topics, keywords: str | Sequence[str], language: str | None = None
 ) -> tuple[Offer, float]:
-    """What `topics.seed` would take, and the share of that which uses a keyword or its translation."""
+    """Return what `topics.seed` would take, and the share of that which uses a keyword or its translation."""
     examples, searched = keyword_examples(topics, keywords, language)
     offer, units = _offer(topics, examples), topics.units
     using, among = (
@@ -41,13 +41,16 @@ def offer_for_keywords(
 
 
 def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
-    """A topic of these documents, as far as they differ from the others, and of those like them."""
+    """Return a topic of these documents, as far as they differ from the others, and of those like them."""
     own = topics.units.of_documents(np.unique(topics.units.original[rows]))
     return _offer(topics, own[topics.units.usable[own]])
 
 
 def offers_for_misfits(topics: Topics) -> list[Offer]:
-    """Groups that hang together among the documents that fit no topic. Those that take most come first."""
+    """Return groups that hang together among the documents that fit no topic.
+
+    Those that take most come first.
+    """
     codebook = topics.codebook
     rows = members(codebook, topics.units, NO_TOPIC, _MISFITS)
     if len(rows) < _SMALLEST_OFFER:

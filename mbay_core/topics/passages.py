@@ -48,7 +48,7 @@ class Passages:
         return self.spans[:, 0]
 
     def take(self, documents: np.ndarray) -> Passages:
-        """The passages of some documents, which are given in order and are numbered anew."""
+        """Return the passages of some documents, which are given in order and are numbered anew."""
         kept = np.isin(self.document, documents)
         spans = self.spans[kept]
         spans[:, 0] = np.searchsorted(documents, spans[:, 0])
@@ -57,7 +57,7 @@ class Passages:
         return Passages(texts, self.language[documents], self.note[documents], spans, tokens)
 
     def joined(self, apart: np.ndarray) -> tuple[np.ndarray, dict[str, Tokens]]:
-        """The spans and tokens with each document in one piece, unless it is in the mask `apart`."""
+        """Return the spans and tokens with each document in one piece, unless it is in the mask `apart`."""
         begins = apart[self.document] | (np.diff(self.document, prepend=-1) > 0)
         spans = self.spans[begins]
         spans[:, 2] = self.spans[np.roll(begins, -1), 2]
@@ -65,7 +65,10 @@ class Passages:
 
 
 def span_texts(texts: pd.Series, spans: np.ndarray, rows: np.ndarray) -> list[str]:
-    """The texts of the spans `rows`. Each reaches to the next, so that a document's add up to all of it."""
+    """Return the texts of the spans `rows`.
+
+    Each reaches to the next, so that a document's add up to all of it.
+    """
     document = spans[:, 0]
     starts = np.where(np.diff(document, prepend=-1) > 0, 0, spans[:, 1])
     ends = np.roll(starts, -1)  # 0 after a document's last span

@@ -58,7 +58,7 @@ def grow_phrase(
 
 
 def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.ndarray:
-    """Those of the starts where the commonest unbroken run of `size` words begins."""
+    """Return those of the starts where the commonest unbroken run of `size` words begins."""
     tokens = own.tokens
     starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
     starts = starts[(tokens.link[starts[:, None] + np.arange(1, size)] != BREAK).all(axis=1)]
@@ -86,7 +86,7 @@ def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str
 
 
 def _particle(own: LanguageUsage, word: int) -> int | None:
-    """The function word that nearly always follows it, and can end a clause: "top up", not "source of"."""
+    """Return the function word that nearly always follows it and can end a clause, as in "top up"."""
     tokens, everywhere = own.tokens, own.tokens.positions(word)
     pairs = _commonest_span(own, everywhere, 2)
     if len(pairs) < max(_PARTICLE_SHARE * len(everywhere), _LEAST_PARTICLE):

@@ -66,7 +66,7 @@ def choose_quotes(
 
 
 def _key_words(usage: Usage, group: int, keywords: Sequence[Keyword], code: str) -> dict[str, float]:
-    """The group's words in `code`, the best first, with falling weights."""
+    """Return the group's words in `code`, the best first, with falling weights."""
     keys = [word.key for word in keywords if word.language == code]
     if not keys and (own := usage.languages.get(code)):
         keys = own.tokens.words[distinctive_words(own, group, _KEY_WORDS)].tolist()
@@ -74,7 +74,7 @@ def _key_words(usage: Usage, group: int, keywords: Sequence[Keyword], code: str)
 
 
 def _quality(sentence: str, words: list[str], code: str) -> float:
-    """From 0 to 1: whether it is a whole sentence that can be shown to a client."""
+    """Rate from 0 to 1 whether it is a whole sentence that can be shown to a client."""
     if not words or any(is_obscene(word, code) for word in words):
         return 0
     length = min(len(words) / _SHORTEST, _LONGEST / len(words), 1) ** 2

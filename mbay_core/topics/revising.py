@@ -76,7 +76,7 @@ def refit(
 
 
 def most_topics(topics: Topics) -> int:
-    """The largest number of topics that the corpus has enough different documents for."""
+    """Return the largest number of topics that the corpus has enough different documents for."""
     rows = fitting_rows(topics.units, topics.codebook.start.seed)
     return max(min(distinct(topics.codebook.space.points(topics.units, rows).mean), MOST_TOPICS), 1)
 
@@ -94,7 +94,7 @@ def merge_themes(topics: Topics, *themes: int) -> Topics:
 def with_documents(
     topics: Topics, model: Model, corpus: Corpus, posteriors: Posteriors, kept: np.ndarray
 ) -> Topics:
-    """The same topics, edits and undo, after documents were removed or a model's new language embedded some.
+    """Keep the topics, edits and undo, after documents were removed or a new language embedded some.
 
     `corpus` and `posteriors` are as they are now, and `kept` is a mask of the earlier documents that remain.
     """
@@ -112,7 +112,7 @@ def with_documents(
 
 
 def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> Space:
-    """The space without the words and footers that only removed documents had."""
+    """Return the space without the words and footers that only removed documents had."""
     footers = space.preparation.footers
     found = [key for keys in without_footers(corpus.table["text"], footers["key"])[1] for key in keys]
     footers = footers.assign(documents=[found.count(key) for key in footers["key"]])
@@ -128,7 +128,7 @@ def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> S
 
 
 def _as_heir(found: Cluster, units: Units, before: Topics) -> Cluster:
-    """The clustering with the numbers and the user's names of the groups that are much as they were."""
+    """Return the clustering with the numbers and names of the groups that are much as they were."""
     codebook = Codebook(found)
     assigned = assign_documents(codebook, units)
 
@@ -147,7 +147,7 @@ def _as_heir(found: Cluster, units: Units, before: Topics) -> Cluster:
 def _inherited(
     new: np.ndarray, old: np.ndarray, numbers: Sequence[int], names: Mapping[int, str]
 ) -> dict[int, tuple[int, str]]:
-    """The number and name that each of `numbers` gets, given each document's new and old group.
+    """Return the number and name that each of `numbers` gets, given each document's new and old group.
 
     A group that is much as before keeps its number, and so its colour. One that is nearly the same keeps the
     user's name too.

@@ -132,7 +132,7 @@ def _read_units(
 
 
 def packed(name: str, parts: Sequence[Bundle]) -> Bundle:
-    """Several bundles as one."""
+    """Join several bundles into one."""
     bundle = Bundle({"version": VERSION, name: [part.meta for part in parts]})
     for index, part in enumerate(parts):
         bundle.arrays |= prefixed(part.arrays, f"{index}.")

@@ -32,7 +32,7 @@ _NEAR = 0.7  # where no unit has a keyword, those with this share of the best co
 def keyword_examples(
     topics: Topics, keywords: str | Sequence[str], language: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The units that use a keyword or its translation, and all those that were searched.
+    """Return the units that use a keyword or its translation, and all those that were searched.
 
     Where none does, the examples are the units nearest to the keywords, and none counts as searched.
     """
@@ -60,7 +60,10 @@ def keyword_examples(
 
 
 def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> Claim:
-    """A topic that takes these units and those like them. It joins the theme that most of them are in."""
+    """Return a topic that takes these units and those like them.
+
+    It joins the theme that most of them are in.
+    """
     examples = sample(examples, _SAMPLE, codebook.start.seed)
     others = sample(np.setdiff1d(np.flatnonzero(units.usable), examples), _SAMPLE, codebook.start.seed)
     if not len(examples) or not len(others):
@@ -84,7 +87,10 @@ def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> 
 
 
 def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:
-    """The units nearest to a text. Its own point stays in their centre, which keeps that from drifting."""
+    """Return the units nearest to a text.
+
+    Its own point stays in their centre, which keeps that from drifting.
+    """
     space, units = topics.codebook.space, topics.units
     posterior = topics.model.infer([text], code, inference=space.preparation.inference)
     if not posterior.placed[0]:
@@ -100,7 +106,7 @@ def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:
 
 
 def _best_cut(scores: np.ndarray, wanted: np.ndarray) -> float:
-    """The score above which the wanted points are found best: the widest gap among the best."""
+    """Return the score above which the wanted points are found best: the widest gap among the best."""
     order = np.argsort(-scores, kind="stable")
     f1 = (2 * np.cumsum(wanted[order]) / (np.arange(1, len(order) + 1) + wanted.sum()))[:-1]
     cut = np.argmax(np.where(f1 >= 0.95 * f1.max(), -np.diff(scores[order]), -1))

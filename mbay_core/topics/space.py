@@ -66,7 +66,10 @@ class WordVectors:
     vectors: np.ndarray  # (words, K), in half precision
 
     def averaged(self, tokens: Tokens) -> np.ndarray:
-        """The mean over each text's words, of shape (texts, K). A word without a vector counts as zero."""
+        """Return the mean over each text's words, of shape (texts, K).
+
+        A word without a vector counts as zero.
+        """
         indices = self.words.get_indexer(tokens.words)
         total = tokens.present[:, indices >= 0] @ self.vectors[indices[indices >= 0]].astype(np.float32)
         return total / np.maximum(tokens.present.getnnz(axis=1), 1).astype(np.float32)[:, None]
@@ -82,7 +85,7 @@ class CorpusFit:
     projection: np.ndarray  # (K, dimensions)
 
     def apply(self, plain: np.ndarray, rows: np.ndarray, tokens: Mapping[str, Tokens]) -> np.ndarray:
-        """The coordinates of the units `rows`, from their corrected means and their words."""
+        """Return the coordinates of the units `rows`, from their corrected means and their words."""
         from_words = _averaged(self.words, tokens, rows, np.full_like(plain, np.nan))
         unknown = np.isnan(from_words[:, 0])
         from_words[unknown] = plain[unknown] @ self.guess
@@ -99,7 +102,7 @@ class Space:
     fit: CorpusFit | None = None  # None for k-means on the posterior means, as in the paper
 
     def project(self, units: Units) -> Units:
-        """The units with their coordinates in this space. Those that were skipped get NaN."""
+        """Return the units with their coordinates in this space. Those that were skipped get NaN."""
         if self.fit is None:
             return replace(units, projected=None)
         posteriors, embedded = units.posteriors, np.flatnonzero(units.posteriors.placed)
@@ -111,7 +114,7 @@ class Space:
         return replace(units, projected=projected)
 
     def points(self, units: Units, rows: np.ndarray) -> Points:
-        """The points of some units, which `project` has seen."""
+        """Return the points of some units, which `project` has seen."""
         corrected = self.offsets.apply(units.posteriors[rows])
         length = lengths(corrected.mean)
         plain, variance = corrected.mean / length, corrected.variance / length**2
@@ -121,12 +124,12 @@ class Space:
         return Points(units.projected[rows], variance.mean(axis=1, keepdims=True), plain)
 
     def graph_languages(self, units: Units, rows: np.ndarray) -> np.ndarray | None:
-        """The languages for the graph of neighbours, which levels them unless the correction is off."""
+        """Return the languages for the graph, which levels them unless the correction is off."""
         return None if self.correction == "none" else units.posteriors.language[rows]
 
 
 def fitting_rows(units: Units, seed: int) -> np.ndarray:
-    """The sample of the units that a space and a clustering are fitted on."""
+    """Return the sample of the units that a space and a clustering are fitted on."""
     return sample(np.flatnonzero(units.usable), SAMPLE, seed)
 
 
@@ -166,7 +169,7 @@ def _fit_corpus(
 
 
 def _word_vectors(tokens: Tokens, contexts: np.ndarray, least: int) -> WordVectors:
-    """Vectors for the words that `least` units use. `contexts` are the directions of the units."""
+    """Return vectors for the words that `least` units use. `contexts` are the directions of the units."""
     kept = np.flatnonzero(tokens.present.getnnz(axis=0) >= least)
     present = tokens.present[:, kept]
     uses = present.getnnz(axis=0)
@@ -183,7 +186,7 @@ def _word_vectors(tokens: Tokens, contexts: np.ndarray, least: int) -> WordVecto
 def _averaged(
     words: Mapping[str, WordVectors], tokens: Mapping[str, Tokens], rows: np.ndarray, otherwise: np.ndarray
 ) -> np.ndarray:
-    """Each unit's mean word vector, or `otherwise` where its language has none."""
+    """Return each unit's mean word vector, or `otherwise` where its language has none."""
     for code, own in tokens.items():
         if code in words:
             otherwise[np.searchsorted(rows, own.rows)] = words[code].averaged(own)
@@ -191,7 +194,7 @@ def _averaged(
 
 
 def _neighbour_projection(points: np.ndarray, graph: sparse.csr_matrix) -> np.ndarray:
-    """Locality preserving projections (He and Niyogi, 2003): the directions in which neighbours agree."""
+    """Find the directions in which neighbours agree: locality preserving projections (He, Niyogi 2003)."""
     shared = (points.T @ (graph @ points)).astype(float)
     apart = (points.T * np.asarray(graph.sum(axis=1)).ravel()) @ points - shared
     sphere = max(np.trace(apart), 1e-3 * np.trace(shared), 1e-6) / len(apart) * np.eye(len(apart))

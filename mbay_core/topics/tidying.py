@@ -69,7 +69,7 @@ def split_keywords(typed: str) -> tuple[str, ...]:
 
 
 def find_footers(texts: Collection[str]) -> pd.DataFrame:
-    """The sentences that open or close many different texts: key, sentence, documents."""
+    """Return the sentences that open or close many different texts: key, sentence, documents."""
     repeats: Counter[str] = Counter()
     written: dict[str, str] = {}
     for text in dict.fromkeys(texts):
@@ -88,10 +88,10 @@ def find_footers(texts: Collection[str]) -> pd.DataFrame:
 def without_footers(
     texts: pd.Series, keys: Collection[str], rows: np.ndarray | None = None
 ) -> tuple[pd.Series, list[set[str]]]:
-    """The texts with spaces in place of their footers, and the footers' keys for each text that had some.
+    """Return the texts with spaces for their footers, and the keys of those that each text had.
 
-    The spaces keep every other character where it was. A text that is nothing but footers is left whole,
-    and so is any that is not among `rows`.
+    The spaces keep every other character where it was. A text that is nothing but footers is left whole, and
+    so is any that is not among `rows`.
     """
     if not len(keys):
         return texts, []
@@ -109,7 +109,7 @@ def without_footers(
 
 
 def signatures(tokens: Iterable[Tokens], owner: np.ndarray, documents: int) -> np.ndarray:
-    """MinHash signatures, of shape (documents, hashes). A text that is too short gets zeros.
+    """Return MinHash signatures, of shape (documents, hashes). A text that is too short gets zeros.
 
     `owner` is the document of each row of the tokens.
     """
@@ -129,7 +129,7 @@ def signatures(tokens: Iterable[Tokens], owner: np.ndarray, documents: int) -> n
 
 
 def originals(signatures: np.ndarray) -> np.ndarray:
-    """For each text, the row of the first text of its group. Adding texts changes no earlier row's answer."""
+    """Return the row of the first text of each text's group. Adding texts changes no earlier row's answer."""
     original = np.arange(len(signatures))
     rows = np.flatnonzero(signatures.any(axis=1))
     for start in range(0, _HASHES, _BAND):

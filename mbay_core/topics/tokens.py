@@ -110,11 +110,11 @@ class Tokens:
         return sparse.csr_matrix((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
 
     def positions(self, word: int) -> np.ndarray:
-        """The tokens that are this word."""
+        """Return the tokens that are this word."""
         return self._by_word.indices[self._by_word.indptr[word] : self._by_word.indptr[word + 1]]
 
     def take(self, chosen: np.ndarray) -> Tokens:
-        """The texts in a mask."""
+        """Return the texts in a mask."""
         if chosen.all():
             return self
         kept = np.repeat(chosen, self.lengths)
@@ -130,14 +130,14 @@ class Tokens:
         return replace(kept, rows=rows, starts=np.append(kept.starts[firsts], kept.starts[-1]))
 
     def counted(self, rows: np.ndarray) -> Counted:
-        """The counts of some rows, for a model, which then need not tokenise their texts."""
+        """Return the counts of some rows, for a model, which then need not tokenise their texts."""
         counts = self._counts[np.searchsorted(self.rows, rows)]
         columns, used = pd.factorize(counts.indices)
         matrix = sparse.csr_matrix((counts.data, columns, counts.indptr), (len(rows), len(used)))
         return matrix, PackedWords.of(self.words[used].tolist())
 
     def without(self, typed: Collection[str]) -> Tokens:
-        """With the words that a user has typed left out."""
+        """Leave out the words that a user has typed."""
         if not typed:
             return self
         kept = ~self.words.isin(tokenize(" ".join(typed), self.language))[self.word]
@@ -146,7 +146,7 @@ class Tokens:
         return replace(self, starts=starts, word=self.word[kept], piece=self.piece[kept], step=step[kept])
 
     def spelling(self, word: int, positions: np.ndarray | None = None) -> str:
-        """How the word is most often written: anywhere, or at these tokens."""
+        """Return how the word is most often written: anywhere, or at these tokens."""
         at = self.positions(word) if positions is None else positions
         key, spelled = self.words[word], Counter[str]()
         for piece, uses in Counter(self.piece[at[:_SPELLING_SAMPLE]].tolist()).items():
@@ -156,7 +156,7 @@ class Tokens:
         return tally_spellings(spelled)[1].get(key, key)
 
     def written(self, word: int) -> str:
-        """The piece that most often holds the word."""
+        """Return the piece that most often holds the word."""
         pieces = Counter(self.piece[self.positions(word)[:_SPELLING_SAMPLE]].tolist())
         return self.pieces[pieces.most_common(1)[0][0]].as_py()
 
@@ -177,7 +177,7 @@ class Tokens:
 def tokenize_rows(
     texts: list[str], languages: np.ndarray, rows: np.ndarray, progress: Progress = silent
 ) -> dict[str, Tokens]:
-    """The words of some texts, by language. `rows` gives each text its number."""
+    """Return the words of some texts, by language. `rows` gives each text its number."""
     batches = batches_of(texts, languages, np.ones(len(texts), dtype=bool), _TEXTS_AT_ONCE)
 
     def tokens_of(code: str, batch: np.ndarray) -> Tokens:
@@ -204,7 +204,7 @@ def by_language(parts: Iterable[Tokens]) -> dict[str, Tokens]:
 
 
 def vocabulary_indices(model: Model, words: Sequence[str], code: str) -> np.ndarray:
-    """Each folded word's index in the model's vocabulary, or -1."""
+    """Return each folded word's index in the model's vocabulary, or -1."""
     indices = np.full(len(words), -1)
     if model.lexicon and len(words):
         known = model.lexicon.counter(code).resolve(list(words), known_only=True)
@@ -213,7 +213,7 @@ def vocabulary_indices(model: Model, words: Sequence[str], code: str) -> np.ndar
 
 
 def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
-    """Which of these folded words say nothing about a subject. Numbers and lone letters count too."""
+    """Return which of these folded words say nothing about a subject. Numbers and lone letters count too."""
     indices = vocabulary_indices(model, words, code)
     found = np.zeros(len(words), dtype=bool)
     found[indices < 0] = [
@@ -225,7 +225,7 @@ def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:
 
 
 def barred_words(lexicon: Lexicon, code: str, indices: np.ndarray) -> np.ndarray:
-    """Which of these entries of the vocabulary are function words or obscenities."""
+    """Return which of these entries of the vocabulary are function words or obscenities."""
     found = lexicon.function_words(code).among(indices)
     if not has_word_lists(code):
         return found | lexicon.obscenities(code)[indices]

@@ -172,12 +172,12 @@ class Topics:
     @property
     def assignment(self) -> np.ndarray:
         """Each document's topic: 0 if it fits none, and -1 if it was skipped."""
-        return self.assigned["topic"].to_numpy()
+        return self.assigned["topic"].to_numpy(copy=True)
 
     @property
     def probability(self) -> np.ndarray:
         """Each document's probability of its own topic, or 0 if it has none."""
-        return self.assigned["probability"].to_numpy()
+        return self.assigned["probability"].to_numpy(copy=True)
 
     @property
     def assigned(self) -> pd.DataFrame:
@@ -347,7 +347,10 @@ class Topics:
         return int(number)
 
     def _cover_corpus(self, spaces: saving.Spaces) -> Units:
-        """The units in the present space. Documents that they lack, such as added ones, are embedded now."""
+        """Return the units in the present space.
+
+        Documents that they lack, such as added ones, are embedded now.
+        """
         space = self.codebook.space
         units = spaces.get(space)
         covered = len(units.texts) if units else 0
@@ -364,14 +367,14 @@ def edited(topics: Topics, step: Step) -> Topics:
 
 
 def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
-    """The steps that undo leaves. They are none if there is nothing to undo."""
+    """Return the steps that undo leaves. They are none if there is nothing to undo."""
     codebook = Codebook.of(steps)
     undone_together = len(codebook.edits) == codebook.start.restored
     return steps[: -1 - undone_together * len(codebook.edits)]
 
 
 def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -> Units:
-    """The units of other documents, tidied like the corpus and projected into its space."""
+    """Return the units of other documents, tidied like the corpus and projected into its space."""
     space = topics.codebook.space
     if isinstance(documents, Posteriors):
         _check_shape(documents, len(documents), topics.model)
@@ -380,7 +383,7 @@ def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -
 
 
 def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
-    """The table of `Topics.mentions` for any documents, given their units and main topics."""
+    """Return the table of `Topics.mentions` for any documents, given their units and main topics."""
     usual_fit = topics.assigned.groupby("topic")["fit"].median()
     return find_mentions(topics.model, topics.codebook, units, main, usual_fit, progress)
 
@@ -388,7 +391,7 @@ def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progre
 def with_model(
     topics: Topics, model: Model, posteriors: Posteriors | None, progress: Progress = silent
 ) -> Topics:
-    """The topics under another model, each rebuilt from the documents that it had. Undo starts afresh.
+    """Return the topics under another model, each rebuilt from the documents that it had. Undo starts afresh.
 
     `posteriors` are that model's, of the same documents.
     """

@@ -20,7 +20,7 @@ _BORROWED = 0.05  # if it is the same word: vocabularies are full of stray Engli
 
 
 def translate(usage: Usage, texts: Sequence[tuple[str, str]], target: str) -> list[tuple[str, float]]:
-    """For each word or phrase with its language: the word of `target` for it, and their cosine.
+    """Return the word of `target` for each word or phrase with its language, and their cosine.
 
     The translation is empty where the model has none that is near.
     """

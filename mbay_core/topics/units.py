@@ -120,11 +120,11 @@ class Units:
         return "en" if "en" in self.languages or not self.languages else self.languages[0]
 
     def of_documents(self, documents: np.ndarray) -> np.ndarray:
-        """The rows of these documents' units."""
+        """Return the rows of these documents' units."""
         return runs(self.starts[documents], self.starts[documents + 1] - self.starts[documents])
 
     def tokens_of(self, rows: np.ndarray) -> dict[str, Tokens]:
-        """The words of some embedded units, by language. The rows are given in order."""
+        """Return the words of some embedded units, by language. The rows are given in order."""
         if self.tokens is not None:
             return by_language(own.take(np.isin(own.rows, rows)) for own in self.tokens.values())
         texts = without_footers(self.texts, self.preparation.footers["key"], self.document[rows])[0]
@@ -132,7 +132,7 @@ class Units:
         return {code: own.without(self.preparation.tidying.ignore) for code, own in found.items()}
 
     def passages_of(self, documents: np.ndarray) -> Passages:
-        """The passages of some embedded documents, which are given in order."""
+        """Return the passages of some embedded documents, which are given in order."""
         if self.passages is not None:
             return self.passages.take(documents)
         texts = without_footers(self.texts.iloc[documents], self.preparation.footers["key"])[0]
@@ -140,7 +140,7 @@ class Units:
         return Passages.of(texts, language, note, self.preparation.tidying.paragraphs)
 
     def extended(self, later: Units) -> Units:
-        """These units, and after them those of later documents."""
+        """Return these units, and after them those of later documents."""
 
         def both(name: str) -> np.ndarray:
             return np.concatenate([getattr(self, name), getattr(later, name)])
@@ -188,7 +188,7 @@ def embed_units(
     preparation: Preparation,
     progress: Progress = silent,
 ) -> Units:
-    """The units of any documents, prepared as an earlier corpus was.
+    """Return the units of any documents, prepared as an earlier corpus was.
 
     `posteriors` are those of the untidied documents. They give the languages, and serve for the units too
     unless the tidying changes the text.
@@ -198,7 +198,7 @@ def embed_units(
 
 
 def embed_passages(model: Model, passages: Passages, preparation: Preparation) -> Units:
-    """Every passage as a unit, by the quickest inference."""
+    """Return every passage as a unit, by the quickest inference."""
     tidying = Tidying(ignore=preparation.tidying.ignore, clauses=True)
     corpus = Corpus(passages.texts.to_frame("text"))
     return _units(model, corpus, None, Preparation(tidying, CLOSED_FORM), passages, 0, silent)
@@ -207,7 +207,7 @@ def embed_passages(model: Model, passages: Passages, preparation: Preparation) -
 def _passages(
     model: Model, corpus: Corpus, posteriors: Posteriors | None, preparation: Preparation, progress: Progress
 ) -> tuple[Passages, int]:
-    """The passages, and how many documents had a footer."""
+    """Return the passages, and how many documents had a footer."""
     if posteriors is None:
         progress("Detecting languages", 0, 0)
         texts, given = corpus.table["text"].tolist(), corpus.table["language"].tolist()
@@ -270,7 +270,7 @@ def _infer(
 
 
 def _lists_points(model: Model, passages: Passages) -> bool:
-    """Whether most documents have a few sentences, hardly more alike than those of different documents.
+    """Return whether most documents have a few sentences, hardly more alike than any others.
 
     That is so if a first sentence is nearer to its own last one than to another document's in less than the
     share `_UNRELATED` of the comparisons.

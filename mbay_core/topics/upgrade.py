@@ -23,7 +23,7 @@ _PROBIT = 1.7  # expit(1.7 z) is close to the normal distribution function
 
 
 def upgrade_topics(steps: Bundle, material: Bundle, texts: pd.Series) -> dict[str, Bundle]:
-    """The two parts of a project in today's format, given the old ones and the documents' texts."""
+    """Return the two parts of a project in today's format, given the old ones and the documents' texts."""
     old_units, fitted = [material], []
     if material.meta["version"] > 1:
         old_units, fitted = (
@@ -51,7 +51,10 @@ def upgrade_topics(steps: Bundle, material: Bundle, texts: pd.Series) -> dict[st
 
 
 def _take_space(step: Bundle, fitted: list[Bundle]) -> tuple[object, Bundle]:
-    """A clustering's space, and what identifies it. One without fitted words was stored within the step."""
+    """Return a clustering's space, and what identifies it.
+
+    One without fitted words was stored within the step.
+    """
     step.meta.pop("curve", None)
     if (index := step.meta.pop("embedding", None)) is not None:
         arrays = dict(fitted[index].arrays)
@@ -77,7 +80,7 @@ def _units(old: Bundle, texts: pd.Series) -> Bundle:
 
 
 def _spans(text: str, count: int, paragraphs: bool) -> list[Span]:
-    """So many spans: today's passages if there are as many, or else equal shares of the text."""
+    """Return so many spans: today's passages if there are as many, or else equal shares of the text."""
     if count == 1:
         return [(0, len(text))]
     if len(spans := passage_spans(text, paragraphs)) == count:

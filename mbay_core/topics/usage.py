@@ -57,7 +57,10 @@ class LanguageUsage:
         return int(self.counted.sum())
 
     def document_share(self, group: int, positions: np.ndarray) -> float:
-        """Among clauses, the share of the documents mainly about a group that have these tokens. Else 1."""
+        """Return the share of a group's documents that have these tokens.
+
+        It is 1 unless units are clauses.
+        """
         if self.documents is None:
             return 1.0
         document, main = self.documents
@@ -65,7 +68,7 @@ class LanguageUsage:
         return len(np.unique(document[holders[main[holders] == group]])) / everyone if everyone else 1.0
 
     def are_content(self, words: np.ndarray) -> np.ndarray:
-        """Which of these words may stand in a name: neither function words nor obscenities."""
+        """Return which of these words may stand in a name: neither function words nor obscenities."""
         new = words[self._content[words] < 0]
         if len(new):
             code, keys = self.tokens.language, self.tokens.words[new].tolist()
@@ -74,7 +77,10 @@ class LanguageUsage:
         return self._content[words] > 0
 
     def spelling(self, word: int, positions: np.ndarray) -> str:
-        """The word as written at these tokens. Where all begin a clause, the model knows its capitals."""
+        """Return the word as written at these tokens.
+
+        Where all begin a clause, the model knows its capitals.
+        """
         tokens, lexicon = self.tokens, self.model.lexicon
         inside = positions[tokens.link[positions] != BREAK]
         spelled = tokens.spelling(word, inside if len(inside) else positions)
@@ -87,7 +93,7 @@ class LanguageUsage:
         return directions(self.model, self.tokens.words[words].tolist(), self.tokens.language)
 
     def using(self, keys: Sequence[str], rows: np.ndarray, everywhere: bool = False) -> sparse.csr_matrix:
-        """Shape (units, keys): 1 where a unit has the word itself, or one with nearly its row.
+        """Return a matrix (units, keys) with 1 where a unit has the word, or one with nearly its row.
 
         Such words are sought among the most used, or with `everywhere` among all.
         """
@@ -105,7 +111,7 @@ class LanguageUsage:
         return (self.tokens.present @ equivalents).sign()
 
     def uses_like(self, keys: Sequence[str], rows: np.ndarray, cosine: float) -> np.ndarray:
-        """Each group's uses of the words that are like these."""
+        """Return each group's uses of the words that are like these."""
         common, own_rows = self._common
         return self.counts[:, common] @ (
             self.tokens.words[common].isin(keys) | (own_rows @ rows.T >= cosine).any(axis=1)
@@ -172,7 +178,7 @@ class Usage:
 
 
 def word_sample(units: Units, fitted: int, seen: int) -> dict[str, Tokens]:
-    """The words of a sample of the first `seen` documents.
+    """Return the words of a sample of the first `seen` documents.
 
     The first `fitted` are sampled apart, so that later documents change no earlier count.
     """
@@ -191,7 +197,7 @@ def word_sample(units: Units, fitted: int, seen: int) -> dict[str, Tokens]:
 
 
 def directions(model: Model, words: Sequence[str], code: str) -> np.ndarray:
-    """The rows of folded words, of length 1. They are zero where the model has none."""
+    """Return the rows of folded words, of length 1. They are zero where the model has none."""
     if not model.lexicon or not len(words):
         return np.zeros((len(words), model.dim), dtype=np.float32)
     part = model.lexicon[code]

@@ -51,7 +51,7 @@ class _Candidates:
 
 
 def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Ranking]:
-    """Each group's best words as people spell them, with weights that fall from 1."""
+    """Return each group's best words as people spell them, with weights that fall from 1."""
     model = usage.model
     if lexicon := model.lexicon:
         if code not in usage.languages and (least := _least_frequency(relevance)):
@@ -82,7 +82,7 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
 
 
 def checked_language(model: Model, language: str) -> str:
-    """The code of a language that the model can list words in."""
+    """Return the code of a language that the model can list words in."""
     code = language_code(language) or language
     if not (code in model.languages or (not model.languages and language_code(code))):
         known = f"It has: {', '.join(model.languages)}." if model.languages else "Give a code such as de."
@@ -91,7 +91,7 @@ def checked_language(model: Model, language: str) -> str:
 
 
 def inflections(first: str, second: str, cosine: float | None, is_name: bool = False) -> bool:
-    """Whether two folded words differ only in their endings, and have similar rows if they have any."""
+    """Return whether two folded words differ only in their endings, and have similar rows if any."""
     short, long = sorted((_without_article(first), _without_article(second)), key=len)
     if _HAN.match(short):
         return len(long) - len(short) <= 1 and short in long
@@ -105,13 +105,19 @@ def inflections(first: str, second: str, cosine: float | None, is_name: bool = F
 
 
 def _least_frequency(relevance: float) -> float:
-    """The frequency at which a word that no document uses has the least weight. 0 if every word has more."""
+    """Return the frequency at which a word that no document uses has the least weight.
+
+    0 if every word has more.
+    """
     credit = np.log1p(_GENERAL_USE) * _LEAST_WEIGHT ** (1 / relevance) if relevance else 0
     return float(_COMMON_WORD * np.expm1(credit) / _GENERAL_USE)
 
 
 def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float) -> np.ndarray:
-    """Shape (groups, V). General frequencies stand in as far as a group lacks documents in the language."""
+    """Return the scores, of shape (groups, V).
+
+    General frequencies stand in as far as a group lacks documents in the language.
+    """
     model, part = usage.model, lexicon[code]
     scores = usage.centroids @ part.rows.T  # equation (9)
     general = _GENERAL_USE * np.minimum(np.exp(part.bias) / _COMMON_WORD, 1)
@@ -129,7 +135,7 @@ def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float)
 
 
 def _class_tf_idf(own: LanguageUsage, relevance: float) -> np.ndarray:
-    """Shape (groups, words): the share of a group's units with a word, times the word's rarity."""
+    """Return the share of a group's units with a word, times the word's rarity."""
     inside, size = own.counts.toarray(), own.sizes[:, None]
     frequency = inside / np.maximum(size, 1)
     rarity = np.log((own.total + 1) / np.maximum(own.totals, 1))
@@ -167,7 +173,7 @@ def _best(candidates: _Candidates, words: np.ndarray, barred: dict[int, bool], t
 
 @lru_cache(maxsize=4096)
 def _initial(word: str) -> str:
-    """What all inflections of a word share. Han words may differ at either end."""
+    """Return what all inflections of a word share. Han words may differ at either end."""
     return "" if _HAN.search(word) else _without_article(word)[0]
 
 

@@ -85,6 +85,7 @@ def test_an_empty_name_brings_back_the_automatic_one(topics):
         (lambda t: t.seed("zzz"), "cannot start a topic"),
         (lambda t: t.seed(""), "cannot start a topic"),
         (lambda t: t.move(1, 9), "no theme 9"),
+        (lambda t: t.names(level="themes"), "must be"),
         (lambda t: t.undo(), "nothing to undo"),
     ],
 )
