@@ -39,7 +39,7 @@ def current_labels(workspace: Workspace) -> pd.DataFrame:
     """Return one row a document.
 
     `given` is the user's own label, from the file or from Review. `label`, `probability` and `status` are the
-    classifier's, with examples and answers in place; they are empty without a classifier.
+    classifier's, or an example's or an answer's; they are empty without a classifier.
     """
     labelling = current_labelling(workspace)
 

@@ -15,7 +15,7 @@ from ..analysis import ratings
 from ..notices import confirm, in_a_page, progress_bar
 from ..project.tasks.clustering import topic_parts
 from ..session import this_tab
-from .workspace import Workspace
+from .workspace import Workspace, remembered
 
 if TYPE_CHECKING:
     from mbay_core.topics import Level, Topics
@@ -121,13 +121,10 @@ def current_ratings(workspace: Workspace) -> list[str]:
     return [column for column in usable if column != current_weights(workspace)]
 
 
+@remembered
 def weight_columns(workspace: Workspace) -> list[str]:
     """Return the columns that could be survey weights."""
-    return workspace.cached(
-        "weight columns",
-        (),
-        lambda: ratings.weight_columns(workspace.documents, workspace.corpus.metadata_columns),
-    )
+    return ratings.weight_columns(workspace.documents, workspace.corpus.metadata_columns)
 
 
 def chosen_weights(workspace: Workspace) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -81,7 +81,7 @@ class Workspace:
 
     @property
     def is_mbay(self) -> bool:
-        """Other encoders have no word parameters, and give a point in place of a posterior."""
+        """Other encoders have no word parameters, and give a point instead of a posterior."""
         return self.model_summary.encoder == "mbay"
 
     @property
@@ -179,6 +179,12 @@ class Workspace:
     def cached(self, name: str, depends_on: object, compute: Callable[[], T], meanwhile: str = "") -> T:
         """Return `compute()`, remembered until the documents or `repr(depends_on)` change."""
         return _recalled(_PROJECTS.versions(self.key, name), repr(depends_on), compute, meanwhile)
+
+
+def remembered(compute: Callable[[Workspace], T]) -> Callable[[Workspace], T]:
+    """Decorate a function whose result changes only with the project's documents and model."""
+    name = f"{compute.__module__}.{compute.__name__}"
+    return wraps(compute)(lambda workspace: workspace.cached(name, (), lambda: compute(workspace)))
 
 
 def trim_cache(workspace: Workspace) -> None:

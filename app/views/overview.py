@@ -23,7 +23,7 @@ from ..navigation import go_to
 from ..notices import show_warning
 from ..safe_text import literal
 from ..session import this_tab
-from ..state.workspace import Workspace, require_workspace
+from ..state.workspace import Workspace, remembered, require_workspace
 from ..widgets.batches import confirm_removal, show_batches, show_skipped
 from ..widgets.elements import (
     TEXT_COLUMN,
@@ -87,21 +87,18 @@ def prepare(workspace: Workspace) -> None:
     _language_doubts(workspace)
 
 
+@remembered
 def _report(workspace: Workspace) -> pd.DataFrame:
-    def make() -> pd.DataFrame:
-        report = document_report(workspace.corpus, workspace.posteriors)
-        # A sentence-transformer cuts any word into pieces, which says nothing of whether it knows it.
-        return report.assign(coverage=float("nan")) if workspace.model_summary.encoder == "st" else report
-
-    return workspace.cached("report", (), make)
+    report = document_report(workspace.corpus, workspace.posteriors)
+    # A sentence-transformer cuts any word into pieces, which says nothing of whether it knows it.
+    return report.assign(coverage=float("nan")) if workspace.model_summary.encoder == "st" else report
 
 
+@remembered
 def _language_doubts(workspace: Workspace) -> tuple[dict[str, str], Counter[tuple[str, str]]]:
     """Return the given languages that look wrong, and those that were embedded as a neighbour."""
     both, known = (workspace.documents, workspace.posteriors), workspace.model_summary.languages
-    return workspace.cached(
-        "doubts", (), lambda: (mistaken_languages(*both), embedded_as_neighbours(*both, known))
-    )
+    return mistaken_languages(*both), embedded_as_neighbours(*both, known)
 
 
 def _headline(documents: pd.DataFrame, languages: pd.DataFrame) -> None:

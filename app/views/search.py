@@ -11,7 +11,7 @@ from ..analysis.search import Query, SearchIndex, infer_query
 from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab
-from ..state.workspace import Workspace, require_workspace
+from ..state.workspace import Workspace, remembered, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import list_documents
 
@@ -116,5 +116,6 @@ def _words(workspace: Workspace, word: str, source: str) -> None:
         table.text("\n".join(f"{language_name(code)}: \u2068{words}\u2069" for code, words in lines.items()))
 
 
+@remembered
 def _index(workspace: Workspace) -> SearchIndex:
-    return workspace.cached("search index", (), lambda: SearchIndex.build(workspace.posteriors))
+    return SearchIndex.build(workspace.posteriors)

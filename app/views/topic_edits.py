@@ -7,7 +7,6 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import counted
-from mbay_core.text import language_name
 from mbay_core.topics import (
     Level,
     Method,
@@ -198,7 +197,7 @@ def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
             help=_METHOD_HELP,
         )
         if len(workspace.document_languages) > 1:
-            correct = st.toggle("Correct for language", correct, help=_explain_correction(topics))
+            correct = st.toggle("Correct for language", correct, help=_CORRECTION_HELP)
         st.caption(
             "Topics that stay alike keep their numbers and your names. " + _EDITS_GO * is_reshaped(topics)
         )
@@ -214,15 +213,6 @@ def _save_found(workspace: Workspace, before: Topics, topics: Topics) -> None:
     if topics is before:
         st.rerun()
     save_topics(workspace, topics, f"Found {counted(len(topics.numbers), 'topic')}")
-
-
-def _explain_correction(topics: Topics) -> str:
-    offsets = topics.codebook.space.offsets
-    if not offsets.offsets.any():
-        return _CORRECTION_HELP
-    lengths = zip(offsets.languages, np.linalg.norm(offsets.offsets, axis=1), strict=True)
-    moved = ", ".join(f"{language_name(code)} {length:.0%}" for code, length in lengths)
-    return f"{_CORRECTION_HELP}\n\nDocuments are moved by this share of their length: {moved}."
 
 
 def tidy_job(workspace: Workspace) -> str:

@@ -16,7 +16,7 @@ from ..figures.classify import LONGEST_SHOWN, highlighted_text, probability_bars
 from ..notices import show_text, show_warning
 from ..safe_text import literal
 from ..session import this_tab
-from ..state.workspace import Workspace
+from ..state.workspace import Workspace, remembered
 
 METHOD_HELP = (
     "GLC: one Gaussian a class. LR: logistic regression. With U they also use each document's uncertainty, "
@@ -29,19 +29,16 @@ _SURE_LANGUAGE = 0.7
 _REHEARSED_LANGUAGES = 12  # each takes tens of megabytes
 
 
+@remembered
 def label_columns(workspace: Workspace) -> list[str]:
     """Return the label column, if it is filled, and other columns with few enough values to be labels."""
-
-    def find() -> list[str]:
-        table = workspace.documents
-        columns = ["label"] if table["label"].ne("").any() else []
-        for name in workspace.corpus.metadata_columns:
-            counts = table[name].astype("str").value_counts().drop("", errors="ignore")
-            if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1:
-                columns.append(name)
-        return columns
-
-    return workspace.cached("label columns", (), find)
+    table = workspace.documents
+    columns = ["label"] if table["label"].ne("").any() else []
+    for name in workspace.corpus.metadata_columns:
+        counts = table[name].astype("str").value_counts().drop("", errors="ignore")
+        if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1:
+            columns.append(name)
+    return columns
 
 
 def methods_for(workspace: Workspace) -> list[str]:

@@ -14,7 +14,7 @@ from ..notices import confirm
 from ..project.models import has_older_starter
 from ..project.tasks import placing
 from ..session import open_in_this_tab
-from ..state.workspace import Workspace
+from ..state.workspace import Workspace, remembered
 from .jobs import run_in_background, watch_job
 from .models import download_notice, teacher_missing
 
@@ -90,14 +90,11 @@ def offer_starter(workspace: Workspace) -> None:
             )
 
 
+@remembered
 def _waiting(workspace: Workspace) -> dict[str, int]:
     """Return how many documents each missing language has, the commonest first."""
-
-    def count() -> dict[str, int]:
-        posteriors = workspace.posteriors
-        return pd.Series(posteriors.language[lacks_language(posteriors)]).value_counts().to_dict()
-
-    return workspace.cached("waiting", (), count)
+    posteriors = workspace.posteriors
+    return pd.Series(posteriors.language[lacks_language(posteriors)]).value_counts().to_dict()
 
 
 def _names(codes: list[str]) -> str:

@@ -1,5 +1,8 @@
 """Ellipses are checked against other texts drawn on the same subjects, not against samples of themselves."""
 
+import math
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -16,12 +19,12 @@ def document_map(posteriors):
 
 @pytest.fixture
 def measure(toy_model, document_map):
-    def places_and_covariances(texts):
-        placed = toy_model.infer(texts, "en")
+    def positions_and_covariances(texts):
+        embedded = toy_model.infer(texts, "en")
         pulls = word_pulls(toy_model, texts, ["en"] * len(texts))
-        return document_map.position(placed), document_map.covariances(placed, pulls)
+        return document_map.position(embedded), document_map.covariances(embedded, pulls)
 
-    return places_and_covariances
+    return positions_and_covariances
 
 
 def drawn(toy_world, subjects, words, count=300, seed=0):
@@ -46,11 +49,13 @@ def test_fewer_words_give_a_larger_ellipse_and_one_word_could_lie_anywhere(toy_w
 def test_a_mixed_text_is_stretched_between_its_subjects_and_its_words_pull_toward_their_own(
     toy_world, toy_model, measure, document_map
 ):
-    sports, health = (" ".join(toy_world.words(subject, "en")) for subject in ("sports", "health"))
-    places, covariances = measure([sports, health, f"{sports} {health}"])
-    line = unit(places[0] - places[1])
+    # Four equally distant subjects do not fit in a plane, so take the two that this map keeps farthest apart.
+    texts = [" ".join(toy_world.words(subject, "en")) for subject in toy_world.subjects]
+    one, other = max(combinations(texts, 2), key=lambda pair: math.dist(*measure(list(pair))[0]))
+    positions, covariances = measure([one, other, f"{one} {other}"])
+    line = unit(positions[0] - positions[1])
     assert abs(np.linalg.eigh(covariances[2])[1][:, 1] @ line) > 0.95
     assert line @ covariances[2] @ line > 3 * line @ covariances[0] @ line
-    (pulls,) = word_pulls(toy_model, [f"{sports} {health}"], ["en"])
-    arrows = document_map.word_arrows(toy_model.infer([f"{sports} {health}"], "en"), pulls)
-    assert len(arrows) == 8 and all((move @ line > 0) == (word in sports) for word, move in arrows.items())
+    (pulls,) = word_pulls(toy_model, [f"{one} {other}"], ["en"])
+    arrows = document_map.word_arrows(toy_model.infer([f"{one} {other}"], "en"), pulls)
+    assert len(arrows) == 8 and all((move @ line > 0) == (word in one) for word, move in arrows.items())

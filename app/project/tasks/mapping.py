@@ -1,7 +1,6 @@
 """Laying out a project's map."""
 
 from mbay_core.errors import Progress
-from mbay_core.model import open_model
 
 from ...analysis.map import MAP_PART, DocumentMap, as_topics_see
 from ..home import open_project
@@ -11,9 +10,6 @@ from .clustering import load_topics
 def lay_out_with_umap(project_id: str, progress: Progress) -> None:
     """Fit the UMAP layout and save it. As a background job, it keeps numba out of the server."""
     project = open_project(project_id)
-    topics = None
-    if "topics" in project.revisions:
-        topics = load_topics(project, open_model(project.model_folder))
-    posteriors, correction = as_topics_see(topics, project.posteriors())
+    posteriors, correction = as_topics_see(load_topics(project), project.posteriors())
     document_map = DocumentMap.fit(posteriors, "umap", correction, progress=progress)
     project.save_part(MAP_PART, document_map.to_bundle())
