@@ -16,7 +16,7 @@ from ..notices import confirm, errors_shown, progress_bar
 from ..project.jobs import list_jobs, start_job
 from ..project.project import Origin
 from ..project.repeats import find_repeats, with_unused_ids
-from ..project.tasks import placing
+from ..project.tasks import embedding
 from ..safe_text import literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
@@ -143,14 +143,16 @@ def _embed(corpus: Corpus, encoder: str, **destination: Any) -> None:
     if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
         saving = this_tab().page(_Saving)
         with progress_bar() as progress, saving.lock:
-            saving.project_id = saving.project_id or placing.take_in(corpus, progress=progress, **destination)
+            saving.project_id = saving.project_id or embedding.take_in(
+                corpus, progress=progress, **destination
+            )
         confirm(f"{counted(len(corpus), 'document')} saved.")
         _show(saving.project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being embedded. The Projects page shows how far.")
-    inputs = [(placing.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(_JOB, f"Embedding {counted(len(corpus), 'document')}", placing.take_in, destination, inputs)
+    inputs = [(embedding.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
+    start_job(_JOB, f"Embedding {counted(len(corpus), 'document')}", embedding.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
 

@@ -12,7 +12,7 @@ from mbay_core.training import TEACHER_LANGUAGES
 from ..analysis.overview import lacks_language
 from ..notices import confirm
 from ..project.models import has_older_starter
-from ..project.tasks import placing
+from ..project.tasks import embedding
 from ..session import open_in_this_tab
 from ..state.workspace import Workspace, remembered
 from .jobs import run_in_background, watch_job
@@ -57,7 +57,7 @@ def offer_languages(workspace: Workspace) -> None:
             )
         if st.button(f"Add {_names(languages) or 'languages'}", type="primary", disabled=not languages):
             arguments = {"project_id": workspace.project.id, "languages": languages}
-            run_in_background(key, f"Adding {_names(languages)}", placing.add_languages, **arguments)
+            run_in_background(key, f"Adding {_names(languages)}", embedding.add_languages, **arguments)
 
 
 def offer_starter(workspace: Workspace) -> None:
@@ -86,7 +86,7 @@ def offer_starter(workspace: Workspace) -> None:
         )
         if st.button("Carry this project over"):
             run_in_background(
-                key, "Carrying the project over", placing.carry_over, project_id=workspace.project.id
+                key, "Carrying the project over", embedding.carry_over, project_id=workspace.project.id
             )
 
 

@@ -12,7 +12,7 @@ from mbay_app.project.home import export_project, grow_project, import_project, 
 from mbay_app.project.manifest import MODEL_FOLDER
 from mbay_app.project.models import has_older_starter
 from mbay_app.project.project import ConflictError
-from mbay_app.project.tasks import clustering, placing
+from mbay_app.project.tasks import clustering, embedding
 from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.assets import starter_folder
@@ -50,7 +50,7 @@ def teach(monkeypatch):
             return model.with_languages({"so": model.lexicon["fr"]}, {"step": "add-language"})
 
         monkeypatch.setattr(grow, "add_languages", add_languages)
-        return placing.add_languages(project.id, ["so"], silent)
+        return embedding.add_languages(project.id, ["so"], silent)
 
     return teach
 
@@ -106,16 +106,16 @@ def test_a_failure_at_the_last_step_leaves_the_project_as_it_was(project, teach,
 def test_a_model_is_not_replaced_over_work_saved_since(project, toy_model_folder):
     open_project(project.id).save_part("notes", Bundle())
     with pytest.raises(ConflictError):
-        placing.replace_model(project, toy_model_folder, project.posteriors(), {})
+        embedding.replace_model(project, toy_model_folder, project.posteriors(), {})
 
 
 def test_carrying_over_makes_a_copy_with_the_names_and_answers(project, toy_model, monkeypatch, tmp_path):
     starter = toy_model.with_languages({"so": toy_model.lexicon["fr"]}, {"step": "add-language"})
     starter.save(tmp_path / "starter")
-    monkeypatch.setattr(placing, "starter_folder", lambda: tmp_path / "starter")
+    monkeypatch.setattr(embedding, "starter_folder", lambda: tmp_path / "starter")
     topics, labelling = work_in(project)
 
-    copy = open_project(placing.carry_over(project.id, silent))
+    copy = open_project(embedding.carry_over(project.id, silent))
 
     assert open_project(project.id).revisions == project.revisions
     assert (copy.model_fingerprint, copy.batch_sizes) == (starter.fingerprint, project.batch_sizes)

@@ -9,7 +9,7 @@ from mbay_core.io import Bundle, Corpus
 from ..batches import put_posteriors
 from ..project import Project
 from . import clustering
-from .placing import OUTDATED_PARTS, saved_labelling
+from .embedding import OUTDATED_PARTS, saved_labelling
 
 
 def remove_documents(project: Project, rows: np.ndarray) -> None:
