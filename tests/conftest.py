@@ -114,7 +114,7 @@ def tiny(tiny_transformer, tmp_path):
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The public corpora (see docs/corpora.md), from MBAY_DATA or from beside the checkout."""
+    """The public corpora (see docs/results.md), from MBAY_DATA or from beside the checkout."""
     folder = Path(os.environ.get("MBAY_DATA") or Path(__file__).parents[2] / "shared" / "data")
     if not (folder / "labelled").is_dir():
         pytest.skip("the public corpora are not here; set MBAY_DATA")

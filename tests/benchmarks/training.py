@@ -1,4 +1,4 @@
-"""The tables of docs/method/training.md: a model from scratch, and two extended models.
+"""The accuracy of a model from scratch, and of two extended models.
 
 python -m tests.benchmarks.training --data DIR [--out FOLDER]
 """

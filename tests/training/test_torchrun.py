@@ -20,7 +20,7 @@ from mbay_core import Model, train
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the interface lo, and /proc")
 
-BOUND_TOLERANCE = 0.001  # nats a word, as docs/training.md says
+BOUND_TOLERANCE = 0.001  # nats a word
 MODULE = ("-m", "mbay_core")
 
 

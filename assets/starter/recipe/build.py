@@ -1,4 +1,4 @@
-"""The recipe of the built-in model. docs/method/starter.md gives its reasons.
+"""The recipe of the built-in model. assets/starter/README.md gives its reasons.
 
 English rows come from three teachers and from the first starter. Every other language is then carried into
 that space: by regression on parallel sentences, by its words' nearest English words, and word by word.
