@@ -1,15 +1,7 @@
 """The MBay model: its parameters, its bound, and inference.
 
-| In the paper                       | In `mbay_core`                                                       |
-|------------------------------------|----------------------------------------------------------------------|
-| (1) the prior                      | model/bound.py: `kl_from_prior`                                      |
-| (2) m and T                        | model/language.py: `LanguageModel`                                   |
-| (3) the bound                      | model/bound.py: `sampled_bound`; `bound_and_gradient` needs no draws |
-| (4) training                       | training/paper.py: `_objective`; the fast way is `Trainer.step`      |
-| Embedding a document               | model/inference.py: `Inference`                                      |
-| (5), (6) the Gaussian classifiers  | classify/estimators.py: `GaussianClassifier._log_scores`             |
-| (7), (8) logistic regression       | classify/estimators.py: `LogisticClassifier._log_scores`             |
-| (9) a topic's words                | topics/words.py                                                      |
+`Model` is what every encoder offers, and `MBay` is the paper's. Equation (2) is in `language.py`, (1) and (3)
+are in `bound.py`, and `inference.py` climbs the bound to embed a document.
 """
 
 from typing import TYPE_CHECKING

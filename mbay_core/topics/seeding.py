@@ -77,7 +77,7 @@ def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> 
     borders = Borders(weights, np.array([-_best_cut(points.mean @ weights[0], wanted)], dtype=np.float32))
     taken = points[np.flatnonzero(borders.scores(points.mean)[:, 0] > 0)]
     if not len(taken):
-        raise MBayError("These documents cannot be told from the others. Try other words.")
+        raise MBayError("These documents are too like the others to make a topic. Try other words.")
     choice = codebook.assign(taken)
     theme = int(np.bincount(codebook.group_of(choice.nearest, "theme")).argmax())
     if choice.fits.mean() < 0.5:

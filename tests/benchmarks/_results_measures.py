@@ -17,7 +17,7 @@ from mbay_core.model.posteriors import unit
 from tests.benchmarks._mining import margins, mining_f1
 from tests.benchmarks._results_samples import Task
 from tests.benchmarks._results_sets import Sets
-from tests.benchmarks._zero_shot import PROTOCOLS, place_all
+from tests.benchmarks._zero_shot import PROTOCOLS, embed_all
 
 _ACCURACIES = ("zero-shot", "in-language", "zero-shot with its paper's classifier")
 WHOLE_COLUMNS = [
@@ -40,7 +40,7 @@ def on_whole_sets(model: Model, sets: Sets, own_method: str) -> list[float]:
 def on_task(model: Model, task: Task, table: pd.DataFrame) -> tuple[float, float]:
     """Accuracy over the pairs of different languages, or in the only one, and its standard error."""
     protocol = Protocol(sources=task.sources, targets=task.targets, self_train=task.self_train)
-    transfer = evaluate_transfer(place_all(model, table), table, [DEFAULT_METHOD], protocol)
+    transfer = evaluate_transfer(embed_all(model, table), table, [DEFAULT_METHOD], protocol)
     found = transfer.pooled(DEFAULT_METHOD, zero_shot=table["language"].nunique() > 1)
     return with_error(found["correct"].to_numpy(), table["id"].to_numpy()[found["row"]])
 
@@ -50,7 +50,7 @@ def on_xnli(model: Model, train: pd.DataFrame, test: pd.DataFrame) -> tuple[floa
 
     def features(pairs: pd.DataFrame) -> np.ndarray:
         texts = pd.concat([pairs[["language", side]].rename(columns={side: "text"}) for side in _SIDES])
-        points = unit(place_all(model, texts).mean)
+        points = unit(embed_all(model, texts).mean)
         p, h = np.split(points - points.mean(axis=0), 2)
         return np.hstack([p, h, np.abs(p - h), p * h])
 
@@ -68,7 +68,7 @@ def with_error(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
 
 def _accuracy(model: Model, table: pd.DataFrame, own_method: str) -> list[float]:
     methods = [DEFAULT_METHOD, own_method]
-    averages = evaluate_transfer(place_all(model, table), table, methods, PROTOCOLS["Centred"]).averages()
+    averages = evaluate_transfer(embed_all(model, table), table, methods, PROTOCOLS["Centred"]).averages()
     return [
         *averages.loc[DEFAULT_METHOD, ["zero_shot", "in_language"]],
         averages.loc[own_method, "zero_shot"],

@@ -15,7 +15,7 @@ PROTOCOLS = {
 }
 
 
-def place_all(model: Model, table: pd.DataFrame, inference: str = "fast") -> Posteriors:
+def embed_all(model: Model, table: pd.DataFrame, inference: str = "fast") -> Posteriors:
     """A document that cannot be placed gets the prior, so that it counts against the model."""
     found = model.infer(table["text"].tolist(), table["language"].tolist(), inference=inference)
     variance = np.nan_to_num(found.variance, nan=1 / model.prior_precision if isinstance(model, MBay) else 0)

@@ -27,7 +27,7 @@ from mbay_core.training.grow import add_languages
 from mbay_core.training.word_lists import in_latin
 from tests.benchmarks._data import FIVE_LANGUAGES, labelled, read_tsv
 from tests.benchmarks._tables import print_table
-from tests.benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol
+from tests.benchmarks._zero_shot import PROTOCOLS, embed_all, under_each_protocol
 
 WEAKEST_INDIC = ("or", "pa", "ml", "kn")
 FEW_EXAMPLES = {"xsid": ("de", "tr", "zh"), "sdg": ("de", "tr", "zh"), "banking77": ("en",)}
@@ -55,7 +55,7 @@ class Sets:
 def from_english(model: MBay, table: pd.DataFrame, protocol: str = "Adapted") -> pd.Series:
     """The accuracy in each target language."""
     chosen = replace(PROTOCOLS[protocol], sources=("en",))
-    result = evaluate_transfer(place_all(model, table), table, [DEFAULT_METHOD], chosen)
+    result = evaluate_transfer(embed_all(model, table), table, [DEFAULT_METHOD], chosen)
     return result.matrix(DEFAULT_METHOD).loc["en"].astype(float)
 
 
@@ -63,8 +63,8 @@ def between_languages(model: MBay, sets: Sets) -> Table:
     yield "Set", *PROTOCOLS
     for title, name in {"news4": "news4", "SIB-200, en de fr ru zh": "sib200", "indic2": "indic2"}.items():
         table = sets.read(name)
-        yield title, *under_each_protocol(place_all(model, table), table)
-        yield "The same, converged", *under_each_protocol(place_all(model, table, "converged"), table)
+        yield title, *under_each_protocol(embed_all(model, table), table)
+        yield "The same, converged", *under_each_protocol(embed_all(model, table, "converged"), table)
 
 
 def from_few_examples(model: MBay, sets: Sets) -> Table:
@@ -73,7 +73,7 @@ def from_few_examples(model: MBay, sets: Sets) -> Table:
     for name, targets in FEW_EXAMPLES.items():
         table = sets.read(name)
         table = table[table["language"].isin(["en", *targets])].reset_index(drop=True)
-        points, labels = unit(place_all(model, table).mean), pd.factorize(table["label"])[0]
+        points, labels = unit(embed_all(model, table).mean), pd.factorize(table["label"])[0]
         for _, own in table.groupby("language"):
             points[own.index] -= points[own.index[own["split"] == "train"]].mean(axis=0)
         pool = table[(table["split"] == "train") & (table["language"] == "en")]
@@ -100,7 +100,10 @@ def by_language(model: MBay, sets: Sets) -> Table:
         pair = table[table["language"].isin(["en", "sr"])].reset_index(drop=True)
         latin = from_english(model, pair.assign(text=pair["text"].map(in_latin)))
         yield "Serbian, put into Latin letters", "", "", "", latin["sr"]
-    groups = {"Mean of or, pa, ml, kn": WEAKEST_INDIC, "Mean of the 28 newest": StarterRecipe().new_languages}
+    groups = {
+        "Mean of or, pa, ml, kn": WEAKEST_INDIC,
+        "Mean of the 28 further": StarterRecipe().new_languages,
+    }
     for title, codes in (groups | {"Mean of all but English": tuple(accuracy.drop("en").index)}).items():
         if set(codes) <= set(accuracy.index):
             yield title, "", "", "", float(accuracy[list(codes)].mean())

@@ -83,7 +83,7 @@ def ours(model: Model, table: pd.DataFrame, seeds: int) -> Column:
         "The same, mean over seeds": f"{np.mean(better):.3f}",
         "Themes": scored(table, themes[0]),
         "Topics": scored(table, first.assignment),
-        "k-means as in the paper, told the number": scored(table, paper.assignment),
+        "k-means as in the paper, given the number": scored(table, paper.assignment),
         "Themes' AMI with language": agreement(table, themes[0], "language")
         * (table["language"].nunique() > 1),
         "No topic": f"{np.mean(first.assignment < 1):.1%}",

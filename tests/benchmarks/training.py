@@ -13,7 +13,7 @@ from mbay_core import Model, extend, train
 from mbay_core.model.mbay import MBay
 from tests.benchmarks._data import FIVE_LANGUAGES, labelled
 from tests.benchmarks._tables import print_table
-from tests.benchmarks._zero_shot import PROTOCOLS, place_all, under_each_protocol, zero_shot
+from tests.benchmarks._zero_shot import PROTOCOLS, embed_all, under_each_protocol, zero_shot
 
 
 def extended(base: Model, code: str, data: Path) -> tuple[object, ...]:
@@ -22,7 +22,7 @@ def extended(base: Model, code: str, data: Path) -> tuple[object, ...]:
     started = time.perf_counter()
     model = extend(base, data / "parallel_noncommercial", [code], warn=warn)
     seconds = time.perf_counter() - started
-    posteriors = place_all(model, news)
+    posteriors = embed_all(model, news)
     scores = [zero_shot(posteriors, news, replace(p, sources=("en",))) for p in PROTOCOLS.values()]
     return code, *scores, round(seconds)
 
@@ -46,7 +46,7 @@ def main() -> None:
         f"From scratch: {model.about['steps'][0]['rows']:,} rows in {seconds:.0f} s, reading included",
         [
             ("Set", *PROTOCOLS),
-            *((name, *under_each_protocol(place_all(model, t), t)) for name, t in sets.items()),
+            *((name, *under_each_protocol(embed_all(model, t), t)) for name, t in sets.items()),
         ],
     )
 

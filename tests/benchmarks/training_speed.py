@@ -19,7 +19,7 @@ from mbay_core import Model, train
 from mbay_core.model.posteriors import unit
 from tests.benchmarks._data import labelled, read_tsv
 from tests.benchmarks._tables import print_table
-from tests.benchmarks._zero_shot import PROTOCOLS, place_all, zero_shot
+from tests.benchmarks._zero_shot import PROTOCOLS, embed_all, zero_shot
 
 LANGUAGES = ("en", "de")
 DIM, HELD_OUT = 128, 500
@@ -28,7 +28,7 @@ DIM, HELD_OUT = 128, 500
 def retrieval_accuracy(model: Model, held_out: pd.DataFrame) -> float:
     """Return how often a sentence's nearest in the other language is its translation, in both directions."""
     tables = (pd.DataFrame({"text": held_out[code], "language": code}) for code in LANGUAGES)
-    means = (place_all(model, table, "converged").mean for table in tables)
+    means = (embed_all(model, table, "converged").mean for table in tables)
     one, other = (unit(mean - mean.mean(axis=0)) for mean in means)
     similarity = one @ other.T
     return float(np.mean([similarity.argmax(axis=axis) == np.arange(len(one)) for axis in (0, 1)]))
@@ -46,7 +46,7 @@ def runs(data: Path, pairs: int, epochs: dict[str, list[int]]) -> Iterator[tuple
             model = train(text[:pairs], recipe=recipe, dim=DIM, epochs=count, device="cpu", warn=warn)
             seconds = time.process_time() - started
             topics = [
-                zero_shot(place_all(model, own, "converged"), own, PROTOCOLS["Centred"]) for own in sets
+                zero_shot(embed_all(model, own, "converged"), own, PROTOCOLS["Centred"]) for own in sets
             ]
             yield recipe, count, f"{seconds:.1f}", *topics, retrieval_accuracy(model, held_out)
 
