@@ -152,16 +152,16 @@ class _Controls:
         elif value == default:
             value = found
         values = list({**choices, value: ""})
-        place = st.selectbox(
+        index = st.selectbox(
             label,
             range(len(values)),
             values.index(value),
-            format_func=lambda place: choices.get(values[place], str(values[place])),
+            format_func=lambda index: choices.get(values[index], str(values[index])),
             key=f"{field}-{self.scope}",
             width=155,
         )
-        if values[place] != value:
-            self.changes[field] = values[place]
+        if values[index] != value:
+            self.changes[field] = values[index]
 
     def type_in(self, label: str, field: str, example: str, help: str) -> None:
         value = getattr(self.options, field) or ""

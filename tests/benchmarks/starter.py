@@ -102,7 +102,7 @@ def by_language(model: MBay, sets: Sets) -> Table:
         yield "Serbian, put into Latin letters", "", "", "", latin["sr"]
     groups = {
         "Mean of or, pa, ml, kn": WEAKEST_INDIC,
-        "Mean of the 28 further": StarterRecipe().new_languages,
+        "Mean of 28 further": StarterRecipe().new_languages,
     }
     for title, codes in (groups | {"Mean of all but English": tuple(accuracy.drop("en").index)}).items():
         if set(codes) <= set(accuracy.index):
