@@ -180,6 +180,20 @@ def test_a_stray_quote_in_a_csv_swallows_nothing(tmp_path):
     assert warned(corpus, "lines 2, 4")
 
 
+def test_a_stray_quote_is_not_closed_by_an_inch_mark_in_a_later_column(tmp_path):
+    content = 'id,text,size\n1,"Not closed,4\n2,A lamp, a desk,3\n3,A small screen,5"\n4,A big one,9\n'
+    corpus = read(tmp_path, "a.csv", content)
+    assert corpus.table["id"].tolist()[2:] == ["3", "4"] and warned(corpus, "do not pair up", "line 2")
+
+
+def test_a_quote_after_a_backslash_does_not_end_a_cell_at_a_comma(tmp_path):
+    content = 'id,text,label\n1,"A screen of 5\\", wide",a\n2,"A lamp of 9\\", tall",b\n'
+    assert rows_of(read(tmp_path, "a.csv", content), ["text", "label"]) == [
+        ['A screen of 5", wide', "a"],
+        ['A lamp of 9", tall', "b"],
+    ]
+
+
 def test_commas_without_quotes_stay_in_a_last_text_and_mark_the_row_otherwise(tmp_path):
     corpus = read(tmp_path, "a.csv", "id,text\n1,Good food, slow service\n2,Fine by me\n")
     assert rows_of(corpus, ["text", "note"]) == [["Good food, slow service", ""], ["Fine by me", ""]]

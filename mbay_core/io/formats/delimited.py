@@ -17,7 +17,7 @@ from mbay_core.io.options import DELIMITERS, Quotes
 from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import filled, named_role
 from mbay_core.io.tables.grid import Record, Table, grid_table, top_rows
-from mbay_core.io.tables.header import known_names
+from mbay_core.io.tables.header import find_header, known_names
 
 _SAMPLE_CHARACTERS = 300_000
 _MOST_LINES_AGAIN = 2_000_000  # that are read again after stray quotes, before the file is refused
@@ -38,13 +38,15 @@ def delimited_table(source: Source) -> Table:
     is_unquoted_tsv = options.quotes == "auto" and delimiter == "\t" and _has_bare_quotes(source.lines())
     quotes = "text" if is_unquoted_tsv else options.quotes
     # R gives the column of row names no cell in the header.
-    header, *rows = _sample_rows(sample, delimiter) or [[]]
+    top = _sample_rows(sample, delimiter)
+    header, *rows = top or [[]]
     has_row_names = sample.startswith('"') and {len(row) for row in rows if row[-1]} == {len(header) + 1}
+    width = len(top[find_header(top) or 0]) + has_row_names if top else 0
     layout = source.begin("delimited", source.encoding, delimiter)
 
     def records() -> Iterator[Record]:
         odd = partial(source.log.odd, source.name)
-        for number, cells in _split_rows(source.lines(), delimiter, quotes, odd):
+        for number, cells in _split_rows(source.lines(), delimiter, quotes, odd, width):
             if number > 1 or not hint:
                 yield number, ["", *cells] if has_row_names and number == 1 else cells
 
@@ -116,7 +118,7 @@ def _has_bare_quotes(lines: Iterable[str]) -> bool:
 
 
 def _split_rows(
-    lines: Iterator[str], delimiter: str, quotes: Quotes, odd: Callable[[str, int], None]
+    lines: Iterator[str], delimiter: str, quotes: Quotes, odd: Callable[[str, int], None], width: int = 0
 ) -> Iterator[Record]:
     """Yield each row's cells. If its quotes do not pair up, a row is one line, and the next is read anew."""
     again: deque[str] = deque()
@@ -132,9 +134,14 @@ def _split_rows(
             yield number, line.rstrip("\r\n").split(delimiter)
             continue
         cells, taken = _quoted_row(chain([line], unread()), delimiter, backslashes=False)
-        if not cells and '\\"' in line:
+        if '\\"' in line and not 0 < len(cells) <= (width or len(cells)):
             again.extendleft(reversed(taken[1:]))
             cells, taken = _quoted_row(chain([line], unread()), delimiter, backslashes=True)
+        if (
+            len(taken) > 1
+            and len(cells) != width == line.count(delimiter) + 1 == taken[-1].count(delimiter) + 1
+        ):
+            cells = []  # both ends are whole rows, and joined they are none
         if not cells:
             odd("Quotation marks do not pair up and were kept as text", number)
         elif len(taken) > 1 and {each.count(delimiter) + 1 for each in taken} == {len(cells)} != {1}:
