@@ -108,8 +108,9 @@ class Source:
             return self.options.encoding
         with self.open() as stream:
             # Lines of plain ASCII say nothing about an encoding, and would outweigh those that do.
+            # UTF-16 (NULs) and ISO-2022 (escapes) can pass for ASCII.
             lines = iter(partial(stream.readline, 2**16), b"")
-            telling = (line for line in lines if not line.isascii() or line.count(0) > 1)
+            telling = (line for line in lines if not line.isascii() or line.count(0) > 1 or b"\x1b$" in line)
             sample = b"".join(islice(telling, _SAMPLE_LINES))
         if not (
             name := chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
