@@ -81,3 +81,12 @@ def test_a_row_of_totals_does_not_hide_one_hot_columns(tmp_path):
 def test_flags_are_no_labels(tmp_path):
     assert set(read(tmp_path, "a.csv", marks(["verified", "is_reply"], 1, 0)).table["label"]) == {""}
     assert set(read(tmp_path, "a.csv", EXPORTS["one-hot.csv"], label_column="").table["label"]) == {""}
+
+
+def test_columns_of_ones_and_zeros_are_labels_in_wrapped_json_too(tmp_path):
+    rows = [
+        {"text": f"The team won game {n}.", "sport": int(n % 3 != 0), "money": int(n % 3 != 1)}
+        for n in range(12)
+    ]
+    plain, wrapped = (read(tmp_path, "a.json", json.dumps(each)).table for each in (rows, {"data": rows}))
+    assert wrapped["label"].tolist() == plain["label"].tolist() and wrapped["label"][0] == "money"

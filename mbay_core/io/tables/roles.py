@@ -57,7 +57,8 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
         if role in roles:
             continue
         # In a survey, whose columns have aliases, 0 and 1 mark the answers to a closed question.
-        names = one_hot_columns(cells[list(free())]) if role == "label" and not layout.aliases else ()
+        is_survey = layout.aliases and layout.format != "json"
+        names = one_hot_columns(cells[list(free())]) if role == "label" and not is_survey else ()
         if names := names or _by_content(role, free(), sample[roles["text"][0]], list(sample)):
             roles[role] = names
             if role in ("language", "label") and (len(names) > 1 or hinted_role(names[0]) != role):
