@@ -101,8 +101,9 @@ def test_a_broken_json_line_keeps_its_row(tmp_path):
     assert corpus.table["note"][1].startswith("line 2 is not valid JSON")
 
 
-def test_a_key_that_first_appears_far_down_is_found(tmp_path):
-    lines = '{"text": "The team won."}\n' * 20_001 + '{"text": "Rates rose.", "label": "money"}\n'
+@pytest.mark.parametrize("key", ["label", "Label"])
+def test_a_key_that_first_appears_far_down_is_found(tmp_path, key):
+    lines = '{"text": "The team won."}\n' * 20_001 + f'{{"text": "Rates rose.", "{key}": "money"}}\n'
     assert read(tmp_path, "a.jsonl", lines).table["label"].tolist()[-2:] == ["", "money"]
 
 

@@ -34,8 +34,9 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
         repair_garbled(chunk.cells, layout)
         roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options)
         # In JSON Lines, a key can first appear far down the file.
-        for name in set(layout.columns).intersection(ROLES).difference(*roles.values()):
-            roles.setdefault(name, (name,))
+        for name in sorted(set(layout.columns).difference(*roles.values())):
+            if name.lower() in ROLES:
+                roles.setdefault(name.lower(), (name,))
         if layout.delimiter:
             _settle_overflow(chunk, roles, layout.delimiter)
         documents = _described(chunk, roles, done)
