@@ -64,7 +64,7 @@ def check_width(columns: int) -> None:
 
 
 def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
-    """Open a zip that is within the  Python never unpacks more of a member than it declares."""
+    """Open a zip that is within the limits. Python never unpacks more of a member than it declares."""
     try:
         archive = zipfile.ZipFile(stream)
     except ValueError as error:

@@ -7,6 +7,7 @@ import sys
 import zipfile
 import zlib
 
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -87,6 +88,12 @@ def test_the_number_of_files_in_an_archive_and_the_size_of_an_upload(tmp_path, m
         read(tmp_path, "a.zip", zipped({f"{number}.txt": "Some words" for number in range(3)}))
     with pytest.raises(MBayError, match="limit for an upload"):
         read_corpus(Upload("a.txt", b"Eleven bytes"))
+
+
+def test_an_uploaded_parquet_file_is_not_held_to_the_limit_for_whole_files(monkeypatch):
+    monkeypatch.setattr(limits, "WHOLE_FILE_BYTES", 100)
+    content = pd.DataFrame({"text": ["The team won."]}).to_parquet()
+    assert texts_of(read_corpus(Upload("a.parquet", content))) == ["The team won."]
 
 
 @pytest.mark.parametrize(

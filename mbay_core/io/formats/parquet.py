@@ -21,7 +21,9 @@ def parquet_table(source: Source) -> Table:
 def _chunks(source: Source) -> Iterator[Chunk]:
     with source.open() as stream:
         # Seeking backward in something packed unpacks it again from the start.
-        seekable = stream if isinstance(stream, io.BufferedReader) else io.BytesIO(source.whole())
+        seekable = (
+            stream if isinstance(stream, io.BufferedReader | io.BytesIO) else io.BytesIO(source.whole())
+        )
         try:
             file = pq.ParquetFile(seekable, buffer_size=limits.MEGABYTE, pre_buffer=False)
             limits.check_width(file.metadata.num_columns)
