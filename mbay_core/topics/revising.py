@@ -170,4 +170,4 @@ def _continued(topics: Topics, added: Sequence[Step], spaces: Spaces) -> Topics:
     while len({codebook.space for codebook in history}) > _SPACES_KEPT:
         del history[0]
     steps = [step for codebook in history for step in (codebook.start, *codebook.edits)]
-    return Topics(topics.model, topics.corpus, topics.untidied, steps, spaces)
+    return Topics(topics.model, topics.corpus, topics.untidied, steps, dict(spaces))

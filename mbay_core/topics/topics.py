@@ -334,7 +334,7 @@ class Topics:
         """Return the topics as they were before the last edit."""
         if not (steps := before_last_edit(self.steps)):
             raise MBayError("There is nothing to undo.")
-        return Topics(self.model, self.corpus, self.untidied, steps, self.spaces)
+        return Topics(self.model, self.corpus, self.untidied, steps, dict(self.spaces))
 
     def __repr__(self) -> str:
         return f"Topics({len(self.numbers)} topics, {len(self.corpus):,} documents)"

@@ -27,9 +27,9 @@ def load_topics(project: Project, model: Model | None = None) -> core.Topics | N
 
 
 def topic_parts(topics: core.Topics, before: core.Topics | None = None) -> dict[str, Bundle]:
-    """Return the parts to save, without the larger if the stored topics `before` have the same spaces."""
+    """Return the parts to save, without the larger if the stored topics `before` have the same units."""
     parts = {core.STEPS_PART: core.steps_bundle(topics.steps, list(topics.spaces))}
-    if before is None or list(topics.spaces) != list(before.spaces):
+    if before is None or list(topics.spaces.items()) != list(before.spaces.items()):
         parts[core.SPACES_PART] = core.spaces_bundle(topics.spaces, all_posteriors=False)
     return parts
 
