@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mbay_core import baselines
 from mbay_core.errors import MBayError
-from mbay_core.geometry import LanguageOffsets, rows_for_offsets
+from mbay_core.geometry import LanguageOffsets, sample_for_offsets
 from mbay_core.model import Model, Posteriors, unit
 from mbay_core.text import tokenize
 
@@ -169,9 +169,10 @@ class SearchIndex:
 
 def search_spool(spool: Spool, query: Query, top: int, seed: int) -> pd.DataFrame:
     """Return the spool's best rows, with language and score, as one index over all would find them."""
-    sampled = np.zeros(len(spool), dtype=bool)
-    sampled[np.concatenate(list(rows_for_offsets(spool.languages, seed).values()))] = True
-    offsets = LanguageOffsets.fit(spool.posteriors(sampled), "shared", seed)
+    sampled: list[Posteriors] = []
+    for _, posteriors in spool:
+        sampled = [sample_for_offsets(Posteriors.concatenate([*sampled, posteriors]), seed)]
+    offsets = LanguageOffsets.fit(sampled[0], "shared", seed)
     exactness = query.exactness(np.vstack([query.found_in(table["text"]) for table, _ in spool]))
     best = None
     for table, posteriors in spool:

@@ -7,6 +7,7 @@ from mbay_core.lazy import lazy_exports
 if TYPE_CHECKING:
     from mbay_core.geometry.kmeans import sample, sums
     from mbay_core.geometry.neighbours import largest
-    from mbay_core.geometry.offsets import Correction, LanguageOffsets, rows_for_offsets
+    from mbay_core.geometry.offsets import Correction, LanguageOffsets, sample_for_offsets
+    from mbay_core.geometry.sampling import draw, draw_texts
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

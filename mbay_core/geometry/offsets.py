@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
+from mbay_core.geometry.sampling import draw
 from mbay_core.io.storage import Bundle
-from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths, unit
+from mbay_core.model.posteriors import Posteriors, lengths, unit
 
 Correction = Literal["shared", "mean", "none"]
 
@@ -56,8 +57,8 @@ class LanguageOffsets:
         itself stays apart. "mean" gives all languages the same mean, which is right only if they cover the
         same subjects. "none" removes the common centre alone.
         """
-        rows = rows_for_offsets(embedded_languages(posteriors), seed)
-        samples = {code: unit(posteriors.mean[own]) for code, own in rows.items()}
+        some = sample_for_offsets(posteriors, seed)
+        samples = {str(code): unit(some.mean[some.language == code]) for code in sorted(set(some.language))}
         dim = posteriors.shape[1]
         offsets = np.zeros((len(samples), dim), dtype=np.float32)
         if not samples:
@@ -97,20 +98,11 @@ def _trust(documents: np.ndarray) -> np.ndarray:
     return documents / (documents + SETTINGS.prior_documents)
 
 
-def rows_for_offsets(languages: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """Return the documents of each language that `fit` looks at.
-
-    One without a posterior has the language None.
-    """
-    random = np.random.default_rng(seed)
-    numbers, codes = pd.factorize(languages, sort=True)
-    found = {str(code): np.flatnonzero(numbers == number) for number, code in enumerate(codes)}
-    return {
-        code: np.sort(random.choice(rows, SETTINGS.sample, replace=False))
-        if len(rows) > SETTINGS.sample
-        else rows
-        for code, rows in found.items()
-    }
+def sample_for_offsets(posteriors: Posteriors, seed: int) -> Posteriors:
+    """Return the documents that `fit` looks at: at most so many of each language."""
+    rows = draw(posteriors, np.flatnonzero(posteriors.placed), seed=seed)
+    turn = pd.Series(rows).groupby(posteriors.language[rows]).cumcount().to_numpy()
+    return posteriors[rows[turn < SETTINGS.sample]]
 
 
 def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:

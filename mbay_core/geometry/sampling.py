@@ -1,0 +1,36 @@
+"""Samples that depend on what the documents say, and not on where they stand in a file.
+
+Every document draws a lot from its own content, and a sample is the lowest lots. So shuffled rows give the
+same sample in the same order, and a corpus with a few documents more or fewer gives nearly the same.
+"""
+
+from __future__ import annotations
+
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from mbay_core.model.posteriors import Posteriors
+
+
+def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed: int = 0) -> np.ndarray:
+    """Return at most `size` of the rows, in an order that their posteriors decide."""
+    # The signs, unlike the last digits, are the same on every machine.
+    signs = pd.DataFrame(np.packbits(posteriors.mean > 0, axis=1)[rows])
+    keys = pd.util.hash_pandas_object(signs, index=False).to_numpy()
+    order = np.lexsort((posteriors.coverage[rows], posteriors.tokens[rows], posteriors.mean[rows, 0], keys))
+    return _lowest(rows[order], keys[order], size, seed)
+
+
+def draw_texts(texts: pd.Series, size: int | None = None, seed: int = 0) -> np.ndarray:
+    """Return the positions of at most `size` texts, for documents that are not yet embedded."""
+    keys = [crc32(text.encode(errors="replace")) + (len(text) << 32) for text in texts]
+    return _lowest(np.arange(len(texts)), np.array(keys, dtype=np.uint64), size, seed)
+
+
+def _lowest(rows: np.ndarray, keys: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+    """Equal documents draw lots of their own, or a common answer would be taken every time or never."""
+    turn = pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+    lots = pd.util.hash_array(pd.util.hash_array(keys ^ np.uint64(seed % 2**32)) + turn)
+    return rows[np.argsort(lots, kind="stable")[:size]]
