@@ -1,14 +1,14 @@
 """A text's sentences and passages, in every script, as spans of the text."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 import regex
 
 Span = tuple[int, int]
 
 _MOST_PASSAGES = 12  # of a short text
-_RUN = 800  # the fewest characters in a passage of a long text, which is at least twice as long
+_RUN = 800  # the least `_length` of a passage of a long text, which is at least twice as long
 _LONG_FOR_PARAGRAPHS, _PARAGRAPH, _UNBROKEN_PARAGRAPH = 1200, 250, 900  # bytes, which suit Chinese too
 
 # Each pattern finds one of its marks, and only then looks around: trying every rule at every letter is slow.
@@ -21,10 +21,30 @@ _SENTENCE_END = (
     r"|(?<=(?![.!?])\p{Sentence_Terminal})(?!\p{Sentence_Terminal})[\p{Pe}\p{Pf}]*+"  # such as 。 and ।
     r"|(?= )(?<=\p{Thai}{12}|\p{Lao}{12}) (?=\p{Thai}|\p{Lao})"  # these scripts end a sentence with a space
 )
-_CLAUSE_MARKS = r",;،؛，；\-–—"
-_CLAUSE_END = r"(?<=(?<!\d)[,;،؛，；])|(?<=[,;])(?!\d)|(?<=[^\S\r\n][-–—])[-–—]*\s"
+# Some languages must put a comma before "that", "which", "if" or "in order to", where English has none.
+_SUBORDINATORS = "|".join(
+    [
+        r"dass|daß|ob|um|wenn|weil|da|damit|als|wie|was|wo|bevor|(?:d(?:er|ie|as|e[mn]))(?= \p{Ll})",  # de
+        r"что|чтобы|котор\w+|как|когда|если|где|чем|потому|поскольку|так как",  # ru
+        r"що|щоб|як|як(?:ий|а|е|і|ого|ої|их|у)|якщо|коли|ніж|че|ко(?:й|я|е|и|га)то|за да",  # uk, bg
+        r"[żž]e|aby|żeby|kt(?:ór|er|or)\w+|jak|ako|gdy|když|keď|ki|ko|kot",  # pl, cs, sk, sl
+        r"hogy|a?mely\w*|ami\w{0,3}|aki\w?|että|jo(?:ka|tka|ssa|nka)|kun|mis|mida|kui|kes",  # hu, fi, et
+        r"kad|kai|kuri\w*|ka|kas|lai|som|hvis|når|hvor|რომ\w*",  # lt, lv, da, ka
+    ]
+)
+# And some need none before "but", where the others have one.
+_BUT = "but|mais|pero|però|mas|maar|ama|ancak|fakat|tetapi|tapi|nhưng|lakini|αλλά|و?لكن|اما|אבל|लेकिन"
+_CLAUSE_MARKS = r",;،؛，；、\-–—"
+_CLAUSE_END = (
+    rf"(?<=[,;،؛，；])(?!(?<=\d.)\d|(?<=,) (?:{_SUBORDINATORS}) )"
+    r"|(?<=(?<![はをにもとやばら])、)"  # not after a Japanese particle, which binds a phrase to its verb
+    r"|(?<=[^\S\r\n][-–—])[-–—]*\s"
+)
 _SENTENCES = regex.compile(f"[{_SENTENCE_MARKS}](?:{_SENTENCE_END})")
-_CLAUSES = regex.compile(f"[{_SENTENCE_MARKS}{_CLAUSE_MARKS}](?:{_CLAUSE_END}|{_SENTENCE_END})")
+_CLAUSES = regex.compile(
+    f" (?=(?:{_BUT}) )|[{_SENTENCE_MARKS}{_CLAUSE_MARKS}](?:{_CLAUSE_END}|{_SENTENCE_END})"
+)
+_HAN, _SYLLABLES = regex.compile(r"\p{Han}+"), regex.compile(r"[\p{Hira}\p{Kana}\p{Hang}\p{Ethi}]+")
 _LETTER = regex.compile(r"\p{L}")
 _MARKUP = regex.compile(r"&(?:amp;)*#?\w{1,31};|</?[a-zA-Z][^<>]{0,2000}>|://[!-~]*[\w/]", regex.ASCII)
 
@@ -42,14 +62,12 @@ def passage_spans(text: str, paragraphs: bool = False) -> list[Span]:
     text = _masked(text)
     if paragraphs and has_paragraphs(text):
         return list(_trimmed(text, _paragraph_ends(text)))
-    if len(text) >= 2 * _RUN:
-        return list(_trimmed(text, _run_ends(text)))
-    if len(clauses := list(islice(_spans(text, _CLAUSES), _MOST_PASSAGES + 1))) <= _MOST_PASSAGES:
-        return clauses
-    if len(sentences := list(_spans(text, _SENTENCES))) <= _MOST_PASSAGES:
-        return sentences
-    cuts = [round(len(sentences) * part / _MOST_PASSAGES) for part in range(_MOST_PASSAGES + 1)]
-    return [(sentences[first][0], sentences[last - 1][1]) for first, last in pairwise(cuts)]
+    if 3 * len(text) >= 2 * _RUN:
+        run = _RUN * len(text[:_RUN]) // _length(text[:_RUN])  # in characters of this text's script
+        if len(text) >= 2 * run:
+            return list(_trimmed(text, _run_ends(text, run)))
+    clauses = list(_spans(text, _CLAUSES))
+    return clauses if len(clauses) <= _MOST_PASSAGES else _joined(text, clauses)
 
 
 def has_paragraphs(text: str) -> bool:
@@ -57,10 +75,34 @@ def has_paragraphs(text: str) -> bool:
     return _bytes(text) > _LONG_FOR_PARAGRAPHS
 
 
-def _run_ends(text: str) -> Iterator[int]:
+def _joined(text: str, clauses: list[Span]) -> list[Span]:
+    """Join the shortest pairs of too many clauses, and first those within a sentence."""
+    sentences = {start for start, _ in _spans(text, _SENTENCES)}
+
+    def cost(at: int) -> tuple[bool, int]:
+        return clauses[at + 1][0] in sentences, clauses[at + 1][1] - clauses[at][0]
+
+    costs = list(map(cost, range(len(clauses) - 1)))
+    while len(clauses) > _MOST_PASSAGES:
+        at = costs.index(min(costs))
+        clauses[at : at + 2] = [(clauses[at][0], clauses[at + 1][1])]
+        del costs[at]
+        for near in range(max(at - 1, 0), min(at + 1, len(costs))):
+            costs[near] = cost(near)
+    return clauses
+
+
+def _length(text: str) -> int:
+    """Translations are about as long if a Han character counts as three letters, and a syllable as two."""
+    if text.isascii():
+        return len(text)
+    return len(text) + 2 * len("".join(_HAN.findall(text))) + len("".join(_SYLLABLES.findall(text)))
+
+
+def _run_ends(text: str, run: int) -> Iterator[int]:
     """This is quick, as it looks at few of the characters."""
     start = 0
-    while (end := _SENTENCES.search(text, start + _RUN)) and len(text) - end.end() > _RUN // 2:
+    while (end := _SENTENCES.search(text, start + run)) and len(text) - end.end() > run // 2:
         yield (start := end.end())
 
 

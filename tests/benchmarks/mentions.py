@@ -11,6 +11,7 @@ import pandas as pd
 
 from mbay_app.analysis.mentions import mention_matrix
 from mbay_core import Corpus, Model, Topics
+from mbay_core.text.clauses import passage_spans
 from tests.benchmarks._data import labelled
 from tests.benchmarks._tables import print_table
 
@@ -35,13 +36,20 @@ def best_f1(members: np.ndarray, aspects: pd.DataFrame) -> np.ndarray:
     return (2 * both / (aspects.sum().to_numpy()[:, None] + members.sum(axis=0))).max(axis=1)
 
 
+def passages_by_language(table: pd.DataFrame) -> None:
+    counts = table["text"].map(passage_spans).map(len).groupby(table["language"]).mean()
+    print_table("Passages in the same reviews", [[*counts.index], [*counts]], "{:.1f}".format)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--tuning", action="store_true", help="score the other common aspects instead")
     arguments = parser.parse_args()
-    reviews = labelled(arguments.data, "phones").query("pick == '1'").reset_index(drop=True)
+    translations = labelled(arguments.data, "phones")
+    passages_by_language(translations[translations["split"] == ("train" if arguments.tuning else "test")])
+    reviews = translations.query("pick == '1'").reset_index(drop=True)
     corpus, aspects = Corpus.from_table(reviews[["text", "language"]]), aspects_of(reviews, arguments.tuning)
     topics = Topics.fit(Model.load(arguments.model), corpus)
     mentions, rows = topics.mentions(), []

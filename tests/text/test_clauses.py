@@ -26,6 +26,35 @@ def test_no_space_is_needed_where_people_type_none():
     assert cut(sentence_spans, "It came late.The box was wet") == ["It came late.", "The box was wet"]
 
 
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        ["Lovely staff,", "filthy room"],
+        ["I think that it is the best phone that I know", "but the screen is dim."],
+        ["Ich finde, dass es das beste Handy ist, das ich kenne,", "der Bildschirm ist dunkel."],
+        ["Думаю, что это лучший телефон, который я знаю,", "но экран тусклый."],
+        ["Le téléphone est rapide", "mais l'écran est sombre."],
+        ["私が買った電話は、速いですが、", "画面が暗いです。"],
+        ["我买的是 Nord 2，", "但屏幕很暗。"],
+    ],
+)
+def test_languages_are_cut_between_their_points_and_not_at_grammatical_commas(clauses):
+    assert cut(passage_spans, " ".join(clauses)) == clauses
+
+
+def test_one_more_clause_does_not_halve_the_passages():
+    for sentences in (6, 7, 11):
+        passages = cut(passage_spans, "The bed was soft, the room was loud. " * sentences)
+        assert len(passages) == 12
+        assert not any("." in passage[:-1] for passage in passages)
+
+
+def test_a_text_is_long_by_what_it_says_and_not_by_its_characters():
+    translations = ["The screen is much too dark. ", "屏幕实在是太暗了呀。", "画面があまりにも暗すぎます。"]
+    assert [len(passage_spans(text * 45)) for text in translations] == [12] * 3
+    assert [len(passage_spans(text * 115)) for text in translations] == [4] * 3
+
+
 def test_a_long_text_is_cut_into_runs_of_sentences():
     for repeats, count in ((20, 12), (200, 7)):
         text = "One thing, and another thing. " * repeats
