@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mbay_core.errors import counted, listing
 from mbay_core.io import Corpus
+from mbay_core.text import find_personal, masked
 from mbay_core.topics import Level, Quote, Topics, qualities, quotes
 
 from .mentions import mention_matrix, mention_spans
@@ -140,11 +141,13 @@ class Breakdown:
         # No document has it as its main topic, so the passages that mention it speak for it.
         languages, texts = self.languages, self.corpus.table["text"]
         rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
+        rows = rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
         passages = [
-            Quote(int(row), texts.iat[row][start:end], languages[row])
-            for row in rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
+            Quote(int(row), passage, languages[row])
+            for row, masks in zip(rows, find_personal(texts.iloc[rows].tolist()), strict=True)
             for start, end, own in mention_spans(self.topics, self.mentions, row, self.level)
-            if own == number and len(texts.iat[row][start:end].encode()) >= _FRAGMENT
+            if own == number
+            and len((passage := masked(texts.iat[row], masks, start, end)).encode()) >= _FRAGMENT
         ]
         passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
         return passages[:top]

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
+from mbay_core.text import find_personal, masked
 from mbay_core.topics import Level, Topics
 
 
@@ -30,23 +31,29 @@ def mention_spans(
 
 
 def passage_table(
-    corpus: Corpus, mentions: pd.DataFrame, main: pd.Series, theme_of: Mapping[int, int]
+    corpus: Corpus, mentions: pd.DataFrame, main: pd.Series, theme_of: Mapping[int, int], quotes: bool = True
 ) -> pd.DataFrame:
     """Return one row a passage, for the documents whose `main` topics are given by row.
 
-    Where no passage has a document's main topic, the whole text stands for it.
+    Where no passage has a document's main topic, the whole text stands for it. Personal data is masked, and
+    without `quotes` the passages are empty.
     """
     mentions = mentions[mentions["row"].isin(main.index)]
     shown = mentions["row"][mentions["topic"] == mentions["row"].map(main)]
     unseen = main[(main > 0) & ~main.index.isin(shown)]
     whole = pd.DataFrame({"row": unseen.index, "start": 0, "end": sys.maxsize, "topic": unseen.to_numpy()})
     passages = pd.concat([whole, mentions]).sort_values("row", kind="stable", ignore_index=True)
-    texts = corpus.table["text"].iloc[main.index].to_dict()
-    spans = zip(passages["row"], passages["start"], passages["end"], strict=True)
     documents = corpus.table[["id", "source"]].iloc[passages["row"]].reset_index(drop=True)
     return documents[["id"]].assign(
         topic=passages["topic"],
-        passage=[texts[row][start:end] for row, start, end in spans],
+        passage=_passages(corpus, passages) if quotes else "",
         theme=passages["topic"].map(theme_of).astype("Int64"),
         source=documents["source"],
     )
+
+
+def _passages(corpus: Corpus, spans: pd.DataFrame) -> list[str]:
+    rows, owners = np.unique(spans["row"], return_inverse=True)
+    texts = corpus.table["text"].iloc[rows].tolist()
+    masks, bounds = find_personal(texts), zip(owners.tolist(), spans["start"], spans["end"], strict=True)
+    return [masked(texts[own], masks[own], start, end) for own, start, end in bounds]

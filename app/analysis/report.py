@@ -16,7 +16,7 @@ import pandas as pd
 from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError, counted, listing, quoted
 from mbay_core.io import Corpus
-from mbay_core.text import language_name
+from mbay_core.text import language_name, without_personal
 from mbay_core.topics import qualities
 
 from ..colours import ink_on, topic_colour
@@ -123,7 +123,7 @@ def report_bytes(
         findings=found,
         nothing_found=[column for column in tested if column not in {finding.column for finding in found}],
         with_quotes=contents.quotes,
-        ids=table["id"].to_numpy(),
+        cite=lambda row: _cited(table["id"].iat[row]),
         names=breakdown.names,
         topics=_topics(breakdown, contents.quotes),
         words=_words(breakdown, list(dict.fromkeys([breakdown.language, *languages]))[:_WORD_LANGUAGES]),
@@ -141,6 +141,11 @@ def report_bytes(
         corrected=space.correction != "none" and len(languages) > 1,
     )
     return page.encode(errors="replace")
+
+
+def _cited(identifier: str) -> str:
+    """An id may be the writer's address or phone number. Other digits are taken for a ticket's number."""
+    return without_personal([identifier])[0] if "@" in identifier or identifier[:1] == "+" else identifier
 
 
 def _template() -> jinja2.Template:

@@ -27,13 +27,15 @@ def documents_table(
     labels: pd.DataFrame | None = None,
     language: str | None = None,
     mentions: pd.DataFrame | None = None,
+    with_text: bool = True,
 ) -> pd.DataFrame:
     """Return one row a document: the user's columns as they came, then what mbay found.
 
     `labels` has further columns, a row for each document. `language` is that of the topics' names.
+    Without `with_text` all of the user's columns are left out, as any of them may hold what a person wrote.
     """
     given = corpus.table
-    own = given[["id", "source", *_own_columns(corpus)]]
+    own = given[["id", "source", *_own_columns(corpus) * with_text]]
     found = pd.DataFrame({"language": pd.array(posteriors.language, dtype="str")})
     if ((given["language"] != "") & (given["language"] != found["language"])).any():
         found["language_as_given"] = given["language"]
@@ -85,10 +87,10 @@ def topics_table(breakdown: Breakdown) -> pd.DataFrame:
     return table.reset_index(names=level).round(4)
 
 
-def mentions_table(breakdown: Breakdown) -> pd.DataFrame:
+def mentions_table(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
     """Return one row for each passage that has a topic, in the documents that pass the filters."""
     topics, main = breakdown.topics, breakdown.topics.assigned["topic"][breakdown.mask]
-    table = passage_table(breakdown.corpus, breakdown.mentions, main, topics.codebook.theme_of)
+    table = passage_table(breakdown.corpus, breakdown.mentions, main, topics.codebook.theme_of, quotes)
     for level in ("topic", "theme"):
         table[f"{level}_name"] = table[level].map(topics.names(breakdown.language, level=level))
     return table

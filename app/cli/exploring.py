@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from mbay_core import io, topics
+from mbay_core import io, text, topics
 from mbay_core.errors import MBayError
 
 from .console import Tally, progress_bar, say
-from .options import DocumentsArgument, ModelFlags, Reading, reading_flags
+from .options import DocumentsArgument, ModelFlags, NoQuotes, Reading, reading_flags
 from .outputs import all_or_none, check_output_folder, keep_inputs_safe
 
 
@@ -23,6 +23,7 @@ def emerging(
     reading: Reading,
     how: ModelFlags,
     names_in: Annotated[str | None, typer.Option("--names-in", help="The language of the names.")] = None,
+    no_quotes: NoQuotes = False,
 ) -> None:
     """Find what is new or growing fast in DOCS. Writes documents.csv and groups.csv."""
     files = ("documents.csv", "groups.csv")
@@ -46,6 +47,7 @@ def emerging(
         progress("Naming the groups", 0, 0)
         names = name_groups(loaded, corpus, posteriors, groups, names_in, how.seed)
     documents, summary = group_tables(recent, posteriors[is_recent], groups, names)
+    summary["example"] = "" if no_quotes else text.without_personal(summary["example"].tolist())
     with all_or_none(out, files) as folder:
         for table, name in zip((documents, summary), files, strict=True):
             io.write_table(table, folder / name)

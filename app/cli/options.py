@@ -30,6 +30,10 @@ DeviceOption = Annotated[
 ]
 NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to write.")]
 
+NoQuotes = Annotated[
+    bool, typer.Option("--no-quotes", help="Quote no document. By default quotes have personal data masked.")
+]
+
 DocumentsArgument = Annotated[
     list[Path], typer.Argument(metavar="DOCS...", help="Tables, document files, zips or folders.")
 ]

@@ -76,11 +76,13 @@ class CorpusTopics:
         table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
         write_table(with_own_columns(table, self.corpus) if with_text else table, path)
 
-    def write_mentions(self, path: Path) -> None:
+    def write_mentions(self, path: Path, quotes: bool) -> None:
         """Write them in pieces, as the whole table would hold every text several times."""
         pieces = (self.main.iloc[start : start + _CHUNK] for start in range(0, len(self.main), _CHUNK))
         theme_of = self.topics.codebook.theme_of
-        write_chunks((passage_table(self.corpus, self.mentions, main, theme_of) for main in pieces), path)
+        write_chunks(
+            (passage_table(self.corpus, self.mentions, main, theme_of, quotes) for main in pieces), path
+        )
 
     def write_report(
         self, path: Path, level: Level, language: str | None, contents: Contents, weights: str

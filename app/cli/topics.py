@@ -1,5 +1,6 @@
 """`mbay topics`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ from mbay_core import io
 from mbay_core import topics as core
 
 from .console import Tally, progress_bar, say, warn
-from .options import DocumentsArgument, ModelFlags, Reading, reading_flags
+from .options import DocumentsArgument, ModelFlags, NoQuotes, Reading, reading_flags
 from .outputs import all_or_none, check_output_folder
 
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
@@ -60,8 +61,9 @@ def topics(
         str, typer.Option("--weights", help="A column of survey weights, for every share.")
     ] = "",
     with_text: Annotated[
-        bool, typer.Option("--with-text", help="Add the text and your columns to documents.csv.")
+        bool, typer.Option("--with-text", help="Add the whole text and your columns to documents.csv.")
     ] = False,
+    no_quotes: NoQuotes = False,
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     check_output_folder(docs, out, _FILES)
@@ -71,7 +73,7 @@ def topics(
     from ..analysis.report import Contents
     from .topic_files import CorpusTopics
 
-    contents = Contents.choose(corpus, by or (), rating, weights)
+    contents = replace(Contents.choose(corpus, by or (), rating, weights), quotes=not no_quotes)
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
@@ -96,7 +98,7 @@ def topics(
         found.write_documents(folder / "documents.csv", language, with_text)
         io.write_table(themes, folder / "themes.csv")
         io.write_table(summary, folder / "topics.csv")
-        found.write_mentions(folder / "mentions.csv")
+        found.write_mentions(folder / "mentions.csv", contents.quotes)
         io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
         found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
 
@@ -111,6 +113,8 @@ def topics(
         )
     for note, size in notes[notes != ""].value_counts().head(8).items():
         warn(f"{size:,} of {len(corpus):,} documents have no topic: {note}.")
+    if with_text and no_quotes:
+        warn("documents.csv holds the whole texts, as --with-text asks. The other files quote nothing.")
     say("Theme Documents Topics")
     for row in themes.sort_values(["filler", "theme"]).itertuples():
         within = (summary["theme"] == row.theme).sum()

@@ -20,7 +20,7 @@ from .manifest import FORMAT_VERSION, Manifest, locked, project_store, read_mani
 
 Parts = Mapping[str, Bundle | None]  # None removes a part
 
-_MEMO_VERSION = 2  # raise it when a memo's layout changes, or the way that its results are found
+_MEMO_VERSION = 3  # raise it when a memo's layout changes, or the way that its results are found
 
 
 class ConflictError(MBayError):

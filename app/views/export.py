@@ -27,6 +27,10 @@ from ..widgets.levels import choose_counting, column_title, dividing_columns, wi
 from ..widgets.project_file import file_stem, offer_rescue, project_download
 
 _FIRST_COLUMNS, _FEW_GROUPS = 4, 8  # the report starts with this many columns of at most so many groups
+_TABLES = (
+    "Your documents with their original text and columns, plus topics and labels. Personal data is masked in "
+    "Mentions, but not in Documents, which the workbook holds too."
+)
 
 
 def render() -> None:
@@ -47,6 +51,12 @@ def render() -> None:
             "that pass the filters.",
             icon=":material/filter_list:",
         )
+    quotes = st.checkbox(
+        "Include quotes and texts",
+        True,
+        help="Turn this off if the texts are confidential. The report and the tables then hold none of them.",
+        **kept(workspace, "quotes"),
+    )
     left, right = st.columns(2)
     cards = [left.container(border=True, height="stretch"), *(right.container(border=True) for _ in range(3))]
     with cards[0]:
@@ -54,10 +64,13 @@ def render() -> None:
             "Report",
             "Findings in plain sentences, then the numbers behind them. It opens offline, and prints to PDF.",
         )
-        _report(workspace)
+        _report(workspace, quotes)
     with cards[1]:
-        _heading("Tables", "Your documents with their original text and columns, plus topics and labels.")
-        _tables(workspace, size)
+        _heading(
+            "Tables",
+            _TABLES if quotes else "Each document's topics and labels, without its text and columns.",
+        )
+        _tables(workspace, size, quotes)
     with cards[2]:
         content = (
             "posterior mean and variance" if workspace.is_mbay else "vector (as a mean with no variance)"
@@ -68,14 +81,17 @@ def render() -> None:
         embeddings = partial(embeddings_bytes, corpus, posteriors, mask, origin)
         download("Embeddings (Parquet)", embeddings, f"{file_stem(workspace.project)}-embeddings.parquet")
     with cards[3]:
-        _heading("Project", "Everything in one file, for a colleague who has mbay or as a backup.")
+        _heading(
+            "Project",
+            "Everything in one file, with the whole texts, for a colleague who has mbay or as a backup.",
+        )
         if damaged:
             st.info("A damaged project could not be imported. Rescue the rest first.")
         else:
             project_download(workspace.project, "Project file")
 
 
-def _report(workspace: Workspace) -> None:
+def _report(workspace: Workspace, quotes: bool) -> None:
     if (breakdown := current_breakdown(workspace)) is None:
         page_link("topics", "Find topics first")
         return
@@ -88,7 +104,7 @@ def _report(workspace: Workspace) -> None:
         umap = Maps.of(workspace).umap()
     # A download button cannot stand in a form, and outside one it would miss a title that was just typed.
     with st.form("report", border=False):
-        contents = _ask_contents(workspace, breakdown)
+        contents = _ask_contents(workspace, breakdown, quotes)
         wanted = st.form_submit_button("Report (HTML)", type="primary", icon=":material/download:")
     with st.container():
         if wanted:
@@ -104,7 +120,7 @@ def _report(workspace: Workspace) -> None:
             start_download(f"{file_stem(workspace.project)}-report.html", report)
 
 
-def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
+def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> Contents:
     title = st.text_input(
         "Title", workspace.project.name, **kept(workspace, f"title {workspace.project.name}")
     )
@@ -138,16 +154,10 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown) -> Contents:
             format_func=lambda name: name or "None",
             **kept(workspace, "report rating"),
         )
-    quotes = st.checkbox(
-        "Quote typical documents",
-        True,
-        help="Turn this off if the texts are confidential.",
-        **kept(workspace, "quotes"),
-    )
     return Contents(title, tuple(by), rating, quotes)
 
 
-def _tables(workspace: Workspace, size: int) -> None:
+def _tables(workspace: Workspace, size: int, quotes: bool) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
@@ -157,7 +167,7 @@ def _tables(workspace: Workspace, size: int) -> None:
 
     def documents() -> pd.DataFrame:
         topics = shown.topics if shown else None
-        return documents_table(corpus, posteriors, topics, labels, language, mentions)[mask]
+        return documents_table(corpus, posteriors, topics, labels, language, mentions, quotes)[mask]
 
     def workbook() -> bytes:
         sheets = {"Documents": documents()}
@@ -168,7 +178,7 @@ def _tables(workspace: Workspace, size: int) -> None:
                 [code for code in codes if code in with_words], level=shown.level
             )
         if mentions is not None and len(mentions) < EXCEL_ROWS:
-            sheets["Mentions"] = mentions_table(both["topic"])
+            sheets["Mentions"] = mentions_table(both["topic"], quotes)
         if shares:
             sheets["Labels"] = shares.table.round(4)
         if len(skipped):
@@ -180,7 +190,7 @@ def _tables(workspace: Workspace, size: int) -> None:
         tables[f"{shown.level.capitalize()}s"] = lambda: topics_table(shown)
         tables["Words"] = lambda: shown.topics.words(level=shown.level)
     if mentions is not None:
-        tables["Mentions"] = lambda: mentions_table(both["topic"])
+        tables["Mentions"] = lambda: mentions_table(both["topic"], quotes)
     if len(skipped):
         tables["Skipped files"] = lambda: skipped
     with st.container(horizontal=True):
@@ -188,7 +198,7 @@ def _tables(workspace: Workspace, size: int) -> None:
             download("Workbook (xlsx)", workbook, f"{stem}-documents.xlsx")
         for name, table in tables.items():
             download_csv(f"{name} (CSV)", table, f"{stem}-{name.lower().replace(' ', '-')}.csv")
-    if long := int((corpus.table["text"].str.len() > EXCEL_CELL)[mask].sum()):
+    if quotes and (long := int((corpus.table["text"].str.len() > EXCEL_CELL)[mask].sum())):
         st.caption(
             f"Texts too long for a cell of Excel: {long:,}. The workbook cuts them; the CSV has them whole."
         )

@@ -4,8 +4,9 @@ Arrow cuts the texts into pieces and finds the distinct ones, so the rules of `t
 """
 
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,7 @@ from mbay_core.text.tokens import (
     words_in,
 )
 
+_LITTLE = 30_000  # characters, which Python searches in the time that Arrow takes to compile a large pattern
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 Counted = tuple[sparse.csr_matrix, PackedWords]
@@ -78,6 +80,26 @@ def count_pieces(texts: list[str], language: str) -> tuple[sparse.csr_matrix, pa
         column = pc.replace_with_mask(column, special, _column(clean))
     # Other white space stays inside the pieces, where it parts words just the same.
     return _split(column)
+
+
+def candidates(texts: Sequence[str], *patterns: str) -> list[list[int]]:
+    """Return for each pattern, in RE2's syntax, the texts that may hold it: all, if they are few."""
+    if is_little(texts):
+        return [list(range(len(texts)))] * len(patterns)
+    column = _column(list(texts))
+    return [pc.indices_nonzero(pc.match_substring_regex(column, own)).to_pylist() for own in patterns]
+
+
+def is_little(texts: Sequence[str]) -> bool:
+    return sum(map(len, texts)) < _LITTLE
+
+
+def match_starts(texts: Sequence[str], pattern: str) -> Iterator[list[int]]:
+    """Yield for each text where the matches of such a pattern begin."""
+    # Arrow gives no positions, so each match is marked with a character that the texts no longer have.
+    column = pc.replace_substring(_column(list(texts)), "\0", " ")
+    for text in pc.replace_substring_regex(column, pattern, "\0\\0").to_pylist():
+        yield list(accumulate(map(len, text.split("\0")[:-1])))
 
 
 def _split(column: pa.Array) -> tuple[sparse.csr_matrix, pa.Array]:

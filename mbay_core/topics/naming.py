@@ -97,7 +97,7 @@ def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
 
 
 def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
-    """Return which groups have no subject: many of their words are praise, or all their common ones."""
+    """Return which groups have no subject: signatures, or praise in many words or all common ones."""
     filler, content = np.zeros((2, len(usage.centroids)))
     filler_rows, neutral_rows = (_english_rows(usage.model, words) for words in (_FILLER, _NEUTRAL))
     for own in usage.languages.values():
@@ -107,7 +107,7 @@ def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarr
         bool(own) and own[0].is_praise and all(k.is_praise or not _is_common(usage, group, k) for k in own)
         for group, own in enumerate(keywords)
     ]
-    return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise
+    return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise | usage.are_signatures
 
 
 def choose_terms(

@@ -1,4 +1,4 @@
-"""Sentences from a group's documents that say what it is about."""
+"""Sentences from a group's documents that say what it is about, with their personal data masked."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import pandas as pd
 import regex
 
 from mbay_core.text.clauses import sentence_spans
+from mbay_core.text.personal import without_personal
 from mbay_core.text.tokens import tokenize
 from mbay_core.text.word_lists import is_obscene
 from mbay_core.topics.naming import Keyword, distinctive_words
@@ -21,6 +22,7 @@ _SHORTEST, _LONGEST = 7, 30  # words; a sentence that is shorter or longer loses
 _KEY_WORDS = 12  # of the group, which a sentence is scored by
 _ENGLISH, _OTHER_LANGUAGE = 0.25, 0.08  # the weight of a sentence that is not in the reader's language
 _REPEATS = 0.5  # the share of its words that a second quote may have in common with the first
+_MASKED = 0.3  # the weight of a sentence with personal data, which may have more than was found
 _GLOSSES = 3
 _JUNK = regex.compile(r"[^\w\s]{3}|(\p{L})\1{3}|[<>{}|\\]|://|\p{Lu}{4}\W+\p{Lu}{2}")
 
@@ -47,13 +49,14 @@ def choose_quotes(
     documents = documents[documents.index.isin([*documents.index[:_DOCUMENTS], *readable.index])]
     weights = {code: _key_words(usage, group, keywords, code) for code in set(documents["language"])}
     scored = []
-    for row, code, fit in documents.itertuples():
-        text = texts.iat[row]
+    shown = without_personal(texts.iloc[documents.index].tolist())
+    for (row, code, fit), text in zip(documents.itertuples(), shown, strict=True):
         for start, end in sentence_spans(text[:3000])[:_SENTENCES]:
             sentence = " ".join(text[start:end].split())
             words = tokenize(sentence, code)
             score = max(fit, 0.05) * _quality(sentence, words, code)
             score *= 0.1 + sum(weights[code].get(word, 0) for word in set(words))
+            score *= 1 if text[start:end] in texts.iat[row] else _MASKED
             score *= 1 if code == language else _ENGLISH if code == "en" else _OTHER_LANGUAGE
             scored.append((score, Quote(row, sentence, code), set(words)))
     chosen: list[tuple[Quote, set[str]]] = []

@@ -140,7 +140,10 @@ class Tokens:
         """Leave out the words that a user has typed."""
         if not typed:
             return self
-        kept = ~self.words.isin(tokenize(" ".join(typed), self.language))[self.word]
+        return self.only(~self.words.isin(tokenize(" ".join(typed), self.language))[self.word])
+
+    def only(self, kept: np.ndarray) -> Tokens:
+        """Keep the tokens in a mask. The words keep their indices, and no phrase reaches across a gap."""
         step = np.where(np.roll(kept, 1), self.step, _APART).astype(np.int8)
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         return replace(self, starts=starts, word=self.word[kept], piece=self.piece[kept], step=step[kept])

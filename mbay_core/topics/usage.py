@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from mbay_core.geometry.kmeans import membership
 from mbay_core.model.base import Model
 from mbay_core.model.posteriors import unit
 from mbay_core.text.word_lists import is_obscene
+from mbay_core.topics.private import personal_tokens
 from mbay_core.topics.tokens import BREAK, Tokens, by_language, function_words, vocabulary_indices
 from mbay_core.topics.units import Units
 
@@ -20,6 +21,7 @@ LEAST_COSINE = 0.55  # between the rows of two equivalent words
 _NEARLY_BEST = 0.85  # of the cosine of a word's best equivalent in the language, for another to count too
 _COMPARED_WORDS = 2000  # a language's most used words, among which equivalents are sought
 _KNOWN_SHARE = 0.6  # of the letters of an unknown word, for its parts to stand for it
+_SIGNERS, _SIGNER_SHARE = 100, 0.05  # a language's commonest names, and the share of a group's units with one
 _SAMPLE_UNITS, _SAMPLE_CHARACTERS = 20_000, 15_000_000
 
 
@@ -145,6 +147,7 @@ class Usage:
     centroids: np.ndarray  # of the groups, in the model's space
     family: np.ndarray  # the same for siblings, and negative for the children of a split
     ignored: tuple[str, ...]
+    personal: dict[str, LanguageUsage]  # the words that `languages` leaves out, such as a signature's
 
     @classmethod
     def of(
@@ -162,19 +165,49 @@ class Usage:
 
         Where the units are clauses, `main` has each document's group.
         """
-        counted, languages = background | (group >= 0), {}
+        counted, languages, personal = background | (group >= 0), {}, {}
         for code, own in tokens.items():
             document = units.document[own.rows]
             documents = None if main is None else (document, main[document])
-            languages[code] = LanguageUsage(
-                model, own, group[own.rows], counted[own.rows], len(centroids), documents
-            )
-        return cls(model, languages, centroids, family, units.preparation.tidying.ignore)
+            usage = LanguageUsage(model, own, group[own.rows], counted[own.rows], len(centroids), documents)
+            if (hidden := personal_tokens(own, units)).any():
+                personal[code] = replace(usage, tokens=own.only(hidden))
+                usage = replace(usage, tokens=own.only(~hidden))
+            languages[code] = usage
+        return cls(model, languages, centroids, family, units.preparation.tidying.ignore, personal)
 
     @cached_property
     def sizes(self) -> np.ndarray:
         """How many units each group has."""
         return sum((own.sizes for own in self.languages.values()), np.zeros(len(self.centroids), int))
+
+    @cached_property
+    def personal_words(self) -> list[str]:
+        """The words that some language has only as personal data."""
+        return [
+            word
+            for code, own in self.personal.items()
+            for word in own.tokens.words[(own.totals > 0) & (self.languages[code].totals == 0)]
+        ]
+
+    @cached_property
+    def are_signatures(self) -> np.ndarray:
+        """Which groups have more words of personal data than other content words."""
+        if not self.personal:
+            return np.zeros(len(self.centroids), dtype=bool)
+        personal = np.sum([own.counts @ np.ones(len(own.totals)) for own in self.personal.values()], axis=0)
+        return personal > sum(own.content_uses for own in self.languages.values())
+
+    @cached_property
+    def signers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The names that pull a centroid their way: a mask (groups, names) of where, and their directions."""
+        where, rows = [np.zeros((len(self.centroids), 0), bool)], [directions(self.model, [], "")]
+        for own in self.personal.values():
+            words = np.argsort(-own.totals, kind="stable")[:_SIGNERS]
+            pulls = own.counts[:, words].toarray() > _SIGNER_SHARE * self.sizes[:, None]
+            where.append(pulls[:, pulls.any(axis=0)])
+            rows.append(own.directions(words[pulls.any(axis=0)]))
+        return np.hstack(where), np.vstack(rows)
 
 
 def word_sample(units: Units, fitted: int, seen: int) -> dict[str, Tokens]:

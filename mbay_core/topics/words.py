@@ -13,6 +13,7 @@ import regex
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, lacks
+from mbay_core.model.posteriors import lengths
 from mbay_core.text.languages import language_code
 from mbay_core.topics.tokens import barred_words, function_words, vocabulary_indices
 from mbay_core.topics.usage import LanguageUsage, Usage
@@ -32,6 +33,7 @@ _COMMON_WORD = 5e-4  # the frequency from which a word gets all of that credit
 _LEAST_WEIGHT = 0.1
 _LONGEST_ENDING = 5  # letters
 _RELATED = 0.3  # the least cosine between the rows of two inflections
+_LIKE_A_NAME = 0.45  # the cosine with a signer's name, from which only a word in use is listed
 _SPARE_WORDS = 500  # looked at beyond ten for each word wanted
 # Under class TF-IDF: how many times as often as the other topics a topic must use a word, and how many times
 # if the word has more than the share `_VERY_COMMON` of all uses.
@@ -128,6 +130,15 @@ def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float)
         groups, words, uses = counts.row[indices >= 0], indices[indices >= 0], counts.data[indices >= 0]
     used = scores[groups, words] * np.log1p(general[words] + uses) ** relevance
     scores *= np.log1p(general) ** relevance
+    # A centroid lies near the names that its documents are signed with, and near their like in any script.
+    scores[usage.are_signatures] = 0
+    where, names = usage.signers
+    if len(names):
+        scores[
+            where @ (names @ part.rows.T >= _LIKE_A_NAME * lengths(part.rows).T).astype(np.float32) > 0
+        ] = 0
+    if usage.personal_words:
+        scores[:, lexicon.counter(code).resolve(usage.personal_words, known_only=True).indices] = 0
     scores[groups, words] = used
     if usage.ignored:
         scores[:, lexicon.counts(usage.ignored, code, known_only=True).matrix.indices] = 0
