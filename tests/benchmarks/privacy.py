@@ -120,7 +120,7 @@ def other_masks(data: Path, show: bool) -> None:
     print_table("Masks in real texts", rows)
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=1)
@@ -128,3 +128,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     recall(arguments.seed, arguments.show)
     other_masks(arguments.data, arguments.show)
+
+
+if __name__ == "__main__":
+    main()
