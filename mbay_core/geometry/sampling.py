@@ -13,12 +13,14 @@ import pandas as pd
 
 from mbay_core.model.posteriors import Posteriors
 
+_COORDINATES = 16
+
 
 def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return at most `size` of the rows, in an order that their posteriors decide."""
-    # The signs, unlike the last digits, are the same on every machine.
-    signs = pd.DataFrame(np.packbits(posteriors.mean > 0, axis=1)[rows])
-    keys = pd.util.hash_pandas_object(signs, index=False).to_numpy()
+    # The leading bits of a few coordinates tell documents apart, and are the same on every machine.
+    rough = posteriors.mean[rows, :_COORDINATES].astype(np.float16).view(np.uint16) >> 4
+    keys = pd.util.hash_pandas_object(pd.DataFrame(rough), index=False).to_numpy()
     order = np.lexsort((posteriors.coverage[rows], posteriors.tokens[rows], posteriors.mean[rows, 0], keys))
     return _lowest(rows[order], keys[order], size, seed)
 
