@@ -1,9 +1,14 @@
 """Documents in groups to compare: periods, languages, and the values of a column."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
+from mbay_core.errors import MBayError
 from mbay_core.text import language_name
+
+from .numbers import read_numbers
 
 BLANK = "(blank)"
 OTHERS = "(all others)"
@@ -93,7 +98,7 @@ def by_value(column: pd.Series, most: int = MOST_GROUPS) -> pd.Categorical:
     codes, distinct = pd.factorize(column)
     values = pd.Series([*map(_spell, distinct), ""], dtype="str").iloc[codes]  # a missing value's code is -1
     sizes = values[values != ""].value_counts(sort=False)
-    numbers = pd.to_numeric(sizes.index, errors="coerce").to_numpy(dtype=float)
+    numbers = _numbers(sizes.index.to_series(range(len(sizes))), most, column.dtype.kind in "if")
     numeric = np.isfinite(numbers).all()
     sizes = sizes.iloc[np.argsort(numbers if numeric else -sizes.to_numpy(), kind="stable")]
     groups = sizes.index.to_series()
@@ -106,6 +111,18 @@ def by_value(column: pd.Series, most: int = MOST_GROUPS) -> pd.Categorical:
     if (values == "").any():
         groups[""] = BLANK
     return pd.Categorical(values.map(groups), groups.unique())
+
+
+def _numbers(cells: pd.Series, most: int, are_typed: bool) -> np.ndarray:
+    """Return the number that puts each cell in order, or NaN. Cells in no one locale are grouped as words."""
+    if are_typed:
+        return cells.to_numpy(dtype=float)
+    with suppress(MBayError):
+        read = read_numbers(cells, any_scale=True)
+        # "4 - good" has its place among a few values, but "12 High Street" makes no range.
+        if len(cells) <= most or read["label"].nunique() <= 2:
+            return read["number"].to_numpy()
+    return np.full(len(cells), np.nan)
 
 
 def _spell(value: object) -> str:

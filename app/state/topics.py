@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NoReturn
 
 import pandas as pd
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..analysis.breakdown import Breakdown
 
 LEVELS: tuple[Level, ...] = ("theme", "topic")
-_WEIGHTS_PART = "weights"
+_WEIGHTS_PART, _SCALES_PART = "weights", "scales"
 _CHARACTERS_IN_SECONDS = 4_000_000  # in more text than this, mentions are found only on request
 
 
@@ -116,9 +116,30 @@ def current_ratings(workspace: Workspace) -> list[str]:
     """Return the columns that could be ratings, the likeliest first."""
     columns = [*workspace.corpus.metadata_columns, "label"]
     usable = workspace.cached(
-        "rating columns", (), lambda: ratings.rating_columns(workspace.documents, columns)
+        "rating columns",
+        workspace.revision(_SCALES_PART),
+        lambda: ratings.rating_columns(workspace.documents, columns, chosen_scales(workspace)),
     )
     return [column for column in usable if column != current_weights(workspace)]
+
+
+def chosen_scales(workspace: Workspace) -> dict[str, ratings.Scale]:
+    """Return the scales that the user has set, by column. The project stores them."""
+
+    def read(bundle: Bundle) -> dict[str, ratings.Scale]:
+        return {
+            column: ratings.Scale(own["ends"] and tuple(own["ends"]), own["words"])
+            for column, own in bundle.meta["columns"].items()
+        }
+
+    return workspace.part(_SCALES_PART, read) or {}
+
+
+def save_scale(workspace: Workspace, column: str, scale: ratings.Scale | None) -> NoReturn:
+    """Store a column's scale. With None, it is worked out again."""
+    columns = {name: asdict(own) for name, own in (chosen_scales(workspace) | {column: scale}).items() if own}
+    workspace.save_parts({_SCALES_PART: Bundle(meta={"version": 1, "columns": columns}) if columns else None})
+    st.rerun()
 
 
 @remembered

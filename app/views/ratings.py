@@ -1,4 +1,4 @@
-"""What goes with a high or a low rating: any numeric or two-valued column, by theme or topic."""
+"""What goes with a high or a low rating, by theme or topic."""
 
 from html import escape
 
@@ -6,25 +6,23 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mbay_core.errors import counted
-
 from ..analysis.breakdown import Breakdown
 from ..analysis.findings import rating_findings
-from ..analysis.ratings import Rating, as_rating, topic_ratings
+from ..analysis.ratings import Rating, named_like_a_rating, topic_ratings
 from ..analysis.shares import CONFIDENCE
 from ..figures.ratings import effect_figure, means_figure
 from ..figures.topics import STYLES, finding_html, quote_html
-from ..safe_text import literal
-from ..state.topics import current_ratings
+from ..state.topics import current_ratings, current_weights
 from ..state.workspace import empty_state, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import level_titles
 from ..widgets.elements import page_title, show_chart
 from ..widgets.levels import choose_counting, offer_numbers, require_breakdown
+from ..widgets.scale import columns_with_a_scale, require_rating
 
 _MOST_ROWS = 30
 _METHOD = (
-    "A dot's height is the mean of its documents less that of all others. It is filled if Welch's test finds "
+    "A dot's height is the mean of its documents less that of all others. It is filled if a test finds "
     f"the difference at a false discovery rate of {1 - CONFIDENCE:.0%}. A rating is the whole document's, so "
     "this shows what goes together, and not what causes what."
 )
@@ -34,19 +32,28 @@ def render() -> None:
     st.html(STYLES)
     header = page_title("Ratings")
     workspace = require_workspace("This page shows which topics go with high and low ratings.")
-    if not (columns := current_ratings(workspace)):
+    usable = current_ratings(workspace)
+    others = [
+        name for name in columns_with_a_scale(workspace) if name not in (*usable, current_weights(workspace))
+    ]
+    columns = sorted([*usable, *others], key=lambda name: not named_like_a_rating(name))
+    column = None
+    with header:
+        if columns:
+            first = 0 if usable or named_like_a_rating(columns[0]) else None
+            column = st.selectbox(
+                "Rating", columns, first, **kept(workspace, "rating"), width=170, label_visibility="collapsed"
+            )
+        if column is not None:
+            choose_counting(workspace)
+    if column is None:
         empty_state(
             "These documents have no rating",
-            "Load a file with a column of numbers, such as stars, or of two values, such as yes and no.",
+            "Load a file with a column of numbers, of words such as “very satisfied”, or of yes and no."
+            + " Or choose a column above, and put its answers in order." * bool(columns),
         )
-    with header:
-        column = st.selectbox(
-            "Rating", columns, width=170, **kept(workspace, "rating"), label_visibility="collapsed"
-        )
-        choose_counting(workspace)
+    rating = require_rating(workspace, column)
     breakdown = require_breakdown(workspace, "how they go with the rating")
-    rating = workspace.cached("rating", column, lambda: as_rating(workspace.documents, column))
-    assert rating is not None
     table = topic_ratings(breakdown.members, rating, breakdown.rows)
     table = table[table["documents"] > 0]
     if table.empty:
@@ -57,12 +64,9 @@ def render() -> None:
             slot.html(finding_html(finding))
     values = rating.values[breakdown.rows]
     rated = np.isfinite(values)
-    unrated = f" Left out: {counted((~rated).sum(), 'document')} without a value." * (not rated.all())
     st.caption(
-        literal(
-            f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
-            f"({table['clear'].sum()} of {len(table)}); hollow ones may be chance. {rating.scale}{unrated}"
-        ),
+        f"Lines are {CONFIDENCE:.0%} intervals. Filled dots are clear differences "
+        f"({table['clear'].sum()} of {len(table)}); hollow ones may be chance.",
         help=_METHOD,
     )
     if table["effect"].notna().any():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.io.corpus import Corpus, Layout, Log, Question, concatenate, label_key
+    from mbay_core.io.corpus import Corpus, Layout, Log, Question, concatenate, label_key, value_codes
     from mbay_core.io.limits import MEGABYTE, UPLOAD_BYTES
     from mbay_core.io.options import (
         DELIMITERS,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import lzma
 import unicodedata
 import zipfile
@@ -18,6 +19,7 @@ COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
 NO_TEXT = "no text"
 SEPARATOR_KEY = "label_separator"  # in a table's `attrs`, which pandas keeps through slicing and Parquet
+_CODES_KEY = "value_codes"  # there too, as JSON: pandas copies `attrs` at every step, which text makes cheap
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,11 @@ def concatenate(parts: Sequence[Corpus]) -> Corpus:
             for cell in part.table["label"].tolist()
         ]
         set_labels(table, labels)
+    codes: dict[str, dict[str, float]] = {}
+    for part in parts:
+        for name, own in value_codes(part.table).items():
+            codes[name] = own | codes.get(name, {})
+    set_value_codes(table, codes)
     return Corpus(table, tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)))
 
 
@@ -101,6 +108,16 @@ def set_labels(table: pd.DataFrame, labels: Sequence[Sequence[str]]) -> None:
     table["label"] = pd.Series(joined, table.index, "str")
     if any(separator in cell for cell in joined):
         table.attrs[SEPARATOR_KEY] = separator
+
+
+def value_codes(table: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """Return, by column, the number behind each value label of an SPSS or Stata file."""
+    return json.loads(table.attrs.get(_CODES_KEY, "{}"))
+
+
+def set_value_codes(table: pd.DataFrame, codes: dict[str, dict[str, float]]) -> None:
+    if codes:
+        table.attrs[_CODES_KEY] = json.dumps(codes)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -139,6 +156,7 @@ class Layout:
     columns: list[str] = field(default_factory=list)
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)  # other names of columns, such as a question's code
+    codes: dict[str, dict[str, float]] = field(default_factory=dict)  # as `value_codes` gives them
     nested: list[str] = field(default_factory=list)  # text columns that lead to other records of a JSON file
 
     @property

@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 from mbay_app.analysis.ratings import Rating, as_rating, rating_columns, survey_weights, topic_ratings
 from mbay_app.analysis.shares import Membership
 from mbay_core import MBayError
+from tests.benchmarks.ratings import MADE_UP, coverage
 
 nan = np.nan
 
@@ -72,3 +73,20 @@ def test_a_planted_effect_is_clear_and_skewed_ratings_raise_few_false_ones():
     assert 0.92 < np.mean([(table["low"] <= 4.25) & (table["high"] >= 4.25) for table in tables]) < 0.99
     planted = topic_ratings(weighted, Rating("x", draws[0] - 1.5 * (topics == 15)), rows)
     assert planted.loc[planted["clear"], "topic"].tolist() == [15]
+
+
+@pytest.mark.parametrize("name", ["88% five stars", "Amounts, log-normal with σ = 1"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_intervals_hold_on_skewed_ratings_and_large_topics_keep_narrow_ones(name, weighted):
+    found = coverage(MADE_UP[name], weighted, runs=300, seed=2).groupby("size").mean()
+    assert found[["mean", "effect"]].to_numpy().min() >= 0.93
+    assert found["width"][300] < (0.45 if weighted else 0.35)
+
+
+def test_an_effects_test_agrees_with_its_interval():
+    random = np.random.default_rng(0)
+    topics = random.choice(40, 1500)
+    values = random.lognormal(size=1500) * np.linspace(0.3, 3, 40)[topics]
+    table = topic_ratings(members(topics), Rating("x", values), np.arange(1500))
+    assert (table["p_value"] < 0.05).tolist() == (table["effect_low"] * table["effect_high"] > 0).tolist()
+    assert 0 < (table["p_value"] < 0.05).sum() < 40

@@ -19,6 +19,7 @@ class _Sheet:
     name: str
     hidden: bool
     questions: Sequence[str] = ()
+    codes: Sequence[dict[str, float]] = ()  # for each column, the numbers behind its value labels
     rows: list[bytes] = field(default_factory=list)  # as JSON, which takes less memory than lists of cells
 
     def records(self) -> Iterator[Record]:
@@ -50,6 +51,7 @@ def sheet_tables(source: Source, format: str) -> Iterator[Table]:
         table = grid_table(sheet.records, layout, 1 if sheet.questions else source.options.header_row)
         if sheet.questions:  # a variable named like `Q3` takes its label as its name
             rename_columns(layout, named_by_questions(layout.columns, sheet.questions, only_codes=True))
+        layout.codes = {name: own for name, own in zip(layout.columns, sheet.codes, strict=False) if own}
         yield table
 
 

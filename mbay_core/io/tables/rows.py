@@ -9,7 +9,7 @@ from ftfy import fix_encoding
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import COLUMNS, Layout, Log, set_labels
+from mbay_core.io.corpus import COLUMNS, Layout, Log, set_labels, set_value_codes
 from mbay_core.io.options import DateOrder, ReadOptions
 from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.dates import find_order, parse_dates
@@ -52,6 +52,9 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
         if not done and (names := roles.get("language")) and not options.language:
             _warn_of_other_languages(documents, names[0], layout)
         done += len(chunk.cells)
+        # The label's column is renamed, and its codes with it.
+        renamed = dict.fromkeys(roles.get("label", ())[:1], "label")
+        set_value_codes(documents, {renamed.get(name, name): own for name, own in layout.codes.items()})
         yield documents.assign(source=layout.source)
     if not done:
         header = f" under its header, {listing(map(quoted, layout.columns))}" if layout.header_row else ""

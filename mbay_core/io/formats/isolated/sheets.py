@@ -34,11 +34,30 @@ def statistics_rows(content: bytes) -> Iterator[object]:
 
     read = pyreadstat.read_sav if content.startswith(b"$FL") else pyreadstat.read_dta
     columns, about = read(io.BytesIO(content), output_format="dict")
-    yield {"name": "", "hidden": False, "questions": [label or "" for label in about.column_labels]}
+    labels = [_labels(about.variable_value_labels.get(name, {}), cells) for name, cells in columns.items()]
+    codes = [{text: code for code, text in own.items() if not isinstance(code, str)} for own in labels]
+    questions = [label or "" for label in about.column_labels]
+    yield {"name": "", "hidden": False, "questions": questions, "codes": codes}
     yield 1, list(columns)
-    labels = [about.variable_value_labels.get(name, {}) for name in columns]
     for number, case in enumerate(zip(*columns.values(), strict=True), 2):
         yield number, [_cell_text(label.get(code, code)) for code, label in zip(case, labels, strict=True)]
+
+
+def _labels(labels: dict, cells: list) -> dict:
+    """Among bare numbers, as at the ends of a score from 0 to 10, a label follows its number."""
+    bare = (
+        {cell for cell in cells if isinstance(cell, int | float) and cell == cell} - set(labels)
+        if labels
+        else ()
+    )
+    if len(bare) < 2:
+        return labels
+    return {
+        code: text
+        if isinstance(code, str) or text.startswith(number := _cell_text(code))
+        else f"{number} - {text}"
+        for code, text in labels.items()
+    }
 
 
 def _cell_text(value: object) -> str:
