@@ -5,7 +5,7 @@ The template escapes all text.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +27,15 @@ from .findings import findings, percent
 from .history import tidying_report
 from .label_shares import Shares
 from .map import DocumentMap, sample_rows
-from .ratings import Rating, as_rating, named_like_a_rating, survey_weights, topic_ratings
+from .ratings import (
+    Rating,
+    Scale,
+    as_rating,
+    choose_rating,
+    named_like_a_rating,
+    survey_weights,
+    topic_ratings,
+)
 from .shares import CONFIDENCE, topic_shares
 from .trends import by_period, period_name, suggested_period
 
@@ -47,9 +55,18 @@ class Contents:
     by: tuple[str, ...] = ("language", "label")
     rating: str = ""
     quotes: bool = True
+    scale: Scale | None = None  # the rating's, if the user has set it
 
     @classmethod
-    def choose(cls, corpus: Corpus, by: Sequence[str] = (), rating: str = "", weights: str = "") -> Contents:
+    def choose(
+        cls,
+        corpus: Corpus,
+        by: Sequence[str] = (),
+        rating: str = "",
+        weights: str = "",
+        scale: str = "",
+        warn: Callable[[str], None] = lambda _: None,
+    ) -> Contents:
         """Follow a command's flags, which are checked here so that a mistake shows before the long work.
 
         By default the rating is a column that is named like one, or else the first numeric one of `by`.
@@ -62,19 +79,10 @@ class Contents:
                 )
         if weights:
             survey_weights(table, weights)
-        if rating and as_rating(table, rating) is None:
-            raise MBayError(
-                f"The column {quoted(rating)} is no rating: it needs numbers, or just two values."
-            )
-        named = (
-            name
-            for name in columns
-            if name != weights and named_like_a_rating(name) and as_rating(table, name)
-        )
-        numeric = (name for name in by if (own := as_rating(table, name)) and not own.counted)
-        return cls(
-            by=tuple(dict.fromkeys(by)) or cls.by, rating=rating or next(named, "") or next(numeric, "")
-        )
+        named = [name for name in columns if name != weights and named_like_a_rating(name)]
+        given = Scale.parse(scale) if scale else None
+        found = choose_rating(table, rating, list(dict.fromkeys([*named, *by])), given, warn)
+        return cls(by=tuple(dict.fromkeys(by)) or cls.by, rating=found.column if found else "", scale=given)
 
 
 def report_bytes(
@@ -95,7 +103,7 @@ def report_bytes(
     topics, space, table = breakdown.topics, breakdown.topics.codebook.space, breakdown.corpus.table
     languages = pd.Series(breakdown.languages[breakdown.rows]).value_counts().index.tolist()
     by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
-    rating = as_rating(table, contents.rating) if contents.rating else None
+    rating = as_rating(table, contents.rating, contents.scale) if contents.rating else None
     if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():
         rating = None
     found = findings(breakdown, by, rating)
@@ -226,6 +234,7 @@ def _ratings(breakdown: Breakdown, rating: Rating) -> dict[str, Any]:
     table = table[table["documents"] > 0].sort_values("mean")
     return {
         "rating": rating,
+        "scale": f"{rating.notice} {rating.describe(breakdown.mask.nonzero()[0])}",
         "rows": table.astype(object).where(table.notna(), None).to_dict("records"),
         "low": table["low"].min(),
         "span": (table["high"].max() - table["low"].min()) or 1,

@@ -16,6 +16,7 @@ from .outputs import all_or_none, check_output_folder
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
 _CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
+_SCALE_HELP = "The rating's ends, as in 1,5, or its answers from low to high, as in poor,fair,good."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
 )
@@ -57,6 +58,7 @@ def topics(
     rating: Annotated[
         str, typer.Option("--rating", help="The report's rating column. Default: one named like a rating.")
     ] = "",
+    scale: Annotated[str, typer.Option("--scale", help=_SCALE_HELP)] = "",
     weights: Annotated[
         str, typer.Option("--weights", help="A column of survey weights, for every share.")
     ] = "",
@@ -70,10 +72,11 @@ def topics(
     corpus = reading.read(docs)
     # These import torch, which `mbay --help` does without.
     from ..analysis.history import tidying_report
+    from ..analysis.ratings import as_rating
     from ..analysis.report import Contents
     from .topic_files import CorpusTopics
 
-    contents = replace(Contents.choose(corpus, by or (), rating, weights), quotes=not no_quotes)
+    contents = replace(Contents.choose(corpus, by or (), rating, weights, scale, warn), quotes=not no_quotes)
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
@@ -115,6 +118,10 @@ def topics(
         warn(f"{size:,} of {len(corpus):,} documents have no topic: {note}.")
     if with_text and no_quotes:
         warn("documents.csv holds the whole texts, as --with-text asks. The other files quote nothing.")
+    if contents.rating and (rated := as_rating(corpus.table, contents.rating, contents.scale)):
+        if rated.notice:
+            warn(rated.notice)
+        say(rated.describe() or f"The report gives the {rated.measure}.")
     say("Theme Documents Topics")
     for row in themes.sort_values(["filler", "theme"]).itertuples():
         within = (summary["theme"] == row.theme).sum()

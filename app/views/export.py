@@ -18,7 +18,7 @@ from ..notices import errors_shown
 from ..project.home import with_dependants
 from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
-from ..state.topics import LEVELS, current_breakdown, current_mentions, current_ratings
+from ..state.topics import LEVELS, chosen_scales, current_breakdown, current_mentions, current_ratings
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.batches import skipped_table
 from ..widgets.choices import kept
@@ -154,7 +154,7 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> C
             format_func=lambda name: name or "None",
             **kept(workspace, "report rating"),
         )
-    return Contents(title, tuple(by), rating, quotes)
+    return Contents(title, tuple(by), rating, quotes, chosen_scales(workspace).get(rating))
 
 
 def _tables(workspace: Workspace, size: int, quotes: bool) -> None:

@@ -1,6 +1,7 @@
 """The Search, Trends, Ratings and Export pages, without a browser."""
 
 import io
+from html import unescape
 
 import pandas as pd
 import pytest
@@ -61,6 +62,40 @@ def test_weights_are_saved_and_apply_to_shares_and_ratings(project, corpus, topi
     choose(app, "Count", "Mainly about")
     assert (traces(app)[0]["x"], traces(app)[0]["y"]) == ([0.5], [pytest.approx(-3, abs=0.2)])
     assert "average lower on stars" in " ".join(element.proto.body for element in app.get("html"))
+
+
+def test_a_scale_in_words_is_shown_changed_and_kept_for_the_report(
+    corpus, topics, toy_model_folder, monkeypatch
+):
+    odd = corpus.table.index // 4 % 2
+    words = pd.Series(["Poor", "Fair", "Good", "Excellent"])[2 * (topics.assignment != 1) + odd].tolist()
+    project = start_project("Survey", Corpus(corpus.table.assign(rating=words)), toy_model_folder)
+    project.save_parts(topic_parts(topics))
+
+    def press(app, label):
+        assert not next(button for button in app.button if button.label == label).click().run().exception
+
+    app = show("ratings", project)
+    assert "'Poor' = 1, 'Fair' = 2, 'Good' = 3, 'Excellent' = 4" in captions(app)
+    app.number_input[0].set_value(None)
+    app.number_input[1].set_value(9)
+    press(app, "Use this scale")
+    changed = "'Good' = 3, 'Excellent' = 4, 'Fair' = 9. Documents left out: 15 not on the scale ('Poor')"
+    assert changed in captions(show("ratings", project))  # another tab
+    offered = {}
+    monkeypatch.setattr("mbay_app.views.export.start_download", offered.__setitem__)
+    press(show("export", project), "Report (HTML)")
+    assert changed in unescape(offered["Survey-report.html"].decode())
+    press(app, "Work it out again")
+    assert "'Poor' = 1" in captions(app)
+
+    choose(app, "Rating", "region")
+    assert not app.get("plotly_chart")
+    for field, number in zip(app.number_input, (1, 2, 3), strict=True):
+        field.set_value(number)
+    press(app, "Use this scale")
+    assert "'north' = 2, 'south' = 3" in captions(app)
+    assert app.get("plotly_chart")
 
 
 def test_downloads_carry_topics_labels_and_corrections(project, corpus, posteriors, monkeypatch):

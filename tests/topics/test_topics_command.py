@@ -90,3 +90,16 @@ def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_p
     with pytest.raises(MBayError, match=r"disk is full|Close them"):
         CliRunner().invoke(cli, [*arguments, "--out", str(out)], catch_exceptions=False)
     assert {path.name: path.read_text() for path in out.iterdir()} == earlier
+
+
+def test_the_command_states_the_ratings_scale_and_takes_another(arguments, tmp_path):
+    table = pd.read_csv(tmp_path / "in.csv")
+    words = (["good", "poor", "fair", "n/a"] * len(table))[: len(table)]
+    amounts = [f"1.{n + 100}" for n in range(len(table))]
+    table.assign(score=amounts, rating=words).to_csv(tmp_path / "in.csv", index=False)
+    run = [*arguments, "--out", str(tmp_path / "out")]
+    said = CliRunner().invoke(cli, run, catch_exceptions=False).stderr
+    assert "'1.100' can mean 1.100 or 1100" in said
+    assert f"'poor' = 1, 'fair' = 2, 'good' = 3. Documents left out: {len(table) // 4} with no answer" in said
+    CliRunner().invoke(cli, [*run, "--rating", "rating", "--scale", "good,fair,poor"], catch_exceptions=False)
+    assert "poor&#39; = 3" in (tmp_path / "out" / "report.html").read_text("utf-8")
