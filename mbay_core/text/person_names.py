@@ -26,18 +26,24 @@ _GREETING = 20  # characters at the start of a text, in which a greeting begins
 
 _EAST_ASIAN = r"\p{Han}\p{Hangul}\p{Katakana}々ー・"
 _LETTERS = rf"[[\p{{L}}\p{{M}}\u200c]--[{_EAST_ASIAN}]]++"
-_WORD = regex.compile(rf"(?V1)[^\S\r\n]{{0,2}}(\p{{Lu}}\.|{_LETTERS}(?:[\-'’]{_LETTERS})*+)(?![\d@])")
+_WORD = regex.compile(
+    rf"(?V1)(?:[^\S\r\n]|&nbsp;){{0,2}}(\p{{Lu}}\.|{_LETTERS}(?:[\-'’]{_LETTERS})*+)(?![\d@])"
+)
 _EAST_ASIAN_NAME = regex.compile(
     rf"[{_EAST_ASIAN}]{{1,8}}+(?:[ \u3000][{_EAST_ASIAN}]{{1,3}}+)?(?: ?\p{{Hiragana}}{{2,3}}$)?"
 )
 _EAST_ASIAN_ENDING = regex.compile("(?:입니다|예요|이에요|이고|드림|先生|女士|您好|你好|様|です|より)+$")
-_GAP = regex.compile(r"(?:[\s,，、،:：.。!！~\-–—>]|<br ?/?>){0,16}")
+_GAP = regex.compile(
+    r"(?: (?:from|aus|uit|desde) \p{Lu}\w+[,\n])?(?:[\s,，、،;:：.。!！~\-–—>*_]|<br ?/?>|&nbsp;){0,16}"
+)
 _STOP = regex.compile("[.。!！]")
 _LINE_END = regex.compile(r"[^\S\r\n]*[.。]?[^\S\r\n]*(?:$|[\r\n]|<br|</)")
 _CLOSED = regex.compile(r"\s*(?:$|[^\s\p{L}'’]|\S{1,64}@)|[^\S\r\n]*[\r\n]|です|と申| (?:است|है|हूँ)")
 # What follows a signature on its line is no sentence, but a post, a company, a place or a number.
-_DETAILS = regex.compile(r"\s*(?:[,|/(–—-]\s*[\p{Lu}\d+]|[,|]?\s*(?:[+(<\d]|\S{1,64}@))")
-_CONTACT = regex.compile(r"[\s,|]*(?:\+\d|\S{1,64}@|(?i:tel|phone|mobile?)\b)")
+_DETAILS = regex.compile(r"\s*(?:[,|/(–—-]\s*[\p{Lu}\d+]|[,|]?\s*(?:[+<]|\(?\d[\d ()./-]{6}|\S{1,64}@))")
+_CONTACT = regex.compile(
+    r"(?:\s*[,|\n][\p{L} &]{1,40}){0,3}[\s,|]*(?:\+\d|\S{1,64}@|(?i:tel|phone|mobile?)\b)"
+)
 _OPENING = regex.compile(
     r"(?:(?<dash>--|—|[-–~](?<!\S.))|[.!?。！？\r\n>](?<!\b\p{L}\.))\s*+(?=[\p{Lu}\p{Lo}]|(?<=-- ?)\p{L})"
 )
@@ -46,6 +52,8 @@ _SIGN_OF_SIGNATURE = (
     r"(?:--|—|\s[-–~])\s*\pL|[.!?。！？\r\n>]\s*(?:\p{Lu}[\pL\pM.'’-]* {1,2}(?:\p{Ll}{1,5} ){0,2}\p{Lu}"
     r"|(?:[\p{Lo}\pM]+ ){0,3}[\p{Lo}\pM]+\s*(?:[,|/(\r\n+<\d–—-]|[.。]?\s*$))"
 )
+_MAILBOX = regex.compile(r"(?<=([\w.\-]{1,64}))@")
+_TWO_WORDS = regex.compile(r"\b(\p{Lu}\p{Ll}++) (\p{Lu}\p{Ll}{2,}+)")
 _SUBJECT = regex.compile(r"(?<=(?:^|\p{P}|\n|저는)\s{0,9})")
 _CLAUSE_START = regex.compile(r"(?<=(?:^|[^\p{L}\s]|[\r\n])\s{0,9})")
 
@@ -69,6 +77,7 @@ def name_spans(texts: Sequence[str]) -> list[list[Span]]:
     cues = map(_cue_starts, texts) if is_little(texts) else match_starts(texts, _sign_of_cue())
     for text, starts in zip(texts, cues, strict=True):
         spans = [span for start in starts if (span := _after_cue(text, start) or _before_cue(text, start))]
+        spans += _owners_of_addresses(text) if "@" in text else ()
         found.append([*spans, *_repeats(text, spans)] if spans else spans)
     for row in candidates([text[-_SIGNATURE:] for text in texts], _SIGN_OF_SIGNATURE)[0]:
         found[row] += _signatures(texts[row])
@@ -91,7 +100,8 @@ def _after_cue(text: str, start: int) -> Span | None:
         kind, gap = "sure", ""
     if not (run := _run(text, past_titles, code)):
         return None
-    if _STOP.search(gap) and not (run.ends_line or _DETAILS.match(text, run.end)):
+    stands_apart = run.ends_line or bool(_DETAILS.match(text, run.end))
+    if _STOP.search(gap) and not stands_apart:
         return None  # a new sentence
     if kind == "likely" and cue[0].islower() and not _CLAUSE_START.match(text, start):
         is_name = run.given and (run.family or (run.ends_line and not run.full))
@@ -102,7 +112,7 @@ def _after_cue(text: str, start: int) -> Span | None:
     elif kind == "sure":
         is_name = run.first.isupper() or run.given or run.closed
     else:
-        signs = run.ends_line and ("\n" in gap or (run.full and "," in gap and run.first.isupper()))
+        signs = stands_apart and ("\n" in gap or (run.full and "," in gap and run.first.isupper()))
         greets = (
             start < _GREETING and run.full and not gap.strip() and text[run.end : run.end + 1] in ",،!:\r\n"
         )
@@ -122,6 +132,7 @@ def _before_cue(text: str, start: int) -> Span | None:
         is_listed = name[:2] in _lists()[1] or name[:3] in _lists()[1]
     if cue == "입니다":  # it ends any sentence
         is_listed &= len(name) == 3 and bool(_SUBJECT.match(text, found.start("name")))
+    is_listed |= cue in ("드림", "올림") and len(name) == 3
     is_sure = cue in ("と申します", "敬上") or (
         cue == "様" and len(name) > 1 and name[-1] not in "者客仕模同多"
     )
@@ -148,6 +159,14 @@ def _signatures(text: str) -> Iterator[Span]:
             )
         if is_name:
             yield run.start, run.end
+
+
+def _owners_of_addresses(text: str) -> Iterator[Span]:
+    """Find a full name anywhere, if its family name is in an e-mail address of the same text."""
+    mailboxes = " ".join(_MAILBOX.findall(text)).lower()
+    for found in _TWO_WORDS.finditer(text, overlapped=True) if mailboxes else ():
+        if fold(found[2]) in mailboxes and fold(found[1]) in _lists()[0]:
+            yield found.span()
 
 
 def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
@@ -189,7 +208,9 @@ def _run(text: str, start: int, code: str) -> _Run | None:
             break
         words.pop()
     keys = [fold(word).split("-")[0] for word, _ in words if not word.endswith(".")]
-    if not keys or (len(words) == 1 and _is_function_word(words[0][0], code)):
+    if not keys or (
+        len(words) == 1 and _is_function_word(words[0][0], code) and not _LINE_END.match(text, words[0][1])
+    ):
         return None
     (given, families), first, end, full = _lists(), words[0][0], words[-1][1], len(words) > 1
     family = full and keys[-1] in families

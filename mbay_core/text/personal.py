@@ -48,7 +48,7 @@ _NUMBER = regex.compile(
     rf"""(?V1x) {_READABLE}
     # These could be the end of a phone number, and so are readable only by themselves.
     | {_DAY}{_MARK}{_DAY}\g<mark>\d\d (?!\g<mark>?\d)
-    | [0-2]\d[0-5][05] [ ]?[{_DASH}][ ]? [0-2]\d[0-5][05] (?![ \-]?\d)
+    | [0-2]\d[0-5][05] [ ]?[{_DASH}][ ]? [0-2]\d[0-5][059] (?![ \-]?\d)
     | (?<=[A-Za-z]) [1-9]\d{{0,3}} (?![\d.\-]\d\d\d[\d.\-])(?!\d)     # of a flight or a model
     | (?<number> [(（]?[+＋]?[(（]? \d++
         (?: {_BETWEEN} (?!(?<=\s){_READABLE}) (?!\d\d?[a-zA-Z]{{1,2}}\b) \d++ )* )"""
@@ -60,7 +60,7 @@ _IBAN = regex.compile(
     (?![A-Za-z\d])"""
 )
 _SIGN_OF_IBAN = r"[A-Z]{2}\d\d[ -]?[A-Z\d]{4}|[a-z]{2}\d\d[a-z\d]{11}"
-_UNITS = "eur|euros?|usd|dollars|gbp|chf|rs|inr|rp|idr|vnd|kr|zł|f cfa|руб|km|miles|points"
+_UNITS = "eur|euros?|usd|dollars|gbp|chf|rs|inr|rp|idr|vnd|kr|zł|f ?cfa|руб|km|miles|points"
 _CURRENCY = rf"\p{{Sc}}|[円元원]|\b(?i:{_UNITS})\b"
 _AFTER_CURRENCY = regex.compile(rf"(?<=(?:{_CURRENCY})\.? ?)")
 _BEFORE_CURRENCY = regex.compile(rf",\d\d(?!\d)| ?(?:{_CURRENCY})(?! ?\d)")
@@ -143,6 +143,7 @@ def _is_personal(typed: str, is_price: bool) -> bool:
     if len(digits) <= _LONGEST_AMOUNT and digits[0] != "0":
         is_round = len(groups) > 1 and all(group.endswith("00") for group in groups)
         is_amount = _AMOUNTS.fullmatch(typed) or (len(groups) == 1 and len(digits) < _SURE)
+        is_price &= len(digits) < _SURE or digits.endswith("00") or bool(_AMOUNTS.fullmatch(typed))
         if is_price or is_round or _DECIMAL.fullmatch(typed) or (is_amount and digits.endswith("000")):
             return False
         if _AMOUNT.fullmatch(typed):
