@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mbay_core.topics import Topics, name_documents, offer_for_documents
 
-from ..analysis.emerging import Group, find_emerging
+from ..analysis.emerging import SCATTERED_NAME, Group, find_emerging
 from ..analysis.findings import percent
 from ..notices import errors_shown, progress_bar, show_text
 from ..state.topics import save_topics
@@ -33,7 +33,8 @@ def new_groups(
 def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recent: NDArray[np.bool_]) -> None:
     language = workspace.reader_language
     names = name_documents(topics, [group.rows for group in groups], language)
-    for index, (group, name) in enumerate(zip(groups, names, strict=True)):
+    for index, (group, terms) in enumerate(zip(groups, names, strict=True)):
+        name = SCATTERED_NAME if group.scattered else terms
         with st.container(border=True, key=f"name-group-{index}", gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.badge("New" if group.is_new else "Growing", color="orange" if group.is_new else "blue")
@@ -42,7 +43,9 @@ def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recen
                     _documents_dialog(workspace, name, group.rows)
                 if number := _as_topic(topics, group, recent):
                     st.caption(f"This is topic {number}.", width="content")
-                elif st.button("Make it a topic", key=f"group-{index}", icon=":material/add:"):
+                elif not group.scattered and st.button(
+                    "Make it a topic", key=f"group-{index}", icon=":material/add:"
+                ):
                     with errors_shown():
                         grown = offer_for_documents(topics, group.rows).topics
                         save_topics(workspace, grown, f"Added topic {grown.numbers[-1]}")

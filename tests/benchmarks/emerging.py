@@ -5,6 +5,7 @@ python -m tests.benchmarks.emerging --data DIR [--tuning]
 
 import argparse
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ import pandas as pd
 from mbay_app.analysis.emerging import find_emerging
 from mbay_core import Model, Posteriors
 from tests.benchmarks._data import labelled
+from tests.benchmarks._reviews import reviews
 from tests.benchmarks._tables import print_table
 
-_PLANTED, _INTENTS, _QUIET_BATCHES = 30, 20, 20
+_PLANTED, _INTENTS, _QUIET_BATCHES, _STRANGERS = 30, 20, 20, 60
 
 
 def flags(posteriors: Posteriors, planted: np.ndarray, others: np.ndarray, batch: int) -> tuple[int, int]:
@@ -35,17 +37,19 @@ def measure(model: Model, table: pd.DataFrame, intents: list[str], batch: int, s
         own = (table["label"] == intent).to_numpy()
         planted = random.permutation(np.flatnonzero(own))[:_PLANTED]
         found.append(flags(posteriors, planted, random.permutation(np.flatnonzero(~own)), batch))
-    right, wrong = np.array(found).T
     nothing = np.empty(0, dtype=int)
     quiet = [
         flags(posteriors, nothing, random.permutation(len(table)), batch)[1] for _ in range(_QUIET_BATCHES)
     ]
-    caught = np.count_nonzero(right >= _PLANTED / 2)
+    return [batch, *summary(found, quiet)]
+
+
+def summary(found: list[tuple[int, int]], quiet: list[int]) -> list[str]:
+    right, wrong = np.array(found).T
     return [
-        batch,
-        f"{caught} of {len(intents)}",
+        f"{np.count_nonzero(right >= _PLANTED / 2)} of {len(found)}",
         f"{wrong.mean():.1f}, at most {wrong.max()}",
-        f"{np.mean(quiet):.1f}, at most {max(quiet)}",
+        f"{np.count_nonzero(quiet)} of {len(quiet)} batches",
     ]
 
 
@@ -63,15 +67,61 @@ def rows(model: Model, data: Path, tuning: bool) -> Iterator[list[Any]]:
         yield ["xsid", *measure(model, xsid, [*sizes.index[sizes >= _PLANTED]], 150, 0)]
 
 
+def in_a_new_language(model: Model, data: Path, tuning: bool) -> Iterator[list[Any]]:
+    """The earlier documents are English, and none is a translation of one in the batch."""
+    yield ["Earlier", "The batch's others", "Half or more flagged", "False flags", "With nothing new"]
+    random = np.random.default_rng(0)
+    xsid, phones = labelled(data, "xsid").drop_duplicates(["id", "language"]), labelled(data, "phones")
+    codes = ("ar", "de", "it") if tuning else ("nl", "tr", "zh")
+    table = pd.concat([xsid.assign(corpus="xsid"), phones.assign(corpus="phones")], ignore_index=True)
+    table = table[table["language"].isin(["en", *codes])]
+    posteriors, language = model.infer([*table["text"]], [*table["language"]]), table["language"].to_numpy()
+    sizes = xsid.query("language == 'en'")["label"].value_counts()
+    for corpus, translated in product(("xsid", "phones"), (True, False)):
+        found, quiet = [], []
+        for code, intent in product(
+            table["language"][table["corpus"] == corpus].unique(), sizes.index[sizes >= _PLANTED]
+        ):
+            if code == "en":
+                continue
+            own = (table["label"] == intent).to_numpy()
+            old = (table["corpus"] == corpus).to_numpy() & ~own
+            batch = table["id"].isin(random.permutation(table["id"][old].unique())[:150]).to_numpy()
+            recent = np.flatnonzero(old & batch & (language == (code if translated else "en")))
+            others = np.concatenate([recent, np.flatnonzero(old & ~batch & (language == "en"))])
+            planted = random.permutation(np.flatnonzero(own & (language == code)))[:_PLANTED]
+            found.append(flags(posteriors, planted, others, len(recent)))
+            quiet.append(flags(posteriors, planted[:0], others, len(recent))[1])
+        yield [corpus, "In that language" if translated else "In English", *summary(found, quiet)]
+
+
+def strangers(model: Model, data: Path, tuning: bool) -> Iterator[list[Any]]:
+    yield ["Corpus", f"Flagged, of {_STRANGERS}", "Own documents flagged, of 300", "With nothing new"]
+    sentences = labelled(data, "sib200", ["en"]).query("split == 'train'" if tuning else "split == 'test'")
+    for name, own in reviews(data).items():
+        parts = [sentences.sample(_STRANGERS, random_state=0), own.sample(1500, random_state=int(tuning))]
+        table = pd.concat(parts)
+        posteriors, rows = model.infer([*table["text"]], [*table["language"]]), np.arange(len(table))
+        planted, others = np.split(rows, [_STRANGERS])
+        yield [name, *flags(posteriors, planted, others, 300), flags(posteriors, rows[:0], others, 300)[1]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
     parser.add_argument(
-        "--tuning", action="store_true", help="leave out banking77's other 57 intents instead"
+        "--tuning", action="store_true", help="use the intents, languages and sentences of the tuning"
     )
     arguments = parser.parse_args()
-    print_table("What is new", rows(Model.load(arguments.model), arguments.data, arguments.tuning))
+    model = Model.load(arguments.model)
+    parts = {
+        "What is new": rows,
+        "A subject in a new language": in_a_new_language,
+        "Unrelated sentences": strangers,
+    }
+    for title, part in parts.items():
+        print_table(title, part(model, arguments.data, arguments.tuning))
 
 
 if __name__ == "__main__":
