@@ -31,6 +31,7 @@ _PEERS = 5  # a member must be nearer to this many of its group than to as many 
 _GROWTH = 5  # with many earlier documents it is compared with more, so that this growth still shows
 _SMALLEST_GROUP = 5
 _ONE_SUBJECT = 0.4  # the least cosine between the centres of a group's two halves
+_UNRELATED = 0.12  # documents on any one subject have a higher mean cosine, before centring
 _FALSE_STRANGERS = 0.1  # the false discovery rate among the documents that are called like nothing earlier
 _ACROSS, _LEAST_ACROSS = 0.75, 0.6  # a subject's cosines between languages, as a part of those within one
 _OWN_LANGUAGE = 0.9  # what a cosine with a document of a new language counts for, in finding neighbours
@@ -82,6 +83,10 @@ def find_emerging(
     for group in groups:
         others[group.rows] = False
     strangers = _strangers(posteriors, np.flatnonzero(others), rows[len(searched) :], rows[foreign])
+    # Strangers can seem a group just because they all lack what the corpus has in common.
+    loose = [own for own in groups if own.is_new and _likeness(unit(posteriors.mean[own.rows])) < _UNRELATED]
+    groups = [own for own in groups if own not in loose]
+    strangers = np.concatenate([strangers, *(own.rows for own in loose)])
     if len(strangers) >= _SMALLEST_GROUP:
         groups.append(Group(strangers, len(strangers) / recent.sum(), 0, 0.0, scattered=True))
     return groups
@@ -193,8 +198,7 @@ def _is_translation(members: NDArray, points: NDArray, foreign: NDArray[np.bool_
 def _strangers(posteriors: Posteriors, rows: NDArray, earlier: NDArray, foreign: NDArray) -> NDArray[np.intp]:
     """Return those of the rows that lie further from the earlier documents than these do from each other.
 
-    A document's rank among the earlier ones is its (conformal) p-value. The means are not centred: strangers
-    lack what the corpus has in common.
+    A document's rank among the earlier ones is its (conformal) p-value.
     """
     if len(earlier) <= _PEERS or not len(rows):
         return rows[:0]

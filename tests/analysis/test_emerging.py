@@ -5,6 +5,7 @@ import pytest
 from mbay_app.analysis.emerging import find_emerging
 from mbay_core import Model, Posteriors
 from mbay_core.assets import assets_folder
+from tests.benchmarks._data import labelled
 
 DIM = 24
 
@@ -72,6 +73,14 @@ def test_the_demos_new_lift_is_told_from_its_growing_parking():
     assert parking[growing.rows].all() and not growing.is_new
     growth = parking[recent].sum() / parking[~recent].sum()
     assert len(growing.rows) / growing.earlier == pytest.approx(growth, rel=0.35)
+
+
+def test_unrelated_sentences_among_reviews_are_new_but_no_subject(shared_data):
+    reviews = pd.read_csv(assets_folder() / "demo-feedback.csv")
+    table = pd.concat([labelled(shared_data, "sib200", ["en"]).sample(60, random_state=0), reviews])
+    recent = (np.arange(len(table)) < 60) | (np.arange(len(table)) % 4 == 0)
+    (group,) = find_emerging(Model.load().infer([*table["text"]], [*table["language"]]), recent, ~recent)
+    assert group.scattered and (group.rows < 60).sum() >= 48 and (group.rows >= 60).sum() <= 10
 
 
 def test_copies_of_an_answer_that_was_always_common_raise_nothing():
