@@ -25,9 +25,9 @@ _PRIOR_DOCUMENTS = 0.3  # that every label is given, so that none is driven to z
 # examples, the EM can raise its prior by only the root of what the documents ask for.
 _FEW_EXAMPLES = 3.0
 _SHARPNESS = 3.0  # power on the final probabilities: calibration leaves a long tail on rare labels
-# In a language without examples, the error rates are known only as well as from this many of each label.
-_EXAMPLES_ABROAD = 12.0
-_DOCUMENTS_ABROAD = 120.0  # and errors of new kinds add the variance of a sample of this size
+# In a language without examples, a label's log odds are off for all documents alike, with this deviation.
+_BIAS_ABROAD = 1.0
+_DOCUMENTS_ABROAD = 120.0  # and errors that the classifier is sure of add the variance of a sample this size
 _UNSEEN_ERRORS = 1.5  # added to a sample's squared errors, as it may have missed a rare label
 
 
@@ -160,6 +160,9 @@ def _adjusted(probabilities: Floats, held_out: HeldOut) -> Floats:
 def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: float, size: int) -> Floats:
     """Each class sends a part of its documents to each label. Those parts are known from few examples, and
     vary by chance in the corpus. What the shares leave unexplained of the predictions counts as error too.
+
+    A bias in a language without examples moves each probability p by p(1 − p). So it weighs on the labels
+    that the documents are torn between, and more documents do not shrink it.
     """
     classes = len(share)
     member = np.eye(classes)[held_out.targets]
@@ -170,13 +173,14 @@ def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: f
     # Copies of a text are all right or all wrong together.
     copies = np.unique(probabilities.astype(np.float32), axis=0, return_counts=True)[1]
     independent = len(probabilities) ** 2 / (copies**2).sum()
-    noise = share**2 * (1 / examples + abroad / _EXAMPLES_ABROAD) + share / independent
+    noise = share**2 / examples + share / independent
     unexplained = probabilities.mean(axis=0) - share @ confusion
     inflow = (share @ confusion - share * confusion.diagonal()) / np.maximum(1 - share, 1e-9)
     contrast = np.maximum(confusion.diagonal() - inflow, 0.1)
     variance = (noise @ (squares - confusion**2) + unexplained**2) / contrast**2
     unseen = share * (1 - share) * (max(1 / len(probabilities) - 1 / size, 0) + abroad / _DOCUMENTS_ABROAD)
-    return variance + unseen + 0.5 / len(probabilities) ** 2
+    bias = abroad * _BIAS_ABROAD * _mean(probabilities * (1 - probabilities))
+    return variance + unseen + bias**2 + 0.5 / len(probabilities) ** 2
 
 
 def _from_sample(truth: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int) -> _Estimate:

@@ -99,8 +99,16 @@ def shares(sets: Sets) -> Iterator[Row]:
         "Less by",
         "Intervals that hold",
         "Mean width",
+        "Corpora that get intervals",
     )
-    cases = [("sotu", False), ("xsid", False), ("xsid", True), ("banking77", False), ("news4", True)]
+    cases = [
+        ("sotu", False),
+        ("xsid", False),
+        ("xsid", True),
+        ("banking77", False),
+        ("news4", True),
+        ("phones", True),
+    ]
     for name, abroad in cases:
         fitted, found = sets.trained(name), []
         for seed in range(CORPORA):
@@ -116,16 +124,16 @@ def shares(sets: Sets) -> Iterator[Row]:
                 truth = table["label"].map(labels.value_counts(normalize=True)).astype(float).fillna(0)
                 errors = (abs(table[column] - truth).sum() / 2 for column in ("counted", "share"))
                 holds = truth.between(table["low"] - 1e-9, table["high"] + 1e-9).mean()
-                found.append((way, *errors, holds, (table["high"] - table["low"]).mean()))
-        for way, counted, corrected, holds, width in pd.DataFrame(found).groupby(0).mean().itertuples():
+                width = (table["high"] - table["low"]).mean()
+                found.append((way, *errors, holds if pd.notna(width) else np.nan, width, pd.notna(width)))
+        for way, counted, corrected, *intervals in pd.DataFrame(found).groupby(0).mean().itertuples():
             yield (
                 name + ", other languages" * abroad,
                 way,
                 counted,
                 corrected,
                 1 - corrected / counted,
-                holds,
-                width,
+                *intervals,
             )
 
 
