@@ -23,8 +23,11 @@ _CELL = regex.compile(
 _LABEL_FIRST = regex.compile(r"(\D+?) ?\(([-+]?\d+)\)")  # "Good (4)"
 _SPACED = regex.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")  # these only ever set off thousands
 _MONEY = regex.compile(r"\p{Sc}|\b(?:USD|EUR|GBP|CHF)\b")
-_PLAIN = r"-?\d{1,15}(?:\.\d{1,2}|\.\d{4,})?"  # most cells, which need no closer look
-_NOT_WORDS = r"^[^a-z]{0,5}[0-9]|[0-9]\)$"
+_PLAIN = r"-?[0-9]{1,15}(?:\.[0-9]{1,2}|\.[0-9]{4,})?"  # most cells, which need no closer look
+_ASCII = str.maketrans(
+    "−０１２３４５６７８９．，／٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬", "-0123456789.,/01234567890123456789.,"
+)
+_NOT_WORDS = r"^[^a-z]{0,5}[0-9０-９٠-٩۰-۹]|[0-9]\)$"
 
 
 def distinct_cells(column: pd.Series) -> tuple[NDArray[np.intp], pd.Series]:
@@ -81,7 +84,7 @@ def read_numbers(cells: pd.Series, any_scale: bool = False) -> pd.DataFrame:
 
 
 def _split(cell: str) -> list[str]:
-    cell = _SPACED.sub("", cell[:200].replace("−", "-"))
+    cell = _SPACED.sub("", cell[:200].translate(_ASCII))
     if turned := _LABEL_FIRST.fullmatch(cell):
         cell = f"{turned[2]} {turned[1]}"
     found = _CELL.fullmatch(cell)

@@ -87,6 +87,7 @@ def _parse(cell: str) -> tuple[float | None, float, str]:
 
 
 def _folded(text: str) -> str:
+    text = regex.sub(r"_|(?<=\p{Ll}{2})(?=\p{Lu})", " ", text)  # very_good, VeryGood
     bare = regex.sub(r"['’\u0300-\u036f\ufe0f]", "", unicodedata.normalize("NFKD", text.casefold()))
     bare = unicodedata.normalize("NFC", bare).replace("ı", "i").replace("ł", "l")
     return " ".join(regex.findall(r"[\w\p{So}]+", bare))

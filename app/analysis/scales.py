@@ -43,7 +43,10 @@ def keep_one(column: str, own: pd.DataFrame, table: pd.DataFrame, given: tuple[f
         own.loc[rows & (own["reason"] == ""), "reason"] = reason
         return own["number"].where(own["reason"] == "").to_numpy(float)
 
-    is_code = own["number"].isin(no_answer_codes(own["number"].to_numpy(float))) & own["top"].isna()
+    values = own["number"].to_numpy(float)
+    if not given:
+        values = leave_out(_slips(values), OFF_SCALE)
+    is_code = own["number"].isin(no_answer_codes(values)) & own["top"].isna()
     values = leave_out(is_code & ~own["number"].between(*given) if given else is_code, NO_ANSWER)
     tops, where = own["top"].where(np.isfinite(values)), ""
     is_bare = np.isfinite(values) & tops.isna()
@@ -132,8 +135,19 @@ def ends(values: Values, top: float = np.nan) -> tuple[float, float] | None:
     return float(low >= 1), high if is_top else next(own for own in _TOPS if own >= high)
 
 
+def _slips(values: Values) -> NDArray[np.bool_]:
+    """Mark the lone values far from a well-used short scale, such as a 45 or a total among stars."""
+    known = values[np.isfinite(values)]
+    beyond = np.unique(known[np.abs(known) > _TOPS[-1]])
+    if len(beyond) > _MOST_GROUPS or max((known == top).sum() for top in _TOPS) < max(len(known) / 10, _PILE):
+        return np.zeros(len(values), dtype=bool)
+    far = [own for own in beyond if not (_LOW_CODE if own < 0 else _HIGH_CODE).fullmatch(f"{own:.15g}")]
+    marked = np.isin(values, far)
+    return marked & (marked.sum() <= max(1, _STRAYS * len(known)) and all(abs(own) > 20 for own in far))
+
+
 def _strays(values: Values) -> NDArray[np.bool_]:
-    """Mark the very few values above a top that many reach, such as a 45 among stars."""
+    """Mark the very few values above a top that many reach, such as a 7 among stars."""
     for top in _TOPS:
         above = values > top
         if above.sum() <= min(_STRAYS * np.isfinite(values).sum(), (values == top).sum() / 20):

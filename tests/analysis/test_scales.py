@@ -33,6 +33,7 @@ def rating_of(cells, scale=None, **others):
         ("1.234; 0.980; 2.500", [1.234, 0.98, 2.5]),
         ("4.125; 4; 3.375", [4.125, 4, 3.375]),
         ("1.234.567; 1.200; -3.000", [1234567, 1200, -3000]),
+        ("４．５; ٣; 2", [4.5, 3, 2]),
         ("4.5; 3.25; 4,5", [4.5, 3.25, 4.5]),
         ("1 234,50 €; 980 €; 12\u202f000,00 €", [1234.5, 980, 12000]),
         ("$45,000; $52,500; -$1,000", [45000, 52500, -1000]),
@@ -124,7 +125,8 @@ def test_real_scales_and_amounts_lose_nothing(counts):
 
 
 def test_a_slip_among_stars_is_left_out():
-    assert "1 not on the scale ('45')" in rating_of(spread(STARS | {45: 1})).describe()
+    assert "2 not on the scale ('45', '7')" in rating_of(spread(STARS | {45: 1, 7: 1})).describe()
+    assert np.nanmean(rating_of(spread({3: 10, 4: 10, 5: 10, -99: 5, -375: 1})).values) == 4
 
 
 TO_TEN = dict(zip(range(1, 11), [6, 4, 3, 4, 5, 5, 8, 12, 13, 10], strict=True))
@@ -178,6 +180,8 @@ def test_scales_that_are_spelled_out_are_told_apart():
         "Very dissatisfied; Dissatisfied; Neither satisfied nor dissatisfied; Satisfied; Very satisfied",
         "Strongly disagree; Disagree; Somewhat disagree; Neutral; Somewhat agree; Agree; Strongly agree",
         "Poor; Fair; Good; Very good; Excellent",
+        "very_poor; poor; satisfactory; good; VeryGood",
+        "Never; Monthly; Weekly; Daily",
         "Terrible; Poor; Average; Good; Excellent",
         "Far below average; Below average; Average; Above average; Far above average",
         "Never; Rarely; Sometimes; Often; Almost always; Always",

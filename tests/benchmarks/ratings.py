@@ -1,6 +1,7 @@
-"""How often the 95% intervals of a topic's mean rating and of its effect hold the truth.
+"""How often the 95% intervals of a topic's mean rating and of its effect hold the truth, and how
+well two scales are told from one.
 
-python -m tests.benchmarks.ratings --data DIR [--runs 1000] [--seed 1]
+python -m tests.benchmarks.ratings --data DIR [--runs 2000] [--seed 1]
 
 Each run draws 2,000 documents from a population whose means are known. At each size there are three topics.
 In the made-up populations one is like the rest, one higher and one lower. In the real ones, a topic is the
@@ -14,10 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import betabinom
 
 from mbay_app.analysis.ratings import Rating, as_rating, topic_ratings
 from mbay_app.analysis.shares import Membership
-from mbay_core import Corpus
+from mbay_core import Corpus, MBayError
 from tests.benchmarks._reviews import reviews
 from tests.benchmarks._tables import print_table
 
@@ -81,10 +83,39 @@ def coverage(draw: Draw, weighted: bool, runs: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"size": sizes, "mean": means[0], "effect": means[1], "width": means[2] / rest.std()})
 
 
+def scales_found(seed: int) -> None:
+    """One scale has any skew, and heaps at 5 and at its ends. Two are stars, then 5 to 60% on a scale to 10."""
+    random, rows = np.random.default_rng(seed), []
+
+    def is_refused_or_cut(values: np.ndarray, **others) -> tuple[bool, bool]:
+        try:
+            rating = as_rating(pd.DataFrame({"x": values, **others}), "x")
+        except MBayError:
+            return True, False
+        return bool(rating and rating.notice), bool(rating and np.isnan(rating.values).any())
+
+    for size in (50, 300, 5000):
+        counts, dates = np.zeros(3, dtype=int), pd.date_range("2024-01-01", "2024-12-31", size)
+        for _ in range(200):
+            shares = betabinom.pmf(np.arange(11), 10, *np.exp(random.uniform(-1, 2.3, 2)))
+            shares[[0, 5, 10]] *= random.uniform(1, [2, 2.5, 2])
+            later = int(size * random.uniform(0.05, 0.6))
+            first = random.choice(5, size - later, p=random.dirichlet([2, 1.5, 2, 4, 6]))
+            two = (
+                1 + np.r_[first, random.choice(10, later, p=random.dirichlet([3, 1, 1, 1, 2, 2, 4, 6, 6, 7]))]
+            )
+            one = random.choice(11, size, p=shares / shares.sum())
+            found = is_refused_or_cut(two, date=dates)[0], is_refused_or_cut(two)[0]
+            counts += [any(is_refused_or_cut(one, date=dates)), *found]
+        rows.append([f"{size:,}", *map(str, counts)])
+    header = ["Ratings", "One scale, wrongly cut or refused", "Two scales found, with dates", "Without dates"]
+    print_table("Of 200 made-up columns", [header, *rows])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     tables = reviews(arguments.data)
@@ -100,6 +131,7 @@ def main() -> None:
             rows.append([*row, " ".join(f"{own:.2f}" for own in sized["width"])])
     header = ["Ratings", "Means held, %", "Worst topic", "Effects held, %", "Worst topic", "Width in SDs"]
     print_table(f"95% intervals for topics of {', '.join(map(str, _SIZES))} documents", [header, *rows])
+    scales_found(arguments.seed)
 
 
 if __name__ == "__main__":
