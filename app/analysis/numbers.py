@@ -33,10 +33,11 @@ _NOT_WORDS = r"^[^a-z]{0,5}[0-9０-９٠-٩۰-۹]|[0-9]\)$"
 def distinct_cells(column: pd.Series) -> tuple[NDArray[np.intp], pd.Series]:
     """Return each row's index among the column's distinct cells, and those as text."""
     codes, cells = pd.factorize(column, use_na_sentinel=False)
-    texts = pd.Series(cells, name=column.name).astype("str").fillna("").str.strip()
+    texts = pd.Series(cells).astype("str").fillna("").str.strip()
     if pd.api.types.is_float_dtype(column.dtype):  # a fourth decimal, so that no locale reads it otherwise
         texts = texts.mask(texts.str.contains(r"\.\d{3}$"), texts + "0")
-    return codes, texts
+    merged, distinct = pd.factorize(texts)  # some differed only in spaces
+    return merged[codes], pd.Series(distinct, name=column.name)
 
 
 def read_numbers(cells: pd.Series, any_scale: bool = False) -> pd.DataFrame:

@@ -215,6 +215,7 @@ def test_a_scale_in_words_is_put_in_order_and_the_order_is_stated(scale):
         ("Dissatisfied; Neutral; Satisfied; Very satisfied", [2, 3, 4, 5]),
         ("very bad; sehr schlecht; bad; gut; GOOD; très bien", [1, 1, 2, 3, 3, 4]),
         ("Not at all likely; 1; 2; 3; 4; Neutral; 6; 7; 8; 9; Extremely likely", range(11)),
+        ("poor;  poor; fair;  fair; good;  good", [1, 1, 2, 2, 3, 3]),
         ("yes; no; don't know; no", [1, 0, nan, 0]),
     ],
 )

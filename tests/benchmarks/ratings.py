@@ -84,7 +84,7 @@ def coverage(draw: Draw, weighted: bool, runs: int, seed: int) -> pd.DataFrame:
 
 
 def scales_found(seed: int) -> None:
-    """One scale has any skew, and heaps at 5 and at its ends. Two are stars, then 5 to 60% on a scale to 10."""
+    """One scale has any skew, and heaps at 5 and at its ends. Two are stars, then 5 to 60% to 10."""
     random, rows = np.random.default_rng(seed), []
 
     def is_refused_or_cut(values: np.ndarray, **others) -> tuple[bool, bool]:
