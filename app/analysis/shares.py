@@ -21,9 +21,11 @@ from mbay_core.errors import MBayError, counted
 CONFIDENCE = 0.95
 _Z = float(ndtri(0.5 + CONFIDENCE / 2))
 
-# The same texts get somewhat different topics in different languages. A language's share is then as far off
-# as a random sample of this many documents would be. `tests.benchmarks.findings` measures it on translations.
-LANGUAGE_ERROR_DOCUMENTS = 300
+# The same texts get somewhat different topics in different languages: see `_language_error`.
+# `tests.benchmarks.findings` measures all this on translations.
+_ERROR_DOCUMENTS = 300  # a language's share is as far off as that of a random sample of this many documents
+_MOST_YIELD = 0.1  # cutting gives a language up to this part more or fewer mentions than all have
+_SWAP_ERROR, _MOST_SWAPPED = 0.4, 0.15  # the error as a part of what may be a swap, and the largest swap
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Membership:
     numbers: tuple[int, ...]  # the topic of each column
     languages: NDArray[np.intp]  # a number for each document's language
     weights: NDArray[np.float64]
+    themes: tuple[int, ...] = ()  # the theme of each column, if the columns are topics
 
     @classmethod
     def of(cls, rows: ArrayLike, topics: ArrayLike, numbers: Sequence[int], languages: NDArray) -> Membership:
@@ -50,7 +53,9 @@ class Membership:
         return len(self.weights)
 
     def __getitem__(self, rows: NDArray) -> Membership:
-        return Membership(self.matrix[rows], self.numbers, self.languages[rows], self.weights[rows])
+        return replace(
+            self, matrix=self.matrix[rows], languages=self.languages[rows], weights=self.weights[rows]
+        )
 
     def weighted(self, weights: NDArray[np.float64]) -> Membership:
         return replace(self, weights=weights)
@@ -84,9 +89,8 @@ def topic_shares(members: Membership, group: pd.Categorical) -> pd.DataFrame:
     group's languages differ from those of all, the more its intervals allow for the error between languages.
     """
     groups = _indicator(group.codes, len(group.categories))
-    mixes = _language_mixes(members, groups)
-    everything = _language_mixes(members, _indicator(np.minimum(group.codes, 0), 1))
-    documents, share, size = _estimate(members, groups, ((mixes - everything) ** 2).sum(axis=1))
+    everything = _indicator(np.minimum(group.codes, 0), 1)
+    documents, share, size = _estimate(members, groups, _language_error(members, groups, everything))
     low, high = wilson_interval(share * size, size)
     return pd.DataFrame(
         {
@@ -113,8 +117,7 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
     if shared := int((first & second).sum()):
         raise MBayError(f"The sides share {counted(shared, 'document')}. Choose sides that do not overlap.")
     sides = _indicator(np.select([first, second], [0, 1], -1), 2)
-    unlike = (np.diff(_language_mixes(members, sides), axis=0) ** 2).sum()
-    documents, share, size = _estimate(members, sides, np.full(2, unlike / 2))
+    documents, share, size = _estimate(members, sides, _language_error(members, sides[[0]], sides[[1]]) / 2)
     low, high = wilson_interval(share * size, size)
     p_values = _fisher(np.rint(share * size), np.rint((1 - share) * size))
     difference = share[1] - share[0]
@@ -153,19 +156,48 @@ def _indicator(codes: NDArray, groups: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes)))
 
 
-def _language_mixes(members: Membership, groups: sparse.csr_array) -> NDArray[np.float64]:
-    """Return each language's share of each group, in the shape (groups, languages)."""
+def _language_error(members: Membership, groups: sparse.csr_array, other: sparse.csr_array) -> NDArray:
+    """Return the variance that languages add to each group's difference from one other, over p(1 − p).
+
+    The shape is (groups, topics). It is 0 between like mixes of languages, and more documents do not
+    shrink it.
+    """
+    sets = sparse.vstack([groups, other], format="csr") @ sparse.diags_array(members.weights)
+    totals = np.maximum(sets.sum(axis=1), 1e-300)[:, None]
+
+    def gaps(values: sparse.csr_array) -> tuple[NDArray, NDArray]:
+        """Return how far each group's means lie above the other's, and those."""
+        means = (sets @ values).toarray() / totals
+        return means[:-1] - means[-1], means[-1]
+
     languages = _indicator(members.languages, members.languages.max(initial=0) + 1)
-    sums = ((groups * members.weights) @ languages.T).toarray()
-    return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
+    mixes = gaps(languages.T)[0]
+    unlike = (mixes**2).sum(axis=1, keepdims=True)
+    if not unlike.any():
+        return unlike
+    gap, base = gaps(members.matrix)
+    share = (base + gap / 2).clip(1e-6, 1 - 1e-6)
+
+    # A language that is cut into more passages mentions every topic more. That raises the rate −log(1 − p).
+    yields = languages @ members.matrix.sum(axis=1) / np.maximum(languages.sum(axis=1), 1)
+    factors = (yields / max(yields[members.languages].mean(), 1e-9) - 1).clip(-_MOST_YIELD, _MOST_YIELD)
+    variance = ((mixes @ factors)[:, None] * (1 - share) * np.log1p(-share)) ** 2
+
+    # A language's wording can move a whole phrase to a like topic, which leaves their theme as it was.
+    if members.themes:
+        themes = np.unique(members.themes, return_inverse=True)[1]
+        in_theme = (members.matrix @ _indicator(themes, themes.max() + 1).T).sign()
+        unconfirmed = np.abs(gap) - np.maximum(np.sign(gap) * gaps(in_theme)[0][:, themes], 0)
+        variance += np.minimum(unlike, 1) * (_SWAP_ERROR * unconfirmed.clip(0, _MOST_SWAPPED)) ** 2
+    return unlike / _ERROR_DOCUMENTS + variance / (share * (1 - share))
 
 
 def _estimate(
-    members: Membership, groups: sparse.csr_array, unlike: NDArray
+    members: Membership, groups: sparse.csr_array, error: NDArray
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
     """Return counts, weighted shares and effective numbers of documents, each of shape (groups, topics).
 
-    `unlike` is, for each group, the squared distance of its mix of languages from the one it is set against.
+    `error` is a further variance of each share, as a part of p(1 − p).
     """
     weighted, squared = groups * members.weights, groups * members.weights**2
     total, total_squared = weighted.sum(axis=1)[:, None], squared.sum(axis=1)[:, None]
@@ -175,7 +207,5 @@ def _estimate(
         # are the heavy ones, and Kish's stands in where it would be smaller or zero.
         spread = (squared @ members.matrix).toarray() * (1 - 2 * share) + share**2 * total_squared
         by_topic = np.divide(spread, share * (1 - share), where=share * (1 - share) > 1e-9, out=share * 0)
-        size = 1 / (
-            np.maximum(by_topic, total_squared) / total**2 + unlike[:, None] / LANGUAGE_ERROR_DOCUMENTS
-        )
+        size = 1 / (np.maximum(by_topic, total_squared) / total**2 + error)
     return (groups @ members.matrix).toarray().astype(np.int64), share, size

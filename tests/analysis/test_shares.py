@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +67,33 @@ def test_a_small_gap_is_clear_within_a_language_and_not_between_two():
     assert compared(small, ["en", "tr"])["clear"]
     assert not compared(small, apart)["clear"] and compared(small, apart)["low"] < 0
     assert compared(doubled, apart)["clear"]
+
+
+def test_more_mentions_of_everything_are_no_difference_between_languages():
+    first = np.arange(20_000) < 10_000
+    draws = np.random.default_rng(0).random((20_000, 10))
+
+    def clear(rates):
+        rows, topics = np.nonzero(draws > np.exp(-0.9 * np.where(first[:, None], 1, rates)))
+        table = compare_groups(Membership.of(rows, topics, range(10), first), first, ~first)
+        return table.loc[table["clear"], "topic"].tolist()
+
+    assert clear(np.full(10, 1.33)) == []
+    assert clear(np.where(np.arange(10) == 3, 1.6, 1)) == [3]
+
+
+def test_a_swap_within_a_theme_is_clear_within_a_language_and_not_between_two():
+    first = np.arange(20_000) < 10_000
+
+    def clear(sizes, languages):
+        topics = members(np.repeat([1, 2, 3, 0] * 2, [1600, 500, 900, 7000, *sizes]), languages)
+        table = compare_groups(replace(topics, themes=(1, 1, 2)), first, ~first)
+        return sorted(table.loc[table["p_value"] < 0.005, "topic"])
+
+    apart, swapped, grown = np.where(first, "en", "tr"), [500, 1600, 900, 7000], [1600, 1600, 900, 5900]
+    assert clear(swapped, ["en", "tr"]) == [1, 2]
+    assert clear(swapped, apart) == []
+    assert clear(grown, apart) == [2]
 
 
 def test_comparison_gives_newcombes_interval():

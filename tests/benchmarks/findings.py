@@ -1,10 +1,13 @@
 """How far comparisons, the report's findings and the search for names can be trusted.
 
-python -m tests.benchmarks.findings --data DIR [--only error,languages,shuffled,names]
+python -m tests.benchmarks.findings --data DIR [--only languages,shuffled,names]
+
+`--only tuning` deals the corpora and languages on which the allowance for language was chosen.
 """
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -15,113 +18,93 @@ from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.findings import findings
 from mbay_app.analysis.ratings import as_rating
 from mbay_app.analysis.search import SearchIndex, infer_query
-from mbay_app.analysis.shares import Membership, compare_groups, overall_shares
+from mbay_app.analysis.shares import CONFIDENCE, Membership, compare_groups, overall_shares
 from mbay_core import Corpus, Model, Topics
 from tests.benchmarks._data import labelled
 from tests.benchmarks._tables import print_table
 
 _RUNS = 100
+_FITS = 2  # the other deals of a row keep the topics of one of these
+_DEALS = [
+    ("phones", languages, size)
+    for languages in ("de ja zh", "en de", "fr ja", "de en es fr ja ru tr zh")
+    for size in (400, 1778)
+]
+_TUNING_DEALS = [
+    *(("phones", languages, size) for languages in ("en es tr", "fr ru") for size in (400, 1778)),
+    *(("xsid", languages, 800) for languages in ("en de zh", "ar it tr")),
+    *(("sdg", languages, 420) for languages in ("en de zh", "ar ru es")),
+]
+_TRAVELLERS = 0.15  # the share of documents whose country is drawn without regard to their language
 _NAMES = ("Zelensky", "Liverpool", "Macron", "Tesla", "COVID-19")
 
 
-def breakdown_of(model: Model, table: pd.DataFrame, count: int | None = None) -> Breakdown:
-    corpus = Corpus.from_table(table)
-    topics, level = Topics.fit(model, corpus, count), "topic" if count else "theme"
-    return Breakdown(corpus, topics, level, "en", np.ones(len(corpus), bool), topics.mentions())
+def breakdown_of(model: Model, table: pd.DataFrame, fitted: int | None = None) -> Breakdown:
+    """The topics are found among the first `fitted` rows, and given to all."""
+    corpus, found = Corpus.from_table(table), Topics.fit(model, Corpus.from_table(table[:fitted]))
+    topics = Topics(model, corpus, None, found.steps, dict(found.spaces))
+    return Breakdown(corpus, topics, "theme", "en", np.ones(len(corpus), bool), topics.mentions())
 
 
-def ways_of_counting(themes: Breakdown) -> dict[str, Membership]:
-    topics = replace(themes, level="topic")
+def deal(table: pd.DataFrame, size: int, random: np.random.Generator) -> np.ndarray:
+    """Mark `size` texts, each in one of its languages."""
+    drawn = table[table["id"].isin(random.permutation(table["id"].unique())[:size])]
+    return table.index.isin(drawn.sample(frac=1, random_state=random).drop_duplicates("id").index)
+
+
+def stated(members: Membership, groups: np.ndarray, name: str, filler: list[int]) -> pd.DataFrame:
+    """Compare one group with the rest, and mark what passes the report's test. That saves its quotes."""
+    table, count = compare_groups(members, groups != name, groups == name), len(set(groups))
+    passes = table["p_value"] * len(table) * (count if count > 2 else 1) <= 1 - CONFIDENCE
+    return table.assign(stated=passes & table["clear"] & ~table["topic"].isin(filler))
+
+
+def judged(
+    members: Membership, table: pd.DataFrame, filler: list[int], random: np.random.Generator
+) -> dict[str, float]:
+    languages, codes = table["language"].to_numpy(str), sorted(set(table["language"]))
+    abroad = random.random(len(table)) < _TRAVELLERS
+    countries = np.where(abroad, random.choice(codes, len(table)), languages)
+    by_language, by_country = (
+        pd.concat(stated(members, groups, code, filler) for code in codes)
+        for groups in (languages, countries)
+    )
+    # In one language, other documents give way to copies of one of the three largest groups.
+    shares = overall_shares(members)["share"].drop(index=filler)
+    number, code = random.choice(shares[shares < 0.4].nlargest(3).index), random.choice(codes)
+    rows, own, marked = np.arange(len(table)), languages == code, members.under(number)
+    replaced = random.permutation(np.flatnonzero(own & ~marked))[: (own & marked).sum()]
+    rows[replaced] = np.flatnonzero(own & marked)[: len(replaced)]
+    doubled = stated(members[rows], languages, code, filler).set_index("topic").loc[number]
     return {
-        "Main themes": themes.main,
-        "Mentioned themes": themes.mentioned,
-        "Main topics": topics.main,
-        "Mentioned topics": topics.mentioned,
+        "Finding by language": by_language["stated"].any(),
+        "By country": by_country["stated"].any(),
+        "Intervals hold": ((by_language["low"] <= 0) & (by_language["high"] >= 0)).mean(),
+        "Doubling found": doubled["stated"] and doubled["difference"] > 0,
     }
 
 
-def error_in_documents(members: Membership, table: pd.DataFrame) -> float:
-    """The size of a random sample whose shares would vary as much as those of one text's translations do.
-
-    What varies from text to text is taken out, as intervals allow for it as sampling error.
-    """
-    places = pd.Series(np.arange(len(table)), pd.MultiIndex.from_frame(table[["id", "language"]])).unstack()
-    counts = members.matrix.toarray()[places.dropna().to_numpy(int)]  # (texts, languages, topics)
-    deviations = counts - counts.mean(axis=1, keepdims=True)
-    squares = deviations.mean(axis=0) ** 2 - deviations.var(axis=0, ddof=1) / len(counts)
-    share = counts.mean(axis=(0, 1))
-    return float((share * (1 - share)).sum() / (squares.sum() / (counts.shape[1] - 1)))
-
-
-def language_error(model: Model, data: Path) -> None:
-    """Without the phone reviews, on which the allowance is then tried."""
-    rows = []
-    for name in ("xsid", "sdg", "sib200"):
-        table = labelled(data, name).drop_duplicates(["id", "language"])
-        themes = breakdown_of(model, table if name != "sib200" else table[table["split"] == "train"])
-        ways, placed = ways_of_counting(themes), themes.corpus.table.iloc[themes.rows]
-        rows.append([name, *(f"{error_in_documents(members, placed):,.0f}" for members in ways.values())])
-    print_table("The error between languages, as a number of documents", [["Corpus", *ways], *rows])
-
-
-def clear_differences(members: Membership, languages: np.ndarray, against: str | None) -> tuple[int, int]:
-    """Each language against one other, or against all the rest."""
-    tables = [
-        compare_groups(members, languages == against if against else languages != code, languages == code)
-        for code in np.unique(languages)
-        if code != against
-    ]
-    return sum(table["clear"].sum() for table in tables), sum(map(len, tables))
-
-
-def doublings_found(
-    members: Membership, languages: np.ndarray, planted: dict[int, np.ndarray]
-) -> tuple[int, int]:
-    """For each topic and in each language in turn, other reviews give way to copies of the planted ones."""
-    random, found = np.random.default_rng(0), []
-    for (number, marked), code in product(planted.items(), np.unique(languages)):
-        rows, twice = np.arange(len(languages)), np.flatnonzero((languages == code) & marked)
-        rows[random.choice(np.flatnonzero((languages == code) & ~marked), len(twice), replace=False)] = twice
-        table = compare_groups(members[rows], languages != code, languages == code).set_index("topic")
-        found.append(table["clear"][number] and table["difference"][number] > 0)
-    return sum(found), len(found)
-
-
-def common_topics(members: Membership) -> dict[int, np.ndarray]:
-    """The documents of the three largest that have room to double."""
-    shares = overall_shares(members)["share"]
-    return {number: members.under(number) for number in shares[shares < 0.4].nlargest(3).index}
-
-
-def nearest_topic(members: Membership, marked: np.ndarray) -> dict[int, np.ndarray]:
-    """The marked documents, under the topic with the best F1 for them."""
-    scores = (members.matrix.T @ marked) / (members.matrix.sum(axis=0) + marked.sum())
-    return {members.numbers[np.argmax(scores)]: marked}
-
-
-def translated_reviews(model: Model, data: Path) -> None:
-    table = labelled(data, "phones")
-    themes, eight = breakdown_of(model, table), breakdown_of(model, table, 8)
-    ways = [(name, themes, members) for name, members in ways_of_counting(themes).items()]
-    ways += [("8 main topics", eight, eight.main), ("8 mentioned topics", eight, eight.mentioned)]
-    rows = []
-    for name, breakdown, members in ways:
-        placed = table.iloc[breakdown.rows]
-        languages, battery = placed["language"].to_numpy(object), placed["labels"].str.contains("Battery")
-        one_language = replace(members, languages=np.zeros(len(members), dtype=np.intp))
-        counts = [
-            clear_differences(one_language, languages, "en"),
-            clear_differences(members, languages, "en"),
-            clear_differences(members, languages, None),
-            doublings_found(members, languages, common_topics(members)),
-            doublings_found(members, languages, nearest_topic(members, battery.to_numpy(bool))),
-        ]
-        error = f"{error_in_documents(members, placed):,.0f}"
-        rows.append([name, error, *("{} of {}".format(*count) for count in counts)])
-    header = ["Counting", "Error", "Against English, no allowance", "Against English", "Against the rest"]
-    print_table(
-        "Clear differences between translations", [[*header, "A topic doubled", "Battery doubled"], *rows]
-    )
+def dealt_languages(model: Model, data: Path, deals: list[tuple[str, str, int]]) -> None:
+    """Each text is dealt one of its translations, so any difference between the languages is false."""
+    random, results = np.random.default_rng(0), []
+    for (name, languages, size), _ in product(deals, range(_FITS)):
+        codes, table = languages.split(), labelled(data, name).drop_duplicates(["id", "language"])
+        table = table.loc[table["language"].isin(codes), ["id", "language", "text"]]
+        table = table.iloc[np.argsort(~deal(table, size, random), kind="stable")].reset_index(drop=True)
+        themes = breakdown_of(model, table.drop(columns="id"), size)
+        for level, main_only in product(("theme", "topic"), (False, True)):
+            own = replace(themes, level=level, main_only=main_only)
+            placed, filler = table.iloc[own.rows], own.without_subject
+            row = {
+                "Counting": f"{'Main' if main_only else 'Mentioned'} {level}s",
+                "Corpus": f"{name}: {size:,} in {languages}",
+            }
+            for _ in range(_RUNS // _FITS):
+                dealt = deal(placed, size, random)
+                results.append(row | judged(own.members[dealt], placed[dealt], filler, random))
+    for keys in (["Counting", "Corpus"], ["Counting"]):
+        table = (100 * pd.DataFrame(results).groupby(keys).mean(numeric_only=True)).reset_index()
+        print_table("Languages dealt at random, in percent", [[*table], *table.to_numpy()], "{:.1f}".format)
 
 
 def shuffled_columns(model: Model, data: Path) -> None:
@@ -169,15 +152,15 @@ def names_found(model: Model, data: Path) -> None:
 
 def main() -> None:
     parts = {
-        "error": language_error,
-        "languages": translated_reviews,
+        "languages": partial(dealt_languages, deals=_DEALS),
+        "tuning": partial(dealt_languages, deals=_TUNING_DEALS),
         "shuffled": shuffled_columns,
         "names": names_found,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--only", default="languages,shuffled,names")
     arguments = parser.parse_args()
     model = Model.load(arguments.model)
     for name in arguments.only.split(","):
