@@ -1,6 +1,6 @@
 """The themes or the topics of some documents, ready to be counted. Pages, tables and the report share it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -172,6 +172,9 @@ class Breakdown:
 
     def _membership(self, rows: NDArray, topics: NDArray) -> Membership:
         members = Membership.of(rows, topics, self.numbers, self.languages[self.rows])
+        if self.level == "topic":
+            themes = self.topics.codebook.group_of(np.array(self.numbers, dtype=int), "theme")
+            members = replace(members, themes=tuple(themes.tolist()))
         if not self.weights:
             return members
         return members.weighted(survey_weights(self.corpus.table, self.weights)[self.rows])
