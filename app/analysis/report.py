@@ -15,7 +15,9 @@ import pandas as pd
 
 from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError, counted, listing, quoted
+from mbay_core.geometry import draw
 from mbay_core.io import Corpus
+from mbay_core.model import Posteriors
 from mbay_core.text import language_name, without_personal
 from mbay_core.topics import qualities
 
@@ -26,7 +28,7 @@ from .ellipses import COVERAGE
 from .findings import findings, percent
 from .history import tidying_report
 from .label_shares import Shares
-from .map import DocumentMap, sample_rows
+from .map import DocumentMap
 from .ratings import (
     Rating,
     Scale,
@@ -140,7 +142,7 @@ def report_bytes(
         trends=trends,
         ratings=_ratings(breakdown, rating) if rating else None,
         tables={column: _tables(breakdown, column) for column in by},
-        map=_map(document_map, breakdown),
+        map=_map(document_map, topics.units.document_posteriors, breakdown),
         without_topic=notes[notes != ""].value_counts().to_dict(),
         remarks=list(
             filter(None, [breakdown.strays_notice, skipped_notice, *tidying_report(topics).values()])
@@ -266,9 +268,9 @@ def _tables(breakdown: Breakdown, column: str) -> list[dict[str, Any]]:
     ]
 
 
-def _map(document_map: DocumentMap, breakdown: Breakdown) -> dict[str, Any]:
+def _map(document_map: DocumentMap, posteriors: Posteriors, breakdown: Breakdown) -> dict[str, Any]:
     mapped = breakdown.counted & ~np.isnan(document_map.positions[:, 0])
-    shown = sample_rows(np.ones(mapped.sum(), dtype=bool), _DOTS)
+    shown = np.searchsorted(np.flatnonzero(mapped), draw(posteriors, np.flatnonzero(mapped), _DOTS))
     return {
         "method": document_map.method,
         "shown": len(shown),
