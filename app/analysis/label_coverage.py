@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.classify import MOST_CLUSTERED, Names, Pipeline, covered, group_documents
-from mbay_core.geometry import sample, sums
+from mbay_core.geometry import draw, sums
 from mbay_core.model import Model, Posteriors, unit
 
 _COVERED_BY_NAME = 0.3  # lower than `covered`'s own share, as bare names lie further from any topic
@@ -20,7 +20,7 @@ def uncovered_topics(
 
     `topics` has each document's number from 1, or 0 for none. `names` are those that it learned from, if any.
     """
-    rows = sample(np.flatnonzero((topics > 0) & documents.placed), MOST_CLUSTERED, 0)
+    rows = draw(documents, np.flatnonzero((topics > 0) & documents.placed), MOST_CLUSTERED, 0)
     if not len(rows):
         return pd.DataFrame(columns=["share", "label"])
     numbers, topic, sizes = np.unique(topics[rows], return_inverse=True, return_counts=True)
@@ -39,7 +39,7 @@ def uncovered_topics(
 
 def coverage_notes(pipeline: Pipeline, documents: Posteriors, model: Model, names: Names) -> list[str]:
     """Warn of uncovered groups among documents without topics. Each is named by its nearest words."""
-    documents = documents[sample(np.flatnonzero(documents.placed), MOST_CLUSTERED, 0)]
+    documents = documents[draw(documents, np.flatnonzero(documents.placed), MOST_CLUSTERED, 0)]
     if model.lexicon is None or pipeline.alignment.agreement is None:
         return []
     points = pipeline.centred(documents)

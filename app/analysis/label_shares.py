@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 
 from mbay_core.classify import NO_LABEL, Floats, HeldOut, Labels, Pipeline, distinct_labels, membership
-from mbay_core.geometry import sample
+from mbay_core.geometry import draw
 from mbay_core.model import Posteriors
 
 MOST_DOCUMENTS = 20_000  # a larger corpus is estimated from a random sample
@@ -69,11 +69,13 @@ def estimate_shares(
     known = (answers != "") & ~sampled
     unknown, checked = np.flatnonzero(documents.placed & ~known), np.flatnonzero(sampled)
     labels = classes + [name for name in distinct_labels(answers, separator) if name not in classes]
-    rows = np.union1d(sample(unknown, MOST_DOCUMENTS, pipeline.options.seed), checked)
+    rows = pd.unique(
+        np.concatenate([draw(documents, unknown, MOST_DOCUMENTS, pipeline.options.seed), checked])
+    )
     judged, probabilities = pipeline.judge(documents[rows])
     fits = judged["fits"].to_numpy()
     guesses = np.where(fits, judged["closest"].to_numpy(dtype=object), NO_LABEL)
-    in_sample, size = np.isin(rows, checked), represented or len(unknown)
+    in_sample, size = pd.Index(rows).get_indexer(checked), represented or len(unknown)
 
     abroad = 1 - pipeline.alignment.familiarity(documents.language[rows]).mean() if len(rows) else 0.0
     obstacle = _obstacle(pipeline, abroad, true_examples)

@@ -20,6 +20,7 @@ from mbay_core.classify import (
     tidy_labels,
 )
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry import draw_texts
 from mbay_core.io import Bundle, Corpus, check_version
 from mbay_core.model import Model, Posteriors
 from mbay_core.text import language_name
@@ -120,10 +121,12 @@ def _sample(table: pd.DataFrame, protocol: Protocol, notes: list[str]) -> pd.Dat
         notes.append(f"Documents left out because they have no label: {unlabelled:,}.")
     table, labels = table[labels != ""], labels[labels != ""]
     strata = labels + np.where(held_out(table["split"]), "\ntest", "")
+    order = np.argsort(strata, kind="stable")  # for copies of a text
+    order = order[draw_texts(table["text"].iloc[order], seed=protocol.seed)]
     rows = np.concatenate(
         [
             own[stratified_sample(strata[own], protocol.most_documents, protocol.seed)]
-            for own in table.groupby("language").indices.values()
+            for own in map(order.take, table.iloc[order].groupby("language").indices.values())
         ]
     )
     if len(rows) < len(table):

@@ -31,6 +31,7 @@ _SCHEMA = pa.schema(
 )
 
 _BYTES_IN_MEMORY = 400_000_000
+_OUTLINED = 16  # the coordinates that `geometry.draw` reads
 
 
 def write_embeddings(
@@ -61,13 +62,11 @@ class Spool:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._chunks: list[tuple[int, Posteriors]] = []  # the offset in the file, and the small arrays
-        self._languages: list[np.ndarray] = []
 
     def __len__(self) -> int:
-        return sum(map(len, self._languages))
+        return sum(len(part) for _, part in self._chunks)
 
     def add(self, table: pd.DataFrame, posteriors: Posteriors) -> None:
-        self._languages.append(np.where(posteriors.placed, posteriors.language, np.array(None)))
         packed = np.frombuffer(pa.ipc.serialize_pandas(table), np.uint8)
         try:
             offset = self._file.seek(0, 2)
@@ -79,7 +78,9 @@ class Spool:
                 "Free some, or set TMPDIR to a folder on a larger disk."
             ) from error
         nothing = np.empty((len(posteriors), 0), dtype=np.float32)
-        self._chunks.append((offset, replace(posteriors, mean=nothing, variance=nothing)))
+        self._chunks.append(
+            (offset, replace(posteriors, mean=posteriors.mean[:, :_OUTLINED].copy(), variance=nothing))
+        )
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, Posteriors]]:
         for offset, posteriors in self._chunks:
@@ -88,17 +89,16 @@ class Spool:
             table = pa.ipc.deserialize_pandas(pa.py_buffer(packed))
             yield table, replace(posteriors, mean=mean, variance=variance)
 
-    @property
-    def languages(self) -> np.ndarray:
-        """Each document's language, or None if it was skipped."""
-        return np.concatenate(self._languages)
+    def outline(self) -> Posteriors:
+        """Return all posteriors with only their first coordinates, which is enough to draw samples."""
+        return Posteriors.concatenate([part for _, part in self._chunks])
 
     def table(self) -> pd.DataFrame:
         return pd.concat([table for table, _ in self], ignore_index=True)
 
     def posteriors(self, wanted: np.ndarray) -> Posteriors:
         """Return the posteriors of the documents in a mask."""
-        masks = np.split(wanted, np.cumsum([len(own) for own in self._languages])[:-1])
+        masks = np.split(wanted, np.cumsum([len(part) for _, part in self._chunks])[:-1])
         return Posteriors.concatenate([part[mask] for (_, part), mask in zip(self, masks, strict=True)])
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 from mbay_core import classify
 from mbay_core.classify import Classifier, Options, Pipeline, Protocol, Transfer
 from mbay_core.errors import MBayError, Progress
-from mbay_core.geometry import sample
+from mbay_core.geometry import draw
 from mbay_core.io import Corpus, write_chunks, write_table
 from mbay_core.model import Model
 
@@ -30,8 +30,14 @@ class LabelRun:
     # Files of labelling tools say themselves that a document can have several labels.
     _separators: set[str | None] = field(default_factory=set)
 
-    def embed(self, chunks: Iterable[Corpus], spool: Spool, columns: list[str] | None = None) -> None:
-        """Put the posteriors into `spool`, with these `columns`, or with all but the text."""
+    def embed(
+        self,
+        chunks: Iterable[Corpus],
+        spool: Spool,
+        columns: list[str] | None = None,
+        keep_text: bool = False,
+    ) -> None:
+        """Put the posteriors into `spool`, with these `columns`, or with all but perhaps the text."""
 
         def noting_separators() -> Iterator[Corpus]:
             for chunk in chunks:
@@ -40,7 +46,9 @@ class LabelRun:
 
         tally = Tally()
         for table, posteriors in tally.infer(self.model, noting_separators(), self.inference, self.progress):
-            spool.add(table[columns] if columns else table.drop(columns="text"), posteriors)
+            spool.add(
+                table[columns] if columns else table.drop(columns=[] if keep_text else "text"), posteriors
+            )
         tally.warn_of_low_coverage()
         if not len(spool):
             raise MBayError("There are no documents in these files.")
@@ -51,20 +59,20 @@ class LabelRun:
             options = replace(options, label_separator=options.label_separator or self._separator())
             self.progress("Training", 0, 0)
             labels = classify.tidy_labels(_training_labels(spool.table()), options.label_separator)
-            kept, notes = classify.thinned_examples(spool.languages, labels, options.seed)
+            kept, notes = classify.thinned_examples(spool.outline(), labels, options.seed)
             pipeline = Pipeline.from_examples(options, spool.posteriors(kept), labels[kept])
         return replace(pipeline, notes=pipeline.notes + notes)
 
     def transfer(self, chunks: Iterable[Corpus], methods: list[str], protocol: Protocol) -> Transfer:
         with closing(Spool()) as spool:
-            self.embed(chunks, spool)
+            self.embed(chunks, spool, keep_text=True)
             table, posteriors = spool.table(), spool.posteriors(np.ones(len(spool), dtype=bool))
         protocol = replace(protocol, label_separator=protocol.label_separator or self._separator())
         return classify.evaluate_transfer(posteriors, table, methods, protocol, self.progress)
 
     def adapt(self, source: Pipeline | classify.Names, options: Options, spool: Spool) -> Classifier:
         """Return the classifier for the documents in `spool`, and warn of what it has to say."""
-        documents = spool.posteriors(classify.sample_languages(spool.languages, options.seed))
+        documents = spool.posteriors(_marked(classify.sample_languages(spool.outline(), options.seed), spool))
         if isinstance(source, Pipeline):
             pipeline = source.adapted_to(documents)
         else:
@@ -102,9 +110,14 @@ class LabelRun:
         return next(iter(found), None)
 
 
+def _marked(rows: np.ndarray, spool: Spool) -> np.ndarray:
+    return np.isin(np.arange(len(spool)), rows)
+
+
 def write_shares(pipeline: Pipeline, spool: Spool, path: Path) -> None:
-    embedded, chosen = np.flatnonzero(pd.notna(spool.languages)), np.zeros(len(spool), dtype=bool)
-    chosen[sample(embedded, MOST_DOCUMENTS, pipeline.options.seed)] = True
+    outline = spool.outline()
+    embedded = np.flatnonzero(outline.placed)
+    chosen = _marked(draw(outline, embedded, MOST_DOCUMENTS, pipeline.options.seed), spool)
     shares = estimate_shares(pipeline, spool.posteriors(chosen), represented=len(embedded))
     write_table(shares.table.round(4), path)
     say(f"Wrote {path}, with shares of {shares.documents:,} documents. {shares.basis}")

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from mbay_core.classify.estimators import Floats, shrunk_means
-from mbay_core.classify.splits import random_rank
+from mbay_core.classify.splits import Rows, shuffled
 from mbay_core.geometry.offsets import LanguageOffsets
-from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths, unit
+from mbay_core.model.posteriors import Posteriors, lengths, unit
 
 _SAMPLE = 1500  # documents of each language that are looked at
 _PRIOR_DOCUMENTS = 20  # a shift or offset estimated from this many documents is halved
@@ -207,7 +207,7 @@ class Alignment:
 
         Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
         """
-        sample = self.offsets.apply(documents[sample_languages(embedded_languages(documents), seed)])
+        sample = self.offsets.apply(documents[sample_languages(documents, seed)])
         points = {
             c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
         }
@@ -271,7 +271,8 @@ def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
     return np.array([values.get(code, 0.0) for code in languages], dtype=float)
 
 
-def sample_languages(languages: np.ndarray, seed: int) -> NDArray[np.bool_]:
-    """Return a mask of enough documents from each language to adapt to it."""
-    codes = pd.factorize(languages)[0]
-    return (codes >= 0) & (random_rank(codes, seed) < _SAMPLE)
+def sample_languages(documents: Posteriors, seed: int, among: NDArray[np.bool_] | None = None) -> Rows:
+    """Return enough rows of each language to adapt to it."""
+    rows = shuffled(documents, seed)
+    rows = rows if among is None else rows[among[rows]]
+    return rows[pd.Series(rows).groupby(documents.language[rows]).cumcount() < _SAMPLE]

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mbay_core.classify.adaptation import sample_languages
-from mbay_core.classify.splits import Rows, stratified_sample
+from mbay_core.classify.splits import Rows, shuffled, stratified_sample
 from mbay_core.errors import MBayError, listing
 from mbay_core.io.corpus import label_key
 from mbay_core.model.posteriors import Posteriors
@@ -31,7 +31,7 @@ def tidy_labels(labels: ArrayLike, separator: str | None = None) -> Labels:
         for name in names:
             uses[name] = uses.get(name, 0) + count
     spelling: dict[str, str] = {}
-    for name in sorted(uses, key=lambda name: -uses[name]):
+    for name in sorted(uses, key=lambda name: (-uses[name], name)):
         spelling.setdefault(label_key(name), name)
     tidy = [(separator or "").join(sorted({spelling[label_key(n)] for n in names})) for names in parts]
     return np.array(tidy, dtype=object)[codes]
@@ -85,7 +85,7 @@ def gather_examples(documents: Posteriors, labels: Labels, separator: str | None
         problem = f"A classifier needs examples of at least two labels, and has {found}. Add more."
         raise MBayError(" ".join([problem, *notes]))
     check_class_count(classes)
-    rows, sampling = _sampled(rows, labels, seed)
+    rows, sampling = _sampled(documents, labels, seed)
     notes += sampling
     member = membership(labels[rows], classes, separator)
     if lone := [name for name, count in zip(classes, member.sum(axis=0), strict=True) if count == 1]:
@@ -93,19 +93,20 @@ def gather_examples(documents: Posteriors, labels: Labels, separator: str | None
     return Examples(documents[rows], classes, member, notes)
 
 
-def thinned_examples(languages: np.ndarray, labels: Labels, seed: int) -> tuple[NDArray[np.bool_], list[str]]:
+def thinned_examples(documents: Posteriors, labels: Labels, seed: int) -> tuple[NDArray[np.bool_], list[str]]:
     """Return a mask of as many documents as `Classifier.fit` uses, and a note if examples are left out.
 
-    A document without a posterior has the language None. If it has a label it stays, to be counted.
+    A document without a posterior stays if it has a label, to be counted.
     """
-    labelled, embedded = labels != "", pd.notna(languages)
-    rows, notes = _sampled(np.flatnonzero(labelled & embedded), labels, seed)
-    kept = (labelled & ~embedded) | sample_languages(np.where(labelled, np.array(None), languages), seed)
-    kept[rows] = True
+    rows, notes = _sampled(documents, labels, seed)
+    kept = (labels != "") & ~documents.placed
+    kept[rows] = kept[sample_languages(documents, seed, among=labels == "")] = True
     return kept, notes
 
 
-def _sampled(rows: Rows, labels: Labels, seed: int) -> tuple[Rows, list[str]]:
+def _sampled(documents: Posteriors, labels: Labels, seed: int) -> tuple[Rows, list[str]]:
+    rows = shuffled(documents, seed, labels)
+    rows = rows[labels[rows] != ""]
     # A sample may come out a little larger than asked, and is not to be sampled again.
     if len(rows) <= 1.1 * _MOST_EXAMPLES:
         return rows, []

@@ -14,9 +14,10 @@ from mbay_core.classify.confidence import Head
 from mbay_core.classify.estimators import Floats, GaussianClassifier
 from mbay_core.classify.examples import listed
 from mbay_core.errors import MBayError
-from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
+from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import LanguageOffsets
+from mbay_core.geometry.sampling import draw
 from mbay_core.io.corpus import label_key
 from mbay_core.model.base import Model, reads
 from mbay_core.model.language_guess import query_language
@@ -140,7 +141,7 @@ def align_to_names(
     alignment = Alignment(none, prototypes, {})
     centred = alignment.adapted_to(documents, self_train=False, seed=seed, whole_mean=False)
     if sharpen and centred.agreement is not None:
-        rows = sample(np.flatnonzero(documents.placed), MOST_CLUSTERED, seed)
+        rows = draw(documents, np.flatnonzero(documents.placed), MOST_CLUSTERED, seed)
         points = (centred if centre else alignment).apply(documents[rows]).mean
         means = _sharpened(anchors, points, seed)
         alignment = replace(alignment, prototypes=replace(prototypes, means=means))

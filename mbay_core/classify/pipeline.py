@@ -15,8 +15,9 @@ from mbay_core.classify.estimators import Floats, make_estimator
 from mbay_core.classify.examples import Labels, gather_examples, membership, tidy_labels
 from mbay_core.classify.methods import DEFAULT_METHOD, method_name
 from mbay_core.classify.names import Names, align_to_names, anchors_of, nearest_class_head
+from mbay_core.classify.splits import shuffled
 from mbay_core.errors import MBayError
-from mbay_core.model.posteriors import Posteriors, embedded_languages, lengths
+from mbay_core.model.posteriors import Posteriors, lengths
 
 _MOST_SELF_TRAINED_NAMES = 10  # of more names, some are so alike that self-training mixes them up
 
@@ -85,11 +86,12 @@ class Pipeline:
         if options.paper:
             raise MBayError("The paper's setting learns from examples, not from names. Leave it out.")
         labels = np.full(len(documents), "", dtype=object) if labels is None else labels
-        known = (labels != "") & documents.placed
+        known = shuffled(documents, options.seed, labels)
+        known = known[labels[known] != ""]
         classes = sorted({*names.labels, *labels[known]})
         vectors = membership(np.array(names.labels, dtype=object), classes, None).T @ names.vectors
         anchors = anchors_of(vectors, documents[known], membership(labels[known], classes, None))
-        sample = documents[sample_languages(embedded_languages(documents), options.seed)]
+        sample = documents[sample_languages(documents, options.seed)]
         alignment, agreement = align_to_names(
             anchors, sample, options.centre, options.self_train, options.seed
         )

@@ -1,10 +1,16 @@
-"""Which documents train and which test."""
+"""Which documents train and which test.
+
+Lots are drawn by position, so callers first put the rows in an order that their content decides.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from mbay_core.geometry.sampling import draw
+from mbay_core.model.posteriors import Posteriors
 
 Rows = NDArray[np.intp]
 
@@ -15,6 +21,14 @@ _TRAIN_NAMES = ("train", "training")
 class Splits:
     test: list[NDArray[np.bool_]]  # one mask a split; the other rows train
     notes: list[str]
+
+
+def shuffled(documents: Posteriors, seed: int, labels: np.ndarray | None = None) -> Rows:
+    """Return the embedded rows in an order that depends on them and their labels, and not on the file's."""
+    rows = np.flatnonzero(documents.placed)
+    if labels is not None:  # copies of a text keep this order
+        rows = rows[np.argsort(pd.factorize(labels[rows], sort=True)[0], kind="stable")]
+    return draw(documents, rows, seed=seed)
 
 
 def deal_folds(strata: np.ndarray, folds: int, seed: int, groups: Rows | None = None) -> Rows:

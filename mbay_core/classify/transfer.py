@@ -25,6 +25,7 @@ from mbay_core.classify.methods import DEFAULT_METHOD, IN_PAPER, method_name
 from mbay_core.classify.pipeline import Options, Pipeline
 from mbay_core.classify.splits import Rows, make_splits, random_rank, stratified_sample
 from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.geometry.sampling import draw, draw_texts
 from mbay_core.io.storage import Bundle, check_version
 from mbay_core.model.posteriors import Posteriors
 
@@ -136,7 +137,7 @@ class Experiment:
         self.posteriors, self.protocol = posteriors, protocol
         self.labels = tidy_labels(table["label"], protocol.label_separator)
         self.notes: list[str] = []
-        usable = self._usable_rows()
+        usable = self._in_content_order(self._usable_rows(), table)
         languages = sorted(set(posteriors.language[usable]))
         self.sources = self._present(protocol.sources, languages, "source")
         self.targets = self._present(protocol.targets, languages, "target")
@@ -183,6 +184,17 @@ class Experiment:
             self.notes.append(f"Documents left out because they have no label: {(~labelled).sum():,}.")
         self.notes += skipped_notes(self.posteriors, labelled)
         return np.flatnonzero(labelled & self.posteriors.placed)
+
+    def _in_content_order(self, rows: Rows, table: pd.DataFrame) -> Rows:
+        """By their texts if it has them, so that every model gets the same folds."""
+        ties = table.filter(["split", self.protocol.group_column]).iloc[rows].astype("str").fillna("")
+        ties = [self.posteriors.language[rows], self.labels[rows], *ties.to_numpy().T]
+        rows = rows[np.lexsort([pd.factorize(own, sort=True)[0] for own in ties])]
+        if "text" in table:
+            return rows[
+                draw_texts(table["text"].iloc[rows].astype("str").fillna(""), seed=self.protocol.seed)
+            ]
+        return draw(self.posteriors, rows, seed=self.protocol.seed)
 
     def _present(self, wanted: Sequence[str], languages: list[str], role: str) -> list[str]:
         if absent := [code for code in wanted if code not in languages]:
@@ -298,7 +310,7 @@ def run_trial(
         }
     )
     key = {"classifier": method, "source": trial.source, "split": np.int16(trial.split)}
-    return scores.assign(**key), predictions.assign(**key)
+    return scores.assign(**key), predictions.sort_values("row").assign(**key)
 
 
 def macro_f1(truth: NDArray[np.bool_], guess: NDArray[np.bool_]) -> float:
@@ -323,9 +335,9 @@ def learning_curve(experiment: Experiment, method: str, progress: Progress = sil
     most = max(pd.Series(labels[trial.train]).value_counts().median() for trial in trials)
     sizes = [size for size in _SIZES if size <= max(most, _SIZES[0])]
     parts = []
-    for draw, trial in enumerate(trials):
-        progress("Trying fewer labels", draw, _DRAWS)
-        seed = experiment.protocol.seed + draw
+    for attempt, trial in enumerate(trials):
+        progress("Trying fewer labels", attempt, _DRAWS)
+        seed = experiment.protocol.seed + attempt
         rank = random_rank(labels[trial.train], seed)
         at_home = language[trial.test] == trial.source
         # Sampled apart, or among 25 languages few of the source's own documents would be left.
@@ -338,7 +350,9 @@ def learning_curve(experiment: Experiment, method: str, progress: Progress = sil
         for size in sizes:
             few = replace(trial, train=trial.train[rank < size], test=test)
             scores, _ = run_trial(experiment, method, few, calibrate=False)
-            parts.append(scores.assign(examples=size, draw=draw, zero_shot=scores["target"] != trial.source))
+            parts.append(
+                scores.assign(examples=size, draw=attempt, zero_shot=scores["target"] != trial.source)
+            )
     keys = ["classifier", "examples", "zero_shot"]
     draws = pd.concat(parts).groupby([*keys, "draw"])["accuracy"].mean()
     return draws.groupby(keys).agg(accuracy="mean", std="std").reset_index()

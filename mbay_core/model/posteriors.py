@@ -92,8 +92,3 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / lengths(vectors)
-
-
-def embedded_languages(documents: Posteriors) -> np.ndarray:
-    """Return each document's language, or None if it was skipped."""
-    return np.where(documents.placed, documents.language, np.array(None))

@@ -115,7 +115,7 @@ def test_bad_labels_are_named_and_the_rest_still_trains():
     assert len(fitted.classes_) == 3
     assert 'only one example of "money"' in fitted.notes_[0]
     assert Classifier().fit(points[[0, 10]], ["a", "b"]).predict(points[[0, 10]]).tolist() == ["a", "b"]
-    with pytest.raises(MBayError, match='has only "a"'):
+    with pytest.raises(MBayError, match='has only "A"'):
         Classifier().fit(points, ["a", " A"] * 10 + [""])
     with pytest.raises(MBayError, match="No document has a label"):
         Classifier().fit(points, [" "] * 21)
