@@ -51,6 +51,20 @@ def sampled_covariance(moves: NDArray) -> NDArray:
     return _sized(_fit_core(first, movable=False)[1], second) / REACH_SQUARED
 
 
+def paired_covariance(points: NDArray) -> NDArray:
+    """Return the covariance under which `COVERAGE` of the pairs of `points` lie in their joint region."""
+    gaps = np.concatenate([points - np.roll(points, step, axis=0) for step in range(1, 5)], dtype=float)
+    squares = np.square(gaps).sum(axis=1, keepdims=True)
+    shape = (gaps / (squares + np.median(squares) + 1e-18)).T @ gaps  # a jump to a far island weighs no more
+    return _sized(_invertible(shape), gaps) / (2 * REACH_SQUARED)
+
+
+def share_inside(gaps: NDArray, covariances: NDArray) -> float:
+    """Return the share of `gaps` (n, 2) that lie in the ellipses of their covariances (n, 2, 2)."""
+    solved = np.linalg.solve(_invertible(covariances), gaps[..., None])[..., 0]
+    return float(((solved * gaps).sum(axis=1) <= REACH_SQUARED).mean())
+
+
 def centre_ellipse(points: NDArray) -> Ellipses:
     """Return where the mean of points (n, 2) could as well lie, had other documents been drawn."""
     return gaussian_ellipses(points.mean(axis=0)[None], np.cov(points.T)[None] / len(points))
@@ -73,10 +87,13 @@ def _fit_core(points: NDArray, movable: bool) -> tuple[NDArray, NDArray]:
         inner = points[distances <= np.quantile(distances, _CORE, method="higher")]
         if movable:
             centre = inner.mean(axis=0)
-        shape = (inner - centre).T @ (inner - centre) / len(inner)
-        # Points on one line or one spot must still give a matrix that can be inverted.
-        shape += (1e-4 * np.trace(shape) + 1e-18) * np.eye(2)
+        shape = _invertible((inner - centre).T @ (inner - centre) / len(inner))
     return centre, shape
+
+
+def _invertible(shape: NDArray) -> NDArray:
+    """Points on one line or one spot must still give a matrix that can be inverted."""
+    return shape + (1e-4 * np.trace(shape, axis1=-2, axis2=-1)[..., None, None] + 1e-18) * np.eye(2)
 
 
 def _sized(shape: NDArray, offsets: NDArray) -> NDArray:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal
@@ -15,13 +16,13 @@ import platformdirs
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.geometry import Correction, LanguageOffsets, largest
+from mbay_core.geometry import Correction, LanguageOffsets, draw, largest
 from mbay_core.io import Bundle, Corpus, check_version
 from mbay_core.model import Model, Posteriors, unit
 from mbay_core.topics import Topics
 
-from .ellipses import sampled_covariance
-from .pulls import Pulls, word_pulls
+from .ellipses import COVERAGE, paired_covariance, sampled_covariance, share_inside
+from .pulls import Halves, Pulls, halves, word_pulls
 
 FEWEST_FOR_UMAP = 30
 _NEIGHBOURS = 15
@@ -29,6 +30,13 @@ _SAMPLES = 96  # for each ellipse under UMAP
 _REACHABLE = 600  # the anchors nearest to a document, among which its samples are positioned
 _ANCHORED_AT_ONCE = 1024
 _SAME = 1e-5  # a cosine distance this small is rounding
+
+_OVERSHOOT = 1.1  # samples along a text's own words spread over UMAP's anchors more than real rewordings do
+
+# A text has 1 + shortfall · `Pulls.unsaid` times the covariance that its words show.
+_SHORTFALLS = np.geomspace(0.5, 100, 127)
+_USUAL_SHORTFALL = 16.0  # for a corpus with too few texts that can be split
+_FEWEST_PAIRS = 50
 
 Method = Literal["pca", "umap"]
 
@@ -65,7 +73,11 @@ class LinearLayout:
     def locate(self, vectors: NDArray) -> NDArray[np.float32]:
         return (vectors - self.centre) @ self.axes.T
 
-    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
+    def around(self, vector: NDArray, source: NDArray) -> LinearLayout:
+        """Return the layout for `vector` and its surroundings, had the document `source` not been mapped."""
+        return self
+
+    def covariance(self, vector: NDArray, moves: NDArray, seed: int, paired: bool = False) -> NDArray:
         """Return the covariance of `vector`'s position, if each row of `moves` is added times N(0, 1)."""
         carried = self.shifts(vector, moves)
         return carried.T @ carried
@@ -107,18 +119,27 @@ class AnchoredLayout:
         weights *= kernel[np.arange(len(kernel)), densest]
         return np.einsum("nj,nji->ni", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
 
-    def covariance(self, vector: NDArray, moves: NDArray, random: np.random.Generator) -> NDArray:
-        """Estimate from samples what `LinearLayout.covariance` gives exactly."""
-        draws = random.standard_normal((_SAMPLES, len(moves)), dtype=np.float32)
-        return sampled_covariance(self.shifts(vector, draws @ moves))
+    def around(self, vector: NDArray, source: NDArray) -> AnchoredLayout:
+        near = largest((self.anchors @ vector)[None], min(_REACHABLE, len(self.anchors)))[0]
+        # A document's own anchor would catch every move, and make it look certain.
+        near = near[self.anchors[near] @ unit(source) < 1 - _SAME]
+        return AnchoredLayout(self.anchors[near], self.anchor_positions[near])
+
+    def covariance(self, vector: NDArray, moves: NDArray, seed: int, paired: bool = False) -> NDArray:
+        """Estimate from samples what `LinearLayout.covariance` gives exactly.
+
+        If `vector` is itself only one of the samples, they are `paired` with each other: measured from it,
+        they would count its own jump among the anchors too. It is also shortened by the noise that it holds.
+        """
+        random = np.random.default_rng([seed % 2**32, *np.packbits(vector > 0)])  # whatever its row
+        drawn = random.standard_normal((_SAMPLES // (1 + paired), len(moves)), dtype=np.float32) @ moves
+        if not paired:
+            return sampled_covariance(self.shifts(vector, drawn))
+        signal = max(1 - float(np.square(moves).sum()) / max(float(vector @ vector), 1e-9), 0.05)
+        return paired_covariance(self.locate(signal**0.5 * vector + drawn)) / _OVERSHOOT
 
     def shifts(self, vector: NDArray, moves: NDArray) -> NDArray:
-        cosines = self.anchors @ unit(vector)
-        near = np.argsort(-cosines)[:_REACHABLE]
-        # A document's own anchor would catch every move, and make it look certain.
-        near = near[cosines[near] < 1 - _SAME]
-        nearby = AnchoredLayout(self.anchors[near], self.anchor_positions[near])
-        spots = nearby.locate(np.vstack([vector, vector + moves]))
+        spots = self.locate(np.vstack([vector, vector + moves]))
         return spots[1:] - spots[0]
 
 
@@ -185,7 +206,8 @@ class DocumentMap:
             raise MBayError("There is nothing to map: all documents were skipped.")
         progress(_STAGES[method], 0, 0)
         offsets = offsets or LanguageOffsets.fit(posteriors, correction, seed)
-        vectors = offsets.apply(posteriors[sample_rows(posteriors.placed, FITTED_DOCUMENTS, seed)]).mean
+        rows = draw(posteriors, np.flatnonzero(posteriors.placed), FITTED_DOCUMENTS, seed)
+        vectors = offsets.apply(posteriors[rows]).mean
         layout = LinearLayout.fit(vectors) if method == "pca" else AnchoredLayout.fit(vectors, seed)
         empty = cls(offsets, correction, layout, np.empty((0, 2), np.float32), np.empty(0, np.float32))
         return empty.extended(posteriors, progress)
@@ -215,29 +237,53 @@ class DocumentMap:
             progress("Positioning documents", start + len(rows), len(embedded))
         return positions
 
-    def covariances(self, posteriors: Posteriors, pulls: Iterable[Pulls], seed: int = 0) -> NDArray:
+    def covariances(
+        self, posteriors: Posteriors, pulls: Sequence[Pulls], shortfall: float, seed: int = 0
+    ) -> NDArray:
         """Return the (documents, 2, 2) covariances of embedded documents' positions under redrawn words."""
-        random, corpus = np.random.default_rng(seed), self._scatter
-        found = [
-            self.layout.covariance(vector, own.vectors, random) + own.vagueness * corpus
+        shown = [
+            self.layout.around(vector, vector).covariance(vector, own.vectors, seed, paired=True)
             for vector, own in zip(self.offsets.apply(posteriors).mean, pulls, strict=True)
         ]
-        return np.reshape(found, (-1, 2, 2))
+        return self._widened(np.reshape(shown, (-1, 2, 2)), pulls, shortfall)
+
+    def shortfall(self, halves: Halves, seed: int = 0) -> float:
+        """Return the widening of short texts' ellipses at which `COVERAGE` of the halves agree."""
+        if len(halves.pulls) < 2 * _FEWEST_PAIRS:
+            return _USUAL_SHORTFALL
+        vectors, sources = (self.offsets.apply(own).mean for own in (halves.posteriors, halves.sources))
+        spots, shown = np.empty((len(vectors), 2)), np.empty((len(vectors), 2, 2))
+        for row, (vector, source, own) in enumerate(zip(vectors, sources, halves.pulls, strict=True)):
+            layout = self.layout.around(vector, source)
+            spots[row] = layout.locate(vector[None])[0]
+            shown[row] = layout.covariance(vector, own.vectors, seed, paired=True)
+
+        def agreeing(shortfall: float) -> float:
+            covariances = self._widened(shown, halves.pulls, shortfall)
+            return share_inside(spots[::2] - spots[1::2], covariances[::2] + covariances[1::2])
+
+        return float(_SHORTFALLS[bisect_left(_SHORTFALLS[:-1], COVERAGE, key=agreeing)])
 
     def posterior_covariances(self, posteriors: Posteriors, seed: int = 0) -> NDArray:
         """Return the same under the paper's posterior. For PCA with the axes A, that is A·diag(σ²)·Aᵀ."""
-        corrected, random = self.offsets.apply(posteriors), np.random.default_rng(seed)
+        corrected = self.offsets.apply(posteriors)
         found = [
-            self.layout.covariance(vector, np.diag(deviation), random)
+            self.layout.around(vector, vector).covariance(vector, np.diag(deviation), seed)
             for vector, deviation in zip(corrected.mean, np.sqrt(corrected.variance), strict=True)
         ]
         return np.reshape(found, (-1, 2, 2))
 
     def word_arrows(self, posterior: Posteriors, pulls: Pulls, most: int = 8) -> dict[str, NDArray]:
         """Return the words that pull one document furthest on the map, each with its move."""
-        shifts = self.layout.shifts(self.offsets.apply(posterior).mean[0], pulls.vectors)
+        vector = self.offsets.apply(posterior).mean[0]
+        shifts = self.layout.around(vector, vector).shifts(vector, pulls.vectors)
         reach = np.linalg.norm(shifts, axis=1)
         return {pulls.words[word]: shifts[word] for word in np.argsort(-reach)[:most] if reach[word] > 1e-6}
+
+    def _widened(self, shown: NDArray, pulls: Sequence[Pulls], shortfall: float) -> NDArray:
+        """One word shows no scatter that could be widened, and could lie anywhere on the map."""
+        sizes, unsaid = np.reshape([(own.size, own.unsaid) for own in pulls], (-1, 2)).T[..., None, None]
+        return shown * (1 + shortfall * unsaid) + self._scatter / sizes**3
 
     @cached_property
     def _scatter(self) -> NDArray:
@@ -287,13 +333,15 @@ def positions_table(
 ) -> pd.DataFrame:
     """Return each document's position, with its covariance if the model has word parameters."""
     covariances, embedded = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
+    texts = corpus.table["text"]
+    shortfall = (
+        document_map.shortfall(halves(model, texts, posteriors, seed=seed), seed) if model.lexicon else 0
+    )
     for start in range(0, len(embedded) if model.lexicon else 0, _MEASURED_AT_ONCE):
         progress("Measuring ellipses", start, len(embedded))
         rows = embedded[start : start + _MEASURED_AT_ONCE]
-        pulls = word_pulls(
-            model, corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows].tolist()
-        )
-        covariances[rows] = document_map.covariances(posteriors[rows], pulls, seed)
+        pulls = word_pulls(model, texts.iloc[rows].tolist(), posteriors.language[rows].tolist())
+        covariances[rows] = document_map.covariances(posteriors[rows], pulls, shortfall, seed)
     x, y = document_map.positions.T
     return corpus.table[["id"]].assign(
         x=x,
@@ -305,15 +353,6 @@ def positions_table(
         note=posteriors.note,
         source=corpus.table["source"],
     )
-
-
-def sample_rows(mask: NDArray[np.bool_], most: int, seed: int = 0) -> NDArray[np.intp]:
-    """Draw up to `most` of the marked rows, and sort them. Under a narrower mask, those drawn stay."""
-    rows = np.flatnonzero(mask)
-    if len(rows) <= most:
-        return rows
-    lots = np.random.default_rng(seed).random(len(mask))[rows]
-    return np.sort(rows[np.argpartition(lots, most)[:most]])
 
 
 def inside_polygon(points: NDArray, corners: NDArray) -> NDArray[np.bool_]:

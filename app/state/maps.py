@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import NDArray
 
-from mbay_core.geometry import Correction
+from mbay_core.geometry import Correction, draw
 from mbay_core.model import Posteriors
 
 from ..analysis.map import MAP_PART, DocumentMap, as_topics_see
-from ..analysis.pulls import Pulls, word_pulls
+from ..analysis.pulls import Pulls, halves, word_pulls
 from .topics import current_topics
 from .workspace import Workspace
 
@@ -54,9 +56,30 @@ class Maps:
         version = (self.version, self.workspace.revision(MAP_PART))
         return self.workspace.cached("umap map", version, lambda: saved.extended(self.posteriors))
 
+    def sample(self, mask: NDArray, most: int) -> NDArray:
+        """Draw up to `most` of the marked rows. Under a narrower mask, those drawn stay."""
+        shuffled = self.workspace.cached(
+            "map order", self.version, lambda: draw(self.posteriors, np.flatnonzero(self.posteriors.placed))
+        )
+        return shuffled[mask[shuffled]][:most]
+
     def pulls(self, rows: NDArray) -> list[Pulls]:
         """Return the pulls of embedded documents, as the topics' tidying leaves them."""
-        workspace, topics = self.workspace, current_topics(self.workspace)
-        texts = workspace.documents["text"].iloc[rows].tolist()
-        ignore = topics.units.preparation.tidying.ignore if topics else ()
-        return word_pulls(workspace.model, texts, self.posteriors.language[rows].tolist(), ignore)
+        texts = self.workspace.documents["text"].iloc[rows].tolist()
+        return word_pulls(self.workspace.model, texts, self.posteriors.language[rows].tolist(), self._ignored)
+
+    def shortfall(self, document_map: DocumentMap) -> float:
+        """Return `document_map.shortfall` on this project's texts."""
+        workspace = self.workspace
+
+        def measure() -> float:
+            texts = workspace.documents["text"]
+            return document_map.shortfall(halves(workspace.model, texts, self.posteriors, self._ignored))
+
+        version = (self.version, document_map.method == "umap" and workspace.revision(MAP_PART))
+        return workspace.cached(f"{document_map.method} shortfall", version, measure, "Sizing the ellipses")
+
+    @property
+    def _ignored(self) -> Collection[str]:
+        topics = current_topics(self.workspace)
+        return topics.units.preparation.tidying.ignore if topics else ()

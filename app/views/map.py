@@ -18,14 +18,7 @@ from mbay_core.text import language_name
 from mbay_core.topics import Topics, document_probabilities, qualities, sizes, units_like
 
 from ..analysis.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
-from ..analysis.map import (
-    FEWEST_FOR_UMAP,
-    FITTED_DOCUMENTS,
-    MAP_PART,
-    DocumentMap,
-    inside_polygon,
-    sample_rows,
-)
+from ..analysis.map import FEWEST_FOR_UMAP, FITTED_DOCUMENTS, MAP_PART, DocumentMap, inside_polygon
 from ..analysis.pulls import word_pulls
 from ..analysis.tables import documents_table
 from ..analysis.trends import BLANK, OTHERS, by_language, by_value
@@ -64,7 +57,7 @@ _LAYOUT_HELP = (
 )
 _ELLIPSE_HELP = (
     f"**Themes, topics**: the large ellipse holds {COVERAGE:.0%} of one's documents, and the small one says "
-    "how sure its centre is.\n\n**Documents**: where a document could as well have landed, had its author "
+    "how sure its centre is.\n\n**Documents**: a position's margin of error, as its author could have "
     "chosen other words. It is small for a long text on one subject, and stretches between the subjects that "
     "a text mixes.\n\n**Posterior**: the paper's own variance, which stays near the prior and so is "
     "much larger."
@@ -114,7 +107,7 @@ def render() -> None:
         umap = _umap(maps) if layout == "UMAP" else None
     document_map = umap or maps.pca()
 
-    shown, selected = _dots(visible), selected_rows(visible)
+    shown, selected = _dots(maps), selected_rows(visible)
     colouring = choices[colour_by]()
     contents = (workspace.filters, workspace.project.revisions, topics and counting().level, new_text)
     scene = (*contents, colour_by, ellipses, document_map.method)
@@ -135,7 +128,7 @@ def render() -> None:
             explain_position(figure, maps, document_map, chosen)
     if new_text:
         with verdict, errors_shown():
-            draw_new_text(figure, workspace, document_map, new_text)
+            draw_new_text(figure, maps, document_map, new_text)
     remember = partial(remember_selection, document_map.positions, sampled=len(shown) < visible.sum())
     with chart:
         show_chart(figure, tools=True, key=chart_key(), on_select=remember, theme=None)
@@ -148,13 +141,13 @@ def prepare(workspace: Workspace) -> None:
     maps = Maps.of(workspace)
     if maps.visible.any():
         document_map = maps.umap() or maps.pca()
-        _hover(maps, _dots(maps.visible))
+        _hover(maps, _dots(maps))
         if topics := current_topics(workspace):
             topic_ellipses(maps, document_map, topics)
 
 
-def _dots(visible: np.ndarray) -> np.ndarray:
-    return sample_rows(visible, _DOTS if visible.sum() <= _DOTS else _SAMPLED_DOTS)
+def _dots(maps: Maps) -> np.ndarray:
+    return maps.sample(maps.visible, _DOTS if maps.visible.sum() <= _DOTS else _SAMPLED_DOTS)
 
 
 def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
@@ -223,7 +216,7 @@ def colourings(maps: Maps) -> dict[str, Callable[[], Colouring]]:
 
 
 def _by_uncertainty(maps: Maps) -> Colouring:
-    shown, values = _dots(maps.visible), np.zeros(len(maps.visible), dtype=np.float32)
+    shown, values = _dots(maps), np.zeros(len(maps.visible), dtype=np.float32)
     values[shown] = [own.scatter for own in maps.pulls(shown)]
     return Colouring(values)
 
@@ -293,23 +286,23 @@ def draw_document_ellipses(
     colouring: Colouring,
 ) -> list[str]:
     among = shown if selected is None else selected
-    rows = among[sample_rows(np.ones(len(among), dtype=bool), _MOST_ELLIPSES[kind])]
+    rows = maps.sample(np.isin(np.arange(len(maps.visible)), among), _MOST_ELLIPSES[kind])
+    shortfall = maps.shortfall(document_map) if kind == "Documents" else 0
 
     def measure() -> NDArray:
         if kind == "Posterior":
             return document_map.posterior_covariances(maps.posteriors[rows])
-        return document_map.covariances(maps.posteriors[rows], maps.pulls(rows))
+        return document_map.covariances(maps.posteriors[rows], maps.pulls(rows), shortfall)
 
     version = (maps.version, document_map.method, maps.workspace.revision(MAP_PART), kind, rows.tolist())
     covariances = maps.workspace.cached("ellipses", version, measure, "Measuring the ellipses")
     add_document_ellipses(
         figure, gaussian_ellipses(document_map.positions[rows], covariances), rows, colouring
     )
-    meaning = (
-        "of the paper's posterior" if kind == "Posterior" else "of the positions where it could as well lie"
-    )
-    about = "about " * (document_map.method == "umap")
-    notes = [f"A document's ellipse holds {about}{COVERAGE:.0%} {meaning}."]
+    notes = [f"A document's ellipse is its {COVERAGE:.0%} margin of error, from its choice of words."]
+    if kind == "Posterior":
+        about = "about " * (document_map.method == "umap")
+        notes = [f"A document's ellipse holds {about}{COVERAGE:.0%} of the paper's posterior."]
     return notes + [f"They are drawn for a sample of {len(rows)}."] * (len(rows) < len(among))
 
 
@@ -342,7 +335,8 @@ def ask_new_text() -> tuple[str, DeltaGenerator]:
         return text.strip(), st.container()
 
 
-def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: DocumentMap, text: str) -> None:
+def draw_new_text(figure: go.Figure, maps: Maps, document_map: DocumentMap, text: str) -> None:
+    workspace = maps.workspace
     model, topics = workspace.model, current_topics(workspace)
     code = query_language(model, text, workspace.reader_language)
     corpus = Corpus.from_table(pd.DataFrame({"text": [text], "language": code}))
@@ -352,7 +346,8 @@ def draw_new_text(figure: go.Figure, workspace: Workspace, document_map: Documen
         raise MBayError(f"Your text cannot be embedded: {posterior.note[0]}. Try a longer one.")
     position = document_map.position(posterior)
     if workspace.is_mbay:
-        covariance = document_map.covariances(posterior, word_pulls(model, [text], [code]))
+        pulls = word_pulls(model, [text], [code])
+        covariance = document_map.covariances(posterior, pulls, maps.shortfall(document_map))
         add_ellipses(figure, gaussian_ellipses(position, covariance), GREY)
     add_new_document(figure, position[0])
     verdict = f"The star is your text ({language_name(posterior.language[0])})."

@@ -1,6 +1,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from typer.testing import CliRunner
 
 from mbay_app.analysis.ellipses import COVERAGE, centre_ellipse, gaussian_ellipses, group_ellipse
-from mbay_app.analysis.map import AnchoredLayout, DocumentMap, inside_polygon, sample_rows
+from mbay_app.analysis.map import AnchoredLayout, DocumentMap, inside_polygon, positions_table
 from mbay_app.cli.main import cli
-from mbay_core import MBayError, Posteriors
+from mbay_app.state.maps import Maps
+from mbay_core import Corpus, MBayError, Posteriors
 from mbay_core.io.storage import Store
 from mbay_core.model.posteriors import unit
 
@@ -189,12 +191,34 @@ def test_a_map_of_format_1_opens_and_a_newer_one_is_refused():
         DocumentMap.from_bundle(bundle)
 
 
-def test_a_narrower_filter_keeps_the_sampled_documents():
+def test_a_narrower_filter_keeps_the_sampled_documents_and_so_do_shuffled_rows():
+    posteriors, order = subjects(1000)[0], np.random.default_rng(0).permutation(1000)
+    uncached = SimpleNamespace(cached=lambda name, version, compute: compute())
+    maps, shuffled = (Maps(uncached, own, "shared", ()) for own in (posteriors, posteriors[order]))
     everything, even = np.ones(1000, bool), np.arange(1000) % 2 == 0
-    wide, narrow = sample_rows(everything, 100), sample_rows(even, 100)
+    wide, narrow = maps.sample(everything, 100), maps.sample(even, 100)
     assert len(wide) == len(narrow) == 100
     assert even[narrow].all()
     assert set(wide[even[wide]]) <= set(narrow)
+    assert order[shuffled.sample(even[order], 100)].tolist() == narrow.tolist()
+
+
+@pytest.mark.parametrize("method", ["pca", "umap"])
+def test_shuffled_rows_get_the_same_positions_and_ellipses(method, toy_world, toy_model, monkeypatch):
+    monkeypatch.setattr("mbay_app.analysis.map.FITTED_DOCUMENTS", 50)
+    # Like UMAP's, this layout depends on the order of the anchors.
+    monkeypatch.setattr(
+        "mbay_app.analysis.map._umap", lambda vectors, seed: vectors[:, :2].cumsum(axis=0, dtype=np.float32)
+    )
+
+    def mapped(table):
+        corpus = Corpus.from_table(table)
+        posteriors = toy_model.infer(corpus)
+        found = positions_table(DocumentMap.fit(posteriors, method), toy_model, corpus, posteriors)
+        return found.set_index("id").sort_index()[["x", "y", "var_x", "cov_xy", "var_y"]].to_numpy()
+
+    table = toy_world.documents(20, "en").assign(id=lambda own: own.index.astype(str), language="en")
+    np.testing.assert_allclose(mapped(table.sample(frac=1, random_state=0)), mapped(table), 1e-3, 1e-5)
 
 
 def test_a_lasso_may_be_concave():

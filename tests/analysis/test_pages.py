@@ -44,9 +44,9 @@ def test_map_shows_pca_until_its_one_job_is_done(project, jobs):
     lay_out_with_umap(**jobs[0], progress=lambda *_: None)
     choose(app, "Ellipses", "Documents")
     assert "This is PCA" not in captions(app)
-    assert "holds about 68% of the positions" in captions(app)
+    assert "68% margin of error" in captions(app)
     choose(app, "Layout", "PCA")
-    assert "holds 68% of the positions" in captions(app)
+    assert "68% margin of error" in captions(app)
     outlines = [trace for trace in traces(app) if trace.get("fill")]
     assert {trace["legendgroup"] for trace in outlines} == {
         t["legendgroup"] for t in traces(app) if "text" in t

@@ -1,14 +1,18 @@
 """Ellipses are checked against other texts drawn on the same subjects, not against samples of themselves."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.manifold import TSNE
 
-from mbay_app.analysis.ellipses import COVERAGE, REACH_SQUARED
-from mbay_app.analysis.map import DocumentMap
-from mbay_app.analysis.pulls import word_pulls
+from mbay_app.analysis.ellipses import COVERAGE, share_inside
+from mbay_app.analysis.map import AnchoredLayout, DocumentMap
+from mbay_app.analysis.pulls import halves, word_pulls
+from mbay_core import Model
 from mbay_core.model.posteriors import unit
 
 
@@ -22,7 +26,7 @@ def measure(toy_model, document_map):
     def positions_and_covariances(texts):
         embedded = toy_model.infer(texts, "en")
         pulls = word_pulls(toy_model, texts, ["en"] * len(texts))
-        return document_map.position(embedded), document_map.covariances(embedded, pulls)
+        return document_map.position(embedded), document_map.covariances(embedded, pulls, shortfall=5)
 
     return positions_and_covariances
 
@@ -32,12 +36,47 @@ def drawn(toy_world, subjects, words, count=300, seed=0):
     return [" ".join(row) for row in np.random.default_rng(seed).choice(pool, (count, words))]
 
 
-def test_two_texts_drawn_alike_lie_in_their_joint_region_about_as_often_as_stated(toy_world, measure):
-    (one, first), (other, second) = (
-        measure(drawn(toy_world, toy_world.subjects[:2], 16, seed=s)) for s in (0, 1)
-    )
-    distances = np.einsum("ni,nij,nj->n", one - other, np.linalg.inv(first + second), one - other)
-    assert (distances < REACH_SQUARED).mean() == pytest.approx(COVERAGE, abs=0.12)
+def answers(model, authors, words, seed):
+    """As in a survey, all mix the same six subjects, each in their own way, among common words."""
+    part, random = model.lexicon["en"], np.random.default_rng(seed)
+    rows = unit(part.rows[200:4000])
+    pool = np.r_[:30, 200 + np.argsort(-rows[::650] @ rows.T, axis=1)[:, :30].ravel()]
+    mixes = np.random.default_rng(0).dirichlet(np.ones(6), authors)
+    chances = np.repeat(np.c_[np.ones(authors), mixes], 30, axis=1) / 60
+    return [" ".join(part.vocabulary.words[i] for i in random.choice(pool, words, p=own)) for own in chances]
+
+
+@pytest.mark.parametrize("layout", ["pca", "anchored"])
+def test_two_answers_of_one_author_lie_in_their_joint_region_as_often_as_stated(layout):
+    model = Model.load()
+    corpus = answers(model, 800, 20, seed=0)[400:]
+    embedded = model.infer(corpus, "en")
+    document_map = DocumentMap.fit(embedded)
+    if layout == "anchored":  # t-SNE's islands stand in for UMAP's, which takes minutes to compile
+        vectors = unit(document_map.offsets.apply(embedded).mean)
+        spots = TSNE(max_iter=300, random_state=0).fit_transform(vectors)
+        document_map = replace(document_map, layout=AnchoredLayout(vectors, spots), positions=spots)
+    shortfall = document_map.shortfall(halves(model, pd.Series(corpus), embedded))
+
+    def held(words, shortfall):
+        texts = answers(model, 400, words, seed=1) + answers(model, 400, words, seed=2)
+        pairs = model.infer(texts, "en")
+        covariances = document_map.covariances(pairs, word_pulls(model, texts, ["en"] * 800), shortfall)
+        gaps = np.subtract(*np.split(document_map.position(pairs), 2))
+        return share_inside(gaps, np.add(*np.split(covariances, 2)))
+
+    assert held(10, shortfall) == pytest.approx(COVERAGE, abs=0.06)
+    assert held(10, 0) < 0.6
+    assert held(40, shortfall) == pytest.approx(COVERAGE, abs=0.07)
+
+
+def test_answers_too_short_to_split_still_get_ellipses(toy_world, toy_model):
+    texts = pd.Series(drawn(toy_world, toy_world.subjects, 2, 40))
+    embedded = toy_model.infer(texts.tolist(), "en")
+    document_map = DocumentMap.fit(embedded)
+    shortfall = document_map.shortfall(halves(toy_model, texts, embedded))
+    pulls = word_pulls(toy_model, texts.tolist(), ["en"] * 40)
+    assert (np.linalg.det(document_map.covariances(embedded, pulls, shortfall)) > 0).all()
 
 
 def test_fewer_words_give_a_larger_ellipse_and_one_word_could_lie_anywhere(toy_world, measure, document_map):

@@ -1,6 +1,8 @@
-"""Whether the map's ellipses hold what they say, on real text outside the training split.
+"""Whether the map's ellipses hold what they say, on real text that the map has not seen.
 
-python -m tests.benchmarks.ellipses --data DIR [--rows train]
+python -m tests.benchmarks.ellipses --data DIR [--rows train] [--tables coverage,news] [--layouts pca umap]
+
+`--rows train` has the texts that constants may be chosen on.
 """
 
 import argparse
@@ -15,33 +17,62 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from mbay_app.analysis.ellipses import REACH_SQUARED, group_ellipse
-from mbay_app.analysis.map import DocumentMap, inside_polygon
-from mbay_app.analysis.pulls import Pulls, word_pulls
+from mbay_app.analysis.ellipses import group_ellipse, share_inside
+from mbay_app.analysis.map import DocumentMap, Method, inside_polygon
+from mbay_app.analysis.pulls import Pulls, halves, word_pulls
 from mbay_core import Classifier, Corpus, Posteriors, Topics
 from mbay_core.model.mbay import MBay
 from mbay_core.model.posteriors import unit
 from mbay_core.text.tokens import tokenize
 from tests.benchmarks._data import labelled
+from tests.benchmarks._reviews import reviews
 from tests.benchmarks._tables import print_table
 
-_UNDER_UMAP = 200  # pairs
+_PAIRS = 1500
+_SIZES = (10, 40, 120)
+_MAPPED = 0.4  # of a corpus. The pairs come from the rest.
+_CLASS = {"lounges": "airline", "CEBaB": "rating"}  # otherwise the label
 
 
 @dataclass(frozen=True)
 class Texts:
+    texts: pd.Series
     posteriors: Posteriors
     pulls: list[Pulls]
 
     @classmethod
     def of(cls, model: MBay, texts: Sequence[str], languages: Sequence[str]) -> "Texts":
-        return cls(model.infer(list(texts), list(languages)), word_pulls(model, texts, list(languages)))
+        texts, languages = list(texts), list(languages)
+        return cls(pd.Series(texts), model.infer(texts, languages), word_pulls(model, texts, languages))
 
     def __getitem__(self, rows: np.ndarray) -> "Texts":
-        return Texts(self.posteriors[rows], [self.pulls[row] for row in rows])
+        return Texts(self.texts.iloc[rows], self.posteriors[rows], [self.pulls[row] for row in rows])
 
 
 Pair = tuple[Texts, Texts]
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A map with its ellipses, as the dashboard makes them."""
+
+    map: DocumentMap
+    shortfall: float
+
+    @classmethod
+    def of(cls, model: MBay, corpus: Texts, layout: Method) -> "Mapped":
+        document_map = DocumentMap.fit(corpus.posteriors, layout)
+        return cls(document_map, document_map.shortfall(halves(model, corpus.texts, corpus.posteriors)))
+
+    def covariances(self, texts: Texts) -> np.ndarray:
+        return self.map.covariances(texts.posteriors, texts.pulls, self.shortfall)
+
+    def inside_joint_region(self, pair: Pair, paper: bool = False) -> float:
+        gaps = self.map.position(pair[0].posteriors) - self.map.position(pair[1].posteriors)
+        one, other = (
+            self.map.posterior_covariances(t.posteriors) if paper else self.covariances(t) for t in pair
+        )
+        return share_inside(gaps, one + other)
 
 
 def both_embedded(one: Texts, other: Texts) -> Pair:
@@ -49,35 +80,48 @@ def both_embedded(one: Texts, other: Texts) -> Pair:
     return one[rows], other[rows]
 
 
-def samples(model: MBay, articles: pd.DataFrame, size: int | None) -> Pair:
-    """Two disjoint random samples of each article's words. Without a size, its two halves."""
-    random, first, second, codes = np.random.default_rng(0), [], [], []
-    for text, code in zip(articles["text"], articles["language"], strict=True):
-        words = tokenize(text, code)
-        half = size or len(words) // 2
-        if len(words) >= 2 * half:
-            words = random.permutation(words).tolist() if size else words
-            first.append(" ".join(words[:half]))
-            second.append(" ".join(words[half : 2 * half]))
-            codes.append(code)
-    return both_embedded(Texts.of(model, first, codes), Texts.of(model, second, codes))
+def samples(model: MBay, table: pd.DataFrame, size: int, kind: str = "label") -> Pair:
+    """Two disjoint random samples of a text's words. One that is too short is topped up from its class."""
+    random, parts, codes = np.random.default_rng(0), [], []
+    words = [tokenize(text, code) for text, code in zip(table["text"], table["language"], strict=True)]
+    classes = table.groupby(["language", kind]).ngroup().to_numpy()
+    for row in np.resize(random.permutation(len(table)), _PAIRS):
+        pool = list(words[row])
+        for other in random.permutation(np.flatnonzero(classes == classes[row])):
+            if len(pool) < 2 * size and other != row:
+                pool += words[other]
+        if len(pool) >= 2 * size:
+            parts.append([" ".join(own) for own in random.choice(pool, (2, size), replace=False)])
+            codes.append(table["language"].iloc[row])
+    return both_embedded(*(Texts.of(model, own, codes) for own in zip(*parts, strict=True)))
 
 
-def inside_joint_region(document_map: DocumentMap, pair: Pair, paper: bool = False) -> float:
-    if document_map.method == "umap":
-        rows = np.random.default_rng(0).permutation(len(pair[0].pulls))[:_UNDER_UMAP]
-        pair = pair[0][rows], pair[1][rows]
-    gaps = document_map.position(pair[0].posteriors) - document_map.position(pair[1].posteriors)
-    joint = sum(
-        document_map.posterior_covariances(own.posteriors)
-        if paper
-        else document_map.covariances(own.posteriors, own.pulls)
-        for own in pair
-    )
-    return float((np.einsum("ni,nij,nj->n", gaps, np.linalg.inv(joint), gaps) <= REACH_SQUARED).mean())
+def first_and_second_half(model: MBay, articles: pd.DataFrame) -> Pair:
+    words = map(tokenize, articles["text"], articles["language"])
+    parts = [[" ".join(half) for half in np.array_split(own, 2)] for own in words]
+    return both_embedded(*(Texts.of(model, own, articles["language"]) for own in zip(*parts, strict=True)))
 
 
-def long_axes(model: MBay, document_map: DocumentMap, articles: pd.DataFrame) -> Iterator[list[Any]]:
+def coverage(model: MBay, corpora: dict[str, pd.DataFrame], layouts: list[Method]) -> Iterator[list[Any]]:
+    """The last column's map is made of the first text of each pair, like that of a survey."""
+    yield [
+        "Corpus",
+        "Layout",
+        *(f"{size} words" for size in _SIZES),
+        "10 words, on their own map",
+        "Fewest pairs",
+    ]
+    for name, table in corpora.items():
+        fitted = table.sample(frac=_MAPPED, random_state=0)
+        corpus = Texts.of(model, fitted["text"], fitted["language"])
+        pairs = [samples(model, table.drop(fitted.index), size, _CLASS.get(name, "label")) for size in _SIZES]
+        for layout in layouts:
+            mapped, own = Mapped.of(model, corpus, layout), Mapped.of(model, pairs[0][0], layout)
+            held = [*map(mapped.inside_joint_region, pairs), own.inside_joint_region(pairs[0])]
+            yield [name, layout.upper(), *held, min(len(pair[0].pulls) for pair in pairs)]
+
+
+def long_axes(model: MBay, mapped: Mapped, articles: pd.DataFrame) -> Iterator[list[Any]]:
     """Texts joined from the starts of two articles on different subjects, in one language."""
     one = articles.assign(text=articles["text"].str[:600])
     other = one.groupby("language", sort=False).sample(frac=1, random_state=0)
@@ -88,11 +132,11 @@ def long_axes(model: MBay, document_map: DocumentMap, articles: pd.DataFrame) ->
     parts = [
         Texts.of(model, own, one["language"].tolist()) for own in (joined, [*one["text"]], [*other["text"]])
     ]
-    centres = pd.DataFrame(document_map.position(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
+    centres = pd.DataFrame(mapped.map.position(parts[1].posteriors)).groupby(one["label"].to_numpy()).mean()
     line = unit(centres.loc[one["label"]].to_numpy() - centres.loc[other["label"]].to_numpy())
     angles = []
     for part in parts:
-        axis = np.linalg.eigh(document_map.covariances(part.posteriors, part.pulls))[1][:, :, 1]
+        axis = np.linalg.eigh(mapped.covariances(part))[1][:, :, 1]
         angles.append(np.degrees(np.arccos(np.abs((axis * line).sum(axis=1)).clip(max=1))))
     yield ["Text", "Median angle to the line between the subjects", "The joined text's is smaller"]
     yield [f"Joined, {len(joined)} texts", f"{np.median(angles[0]):.0f}°", ""]
@@ -132,24 +176,19 @@ def map_quality(
     return [document_map.method.upper(), float(np.concatenate(inside).mean()), float(score)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--model", type=Path)
-    parser.add_argument("--rows", choices=["train", "test"], default="test")
-    parser.add_argument("--layouts", nargs="+", choices=["pca", "umap"], default=["pca", "umap"])
-    arguments = parser.parse_args()
-    model, maps, fitted, scored = MBay.open(arguments.model), {}, {}, {}
+def news(model: MBay, data: Path, rows: str, layouts: list[Method]) -> None:
+    maps, fitted, scored = {}, {}, {}
     for name in ("news4", "sib200"):
-        table = labelled(arguments.data, name)
+        table = labelled(data, name)
         train = table[table["split"] == "train"]
-        scored[name] = train if arguments.rows == "train" else table[table["split"] != "train"]
-        fitted[name] = train, model.infer([*train["text"]], [*train["language"]])
-        maps[name] = [DocumentMap.fit(fitted[name][1], layout) for layout in arguments.layouts]
+        scored[name] = train if rows == "train" else table[table["split"] != "train"]
+        corpus = Texts.of(model, train["text"], train["language"])
+        fitted[name] = train, corpus.posteriors
+        maps[name] = [Mapped.of(model, corpus, layout) for layout in layouts]
 
     articles, sentences = scored["news4"], scored["sib200"]
-    pairs = {f"Two samples of {size} words": samples(model, articles, size) for size in (10, 40, 120)}
-    pairs["An article's two halves"] = samples(model, articles, None)
+    pairs = {f"Two samples of {size} words": samples(model, articles, size) for size in _SIZES}
+    pairs["An article's two halves"] = first_and_second_half(model, articles)
     foreign = sentences[sentences["language"] != "en"].sample(frac=1, random_state=0).drop_duplicates("id")
     english = sentences[sentences["language"] == "en"].set_index("id").loc[foreign["id"]]
     translations = both_embedded(
@@ -160,13 +199,13 @@ def main() -> None:
     print_table(
         "Inside the joint 68% region",
         [
-            ["Texts", "Pairs", *(layout.upper() for layout in arguments.layouts), "The paper's posterior"],
+            ["Texts", "Pairs", *(layout.upper() for layout in layouts), "The paper's posterior"],
             *(
                 [
                     name,
                     len(pair[0].pulls),
-                    *(inside_joint_region(one, pair) for one in own),
-                    inside_joint_region(own[0], pair, paper=True),
+                    *(one.inside_joint_region(pair) for one in own),
+                    own[0].inside_joint_region(pair, paper=True),
                 ]
                 for name, own, pair in cases
             ),
@@ -178,7 +217,7 @@ def main() -> None:
         "New articles",
         [
             ["Layout", "In their label's ellipse", "Among their label"],
-            *(map_quality(own, fitted["news4"][0], articles, embedded) for own in maps["news4"]),
+            *(map_quality(own.map, fitted["news4"][0], articles, embedded) for own in maps["news4"]),
         ],
     )
     train, posteriors = fitted["news4"]
@@ -192,6 +231,24 @@ def main() -> None:
             *([name, *signals(topics, classifier, pair)] for name, pair in pairs.items()),
         ],
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--rows", choices=["train", "test"], default="test")
+    parser.add_argument("--tables", default="coverage,news")
+    parser.add_argument("--layouts", nargs="+", choices=["pca", "umap"], default=["pca", "umap"])
+    given = parser.parse_args()
+    model = MBay.open(given.model)
+    if "coverage" in given.tables:
+        corpora = reviews(given.data)
+        if given.rows == "train":
+            corpora = {n: labelled(given.data, n).query("split == 'train'")[:3000] for n in ("news4", "sotu")}
+        print_table("Inside the joint 68% region", coverage(model, corpora, given.layouts))
+    if "news" in given.tables:
+        news(model, given.data, given.rows, given.layouts)
 
 
 if __name__ == "__main__":
