@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mbay_core.topics import Quote
+from mbay_core.topics import Quote, lacks_structure
 
 from .breakdown import Breakdown
 from .ratings import Rating, topic_ratings
@@ -33,6 +33,8 @@ class Finding:
 
 def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = None) -> list[Finding]:
     """Report the largest topics, a rating's two ends, a rise, a fall, and a difference for each of `by`."""
+    if lacks_structure(breakdown.topics):
+        return []
     found = _largest(breakdown)
     if rating is not None:
         found += rating_findings(breakdown, rating)
@@ -48,6 +50,8 @@ def percent(share: float) -> str:
 
 
 def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
+    if lacks_structure(breakdown.topics):
+        return []
     if not breakdown.members.weights[np.isfinite(rating.values[breakdown.rows])].any():
         return []
     table = _supported(breakdown, topic_ratings(breakdown.members, rating, breakdown.rows))

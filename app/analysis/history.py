@@ -54,6 +54,6 @@ def tidying_report(topics: Topics) -> dict[str, str]:
         "ignore": f"Uses of ignored words left out: {units.tally['ignored']:,}.",
         "paragraphs": f"Documents split: {len(split):,}, into {split.sum():,} paragraphs.",
         "clauses": f"Topics were found among sentences and clauses: {len(split):,} documents make "
-        f"{split.sum():,} separate points. A document's main topic leans to its first point.",
+        f"{split.sum():,} separate points. A document's main topic is the one that it dwells on.",
     }
     return {kind: line for kind, line in lines.items() if getattr(preparation.tidying, kind)}

@@ -130,6 +130,7 @@ def report_bytes(
         with_topic=int(breakdown.shares["documents"].sum()),
         languages=languages,
         days=(dates.min().date(), dates.max().date()) if dates.notna().any() else None,
+        doubt=topics.doubt(),
         findings=found,
         nothing_found=[column for column in tested if column not in {finding.column for finding in found}],
         with_quotes=contents.quotes,

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.errors import Progress
-from mbay_core.geometry import sample
+from mbay_core.geometry import draw_texts
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
 from mbay_core.topics import Level, Topics, assign_documents, documents_for_export, mentions_in, units_like
@@ -40,7 +40,7 @@ class CorpusTopics:
         cls, model: Model, corpus: Corpus, seed: int, progress: Progress, **options: Any
     ) -> "CorpusTopics":
         """`options` are those of `Topics.fit`."""
-        rows = sample(np.arange(len(corpus)), _SAMPLE, seed)
+        rows = np.sort(draw_texts(corpus.table["text"], _SAMPLE, seed))
         topics = Topics.fit(model, _take(corpus, rows), seed=seed, progress=progress, **options)
         first, sample_mentions = topics.documents(), topics.mentions(progress=progress)
         if topics.units.preparation.tidying.group_copies:

@@ -122,6 +122,8 @@ def topics(
         if rated.notice:
             warn(rated.notice)
         say(rated.describe() or f"The report gives the {rated.measure}.")
+    if doubt := found.topics.doubt():
+        warn(doubt)
     say("Theme Documents Topics")
     for row in themes.sort_values(["filler", "theme"]).itertuples():
         within = (summary["theme"] == row.theme).sum()

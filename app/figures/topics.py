@@ -22,7 +22,7 @@ from .theme import base_figure, plain, row_axis
 STYLES = Path(__file__).parent.parent / "topics.css"
 
 _STABILITY = ((0.8, "stable"), (0.6, "fairly stable"), (0.0, "unstable"))
-_STABILITY_HELP = "How much of it stays together when other samples of the documents are grouped anew."
+_STABILITY_HELP = "How much of it stays together when all the work is done anew on half of the documents."
 _LABEL_LENGTH = 48
 _FULL_BAR = 0.5  # the share that fills a card's bar
 

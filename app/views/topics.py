@@ -64,6 +64,8 @@ def render() -> None:
     if not workspace.mask.any():
         nothing_passes()
     with st.container(key="topic-news"):
+        if doubt := topics.doubt():
+            st.warning(doubt)
         edits.announce_new_documents(workspace, topics)
     if opened.theme or opened.topic:
         _show_path(workspace, topics, opened)

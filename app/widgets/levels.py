@@ -87,6 +87,8 @@ def require_breakdown(workspace: Workspace, purpose: str) -> Breakdown:
     )
     if not breakdown.main.weights.any():
         nothing_passes()
+    if doubt := breakdown.topics.doubt():
+        st.warning(doubt)
     return breakdown
 
 

@@ -11,6 +11,9 @@ from scipy import sparse
 
 from mbay_core.model.posteriors import unit
 
+_RESAMPLE = 1500
+_SETTLED = 5e-4  # the longest move of a centre's coordinate
+
 
 def k_means(
     points: np.ndarray, count: int, seed: int, starts: int = 1, weights: np.ndarray | None = None
@@ -30,6 +33,38 @@ def k_means(
         warnings.simplefilter("ignore", ConvergenceWarning)
         labels = method.fit_predict(points, sample_weight=weights)
     return np.unique(labels, return_inverse=True)[1]
+
+
+def soft_k_means(points: np.ndarray, count: int, concentration: float, seed: int, starts: int) -> np.ndarray:
+    """Return each point's cluster in a mixture of von Mises-Fisher distributions with equal weights.
+
+    Every point counts a little toward every centre. That leaves few local optima, where k-means has many
+    that are nearly as good, and of which a few points more or fewer pick another. Each start takes a resample
+    and twice as many centres, and gives up one at a time: the one that is missed least.
+    All points then judge between the starts.
+    """
+    random, found = np.random.default_rng(seed), []
+    for _ in range(starts):
+        some = points[random.permutation(len(points))[:_RESAMPLE]]
+        centres = centres_of(some, k_means(some, 2 * count, int(random.integers(2**31))))
+        while len(centres) > count:
+            centres, shares, _ = _climb(some, centres, concentration, 8 if len(centres) > count + 3 else 30)
+            centres = np.delete(centres, np.log(np.maximum(1 - shares, 1e-6)).sum(axis=1).argmax(), axis=0)
+        found.append(_climb(points, centres, concentration, 100))
+    return np.unique(max(found, key=lambda own: own[2])[1].argmax(axis=0), return_inverse=True)[1]
+
+
+def _climb(
+    points: np.ndarray, centres: np.ndarray, concentration: float, steps: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Take steps of EM. Return the centres, their shares of each point, and the log likelihood."""
+    for _ in range(steps):
+        shares = np.exp(concentration * centres @ points.T)
+        shares /= (totals := shares.sum(axis=0))
+        centres, before = unit(shares @ points), centres
+        if np.abs(centres - before).max() < _SETTLED:
+            break
+    return centres, shares, float(np.log(totals).sum(dtype=float))
 
 
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from mbay_core.geometry.kmeans import membership, sample
+from mbay_core.geometry.kmeans import sample
 from mbay_core.model.posteriors import unit
 
 
@@ -64,13 +64,6 @@ def smoothed(points: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.nda
     for _ in range(steps):
         points = unit(graph @ points)
     return points
-
-
-def modularity(graph: sparse.csr_matrix, labels: np.ndarray) -> float:
-    """Return the share of edges that stay inside a cluster, less the share expected by chance."""
-    members = membership(labels, labels.max() + 1)
-    between = (members @ graph @ members.T).toarray() / graph.sum()
-    return float(np.trace(between) - (between.sum(axis=0) ** 2).sum())
 
 
 def _language_groups(languages: np.ndarray) -> np.ndarray:

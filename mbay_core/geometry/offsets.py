@@ -28,7 +28,7 @@ Correction = Literal["shared", "mean", "none"]
 class OffsetSettings:
     sample: int = 3000  # documents a language
     prior_documents: int = 20  # an offset estimated from this many documents is halved
-    groups: tuple[int, ...] = (5, 8, 12)  # the documents are grouped once for each of these numbers
+    groups: tuple[int, ...] = (3, 5, 8, 12)  # the documents are grouped once for each of these numbers
     least_group: int = 12  # documents, on average
     grouped: int = 2500  # the documents that groups are found among
     same_subject: tuple[float, float] = (0.5, 0.8)  # cosines between which a comparison gains its full weight

@@ -22,7 +22,14 @@ if TYPE_CHECKING:
         RenameTheme,
         Split,
     )
-    from mbay_core.topics.description import centres, name_documents, qualities, quotes, sizes
+    from mbay_core.topics.description import (
+        centres,
+        lacks_structure,
+        name_documents,
+        qualities,
+        quotes,
+        sizes,
+    )
     from mbay_core.topics.offers import Offer, offer_for_documents, offer_for_keywords, offers_for_misfits
     from mbay_core.topics.quoting import Quote
     from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mbay_core.topics.codebook import NO_TOPIC, SKIPPED, Codebook, Level
 from mbay_core.topics.units import Units
+from mbay_core.topics.voting import Ballot, main_topics, own_first
 
 FITS_NONE = "fits no topic"
 SAYS_NOTHING = "fits no topic: it says too little"
@@ -36,7 +36,7 @@ def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, l
     for some in chunks(rows):
         table, shares = _vote(codebook, units, some)
         own = np.searchsorted(list(groups), codebook.group_of(table["topic"].to_numpy(), level))
-        parts.append(_own_first(shares @ adding, own))
+        parts.append(own_first(shares @ adding, own))
     return np.concatenate(parts)
 
 
@@ -78,48 +78,23 @@ def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFr
     embedded = ~np.isnan(units.posteriors.mean[voters, 0])
     voters, owner = voters[embedded], owner[embedded]
     points = codebook.space.points(units, voters)
-    choice, say = codebook.assign(points), units.weights[voters] * ~units.blank[voters]
-    total = np.bincount(owner, say * choice.fits, size)
-    weight = (say * choice.fits / np.maximum(total, 1)[owner]).astype(np.float32)
-    average = sparse.csr_matrix((weight, (owner, np.arange(len(owner)))), shape=(size, len(owner)))
+    ballot = Ballot(units, voters, owner, size)
+    main, choice = main_topics(codebook, points, ballot)
+    weights = ballot.say * choice.fits * (main > NO_TOPIC)[owner]
+    average = ballot.adding(weights / np.maximum(np.bincount(owner, weights, size), 1e-9)[owner])
+    shares = average @ np.column_stack([choice.shares[number] for number in codebook.topics])
+    each, best = np.arange(size), np.searchsorted(numbers, main)
 
-    nearest = np.searchsorted(numbers, choice.nearest)
-    shares = np.column_stack([choice.shares[number] for number in codebook.topics])
-    votes = sparse.csr_matrix((weight, (owner, nearest)), (size, len(numbers))).toarray()
-    if units.preparation.tidying.clauses:  # few votes would often tie, so probabilities count
-        shares = _own_first(shares, nearest)
-        votes = (votes > 0) * (average @ shares + 1e-6 * votes)
-    each, best, shares = np.arange(size), votes.argmax(axis=1), average @ shares
-
-    others = _own_first(shares.copy(), best)
+    others = own_first(shares.copy(), best)
     probability, others[each, best] = others[each, best], 0
     second, centres = others.argmax(axis=1), np.stack([topic.centre for topic in codebook.topics.values()])
     without = np.where(np.bincount(owner, minlength=size) > 0, NO_TOPIC, SKIPPED).astype(np.int32)
     table = {
-        "topic": np.where(total > 0, numbers[best], without),
+        "topic": np.where(main > NO_TOPIC, main, without),
         "probability": probability,
         "second_topic": np.where(others[each, second] >= _LEAST_SECOND, numbers[second], NO_TOPIC),
         "second_probability": others[each, second],
         "fit": np.einsum("dk,dk->d", average @ points.mean, centres[best]),
-        "blank": np.bincount(owner, say, size) == 0,
+        "blank": np.bincount(owner, ballot.say, size) == 0,
     }
     return pd.DataFrame(table), shares
-
-
-def _own_first(shares: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Return the nearest probabilities under which no group is more probable than a document's own.
-
-    An edit moves only the documents that it names, while a merged topic adds up the probabilities of its
-    parts everywhere. Groups that have overtaken a document's own are levelled with it.
-    """
-    rows = np.flatnonzero(shares.max(axis=1, initial=0) > shares[np.arange(len(own)), own])
-    if len(rows):
-        each, some = np.arange(len(rows)), shares[rows]
-        mine = some[each, own[rows]].copy()
-        some[each, own[rows]] = 0
-        pooled = (mine[:, None] + np.cumsum(-np.sort(-some), axis=1)) / np.arange(2, some.shape[1] + 2)
-        level = pooled.max(axis=1).astype(np.float32)
-        some = np.minimum(some, level[:, None])
-        some[each, own[rows]] = level
-        shares[rows] = some
-    return shares

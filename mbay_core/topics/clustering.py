@@ -1,44 +1,43 @@
-"""From points to themes and topics, the borders between topics, and how stable they are.
+"""From points to themes and topics, and the borders between topics.
 
-Each point is first averaged with its neighbours, so that k-means follows the dense parts of the graph. Themes
+Each point is first averaged with its neighbours, so that clusters follow the dense parts of the graph. Themes
 are found first, and then the topics of each.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 
-from mbay_core.geometry.kmeans import centres_of, distinct, k_means, membership, nearest, sample
-from mbay_core.geometry.neighbours import modularity, neighbour_graph, smoothed
-from mbay_core.model.posteriors import lengths
+from mbay_core.geometry.kmeans import centres_of, distinct, k_means, membership, soft_k_means
+from mbay_core.geometry.neighbours import neighbour_graph, smoothed
+from mbay_core.model.posteriors import lengths, unit
 
 MOST_TOPICS = 200
 
 
 @dataclass(frozen=True)
 class ClusteringSettings:
-    themes: tuple[int, int] = (4, 15)  # the fewest and the most
-    passages_a_theme: int = 5  # a corpus too small for this gets fewer
-    theme_cost: float = 0.011  # the modularity that each further theme must add
-    patience: int = 4  # the search ends when so many numbers in a row do worse than the best
-    theme_dimensions: int = 24  # principal components that themes are sought in, for speed
+    themes: int = 10  # unless the corpus plainly has another number, or is too small
+    theme_range: tuple[int, int] = (4, 15)
+    plain_gap: float = (
+        1.6  # n groups are plain if the n - 1 widest axes have this many times the next's variance
+    )
+    passages_a_theme: int = 15
+    passages_a_topic: int = 5
+    evening: float = 0.15  # each axis is divided by its variance to this power, lest the widest decide alone
+    concentration: float = 8.5  # of a theme: a higher one fits more closely, and depends more on the sample
+    theme_starts: int = 8
     topics_a_root: float = 1.2  # n documents get this many times √n topics
     least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given
-    smoothing_steps: int = 2
-    theme_steps: int = 4  # further ones for themes, which then depend less on the seed
     starts: int = 4  # of k-means
-    final_starts: int = 20  # for the number of themes that is chosen
+    final_starts: int = 20  # where it runs only once
+    theme_pull: float = 2  # the weight of the themes' borders in those of the topics
     roundness: float = 0.3  # how far the covariance that topics share is shrunk toward a sphere
     least_variance: float = 0.2  # summed over dimensions; a few tight documents would make every border sheer
     temperature: float = 5  # added to 1 for a document with a typical posterior variance
-    reruns: int = 3  # with other seeds, for stability
-    rerun_share: float = 0.8  # of the passages, in each
-    rerun_passages: int = 20  # the most for each topic, or for 100 topics if there are fewer
 
 
 SETTINGS = ClusteringSettings()
@@ -90,40 +89,65 @@ class Borders:
 @dataclass(frozen=True, eq=False)
 class Neighbourhoods:
     points: np.ndarray
-    graph: sparse.csr_matrix
-    smooth: np.ndarray  # the points, averaged with their neighbours
+    averaged: np.ndarray  # the points, averaged with their neighbours
+    smooth: np.ndarray  # and once more
 
     @classmethod
     def of(cls, points: np.ndarray, languages: np.ndarray | None) -> Neighbourhoods:
         graph = neighbour_graph(points, languages)
-        return cls(points, graph, smoothed(points, graph, SETTINGS.smoothing_steps))
+        averaged = smoothed(points, graph, 1)
+        return cls(points, averaged, smoothed(averaged, graph, 1))
 
 
-def suggested_count(documents: int, different: int) -> int:
-    """Return how many topics so many documents get, if `different` of them differ."""
-    wanted = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_theme)
-    return int(np.clip(round(wanted), 1, min(different, MOST_TOPICS)))
+def partition(
+    near: Neighbourhoods,
+    count: int | None,
+    documents: int,
+    nested: bool,
+    seed: int,
+    themes: int | None = None,
+) -> tuple[Borders, np.ndarray]:
+    """Return the borders of `count` topics, by default as many as suit the documents, and each one's theme.
 
-
-def find_themes(near: Neighbourhoods, seed: int, count: int | None = None) -> np.ndarray:
-    """Return each point's theme. Without `count`, as many as each add enough to the graph's modularity."""
-    axes = np.linalg.eigh(near.smooth.T @ near.smooth)[1][:, -SETTINGS.theme_dimensions :]
-    points = smoothed(near.smooth @ axes, near.graph, SETTINGS.theme_steps)
-    if count is not None:
-        return k_means(points, count, seed, SETTINGS.starts)
-    most = max(min(SETTINGS.themes[1], len(points) // SETTINGS.passages_a_theme, distinct(near.points)), 1)
-    counts = range(min(SETTINGS.themes[0], most), most + 1)
-    found: list[float] = []
-    for k in counts:
-        found.append(
-            modularity(near.graph, k_means(points, k, seed, SETTINGS.starts)) - SETTINGS.theme_cost * k
+    Unless they are `nested` in the themes, the topics are those of plain k-means, as in the paper.
+    """
+    broad = find_themes(near, themes or theme_count(near.points), seed)
+    suggested = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_topic)
+    wanted = count or max(min(round(suggested), distinct(near.points), MOST_TOPICS), broad.max() + 1)
+    if nested:
+        labels = find_topics(near, broad, wanted, seed)
+        borders = fit_borders(near.points, labels, group_topics(near.points, labels, broad, seed))
+    else:
+        borders = fit_borders(
+            near.points, k_means(near.points, wanted, seed, SETTINGS.starts), spherical=True
         )
-        if len(found) - np.argmax(found) > SETTINGS.patience:
-            break
-    scores = np.array(found)
-    scores[1:-1] = (scores[:-2] + 2 * scores[1:-1] + scores[2:]) / 4  # k-means is luckier at some numbers
-    count = counts[np.argmax(scores)]
-    return k_means(points, count, seed, SETTINGS.final_starts)
+    sizes = borders.sizes(near.points)
+    borders = borders[np.flatnonzero(sizes > (0 if count else SETTINGS.least_topic * sizes.mean()))]
+    return borders, group_topics(near.points, borders.best(near.points), broad, seed)
+
+
+def theme_count(points: np.ndarray) -> int:
+    """Return the usual number of themes, unless the points plainly fall into another.
+
+    Most corpora have no best number. One that was chosen by a score would change with a few documents, and
+    every share with it.
+    """
+    fewest, most = SETTINGS.theme_range
+    room = max(min(len(points) // SETTINGS.passages_a_topic, distinct(points)), 1)
+    variances = np.linalg.eigvalsh(points.T @ points)[::-1][fewest - 2 : min(most, room)]
+    variances = np.maximum(variances, 0.005 * len(points))  # lesser axes are noise
+    gaps = variances[:-1] / variances[1:]
+    if gaps.max(initial=0) >= SETTINGS.plain_gap:
+        return fewest + int(gaps.argmax())
+    return min(int(np.clip(len(points) // SETTINGS.passages_a_theme, fewest, SETTINGS.themes)), room)
+
+
+def find_themes(near: Neighbourhoods, count: int, seed: int) -> np.ndarray:
+    """Return each point's theme."""
+    variances, axes = np.linalg.eigh(near.averaged.T @ near.averaged)
+    axes = axes * np.maximum(variances, 1e-3 * variances[-1]) ** -SETTINGS.evening
+    points = unit(near.averaged @ axes)
+    return soft_k_means(points, count, SETTINGS.concentration, seed, SETTINGS.theme_starts)
 
 
 def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -160,14 +184,33 @@ def group_topics(points: np.ndarray, topics: np.ndarray, themes: np.ndarray, see
     overlap = (membership(topics, count) @ membership(themes, wanted).T).toarray()
     grouped = overlap.argmax(axis=1)
     if count < 2 * wanted or len(set(grouped)) < wanted:
-        wanted = min(wanted, max(SETTINGS.themes[0], count // 2))
+        wanted = min(wanted, max(SETTINGS.theme_range[0], count // 2))
         sizes = np.maximum(overlap.sum(axis=1), 1)
         grouped = k_means(centres_of(points, topics), wanted, seed, SETTINGS.final_starts, sizes)
     return np.argsort(np.argsort(-np.bincount(grouped[topics], minlength=wanted), kind="stable"))[grouped]
 
 
-def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False) -> Borders:
-    """Fit a linear discriminant analysis to the clusters. Each keeps some points. `spherical` is k-means."""
+def fit_borders(
+    points: np.ndarray, labels: np.ndarray, themes: np.ndarray | None = None, *, spherical: bool = False
+) -> Borders:
+    """Fit a linear discriminant analysis to the clusters. Each keeps some points. `spherical` is k-means.
+
+    With each cluster's theme, the themes' own borders count too. They rest on many more points, and keep a
+    theme's share from moving with the way in which it happens to be divided.
+    """
+    borders = _discriminant(points, labels, spherical)
+    if themes is not None:
+        broad, pull = _discriminant(points, themes[labels], spherical)[themes], SETTINGS.theme_pull
+        pulled = Borders(borders.weights / pull + broad.weights, borders.biases / pull + broad.biases)
+        borders = pulled if pulled.sizes(points).all() else borders
+    if borders.sizes(points).all():
+        return borders
+    # Some cluster has no shape of its own. After k-means on the points themselves, each has.
+    centres = centres_of(points, k_means(points, len(borders.biases), seed=0))
+    return Borders(centres * lengths(borders.weights).mean(), np.zeros(len(centres), dtype=np.float32))
+
+
+def _discriminant(points: np.ndarray, labels: np.ndarray, spherical: bool) -> Borders:
     members = membership(labels, labels.max() + 1)
     sizes = members.getnnz(axis=1).astype(np.float32)
     means = members @ points / sizes[:, None]
@@ -176,36 +219,4 @@ def fit_borders(points: np.ndarray, labels: np.ndarray, spherical: bool = False)
     sphere = max(roundness * float(np.trace(within)), SETTINGS.least_variance) / len(within)
     shrunk = (1 - roundness) * within + sphere * np.eye(len(within))
     weights = np.linalg.solve(shrunk, means.T).T.astype(np.float32)
-    borders = Borders(weights, -0.5 * (weights * means).sum(axis=1))
-    if borders.sizes(points).all():
-        return borders
-    # Some cluster has no shape of its own. After k-means on the points themselves, each has.
-    centres = centres_of(points, k_means(points, len(sizes), seed=0))
-    return Borders(centres * lengths(weights).mean(), np.zeros(len(centres), dtype=np.float32))
-
-
-def reruns(
-    points: np.ndarray, languages: np.ndarray | None, themes: int, topics: int, smooth: bool, seed: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Return each point's theme and topic as other seeds find them, each in a sample of its own."""
-    size = max(min(round(SETTINGS.rerun_share * len(points)), SETTINGS.rerun_passages * max(topics, 100)), 1)
-    for other in range(seed + 1, seed + 1 + SETTINGS.reruns):
-        rows = sample(np.arange(len(points)), size, other)
-        near = Neighbourhoods.of(points[rows], None if languages is None else languages[rows])
-        broad = find_themes(near, other, themes)
-        fine = find_topics(near, broad, topics, other) if smooth else k_means(near.points, topics, other)
-        labels = nearest(points, centres_of(near.points, fine))
-        yield group_topics(near.points, fine, broad, other)[labels], labels
-
-
-def overlap_with(groups: np.ndarray, count: int, other: np.ndarray, merged: np.ndarray) -> np.ndarray:
-    """Return each group's Jaccard overlap with the cluster of `other` that is most like it (Hennig, 2007).
-
-    A group in the mask `merged` may also be matched by all the clusters that lie mostly within it.
-    """
-    both = (membership(groups, count) @ membership(other, other.max() + 1).T).toarray()
-    sizes, others = both.sum(axis=1), np.bincount(other)
-    single = (both / np.maximum(sizes[:, None] + others - both, 1)).max(axis=1)
-    inside = 2 * both > others
-    shared = (both * inside).sum(axis=1)
-    return np.maximum(single, merged * shared / np.maximum(sizes + inside @ others - shared, 1))
+    return Borders(weights, -0.5 * (weights * means).sum(axis=1))

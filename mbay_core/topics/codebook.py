@@ -16,6 +16,7 @@ from scipy.special import expit
 
 from mbay_core.errors import MBayError
 from mbay_core.topics.clustering import Borders
+from mbay_core.topics.reach import Reach
 from mbay_core.topics.space import Points, Space
 
 NO_TOPIC = 0
@@ -43,10 +44,19 @@ class Choice:
     nearest: np.ndarray  # a topic number, also where the point fits none
     fit: np.ndarray  # the cosine with that topic's centre
     fits: np.ndarray
+    carries: np.ndarray  # it fits well enough to give its document a topic
 
     @property
     def topic(self) -> np.ndarray:
         return np.where(self.fits, self.nearest, NO_TOPIC)
+
+
+@dataclass(frozen=True, eq=False)
+class ThemeVote:
+    """How units vote for their document's theme. Each array has a row for each topic of the clustering."""
+
+    centres: np.ndarray  # of its theme
+    say: np.ndarray  # under 1 if long documents open with it more than they come back to it, to set a scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +65,19 @@ class Cluster:
 
     topics: tuple[Topic, ...]
     borders: Borders
-    floor: float  # the least cosine, in the model's space, with which a point fits a topic
+    reach: Reach
     space: Space
     seed: int
     method: Method
+    theme_vote: ThemeVote | None = None  # without it, units vote for topics alone
     suggested: bool = False  # whether the number of topics was left to mbay
     theme_names: Sequence[tuple[int, str]] = ()  # the user's, from an earlier clustering
     restored: int = 0  # this many of the next steps were brought back with it, and are undone with it
 
     def assign(self, points: Points) -> Choice:
-        shares, nearest, fit = _choose(points, self.topics, self.borders)
-        centroids = np.stack([topic.centroid for topic in self.topics])
-        return Choice(shares, nearest, fit, (points.plain @ centroids.T).max(axis=1) >= self.floor)
+        standing = self.reach.standing(points)
+        fits, carries = standing >= self.reach.floor, standing >= self.reach.document_floor
+        return Choice(*_choose(points, self.topics, self.borders), fits, carries)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +105,7 @@ class Merge:
 
     numbers: tuple[int, ...]
     topics: tuple[Topic, ...]  # the one that they become
+    recounts: bool = False  # see `Reshaping`
 
     def assign(self, points: Points, choice: Choice) -> None:
         merged = self.topics[0].number
@@ -109,6 +121,7 @@ class Split:
     number: int
     topics: tuple[Topic, ...]
     borders: Borders
+    recounts: bool = False
 
     def assign(self, points: Points, choice: Choice) -> None:
         shares, nearest, fit = _choose(points, self.topics, self.borders)
@@ -126,17 +139,22 @@ class Claim:
     borders: Borders  # its one score is the log odds of the topic against all others,
     resistance: float = 0  # less this many times the cosine with the topic that the point has,
     floor: float = 0  # or with this if it is larger
+    reach: Reach | None = None  # it takes no point beyond this
+    recounts: bool = False
 
     def assign(self, points: Points, choice: Choice) -> None:
         topic = self.topics[0]
         odds = self.borders.scores(points.mean)[:, 0] - self.resistance * np.maximum(choice.fit, self.floor)
+        if self.reach:
+            odds[self.reach.standing(points) < self.reach.floor] = -np.inf
         share, taken = expit(odds), odds > 0
         choice.shares = {old: shares * (1 - share) for old, shares in choice.shares.items()}
         choice.shares[topic.number] = share
-        choice.nearest[taken], choice.fits[taken] = topic.number, True
+        choice.nearest[taken], choice.fits[taken], choice.carries[taken] = topic.number, True, True
         choice.fit[taken] = points.mean[taken] @ topic.centre
 
 
+# A stored step that `recounts` lets the units of every document vote anew, as they did when it was made.
 Reshaping = Merge | Split | Claim
 Edit = Rename | RenameTheme | Regroup | Reshaping
 Step = Cluster | Edit
@@ -182,6 +200,10 @@ class Codebook:
         return self.start.space
 
     @property
+    def reshapings(self) -> list[Reshaping]:
+        return [edit for edit in self.edits if isinstance(edit, Reshaping)]
+
+    @property
     def theme_of(self) -> dict[int, int]:
         return {number: topic.theme for number, topic in self.topics.items()}
 
@@ -225,13 +247,12 @@ class Codebook:
 
     def assign(self, points: Points) -> Choice:
         choice = self.start.assign(points)
-        for edit in self.edits:
-            if isinstance(edit, Reshaping):
-                edit.assign(points, choice)
+        for edit in self.reshapings:
+            edit.assign(points, choice)
         return choice
 
     def _ever_made(self) -> list[Topic]:
-        steps: list[Cluster | Reshaping] = [self.start, *(e for e in self.edits if isinstance(e, Reshaping))]
+        steps: list[Cluster | Reshaping] = [self.start, *self.reshapings]
         return [topic for step in steps for topic in step.topics]
 
     def _apply(self, edit: Edit) -> None:

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from mbay_core.geometry.kmeans import sample
 from mbay_core.model.posteriors import unit
 from mbay_core.topics import naming
 from mbay_core.topics.assignment import unit_topics
-from mbay_core.topics.clustering import overlap_with, reruns
 from mbay_core.topics.codebook import NO_TOPIC, Level, Merge
 from mbay_core.topics.quoting import Quote, choose_quotes
-from mbay_core.topics.space import fitting_rows
+from mbay_core.topics.space import SAMPLE
+from mbay_core.topics.stability import NO_STRUCTURE, doubt_about, overlap_with, reruns
 from mbay_core.topics.tokens import by_language
 from mbay_core.topics.usage import Usage, word_sample
 from mbay_core.topics.words import checked_language, rank_words
@@ -69,8 +68,18 @@ def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
 @remembered
 def qualities(topics: Topics, level: Level) -> pd.DataFrame:
     """Return each number's `stability` from 0 to 1, and whether it is `filler`, without a subject."""
-    table = {"stability": _stability(topics, level), "filler": _filler(topics, level)}
+    stability = 0.0 if lacks_structure(topics) else _stability(topics, level)
+    table = {"stability": stability, "filler": _filler(topics, level)}
     return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
+
+
+def doubt(topics: Topics) -> str:
+    """Say why the corpus cannot have themes at all, or return ""."""
+    return str(_doubt(topics).iat[0, 0])
+
+
+def lacks_structure(topics: Topics) -> bool:
+    return doubt(topics) == NO_STRUCTURE
 
 
 def names(topics: Topics, level: Level, language: str | None) -> dict[int, str]:
@@ -123,7 +132,7 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
     group, centroids = np.full(len(units.spans), -1), np.zeros((len(groups), topics.model.dim), np.float32)
     for index, documents in enumerate(groups):
         own = units.of_documents(np.asarray(documents, dtype=np.intp))
-        own = sample(own[units.usable[own]], _NAMED_FROM, seed=0)
+        own = units.drawn(own[units.usable[own]], _NAMED_FROM, seed=0)
         group[own], centroids[index] = index, unit(space.points(units, own).plain.sum(axis=0))
     sampled = list(word_sample(units, fitted, fitted).values())
     missing = np.setdiff1d(np.flatnonzero(group >= 0), np.concatenate([[], *(own.rows for own in sampled)]))
@@ -204,19 +213,24 @@ def _filler(topics: Topics, level: Level) -> np.ndarray:
     return naming.find_filler(_usage(topics, level), _keywords(topics, level, topics.units.main_language))
 
 
+@remembered
+def _doubt(topics: Topics) -> pd.DataFrame:
+    """It is a table, so that a project keeps it."""
+    units, fitted = topics.units, topics.codebook.fitted
+    if (key := ("doubt", fitted)) not in units.cache:  # no edit changes it
+        units.cache[key] = doubt_about(units, fitted)
+    return pd.DataFrame({"doubt": [units.cache[key]]})
+
+
 def _stability(topics: Topics, level: Level) -> np.ndarray:
-    """Return each group's mean overlap with what other seeds find in other samples."""
+    """Return each group's mean overlap with what halves of the documents give."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start
-    rows = fitting_rows(units, start.seed)
-    settings = (
-        len({topic.theme for topic in start.topics}),
-        len(start.topics),
-        start.method == "fitted",
-        start.seed,
-    )
-    if (key := ("reruns", *settings)) not in units.cache:  # they take seconds, and no edit changes them
-        points, languages = start.space.points(units, rows).mean, start.space.graph_languages(units, rows)
-        units.cache[key] = list(reruns(points, languages, *settings))
+    rows = units.drawn(np.flatnonzero(units.usable & (units.document < codebook.fitted)), SAMPLE, start.seed)
+    if not len(rows):  # the documents that they were found in have been removed
+        return np.zeros(len(codebook.groups(level)))
+    key = ("reruns", len({topic.theme for topic in start.topics}), len(start.topics), codebook.fitted)
+    if key not in units.cache:  # they take seconds, and no edit changes them
+        units.cache[key] = list(reruns(units, rows, start))
     merged = [edit.topics[0].number for edit in codebook.edits if isinstance(edit, Merge)]
     unions = np.isin(list(codebook.groups(level)), merged) & (level == "topic")
     groups = _indices(topics, level, unit_topics(codebook, units, rows))

@@ -8,18 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.geometry.kmeans import distinct, k_means, sample, sums
+from mbay_core.geometry.kmeans import distinct, sums
 from mbay_core.geometry.offsets import Correction
 from mbay_core.model.posteriors import unit
 from mbay_core.topics import clustering
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods
 from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Merge, Method, Split, Topic
+from mbay_core.topics.reach import fit_reach
 from mbay_core.topics.space import SAMPLE, Points, Space, fit_space, fitting_rows
 from mbay_core.topics.units import Units
+from mbay_core.topics.voting import fit_theme_vote
 
-_FLOOR = 0.3  # a unit fits no topic if its best cosine is below this share of the median one
 _MOST_PARTS = 20
+_WHOLE_DOCUMENTS = 2000
 _LEAST_CARRIED = 50  # units from which a topic is rebuilt under another model, if it has as many
 
 
@@ -31,7 +33,7 @@ def new_space(
         raise MBayError(f"Unknown method {method!r}. Choose fitted or k-means.")
     if not units.usable.any():
         raise MBayError(_nothing_to_go_on(units))
-    space = fit_space(units, correction, method == "fitted", seed, progress)
+    space = fit_space(units, fitting_rows(units, seed), correction, method == "fitted", seed, progress)
     return space, space.project(units)
 
 
@@ -41,28 +43,15 @@ def cluster(
     """Find themes and topics. Both are numbered from the largest down, theme by theme."""
     rows = fitting_rows(units, seed)
     points = space.points(units, rows)
-    different = distinct(points.mean)
     if count is not None:
-        _check_count(count, different)
-    progress("Finding themes", 0, 0)
+        _check_count(count, distinct(points.mean))
+    progress("Finding themes and topics", 0, 0)
     near = Neighbourhoods.of(points.mean, space.graph_languages(units, rows))
-    themes = clustering.find_themes(near, seed)
-    progress("Finding topics", 0, 0)
     documents = len(np.unique(units.document[units.usable]))
-    wanted = count or max(clustering.suggested_count(documents, different), themes.max() + 1)
-    if method == "fitted":
-        labels = clustering.find_topics(near, themes, wanted, seed)
-    else:
-        labels = k_means(points.mean, wanted, seed, clustering.SETTINGS.starts)
-    borders = clustering.fit_borders(points.mean, labels, spherical=method == "k-means")
-    sizes = borders.sizes(points.mean)
-    borders = borders[
-        np.flatnonzero(sizes > (0 if count else clustering.SETTINGS.least_topic * sizes.mean()))
-    ]
-    theme_of = clustering.group_topics(points.mean, borders.best(points.mean), themes, seed)
+    borders, theme_of = clustering.partition(near, count, documents, method == "fitted", seed)
     order = np.lexsort((-borders.sizes(points.mean), theme_of))
     labelled = [(number, int(theme) + 1, "") for number, theme in enumerate(theme_of[order], start=1)]
-    found = _within(borders[order], labelled, space, points, len(units.texts), seed, method)
+    found = _within(borders[order], labelled, space, units, rows, seed, method)
     return replace(found, suggested=count is None)
 
 
@@ -73,12 +62,12 @@ def rebuild(codebook: Codebook, before: np.ndarray, space: Space, units: Units) 
         raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
     each = [np.flatnonzero(units.usable & (before == number)) for number in numbers]
     rows = np.concatenate(
-        [sample(own, max(SAMPLE * len(own) // len(before), _LEAST_CARRIED), 0) for own in each]
+        [units.drawn(own, max(SAMPLE * len(own) // len(before), _LEAST_CARRIED), 0) for own in each]
     )
     points, start = space.points(units, rows), codebook.start
     borders = clustering.fit_borders(points.mean, np.searchsorted(numbers, before[rows]))
     labelled = [(t.number, t.theme, t.name) for t in codebook.topics.values() if t.number in numbers]
-    found = _within(borders, labelled, space, points, len(units.texts), start.seed, start.method)
+    found = _within(borders, labelled, space, units, rows, start.seed, start.method)
     return replace(found, theme_names=tuple(codebook.theme_names.items()))
 
 
@@ -102,7 +91,8 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     """The largest child keeps the number, and the user's name."""
     if not 2 <= parts <= _MOST_PARTS:
         raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to {_MOST_PARTS}.")
-    space, parent, rows = codebook.space, codebook.topics[number], members(codebook, units, number, SAMPLE)
+    space, parent, rows = codebook.space, codebook.topics[number], np.flatnonzero(units.usable)
+    rows = units.drawn(rows[unit_topics(codebook, units, rows) == number], SAMPLE, codebook.start.seed)
     points = space.points(units, rows)
     if (different := distinct(points.mean)) < parts:
         raise MBayError(
@@ -120,25 +110,28 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     )
 
 
-def members(codebook: Codebook, units: Units, number: int, most: int) -> np.ndarray:
-    """Return at most so many of the units that shape a topic, or with `NO_TOPIC` of those that fit none."""
-    rows = np.flatnonzero(units.usable)
-    return sample(rows[unit_topics(codebook, units, rows) == number], most, codebook.start.seed)
-
-
 def _within(
     borders: Borders,
     labelled: Sequence[tuple[int, int, str]],
     space: Space,
-    points: Points,
-    seen: int,
+    units: Units,
+    rows: np.ndarray,
     seed: int,
     method: Method,
 ) -> Cluster:
-    topics = _topics(labelled, points, borders, seen)
-    best = (points.plain @ np.stack([topic.centroid for topic in topics]).T).max(axis=1)
-    floor = float(_FLOOR * np.median(best)) if len(topics) > 1 else -1.0
-    return Cluster(topics, borders.measured(points.variance), floor, space, seed, method)
+    """Return the clustering that has these borders, which were fitted to the units `rows`."""
+    points = space.points(units, rows)
+    topics = _topics(labelled, points, borders, len(units.texts))
+    themes = np.unique([topic.theme for topic in topics], return_inverse=True)[1]
+    vote = fit_theme_vote(units, rows, points, borders.best(points.mean), themes)
+    # The reach is also measured on some whole documents.
+    documents = np.unique(units.document[units.usable])
+    whole = units.of_documents(documents[np.argsort(units.lots[documents])[:_WHOLE_DOCUMENTS]])
+    whole = whole[units.usable[whole]]
+    rows = np.concatenate([whole, rows[~np.isin(rows, whole)]])
+    documents, every = np.where(np.isin(rows, whole), units.document[rows], -1), space.points(units, rows)
+    reach = fit_reach(every, borders.best(every.mean), documents, space.offsets.centre)
+    return Cluster(topics, borders.measured(points.variance), reach, space, seed, method, vote)
 
 
 def _topics(

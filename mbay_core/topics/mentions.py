@@ -41,7 +41,7 @@ def find_mentions(
     for spans, points in chain(embedded, _cut_documents(codebook.space, units)):
         choice = codebook.assign(points)
         is_near = choice.fit >= _LEAST_FIT * usual_fit.reindex(choice.nearest).to_numpy()
-        counts = is_near | (choice.nearest == main[spans[:, 0]])
+        counts = (is_near & (main[spans[:, 0]] > NO_TOPIC)) | (choice.nearest == main[spans[:, 0]])
         found.append(np.column_stack([spans, np.where(counts, choice.topic, NO_TOPIC)]))
     table = pd.DataFrame(np.concatenate(found), columns=["row", "start", "end", "topic"])
     return table[table["topic"] > NO_TOPIC].sort_values(["row", "start"], ignore_index=True)
@@ -79,6 +79,7 @@ def _embed_whole_documents(
             points.mean.astype(np.float16),
             np.zeros((len(said), 1), np.float32),
             points.plain.astype(np.float16),
+            points.length,
         )
         embedded.append((spans[several[passages.document]][said], small))
     return np.concatenate(singles), embedded

@@ -10,8 +10,7 @@ import numpy as np
 from mbay_core.geometry.kmeans import centres_of, distinct, k_means
 from mbay_core.model.posteriors import unit
 from mbay_core.topics.codebook import NO_TOPIC
-from mbay_core.topics.editing import members
-from mbay_core.topics.seeding import claim, keyword_examples
+from mbay_core.topics.seeding import Examples, claim, keyword_examples
 from mbay_core.topics.topics import Topics, edited
 
 _MISFITS = 2000  # the most units among which groups are sought
@@ -32,10 +31,10 @@ def offer_for_keywords(
     topics: Topics, keywords: str | Sequence[str], language: str | None = None
 ) -> tuple[Offer, float]:
     """Return what `topics.seed` would take, and the share of that which uses a keyword or its translation."""
-    examples, searched = keyword_examples(topics, keywords, language)
+    examples, users, searched = keyword_examples(topics, keywords, language)
     offer, units = _offer(topics, examples), topics.units
     using, among = (
-        np.isin(units.original[offer.rows], units.document[own]).sum() for own in (examples, searched)
+        np.isin(units.original[offer.rows], units.document[own]).sum() for own in (users, searched)
     )
     return offer, float(using / among) if among else 0.0
 
@@ -43,7 +42,7 @@ def offer_for_keywords(
 def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
     """Return a topic of these documents, as far as they differ from the others, and of those like them."""
     own = topics.units.of_documents(np.unique(topics.units.original[rows]))
-    return _offer(topics, own[topics.units.usable[own]])
+    return _offer(topics, Examples.around(topics, [(own[topics.units.usable[own]], None)]))
 
 
 def offers_for_misfits(topics: Topics) -> list[Offer]:
@@ -51,27 +50,28 @@ def offers_for_misfits(topics: Topics) -> list[Offer]:
 
     Those that take most come first.
     """
-    codebook = topics.codebook
-    rows = members(codebook, topics.units, NO_TOPIC, _MISFITS)
+    codebook, units = topics.codebook, topics.units
+    misfit = topics.assignment == NO_TOPIC
+    rows = np.flatnonzero(units.usable & misfit[units.document])
+    rows = units.drawn(rows, _MISFITS, codebook.start.seed)
     if len(rows) < _SMALLEST_OFFER:
         return []
-    points = codebook.space.points(topics.units, rows).plain
+    points = codebook.space.points(units, rows).plain
     for count in range(min(_MOST_OFFERS, len(rows) // _SMALLEST_OFFER, distinct(points)), 0, -1):
         labels = k_means(points, count, codebook.start.seed, starts=3)
         centres = centres_of(points, labels)
         if np.triu(centres @ centres.T, k=1).max() <= _SAME_SUBJECT:
             break
-    least, misfit = max(2 * codebook.start.floor, _LEAST_COHESION), topics.assignment == NO_TOPIC
     groups = [np.flatnonzero(labels == label) for label in range(len(centres))]
     offers = [
-        _offer(topics, rows[own])
+        _offer(topics, Examples.around(topics, [(rows[own], None)]))
         for own in groups
-        if len(own) >= _SMALLEST_OFFER and _cohesion(points[own]) >= least
+        if len(own) >= _SMALLEST_OFFER and _cohesion(points[own]) >= _LEAST_COHESION
     ]
     return sorted((own for own in offers if misfit[own.rows].any()), key=lambda own: -misfit[own.rows].sum())
 
 
-def _offer(topics: Topics, examples: np.ndarray) -> Offer:
+def _offer(topics: Topics, examples: Examples) -> Offer:
     grown = edited(topics, claim(topics.codebook, topics.units, examples, ""))
     taken = grown.assigned[grown.assignment == grown.numbers[-1]]
     return Offer(grown, taken.sort_values("fit", ascending=False, kind="stable").index.to_numpy())

@@ -58,7 +58,7 @@ def refit(
         return same_space(other) and (len(other.topics) == count if count else other.suggested)
 
     grown = topics.codebook.fitted < len(topics.corpus)
-    if same(start) and not grown:
+    if same(start) and not grown and not space.preparation.first_leads:
         return topics
     earlier = [codebook for codebook in Codebook.history(topics.steps) if same(codebook.start)]
     if earlier and not same(start):
@@ -69,7 +69,8 @@ def refit(
         units = prepare_units(
             topics.model, topics.corpus, topics.untidied, tidying, inference, progress=progress
         )
-    if grown or not same_space(start):
+    if grown or not same_space(start) or space.preparation.first_leads:
+        units = replace(units, preparation=replace(units.preparation, first_leads=False))
         space, units = editing.new_space(units, method, correction, start.seed, progress)
     found = editing.cluster(space, units, count or None, method, start.seed, progress)
     return _continued(topics, [_as_heir(found, units, topics)], topics.spaces | {space: units})

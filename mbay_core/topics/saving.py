@@ -13,7 +13,19 @@ from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.storage import Bundle, check_version
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics.clustering import Borders
-from mbay_core.topics.codebook import Claim, Cluster, Merge, Regroup, Rename, RenameTheme, Split, Step, Topic
+from mbay_core.topics.codebook import (
+    Claim,
+    Cluster,
+    Merge,
+    Regroup,
+    Rename,
+    RenameTheme,
+    Split,
+    Step,
+    ThemeVote,
+    Topic,
+)
+from mbay_core.topics.reach import Reach
 from mbay_core.topics.space import CorpusFit, Space, WordVectors
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units
@@ -49,6 +61,11 @@ def steps_bundle(steps: Sequence[Step], spaces: Sequence[Space]) -> Bundle:
         if borders := entry.get("borders"):
             entry["borders"] = {"typical_noise": borders.typical_noise}
             arrays |= {"weights": borders.weights, "biases": borders.biases}
+        if reach := entry.get("reach"):
+            entry["reach"] = {"floor": reach.floor, "document_floor": reach.document_floor}
+            arrays |= {f"reach.{name}": getattr(reach, name) for name in ("origin", "weights", "biases")}
+        if vote := entry.pop("theme_vote", None):
+            arrays |= prefixed(vars(vote), "vote.")
         if "space" in entry:
             entry["space"] = spaces.index(entry["space"])
         parts.append(Bundle({"kind": kinds[type(step)], **entry}, arrays))
@@ -64,6 +81,10 @@ def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
             entry["topics"] = tuple(Topic(centre=c, centroid=centroid, **t) for t, c, centroid in found)
         if "borders" in entry:
             entry["borders"] = Borders(arrays["weights"], arrays["biases"], **entry["borders"])
+        if entry.get("reach"):
+            entry["reach"] = Reach(**under(arrays, "reach."), **entry["reach"])
+        if vote := under(arrays, "vote."):
+            entry["theme_vote"] = ThemeVote(**vote)
         if "space" in entry:
             entry["space"] = spaces[entry["space"]]
         steps.append(_STEPS[entry.pop("kind")](**entry))
@@ -76,7 +97,11 @@ def spaces_bundle(spaces: Spaces, all_posteriors: bool) -> Bundle:
     for space, units in spaces.items():
         preparation, offsets = space.preparation, space.offsets.to_bundle()
         meta = {"tidying": asdict(preparation.tidying), "inference": preparation.inference}
-        meta |= {"correction": space.correction, "offsets": offsets.meta}
+        meta |= {
+            "correction": space.correction,
+            "offsets": offsets.meta,
+            "first_leads": preparation.first_leads,
+        }
         part = Bundle(meta, prefixed(offsets.arrays, "offsets."), {"footers": preparation.footers})
         if space.fit:
             words = [(code, word) for code, own in space.fit.words.items() for word in own.words]
@@ -103,7 +128,7 @@ def read_spaces(bundle: Bundle, texts: pd.Series, posteriors: Posteriors | None)
     for part in unpacked("spaces", bundle):
         meta, arrays, fit = part.meta, part.arrays, None
         preparation = Preparation(
-            Tidying.from_json(meta["tidying"]), meta["inference"], part.tables["footers"]
+            Tidying.from_json(meta["tidying"]), meta["inference"], part.tables["footers"], meta["first_leads"]
         )
         offsets = LanguageOffsets.from_bundle(Bundle(meta["offsets"], under(arrays, "offsets.")))
         if (table := part.tables.get("words")) is not None:

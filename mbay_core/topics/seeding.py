@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mbay_core.errors import MBayError
-from mbay_core.geometry.kmeans import sample
 from mbay_core.model.language_guess import query_language
 from mbay_core.model.posteriors import unit
 from mbay_core.text.languages import language_code
 from mbay_core.text.tokens import tokenize
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.codebook import Claim, Codebook, Topic
+from mbay_core.topics.reach import Reach
 from mbay_core.topics.tidying import split_keywords
-from mbay_core.topics.tokens import function_words
+from mbay_core.topics.tokens import function_words, vocabulary_indices
 from mbay_core.topics.units import Units
 from mbay_core.topics.usage import LanguageUsage, directions, word_sample
 
@@ -27,45 +28,81 @@ if TYPE_CHECKING:
 _SAMPLE = 20_000  # the most units on either side of the regression
 _PENALTY = 0.2  # a larger one follows the examples less closely
 _NEAR = 0.7  # where no unit has a keyword, those with this share of the best cosine are the examples
+_ABOUT, _PLAINLY_ABOUT = 0.6, 0.35  # a share of the best examples' cosine with a subject, and a cosine
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The units that a new topic starts from, and how far from their subjects it may go."""
+
+    rows: np.ndarray
+    reach: Reach
+
+    @classmethod
+    def around(cls, topics: Topics, subjects: Sequence[tuple[np.ndarray, np.ndarray | None]]) -> Examples:
+        """Each subject is some units and a direction, by default their own.
+
+        A unit that is far less like it than the best, as an article that names it in passing, is left out.
+        """
+        kept, axes, floors = [], [], []
+        for rows, direction in subjects:
+            if not len(rows):
+                raise MBayError("A new topic would take no document. Choose some that say more.")
+            rows = topics.units.drawn(rows, _SAMPLE, topics.codebook.start.seed)
+            points = topics.codebook.space.points(topics.units, rows).plain
+            axes.append(unit(points.sum(axis=0)) if direction is None else direction)
+            floors.append(min(_ABOUT * float(np.quantile(points @ axes[-1], 0.9)), _PLAINLY_ABOUT))
+            kept.append(rows[points @ axes[-1] >= floors[-1]])
+        reach = Reach(0 * axes[0], np.stack(axes), -np.array(floors, dtype=np.float32), 0.0, 0.0)
+        return cls(np.unique(np.concatenate(kept)), reach)
 
 
 def keyword_examples(
     topics: Topics, keywords: str | Sequence[str], language: str | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the units that use a keyword or its translation, and all those that were searched.
+) -> tuple[Examples, np.ndarray, np.ndarray]:
+    """Return the examples, the units that use a keyword or its translation, and all that were searched.
 
-    Where none does, the examples are the units nearest to the keywords, and none counts as searched.
+    Where none uses one, the examples are the units nearest to the keywords.
     """
     typed = split_keywords(keywords) if isinstance(keywords, str) else tuple(keywords)
-    model, units, text = topics.model, topics.units, ", ".join(typed)
+    model, units, space, text = topics.model, topics.units, topics.codebook.space, ", ".join(typed)
     code = (language_code(language) or language) if language else None
     code = code or query_language(model, text, units.main_language, units.languages)
     known = not model.languages or code in model.languages
-    phrases = [words for keyword in typed if known and (words := tokenize(keyword, code))]
-    found, searched = [np.zeros(0, dtype=np.intp)], []
+    phrases = {keyword: words for keyword in typed if known and (words := tokenize(keyword, code))}
+    none = np.zeros(0, dtype=np.intp)
+    found, searched = dict.fromkeys(phrases, none), [none]
     for tokens in word_sample(units, topics.codebook.fitted, len(units.texts)).values():
         usable = units.usable[tokens.rows]
         usage = LanguageUsage(model, tokens, np.full(len(usable), -1), usable, 0)
         searched.append(tokens.rows)
-        for words in phrases:
+        for keyword, words in phrases.items():
             content = ~function_words(model, words, code)
             if tokens.language != code:
                 words = [word for word, kept in zip(words, content, strict=True) if kept]
             if content.any():
                 using = usage.using(words, directions(model, words, code), everywhere=True)
-                found.append(tokens.rows[usable & (using.getnnz(axis=1) == len(words))])
-    if len(examples := np.unique(np.concatenate(found))):
-        return examples, np.concatenate(searched)
-    return _nearest(topics, text, code), examples
+                found[keyword] = np.union1d(
+                    found[keyword], tokens.rows[usable & (using.getnnz(axis=1) == len(words))]
+                )
+    if not (found := {keyword: rows for keyword, rows in found.items() if len(rows)}):
+        return Examples.around(topics, [(_nearest(topics, text, code), None)]), none, none
+    meant = model.infer(list(found), code, inference=space.preparation.inference)
+    senses = unit(space.offsets.apply(meant).mean)
+    subjects = [  # a name that the model lacks means what its documents do
+        (rows, sense if (vocabulary_indices(model, phrases[keyword], code) >= 0).all() else None)
+        for (keyword, rows), sense in zip(found.items(), senses, strict=True)
+    ]
+    return Examples.around(topics, subjects), np.concatenate(list(found.values())), np.concatenate(searched)
 
 
-def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> Claim:
+def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim:
     """Return a topic that takes these units and those like them.
 
     It joins the theme that most of them are in.
     """
-    examples = sample(examples, _SAMPLE, codebook.start.seed)
-    others = sample(np.setdiff1d(np.flatnonzero(units.usable), examples), _SAMPLE, codebook.start.seed)
+    examples = units.drawn(given.rows, _SAMPLE, codebook.start.seed)
+    others = units.drawn(np.setdiff1d(np.flatnonzero(units.usable), given.rows), _SAMPLE, codebook.start.seed)
     if not len(examples) or not len(others):
         raise MBayError(
             f"A new topic would take {'every' if len(examples) else 'no'} document. Try other words."
@@ -75,7 +112,9 @@ def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> 
     regression = LogisticRegression(C=1 / _PENALTY, class_weight="balanced", max_iter=200)
     weights = regression.fit(points.mean, wanted).coef_.astype(np.float32)
     borders = Borders(weights, np.array([-_best_cut(points.mean @ weights[0], wanted)], dtype=np.float32))
-    taken = points[np.flatnonzero(borders.scores(points.mean)[:, 0] > 0)]
+    taken = points[
+        np.flatnonzero((borders.scores(points.mean)[:, 0] > 0) & (given.reach.standing(points) >= 0))
+    ]
     if not len(taken):
         raise MBayError("These documents are too like the others to make a topic. Try other words.")
     choice = codebook.assign(taken)
@@ -83,7 +122,8 @@ def claim(codebook: Codebook, units: Units, examples: np.ndarray, name: str) -> 
     if choice.fits.mean() < 0.5:
         theme = codebook.next_theme
     centre, centroid = unit(taken.mean.sum(axis=0)), unit(taken.plain.sum(axis=0))
-    return Claim((Topic(codebook.next_number, centre, centroid, len(units.texts), theme, name),), borders)
+    topic = Topic(codebook.next_number, centre, centroid, len(units.texts), theme, name)
+    return Claim((topic,), borders, reach=given.reach)
 
 
 def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:
@@ -95,7 +135,7 @@ def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:
     posterior = topics.model.infer([text], code, inference=space.preparation.inference)
     if not posterior.placed[0]:
         raise MBayError(f"These keywords cannot start a topic: {posterior.note[0]}. Try other words.")
-    rows = sample(np.flatnonzero(units.usable), _SAMPLE, topics.codebook.start.seed)
+    rows = units.drawn(np.flatnonzero(units.usable), _SAMPLE, topics.codebook.start.seed)
     points = space.points(units, rows).plain
     centre = anchor = unit(space.offsets.apply(posterior).mean[0])
     for _ in range(2):

@@ -16,7 +16,6 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from mbay_core.errors import Progress, silent
-from mbay_core.geometry.kmeans import sample
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
 from mbay_core.model.posteriors import lengths, unit
@@ -50,12 +49,13 @@ class Points:
     mean: np.ndarray  # in the space of the topics
     variance: np.ndarray  # likewise; one column where all dimensions have the same
     plain: np.ndarray  # the corrected posterior mean, in the model's space
+    length: np.ndarray  # that it had before it was scaled, as a column
 
     def __len__(self) -> int:
         return len(self.mean)
 
     def __getitem__(self, rows: np.ndarray) -> Points:
-        return Points(self.mean[rows], self.variance[rows], self.plain[rows])
+        return Points(self.mean[rows], self.variance[rows], self.plain[rows], self.length[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,9 @@ class CorpusFit:
         from_words = _averaged(self.words, tokens, rows, np.full_like(plain, np.nan))
         unknown = np.isnan(from_words[:, 0])
         from_words[unknown] = plain[unknown] @ self.guess
-        return unit((unit(plain + from_words) - self.centre) @ self.projection)
+        # In double precision, a row's place in the product leaves no trace.
+        projected = (unit(plain + from_words) - self.centre) @ self.projection.astype(float)
+        return unit(projected).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +111,13 @@ class Space:
         projected = np.full((len(posteriors), self.fit.projection.shape[1]), np.nan, np.float32)
         for start in range(0, len(embedded), _UNITS_AT_ONCE):
             rows = embedded[start : start + _UNITS_AT_ONCE]
-            plain = unit(self.offsets.corrected(posteriors.mean[rows], posteriors.language[rows]))
-            projected[rows] = self.fit.apply(plain, rows, units.tokens_of(rows))
+            projected[rows] = self.coordinates(units, rows)
         return replace(units, projected=projected)
+
+    def coordinates(self, units: Units, rows: np.ndarray) -> np.ndarray:
+        """Work out where some embedded units lie in this space."""
+        plain = unit(self.offsets.corrected(units.posteriors.mean[rows], units.posteriors.language[rows]))
+        return plain if self.fit is None else self.fit.apply(plain, rows, units.tokens_of(rows))
 
     def points(self, units: Units, rows: np.ndarray) -> Points:
         """Return the points of some units, which `project` has seen."""
@@ -119,9 +125,9 @@ class Space:
         length = lengths(corrected.mean)
         plain, variance = corrected.mean / length, corrected.variance / length**2
         if self.fit is None or units.projected is None:
-            return Points(plain, variance, plain)
+            return Points(plain, variance, plain, length)
         # The model's variances all have nearly one shape, so only their size is carried over.
-        return Points(units.projected[rows], variance.mean(axis=1, keepdims=True), plain)
+        return Points(units.projected[rows], variance.mean(axis=1, keepdims=True), plain, length)
 
     def graph_languages(self, units: Units, rows: np.ndarray) -> np.ndarray | None:
         """Return the languages for the graph, which levels them unless the correction is off."""
@@ -130,13 +136,18 @@ class Space:
 
 def fitting_rows(units: Units, seed: int) -> np.ndarray:
     """Return the sample of the units that a space and a clustering are fitted on."""
-    return sample(np.flatnonzero(units.usable), SAMPLE, seed)
+    return units.drawn(np.flatnonzero(units.usable), SAMPLE, seed)
 
 
 def fit_space(
-    units: Units, correction: Correction, fit_words: bool, seed: int, progress: Progress = silent
+    units: Units,
+    rows: np.ndarray,
+    correction: Correction,
+    fit_words: bool,
+    seed: int,
+    progress: Progress = silent,
 ) -> Space:
-    rows = fitting_rows(units, seed)
+    """Fit a space to some of the units. It depends on their order in `rows`, and not on the corpus's."""
     progress("Comparing languages", 0, 0)
     space = Space(
         units.preparation, LanguageOffsets.fit(units.posteriors[rows], correction, seed), correction
@@ -153,10 +164,11 @@ def _fit_corpus(
 ) -> CorpusFit:
     # Neighbours in other languages keep the words of all languages aligned.
     contexts = unit(plain + SETTINGS.smoothing * smoothed(plain, neighbour_graph(plain, languages), 1))
+    contexts = contexts.astype(float)  # so that the order of the sums leaves no trace
     uses = np.sort(np.concatenate([own.present.getnnz(axis=0) for own in tokens.values()]))
     least = max(2, uses[-_MOST_WORDS - 1] + 1 if len(uses) > _MOST_WORDS else 0)
     words = {
-        code: _word_vectors(own, contexts[np.searchsorted(rows, own.rows)], least)
+        code: _word_vectors(own, contexts[pd.Index(rows).get_indexer(own.rows)], least)
         for code, own in tokens.items()
     }
     from_words = _averaged(words, tokens, rows, np.zeros_like(plain))
@@ -189,7 +201,7 @@ def _averaged(
     """Return each unit's mean word vector, or `otherwise` where its language has none."""
     for code, own in tokens.items():
         if code in words:
-            otherwise[np.searchsorted(rows, own.rows)] = words[code].averaged(own)
+            otherwise[pd.Index(rows).get_indexer(own.rows)] = words[code].averaged(own)
     return otherwise
 
 

@@ -55,6 +55,7 @@ class Preparation:
     tidying: Tidying = Tidying()
     inference: str = "fast"
     footers: pd.DataFrame = field(default_factory=lambda: find_footers([]))
+    first_leads: bool = False  # topics were stored in which a document's nth clause weighs 1/n
 
 
 def split_words(typed: str) -> tuple[str, ...]:

@@ -180,11 +180,10 @@ class Topics:
         return self.assigned["probability"].to_numpy(copy=True)
 
     @property
+    @description.remembered
     def assigned(self) -> pd.DataFrame:
         """The table of `assign_documents`, for mbay's own use."""
-        if "assigned" not in self.cache:
-            self.cache["assigned"] = assign_documents(self.codebook, self.units)
-        return self.cache["assigned"]
+        return assign_documents(self.codebook, self.units)
 
     def probabilities(self, rows: ArrayLike | slice | None = None, *, level: Level = "topic") -> np.ndarray:
         """Give the probabilities of the documents `rows`, by default all, for every topic or theme.
@@ -278,6 +277,10 @@ class Topics:
     def themes(self, language: str | None = None) -> pd.DataFrame:
         """Give one row for each theme: theme, name, documents, share, stability, filler, as in `summary`."""
         return description.summary(self, "theme", language)
+
+    def doubt(self) -> str:
+        """Say why these themes should not be quoted: the texts are too few, or have no structure. Else ""."""
+        return description.doubt(self)
 
     def typical(self, top: int = 3, among: np.ndarray | None = None) -> pd.DataFrame:
         """List the `top` documents nearest to each topic's centre in each language.
@@ -384,7 +387,8 @@ def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -
 
 def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
     """Return the table of `Topics.mentions` for any documents, given their units and main topics."""
-    usual_fit = topics.assigned.groupby("topic")["fit"].median()
+    fit = topics.assigned[topics.assignment > NO_TOPIC].groupby("topic")["fit"].median()
+    usual_fit = fit.reindex(topics.numbers).fillna(fit.median())  # some are no document's main topic
     return find_mentions(topics.model, topics.codebook, units, main, usual_fit, progress)
 
 

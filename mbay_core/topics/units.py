@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from mbay_core.errors import Progress, silent
-from mbay_core.geometry.kmeans import sample
+from mbay_core.geometry.sampling import draw, draw_texts
 from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import CLOSED_FORM, Model, detect_languages, infer_texts
 from mbay_core.model.posteriors import Posteriors, unit
@@ -84,12 +84,18 @@ class Units:
         return self.posteriors.placed & ~self.blank & (self.original[self.document] == self.document)
 
     @cached_property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each unit's place, from 1, among those of its document that say something, and their number."""
+        said = np.concatenate([[0], np.cumsum(self.posteriors.placed & ~self.blank)])
+        before = said[self.starts]
+        return np.maximum(said[1:] - before[self.document], 1), np.diff(before)[self.document]
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """Each unit's say in its document: by its length, or among clauses by how early it comes."""
         if not self.preparation.tidying.clauses:
             return np.maximum(self.posteriors.tokens, 1)
-        said = np.concatenate([[0], np.cumsum(self.posteriors.placed & ~self.blank)])
-        return 1 / np.maximum(said[1:] - said[self.starts[self.document]], 1)
+        return self.places[0] ** (-1.0 if self.preparation.first_leads else -0.5)
 
     @cached_property
     def averaging(self) -> sparse.csr_matrix:
@@ -119,14 +125,24 @@ class Units:
         """English if the corpus has some, and else its commonest language."""
         return "en" if "en" in self.languages or not self.languages else self.languages[0]
 
+    @cached_property
+    def lots(self) -> np.ndarray:
+        """Each document's place in an order that the texts alone decide."""
+        return np.argsort(draw_texts(self.texts))
+
+    def drawn(self, rows: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+        """Return at most so many of these units, which are the same however the corpus is ordered."""
+        return draw(self.posteriors, rows[np.lexsort((rows, self.lots[self.document[rows]]))], size, seed)
+
     def of_documents(self, documents: np.ndarray) -> np.ndarray:
         """Return the rows of these documents' units."""
         return runs(self.starts[documents], self.starts[documents + 1] - self.starts[documents])
 
     def tokens_of(self, rows: np.ndarray) -> dict[str, Tokens]:
-        """Return the words of some embedded units, by language. The rows are given in order."""
+        """Return the words of some embedded units, by language, in the order of the corpus."""
         if self.tokens is not None:
             return by_language(own.take(np.isin(own.rows, rows)) for own in self.tokens.values())
+        rows = np.sort(rows)
         texts = without_footers(self.texts, self.preparation.footers["key"], self.document[rows])[0]
         found = tokenize_rows(span_texts(texts, self.spans, rows), self.posteriors.language[rows], rows)
         return {code: own.without(self.preparation.tidying.ignore) for code, own in found.items()}
@@ -275,7 +291,7 @@ def _lists_points(model: Model, passages: Passages) -> bool:
     That is so if a first sentence is nearer to its own last one than to another document's in less than the
     share `_UNRELATED` of the comparisons.
     """
-    some = passages.take(sample(np.arange(len(passages.texts)), _PROBES, seed=0))
+    some = passages.take(np.sort(draw_texts(passages.texts, _PROBES)))
     texts: list[str] = []
     languages, sentence = [], np.full(len(some.spans), -1)
     for row, text in enumerate(some.texts):

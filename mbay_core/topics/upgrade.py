@@ -39,7 +39,10 @@ def upgrade_topics(steps: Bundle, material: Bundle, texts: pd.Series) -> dict[st
             arrays.setdefault("centroids", arrays["centres"])
         if step.meta["kind"] == "add":
             _as_claim(step)
+        if step.meta["kind"] in ("merge", "split", "claim"):
+            step.meta["recounts"] = True
         if step.meta["kind"] == "cluster":
+            _give_reach(step)
             key, space = _take_space(step, fitted)
             own = units[space.meta.get("passages", 0)]
             spaces.setdefault(
@@ -76,7 +79,8 @@ def _units(old: Bundle, texts: pd.Series) -> Bundle:
     arrays = {"spans": np.array(spans), "blank": old.arrays["blank"], "signatures": old.arrays["signatures"]}
     arrays |= prefixed(under(old.arrays, "passages."), "units.")
     tables = {"footers": footers} | ({"units": old.tables["passages"]} if "passages" in old.tables else {})
-    return Bundle({name: old.meta[name] for name in ("tidying", "inference", "tally")}, arrays, tables)
+    meta = {name: old.meta[name] for name in ("tidying", "inference", "tally")}
+    return Bundle(meta | {"first_leads": True}, arrays, tables)
 
 
 def _spans(text: str, count: int, paragraphs: bool) -> list[Span]:
@@ -89,6 +93,14 @@ def _spans(text: str, count: int, paragraphs: bool) -> list[Span]:
         spans = list(pairwise(range(len(text) + 1)))
     cuts = [len(spans) * part // count for part in range(count + 1)]
     return [(spans[first][0], spans[last - 1][1]) for first, last in pairwise(cuts)]
+
+
+def _give_reach(step: Bundle) -> None:
+    """A unit fits from one cosine with any topic, in the corrected space."""
+    centroids = step.arrays["centroids"]
+    step.meta["reach"] = dict.fromkeys(("floor", "document_floor"), step.meta.pop("floor"))
+    reach = {"origin": 0 * centroids[0], "weights": centroids.copy(), "biases": 0 * centroids[:, 0]}
+    step.arrays |= prefixed(reach, "reach.")
 
 
 def _as_claim(step: Bundle) -> None:

@@ -220,7 +220,7 @@ def word_sample(units: Units, fitted: int, seen: int) -> dict[str, Tokens]:
         if (key := ("words", first, last)) not in units.cache:
             start, end = units.starts[first], units.starts[last]
             rows = start + np.flatnonzero(units.posteriors[start:end].placed)
-            rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE_UNITS]
+            rows = units.drawn(rows, _SAMPLE_UNITS, seed=0)
             characters = np.cumsum(units.spans[rows, 2] - units.spans[rows, 1])
             units.cache[key] = units.tokens_of(
                 np.sort(rows[: np.searchsorted(characters, _SAMPLE_CHARACTERS) + 1])
