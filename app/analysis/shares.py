@@ -25,7 +25,7 @@ _Z = float(ndtri(0.5 + CONFIDENCE / 2))
 # `tests.benchmarks.findings` measures all this on translations.
 _ERROR_DOCUMENTS = 300  # a language's share is as far off as that of a random sample of this many documents
 _MOST_YIELD = 0.1  # cutting gives a language up to this part more or fewer mentions than all have
-_SWAP_ERROR, _MOST_SWAPPED = 0.4, 0.15  # the error as a part of what may be a swap, and the largest swap
+_SWAP_ERROR, _MOST_SWAPPED = 0.5, 0.15  # the error as a part of what may be a swap, and the largest swap
 
 
 @dataclass(frozen=True, eq=False)
