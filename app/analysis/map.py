@@ -37,6 +37,7 @@ _OVERSHOOT = 1.1  # samples along a text's own words spread over UMAP's anchors 
 _SHORTFALLS = np.geomspace(0.5, 100, 127)
 _USUAL_SHORTFALL = 16.0  # for a corpus with too few texts that can be split
 _FEWEST_PAIRS = 50
+_CROWDING = 15  # so many ellipses of the whole map's size are still legible
 
 Method = Literal["pca", "umap"]
 
@@ -272,6 +273,11 @@ class DocumentMap:
             for vector, deviation in zip(corrected.mean, np.sqrt(corrected.variance), strict=True)
         ]
         return np.reshape(found, (-1, 2, 2))
+
+    def legible(self, covariances: NDArray) -> int:
+        """Return how many of these ellipses, from the first on, can be told apart when drawn together."""
+        sizes = np.trace(covariances, axis1=1, axis2=2).cumsum()
+        return max(int((sizes <= _CROWDING * np.trace(self._scatter)).sum()), _CROWDING)
 
     def word_arrows(self, posterior: Posteriors, pulls: Pulls, most: int = 8) -> dict[str, NDArray]:
         """Return the words that pull one document furthest on the map, each with its move."""

@@ -296,6 +296,8 @@ def draw_document_ellipses(
 
     version = (maps.version, document_map.method, maps.workspace.revision(MAP_PART), kind, rows.tolist())
     covariances = maps.workspace.cached("ellipses", version, measure, "Measuring the ellipses")
+    count = document_map.legible(covariances)
+    rows, covariances = rows[:count], covariances[:count]
     add_document_ellipses(
         figure, gaussian_ellipses(document_map.positions[rows], covariances), rows, colouring
     )

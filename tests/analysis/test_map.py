@@ -221,6 +221,12 @@ def test_shuffled_rows_get_the_same_positions_and_ellipses(method, toy_world, to
     np.testing.assert_allclose(mapped(table.sample(frac=1, random_state=0)), mapped(table), 1e-3, 1e-5)
 
 
+def test_the_larger_the_ellipses_the_fewer_are_drawn():
+    document_map = DocumentMap.fit(subjects(100)[0])
+    whole = np.tile(np.cov(document_map.positions.T, bias=True), (300, 1, 1))
+    assert [document_map.legible(share * whole) for share in (0.01, 0.23, 5)] == [300, 65, 15]
+
+
 def test_a_lasso_may_be_concave():
     horseshoe = np.array([[0, 0], [3, 0], [3, 3], [2, 3], [2, 1], [1, 1], [1, 3], [0, 3]])
     points = np.array([[0.5, 2], [1.5, 2], [2.5, 2], [1.5, 0.5], [4, 1], [np.nan, np.nan]])
