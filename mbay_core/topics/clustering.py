@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from mbay_core.geometry.kmeans import centres_of, distinct, k_means, membership, soft_k_means
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
-from mbay_core.model.posteriors import lengths, unit
+from mbay_core.model.posteriors import lengths
 
 MOST_TOPICS = 200
 
@@ -22,13 +22,10 @@ MOST_TOPICS = 200
 class ClusteringSettings:
     themes: int = 10  # unless the corpus plainly has another number, or is too small
     theme_range: tuple[int, int] = (4, 15)
-    plain_gap: float = (
-        1.6  # n groups are plain if the n - 1 widest axes have this many times the next's variance
-    )
+    plain_gap: float = 1.6  # n groups are plain if the variance falls so steeply after n - 1 axes
     passages_a_theme: int = 15
     passages_a_topic: int = 5
-    evening: float = 0.15  # each axis is divided by its variance to this power, lest the widest decide alone
-    concentration: float = 8.5  # of a theme: a higher one fits more closely, and depends more on the sample
+    concentration: float = 10  # of a theme: a higher one fits more closely, but depends more on the sample
     theme_starts: int = 8
     topics_a_root: float = 1.2  # n documents get this many times √n topics
     least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given
@@ -111,7 +108,8 @@ def partition(
 
     Unless they are `nested` in the themes, the topics are those of plain k-means, as in the paper.
     """
-    broad = find_themes(near, themes or theme_count(near.points), seed)
+    themes = themes or theme_count(near.points)
+    broad = soft_k_means(near.averaged, themes, SETTINGS.concentration, seed, SETTINGS.theme_starts)
     suggested = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_topic)
     wanted = count or max(min(round(suggested), distinct(near.points), MOST_TOPICS), broad.max() + 1)
     if nested:
@@ -140,14 +138,6 @@ def theme_count(points: np.ndarray) -> int:
     if gaps.max(initial=0) >= SETTINGS.plain_gap:
         return fewest + int(gaps.argmax())
     return min(int(np.clip(len(points) // SETTINGS.passages_a_theme, fewest, SETTINGS.themes)), room)
-
-
-def find_themes(near: Neighbourhoods, count: int, seed: int) -> np.ndarray:
-    """Return each point's theme."""
-    variances, axes = np.linalg.eigh(near.averaged.T @ near.averaged)
-    axes = axes * np.maximum(variances, 1e-3 * variances[-1]) ** -SETTINGS.evening
-    points = unit(near.averaged @ axes)
-    return soft_k_means(points, count, SETTINGS.concentration, seed, SETTINGS.theme_starts)
 
 
 def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int) -> np.ndarray:

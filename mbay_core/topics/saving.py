@@ -96,7 +96,7 @@ def spaces_bundle(spaces: Spaces, all_posteriors: bool) -> Bundle:
     parts = []
     for space, units in spaces.items():
         preparation, offsets = space.preparation, space.offsets.to_bundle()
-        meta = {"tidying": asdict(preparation.tidying), "inference": preparation.inference}
+        meta: dict[str, Any] = {"tidying": asdict(preparation.tidying), "inference": preparation.inference}
         meta |= {
             "correction": space.correction,
             "offsets": offsets.meta,
