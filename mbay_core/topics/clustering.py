@@ -87,13 +87,13 @@ class Borders:
 class Neighbourhoods:
     points: np.ndarray
     averaged: np.ndarray  # the points, averaged with their neighbours
-    smooth: np.ndarray  # and once more
+    smooth: np.ndarray  # and twice more
 
     @classmethod
     def of(cls, points: np.ndarray, languages: np.ndarray | None) -> Neighbourhoods:
         graph = neighbour_graph(points, languages)
         averaged = smoothed(points, graph, 1)
-        return cls(points, averaged, smoothed(averaged, graph, 1))
+        return cls(points, averaged, smoothed(averaged, graph, 2))
 
 
 def partition(
@@ -106,10 +106,13 @@ def partition(
 ) -> tuple[Borders, np.ndarray]:
     """Return the borders of `count` topics, by default as many as suit the documents, and each one's theme.
 
-    Unless they are `nested` in the themes, the topics are those of plain k-means, as in the paper.
+    Unless they are `nested` in the themes, the topics are those of plain k-means, as in the paper. A rerun
+    gives the number of `themes`, and gets a quicker search.
     """
-    themes = themes or theme_count(near.points)
-    broad = soft_k_means(near.averaged, themes, SETTINGS.concentration, seed, SETTINGS.theme_starts)
+    starts = SETTINGS.starts if themes else SETTINGS.theme_starts
+    broad = soft_k_means(
+        near.averaged, themes or theme_count(near.points), SETTINGS.concentration, seed, starts
+    )
     suggested = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_topic)
     wanted = count or max(min(round(suggested), distinct(near.points), MOST_TOPICS), broad.max() + 1)
     if nested:

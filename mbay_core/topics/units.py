@@ -35,6 +35,7 @@ from mbay_core.topics.tokens import Tokens, by_language, function_words, regroup
 _FEW_WORDS = 6  # a longer unit is never taken for blank
 _PROBES, _LEAST_PROBES = 500, 40  # documents from which it is judged whether a corpus lists points
 _LONGEST_LIST = 1500  # characters
+_EARLY = 0.6  # the nth clause weighs 1/n to this power, so the second and third together outweigh the first
 _UNRELATED = 0.65  # see `_lists_points`
 
 
@@ -95,7 +96,7 @@ class Units:
         """Each unit's say in its document: by its length, or among clauses by how early it comes."""
         if not self.preparation.tidying.clauses:
             return np.maximum(self.posteriors.tokens, 1)
-        return self.places[0] ** (-1.0 if self.preparation.first_leads else -0.5)
+        return self.places[0] ** (-1.0 if self.preparation.first_leads else -_EARLY)
 
     @cached_property
     def averaging(self) -> sparse.csr_matrix:

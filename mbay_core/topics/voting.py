@@ -41,16 +41,15 @@ class Ballot:
 
     def votes(self, choice: Choice) -> tuple[np.ndarray, np.ndarray]:
         """Return the votes, of shape (documents, highest number + 1), and which topics have a unit there."""
-        shape, preparation = (self.documents, max(choice.shares) + 1), self.units.preparation
+        shape = self.documents, max(choice.shares) + 1
         carried = np.bincount(self.owner, self.say * choice.carries, self.documents) > 0
         weights = self.say * choice.fits * carried[self.owner]
         votes = sparse.csr_matrix((weights, (self.owner, choice.nearest)), shape).toarray()
-        if not preparation.tidying.clauses:
+        if not self.units.preparation.tidying.clauses:
             return votes, votes > 0
-        # A few clauses would often tie, so probabilities count. So does how squarely each is on its topic.
+        # A few clauses would often tie, so probabilities count.
         shares = np.zeros((len(self.rows), shape[1]), dtype=np.float32)
         shares[:, list(choice.shares)] = np.column_stack(list(choice.shares.values()))
-        weights = weights if preparation.first_leads else weights * np.maximum(choice.fit, 0) ** 2
         return self.adding(weights) @ own_first(shares, choice.nearest) + 1e-6 * votes, votes > 0
 
 
