@@ -41,7 +41,7 @@ _ANCHOR_DOCUMENTS = 10  # a direction found from this many documents is halved
 
 # Neighbour agreement
 _NEIGHBOURS = (3, 30)  # fewest and most; between them, half of an average class
-_PROBES = 300  # documents of each language whose neighbours are asked
+_PROBES = 300  # documents of each language whose neighbours are asked; with few languages, `_SAMPLE` in all
 _LEAST_DOCUMENTS = 30  # fewer show nothing
 _LEAST_AGREEMENT = 0.54  # below this, the classes cut across the documents' own groups
 _ABOVE_CHANCE = 0.2  # with few classes, the least agreement is this far above chance instead
@@ -70,10 +70,13 @@ class Prototypes:
     def nearest(self, points: Floats) -> np.ndarray:
         return (points @ self.means.T - 0.5 * (self.means**2).sum(axis=1)).argmax(axis=1)
 
+    @property
+    def least_agreement(self) -> float:
+        return max(_LEAST_AGREEMENT, 1 / len(self.means) + _ABOVE_CHANCE)
+
     def follow_groups(self, agreement: float | None) -> bool:
         """Return whether this neighbour agreement shows that the classes follow the documents' own groups."""
-        least = max(_LEAST_AGREEMENT, 1 / len(self.means) + _ABOVE_CHANCE)
-        return agreement is not None and agreement > least
+        return agreement is not None and agreement > self.least_agreement
 
 
 def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> float | None:
@@ -87,8 +90,9 @@ def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> 
     groups = [own for own in [*languages, *([np.concatenate(small)] if small else [])] if len(own) >= least]
     agreements = []
     for points in groups:
+        asked = max(_PROBES, _SAMPLE // len(groups))
         labels, directions = prototypes.nearest(points), unit(points - points.mean(axis=0)).astype(np.float32)
-        probes = np.arange(0, len(points), -(-len(points) // _PROBES))
+        probes = np.arange(0, len(points), -(-len(points) // asked))
         cosines = directions[probes] @ directions.T
         cosines[np.arange(len(probes)), probes] = -np.inf
         count = int(np.clip(len(points) // (2 * classes), *_NEIGHBOURS))

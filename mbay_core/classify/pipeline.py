@@ -13,13 +13,15 @@ from mbay_core.classify.adaptation import Alignment, sample_languages
 from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold, calibrate
 from mbay_core.classify.estimators import Floats, make_estimator
 from mbay_core.classify.examples import Labels, gather_examples, membership, tidy_labels
-from mbay_core.classify.methods import DEFAULT_METHOD, method_name
+from mbay_core.classify.methods import DEFAULT_METHOD, DEFAULT_THRESHOLD, method_name
 from mbay_core.classify.names import Names, align_to_names, anchors_of, nearest_class_head
 from mbay_core.classify.splits import shuffled
 from mbay_core.errors import MBayError
 from mbay_core.model.posteriors import Posteriors, lengths
 
 _MOST_SELF_TRAINED_NAMES = 10  # of more names, some are so alike that self-training mixes them up
+# The names' agreement varies with the sample, so "sure" fades out over this much below the least agreement.
+_FADING = 0.06
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,8 @@ class Pipeline:
         across = "These labels cut across the groups that the documents form"
         if self.named:
             cause = "There are too few documents to check the names on" if self._agreement is None else across
-            return f"{cause}, so no label is marked sure. Keywords or examples would help."
+            marked = "no label is" if self._names_sure_from > 1 else "fewer labels are"
+            return f"{cause}, so {marked} marked sure. Keywords or examples would help."
         if self._agreement is None or not self._held_out:
             return ""
         return (
@@ -206,6 +209,14 @@ class Pipeline:
         return self.alignment.prototypes.follow_groups(self._agreement)
 
     @property
+    def _names_sure_from(self) -> float:
+        """The probability that earns "sure" where the names' agreement falls short. Above 1, none does."""
+        if self._agreement is None:
+            return np.inf
+        missing = (self.alignment.prototypes.least_agreement - self._agreement) / _FADING
+        return DEFAULT_THRESHOLD + (1 - DEFAULT_THRESHOLD) * missing
+
+    @property
     def _held_out(self) -> HeldOut | None:
         return None if self.options.label_separator else self.heads[0].held_out
 
@@ -219,7 +230,7 @@ class Pipeline:
         if self._labels_follow_groups or not (self.named or self._held_out):
             return np.ones(len(probability), dtype=bool)
         if self._held_out is None:
-            return np.zeros(len(probability), dtype=bool)
+            return probability >= self._names_sure_from
         if self._agreement is None:
             return probability >= self._held_out.sure_from(0)
         # The documents were seen to disagree, so examples speak only for their own languages.

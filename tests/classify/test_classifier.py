@@ -239,6 +239,19 @@ def test_names_earn_sure_only_on_enough_documents_that_agree():
     assert sure((noise + 8 * classes)[:20]) == sure(noise + classes) == 0
 
 
+def test_the_share_of_sure_names_fades_with_their_agreement():
+    names = Names(tuple("abcde"), np.eye(5, 128))
+    mean = np.random.default_rng(0).normal(size=(400, 128)) + 4 * names.vectors[np.arange(400) % 5]
+    points = Posteriors.from_arrays(mean, language="fr")
+    pipeline, sure = Pipeline.from_names(Options(), names, points), []
+    for agreement in (0.545, 0.535, 0.51, 0.47):
+        own = replace(pipeline, name_agreement=agreement)
+        sure.append(as_classifier(own).classify(points)["status"].eq("sure").mean())
+        assert ("no label is marked sure" in own.caveat) == (sure[-1] == 0)
+    assert 0.8 * sure[0] < sure[1] <= sure[0]
+    assert sure[1] > sure[2] > sure[3] == 0
+
+
 def test_names_that_cannot_work_are_refused(toy_model):
     points = toy_model.infer(["x"], "en")
     with pytest.raises(MBayError, match="at least two"):
