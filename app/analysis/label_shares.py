@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 
 from mbay_core.classify import NO_LABEL, Floats, HeldOut, Labels, Pipeline, distinct_labels, membership
 from mbay_core.geometry import draw
-from mbay_core.model import Posteriors
+from mbay_core.model import Posteriors, unit
 
 MOST_DOCUMENTS = 20_000  # a larger corpus is estimated from a random sample
 LEAST_SAMPLE = 20  # checked documents below which a sample supports no interval
@@ -28,6 +28,7 @@ _SHARPNESS = 3.0  # power on the final probabilities: calibration leaves a long 
 # In a language without examples, a label's log odds are off for all documents alike, with this deviation.
 _BIAS_ABROAD = 1.0
 _DOCUMENTS_ABROAD = 120.0  # and errors that the classifier is sure of add the variance of a sample this size
+_DISPUTED = 1.7  # a share's deviation there is at least this times its distance from the count by direction
 _UNSEEN_ERRORS = 1.5  # added to a sample's squared errors, as it may have missed a rare label
 
 
@@ -84,6 +85,9 @@ def estimate_shares(
     counted = found.share.copy()
     if not obstacle and fits.any():
         own, share, variance = _from_examples(pipeline, probabilities[fits], abroad, size)
+        if not separator:
+            disputed = share - _count_by_direction(pipeline, documents[rows[fits]])
+            variance = np.maximum(variance, (abroad * _DISPUTED * disputed) ** 2)
         corrected[fits, : len(classes)] = own
         found.share[: len(classes)], found.variance[: len(classes)] = share, variance
     basis = "Corrected for the errors that the classifier makes on held-out examples. That takes the "
@@ -183,6 +187,17 @@ def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: f
     unseen = share * (1 - share) * (max(1 / len(probabilities) - 1 / size, 0) + abroad / _DOCUMENTS_ABROAD)
     bias = abroad * _BIAS_ABROAD * _mean(probabilities * (1 - probabilities))
     return variance + unseen + bias**2 + 0.5 / len(probabilities) ** 2
+
+
+def _count_by_direction(pipeline: Pipeline, documents: Posteriors) -> Floats:
+    """Return the shares if each document went to the class that lies in its direction.
+
+    A label with broad examples collects, with confidence, whatever another language covers and the narrower
+    labels' examples do not. The EM then adds to it. Directions know nothing of breadth, so they disagree.
+    """
+    means = pipeline.alignment.prototypes.means
+    nearest = (pipeline.centred(documents) @ unit(means - means.mean(axis=0)).T).argmax(axis=1)
+    return np.bincount(nearest, minlength=len(means)) / len(nearest)
 
 
 def _from_sample(truth: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int) -> _Estimate:

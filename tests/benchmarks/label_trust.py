@@ -30,6 +30,7 @@ Row = Sequence[Any]
 # The first language gives the examples.
 LANGUAGES = {
     "news4": "en de fr zh",
+    "news4 from Chinese": "zh en de fr",
     "sib200": "en de ru zh",
     "masakhanews": "en fr",
     "indic2": "gu bn kn ta",
@@ -51,7 +52,8 @@ class Sets:
 
     def _embedded(self, name: str) -> LabelledSet:
         codes = LANGUAGES[name].split()
-        table = labelled(self.data, name, codes).query("language in @codes").sample(frac=1, random_state=0)
+        table = labelled(self.data, name.split()[0], codes)
+        table = table.query("language in @codes").sample(frac=1, random_state=0)
         most = len(table) if len(codes) == 1 else MOST_ROWS
         return LabelledSet.of(table.groupby(["language", table["split"] == "train"]).head(most), self.model)
 
@@ -107,6 +109,7 @@ def shares(sets: Sets) -> Iterator[Row]:
         ("xsid", True),
         ("banking77", False),
         ("news4", True),
+        ("news4 from Chinese", True),
         ("phones", True),
     ]
     for name, abroad in cases:

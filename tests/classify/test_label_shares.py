@@ -46,6 +46,16 @@ def test_intervals_allow_for_a_language_in_which_one_label_leans_toward_another(
     assert widths[0]["Art"] < 0.6 * widths[1]["Art"]
 
 
+def test_intervals_allow_for_a_broad_label_that_collects_another_languages_documents():
+    examples, table = planted((300, 300, 300), noise=0.3)
+    broad = (table["label"] == "money").to_numpy()
+    examples.mean[broad] = planted((300, 300, 300), noise=2.5)[0].mean[broad]
+    documents, _ = planted(COUNTS, ["de"], noise=0.9, seed=1)
+    fitted = Classifier().fit(examples, table["label"]).adapted_to(documents)
+    found = in_order(estimate_shares(fitted.pipeline_, documents))
+    assert holds(found).all()
+
+
 def test_names_alone_get_no_interval(named):
     shares = estimate_shares(named, DOCUMENTS)
     assert shares.table[["low", "high"]].isna().all(axis=None)
