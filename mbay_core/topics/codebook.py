@@ -56,7 +56,9 @@ class ThemeVote:
     """How units vote for their document's theme. Each array has a row for each topic of the clustering."""
 
     centres: np.ndarray  # of its theme
-    say: np.ndarray  # under 1 if long documents open with it more than they come back to it, to set a scene
+    say: (
+        np.ndarray
+    )  # under 1 if long documents open with its theme more than they return to it, as with a scene
 
 
 @dataclass(frozen=True, eq=False)

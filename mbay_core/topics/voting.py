@@ -59,11 +59,11 @@ def fit_theme_vote(
     """`topics` are those of the units `rows`, counted from 0, and `themes` those of the topics."""
     place, among = (own[rows] for own in units.places)
     first, later = (
-        np.bincount(topics[(among >= _STORY) & own], minlength=len(themes)) + _PRIOR_UNITS
+        np.bincount(themes[topics[(among >= _STORY) & own]], minlength=themes.max() + 1) + _PRIOR_UNITS
         for own in (place == 1, place > 1)
     )
     say = np.minimum(later / later.sum() / (first / first.sum()), 1)
-    return ThemeVote(centres_of(points.mean, themes[topics])[themes], say.astype(np.float32))
+    return ThemeVote(centres_of(points.mean, themes[topics])[themes], say[themes].astype(np.float32))
 
 
 def main_topics(codebook: Codebook, points: Points, ballot: Ballot) -> tuple[np.ndarray, Choice]:
