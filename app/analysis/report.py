@@ -103,7 +103,7 @@ def report_bytes(
     if not breakdown.main.weights.any():
         raise MBayError("There is nothing to report: all of these documents were skipped.")
     topics, space, table = breakdown.topics, breakdown.topics.codebook.space, breakdown.corpus.table
-    languages = pd.Series(breakdown.languages[breakdown.rows]).value_counts().index.tolist()
+    languages = pd.Series(np.sort(breakdown.languages[breakdown.rows])).value_counts().index.tolist()
     by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
     rating = as_rating(table, contents.rating, contents.scale) if contents.rating else None
     if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():

@@ -95,6 +95,7 @@ class Workspace:
 
         def count() -> tuple[str, ...]:
             codes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts()
+            codes = codes.sort_index().sort_values(ascending=False, kind="stable")
             return tuple(code for code in codes.index if code)
 
         return self.cached("languages", (), count)

@@ -68,7 +68,7 @@ def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
 @remembered
 def qualities(topics: Topics, level: Level) -> pd.DataFrame:
     """Return each number's `stability` from 0 to 1, and whether it is `filler`, without a subject."""
-    stability = 0.0 if lacks_structure(topics) else _stability(topics, level)
+    stability = 0.0 if doubt(topics) else _stability(topics, level)
     table = {"stability": stability, "filler": _filler(topics, level)}
     return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
 
@@ -225,7 +225,7 @@ def _doubt(topics: Topics) -> pd.DataFrame:
 def _stability(topics: Topics, level: Level) -> np.ndarray:
     """Return each group's mean overlap with what halves of the documents give."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start
-    rows = units.drawn(np.flatnonzero(units.usable & (units.document < codebook.fitted)), SAMPLE, start.seed)
+    rows = units.drawn(np.flatnonzero(units.shaping & (units.document < codebook.fitted)), SAMPLE, start.seed)
     if not len(rows):  # the documents that they were found in have been removed
         return np.zeros(len(codebook.groups(level)))
     key = ("reruns", len({topic.theme for topic in start.topics}), len(start.topics), codebook.fitted)

@@ -125,9 +125,9 @@ def _within(
     themes = np.unique([topic.theme for topic in topics], return_inverse=True)[1]
     vote = fit_theme_vote(units, rows, points, borders.best(points.mean), themes)
     # The reach is also measured on some whole documents.
-    documents = np.unique(units.document[units.usable])
+    documents = np.unique(units.document[units.shaping])
     whole = units.of_documents(documents[np.argsort(units.lots[documents])[:_WHOLE_DOCUMENTS]])
-    whole = whole[units.usable[whole]]
+    whole = whole[units.shaping[whole]]
     rows = np.concatenate([whole, rows[~np.isin(rows, whole)]])
     documents, every = np.where(np.isin(rows, whole), units.document[rows], -1), space.points(units, rows)
     reach = fit_reach(every, borders.best(every.mean), documents, space.offsets.centre)

@@ -58,7 +58,7 @@ def grow_phrase(
 
 
 def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.ndarray:
-    """Return those of the starts where the commonest unbroken run of `size` words begins."""
+    """Return those of the starts where the commonest unbroken run of `size` words begins, unless two tie."""
     tokens = own.tokens
     starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
     starts = starts[(tokens.link[starts[:, None] + np.arange(1, size)] != BREAK).all(axis=1)]
@@ -66,7 +66,7 @@ def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.nda
         return starts
     runs = tokens.word[starts[:, None] + np.arange(size)] @ (1 << 21) ** np.arange(size, dtype=np.int64)
     kinds, counts = np.unique(runs, return_counts=True)
-    return starts[runs == kinds[counts.argmax()]]
+    return starts[(runs == kinds[counts.argmax()]) & (np.count_nonzero(counts == counts.max()) == 1)]
 
 
 def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str]) -> bool:

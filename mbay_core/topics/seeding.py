@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 _SAMPLE = 20_000  # the most units on either side of the regression
 _PENALTY = 0.2  # a larger one follows the examples less closely
 _NEAR = 0.7  # where no unit has a keyword, those with this share of the best cosine are the examples
-_ABOUT, _PLAINLY_ABOUT = 0.6, 0.35  # a share of the best examples' cosine with a subject, and a cosine
+_ABOUT = 0.7  # of the best examples' cosine with a subject
+# A cosine that is always enough. A clause that names a subject is about it, while an article may not be.
+_PLAINLY_ABOUT, _PLAINLY_ABOUT_IN_CLAUSES = 0.42, 0.33
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,14 @@ class Examples:
         A unit that is far less like it than the best, as an article that names it in passing, is left out.
         """
         kept, axes, floors = [], [], []
+        enough = _PLAINLY_ABOUT_IN_CLAUSES if topics.units.preparation.tidying.clauses else _PLAINLY_ABOUT
         for rows, direction in subjects:
             if not len(rows):
                 raise MBayError("A new topic would take no document. Choose some that say more.")
             rows = topics.units.drawn(rows, _SAMPLE, topics.codebook.start.seed)
             points = topics.codebook.space.points(topics.units, rows).plain
             axes.append(unit(points.sum(axis=0)) if direction is None else direction)
-            floors.append(min(_ABOUT * float(np.quantile(points @ axes[-1], 0.9)), _PLAINLY_ABOUT))
+            floors.append(min(_ABOUT * float(np.quantile(points @ axes[-1], 0.9)), enough))
             kept.append(rows[points @ axes[-1] >= floors[-1]])
         reach = Reach(0 * axes[0], np.stack(axes), -np.array(floors, dtype=np.float32), 0.0, 0.0)
         return cls(np.unique(np.concatenate(kept)), reach)

@@ -136,7 +136,7 @@ class Space:
 
 def fitting_rows(units: Units, seed: int) -> np.ndarray:
     """Return the sample of the units that a space and a clustering are fitted on."""
-    return units.drawn(np.flatnonzero(units.usable), SAMPLE, seed)
+    return units.drawn(np.flatnonzero(units.shaping), SAMPLE, seed)
 
 
 def fit_space(

@@ -17,15 +17,16 @@ from mbay_core.topics.units import Units
 
 _RERUNS = 3
 _LEAST_TEXTS = 30
-_PROBES, _LEAST_PROBES = 1000, 100  # documents in which words are tested
+_PROBES, _LEAST_PROBES, _LEAST_IN_LANGUAGE = 1000, 50, 20  # documents in which words are tested
 _LEAST_WORDS, _MOST_WORDS = 3, 100  # of each
 _COMMON_WORDS, _DEALS = 300, 20
-_SURPRISE = 3.5  # standard deviations of the deals
+# In standard deviations of the deals, for so many documents. Less is asked of a few, as they can show less.
+_SURPRISE = {100: 2.0, 500: 3.5}
 
-FEW_TEXTS = "There are too few different texts ({}) to tell themes from chance. Read them instead."
+FEW_TEXTS = "There are too few different texts ({}) to tell themes from chance. The groups may be arbitrary."
 NO_STRUCTURE = (
-    "These texts have no themes: the words of a text go together no more than words drawn at random do. "
-    "The groups are arbitrary, so do not quote them. Check that the right column was read as the text."
+    "These texts show no themes: their words go together no more than words drawn at random do. "
+    "Do not quote the groups. There may be too few texts, or the wrong column may have been read."
 )
 
 
@@ -77,12 +78,13 @@ def doubt_about(units: Units, documents: int) -> str:
     rows, probed, found = units.of_documents(probes), 0, np.zeros(1 + _DEALS)
     for own in units.tokens_of(rows[units.usable[rows]]).values():
         text, word = _probed_words(own, units.lots[units.document[own.rows]])
-        if (size := text.max(initial=-1) + 1) >= _LEAST_PROBES:
+        if (size := text.max(initial=-1) + 1) >= _LEAST_IN_LANGUAGE:
             deals = [word, *(random.permutation(word) for _ in range(_DEALS))]
             found, probed = found + [_association(text, dealt) for dealt in deals], probed + size
-    if probed < len(probes) / 2:  # a few texts, or answers of a word or two, cannot show it
+    if probed < max(len(probes) / 2, _LEAST_PROBES):  # answers of a word or two cannot show it
         return ""
-    return NO_STRUCTURE if found[0] - found[1:].mean() < _SURPRISE * found[1:].std() else ""
+    least = np.interp(probed, list(_SURPRISE), list(_SURPRISE.values()))
+    return NO_STRUCTURE if found[0] - found[1:].mean() < least * found[1:].std() else ""
 
 
 def _probed_words(tokens: Tokens, lots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 BREAK, SPACE, HYPHEN = range(3)
 _APART, _NEXT_PIECE, _SAME_PIECE = range(3)
 _HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
-_SPELLING_SAMPLE = 200
+_SPELLINGS = 30  # the commonest pieces around a word that are read for it
 _TEXTS_AT_ONCE = 20_000
 
 
@@ -123,6 +123,11 @@ class Tokens:
         own = (word.astype(np.int32), self.piece[kept], self.step[kept], self.words[used], self.pieces)
         return Tokens(self.language, self.rows[chosen], starts, *own)
 
+    def alphabetical(self) -> Tokens:
+        """Number the words in their order, so that a tie between two is not decided by which came first."""
+        words, order = self.words.sort_values(return_indexer=True)
+        return replace(self, word=np.argsort(order).astype(np.int32)[self.word], words=words)
+
     def regrouped(self, group: np.ndarray) -> Tokens:
         """Join neighbours that have the same `group`, which becomes their row. Those with -1 are left out."""
         kept = self.take(group[self.rows] >= 0)
@@ -152,16 +157,22 @@ class Tokens:
         """Return how the word is most often written: anywhere, or at these tokens."""
         at = self.positions(word) if positions is None else positions
         key, spelled = self.words[word], Counter[str]()
-        for piece, uses in Counter(self.piece[at[:_SPELLING_SAMPLE]].tolist()).items():
-            for written in words_in(self.pieces[piece].as_py()):
+        for piece, uses in self._commonest_pieces(at):
+            for written in words_in(piece):
                 if fold(written) == key:
                     spelled[written] += uses
         return tally_spellings(spelled)[1].get(key, key)
 
     def written(self, word: int) -> str:
         """Return the piece that most often holds the word."""
-        pieces = Counter(self.piece[self.positions(word)[:_SPELLING_SAMPLE]].tolist())
-        return self.pieces[pieces.most_common(1)[0][0]].as_py()
+        return self._commonest_pieces(self.positions(word))[0][0]
+
+    def _commonest_pieces(self, positions: np.ndarray) -> list[tuple[str, int]]:
+        counts = pc.value_counts(self.pieces.take(self.piece[positions]))
+        table = pa.table(counts.flatten(), ["piece", "uses"]).sort_by(
+            [("uses", "descending"), ("piece", "ascending")]
+        )
+        return list(zip(*table[:_SPELLINGS].to_pydict().values(), strict=True))
 
     @cached_property
     def _counts(self) -> sparse.csr_matrix:

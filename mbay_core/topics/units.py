@@ -81,8 +81,14 @@ class Units:
 
     @cached_property
     def usable(self) -> np.ndarray:
-        """Which units shape the topics: those that have a posterior, and are neither blank nor copies."""
+        """Which units count in a topic: those that have a posterior, and are neither blank nor copies."""
         return self.posteriors.placed & ~self.blank & (self.original[self.document] == self.document)
+
+    @cached_property
+    def shaping(self) -> np.ndarray:
+        """As `usable`, but of a group of copies it has that with the lowest lot, and not the first."""
+        lowest = pd.Series(self.lots).groupby(self.original).transform("min").to_numpy()
+        return self.posteriors.placed & ~self.blank & (self.lots == lowest)[self.document]
 
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +125,8 @@ class Units:
     @cached_property
     def languages(self) -> tuple[str, ...]:
         """The languages of the embedded units, the commonest first."""
-        return tuple(pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts().index)
+        sizes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts().sort_index()
+        return tuple(sizes.sort_values(ascending=False, kind="stable").index)
 
     @property
     def main_language(self) -> str:

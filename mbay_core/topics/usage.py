@@ -222,9 +222,8 @@ def word_sample(units: Units, fitted: int, seen: int) -> dict[str, Tokens]:
             rows = start + np.flatnonzero(units.posteriors[start:end].placed)
             rows = units.drawn(rows, _SAMPLE_UNITS, seed=0)
             characters = np.cumsum(units.spans[rows, 2] - units.spans[rows, 1])
-            units.cache[key] = units.tokens_of(
-                np.sort(rows[: np.searchsorted(characters, _SAMPLE_CHARACTERS) + 1])
-            )
+            found = units.tokens_of(rows[: np.searchsorted(characters, _SAMPLE_CHARACTERS) + 1])
+            units.cache[key] = {code: own.alphabetical() for code, own in found.items()}
         parts += units.cache[key].values()
     return by_language(parts)
 

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from mbay_app.cli.main import cli
 from mbay_core import Corpus, MBayError, Model, Topics, read_corpus
 from mbay_core.topics import Merge, merge_themes, offer_for_documents, space
+from tests.benchmarks._data import labelled
 from tests.benchmarks._reviews import reviews
 from tests.benchmarks.repeatability import drawn_at_random, fit, largest_move, themes_of
 
@@ -164,7 +165,7 @@ def test_words_drawn_at_random_give_no_stable_theme_and_no_finding(feedback, tmp
     result = CliRunner().invoke(cli, ["topics", str(tmp_path / "noise.csv"), "--out", str(tmp_path / "out")])
 
     report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert "These texts have no themes" in result.stderr and "These texts have no themes" in report
+    assert "These texts show no themes" in result.stderr and "These texts show no themes" in report
     assert 'class="finding"' not in report
     assert pd.read_csv(tmp_path / "out" / "themes.csv")["stability"].max() == 0
 
@@ -173,10 +174,42 @@ def test_a_few_texts_many_times_are_not_called_stable(starter, feedback):
     topics = fit(starter, pd.concat([feedback.query("language == 'en'").head(6)] * 50))
 
     assert "too few different texts (6)" in topics.doubt()
-    assert topics.themes()["stability"].median() < 0.6
+    assert topics.themes()["stability"].max() == 0
 
 
 def test_answers_of_one_word_are_not_taken_for_chance(toy_model, toy_world):
     words = [word for subject in toy_world.subjects for word in toy_world.words(subject, "en")]
 
     assert Topics.fit(toy_model, english(words * 3)).doubt() == ""
+
+
+def test_reversed_articles_get_the_same_names_also_between_equally_large_languages(starter):
+    news = read_corpus(ASSETS / "demo.csv").table.query("language in ('de', 'fr')")
+    news = news.groupby("language").head(news["language"].value_counts().min())
+    first, second = fit(starter, news), fit(starter, news[::-1])
+
+    assert first.names() == second.names() and first.names("en") == second.names("en")
+
+
+def test_which_copy_comes_first_changes_no_other_document(starter, feedback):
+    own = feedback[["text", "language"]]
+    long = own[own["text"].str.count(" ") > 14]
+    table = pd.concat([own, long.assign(text=long["text"] + " Wifi ok.")], ignore_index=True)
+    first, second = (Topics.fit(starter, rows, group_copies=True) for rows in (table, table[::-1]))
+
+    alone = np.bincount(first.units.original)[first.units.original] == 1
+    assert (~alone).sum() > 40
+    assert np.array_equal(first.assignment[alone], second.assignment[::-1][alone])
+
+
+def test_random_words_are_noticed_in_a_few_texts_of_each_language(starter, feedback):
+    assert fit(starter, drawn_at_random(feedback.query("language != 'zh'"))).doubt().startswith("These texts")
+
+
+def test_tennis_takes_no_basketball_report_and_no_statue(starter, shared_data):
+    news = labelled(shared_data, "news4")
+    seeded = fit(starter, news).seed("tennis, Wimbledon")
+
+    taken = news["text"][seeded.assignment == seeded.numbers[-1]]
+    assert taken.str.contains("Grand-Slam|Wimbledon").sum() >= 3
+    assert not taken.str.contains("篮|NBA|Haïlé Sélassié").any()
