@@ -19,7 +19,7 @@ from mbay_core.geometry import draw
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
 from mbay_core.text import language_name, without_personal
-from mbay_core.topics import qualities
+from mbay_core.topics import lacks_structure, qualities
 
 from ..colours import ink_on, topic_colour
 from . import report_charts as charts
@@ -111,6 +111,8 @@ def report_bytes(
     found = findings(breakdown, by, rating)
     timeline, trends = _trends(breakdown)
     tested = dict.fromkeys([*[contents.rating] * bool(rating), *["date"] * bool(timeline), *by])
+    if lacks_structure(topics):  # nothing is tested then
+        tested.clear()
     if document_map is None:
         mapped = topics.units.document_posteriors
         document_map = DocumentMap.fit(mapped, "pca", space.correction, offsets=space.offsets)
