@@ -5,6 +5,7 @@ Arrow cuts the texts into pieces and finds the distinct ones, so the rules of `t
 
 import string
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -87,7 +88,9 @@ def candidates(texts: Sequence[str], *patterns: str) -> list[list[int]]:
     if is_little(texts):
         return [list(range(len(texts)))] * len(patterns)
     column = _column(list(texts))
-    return [pc.indices_nonzero(pc.match_substring_regex(column, own)).to_pylist() for own in patterns]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        matches = pool.map(lambda pattern: pc.match_substring_regex(column, pattern), patterns)
+        return [pc.indices_nonzero(own).to_pylist() for own in matches]
 
 
 def is_little(texts: Sequence[str]) -> bool:

@@ -45,13 +45,13 @@ _READABLE = rf"""(?:
     | \d{{1,3}} (?:,\d{{3}})+ (?:\.\d\d?)?                    # an amount
 ) (?!\d)"""
 _NUMBER = regex.compile(
-    rf"""(?V1x) {_READABLE}
+    rf"""(?V1x) (?=[\d(（+＋]) (?: {_READABLE}  # the first check spares trying the rest at every letter
     # These could be the end of a phone number, and so are readable only by themselves.
     | {_DAY}{_MARK}{_DAY}\g<mark>\d\d (?!\g<mark>?\d)
     | [0-2]\d[0-5][05] [ ]?[{_DASH}][ ]? [0-2]\d[0-5][059] (?![ \-]?\d)
     | (?<=[A-Za-z]) [1-9]\d{{0,3}} (?![\d.\-]\d\d\d[\d.\-])(?!\d)     # of a flight or a model
     | (?<number> [(（]?[+＋]?[(（]? \d++
-        (?: {_BETWEEN} (?!(?<=\s){_READABLE}) (?!\d\d?[a-zA-Z]{{1,2}}\b) \d++ )* )"""
+        (?: {_BETWEEN} (?!(?<=\s){_READABLE}) (?!\d\d?[a-zA-Z]{{1,2}}\b) \d++ )* ))"""
 )
 _SIGN_OF_NUMBER = rf"(?:\p{{Nd}}[^\pL\p{{Nd}}]{{0,3}}ー?){{{_SHORTEST_PHONE}}}"
 _IBAN = regex.compile(

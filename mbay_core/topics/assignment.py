@@ -82,7 +82,8 @@ def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFr
     main, choice = main_topics(codebook, points, ballot)
     weights = ballot.say * choice.fits * (main > NO_TOPIC)[owner]
     average = ballot.adding(weights / np.maximum(np.bincount(owner, weights, size), 1e-9)[owner])
-    shares = average @ np.column_stack([choice.shares[number] for number in codebook.topics])
+    shares = np.column_stack([choice.shares[number] for number in codebook.topics])
+    shares = average @ own_first(shares, np.searchsorted(numbers, choice.nearest))
     each, best = np.arange(size), np.searchsorted(numbers, main)
 
     others = own_first(shares.copy(), best)
