@@ -18,7 +18,7 @@ _COORDINATES = 16
 
 def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return at most `size` of the rows, in an order that their posteriors decide."""
-    # The leading bits of a few coordinates tell documents apart, and are the same on every machine.
+    # The leading bits of a few coordinates tell documents apart, and seldom differ between machines.
     rough = posteriors.mean[rows, :_COORDINATES].astype(np.float16).view(np.uint16) >> 4
     keys = pd.util.hash_pandas_object(pd.DataFrame(rough), index=False).to_numpy()
     order = np.lexsort((posteriors.coverage[rows], posteriors.tokens[rows], posteriors.mean[rows, 0], keys))

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _SAMPLE = 20_000  # the most units on either side of the regression
 _PENALTY = 0.2  # a larger one follows the examples less closely
 _NEAR = 0.7  # where no unit has a keyword, those with this share of the best cosine are the examples
-_ABOUT = 0.7  # of the best examples' cosine with a subject
+_ABOUT = 0.8  # of the best examples' cosine with a subject
 # A cosine that is always enough. A clause that names a subject is about it, while an article may not be.
 _PLAINLY_ABOUT, _PLAINLY_ABOUT_IN_CLAUSES = 0.42, 0.33
 
