@@ -5,6 +5,7 @@ while it lives, and a file named `cancel` asks it to stop.
 """
 
 import _thread
+import hashlib
 import inspect
 import json
 import os
@@ -15,7 +16,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -35,6 +36,11 @@ _ENDED = "It was stopped from outside, by a restart or by a lack of memory or di
 _WRITE_EVERY_SECONDS = 0.25
 _GRACE_SECONDS = 10
 _NICENESS = 10
+_ONE_START = threading.Lock()  # a second click, or a second tab, runs beside the first
+
+
+class BusyError(MBayError):
+    """Another job is making the same thing."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +57,10 @@ class Status:
 @dataclass(frozen=True)
 class Job:
     folder: Path
-    key: str  # what the job is for, so that a page finds it again
+    key: str  # what it makes, so that a page finds it again: a kind, or "kind:which"
     title: str
     started: float
+    digest: str  # of the function, its arguments and its files
 
     def status(self) -> Status:
         # In this order: a worker writes its last status before it lets go of the lock.
@@ -66,6 +73,10 @@ class Job:
         if status.state != "running" or alive:
             return status
         return replace(status, state="cancelled" if self.cancelling else "failed", message=_ENDED)
+
+    @property
+    def running(self) -> bool:
+        return self.status().state == "running"
 
     @property
     def cancelling(self) -> bool:
@@ -100,20 +111,34 @@ def start_job(
     title: str,
     function: Callable[..., Any],
     arguments: Mapping[str, Any],
-    inputs: Iterable[tuple[str, bytes]] = (),
+    inputs: Sequence[tuple[str, bytes]] = (),
 ) -> Job:
     """Call `function` with the JSON `arguments` and `progress` in a new process.
 
     `inputs` are files for the job, which finds them in its working folder. They are removed when it ends.
+    One job runs for a `key`. Asking for the same work again returns that job, and other work is refused.
     """
+    work = {"function": f"{function.__module__}:{function.__name__}", "arguments": arguments}
+    files = {name: hashlib.sha256(content).hexdigest() for name, content in inputs}
+    digest = hashlib.sha256(json.dumps([work, files], sort_keys=True).encode()).hexdigest()
+    with _ONE_START:
+        job = next((job for job in list_jobs(key) if job.running), None)
+        if job is None:
+            return _launch(
+                {"key": key, "title": title, "started": time.time(), "digest": digest} | work, inputs
+            )
+    if job.cancelling:
+        raise BusyError(f"Nothing was started, because “{job.title}” is still stopping. Try again shortly.")
+    if job.digest != digest:
+        raise BusyError(
+            f"Nothing was started, because “{job.title}” is still running with other settings. "
+            "Wait for it to end, or cancel it."
+        )
+    return job
+
+
+def _launch(request: dict[str, Any], inputs: Sequence[tuple[str, bytes]]) -> Job:
     folder = jobs_folder() / new_id()
-    request = {
-        "key": key,
-        "title": title,
-        "started": time.time(),
-        "function": f"{function.__module__}:{function.__name__}",
-        "arguments": arguments,
-    }
     with building(folder) as hidden:
         (hidden / INPUTS).mkdir()
         for name, content in inputs:
@@ -138,7 +163,7 @@ def start_job(
 
 
 def list_jobs(key: str | None = None) -> list[Job]:
-    """List the jobs that have not been dismissed, the newest first."""
+    """List the jobs that have not been dismissed, the newest first. `key` may be a kind alone."""
     jobs = []
     for folder in visible_folders(jobs_folder()):
         with suppress(OSError, ValueError, KeyError, TypeError):  # MBayError is a ValueError
@@ -146,12 +171,13 @@ def list_jobs(key: str | None = None) -> list[Job]:
                 jobs.append(_read_job(folder))
             else:
                 remove_folder(folder)
-    return sorted((job for job in jobs if key in (None, job.key)), key=lambda job: -job.started)
+    wanted = (job for job in jobs if key in (None, job.key, job.key.partition(":")[0]))
+    return sorted(wanted, key=lambda job: -job.started)
 
 
 def _read_job(folder: Path) -> Job:
     request = json.loads((folder / REQUEST).read_bytes())
-    return Job(folder, request["key"], request["title"], request["started"])
+    return Job(folder, request["key"], request["title"], request["started"], request.get("digest", ""))
 
 
 class Reporter:

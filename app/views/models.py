@@ -19,7 +19,7 @@ from mbay_core.training import EXTEND_EPOCHS, TEACHER_LANGUAGES
 from ..figures.models import held_out_figure
 from ..notices import confirm, errors_shown, show_error, show_notes, show_text, show_warning
 from ..project.folders import remove_folder
-from ..project.jobs import Job, Status, list_jobs, start_job
+from ..project.jobs import BusyError, Job, Status, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model
 from ..project.tasks import modelling
 from ..safe_text import literal
@@ -316,8 +316,11 @@ def _has_teacher() -> bool:
 def _start(
     function: Callable[..., str], title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any
 ) -> None:
-    running = {job.title for job in list_jobs(JOB) if job.status().state == "running"}
-    if title not in running:  # or else it was a double click
-        start_job(JOB, title, function, arguments, inputs)
-    confirm("Started. Its progress is at the top of this page.")
+    key = f"{JOB}:{arguments['name']}"  # models are made side by side if their names tell them apart
+    again = any(job.running for job in list_jobs(key))
+    try:
+        start_job(key, title, function, arguments, inputs)
+    except BusyError as error:
+        raise MBayError(f"{error} To make both models, give this one another name.") from error
+    confirm(f"{'This is running already' if again else 'Started'}. Its progress is at the top of this page.")
     st.rerun()

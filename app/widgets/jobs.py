@@ -5,25 +5,29 @@ from typing import Any
 
 import streamlit as st
 
-from ..notices import draw_bar, show_error
+from mbay_core.errors import MBayError
+
+from ..notices import complain, draw_bar, show_error
 from ..project.jobs import Job, Status, list_jobs, start_job
 from ..safe_text import literal
 from ..state.workspace import current_workspace
 
 
 def run_in_background(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
-    """Call `start_once`, and start the page over to show the job."""
-    start_once(key, title, function, **arguments)
+    """Call `start_once`, and start the page over to show the job, or why it was not started."""
+    try:
+        start_once(key, title, function, **arguments)
+    except MBayError as error:
+        complain(str(error))
     st.rerun()
 
 
 def start_once(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
-    """Start `function` with JSON `arguments` and `progress`, unless `key` is under way."""
-    earlier = list_jobs(key)
-    if not any(job.status().state == "running" for job in earlier):
-        for job in earlier:
+    """Start `function` with JSON `arguments` and `progress`, in place of the key's jobs that have ended."""
+    for job in list_jobs(key):
+        if not job.running:
             job.dismiss()
-        start_job(key, title, function, arguments)
+    start_job(key, title, function, arguments)
 
 
 def watch_job(key: str, on_done: Callable[[Any], None] | None = None) -> Status | None:
@@ -47,7 +51,7 @@ def watch_job(key: str, on_done: Callable[[Any], None] | None = None) -> Status 
 
 
 def show_job(job: Job, details: Callable[[Job, Status], None] | None = None) -> None:
-    running = job.status().state == "running"
+    running = job.running
 
     @st.fragment(run_every=1 if running else None)
     def panel() -> None:

@@ -1,26 +1,15 @@
 import os
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mbay_app.project.jobs import list_jobs, start_job
+from mbay_app.project.jobs import BusyError, list_jobs, start_job
 from tests.project import sample_work
+from tests.project.waiting import ended, wait_for
 
 
-def start(ending):
-    return start_job("echo", "Echo", sample_work.echo, {"ending": ending}, [("input.txt", b"hi")])
-
-
-def wait_for(job, condition):
-    deadline = time.monotonic() + 90
-    while not condition(status := job.status()):
-        assert time.monotonic() < deadline, status
-        time.sleep(0.02)
-    return status
-
-
-def ended(status):
-    return status.state != "running"
+def start(ending, content=b"hi"):
+    return start_job("echo", "Echo", sample_work.echo, {"ending": ending}, [("input.txt", content)])
 
 
 def test_a_job_is_found_again_with_its_result_until_dismissed():
@@ -50,6 +39,20 @@ def test_a_running_job_reports_progress_and_can_be_cancelled():
     job.cancel()
 
     assert wait_for(job, ended).state == "cancelled"
+
+
+def test_the_same_work_counts_once_and_other_work_is_refused_until_the_job_ends():
+    with ThreadPoolExecutor(4) as clicks:
+        [job] = set(clicks.map(start, ["never"] * 4))
+    for other in (("return", b"hi"), ("never", b"another file of the same name")):
+        with pytest.raises(BusyError, match="“Echo” is still running with other settings"):
+            start(*other)
+    assert list_jobs() == [job]
+
+    job.cancel()
+    wait_for(job, ended)
+
+    assert wait_for(start("return"), ended).result == "hi"
 
 
 @pytest.mark.parametrize(
