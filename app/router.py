@@ -8,7 +8,7 @@ import streamlit as st
 from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError
 
-from .browser import ignore_double_clicks
+from .browser import enter_typed_dates, ignore_double_clicks, start_at_top
 from .navigation import VIEWS, page
 from .notices import complain, show_error, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
@@ -25,12 +25,14 @@ def run(ahead: bool = False) -> None:
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
     st.html(Path(__file__).with_name("style.css"))
     ignore_double_clicks()
+    enter_typed_dates()
 
     sections: dict[str, list[st.Page]] = {}
     for name, view in VIEWS.items():
         sections.setdefault(view.section, []).append(page(name))
     chosen = st.navigation(sections, expanded=True)
     st.set_page_config(page_title=f"{chosen.title} · mbay")
+    start_at_top("page", chosen.url_path)
 
     workspace = _open_project()
     show_notices()

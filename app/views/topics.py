@@ -13,6 +13,7 @@ from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, 
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.history import tidying_report
+from ..browser import start_at_top
 from ..colours import GREY, topic_colour
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
 from ..figures.treemap import WIDTH, Box, Tile, lay_out, treemap_html
@@ -59,6 +60,7 @@ def render() -> None:
     if job and job.state == "running":
         return
     opened = _opened(topics)
+    start_at_top("topic", opened)
     with header:
         edits.show_actions(workspace, topics, opened.theme)
     if not workspace.mask.any():

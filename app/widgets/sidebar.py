@@ -23,14 +23,13 @@ def render_sidebar(workspace: Workspace) -> None:
     with st.container(key="open-project", gap=None):
         show_text(workspace.project.name, limit=60)
         count = st.empty()
-    # Drawn after the widgets in it have been read, so that its label can count them.
     active = sum(bool(value) for key, value in st.session_state.items() if str(key).startswith("filter:"))
     active += bool(counting().only)
-    label = f"Filters ({active})" if active else "Filters"
-    # A new label makes it a new widget, which would start closed.
-    st.session_state["filter-popover"] = st.session_state.get("filter-popover", False)
+    # Another label would make it a new widget, and drop whatever is being typed into it.
+    if active:
+        st.html(f"<style>.st-key-filter-popover button p::after {{ content: ' ({active})'; }}</style>")
     popover = st.popover(
-        label, icon=":material/filter_list:", width="stretch", key="filter-popover", on_change="rerun"
+        "Filters", icon=":material/filter_list:", width="stretch", key="filter-popover", on_change="rerun"
     )
     with popover:
         on_top = st.container()

@@ -40,6 +40,7 @@ def test_a_comparison_keeps_its_sides_and_names_them(tab, dated):
 
     tab.click("Filters")
     pick(tab, "shop", "south")
+    tab.page.keyboard.press("Escape")  # the first closed the list of shops
     tab.go("Overview").go("Trends")
     assert numbers(tab).loc[0, ["first", "second", "filters"]].tolist() == [*periods, "shop (south)"]
     tab.click("Filters").click("Clear filters").page.keyboard.press("Escape")
