@@ -1,12 +1,14 @@
-"""What a user has decided about labels: where they come from, their renames, and the answers in Review.
+"""What a user has decided about labels, as a log of answers and renames, and what follows from it.
 
-Nothing here needs a classifier or an embedding. Documents are known by their row numbers.
+An entry is never rewritten, so taking it away gives the state before it. Each belongs to the *scheme*, or set
+of labels, under which it was made. A label's *original* is what it was called before any renaming; a merged
+label has several. Nothing here needs a classifier or an embedding. Documents are known by their row numbers.
 """
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -21,6 +23,7 @@ from mbay_core.classify import (
     Names,
     distinct_labels,
     split_labels,
+    tidy_labels,
 )
 from mbay_core.errors import MBayError
 from mbay_core.io import label_key
@@ -41,11 +44,32 @@ class Recipe:
     every_split: bool = False  # rows that a split column holds out are examples too
 
 
-def _answer_table(
-    rows: Sequence[int] = (), label: str = "", scheme: str = "", sampled: bool = False
-) -> pd.DataFrame:
-    table = pd.DataFrame({"row": np.array(rows, dtype=np.int64), "label": label, "scheme": scheme})
-    return table.astype({"label": "str", "scheme": "str"}).assign(sampled=sampled)
+@dataclass(frozen=True)
+class Offer:
+    """The labels that there were to choose from."""
+
+    scheme: str
+    trained: tuple[str, ...]  # the originals that came from examples or names, and not from Review
+    names: tuple[tuple[str, str], ...]  # every original, and what it was called
+
+    def originals(self, name: str) -> list[str]:
+        """Return what a name stood for. One that was not on offer is a new label."""
+        return [own for own, called in self.names if label_key(called) == label_key(name)] or [name]
+
+
+@dataclass(frozen=True)
+class Answer:
+    row: int
+    label: str  # as chosen. With "", the row's earlier answers count in their own schemes only.
+    sampled: bool  # drawn at random, and so kept from training, to measure with
+    offer: Offer
+
+
+@dataclass(frozen=True)
+class Rename:
+    scheme: str
+    originals: tuple[str, ...]
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +77,53 @@ class LabelDecisions:
     recipe: Recipe
     examples: pd.Series  # label by row
     names: Names | None
-    # Row, label, scheme and sampled; oldest first. A sampled answer is kept from training, to measure with.
-    corrections: pd.DataFrame = field(default_factory=_answer_table)
-    renames: dict[str, str] = field(default_factory=dict)  # by the key of an example's label, or of a name
+    trained: tuple[str, ...]  # the labels of the examples or names. They stay if their documents are removed.
+    log: tuple[Answer | Rename, ...] = ()  # of every scheme, oldest first
+
+    @classmethod
+    def of(cls, recipe: Recipe, examples: pd.Series, names: Names | None) -> Self:
+        separator = recipe.label_separator
+        trained = names.labels if names else distinct_labels(tidy_labels(examples, separator), separator)
+        return cls(recipe, examples, names, tuple(trained))
 
     @cached_property
     def scheme(self) -> str:
-        """The name of this set of labels. Answers that were given for another must not add stray labels."""
         if self.recipe.origin == "column":
             return f"column {self.recipe.detail}"
-        keys = "\n".join(sorted(map(label_key, self._source_labels)))
+        keys = "\n".join(sorted(map(label_key, self.trained)))
         return f"{self.recipe.origin} {hashlib.sha256(keys.encode()).hexdigest()[:16]}"
 
     @cached_property
+    def renames(self) -> dict[str, str]:
+        """The present name of each original that was renamed, by its key."""
+        return self._renames.get(self.scheme, {})
+
+    @cached_property
+    def offer(self) -> Offer:
+        names = tuple((own, self.present_name(own)) for own in self._originals.values())
+        return Offer(self.scheme, self.trained, names)
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(self._spelling.values())
+
+    @cached_property
     def answers(self) -> pd.DataFrame:
-        """The latest answer for each row, among those that apply to this set of labels."""
-        return self.corrections[self._applying].drop_duplicates("row", keep="last").set_index("row")
+        """The answer in force for each row, oldest first, as it reads under the present labels.
+
+        `unoffered` has the labels that it says nothing about. It is `open` if it no longer decides the row's
+        label: it named a merged label that has been parted since, or none of fewer labels than there are now.
+        """
+        kinds = {(answer.label, answer.offer) for answer in self._in_force.values()}
+        readings = {kind: reading for kind in kinds if (reading := self._read(*kind))}
+        rows = [(a.row, at, a.sampled, *readings[a.label, a.offer]) for at, a in self._in_force.items()]
+        types = {"row": "int64", "entry": "int64", "sampled": bool, "label": "str", "open": bool}
+        return pd.DataFrame(rows, columns=[*types, "unoffered"]).astype(types).set_index("row")
+
+    @cached_property
+    def corrected(self) -> pd.Series:
+        """The label of each row that an answer decides, the oldest answer first."""
+        return self.answers["label"][~self.answers["open"]]
 
     @property
     def given(self) -> pd.Series:
@@ -78,85 +133,158 @@ class LabelDecisions:
     @cached_property
     def taught(self) -> pd.Series:
         """The answers that the classifier may learn from."""
-        return self.answers["label"][~self.answers["sampled"]]
+        return self.answers["label"][~self.answers["open"] & ~self.answers["sampled"]]
+
+    @cached_property
+    def lesson(self) -> str:
+        """A digest of all that the log tells the classifier."""
+        told = sorted(self.taught.to_dict().items()), sorted(self.renames.items())
+        return hashlib.sha256(repr(told).encode()).hexdigest()
 
     @property
     def too_rare(self) -> list[str]:
         """The new labels that too few answers have used for the classifier to learn them."""
-        uses = Counter(name for cell in self.taught for name in self._new_labels(cell))
-        return sorted(name for name, count in uses.items() if count < LEAST_ANSWERS and name != NO_LABEL)
+        known = {NO_LABEL, *map(self._spelled, self.trained)}
+        uses = Counter(name for cell in self.taught for name in self._split(cell))
+        return sorted(name for name, count in uses.items() if count < LEAST_ANSWERS and name not in known)
 
-    def present_name(self, label: str) -> str:
-        """Return what a label of the examples or names is called after renaming and merging."""
-        return self.renames.get(label_key(label), label)
+    def present_name(self, original: str) -> str:
+        return self.renames.get(label_key(original), original)
 
     def in_present_names(self, labels: pd.Series) -> pd.Series:
         return relabelled(labels, self.renames, self.recipe.label_separator)
 
-    def answered(self, row: int, label: str, sampled: bool = False) -> Self:
-        answer = _answer_table([row], label, self.scheme, sampled)
-        return replace(self, corrections=pd.concat([self.corrections, answer], ignore_index=True))
+    def answered(self, row: int, label: str, sampled: bool = False, offer: Offer | None = None) -> Self:
+        """`offer` is what was shown, if the labels may have changed since."""
+        answer = Answer(int(row), label, sampled, offer or self.offer)
+        return self if self.log[-1:] == (answer,) else replace(self, log=(*self.log, answer))
 
     def without_answer(self, row: int) -> Self:
-        return replace(self, corrections=self.corrections[self.corrections["row"] != row])
+        """Undo the answer in force. One that was given under another scheme stays there."""
+        if row not in self.answers.index:
+            return self
+        at = int(self.answers["entry"][row])
+        if self._in_force[at].offer.scheme != self.scheme:
+            return self.answered(row, "")
+        return replace(self, log=self.log[:at] + self.log[at + 1 :])
 
     def without_answers(self) -> Self:
-        return replace(self, corrections=self.corrections[~self._applying])
+        """Undo every answer that counts under this scheme."""
+        own = {at for at, answer in self._all_answers if answer.label and answer.offer.scheme == self.scheme}
+        left = replace(self, log=tuple(entry for at, entry in enumerate(self.log) if at not in own))
+        return replace(left, log=(*left.log, *(Answer(r, "", False, left.offer) for r in left.answers.index)))
 
-    def renamed(self, old: str, new: str, labels: Sequence[str]) -> Self:
-        """Rename a label. If `new` is another of the present `labels`, the two are merged."""
-        separator, key = self.recipe.label_separator, label_key(old)
-        new = {label_key(name): name for name in labels if name != old}.get(label_key(new), new.strip())
-        if not new or new == NO_LABEL or (separator and separator in new):
+    def renamed(self, old: str, new: str) -> Self:
+        """Rename a label. If `new` is another label, the two are merged."""
+        separator = self.recipe.label_separator
+        if label_key(new) != label_key(old):
+            new = self._spelling.get(label_key(new), new)
+        if not (new := new.strip()) or label_key(new) == NO_LABEL or (separator and separator in new):
             raise MBayError(f'"{new}" cannot be the name of a label. Choose another.')
-        sources = [
-            label_key(name) for name in self._source_labels if label_key(self.present_name(name)) == key
-        ]
-        return self._with_renames(self.renames | dict.fromkeys(sources, new), {key: new})
+        return replace(self, log=(*self.log, Rename(self.scheme, tuple(self.offer.originals(old)), new)))
 
     def without_renames(self) -> Self:
-        """An answer with a merged label goes to the label that gave its name, if one did."""
-        kept_last = sorted(self._source_labels, key=lambda name: label_key(name) not in self.renames)
-        return self._with_renames({}, {label_key(self.present_name(name)): name for name in kept_last})
+        return replace(self, log=tuple(entry for entry in self.log if entry not in self._own_renames))
+
+    def with_renames_of(self, other: Self) -> Self:
+        """Make the renames of another scheme in this one too."""
+        repeated = (replace(rename, scheme=self.scheme) for rename in other._own_renames)
+        return replace(self, log=(*self.log, *repeated))
 
     def among(self, kept: NDArray[np.bool_]) -> Self:
         """Keep the decisions about the documents in this mask, under their new row numbers."""
         new_row, rows = np.cumsum(kept) - 1, self.examples.index.to_numpy(dtype=np.intp)
-        left = replace(self, examples=self.examples.set_axis(new_row[rows])[kept[rows]])
-        corrections = self.corrections[kept[self.corrections["row"]]]
-        # A set of topics is known by its labels, and may just have lost one.
-        schemes = corrections["scheme"].replace(self.scheme, left.scheme)
-        return replace(left, corrections=corrections.assign(row=new_row[corrections["row"]], scheme=schemes))
-
-    @cached_property
-    def _source_labels(self) -> Sequence[str]:
-        separator = self.recipe.label_separator
-        return self.names.labels if self.names else distinct_labels(self.examples.unique(), separator)
-
-    @cached_property
-    def _source_keys(self) -> set[str]:
-        return {label_key(self.present_name(name)) for name in self._source_labels}
-
-    @cached_property
-    def _applying(self) -> NDArray[np.bool_]:
-        """Which corrections were made for this set of labels, or use only labels that it has."""
-        shared = [not self._new_labels(cell) for cell in self.corrections["label"]]
-        return np.array(shared, bool) | (self.corrections["scheme"] == self.scheme).to_numpy()
-
-    def _new_labels(self, cell: str) -> list[str]:
-        names = split_labels(cell, self.recipe.label_separator)
-        return [name for name in names if label_key(name) not in self._source_keys]
-
-    def _with_renames(self, renames: dict[str, str], in_answers: dict[str, str]) -> Self:
-        answers = self.corrections["label"]
-        corrections = self.corrections.assign(
-            label=answers.mask(self._applying, relabelled(answers, in_answers, self.recipe.label_separator)),
-            scheme=self.corrections["scheme"].mask(self._applying, self.scheme),
+        log = tuple(
+            entry if isinstance(entry, Rename) else replace(entry, row=int(new_row[entry.row]))
+            for entry in self.log
+            if isinstance(entry, Rename) or kept[entry.row]
         )
-        return replace(self, renames=renames, corrections=corrections)
+        return replace(self, examples=self.examples.set_axis(new_row[rows])[kept[rows]], log=log)
+
+    @cached_property
+    def _renames(self) -> dict[str, dict[str, str]]:
+        schemes: dict[str, dict[str, str]] = {}
+        for entry in self.log:
+            if isinstance(entry, Rename):
+                own = schemes.setdefault(entry.scheme, {})
+                own |= dict.fromkeys(map(label_key, entry.originals), entry.name)
+        return schemes
+
+    @cached_property
+    def _own_renames(self) -> list[Rename]:
+        return [entry for entry in self.log if isinstance(entry, Rename) and entry.scheme == self.scheme]
+
+    @cached_property
+    def _all_answers(self) -> list[tuple[int, Answer]]:
+        return [(at, entry) for at, entry in enumerate(self.log) if isinstance(entry, Answer)]
+
+    @cached_property
+    def _candidates(self) -> list[tuple[int, Answer]]:
+        """The answers, with their places in the log, but for those of other schemes that were undone."""
+        undone = {answer.row: at for at, answer in self._all_answers if not answer.label}
+        return [
+            (at, answer)
+            for at, answer in self._all_answers
+            if answer.label and (answer.offer.scheme == self.scheme or at > undone.get(answer.row, -1))
+        ]
+
+    @cached_property
+    def _originals(self) -> dict[str, str]:
+        """By key: the trained labels, and those typed in Review under this scheme or under a part of it."""
+        found = {label_key(name): name for name in self.trained}
+        trained = set(found)
+        for label, offer in dict.fromkeys((answer.label, answer.offer) for _, answer in self._candidates):
+            if offer.scheme == self.scheme or (offer.trained and trained >= {*map(label_key, offer.trained)}):
+                for name in self._split(label):
+                    found = {label_key(own): own for own in offer.originals(name)} | found
+        return {key: found[key] for key in sorted(found) if key != NO_LABEL}
+
+    @cached_property
+    def _spelling(self) -> dict[str, str]:
+        """The present labels by key."""
+        return {label_key(name): name for _, name in self.offer.names}
+
+    @cached_property
+    def _in_force(self) -> dict[int, Answer]:
+        """By place in the log: each row's last answer under this scheme, or else its last that fits it."""
+        fits = {kind: self._read(*kind) for kind in {(a.label, a.offer) for _, a in self._candidates}}
+        own_last = sorted(self._candidates, key=lambda each: each[1].offer.scheme == self.scheme)
+        chosen = {answer.row: (at, answer) for at, answer in own_last if fits[answer.label, answer.offer]}
+        return dict(sorted(chosen.values()))
+
+    def _read(self, label: str, offer: Offer) -> tuple[str, bool, frozenset[str]] | None:
+        """Return an answer's label, `open` and `unoffered`; or None if it is about other labels."""
+        offered = {self._now(own, offer) for own, _ in offer.names}
+        unoffered = {self._spelled(own) for own in self._originals.values()} - offered
+        if label == NO_LABEL:
+            foreign = offer.scheme != self.scheme
+            return (
+                None
+                if foreign and not any(offered)
+                else (label, foreign and bool(unoffered), frozenset(unoffered))
+            )
+        parts = [{self._now(own, offer) for own in offer.originals(name)} for name in self._split(label)]
+        if not parts or any("" in part for part in parts):
+            return None
+        undecided = {name for part in parts if len(part) > 1 for name in part}
+        cell = (self.recipe.label_separator or "").join(sorted({" or ".join(sorted(part)) for part in parts}))
+        return cell, bool(undecided), frozenset(unoffered.difference(*parts) | undecided)
+
+    def _now(self, original: str, offer: Offer) -> str:
+        """Return the present label for an original of that offer, or "" if there is none."""
+        if (key := label_key(original)) in self._originals:
+            return self._spelled(original)
+        there = label_key(self._renames.get(offer.scheme, {}).get(key, original))
+        return self._spelled(there) if there in self._originals else self._spelling.get(there, "")
+
+    def _spelled(self, original: str) -> str:
+        return self._spelling[label_key(self.present_name(original))]
+
+    def _split(self, cell: str) -> list[str]:
+        return split_labels(cell, self.recipe.label_separator)
 
 
-def relabelled(labels: pd.Series, renames: dict[str, str], separator: str | None) -> pd.Series:
+def relabelled(labels: pd.Series, renames: Mapping[str, str], separator: str | None) -> pd.Series:
     """Apply `renames`, which is by label key. A label that is renamed to "" is dropped."""
     if not renames:
         return labels

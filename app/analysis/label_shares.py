@@ -5,6 +5,7 @@ examples show how the classifier errs. A random sample with true labels shows it
 is prediction-powered inference. Each gives an estimate with a variance, and the two are combined.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-from mbay_core.classify import NO_LABEL, Floats, HeldOut, Labels, Pipeline, distinct_labels, membership
+from mbay_core.classify import (
+    NO_LABEL,
+    Floats,
+    HeldOut,
+    Labels,
+    Pipeline,
+    Rows,
+    distinct_labels,
+    listed,
+    membership,
+)
 from mbay_core.geometry import draw
 from mbay_core.model import Posteriors, unit
 
@@ -37,7 +48,7 @@ class Shares:
     table: pd.DataFrame  # label, share, low, high, counted: fractions, largest first; no interval is NaN
     documents: int  # that the shares are of
     basis: str  # what they rest on, for the reader
-    checked: int = 0  # documents in the random sample
+    checked: int = 0  # documents in the random sample, as far as it offered every label
     accuracy: tuple[float, float, float] | None = None  # on that sample, with its 95% interval
 
 
@@ -51,25 +62,29 @@ def estimate_shares(
     pipeline: Pipeline,
     documents: Posteriors,
     answers: Labels | None = None,
-    sampled: NDArray[np.bool_] | None = None,
+    checked: Rows | None = None,
+    unoffered: Sequence[Collection[str]] = (),
     *,
     true_examples: bool = True,
     represented: int | None = None,
 ) -> Shares:
     """Estimate each label's share of the documents.
 
-    `answers` has the true labels that are known, and "" elsewhere. Those that are `sampled` were drawn at
-    random from the documents without another answer, and the classifier has not learned from them.
+    `answers` has the true labels that are known, and "" elsewhere. The rows in `checked` were drawn at
+    random, in that order, from those without another answer, and the classifier has not learned from them.
+    `unoffered` has, for each of them, the labels that its answer says nothing about. A label's sample ends
+    before the first such answer.
 
     Without `true_examples`, nobody vouches for the examples' labels. `represented` is the number of documents
     of which these are a random sample.
     """
     answers = np.full(len(documents), "", dtype=object) if answers is None else answers
-    sampled = np.zeros(len(documents), dtype=bool) if sampled is None else sampled
+    checked = np.empty(0, dtype=np.intp) if checked is None else checked
     separator, classes = pipeline.options.label_separator, list(pipeline.classes)
-    known = (answers != "") & ~sampled
-    unknown, checked = np.flatnonzero(documents.placed & ~known), np.flatnonzero(sampled)
-    labels = classes + [name for name in distinct_labels(answers, separator) if name not in classes]
+    known = answers != ""
+    known[checked] = False
+    unknown = np.flatnonzero(documents.placed & ~known)
+    labels = classes + sorted(set(distinct_labels(answers, separator)).union(*unoffered) - set(classes))
     rows = pd.unique(
         np.concatenate([draw(documents, unknown, MOST_DOCUMENTS, pipeline.options.seed), checked])
     )
@@ -96,12 +111,27 @@ def estimate_shares(
         basis = f"Plain counts, which can be far off, and no intervals: {obstacle}. "
         basis += f"Checking a random sample of {LEAST_SAMPLE} or more documents in Review gives some."
     truth = membership(answers[checked], labels, separator)
-    if len(checked) >= min(LEAST_SAMPLE, max(size, 1)):
-        found = _combined(_from_sample(truth, corrected[in_sample], _mean(corrected), size), found)
+    silent = np.zeros_like(truth)
+    for row, names in enumerate(unoffered):
+        silent[row, [labels.index(name) for name in names]] = True
+    counts = np.logical_and.accumulate(~silent)
+    enough = counts.sum(axis=0) >= min(LEAST_SAMPLE, max(size, 1))
+    if enough.any():
+        # With several labels a document, a new one takes nothing from the others.
+        moved, doubt = _moved(truth, silent & (not separator), probabilities[in_sample])
+        sample = _from_sample(
+            truth - moved, doubt, counts & enough, corrected[in_sample], _mean(corrected), size
+        )
+        found = _combined(sample, found)
         if not separator:
             found.share[:] /= found.share.sum()
         basis = f"Corrected by a random sample of {len(checked):,} checked documents"
         basis += "." if obstacle else ", and by held-out examples."
+        if late := [name for name, whole in zip(labels, counts.all(axis=0), strict=True) if not whole]:
+            basis += (
+                f" Only {counts.all(axis=1).sum():,} of those answers could tell {listed(late)} apart from"
+            )
+            basis += " the other labels. Review asks for the rest again."
     elif strays := round(size * (1 - fits.mean()) if len(rows) else 0):
         size -= strays
         basis += f" Left out as fitting no label: {strays:,}."
@@ -119,8 +149,8 @@ def estimate_shares(
     table = pd.DataFrame({k: (given + size * v.clip(0, 1)) / max(total, 1) for k, v in columns.items()})
     table.insert(0, "label", pd.array(labels, dtype="str"))
     table = table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    right = (truth == membership(guesses[in_sample], labels, separator)).all(axis=1)
-    return Shares(table, total, basis, len(checked), _accuracy(right))
+    right = (truth == membership(guesses[in_sample], labels, separator)).all(axis=1)[counts.all(axis=1)]
+    return Shares(table, total, basis, len(right), _accuracy(right))
 
 
 def _obstacle(pipeline: Pipeline, abroad: float, true_examples: bool) -> str:
@@ -200,20 +230,51 @@ def _count_by_direction(pipeline: Pipeline, documents: Posteriors) -> Floats:
     return np.bincount(nearest, minlength=len(means)) / len(nearest)
 
 
-def _from_sample(truth: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int) -> _Estimate:
-    """Return the mean prediction plus the sample's mean error. Predictions count as far as they hold."""
-    count, centred = len(truth), predicted - predicted.mean(axis=0)
+def _moved(
+    truth: NDArray[np.bool_], silent: NDArray[np.bool_], probabilities: Floats
+) -> tuple[Floats, Floats]:
+    """Return how much of each answer would have gone to a label that was not on offer, and how much may have.
+
+    Where the right label is missing, some people choose none and others the nearest. So the classifier's odds
+    between the two labels are a guess, which can be off by as much as it moves, or by 1 in the labels.
+    """
+    chances = np.zeros(truth.shape)
+    chances[:, : probabilities.shape[1]] = probabilities
+    missing, chosen = (chances * silent).sum(axis=1), (chances * truth).sum(axis=1)
+    moved = missing / np.maximum(missing + chosen, 1e-12)
+    return truth * moved[:, None], truth * np.maximum(moved, silent.mean(axis=1))[:, None]
+
+
+def _from_sample(
+    truth: Floats, doubt: Floats, counts: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int
+) -> _Estimate:
+    """Return the mean prediction plus the sample's mean error. Predictions count as far as they hold.
+
+    `counts` says which answers count for each label. More of them do not shrink what is in `doubt`.
+    """
+    count = np.maximum(counts.sum(axis=0), 1)
+
+    def mean(values: Floats) -> Floats:
+        return (values * counts).sum(axis=0) / count
+
+    centred = (predicted - mean(predicted)) * counts
     weight = np.clip((centred * truth).sum() / max((centred**2).sum(), 1e-9), 0, 1)
     errors = truth - weight * predicted
-    variance = (errors.var(axis=0) * count + _UNSEEN_ERRORS) / count**2 * max(1 - count / size, 0)
-    return _Estimate((weight * everywhere + errors.mean(axis=0)).clip(0, 1), variance)
+    variance = (
+        (mean((errors - mean(errors)) ** 2) + _UNSEEN_ERRORS / count) / count * (1 - count / size).clip(0)
+    )
+    variance = np.where(counts.any(axis=0), variance + (mean(doubt) / _Z) ** 2, np.inf)
+    return _Estimate((weight * everywhere + mean(errors)).clip(0, 1), variance)
 
 
 def _combined(checked: _Estimate, other: _Estimate) -> _Estimate:
     """Combine by inverse variance. Where the two disagree, the sample is believed: it assumes less."""
-    both = checked.variance + other.variance
-    weight = np.where((checked.share - other.share) ** 2 < _Z**2 * both, checked.variance / both, 0)
-    return _Estimate(checked.share + weight * (other.share - checked.share), (1 - weight) * checked.variance)
+    unsampled = np.isinf(checked.variance)
+    own = np.where(unsampled, 0, checked.variance)
+    both = own + other.variance
+    weight = np.where((checked.share - other.share) ** 2 < _Z**2 * both, own / both, 0)
+    share = np.where(unsampled, other.share, checked.share + weight * (other.share - checked.share))
+    return _Estimate(share, np.where(unsampled, other.variance, (1 - weight) * own))
 
 
 def _accuracy(right: NDArray[np.bool_]) -> tuple[float, float, float] | None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,18 +16,32 @@ from mbay_core.model import Model, Posteriors
 
 from .label_decisions import LEAST_ANSWERS, LabelDecisions, Recipe, relabelled
 from .label_shares import Shares, estimate_shares
+from .label_storage import decisions_bundle, decisions_from
 
-_VERSION = 1
+_VERSION = 2
 _CHUNK_ROWS = 5000
 # After a correction only the head of the review queue is classified again, so that the next comes at once.
 _REFRESHED_AT_ONCE = 3000
+_KEPT = "kept."  # before the names of a `_Kept`'s arrays
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    """A state that training would not give again, as the documents have changed. Undo comes back to it."""
+
+    lesson: str
+    classifier: Classifier
+    judged: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
     decisions: LabelDecisions
+    lots: NDArray[np.float64]  # each document's place in the random order, drawn once
     classifier: Classifier = field(default_factory=Classifier)
-    judged: pd.DataFrame = field(default_factory=pd.DataFrame)  # as `Pipeline.judge` gives it, and current
+    # As `Pipeline.judge` gives it; whether that is `current`; and the `mark` of the posterior that it judged.
+    judged: pd.DataFrame = field(default_factory=pd.DataFrame)
+    kept: _Kept | None = None
 
     @classmethod
     def start(
@@ -39,16 +52,11 @@ class Labelling:
         names: Names | None = None,
         earlier: Labelling | None = None,
     ) -> Labelling:
-        """Train from examples or from names, keeping the `earlier` answers."""
+        """Train from examples or from names, keeping the `earlier` decisions."""
         examples = pd.Series(dtype="str") if examples is None else examples[examples.str.strip() != ""]
-        decisions = LabelDecisions(recipe, examples, names)
-        if earlier:
-            before = earlier.decisions
-            same = before.scheme == decisions.scheme or before.recipe.origin == recipe.origin == "names"
-            decisions = replace(
-                decisions, corrections=before.corrections, renames=before.renames if same else {}
-            )
-        return cls(decisions).retrained(posteriors)
+        log, lots = (earlier.decisions.log, earlier.lots) if earlier else ((), np.empty(0))
+        decisions = replace(LabelDecisions.of(recipe, examples, names), log=log)
+        return cls(decisions, _with_lots(lots, posteriors)).retrained(posteriors)
 
     @property
     def recipe(self) -> Recipe:
@@ -60,15 +68,13 @@ class Labelling:
 
     @property
     def corrected(self) -> pd.Series:
-        """The label of each row that has an answer, the oldest answer first."""
-        return self.decisions.answers["label"]
+        return self.decisions.corrected
 
     @property
     def labels(self) -> list[str]:
-        """The classifier's labels, and those that too few answers have used for it to learn them."""
-        answered = classify.distinct_labels(self.corrected.to_numpy(), self.recipe.label_separator)
-        spelling = {label_key(name): name for name in [*answered, *self.classifier.classes_]}
-        return sorted(set(spelling.values()) - {NO_LABEL})
+        """The classifier's labels, and those that too few examples or answers have for it to learn them."""
+        spelling = {label_key(name): name for name in [*self.decisions.labels, *self.classifier.classes_]}
+        return sorted(spelling.values())
 
     def own_labels(self, size: int) -> Labels:
         """Return, for each of `size` rows, the label that the user gave as an example or an answer, or ""."""
@@ -80,8 +86,14 @@ class Labelling:
     def after(self, decisions: LabelDecisions, posteriors: Posteriors) -> Labelling:
         """Follow changed answers or renames. In a large project, `up_to_date` has the rest to do."""
         changed = replace(self, decisions=decisions)
-        if decisions.taught.equals(self.decisions.taught) and decisions.renames == self.decisions.renames:
+        if decisions.lesson == self.decisions.lesson:
             return changed
+        if self.kept and decisions.lesson == self.kept.lesson:
+            return replace(changed, classifier=self.kept.classifier, judged=self.kept.judged)
+        if decisions.renames == self.decisions.renames and not (
+            decisions.names or self.examples.nunique() > 1
+        ):
+            return changed  # its examples were removed, and a few answers must not take their place
         changed = changed.retrained(posteriors)
         if len(changed.judged) <= _REFRESHED_AT_ONCE:
             return changed.up_to_date(posteriors)
@@ -95,31 +107,44 @@ class Labelling:
             self, decisions=replace(self.decisions, recipe=replace(self.recipe, threshold=threshold))
         )
 
+    def with_label(self, name: str, keywords: str, model: Model, posteriors: Posteriors) -> Labelling:
+        """Add to the label names. What has been renamed or merged stays so."""
+        recipe = replace(self.recipe, detail=f"{self.recipe.detail.rstrip()}\n{name}: {keywords}")
+        grown = LabelDecisions.of(recipe, self.examples, embedded_names(model, recipe))
+        decisions = replace(grown, log=self.decisions.log).with_renames_of(self.decisions)
+        return Labelling(decisions, _with_lots(self.lots, posteriors)).retrained(posteriors)
+
     def with_model(self, model: Model, posteriors: Posteriors, progress: Progress = silent) -> Labelling:
         """Train again on the same documents, as `model` embeds them."""
         names = embedded_names(model, self.recipe) if self.decisions.names else None
-        return (
-            Labelling(replace(self.decisions, names=names))
-            .retrained(posteriors)
-            .up_to_date(posteriors, progress)
-        )
+        moved = Labelling(replace(self.decisions, names=names), _with_lots(self.lots, posteriors))
+        return moved.retrained(posteriors).up_to_date(posteriors, progress)
 
     def among(self, kept: NDArray[np.bool_], posteriors: Posteriors) -> Labelling:
-        """Keep the documents in this mask alone, whose `posteriors` these are."""
-        left = Labelling(self.decisions.among(kept), self.classifier)
-        with suppress(MBayError):  # too few examples are left, so the classifier stays as it was trained
-            left = left.retrained(posteriors)
-        return left.up_to_date(posteriors)
+        """Keep the documents in this mask alone, whose `posteriors` these now are.
 
-    def up_to_date(self, posteriors: Posteriors, progress: Progress = silent) -> Labelling:
-        """Return itself, or a copy in which the present classifier has judged every document."""
-        if len(self.judged) < len(posteriors):
-            grown = Labelling(
-                self.decisions, self.classifier.adapted_to(posteriors), _unjudged(len(posteriors))
-            )
-            return grown.up_to_date(posteriors, progress)
+        The classifier stays as it is, and judges again only those whose posterior has changed.
+        """
+        seen = kept[: len(self.judged)]
+        judged = self.judged[seen].reset_index(drop=True)
+        judged["current"] &= judged["mark"] == _marks(posteriors)[: len(judged)]
+        left = Labelling(self.decisions.among(kept), self.lots[seen], self.classifier, judged)
+        return _keeping(left.up_to_date(posteriors))
+
+    def up_to_date(
+        self, posteriors: Posteriors, progress: Progress = silent, batches: np.ndarray | None = None
+    ) -> Labelling:
+        """Return itself, or a copy in which the present classifier has judged every document.
+
+        `batches` has each row's batch. They are taken in turn, so that no later one changes an earlier one.
+        """
         stale = np.flatnonzero(~self.judged["current"].to_numpy())
-        return self.refreshed(stale, posteriors, progress) if len(stale) else self
+        done = self.refreshed(stale, posteriors, progress) if len(stale) else self
+        ends = [] if batches is None else (np.flatnonzero(np.diff(batches)) + 1).tolist()
+        for end in [*ends, len(posteriors)]:
+            if end > len(done.judged):
+                done = _grown(done, posteriors[:end], progress)
+        return done
 
     def results(self, posteriors: Posteriors) -> pd.DataFrame:
         """Return the table of `Classifier.classify`, with the answers instead of their predictions."""
@@ -129,29 +154,31 @@ class Labelling:
         return table
 
     def to_bundle(self) -> Bundle:
-        bundle, decisions = classify.pipeline_bundle(self.classifier.pipeline_), self.decisions
-        meta = {"version": _VERSION, "recipe": asdict(self.recipe), "classifier": bundle.meta}
-        meta["renames"], arrays = decisions.renames, dict(bundle.arrays)
-        if decisions.names:
-            meta["names"], arrays["names"] = list(decisions.names.labels), decisions.names.vectors
-        examples = self.examples.rename("label").rename_axis("row").reset_index()
-        return Bundle(
-            meta, arrays, {"examples": examples, "corrections": decisions.corrections, "judged": self.judged}
+        own, trained = decisions_bundle(self.decisions), classify.pipeline_bundle(self.classifier.pipeline_)
+        meta = own.meta | {"version": _VERSION, "classifier": trained.meta}
+        arrays, tables = (
+            own.arrays | trained.arrays | {"lots": self.lots},
+            own.tables | {"judged": self.judged},
         )
+        if self.kept:
+            earlier = classify.pipeline_bundle(self.kept.classifier.pipeline_)
+            meta["kept"], tables["kept"] = [self.kept.lesson, earlier.meta], self.kept.judged
+            arrays |= {_KEPT + name: array.copy() for name, array in earlier.arrays.items()}
+        return Bundle(meta, arrays, tables)
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Labelling:
         check_version(bundle.meta["version"], _VERSION, "This project", "classifier")
-        meta, tables = bundle.meta, bundle.tables
-        decisions = LabelDecisions(
-            Recipe(**meta["recipe"] | {"languages": tuple(meta["recipe"].get("languages", ()))}),
-            tables["examples"].set_index("row")["label"],
-            Names(tuple(meta["names"]), bundle.arrays["names"]) if "names" in meta else None,
-            tables["corrections"],
-            meta.get("renames", {}),
-        )
-        pipeline = classify.pipeline_from(Bundle(meta["classifier"], bundle.arrays))
-        return _upgraded(cls(decisions, classify.as_classifier(pipeline), tables["judged"]))
+        meta, arrays, judged = bundle.meta, bundle.arrays, bundle.tables["judged"]
+        decisions, classifier = decisions_from(bundle), _classifier(meta["classifier"], arrays)
+        if meta["version"] == 1:  # whose random order went by the rows
+            judged = judged.assign(earned=judged.get("earned", True), mark=np.nan)
+            return _keeping(cls(decisions, np.random.default_rng(1).random(len(judged)), classifier, judged))
+        kept = None
+        if "kept" in meta:
+            own = {name.removeprefix(_KEPT): arrays[name] for name in arrays if name.startswith(_KEPT)}
+            kept = _Kept(meta["kept"][0], _classifier(meta["kept"][1], own), bundle.tables["kept"])
+        return cls(decisions, arrays["lots"], classifier, judged, kept)
 
     def retrained(self, posteriors: Posteriors) -> Labelling:
         decisions, recipe, too_rare = self.decisions, self.recipe, self.decisions.too_rare
@@ -174,15 +201,16 @@ class Labelling:
                 f"A new label is learned from {LEAST_ANSWERS} answers on. Too few have {few}."
             )
         judged = self.judged.assign(current=False) if len(self.judged) else _unjudged(len(posteriors))
-        return Labelling(decisions, classify.as_classifier(pipeline), judged)
+        return replace(self, classifier=classify.as_classifier(pipeline), judged=judged)
 
     def refreshed(self, rows: Rows, posteriors: Posteriors, progress: Progress) -> Labelling:
-        parts = [self.judged.drop(index=rows)]
+        parts = [self.judged[~self.judged.index.isin(rows)]]
         for start in range(0, len(rows), _CHUNK_ROWS):
             progress("Classifying", start, len(rows))
             chunk = rows[start : start + _CHUNK_ROWS]
-            judged, _ = self.classifier.pipeline_.judge(posteriors[chunk])
-            parts.append(judged.set_axis(chunk).assign(current=True))
+            documents = posteriors[chunk]
+            judged, _ = self.classifier.pipeline_.judge(documents)
+            parts.append(judged.set_axis(chunk).assign(current=True, mark=_marks(documents)))
         return replace(self, judged=pd.concat(parts).sort_index().reset_index(drop=True))
 
 
@@ -201,41 +229,70 @@ def random_sample(labelling: Labelling, among: NDArray[np.bool_]) -> tuple[Rows,
     """Return the rows checked so far, and those to check next, in one fixed shuffle of the unlabelled rows.
 
     Only the unbroken run of answers at its start is a random sample. That stays true under filters, and
-    when added documents are shuffled in.
+    when added documents are shuffled in. A row is asked again if its answer was not offered every label.
     """
-    order = np.argsort(np.random.default_rng(1).random(len(labelling.judged)))
-    sampled = labelling.decisions.answers["sampled"]
-    order = order[among[order] & labelling.judged["probability"].notna().to_numpy()[order]]
-    order = order[~np.isin(order, labelling.decisions.given.index) & ~np.isin(order, sampled.index[~sampled])]
-    answered = np.isin(order, sampled.index)
-    return order[np.logical_and.accumulate(answered)], order[~answered]
+    order, answers = _shuffled(labelling, among)
+    whole = np.isin(order, answers.index[~answers["unoffered"].astype(bool)])
+    return order[np.logical_and.accumulate(whole)], order[~whole]
 
 
 def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np.bool_]) -> Shares:
-    checked = np.zeros(len(posteriors), dtype=bool)
-    checked[random_sample(labelling, among)[0]] = True
+    order, answers = _shuffled(labelling, among)
+    checked = answers.loc[order[np.logical_and.accumulate(np.isin(order, answers.index))]]
+    labels = labelling.own_labels(len(posteriors))
+    labels[checked.index[checked["label"] == NO_LABEL]] = NO_LABEL  # if open, it still rules labels out
     return estimate_shares(
         labelling.classifier.pipeline_,
         posteriors if among.all() else posteriors[among],
-        labelling.own_labels(len(posteriors))[among],
-        checked[among],
+        labels[among],
+        (np.cumsum(among) - 1)[checked.index],
+        checked["unoffered"].tolist(),
         true_examples=labelling.recipe.origin == "column",
     )
 
 
-def _upgraded(opened: Labelling) -> Labelling:
-    """The first release lacked two columns, and had one scheme for all label names and one for all topics."""
-    decisions, judged, stored = opened.decisions, opened.judged, opened.decisions.corrections
-    schemes = stored["scheme"].replace(decisions.recipe.origin, decisions.scheme)
-    decisions = replace(
-        decisions, corrections=stored.assign(scheme=schemes, sampled=stored.get("sampled", False))
+def _grown(before: Labelling, posteriors: Posteriors, progress: Progress) -> Labelling:
+    """Judge added documents. The classifier adapts only to languages in which it has labelled nothing."""
+    labelled = before.judged["probability"].dropna().index.difference(before.decisions.given.index)
+    pipeline = before.classifier.pipeline_.adapted_to(posteriors, set(posteriors.language[labelled]))
+    grown = replace(
+        before, lots=_with_lots(before.lots, posteriors), classifier=classify.as_classifier(pipeline)
     )
-    return Labelling(decisions, opened.classifier, judged.assign(earned=judged.get("earned", True)))
+    return _keeping(grown.refreshed(np.arange(len(before.judged), len(posteriors)), posteriors, progress))
+
+
+def _keeping(labelling: Labelling) -> Labelling:
+    return replace(labelling, kept=_Kept(labelling.decisions.lesson, labelling.classifier, labelling.judged))
+
+
+def _shuffled(labelling: Labelling, among: NDArray[np.bool_]) -> tuple[Rows, pd.DataFrame]:
+    """Return the rows that a sample is drawn from, in their random order, and the sampled answers."""
+    decisions, order = labelling.decisions, np.argsort(labelling.lots, kind="stable")
+    order = order[among[order] & labelling.judged["probability"].notna().to_numpy()[order]]
+    order = order[~np.isin(order, decisions.given.index) & ~np.isin(order, decisions.taught.index)]
+    return order, decisions.answers[decisions.answers["sampled"]]
+
+
+def _with_lots(lots: NDArray[np.float64], posteriors: Posteriors) -> NDArray[np.float64]:
+    """Draw for the documents that have no lot yet, from their content. Copies of a text draw apart."""
+    rough = pd.DataFrame(posteriors.mean[:, :16].astype(np.float16).view(np.uint16) >> 4)
+    keys = pd.util.hash_pandas_object(rough, index=False)
+    drawn = pd.util.hash_array(keys.to_numpy() + keys.groupby(keys).cumcount().to_numpy(np.uint64))
+    return np.concatenate([lots, drawn[len(lots) :] / 2.0**64])
+
+
+def _marks(posteriors: Posteriors) -> NDArray[np.float64]:
+    """Return a number for each document that changes with its posterior."""
+    return posteriors.mean.sum(axis=1, dtype=np.float64)
+
+
+def _classifier(meta: dict, arrays: dict[str, np.ndarray]) -> Classifier:
+    return classify.as_classifier(classify.pipeline_from(Bundle(meta, arrays)))
 
 
 def _unjudged(size: int) -> pd.DataFrame:
     columns = {"closest": "", "probability": np.nan, "fits": True, "earned": True, "current": False}
-    return pd.DataFrame(columns, index=pd.RangeIndex(size))
+    return pd.DataFrame(columns | {"mark": np.nan}, index=pd.RangeIndex(size))
 
 
 def _by_row(size: int, *layers: pd.Series) -> Labels:

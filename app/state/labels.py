@@ -102,7 +102,7 @@ def _completed(workspace: Workspace, labelling: Labelling) -> Labelling:
 
     def complete() -> Labelling:
         with progress_bar() as progress:
-            return labelling.up_to_date(workspace.posteriors, progress)
+            return labelling.up_to_date(workspace.posteriors, progress, workspace.project.batch_numbers())
 
     return workspace.cached(
         "labelling completed", workspace.revision(LABELLING_PART), complete, "Classifying"

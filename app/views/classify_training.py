@@ -1,7 +1,7 @@
 """Training the project's classifier, and editing its labels."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,10 @@ def show_training(workspace: Workspace, labelling: Labelling | None) -> None:
         ask = {"column": _from_column, "names": _from_names, "topics": _from_topics}[origin]
         if start := ask(workspace, labelling):
             _train(workspace, start, labelling)
+        if labelling:
+            st.caption(
+                "Adding or removing documents changes no other label, until you train or teach it again."
+            )
     if labelling:
         classifier = labelling.classifier
         show_notes([note for note in (*classifier.notes_, classifier.pipeline_.caveat) if note])
@@ -65,11 +69,12 @@ def edit_labels(workspace: Workspace, labelling: Labelling) -> None:
         st.caption("Answers follow the label. Your file is not changed.")
         if st.form_submit_button("Rename"):
             with errors_shown():
-                renamed = after(labelling.decisions.renamed(old, new, labelling.labels))
+                renamed = after(labelling.decisions.renamed(old, new))
                 merged = len(renamed.labels) < len(labelling.labels)
                 save_labelling(workspace, renamed, f"{'Merged into' if merged else 'Renamed to'} {new}.")
         if labelling.decisions.renames and st.form_submit_button("Restore the original labels"):
-            save_labelling(workspace, after(labelling.decisions.without_renames()), "Restored.")
+            restored = after(labelling.decisions.without_renames())
+            save_labelling(workspace, restored, "Restored." + _no_longer_counted(labelling, restored))
 
 
 def _train(workspace: Workspace, start: _Start, earlier: Labelling | None) -> None:
@@ -79,9 +84,18 @@ def _train(workspace: Workspace, start: _Start, earlier: Labelling | None) -> No
     message = "The classifier is trained and saved."
     if earlier:
         trained = trained.with_threshold(earlier.recipe.threshold)
-        if aside := len(earlier.corrected.index.difference(trained.corrected.index)):
-            message += f" Answers set aside until their labels return: {aside:,}."
+        message += _no_longer_counted(earlier, trained)
     save_labelling(workspace, trained, message)
+
+
+def _no_longer_counted(before: Labelling, after: Labelling) -> str:
+    rows = before.corrected.index.difference(after.corrected.index)
+    undecided = rows.isin(after.decisions.answers.index).sum()
+    counts = {
+        "set aside until their labels return": len(rows) - undecided,
+        "that no longer decide a label, and are asked again in Review": undecided,
+    }
+    return "".join(f" Answers {kind}: {count:,}." for kind, count in counts.items() if count)
 
 
 def _describe(labelling: Labelling) -> str:
@@ -157,10 +171,8 @@ def _from_names(workspace: Workspace, earlier: Labelling | None) -> _Start | Non
         language = choose_language("Their language", workspace.model_languages, before, width=220)
         if not st.form_submit_button("Train", type="primary"):
             return None
-    return _named(workspace, Recipe("names", typed, languages=(language,) if language else ()), earlier)
+    recipe = Recipe("names", typed, languages=(language,) if language else ())
 
-
-def _named(workspace: Workspace, recipe: Recipe, earlier: Labelling | None) -> _Start:
     def start() -> Labelling:
         names = embedded_names(workspace.model, recipe)
         return Labelling.start(recipe, workspace.posteriors, names=names, earlier=earlier)
@@ -201,5 +213,5 @@ def _show_uncovered(workspace: Workspace, labelling: Labelling) -> None:
             if recipe.origin == "names" and row.button("Add as a label", key=f"cover-{number}"):
                 terms = topics.names(next(iter(recipe.languages), workspace.reader_language))[number]
                 name, _, keywords = terms.replace(":", " ").replace(";", ",").partition(", ")
-                grown = replace(recipe, detail=f"{recipe.detail.rstrip()}\n{name}: {keywords}")
-                _train(workspace, _named(workspace, grown, labelling), labelling)
+                grow = partial(labelling.with_label, name, keywords, workspace.model, workspace.posteriors)
+                _train(workspace, grow, labelling)

@@ -21,7 +21,8 @@ _MOST_LISTED = 200
 
 def show_comparison(workspace: Workspace) -> None:
     comparison = workspace.part(COMPARISON_PART, Comparison.from_bundle)
-    show_setup(workspace, COMPARISON_PART, "Compare again" if comparison else "What to compare", ask_rivals)
+    title, source = ("Compare again", comparison.source) if comparison else ("What to compare", {})
+    show_setup(workspace, COMPARISON_PART, title, ask_rivals, source)
     if comparison is None:
         return
     show_source(workspace, comparison.source)

@@ -6,9 +6,9 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from mbay_core.classify import LABELLING_PART, NO_CLASS, NO_LABEL, UNSURE, split_labels
-from mbay_core.io import label_key
+from mbay_core.classify import LABELLING_PART, NO_CLASS, NO_LABEL, UNSURE, listed, split_labels
 
+from ..analysis.label_decisions import Offer
 from ..analysis.label_shares import LEAST_SAMPLE
 from ..analysis.labelling import Labelling, random_sample, review_queue
 from ..figures.classify import distinct_names
@@ -27,7 +27,7 @@ _UNCERTAIN, _SAMPLE = "Least certain first", "Check a random sample"
 @dataclass(frozen=True)
 class _Question:
     row: int
-    scheme: str
+    offer: Offer
     sampled: bool
 
 
@@ -57,15 +57,22 @@ def _save_answer(workspace: Workspace, labelling: Labelling) -> None:
     if state.answer is None:
         return
     (question, names), state.answer = state.answer, None
-    spelling = {label_key(name): name for name in labelling.labels}
-    parts = (spelling.get(label_key(name), name.strip()) for name in names if name.strip())
-    label = (labelling.recipe.label_separator or "").join(parts)
-    if question.scheme != labelling.decisions.scheme:
+    label = (labelling.recipe.label_separator or "").join(name.strip() for name in names if name.strip())
+    if question.offer.scheme != labelling.decisions.scheme:
         show_error("That answer was not saved: another tab has changed the labels. Please answer again.")
-    elif label and labelling.corrected.get(question.row) != label:
+    elif label:
         workspace.mark_seen(LABELLING_PART)  # it is added to the latest answers, so none is overwritten
-        answered = labelling.correct(question.row, label, workspace.posteriors, question.sampled)
-        save_labelling(workspace, answered, f"Saved as {label}.")
+        decisions = labelling.decisions.answered(question.row, label, question.sampled, question.offer)
+        saved = decisions.answers["label"].get(question.row, label)
+        save_labelling(workspace, labelling.after(decisions, workspace.posteriors), f"Saved as {saved}.")
+
+
+def _earlier_answer(labelling: Labelling, row: int) -> str:
+    """Say why a document is asked again, if it is."""
+    if row not in (answers := labelling.decisions.answers).index:
+        return ""
+    label, unoffered = answers["label"][row], sorted(answers["unoffered"][row])
+    return literal(f" · Asked again: you answered {label} when {listed(unoffered)} could not be told apart.")
 
 
 def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
@@ -85,12 +92,12 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
             st.button("Show the skipped ones again", on_click=skipped.clear)
         return
     row = int(waiting[0])
-    _ask(workspace, labelling, _Question(row, labelling.decisions.scheme, False))
+    _ask(workspace, labelling, _Question(row, labelling.decisions.offer, False))
     document, recipe = workspace.documents.iloc[row], labelling.recipe
     caption = f"Document {literal(shorten(document['id'], 60))}"
     if recipe.origin == "column" and pd.notna(given := document.get(recipe.detail)) and given != "":
         caption += f" · labelled {literal(shorten(str(given), 60))} in “{literal(recipe.detail)}”"
-    st.caption(caption)
+    st.caption(caption + _earlier_answer(labelling, row))
     show_document(workspace, labelling, document["text"], workspace.posteriors[row])
 
 
@@ -105,9 +112,9 @@ def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
     )
     if len(waiting):
         row = int(waiting[0])
-        _ask(workspace, labelling, _Question(row, labelling.decisions.scheme, True))
+        _ask(workspace, labelling, _Question(row, labelling.decisions.offer, True))
         document = workspace.documents.iloc[row]
-        st.caption(f"Document {literal(shorten(document['id'], 60))}")
+        st.caption(f"Document {literal(shorten(document['id'], 60))}" + _earlier_answer(labelling, row))
         with st.container(border=True, height=300 if len(document["text"]) > 1500 else "content"):
             show_text(document["text"][:20_000])
     else:
@@ -126,7 +133,7 @@ def _ask(workspace: Workspace, labelling: Labelling, question: _Question) -> Non
     def answer(*names: str) -> None:
         state.answer = question, list(names)
 
-    # Keys name the row, so that a second, late click cannot label the next document.
+    # Keys name the row, so that a second, late click cannot label the next document. See also style.css.
     with st.container(horizontal=True, vertical_alignment="center", key="answers"):
         if separator := classifier.label_separator:
             guess = [] if question.sampled else split_labels(labelling.judged["closest"][row], separator)
@@ -176,11 +183,13 @@ def _ask(workspace: Workspace, labelling: Labelling, question: _Question) -> Non
 
 
 def _history(workspace: Workspace, labelling: Labelling) -> None:
-    corrected = labelling.corrected[::-1]
-    if corrected.empty:
+    answers = labelling.decisions.answers[::-1]
+    if answers.empty:
         return
-    documents = workspace.documents.loc[corrected.index]
-    table = pd.DataFrame({"id": documents["id"], "label": corrected, "text": documents["text"]})
+    documents = workspace.documents.loc[answers.index]
+    table = pd.DataFrame({"id": documents["id"], "label": answers["label"], "text": documents["text"]})
+    if answers["open"].any():
+        table.insert(2, "note", answers["open"].map({True: "to be asked again", False: ""}))
     st.subheader("Reviewed", anchor=False)
     actions = st.container(horizontal=True)
     picked = st.dataframe(
@@ -197,7 +206,9 @@ def _history(workspace: Workspace, labelling: Labelling) -> None:
     with actions:
         download_csv("Download CSV", lambda: table, "reviewed.csv")
     with actions.popover("Clear answers", key=fresh_key("clearing")):
-        st.caption("This deletes every answer in the table, and cannot be undone.")
+        st.caption(
+            "This deletes every answer in the table, and cannot be undone. Other sets of labels keep theirs."
+        )
         if st.button("Delete them", type="primary"):
             cleared = labelling.after(labelling.decisions.without_answers(), workspace.posteriors)
             save_labelling(workspace, cleared, "The answers are cleared.")

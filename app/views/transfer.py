@@ -74,7 +74,8 @@ def prepare(workspace: Workspace) -> None:
 
 def _own_model(workspace: Workspace) -> None:
     transfer = workspace.part(TRANSFER_PART, Transfer.from_bundle)
-    show_setup(workspace, TRANSFER_PART, "Measure again" if transfer else "What to measure", ask_measurement)
+    title, source = ("Measure again", transfer.source) if transfer else ("What to measure", {})
+    show_setup(workspace, TRANSFER_PART, title, ask_measurement, source)
     if transfer is None:
         return
     show_source(workspace, transfer.source)

@@ -39,14 +39,20 @@ _PAPER_METHODS = [name + IN_PAPER for name in ("GLC", "GLCU-P")]
 Form = Callable[[Workspace, str, list[str]], None]  # given the job's key and the columns that hold labels
 
 
-def show_setup(workspace: Workspace, part: str, title: str, form: Form) -> None:
-    """Show the job that makes `part` while it runs, and otherwise the form that starts it."""
+def show_setup(workspace: Workspace, part: str, title: str, form: Form, source: dict[str, str]) -> None:
+    """Show the job that makes `part` while it runs, and otherwise the form that starts it.
+
+    Its first choice is the column of the last result, whose `source` this is, or else the classifier's.
+    """
     key = f"{part}-{workspace.project.id}"
     job = watch_job(key)
     if job is not None and job.state == "running":
         return
     labelling = stored_labelling(workspace)
     columns = label_columns(workspace) + [measuring.REVIEWED] * bool(labelling and len(labelling.corrected))
+    trained = labelling.recipe.detail if labelling and labelling.recipe.origin == "column" else None
+    usual = next((name for name in (source.get("column"), trained) if name in columns), None)
+    columns = sorted(columns, key=lambda name: name != usual)
     if not columns:
         empty_state(
             "These documents have no labels",

@@ -123,7 +123,9 @@ def shares(sets: Sets) -> Iterator[Row]:
             for way, (classifier, size) in ways.items():
                 checked = np.random.default_rng(seed + CORPORA).permutation(len(labels)) < size
                 answers = np.where(checked, labels.to_numpy(), "")
-                table = estimate_shares(classifier.pipeline_, corpus.posteriors, answers, checked).table
+                table = estimate_shares(
+                    classifier.pipeline_, corpus.posteriors, answers, np.flatnonzero(checked)
+                ).table
                 truth = table["label"].map(labels.value_counts(normalize=True)).astype(float).fillna(0)
                 errors = (abs(table[column] - truth).sum() / 2 for column in ("counted", "share"))
                 holds = truth.between(table["low"] - 1e-9, table["high"] + 1e-9).mean()

@@ -7,7 +7,7 @@ import pytest
 from mbay_app.analysis.label_coverage import uncovered_topics
 from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, review_queue
 from mbay_app.figures.classify import distinct_names, highlighted_text
-from mbay_app.project.home import grow_project, start_project
+from mbay_app.project.home import grow_project, open_project, start_project
 from mbay_app.project.tasks.clustering import topic_parts
 from mbay_app.project.tasks.measuring import REVIEWED, measure_project
 from mbay_core import Corpus, MBayError, Topics
@@ -179,6 +179,14 @@ def test_transfer_takes_reviewed_labels_and_knows_when_they_have_changed(start, 
         "labelling", labelling.after(labelling.decisions.without_answer(30), points).to_bundle()
     )
     assert "Out of date" in texts(show("transfer", project).warning)
+
+
+def test_transfer_keeps_its_column_in_a_new_tab(start, table):
+    project = start(table.assign(desk=table["label"].str.upper()))
+    measure_project(project.id, None, "desk", ["GLC"], {"splits": 2})
+    app = show("transfer", project)
+    app.session_state[f"setup-transfer-{open_project(project.id).revisions['transfer']}"] = True
+    assert widget(app.run().selectbox, "Column of labels").value == "desk"
 
 
 def test_long_labels_stay_distinct_when_shortened():

@@ -67,7 +67,7 @@ def test_a_random_sample_gives_intervals_that_hold(named):
     for seed in range(30):
         sampled = np.random.default_rng(seed).permutation(600) < 80
         answers = np.where(sampled, TABLE["label"].to_numpy(), "")
-        table = in_order(estimate_shares(named, DOCUMENTS, answers, sampled))
+        table = in_order(estimate_shares(named, DOCUMENTS, answers, np.flatnonzero(sampled)))
         assert (table["high"] - table["low"]).max() < 0.22
         held.append(holds(table))
     assert np.mean(held) >= 0.9
@@ -76,7 +76,7 @@ def test_a_random_sample_gives_intervals_that_hold(named):
 @pytest.mark.parametrize("sampled", [True, False])
 def test_when_every_label_is_known_the_shares_are_exact(named, sampled):
     answers = TABLE["label"].replace("money", NO_LABEL).to_numpy(dtype=object)
-    table = estimate_shares(named, DOCUMENTS, answers, np.full(600, sampled)).table
+    table = estimate_shares(named, DOCUMENTS, answers, np.arange(600 * sampled)).table
     assert table["label"].tolist() == ["sport", "Art", NO_LABEL, "money"]
     for column in ("share", "low", "high"):
         np.testing.assert_allclose(table[column], [*TRUTH, 0], atol=1e-9)

@@ -81,7 +81,7 @@ def test_none_of_these_is_never_learned(labelling):
 
 def test_renaming_and_merging_carry_examples_and_answers_along(labelling):
     def rename(before, old, new):
-        return before.after(before.decisions.renamed(old, new, before.labels), POINTS)
+        return before.after(before.decisions.renamed(old, new), POINTS)
 
     renamed = rename(labelling.correct(70, "sport", POINTS), "sport", "games")
     again = Labelling.start(renamed.recipe, POINTS, renamed.examples, earlier=renamed)
