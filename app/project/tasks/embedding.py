@@ -115,8 +115,9 @@ def replace_model(project: Project, source: Path, posteriors: Posteriors, parts:
 def saved_labelling(project: Project) -> Labelling | None:
     from ...analysis.labelling import Labelling  # it imports scikit-learn, which the first screen must not
 
-    bundle = project.load_part(LABELLING_PART)
-    return Labelling.from_bundle(bundle) if bundle else None
+    if not (bundle := project.load_part(LABELLING_PART)):
+        return None
+    return Labelling.from_bundle(bundle).up_to_date(project.posteriors(), batches=project.batch_numbers())
 
 
 def _waiting(
