@@ -127,7 +127,7 @@ def estimate_shares(
             found.share[:] /= found.share.sum()
         basis = f"Corrected by a random sample of {len(checked):,} checked documents"
         basis += "." if obstacle else ", and by held-out examples."
-        if late := [name for name, whole in zip(labels, counts.all(axis=0), strict=True) if not whole]:
+        if late := [labels[index] for index in np.flatnonzero(~counts[-1])]:
             basis += (
                 f" Only {counts.all(axis=1).sum():,} of those answers could tell {listed(late)} apart from"
             )

@@ -34,7 +34,10 @@ def decisions_bundle(decisions: LabelDecisions) -> Bundle:
 def decisions_from(bundle: Bundle) -> LabelDecisions:
     meta, tables = bundle.meta, bundle.tables
     recipe = Recipe(**meta["recipe"] | {"languages": tuple(meta["recipe"].get("languages", ()))})
-    examples, trained = tables["examples"].set_index("row")["label"], meta.get("trained") or meta.get("names")
+    examples, trained = (
+        tables["examples"].set_index("row")["label"],
+        meta.get("trained", meta.get("names", ())),
+    )
     names = Names(tuple(trained), bundle.arrays["names"]) if "names" in bundle.arrays else None
     if meta["version"] == 1:
         return _upgraded(LabelDecisions.of(recipe, examples, names), tables["corrections"], meta)
