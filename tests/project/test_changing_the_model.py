@@ -127,6 +127,17 @@ def test_carrying_over_makes_a_copy_with_the_names_and_answers(project, toy_mode
     assert new_labelling.corrected.equals(labelling.corrected)
 
 
+def test_carrying_over_keeps_weights_and_scales_but_no_map(project, toy_model_folder, monkeypatch):
+    monkeypatch.setattr(embedding, "starter_folder", lambda: toy_model_folder)
+    choices = {"weights": {"column": "weight"}, "scales": {"columns": {"stars": {"ends": [1, 5]}}}}
+    project.save_parts({name: Bundle(meta) for name, meta in choices.items()})
+
+    copy = open_project(embedding.carry_over(project.id, silent))
+
+    assert {name: copy.load_part(name).meta for name in choices} == choices
+    assert "map" not in copy.revisions
+
+
 def test_only_an_earlier_starter_is_offered_the_present_one(toy_model_folder):
     present = describe_model(starter_folder())
     steps = present.about["steps"]

@@ -74,13 +74,15 @@ def add_languages(project_id: str, languages: list[str], progress: Progress) -> 
 
 
 def carry_over(project_id: str, progress: Progress) -> str:
-    """Copy a project's documents, topics and labels to a new one on the starter, and return its id."""
+    """Copy a project's documents and all work on them to a new one on the starter, and return its id."""
     progress("Loading the model", 0, 0)
     old, model = open_project(project_id), Model.load(starter_folder())
     corpus = old.corpus()
     posteriors = model.infer(corpus, inference=old.inference, progress=progress)
     parts = clustering.topic_parts_for_model(old, model, posteriors, progress)
     parts |= _labelling_part(old, model, posteriors, progress)
+    # Such choices as weights and scales hold under any model.
+    others = {name: old.load_part(name) for name in old.revisions if name not in (*parts, *OUTDATED_PARTS)}
     progress("Saving the project", 0, 0)
     numbers, batches = old.batch_numbers(), []
     for number, origin in enumerate(old.origins):
@@ -93,7 +95,7 @@ def carry_over(project_id: str, progress: Progress) -> str:
         new = Project.create(hidden, f"{old.name} (new starter)", model.fingerprint, old.inference, *first)
         for batch in later:
             new.add_documents(*batch)
-        new.save_parts(parts)
+        new.save_parts(others | parts)
     return folder.name
 
 
