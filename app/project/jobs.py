@@ -175,6 +175,12 @@ def list_jobs(key: str | None = None) -> list[Job]:
     return sorted(wanted, key=lambda job: -job.started)
 
 
+def dismiss_ended(key: str) -> None:
+    for job in list_jobs(key):
+        if not job.running:
+            job.dismiss()
+
+
 def _read_job(folder: Path) -> Job:
     request = json.loads((folder / REQUEST).read_bytes())
     return Job(folder, request["key"], request["title"], request["started"], request.get("digest", ""))

@@ -19,7 +19,7 @@ from mbay_core.training import EXTEND_EPOCHS, TEACHER_LANGUAGES
 from ..figures.models import held_out_figure
 from ..notices import confirm, errors_shown, show_error, show_notes, show_text, show_warning
 from ..project.folders import remove_folder
-from ..project.jobs import BusyError, Job, Status, list_jobs, start_job
+from ..project.jobs import BusyError, Job, Status, dismiss_ended, list_jobs, start_job
 from ..project.models import ShelvedModel, list_models, shelve_model
 from ..project.tasks import modelling
 from ..safe_text import literal
@@ -317,7 +317,8 @@ def _start(
     function: Callable[..., str], title: str, inputs: Sequence[tuple[str, bytes]] = (), **arguments: Any
 ) -> None:
     key = f"{JOB}:{arguments['name']}"  # models are made side by side if their names tell them apart
-    again = any(job.running for job in list_jobs(key))
+    dismiss_ended(key)
+    again = bool(list_jobs(key))
     try:
         start_job(key, title, function, arguments, inputs)
     except BusyError as error:

@@ -8,7 +8,7 @@ import streamlit as st
 from mbay_core.errors import MBayError
 
 from ..notices import complain, draw_bar, show_error
-from ..project.jobs import Job, Status, list_jobs, start_job
+from ..project.jobs import Job, Status, dismiss_ended, list_jobs, start_job
 from ..safe_text import literal
 from ..state.workspace import current_workspace
 
@@ -24,9 +24,7 @@ def run_in_background(key: str, title: str, function: Callable[..., Any], **argu
 
 def start_once(key: str, title: str, function: Callable[..., Any], **arguments: Any) -> None:
     """Start `function` with JSON `arguments` and `progress`, in place of the key's jobs that have ended."""
-    for job in list_jobs(key):
-        if not job.running:
-            job.dismiss()
+    dismiss_ended(key)
     start_job(key, title, function, arguments)
 
 

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Collection, Mapping
 from copy import copy
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,11 @@ _SHORT_NAMES = {
 }
 _NEEDED = ["*.json", "*.txt", "*.model", "*.codes", "*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "eval/*"]
+_HUB_ANSWERS = {
+    # It answers 401 for a name that does not exist, so as not to reveal private ones.
+    **dict.fromkeys((401, 404), "it has no public model of that name. Check the name"),
+    403: "access was refused. Check the model's terms there and your network's rules",
+}
 # What every copy has, whichever client fetched it.
 _DECISIVE = ("*.safetensors", "*config*.json", "modules.json", "tokenizer.json")
 
@@ -298,16 +303,17 @@ def files_digest(folder: Path) -> str:
 def _from_hub(name: str, download: bool) -> Path:
     from huggingface_hub import snapshot_download
 
+    fetch = partial(snapshot_download, name, allow_patterns=_NEEDED, local_files_only=not download)
     try:
-        return Path(
-            snapshot_download(
-                name, allow_patterns=_NEEDED, ignore_patterns=_OTHER_RUNTIMES, local_files_only=not download
-            )
-        )
+        if download:  # the weights come last, as the teacher takes a copy that has them to be whole
+            fetch(ignore_patterns=[*_OTHER_RUNTIMES, "model.safetensors"])
+        return Path(fetch(ignore_patterns=_OTHER_RUNTIMES))
     except Exception as error:  # the client's errors for a lost connection differ between its versions
+        answers = (getattr(own, "response", None) for own in (error, error.__cause__))
+        status = next((answer.status_code for answer in answers if answer is not None), 0)
+        cause = _HUB_ANSWERS.get(status, "the download failed. Check the connection and the free disk space")
         raise MBayError(
-            f"Cannot get {name} from huggingface.co. Check the name, the connection and the free disk space, "
-            "or give the model's folder as st:FOLDER."
+            f"Cannot get {name} from huggingface.co: {cause}, or give the model's folder as st:FOLDER."
         ) from error
 
 
