@@ -1,5 +1,8 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +41,22 @@ def test_a_running_job_reports_progress_and_can_be_cancelled():
 
     job.cancel()
 
+    assert wait_for(job, ended).state == "cancelled"
+
+
+def test_a_job_outlives_a_server_that_is_killed():
+    server = """
+import os
+from mbay_app.project.jobs import start_job
+from tests.project import sample_work
+start_job("echo", "Echo", sample_work.echo, {"ending": "never"})
+os._exit(9)
+"""
+    assert subprocess.run([sys.executable, "-c", server], cwd=Path(__file__).parents[2]).returncode == 9
+
+    [job] = list_jobs()
+    assert wait_for(job, lambda status: status.stage == "Echoing").state == "running"
+    job.cancel()
     assert wait_for(job, ended).state == "cancelled"
 
 
