@@ -8,11 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from mbay_core.io import Bundle, Corpus, ReadOptions, Store
+from mbay_core.io import NO_TEXT, Bundle, Corpus, ReadOptions, Store, TextFiles
 from mbay_core.model import Posteriors
 
 _ARRAYS = ("mean", "variance", "language_confidence", "tokens", "coverage")
 _TEXTS = ("language", "note")
+# These say what a file holds, and not how it is laid out: the next one with its columns may well be in
+# another language or encoding, come from a country that writes dates otherwise, or lie in other folders.
+_OF_ONE_FILE = ("language", "encoding", "date_order", "folders")
 
 
 @dataclass(frozen=True)
@@ -35,15 +38,44 @@ class Origin:
         return origin
 
     def corrections(self) -> dict[tuple[str, ...], ReadOptions]:
-        """Return the options with which the user read each kind of file."""
+        """Return the user's corrections to each kind of file, as far as they hold for the next one."""
         found = {}
         for reading in self.readings:
             values: dict[str, Any] = {
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in reading["options"].items()
+                if name not in _OF_ONE_FILE
             }
             found[tuple(reading["kind"])] = ReadOptions(**values)
         return found
+
+
+def is_whole_file(table: pd.DataFrame) -> pd.Series:
+    """Mark the documents that are each a file, and so have its name for their id."""
+    return table["id"] == table["source"]
+
+
+def is_unread(table: pd.DataFrame) -> pd.Series:
+    """Mark the rows that stand for a file or a line which could not be read. Their note says why."""
+    return ~table["note"].isin(["", NO_TEXT])
+
+
+def text_files_are(table: pd.DataFrame) -> TextFiles:
+    """Say how a further text file would fit these documents: as one, or cut into many."""
+    whole = is_whole_file(table)
+    cut = ~whole & table["source"].str.lower().str.endswith(".txt")
+    return "whole" if whole.sum() > cut.sum() else "cut" if cut.any() else "auto"
+
+
+def unread_files(table: pd.DataFrame, skipped: list[list[str]]) -> list[list[str]]:
+    """Return each file that could not be read, once, with its cause. One that was read since is left out.
+
+    A broken document has a row in `table`. The files in `skipped`, such as a broken table, have none.
+    """
+    failed = is_whole_file(table) & is_unread(table)
+    causes = dict(skipped) | dict(zip(table["source"][failed], table["note"][failed], strict=True))
+    read = set(table["source"][~failed].unique())
+    return [[name, cause] for name, cause in causes.items() if name not in read]
 
 
 def put_batch(store: Store, corpus: Corpus, posteriors: Posteriors, origin: Origin | None) -> dict[str, Any]:

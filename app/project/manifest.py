@@ -19,6 +19,7 @@ MODEL_FOLDER = "model"
 _LOCK_SECONDS = 60
 _MODEL_FOLDER_NAME = re.compile(rf"{MODEL_FOLDER}(-[0-9a-f]{{12}})?")
 _FIELDS = {"name": str, "changed": str, "revision": int, "model": str, "inference": str}
+_LATER_FIELDS = {"model_folder": MODEL_FOLDER, "removals": 0, "rewordings": 0}  # old manifests lack them
 _BATCH_FIELDS = {"rows": int, "documents": str, "posteriors": dict}
 
 
@@ -28,7 +29,7 @@ def project_store(folder: Path) -> Store:
 
 def read_manifest(store: Store) -> Manifest:
     """Read the manifest and check its fields, since it may come from a colleague's file."""
-    manifest: Manifest = {"model_folder": MODEL_FOLDER, "removals": 0} | store.read_manifest()
+    manifest: Manifest = _LATER_FIELDS | store.read_manifest()
     with suppress(KeyError, TypeError, AttributeError):
         records = [(manifest, _FIELDS)]
         records += [(batch, _BATCH_FIELDS) for batch in manifest["batches"]]

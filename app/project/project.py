@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -47,6 +48,8 @@ class Project:
         self.model_fingerprint: str = manifest["model"]
         self.model_folder: Path = self.folder / manifest["model_folder"]  # the project's own copy
         self.removals: int = manifest["removals"]  # how often documents were removed
+        self._rewordings: int = manifest["rewordings"]  # how often some were replaced and embedded again
+        self.documents_key = _documents_key(manifest)
         self.revisions: dict[str, int] = {name: own["revision"] for name, own in manifest["parts"].items()}
         self.batch_sizes: list[int] = [batch["rows"] for batch in manifest["batches"]]
         try:
@@ -102,6 +105,14 @@ class Project:
         except (KeyError, ValueError) as error:
             raise self.store.damaged("its posteriors are incomplete") from error
 
+    def check_documents(self, key: str) -> None:
+        """Refuse work that was prepared for other documents, or another model, than the project has now."""
+        if key != self.documents_key:
+            raise ConflictError(
+                "Nothing was saved, because the project's documents or languages were changed meanwhile. "
+                "Add the files again."
+            )
+
     def load_part(self, name: str) -> Bundle | None:
         """Return the part as anyone last saved it, or None."""
         with locked(self.store) as manifest:
@@ -154,7 +165,9 @@ class Project:
         return f"memo-{self._manifest['revision']}-{_MEMO_VERSION}"
 
     def add_documents(self, corpus: Corpus, posteriors: Posteriors, origin: Origin | None = None) -> None:
+        """Append a batch, unless another came in meanwhile: that may hold the same documents."""
         with self._editing({}) as manifest:
+            self.check_documents(_documents_key(manifest))
             manifest["batches"].append(put_batch(self.store, corpus, posteriors, origin))
 
     def rename(self, name: str) -> None:
@@ -178,10 +191,11 @@ class Project:
     def _editing(self, parts: Parts) -> Iterator[Manifest]:
         """Yield the latest manifest, then save it with `parts`. All is saved or nothing."""
         with locked(self.store, writing=True) as manifest:
-            if (manifest["model"], manifest["removals"]) != (self.model_fingerprint, self.removals):
+            basis = self.model_fingerprint, self.removals, self._rewordings
+            if (manifest["model"], manifest["removals"], manifest["rewordings"]) != basis:
                 raise ConflictError(
                     "Your change was not saved, because the project gained a language or documents were "
-                    "removed meanwhile. Make it again."
+                    "updated or removed meanwhile. Make it again."
                 )
             revision = manifest["revision"] + 1
             manifest |= {"version": FORMAT_VERSION, "revision": revision, "changed": now()}
@@ -200,6 +214,12 @@ class Project:
                 raise
         self._adopt(manifest)
         self._read_at |= {name: self.revisions.get(name, 0) for name in parts}
+
+
+def _documents_key(manifest: Manifest) -> str:
+    """Files are named after their checksums, so this changes with any cell of any document, and the model."""
+    files = [batch["documents"] for batch in manifest["batches"]]
+    return hashlib.sha256(repr((files, manifest["model"], manifest["rewordings"])).encode()).hexdigest()[:24]
 
 
 def _tidy_name(name: str) -> str:

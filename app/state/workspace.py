@@ -41,9 +41,7 @@ class Workspace:
     @property
     def key(self) -> str:
         """A key for caches and widgets, which changes with the project, its documents and its model."""
-        return (
-            f"{self.project.id}-{len(self.project)}-{self.project.removals}-{self.project.model_fingerprint}"
-        )
+        return f"{self.project.id}-{self.project.documents_key}"
 
     @cached_property
     def corpus(self) -> Corpus:

@@ -20,7 +20,7 @@ from ..state.labels import label_columns, label_shares
 from ..state.maps import Maps
 from ..state.topics import LEVELS, chosen_scales, current_breakdown, current_mentions, current_ratings
 from ..state.workspace import Workspace, require_workspace
-from ..widgets.batches import skipped_table
+from ..widgets.batches import skipped_files, skipped_table
 from ..widgets.choices import kept
 from ..widgets.elements import download, download_csv, nothing_passes, page_title
 from ..widgets.levels import choose_counting, column_title, dividing_columns, with_best_labels
@@ -115,7 +115,7 @@ def _report(workspace: Workspace, quotes: bool) -> None:
                     document_map=umap,
                     filters=str(workspace.filters),
                     labels=labels,
-                    skipped=len(workspace.project.skipped),
+                    skipped=len(skipped_files(workspace)),
                 )
             start_download(f"{file_stem(workspace.project)}-report.html", report)
 
@@ -161,7 +161,7 @@ def _tables(workspace: Workspace, size: int, quotes: bool) -> None:
     corpus, posteriors, mask = workspace.corpus, workspace.posteriors, workspace.mask
     language, labels = workspace.reader_language, label_columns(workspace)
     with_words, mentions = workspace.word_languages, current_mentions(workspace)
-    skipped, stem = skipped_table(workspace.project.skipped), file_stem(workspace.project)
+    skipped, stem = skipped_table(skipped_files(workspace)), file_stem(workspace.project)
     shown, shares = current_breakdown(workspace), label_shares(workspace)
     both = {level: own for level in LEVELS if (own := current_breakdown(workspace, level))}
 

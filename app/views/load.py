@@ -6,7 +6,7 @@ import streamlit as st
 from mbay_core.io import Corpus
 
 from ..safe_text import shorten
-from ..widgets.intake import take_in
+from ..widgets.intake import is_adding, take_in
 from ..widgets.reading import read_files
 
 _FORMATS = (
@@ -22,7 +22,8 @@ _SHOWN_NOTES = 1_000
 def render() -> None:
     st.title("Load documents", anchor=False)
     st.caption(_FORMATS)
-    if read := read_files("You will see what was understood, and can correct it, before anything is saved."):
+    waiting = "You will see what was understood, and can correct it, before anything is saved."
+    if read := read_files(waiting, joining=is_adding()):
         take_in(read)
         _show_documents(read.corpus, read.in_view)
 

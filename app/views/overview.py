@@ -24,7 +24,7 @@ from ..notices import show_warning
 from ..safe_text import literal
 from ..session import this_tab
 from ..state.workspace import Workspace, remembered, require_workspace
-from ..widgets.batches import confirm_removal, show_batches, show_skipped
+from ..widgets.batches import confirm_removal, show_batches, show_skipped, skipped_files
 from ..widgets.elements import (
     TEXT_COLUMN,
     choose_page,
@@ -66,7 +66,7 @@ def render() -> None:
         )
     for (code, host), size in neighbours.most_common():
         st.info(neighbour_notice(code, host, size), icon=":material/translate:")
-    show_skipped(workspace.project.skipped)
+    show_skipped(skipped_files(workspace))
     offer_starter(workspace)
     offer_languages(workspace)
     st.subheader("Languages", anchor=False)

@@ -9,12 +9,18 @@ import streamlit as st
 from mbay_core.errors import counted, listing
 
 from ..notices import confirm, errors_shown, show_text
+from ..project.batches import unread_files
 from ..project.tasks.removing import remove_documents
 from ..safe_text import shorten
-from ..state.workspace import Workspace
+from ..state.workspace import Workspace, remembered
 from .elements import download_csv
 
 _PREVIEWED = 3
+
+
+@remembered
+def skipped_files(workspace: Workspace) -> list[list[str]]:
+    return unread_files(workspace.documents, workspace.project.skipped)
 
 
 def skipped_table(skipped: list[list[str]]) -> pd.DataFrame:

@@ -33,6 +33,7 @@ class Preview:
     """How files were understood: their documents, or else the error that stopped the reading."""
 
     log: Log
+    unread: list[list[str]]  # files, each with its cause
     corpus: Corpus | None = None
     languages: str = ""  # their shares, in words
     error: str = ""

@@ -1,11 +1,9 @@
 """The last step of loading: where the documents go, and embedding them."""
 
 import threading
-from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
 from mbay_core.errors import MBayError, counted
@@ -13,13 +11,14 @@ from mbay_core.io import Corpus
 
 from ..navigation import go_to
 from ..notices import confirm, errors_shown, progress_bar
+from ..project.changes import Intake
 from ..project.jobs import list_jobs, start_job
 from ..project.project import Origin
-from ..project.repeats import find_repeats, with_unused_ids
-from ..project.tasks import embedding
+from ..project.tasks import updating
 from ..safe_text import literal, shorten
 from ..session import open_in_this_tab, this_tab
 from ..state.workspace import Workspace, current_workspace
+from .changes import choose_intake
 from .jobs import watch_job
 from .models import choose_model
 from .reading import Read
@@ -28,17 +27,7 @@ from .reading import Read
 _CHARACTERS_IN_PAGE = {"fast": 6_000_000, "converged": 500_000, "network": 50_000}
 _DOCUMENTS_IN_PAGE = {"fast": 20_000, "converged": 1_000, "network": 100}
 _JOB = "intake"
-_REPEATS = (
-    "The same id and text. In a file without ids: the same text, date and other columns. A short answer "
-    "counts only if the rows around it repeat too."
-)
-
-
-@dataclass
-class _Repeats:
-    corpus: Corpus | None = None
-    target: str = ""
-    found: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+_WHERE = "intake-adding"
 
 
 @dataclass
@@ -49,21 +38,19 @@ class _Saving:
     project_id: str = ""
 
 
+def is_adding() -> bool:
+    """Say whether the user has chosen to add to the open project."""
+    return bool(st.session_state.get(_WHERE))
+
+
 def take_in(read: Read) -> None:
     """Ask whether to start a project or add to the open one, and do it."""
     _show_if_saved()
-    workspace, corpus, origin, with_ids = current_workspace(), read.corpus, read.origin, read.with_ids
-    choices = ["Start a new project"]
-    if workspace:
-        choices.append(f"Add to “{literal(shorten(workspace.project.name, 50))}”")
     with st.container(border=True), errors_shown():
-        if (
-            workspace
-            and st.radio("Where to", choices, horizontal=True, label_visibility="collapsed") != choices[0]
-        ):
-            _add(workspace, corpus, origin, with_ids)
+        if (workspace := current_workspace()) and _ask_where(workspace):
+            _add(workspace, choose_intake(workspace, read), read.origin)
         else:
-            _start(_without_repeats(None, corpus, with_ids), read.name, origin)
+            _start(choose_intake(None, read).corpus, read.name, read.origin)
 
 
 def start_again(workspace: Workspace) -> None:
@@ -83,17 +70,16 @@ def watch_intake() -> None:
     watch_job(_JOB, finished)
 
 
-def _without_repeats(workspace: Workspace | None, corpus: Corpus, with_ids: Collection[str]) -> Corpus:
-    kept, target = this_tab().page(_Repeats), workspace.key if workspace else ""
-    if kept.corpus is not corpus or kept.target != target:
-        found = find_repeats(workspace.corpus if workspace else None, corpus, with_ids)
-        kept.corpus, kept.target, kept.found = corpus, target, found
-    where = "the project already has" if workspace else "are in another of these files too"
-    if kept.found.any() and st.checkbox(
-        f"Leave out the {kept.found.sum():,} that {where}", True, help=_REPEATS
-    ):
-        return Corpus(corpus.table[~kept.found].reset_index(drop=True))
-    return corpus
+def _ask_where(workspace: Workspace) -> bool:
+    choices = {False: "Start a new project", True: f"Add to “{literal(shorten(workspace.project.name, 50))}”"}
+    return st.radio(
+        "Where to",
+        list(choices),
+        format_func=choices.__getitem__,
+        key=_WHERE,
+        horizontal=True,
+        label_visibility="collapsed",
+    )
 
 
 def _start(corpus: Corpus, suggested_name: str, origin: Origin) -> None:
@@ -114,6 +100,7 @@ def _start(corpus: Corpus, suggested_name: str, origin: Origin) -> None:
         _embed(
             corpus,
             model.encoder,
+            f"{counted(len(corpus), 'document')} saved.",
             origin=asdict(origin),
             name=name,
             model=str(model.folder),
@@ -121,38 +108,54 @@ def _start(corpus: Corpus, suggested_name: str, origin: Origin) -> None:
         )
 
 
-def _add(workspace: Workspace, corpus: Corpus, origin: Origin, with_ids: Collection[str]) -> None:
+def _add(workspace: Workspace, intake: Intake, origin: Origin) -> None:
     st.caption(
         "The project's topics stay as they are. The Topics page offers new ones for documents that fit none."
     )
-    corpus = with_unused_ids(workspace.corpus, _without_repeats(workspace, corpus, with_ids), with_ids)
-    if st.button(f"Add {counted(len(corpus), 'document')}", type="primary", disabled=not len(corpus)):
-        encoder = workspace.model_summary.encoder
+    if st.button(_action(intake, "add", "update"), type="primary", disabled=not len(intake.corpus)):
         _embed(
-            corpus,
-            encoder,
+            intake.corpus,
+            workspace.model_summary.encoder,
+            _action(intake, "added", "updated") + ".",
+            # New texts in old rows have all documents assigned to their topics again.
+            workspace.corpus if intake.rewords else None,
             origin=asdict(origin),
             project_id=workspace.project.id,
+            documents_key=workspace.project.documents_key,
+            rows=intake.rows,
             inference=workspace.inference,
         )
 
 
-def _embed(corpus: Corpus, encoder: str, **destination: Any) -> None:
+def _action(intake: Intake, add: str, update: str) -> str:
+    parts = [f"{add} {counted(intake.added, 'document')}"] * bool(intake.added or not intake.rows)
+    if intake.rows:
+        parts.append(
+            f"{update} {f'{len(intake.rows):,}' if parts else counted(len(intake.rows), 'document')}"
+        )
+    return " and ".join(parts).capitalize()
+
+
+def _embed(
+    corpus: Corpus, encoder: str, message: str, reassigned: Corpus | None = None, **destination: Any
+) -> None:
     pace = "network" if encoder in ("laser", "st") else destination["inference"]
-    characters = corpus.table["text"].str.len().sum()
-    if characters <= _CHARACTERS_IN_PAGE[pace] and len(corpus) <= _DOCUMENTS_IN_PAGE[pace]:
+    work = corpus, *filter(None, [reassigned])
+    characters = sum(own.table["text"].str.len().sum() for own in work)
+    if characters <= _CHARACTERS_IN_PAGE[pace] and sum(map(len, work)) <= _DOCUMENTS_IN_PAGE[pace]:
         saving = this_tab().page(_Saving)
         with progress_bar() as progress, saving.lock:
-            saving.project_id = saving.project_id or embedding.take_in(
+            saving.project_id = saving.project_id or updating.take_in(
                 corpus, progress=progress, **destination
             )
-        confirm(f"{counted(len(corpus), 'document')} saved.")
+        confirm(message)
         _show(saving.project_id)
         return
     if any(job.status().state == "running" for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being embedded. The Projects page shows how far.")
-    inputs = [(embedding.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
-    start_job(_JOB, f"Embedding {counted(len(corpus), 'document')}", embedding.take_in, destination, inputs)
+    inputs = [(updating.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
+    title = f"{'Updating' if destination.get('rows') else 'Embedding'} {counted(len(corpus), 'document')}"
+    start_job(_JOB, title, updating.take_in, destination, inputs)
     this_tab().awaiting_intake = True
     go_to("home")
 

@@ -1,7 +1,7 @@
 """Choosing files, and showing how they were understood. Load documents and Classify both read files so."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -17,13 +17,14 @@ from mbay_core.io import (
     Log,
     Question,
     ReadOptions,
+    TextFiles,
     Upload,
     read_all,
 )
 from mbay_core.text import assign_languages, language_name
 
 from ..notices import progress_bar, show_error, show_notes
-from ..project.project import Origin
+from ..project.batches import Origin, text_files_are, unread_files
 from ..safe_text import literal
 from ..session import serves_one_user, this_tab
 from ..state.workspace import current_workspace
@@ -61,14 +62,18 @@ class _Reading:
     options: dict[str, ReadOptions] = field(default_factory=dict)
     kinds: dict[str, Kind] = field(default_factory=dict)  # as found without any correction
     remembered: dict[str, ReadOptions] = field(default_factory=dict)
+    text_files: TextFiles = "auto"
     asking: str = ""  # the file that last stopped the reading, which the controls then turn to
 
     def start(self, identity: object) -> None:
         self.identity, self.preview, self.options, self.kinds, self.remembered = identity, None, {}, {}, {}
 
 
-def read_files(waiting: str) -> Read | None:
-    """Show the choice of files, and return None until they can be read. Without any, show `waiting`."""
+def read_files(waiting: str, joining: bool = True) -> Read | None:
+    """Show the choice of files, and return None until they can be read. Without any, show `waiting`.
+
+    Files that are `joining` the open project's documents are cut into documents as those were.
+    """
     reading = this_tab().page(_Reading)
     files, identity = _choose_files()
     if reading.identity != identity:
@@ -76,6 +81,10 @@ def read_files(waiting: str) -> Read | None:
     if not files:
         st.caption(waiting)
         return None
+    if reading.text_files != (text_files := _text_files() if joining else "auto"):
+        reading.text_files = text_files
+        if reading.preview and any(layout.format == "text" for layout in reading.preview.log.layouts):
+            reading.preview = None
     # A container that is always there, so that the bar does not shift what follows and reset it.
     with st.container():
         shown = _preview(reading, files)
@@ -90,10 +99,6 @@ def read_files(waiting: str) -> Read | None:
     if shown.corpus is None:
         return None
     readings = {kind: options[name] for name, kind in reading.kinds.items()}
-    # Alike files that were given different languages say nothing of the next one's.
-    for name, kind in reading.kinds.items():
-        if options[name].language != readings[kind].language:
-            readings[kind] = replace(readings[kind], language=None)
     origin = Origin(
         [{"kind": kind, "options": asdict(own)} for kind, own in readings.items()], shown.log.skipped
     )
@@ -107,7 +112,7 @@ def read_files(waiting: str) -> Read | None:
 
 def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
     while reading.preview is None:
-        found = _read(files, reading.options)
+        found = _read(files, reading.options, reading.text_files)
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
@@ -122,17 +127,16 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
     return reading.preview
 
 
-def _read(files: list[Path | Upload], options: dict[str, ReadOptions]) -> Preview:
+def _read(files: list[Path | Upload], options: dict[str, ReadOptions], text_files: TextFiles) -> Preview:
     log = Log(reads_on=True)
     with progress_bar() as progress:
         try:
-            corpus = read_all(files, options, log, progress)
+            corpus = read_all(files, options, log, progress, text_files)
         except MBayError as error:
-            return Preview(
-                log, error=str(error), question=error.option if isinstance(error, Question) else ""
-            )
+            question = error.option if isinstance(error, Question) else ""
+            return Preview(log, log.skipped, error=str(error), question=question)
         progress("Detecting languages", 0, 0)
-        return Preview(log, corpus, _language_shares(corpus))
+        return Preview(log, unread_files(corpus.table, log.skipped), corpus, _language_shares(corpus))
 
 
 def _earlier_readings() -> dict[Kind, ReadOptions]:
@@ -140,6 +144,12 @@ def _earlier_readings() -> dict[Kind, ReadOptions]:
     workspace = current_workspace()
     origins = workspace.project.origins if workspace else []
     return {kind: options for origin in origins for kind, options in origin.corrections().items()}
+
+
+def _text_files() -> TextFiles:
+    if (workspace := current_workspace()) is None:
+        return "auto"
+    return workspace.cached("text files", (), lambda: text_files_are(workspace.documents))
 
 
 def _choose_files() -> tuple[list[Path | Upload], object]:
@@ -187,7 +197,7 @@ def _show_summary(preview: Preview) -> None:
     else:
         show_error(preview.error)
     show_notes(preview.log.warnings, _SHOWN_WARNINGS)
-    show_skipped(preview.log.skipped)
+    show_skipped(preview.unread)
 
 
 def _language_shares(corpus: Corpus) -> str:

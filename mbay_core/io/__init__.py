@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.io.corpus import Corpus, Layout, Log, Question, concatenate, label_key, value_codes
+    from mbay_core.io.corpus import (
+        NO_TEXT,
+        Corpus,
+        Layout,
+        Log,
+        Question,
+        concatenate,
+        label_key,
+        value_codes,
+    )
     from mbay_core.io.limits import MEGABYTE, UPLOAD_BYTES
     from mbay_core.io.options import (
         DELIMITERS,
@@ -14,6 +23,7 @@ if TYPE_CHECKING:
         FolderRole,
         Quotes,
         ReadOptions,
+        TextFiles,
         TextUnit,
     )
     from mbay_core.io.read import iter_corpus, read_all, read_corpus

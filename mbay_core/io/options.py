@@ -8,6 +8,7 @@ from mbay_core.errors import MBayError
 DateOrder = Literal["dmy", "mdy", "ymd"]
 FolderRole = Literal["auto", "label", "language", "ignore"]
 Quotes = Literal["auto", "wrap", "text"]
+TextFiles = Literal["auto", "whole", "cut"]  # one document or many, unless a `TextUnit` is given
 TextUnit = Literal["auto", "file", "paragraph", "line"]
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": "\n"}

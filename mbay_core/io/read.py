@@ -14,7 +14,7 @@ from mbay_core.errors import MBayError, Progress, listing, quoted, silent, witho
 from mbay_core.io import limits
 from mbay_core.io.corpus import NO_TEXT, Corpus, Log, Question, concatenate, label_key, plain_errors
 from mbay_core.io.formats.dispatch import DOCUMENT_FORMATS, UnknownFormat, contents, format_by_name, format_of
-from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
+from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextFiles, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import SPLITS, are_languages_of
 from mbay_core.io.tables.labels import joining_mark
@@ -104,10 +104,15 @@ def _several(names: str | Sequence[str]) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def read_all(paths: Paths, options: Options, log: Log, progress: Progress = silent) -> Corpus:
-    """Read as `read_corpus` does, with the options as one object, or as one for each file's name."""
+def read_all(
+    paths: Paths, options: Options, log: Log, progress: Progress = silent, text_files: TextFiles = "auto"
+) -> Corpus:
+    """Read as `read_corpus` does, with the options as one object, or as one for each file's name.
+
+    `text_files` says how the documents were read that these will join.
+    """
     try:
-        corpus = concatenate(list(_chunks(paths, options, log, progress)))
+        corpus = concatenate(list(_chunks(paths, options, log, progress, text_files)))
     except MemoryError as error:
         raise MBayError(
             "The documents do not fit into this computer's memory. Read fewer at once."
@@ -133,15 +138,18 @@ def iter_corpus(
     Returns:
         The documents in input order, as one corpus for each chunk.
     """
-    for corpus in _chunks(paths, options or ReadOptions(), Log(warn), silent):
+    for corpus in _chunks(paths, options or ReadOptions(), Log(warn), silent, "auto"):
         for start in range(0, len(corpus), chunk_rows):
             yield Corpus(corpus.table.iloc[start : start + chunk_rows].reset_index(drop=True))
 
 
-def _chunks(paths: Paths, options: Options, log: Log, progress: Progress) -> Iterator[Corpus]:
+def _chunks(
+    paths: Paths, options: Options, log: Log, progress: Progress, text_files: TextFiles
+) -> Iterator[Corpus]:
     labels: set[str] = set()
     total = empty = 0
-    for corpus in map(Corpus.from_table, _gathered(_read_files(paths, options, log, progress), log)):
+    parts = _read_files(paths, options, log, progress, text_files)
+    for corpus in map(Corpus.from_table, _gathered(parts, log)):
         total += len(corpus)
         empty += int((corpus.table["note"] == NO_TEXT).sum())
         _warn_of_lost_letters(corpus.table, log)
@@ -182,13 +190,16 @@ def _warn_of_labels(labels: set[str], log: Log) -> None:
         log.warn(f"If {mark!r} parts several labels in a cell, say so when you classify (--label-separator).")
 
 
-def _read_files(paths: Paths, options: Options, log: Log, progress: Progress) -> Iterator[Any]:
+def _read_files(
+    paths: Paths, options: Options, log: Log, progress: Progress, text_files: TextFiles
+) -> Iterator[Any]:
     """Yield in input order the chunks of each table, and a dict for each file that is one document."""
     stops, failures, foreign = [], [], []
     with ExitStack() as opened:
         sources = find_sources(paths, log, opened)
         for file in sources:
             file.options = options.get(file.name, file.options) if isinstance(options, Mapping) else options
+            file.is_one_of_many = len(sources) > 1 if text_files == "auto" else text_files == "whole"
         log.files = [source.name for source in sources]
         levels = _folder_levels(sources, log)
         for done, source in enumerate(sources):

@@ -52,6 +52,7 @@ class Source:
     log: Log
     folders: tuple[str, ...] = ()  # from the given folder or zip downward; none for a file given by itself
     options: ReadOptions = field(default_factory=ReadOptions)
+    is_one_of_many: bool = False  # documents, so that plain text is not cut into lines or paragraphs
 
     @property
     def plain_name(self) -> str:

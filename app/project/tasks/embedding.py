@@ -1,4 +1,4 @@
-"""Documents on their way into a project, and embedding a project's documents with a better model."""
+"""Embedding a project's documents with a better model."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 import mbay_core.model
 from mbay_core import training
@@ -21,9 +20,9 @@ from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Model, Posteriors, describe_model
 
 from ...analysis.overview import lacks_language
-from ..batches import Origin, put_posteriors
+from ..batches import put_posteriors
 from ..folders import building, new_id, projects_folder, scratch_folder
-from ..home import grow_project, open_project, start_project
+from ..home import open_project
 from ..manifest import MODEL_FOLDER
 from ..models import copy_model
 from ..project import ConflictError, Parts, Project
@@ -33,27 +32,7 @@ if TYPE_CHECKING:
     from ...analysis.labelling import Labelling
 
 OUTDATED_PARTS = ("map", "transfer", "comparison")  # they hold for one set of posteriors
-_ATTEMPTS = 3
-DOCUMENTS_FILE = "documents.parquet"
-
-
-def take_in(
-    corpus: Corpus | None = None,
-    *,
-    project_id: str = "",
-    name: str = "",
-    model: str = "",
-    inference: str = "fast",
-    origin: dict[str, Any] | None = None,
-    progress: Progress,
-) -> str:
-    """Add to a project, or start one, and return its id. As a job, it reads the corpus from a file."""
-    if corpus is None:
-        corpus = Corpus(pd.read_parquet(DOCUMENTS_FILE))
-    if not project_id:
-        return start_project(name, corpus, Path(model), inference, progress, Origin(**origin or {})).id
-    grow_project(open_project(project_id), corpus, progress, Origin(**origin or {}))
-    return project_id
+ATTEMPTS = 3
 
 
 def add_languages(project_id: str, languages: list[str], progress: Progress) -> int:
@@ -67,7 +46,7 @@ def add_languages(project_id: str, languages: list[str], progress: Progress) -> 
         progress("Saving the model", 0, 0)
         model.save(folder)
         # The user works on meanwhile, so the project is read again, and again if it changes under our hands.
-        for _ in range(_ATTEMPTS - 1):
+        for _ in range(ATTEMPTS - 1):
             with suppress(ConflictError):
                 return _embed_waiting(open_project(project_id), folder, progress)
         return _embed_waiting(open_project(project_id), folder, progress)

@@ -164,7 +164,7 @@ def _plain_text(source: Source, files: int) -> Table | dict[str, str]:
     if not (options.separator or articles.export_of(start)):
         if unit == "auto" and (options.delimiter or (start and is_table(source))):
             return delimited_table(source)
-        if unit in ("line", "paragraph") or (unit == "auto" and files == 1):
+        if unit in ("line", "paragraph") or (unit == "auto" and not source.is_one_of_many):
             return _lines_table(source, _find_unit(start, source) if unit == "auto" else unit)
         if start.count("\n") > _MANY_LINES:
             source.log.warn(
