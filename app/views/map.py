@@ -116,7 +116,8 @@ def render() -> None:
         selected if ellipses in _MOST_ELLIPSES or chosen is not None else as_first_drawn(scene, selected)
     )
     figure = map_figure(document_map.positions, shown, _hover(maps, shown), colouring, highlighted)
-    notes = _notes(document_map, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
+    as_fitted = (umap and maps.saved_umap()) or document_map  # without the documents that came later
+    notes = _notes(as_fitted, layout, len(shown), visible) + [_NO_ELLIPSES] * (not workspace.is_mbay)
     if topics and chosen is None and (ellipses == "Topics" or colour_by == "Topic"):
         outlines = topic_ellipses(maps, document_map, topics)
         notes += draw_topics(figure, topics, outlines, ellipses == "Topics", colour_by == "Topic")
@@ -129,7 +130,8 @@ def render() -> None:
     if new_text:
         with verdict, errors_shown():
             draw_new_text(figure, maps, document_map, new_text)
-    remember = partial(remember_selection, document_map.positions, sampled=len(shown) < visible.sum())
+    selectable = np.where(visible[:, None], document_map.positions, np.nan)
+    remember = partial(remember_selection, selectable, sampled=len(shown) < visible.sum())
     with chart:
         show_chart(figure, tools=True, key=chart_key(), on_select=remember, theme=None)
     caption.caption(" ".join(notes))

@@ -58,12 +58,15 @@ def test_map_shows_pca_until_its_one_job_is_done(project, jobs):
     assert len(jobs) == 1
 
 
-def test_saved_map_takes_in_added_documents_and_gives_way_after_tidying(project, jobs, corpus, toy_model):
+def test_saved_map_takes_in_added_documents_and_gives_way_after_tidying(
+    project, jobs, corpus, toy_model, monkeypatch
+):
+    monkeypatch.setattr("mbay_app.views.map.FITTED_DOCUMENTS", 122)
     lay_out_with_umap(project.id, lambda *_: None)
     project = open_project(project.id)
     grow_project(project, replace(corpus, table=corpus.table[:5]))
     app = show("map", project)
-    assert "5 documents came later" in captions(app)
+    assert "5 documents came later" in captions(app) and "fitted to a sample" not in captions(app)
     assert (len(dots(app)), jobs) == (125, [])
     ignored = corpus.table["text"][0].split()[:8]
     project.save_parts(topic_parts(Topics.fit(toy_model, project.corpus(), 4, ignore=ignored)))
