@@ -266,7 +266,7 @@ class LabelDecisions:
         parts = [{self._now(own, offer) for own in offer.originals(name)} for name in self._split(label)]
         if not parts or any("" in part for part in parts):
             return None
-        undecided = {name for part in parts if len(part) > 1 for name in part}
+        undecided = set().union(*parts) if any(len(part) > 1 for part in parts) else set()
         cell = (self.recipe.label_separator or "").join(sorted({" or ".join(sorted(part)) for part in parts}))
         return cell, bool(undecided), frozenset(unoffered.difference(*parts) | undecided)
 

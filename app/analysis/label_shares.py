@@ -114,24 +114,26 @@ def estimate_shares(
     silent = np.zeros_like(truth)
     for row, names in enumerate(unoffered):
         silent[row, [labels.index(name) for name in names]] = True
-    counts = np.logical_and.accumulate(~silent)
-    enough = counts.sum(axis=0) >= min(LEAST_SAMPLE, max(size, 1))
+    counts, least = np.logical_and.accumulate(~silent), min(LEAST_SAMPLE, max(size, 1))
+    whole, enough = counts.all(axis=1), counts.sum(axis=0) >= least
     if enough.any():
         # With several labels a document, a new one takes nothing from the others.
         moved, doubt = _moved(truth, silent & (not separator), probabilities[in_sample])
-        sample = _from_sample(
-            truth - moved, doubt, counts & enough, corrected[in_sample], _mean(corrected), size
-        )
+        predictions = corrected[in_sample], _mean(corrected), size
+        sample = _from_sample(truth - moved, doubt, counts & enough, *predictions)
+        if least <= whole.sum() < len(whole):  # the answers that are beyond doubt may say more by themselves
+            sample = _narrower(
+                sample, _from_sample(truth - moved, doubt, counts & whole[:, None], *predictions)
+            )
         found = _combined(sample, found)
         if not separator:
             found.share[:] /= found.share.sum()
         basis = f"Corrected by a random sample of {len(checked):,} checked documents"
         basis += "." if obstacle else ", and by held-out examples."
-        if late := [labels[index] for index in np.flatnonzero(~counts[-1])]:
-            basis += (
-                f" Only {counts.all(axis=1).sum():,} of those answers could tell {listed(late)} apart from"
-            )
-            basis += " the other labels. Review asks for the rest again."
+        if not whole.all():
+            basis += f" Until they are checked again in Review, {(~whole).sum():,} of them do not count for "
+            basis += f"{listed(np.array(labels)[~counts[-1]])}."
+        basis += " A share without an interval can be far off." * bool(np.isinf(found.variance).any())
     elif strays := round(size * (1 - fits.mean()) if len(rows) else 0):
         size -= strays
         basis += f" Left out as fitting no label: {strays:,}."
@@ -149,7 +151,7 @@ def estimate_shares(
     table = pd.DataFrame({k: (given + size * v.clip(0, 1)) / max(total, 1) for k, v in columns.items()})
     table.insert(0, "label", pd.array(labels, dtype="str"))
     table = table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    right = (truth == membership(guesses[in_sample], labels, separator)).all(axis=1)[counts.all(axis=1)]
+    right = (truth == membership(guesses[in_sample], labels, separator)).all(axis=1)[whole]
     return Shares(table, total, basis, len(right), _accuracy(right))
 
 
@@ -236,13 +238,16 @@ def _moved(
     """Return how much of each answer would have gone to a label that was not on offer, and how much may have.
 
     Where the right label is missing, some people choose none and others the nearest. So the classifier's odds
-    between the two labels are a guess, which can be off by as much as it moves, or by 1 in the labels.
+    between the two labels are a guess, which can be off by as much as it moves, or by the missing labels'
+    part of all labels. If it has not learned the missing one, any answer may belong there.
     """
     chances = np.zeros(truth.shape)
     chances[:, : probabilities.shape[1]] = probabilities
     missing, chosen = (chances * silent).sum(axis=1), (chances * truth).sum(axis=1)
     moved = missing / np.maximum(missing + chosen, 1e-12)
-    return truth * moved[:, None], truth * np.maximum(moved, silent.mean(axis=1))[:, None]
+    unlearned = silent[:, probabilities.shape[1] :].any(axis=1)
+    doubt = np.maximum(moved, np.where(unlearned, 1, silent.mean(axis=1)))
+    return truth * moved[:, None], truth * doubt[:, None]
 
 
 def _from_sample(
@@ -265,6 +270,11 @@ def _from_sample(
     )
     variance = np.where(counts.any(axis=0), variance + (mean(doubt) / _Z) ** 2, np.inf)
     return _Estimate((weight * everywhere + mean(errors)).clip(0, 1), variance)
+
+
+def _narrower(one: _Estimate, other: _Estimate) -> _Estimate:
+    first = one.variance <= other.variance
+    return _Estimate(np.where(first, one.share, other.share), np.minimum(one.variance, other.variance))
 
 
 def _combined(checked: _Estimate, other: _Estimate) -> _Estimate:

@@ -134,7 +134,7 @@ class Labelling:
     def up_to_date(
         self, posteriors: Posteriors, progress: Progress = silent, batches: np.ndarray | None = None
     ) -> Labelling:
-        """Return itself, or a copy in which the present classifier has judged every document.
+        """Return itself, or a copy in which every document is judged, also those that were added.
 
         `batches` has each row's batch. They are taken in turn, so that no later one changes an earlier one.
         """
@@ -252,13 +252,15 @@ def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np
 
 
 def _grown(before: Labelling, posteriors: Posteriors, progress: Progress) -> Labelling:
-    """Judge added documents. The classifier adapts only to languages in which it has labelled nothing."""
-    labelled = before.judged["probability"].dropna().index.difference(before.decisions.given.index)
-    pipeline = before.classifier.pipeline_.adapted_to(posteriors, set(posteriors.language[labelled]))
+    """Adapt the classifier to added documents, and judge them. The earlier ones keep their verdicts."""
+    size = len(before.judged)
     grown = replace(
-        before, lots=_with_lots(before.lots, posteriors), classifier=classify.as_classifier(pipeline)
+        before,
+        lots=_with_lots(before.lots, posteriors),
+        classifier=before.classifier.adapted_to(posteriors),
+        judged=before.judged.fillna({"mark": pd.Series(_marks(posteriors))}),  # format 1 had no marks
     )
-    return _keeping(grown.refreshed(np.arange(len(before.judged), len(posteriors)), posteriors, progress))
+    return _keeping(grown.refreshed(np.arange(size, len(posteriors)), posteriors, progress))
 
 
 def _keeping(labelling: Labelling) -> Labelling:

@@ -199,6 +199,10 @@ def show_table(
         )
     for row in shown.index[picked.selection.rows]:
         own = shown["label"][row] if shown["status"][row] in ("given", "reviewed") else ""
+        if not own and shown["closest"][row] != labelling.classifier.predict(posteriors[row])[0]:
+            st.caption(
+                "The table keeps its label from before more documents were added. Now it would get this:"
+            )
         show_document(workspace, labelling, documents["text"][row], posteriors[row], own)
 
 

@@ -7,7 +7,7 @@ another. Both are estimated without labels, and undone before any classifier see
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -206,15 +206,8 @@ class Alignment:
             float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
-    def adapted_to(
-        self,
-        documents: Posteriors,
-        self_train: bool,
-        seed: int,
-        whole_mean: bool,
-        settled: Collection[str] = (),
-    ) -> Alignment:
-        """Adapt to each language, unless it is `settled` or that was done before with as many documents.
+    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int, whole_mean: bool) -> Alignment:
+        """Adapt to each language, unless that was done before with as many documents.
 
         Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
         """
@@ -223,7 +216,7 @@ class Alignment:
             c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
         }
         seen = {code: each.documents for code, each in self.adaptations.items()}
-        if not (fresh := [c for c, own in points.items() if len(own) > seen.get(c, 1) and c not in settled]):
+        if not (fresh := [code for code, own in points.items() if len(own) > seen.get(code, 1)]):
             return self
         trust = {c: _trust(own, self.prototypes, self.examples.get(c, 0)) for c, own in points.items()}
         shifts = {}

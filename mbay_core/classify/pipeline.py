@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -113,15 +112,14 @@ class Pipeline:
             self, projection=projection if self.projection is None else projection @ self.projection
         )
 
-    def adapted_to(self, documents: Posteriors, settled: Collection[str] = ()) -> Pipeline:
-        """Its view of the `settled` languages stays as it is."""
+    def adapted_to(self, documents: Posteriors) -> Pipeline:
         options = self.options
         if options.paper or not options.centre:
             return self
         centre_only = bool(options.label_separator) or not options.self_train
         self_train = not (centre_only or (self.named and len(self.classes) > _MOST_SELF_TRAINED_NAMES))
         alignment = self.alignment.adapted_to(
-            self._projected(documents), self_train, options.seed, centre_only, settled
+            self._projected(documents), self_train, options.seed, centre_only
         )
         return replace(self, alignment=alignment)
 

@@ -1,6 +1,6 @@
 """How far labels and their counts can be trusted.
 
-python -m tests.benchmarks.label_trust --data DIR [--model FOLDER] [--tables shares,sure,adapting,uncovered]
+python -m tests.benchmarks.label_trust --data DIR [--model FOLDER] [--tables shares,added,sure,...]
 
 Examples are a set's training rows in one language. Everything is measured on its other rows.
 """
@@ -8,6 +8,7 @@ Examples are a set's training rows in one language. Everything is measured on it
 import argparse
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ import pandas as pd
 
 from mbay_app.analysis.label_coverage import uncovered_topics
 from mbay_app.analysis.label_shares import estimate_shares
+from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, shares_among
 from mbay_core import Classifier, Model
-from mbay_core.classify import adaptation
+from mbay_core.classify import NO_LABEL, adaptation
 from mbay_core.classify.names import group_documents, name_vectors
 from mbay_core.classify.splits import random_rank
 from tests.benchmarks._data import labelled
@@ -142,6 +144,51 @@ def shares(sets: Sets) -> Iterator[Row]:
             )
 
 
+def added(sets: Sets) -> Iterator[Row]:
+    """A sample is checked from names that lack one of the four commonest labels, which is then added.
+
+    Its documents were answered with none of these, or with the nearest label.
+    """
+    yield (
+        "Set",
+        "Added as",
+        "Answered",
+        "Other labels' intervals that hold",
+        "Mean width",
+        "New label gets an interval",
+        "Its error",
+    )
+    for name in ("news4", "sib200", "sotu"):
+        whole, found = sets.test(name), []
+        for seed in range(CORPORA):
+            corpus = _skewed(whole, seed)
+            points, labels, everything = corpus.posteriors, corpus.table["label"], corpus.table.index >= 0
+            late = labels.value_counts().index[seed % 4]
+            few, every = (name_vectors(sets.model, sets.keywords(name, own), "en") for own in (late, ""))
+            first = Labelling.start(Recipe("names"), points, names=few).up_to_date(points)
+            rows = np.random.default_rng(seed).permutation(len(labels))
+            first = replace(first, lots=rows / len(rows))
+            for answered, instead in (("none", NO_LABEL), ("nearest", first.judged["closest"])):
+                checked, answers = first, labels.mask(labels == late, instead)
+                for row in random_sample(first, everything)[1][:SAMPLE]:
+                    checked = checked.correct(row, answers[row], points, sampled=True)
+                example = labels.index[labels == late].difference(checked.corrected.index)[:1]
+                ways = {"a name": Labelling.start(Recipe("names"), points, names=every, earlier=checked)}
+                if len(example):
+                    ways["one answer"] = checked.correct(example[0], late, points)
+                for way, grown in ways.items():
+                    table = shares_among(grown.up_to_date(points), points, everything).table.set_index(
+                        "label"
+                    )
+                    table["truth"] = labels[points.placed].value_counts(normalize=True)
+                    new, others = table.loc[late], table.drop([late, NO_LABEL], errors="ignore").fillna(0)
+                    holds = others["truth"].between(others["low"] - 1e-9, others["high"] + 1e-9).mean()
+                    width, error = (others["high"] - others["low"]).mean(), abs(new["share"] - new["truth"])
+                    found.append((way, answered, holds, width, pd.notna(new["low"]), error))
+        for kind, *figures in pd.DataFrame(found).groupby([0, 1]).mean().itertuples():
+            yield name, *kind, *figures
+
+
 def sure(sets: Sets) -> Iterator[Row]:
     """Each cell has the accuracy, the share marked sure, and the share of those that is right."""
 
@@ -203,7 +250,7 @@ def uncovered(sets: Sets) -> Iterator[Row]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (shares, sure, adapting, uncovered)}
+    tables = {table.__name__: table for table in (shares, added, sure, adapting, uncovered)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)

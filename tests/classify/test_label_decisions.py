@@ -122,9 +122,22 @@ def test_a_sample_counts_only_for_the_labels_that_it_offered(nearest):
     pd.testing.assert_frame_equal(shares(check(grown)), shares(check(named(*LABELS), 30)))
 
 
-def test_a_label_typed_in_review_has_no_interval_from_earlier_answers(checked):
-    found = shares(checked.correct(101, "weather", POINTS))
-    assert found["low"].isna().to_dict() == {"Art": False, "money": False, "sport": False, "weather": True}
+def test_a_label_typed_in_review_may_take_from_any_earlier_answer():
+    before = check(named("sport", "Art"), 100, TRUTH.replace("money", "Art"))
+    typed = before.correct(
+        TRUTH.index[TRUTH == "money"].difference(before.corrected.index)[0], "money", POINTS
+    )
+    found = shares(typed)
+    assert np.isnan(found["low"]["money"]) and found["low"]["Art"] < 1 / 3 < shares(before)["low"]["Art"]
+    again = shares(check(typed, 40))
+    assert ((again["low"] < 1 / 3) & (again["high"] > 1 / 3) & (again["high"] - again["low"] < 0.3)).all()
+
+
+def test_several_labels_with_a_parted_one_count_for_none_of_them():
+    labelling = Labelling.start(Recipe("column", "label", label_separator=";"), POINTS, TRUTH[:120])
+    merged = decide(labelling, "renamed", "money", "Art").correct(200, "sport;Art", POINTS, sampled=True)
+    answer = decide(merged, "without_renames").decisions.answers.loc[200]
+    assert (answer["label"], answer["open"], answer["unoffered"]) == ("Art or money;sport", True, set(LABELS))
 
 
 def test_undo_takes_only_one_answer_away():
@@ -163,7 +176,7 @@ def test_added_and_removed_documents_change_no_other_label(checked):
         after = checked.up_to_date(grown, batches=numbers)
         pd.testing.assert_frame_equal(after.results(grown)[: len(points)], before.results(points))
         before, points = after, grown
-    assert "fr" in after.classifier.pipeline_.alignment.adaptations
+    assert after.classifier.pipeline_.alignment.adaptations["fr"].documents == 38 + 78
     kept = np.arange(len(points)) % 3 > 0
     left, points = restarted(after.among(kept, points[kept])), points[kept]
     pd.testing.assert_frame_equal(left.results(points), after.results(grown)[kept].reset_index(drop=True))
