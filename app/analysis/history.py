@@ -38,11 +38,6 @@ def last_edit(topics: Topics) -> str | None:
     return f"finding {counted(len(topics.codebook.start.topics), 'topic')}"
 
 
-def is_reshaped(topics: Topics) -> bool:
-    """Say whether finding the topics again would set aside merges, splits, new topics or moves."""
-    return any(not isinstance(edit, Rename | RenameTheme) for edit in topics.codebook.edits)
-
-
 def tidying_report(topics: Topics) -> dict[str, str]:
     """Say what each kind of tidying in use has done, by its field in `Tidying`."""
     units, preparation = topics.units, topics.units.preparation

@@ -8,6 +8,7 @@ import streamlit as st
 
 from mbay_core.errors import counted
 from mbay_core.topics import (
+    Group,
     Level,
     Method,
     Offer,
@@ -23,11 +24,11 @@ from mbay_core.topics import (
     split_words,
 )
 
-from ..analysis.history import is_reshaped, last_edit, tidying_report
+from ..analysis.history import last_edit, tidying_report
 from ..notices import errors_shown, progress_bar, show_text, show_warning
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
-from ..state.topics import counting, save_topics
+from ..state.topics import LEVELS, counting, save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table
 from ..widgets.elements import choose_language, show_columns
@@ -50,7 +51,6 @@ _CORRECTION_HELP = (
     "offset. It is measured only on subjects that the languages share, so a subject that one language has to "
     "itself stays apart."
 )
-_EDITS_GO = "Your merges, splits, moves and added topics do not carry over. Undo brings them back."
 
 
 def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
@@ -182,7 +182,7 @@ def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: st
 
 @st.dialog("Find the topics again")
 def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
-    start, found = topics.codebook.start, len(topics.codebook.start.topics)
+    start, found = topics.codebook.start, len(topics.numbers)
     count, correct, most = found, start.space.correction != "none", max(most_topics(topics), found)
     with st.form("topic-settings", border=False):
         if most > 1:
@@ -198,15 +198,31 @@ def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
         )
         if len(workspace.document_languages) > 1:
             correct = st.toggle("Correct for language", correct, help=_CORRECTION_HELP)
-        st.caption(
-            "Topics that stay alike keep their numbers and your names. " + _EDITS_GO * is_reshaped(topics)
-        )
+        release = _choose_released(workspace, topics)
         apply = st.form_submit_button("Find topics", type="primary")
     if apply:
         wanted = 0 if suggested else None if count == found else count
         with errors_shown(), progress_bar() as progress:
-            again = refit(topics, wanted, correct=correct, method=method, progress=progress)
+            again = refit(topics, wanted, correct=correct, method=method, release=release, progress=progress)
             _save_found(workspace, topics, again)
+
+
+def _choose_released(workspace: Workspace, topics: Topics) -> list[Group]:
+    """List what the user has shaped, and return what is to be found again like the rest."""
+    if not (groups := topics.codebook.shaped_groups):
+        return []
+    names = {level: topics.names(workspace.reader_language, level=level) for level in LEVELS}
+    st.markdown("**What stays**")
+    st.caption(
+        "What you have named or edited keeps its documents, and the other topics are found around it. "
+        "Untick one to find it again too. It then loses your name and edits, until you undo."
+    )
+    with st.container(height=200 if len(groups) > 6 else "content", border=False, gap="xsmall"):
+        return [
+            (level, number)
+            for level, number in groups
+            if not st.checkbox(f"{level.capitalize()} {_title(number, names[level])}", value=True)
+        ]
 
 
 def _save_found(workspace: Workspace, before: Topics, topics: Topics) -> None:
@@ -238,17 +254,16 @@ def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
                 st.caption(f"{meaning} {report.get(kind, '')}")
         typed = st.text_input("Words to ignore", ", ".join(now.ignore), placeholder="Reuters, newsletter")
         st.caption(report.get("ignore", "Left out of every document, in every language."))
-        if is_reshaped(topics):
-            st.caption(_EDITS_GO)
+        release = _choose_released(workspace, topics)
         apply = st.form_submit_button("Apply and find topics again", type="primary")
     if apply:
         with errors_shown():
-            _tidy(workspace, topics, replace(now, **choices, ignore=split_words(typed)))
+            _tidy(workspace, topics, replace(now, **choices, ignore=split_words(typed)), release)
     _show_tidied(workspace, topics)
 
 
-def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
-    if tidying == topics.units.preparation.tidying:
+def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying, release: list[Group]) -> None:
+    if tidying == topics.units.preparation.tidying and not release:
         st.rerun()
     if workspace.documents["text"].str.len().sum() > _CHARACTERS_IN_SECONDS:
         run_in_background(
@@ -257,10 +272,11 @@ def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying) -> None:
             clustering.retidy_project,
             project_id=workspace.project.id,
             tidying=asdict(tidying),
+            release=release,
         )
     _ = workspace.model  # embedding text takes a sentence-transformer's weights
     with progress_bar() as progress:
-        again = refit(topics, tidying=tidying, progress=progress)
+        again = refit(topics, tidying=tidying, release=release, progress=progress)
         _save_found(workspace, topics, again)
 
 
@@ -277,7 +293,7 @@ def _show_tidied(workspace: Workspace, topics: Topics) -> None:
 
 def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
     """Say how the documents added since the topics were found fared, and what is new in the last batch."""
-    added = topics.assignment[topics.codebook.fitted :]
+    added = topics.assignment[topics.codebook.start.fitted :]
     if not len(added):
         return
     recent = np.arange(len(workspace.project)) >= len(workspace.project) - workspace.project.batch_sizes[-1]
@@ -296,12 +312,12 @@ def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
             shown = bool(groups) and st.toggle(
                 "Show what is new", value=True, key="show-new", persist_state="session"
             )
-            if st.button(
-                "Find topics again",
-                help="Start afresh from all documents. " + _EDITS_GO * is_reshaped(topics),
-            ):
-                with progress_bar() as progress:
-                    _save_found(workspace, topics, refit(topics, progress=progress))
+            again = st.button(
+                "Find topics again", help="From all documents. What you have named or edited stays."
+            )
+        if again:
+            with errors_shown(), progress_bar() as progress:
+                _save_found(workspace, topics, refit(topics, progress=progress))
         if shown:
             show_groups(workspace, topics, groups, recent)
 

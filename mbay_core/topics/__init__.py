@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.codebook import (
         Claim,
         Codebook,
+        Group,
         Level,
         Merge,
         Method,

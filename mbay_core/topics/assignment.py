@@ -42,9 +42,7 @@ def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, l
 
 def unit_topics(codebook: Codebook, units: Units, rows: np.ndarray) -> np.ndarray:
     """Return the topics of some embedded units."""
-    return np.concatenate(
-        [codebook.assign(codebook.space.points(units, some)).topic for some in chunks(rows)]
-    )
+    return np.concatenate([codebook.assign(codebook.points(units, some)).topic for some in chunks(rows)])
 
 
 def documents_for_export(assigned: pd.DataFrame, units: Units) -> pd.DataFrame:
@@ -77,8 +75,8 @@ def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFr
     owner = np.repeat(np.arange(size), units.starts[rows + 1] - units.starts[rows])
     embedded = ~np.isnan(units.posteriors.mean[voters, 0])
     voters, owner = voters[embedded], owner[embedded]
-    points = codebook.space.points(units, voters)
-    ballot = Ballot(units, voters, owner, size)
+    points = codebook.points(units, voters)
+    ballot = Ballot(units, voters, owner, rows)
     main, choice = main_topics(codebook, points, ballot)
     weights = ballot.say * choice.fits * (main > NO_TOPIC)[owner]
     average = ballot.adding(weights / np.maximum(np.bincount(owner, weights, size), 1e-9)[owner])

@@ -16,6 +16,7 @@ from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.model.posteriors import lengths
 
 MOST_TOPICS = 200
+_ROUNDS = 3  # in which every border is moved
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ class Neighbourhoods:
         averaged = smoothed(points, graph, 1)
         return cls(points, averaged, smoothed(averaged, graph, 2))
 
+    def __getitem__(self, rows: np.ndarray) -> Neighbourhoods:
+        return Neighbourhoods(self.points[rows], self.averaged[rows], self.smooth[rows])
+
 
 def partition(
     near: Neighbourhoods,
@@ -113,8 +117,7 @@ def partition(
     broad = soft_k_means(
         near.averaged, themes or theme_count(near.points), SETTINGS.concentration, seed, starts
     )
-    suggested = min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_topic)
-    wanted = count or max(min(round(suggested), distinct(near.points), MOST_TOPICS), broad.max() + 1)
+    wanted = count or max(min(usual_count(documents), distinct(near.points)), broad.max() + 1)
     if nested:
         labels = find_topics(near, broad, wanted, seed)
         borders = fit_borders(near.points, labels, group_topics(near.points, labels, broad, seed))
@@ -125,6 +128,13 @@ def partition(
     sizes = borders.sizes(near.points)
     borders = borders[np.flatnonzero(sizes > (0 if count else SETTINGS.least_topic * sizes.mean()))]
     return borders, group_topics(near.points, borders.best(near.points), broad, seed)
+
+
+def usual_count(documents: int) -> int:
+    """Return the number of topics that suits so many documents."""
+    return round(
+        min(SETTINGS.topics_a_root * documents**0.5, documents / SETTINGS.passages_a_topic, MOST_TOPICS)
+    )
 
 
 def theme_count(points: np.ndarray) -> int:
@@ -147,24 +157,26 @@ def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int)
     """Return each point's topic. Where there are enough topics, each lies within one theme."""
     sizes = np.bincount(themes)
     if count >= 2 * len(sizes):
-        shares = np.ones(len(sizes), dtype=int)
-        for _ in range(count - len(sizes)):
-            shares[np.argmax(sizes / (shares + 0.5))] += 1
         topics, used = np.zeros(len(themes), dtype=np.intp), 0
-        for theme, share in enumerate(shares):
-            own = divide(near, share, seed, themes == theme)
+        for theme, share in enumerate(apportioned(sizes, count)):
+            own = divide(near[themes == theme], share, seed)
             topics[themes == theme], used = used + own, used + own.max() + 1
         if used == count:
             return topics
     return divide(near, count, seed, starts=SETTINGS.final_starts if count < 30 else 1)
 
 
-def divide(
-    near: Neighbourhoods, count: int, seed: int, among: np.ndarray | None = None, starts: int | None = None
-) -> np.ndarray:
+def apportioned(sizes: np.ndarray, count: int) -> np.ndarray:
+    """Share out `count` topics among groups by their sizes. Each gets at least one."""
+    shares = np.ones(len(sizes), dtype=int)
+    for _ in range(count - len(sizes)):
+        shares[np.argmax(sizes / (shares + 0.5))] += 1
+    return shares
+
+
+def divide(near: Neighbourhoods, count: int, seed: int, starts: int | None = None) -> np.ndarray:
     """Run k-means on the smoothed points, or on the raw ones if smoothing has made too many equal."""
-    rows = slice(None) if among is None else among
-    points = near.smooth[rows] if distinct(near.smooth[rows]) >= count else near.points[rows]
+    points = near.smooth if distinct(near.smooth) >= count else near.points
     return k_means(points, count, seed, starts or SETTINGS.starts)
 
 
@@ -201,6 +213,21 @@ def fit_borders(
     # Some cluster has no shape of its own. After k-means on the points themselves, each has.
     centres = centres_of(points, k_means(points, len(borders.biases), seed=0))
     return Borders(centres * lengths(borders.weights).mean(), np.zeros(len(centres), dtype=np.float32))
+
+
+def borders_around(points: np.ndarray, labels: np.ndarray) -> Borders:
+    """Fit borders to clusters that must stay as they are, whatever their shape.
+
+    One Gaussian would lose the edges of a merged topic, so each border is moved until it holds as many points
+    as its cluster has.
+    """
+    borders, sizes = _discriminant(points, labels, spherical=False), np.bincount(labels)
+    scores, biases = borders.scores(points).T.copy(), borders.biases.copy()
+    for topic in np.tile(np.arange(len(sizes)), _ROUNDS * (len(sizes) > 1)):
+        own, scores[topic] = scores[topic].copy(), -np.inf
+        shift = np.sort(scores.max(axis=0) - own)[sizes[topic] - 1 : sizes[topic] + 1].mean()
+        scores[topic], biases[topic] = own + shift, biases[topic] + shift
+    return Borders(borders.weights, biases)
 
 
 def _discriminant(points: np.ndarray, labels: np.ndarray, spherical: bool) -> Borders:

@@ -1,15 +1,15 @@
 """The rules that give any text its topic: one clustering, and then the user's edits.
 
-They hold no document. Where a text belongs depends on itself and the steps alone, so new documents join
-without moving any other, and to undo is to drop the last step. The fields of the steps are stored under
+Where a text belongs depends on itself and the steps alone, so documents come and go without moving any
+other. A step stays as it was made, and to undo is to drop the last. The fields of the steps are stored under
 their names.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 from scipy.special import expit
@@ -18,12 +18,18 @@ from mbay_core.errors import MBayError
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.reach import Reach
 from mbay_core.topics.space import Points, Space
+from mbay_core.topics.units import Units
+
+if TYPE_CHECKING:
+    from mbay_core.topics.holding import Holding
 
 NO_TOPIC = 0
 SKIPPED = -1
+FREE = 0  # held by no group of the user's
 
 Method = Literal["fitted", "k-means"]
 Level = Literal["theme", "topic"]
+Group = tuple[Level, int]  # a theme or a topic, by its number
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +37,10 @@ class Topic:
     number: int
     centre: np.ndarray  # in the space of the topics, of length 1
     centroid: np.ndarray  # in the model's space, where each language's T gives its words
-    seen: int  # documents that there were when it was made; later ones do not change its words
+    seen: int  # its words come from the first so many documents, so that later ones do not change them
     theme: int
     name: str = ""  # the user's
+    usual_fit: float | None = None  # its median document's cosine with the centre, when it was made
 
 
 @dataclass(eq=False)
@@ -56,14 +63,21 @@ class ThemeVote:
     """How units vote for their document's theme. Each array has a row for each topic of the clustering."""
 
     centres: np.ndarray  # of its theme
-    say: (
-        np.ndarray
-    )  # under 1 if long documents open with its theme more than they return to it, as with a scene
+    say: np.ndarray  # under 1 if long documents open with its theme more than they return to it
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """The user's groups in a later clustering. The steps that shaped them still decide what they hold."""
+
+    groups: Sequence[Group]
+    steps: tuple[Step, ...]  # a clustering and its edits
+    key: str  # of their `Holding`, in the cache of the units
 
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    """Start afresh from these topics."""
+    """Go on from these topics."""
 
     topics: tuple[Topic, ...]
     borders: Borders
@@ -71,15 +85,33 @@ class Cluster:
     space: Space
     seed: int
     method: Method
+    fitted: int  # how many documents there were; those after them were added later
     theme_vote: ThemeVote | None = None  # without it, units vote for topics alone
     suggested: bool = False  # whether the number of topics was left to mbay
-    theme_names: Sequence[tuple[int, str]] = ()  # the user's, from an earlier clustering
-    restored: int = 0  # this many of the next steps were brought back with it, and are undone with it
+    stale: bool = False  # the same settings would now give other topics, as documents went or mbay changed
+    restored: int = 0  # in topics of format 2, so many of the next steps are undone with it
+    # What the user had decided before, and `carrying` has kept.
+    theme_names: Sequence[tuple[int, str]] = ()
+    reshaped: Sequence[Group] = ()
+    families: Sequence[tuple[int, str, Sequence[int]]] = ()  # a split topic's number, name and children
+    kept: Kept | None = None  # None under another model, where the borders decide
 
     def assign(self, points: Points) -> Choice:
         standing = self.reach.standing(points)
         fits, carries = standing >= self.reach.floor, standing >= self.reach.document_floor
-        return Choice(*_choose(points, self.topics, self.borders), fits, carries)
+        if not self.kept:
+            return Choice(*_choose(points, self.topics, self.borders), fits, carries)
+        assert points.holder is not None
+        allowed, held = self.open_to(points.holder), points.holder != FREE
+        fits, carries = ((own | held) & allowed.any(axis=1) for own in (fits, carries))
+        return Choice(*_choose(points, self.topics, self.borders, allowed), fits, carries)
+
+    def open_to(self, holder: np.ndarray) -> np.ndarray:
+        """Return a mask (texts, topics) of where texts with these holders may go."""
+        numbers, themes = np.array([(topic.number, topic.theme) for topic in self.topics]).T
+        allowed = holder[:, None] == holders(self.kept.groups if self.kept else (), numbers, themes)
+        # A kept theme has only kept topics, if the rest of it was empty.
+        return allowed | ((holder[:, None] == -themes) & ~allowed.any(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,10 +203,16 @@ class Codebook:
     topics: dict[int, Topic] = field(init=False)
     theme_names: dict[int, str] = field(init=False)
     parents: dict[int, Topic] = field(init=False)  # for each child of a split, the topic that was split
+    reshaped: set[Group] = field(init=False)  # those whose contents the user chose
 
     def __post_init__(self) -> None:
         self.topics = {topic.number: topic for topic in self.start.topics}
         self.theme_names, self.parents = dict(self.start.theme_names), {}
+        self.reshaped = {(level, number) for level, number in self.start.reshaped}
+        for number, name, children in self.start.families:
+            self.parents |= dict.fromkeys(
+                children, replace(self.topics[children[0]], number=number, name=name)
+            )
         for edit in self.edits:
             self._apply(edit)
         self.topics = dict(sorted(self.topics.items()))
@@ -232,9 +270,18 @@ class Codebook:
         groups = self.groups(level)
         return {number: name for number, name in names.items() if name and number in groups}
 
+    def shaped(self, level: Level) -> list[int]:
+        """Return the groups that the user has named, merged, split, added or moved."""
+        named = self.given_names(level)
+        return [n for n in self.groups(level) if n in named or (level, n) in self.reshaped]
+
     @property
-    def fitted(self) -> int:
-        """How many documents there were at the clustering. Those after them were added later."""
+    def shaped_groups(self) -> list[Group]:
+        return [(level, number) for level in get_args(Level) for number in self.shaped(level)]
+
+    @property
+    def seen(self) -> int:
+        """How many of the first documents the clustering is described by."""
         return self.start.topics[0].seen
 
     @property
@@ -246,6 +293,15 @@ class Codebook:
     def next_theme(self) -> int:
         moved = [theme for edit in self.edits if isinstance(edit, Regroup) for _, theme in edit.themes]
         return 1 + max([*moved, *(topic.theme for topic in self._ever_made())])
+
+    def holding(self, units: Units) -> Holding | None:
+        """Return what the kept groups hold of these units. `Topics` has put it in their cache."""
+        return units.cache[self.start.kept.key] if self.start.kept else None
+
+    def points(self, units: Units, rows: np.ndarray) -> Points:
+        """Return the points of some units, ready for `assign`."""
+        points, holding = self.space.points(units, rows), self.holding(units)
+        return replace(points, holder=holding.of_units[rows]) if holding else points
 
     def assign(self, points: Points) -> Choice:
         choice = self.start.assign(points)
@@ -267,8 +323,10 @@ class Codebook:
             case Regroup(themes):
                 for number, theme in themes:
                     topics[number] = replace(topics[number], theme=theme)
+                    self.reshaped.add(("theme", theme))
                 if len(themes) == 1:  # a child that is moved alone leaves its siblings
                     parents.pop(themes[0][0], None)
+                    self.reshaped.add(("topic", themes[0][0]))
             case Merge(numbers):
                 families = {parents.pop(number, None) for number in numbers}
                 if len(families) == 1 and (parent := families.pop()):
@@ -280,14 +338,34 @@ class Codebook:
                 parents |= {child.number: parent for child in edit.topics}
         if isinstance(edit, Reshaping):
             topics |= {topic.number: topic for topic in edit.topics}
+            self.reshaped |= {("topic", topic.number) for topic in edit.topics}
+
+
+def holders(groups: Collection[Group], topics: np.ndarray, themes: np.ndarray) -> np.ndarray:
+    """Return each topic if it is among the groups, else minus its theme if that is, and else `FREE`."""
+    kept = {level: [number for own, number in groups if own == level] for level in get_args(Level)}
+    return np.select(
+        [np.isin(topics, kept["topic"]), np.isin(themes, kept["theme"])], [topics, -themes], FREE
+    )
+
+
+def with_earlier(steps: Sequence[Step]) -> list[Step]:
+    """Return these steps and those that decide their kept groups, each once and after all that it needs."""
+    found: list[Step] = []
+    for step in steps:
+        if isinstance(step, Cluster) and step.kept:
+            found += with_earlier(step.kept.steps)
+        found.append(step)
+    return list(dict.fromkeys(found))
 
 
 def _choose(
-    points: Points, topics: Sequence[Topic], borders: Borders
+    points: Points, topics: Sequence[Topic], borders: Borders, allowed: np.ndarray | bool = True
 ) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
-    """Return each topic's probability, the best topic, and the cosine with its centre."""
+    """Return each topic's probability, the best allowed topic, and the cosine with its centre."""
     numbers = np.array([topic.number for topic in topics], dtype=np.int32)
     scores = borders.scores(points.mean)
-    best, shares = scores.argmax(axis=1), borders.probabilities(scores, points.variance)
+    best = np.where(allowed, scores, -np.inf).argmax(axis=1)
+    shares = borders.probabilities(scores, points.variance)
     fit = np.einsum("nk,nk->n", points.mean, np.stack([topic.centre for topic in topics])[best])
     return dict(zip(numbers.tolist(), shares.T, strict=True)), numbers[best], fit

@@ -15,9 +15,9 @@ import pandas as pd
 from mbay_core.model.posteriors import unit
 from mbay_core.topics import naming
 from mbay_core.topics.assignment import unit_topics
-from mbay_core.topics.codebook import NO_TOPIC, Level, Merge
+from mbay_core.topics.codebook import NO_TOPIC, Level
 from mbay_core.topics.quoting import Quote, choose_quotes
-from mbay_core.topics.space import SAMPLE
+from mbay_core.topics.space import fitting_rows
 from mbay_core.topics.stability import NO_STRUCTURE, doubt_about, overlap_with, reruns
 from mbay_core.topics.tokens import by_language
 from mbay_core.topics.usage import Usage, word_sample
@@ -128,13 +128,13 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
     """
     if not len(groups):
         return []
-    units, space, fitted = topics.units, topics.codebook.space, topics.codebook.fitted
+    units, space, seen = topics.units, topics.codebook.space, topics.codebook.seen
     group, centroids = np.full(len(units.spans), -1), np.zeros((len(groups), topics.model.dim), np.float32)
     for index, documents in enumerate(groups):
         own = units.of_documents(np.asarray(documents, dtype=np.intp))
         own = units.drawn(own[units.usable[own]], _NAMED_FROM, seed=0)
         group[own], centroids[index] = index, unit(space.points(units, own).plain.sum(axis=0))
-    sampled = list(word_sample(units, fitted, fitted).values())
+    sampled = list(word_sample(units, seen, seen).values())
     missing = np.setdiff1d(np.flatnonzero(group >= 0), np.concatenate([[], *(own.rows for own in sampled)]))
     tokens = by_language([*sampled, *units.tokens_of(missing).values()])
     usage = Usage.of(
@@ -180,9 +180,9 @@ def _usage(topics: Topics, level: Level) -> Usage:
     main = np.where(np.arange(len(units.texts)) < seen, topics.assignment, NO_TOPIC)
     return Usage.of(
         topics.model,
-        word_sample(units, codebook.fitted, seen),
+        word_sample(units, codebook.seen, seen),
         _indices(topics, level, _counted_topics(topics)),
-        units.usable & (units.document < codebook.fitted),
+        units.usable & (units.document < codebook.seen),
         centroids,
         np.array(family),
         units,
@@ -196,7 +196,7 @@ def _counted_topics(topics: Topics) -> np.ndarray:
     codebook, units = topics.codebook, topics.units
     seen = np.zeros(max(codebook.topics) + 1, dtype=np.intp)
     seen[list(codebook.topics)] = [topic.seen for topic in codebook.topics.values()]
-    sampled = word_sample(units, codebook.fitted, int(seen.max())).values()
+    sampled = word_sample(units, codebook.seen, int(seen.max())).values()
     rows = np.concatenate([np.zeros(0, np.intp), *(own.rows for own in sampled)])
     rows, found = rows[units.usable[rows]], np.zeros(len(units.spans), dtype=np.intp)
     found[rows] = unit_topics(codebook, units, rows)
@@ -216,23 +216,20 @@ def _filler(topics: Topics, level: Level) -> np.ndarray:
 @remembered
 def _doubt(topics: Topics) -> pd.DataFrame:
     """It is a table, so that a project keeps it."""
-    units, fitted = topics.units, topics.codebook.fitted
-    if (key := ("doubt", fitted)) not in units.cache:  # no edit changes it
-        units.cache[key] = doubt_about(units, fitted)
+    units, seen = topics.units, topics.codebook.seen
+    if (key := ("doubt", seen)) not in units.cache:  # no edit changes it
+        units.cache[key] = doubt_about(units, seen)
     return pd.DataFrame({"doubt": [units.cache[key]]})
 
 
 def _stability(topics: Topics, level: Level) -> np.ndarray:
     """Return each group's mean overlap with what halves of the documents give."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start
-    rows = units.drawn(np.flatnonzero(units.shaping & (units.document < codebook.fitted)), SAMPLE, start.seed)
-    if not len(rows):  # the documents that they were found in have been removed
-        return np.zeros(len(codebook.groups(level)))
-    key = ("reruns", len({topic.theme for topic in start.topics}), len(start.topics), codebook.fitted)
+    rows = fitting_rows(units, start.seed, codebook.seen)
+    key = ("reruns", len({topic.theme for topic in start.topics}), len(start.topics), codebook.seen)
     if key not in units.cache:  # they take seconds, and no edit changes them
         units.cache[key] = list(reruns(units, rows, start))
-    merged = [edit.topics[0].number for edit in codebook.edits if isinstance(edit, Merge)]
-    unions = np.isin(list(codebook.groups(level)), merged) & (level == "topic")
+    unions = np.array([(level, number) in codebook.reshaped for number in codebook.groups(level)])
     groups = _indices(topics, level, unit_topics(codebook, units, rows))
     others = (themes if level == "theme" else fine for themes, fine in units.cache[key])
     return np.mean([overlap_with(groups, len(unions), other, unions) for other in others], axis=0)

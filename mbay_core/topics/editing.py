@@ -14,7 +14,7 @@ from mbay_core.model.posteriors import unit
 from mbay_core.topics import clustering
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods
-from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Merge, Method, Split, Topic
+from mbay_core.topics.codebook import Cluster, Codebook, Merge, Method, Split, Topic
 from mbay_core.topics.reach import fit_reach
 from mbay_core.topics.space import SAMPLE, Points, Space, fit_space, fitting_rows
 from mbay_core.topics.units import Units
@@ -22,7 +22,6 @@ from mbay_core.topics.voting import fit_theme_vote
 
 _MOST_PARTS = 20
 _WHOLE_DOCUMENTS = 2000
-_LEAST_CARRIED = 50  # units from which a topic is rebuilt under another model, if it has as many
 
 
 def new_space(
@@ -47,28 +46,12 @@ def cluster(
         _check_count(count, distinct(points.mean))
     progress("Finding themes and topics", 0, 0)
     near = Neighbourhoods.of(points.mean, space.graph_languages(units, rows))
-    documents = len(np.unique(units.document[units.usable]))
-    borders, theme_of = clustering.partition(near, count, documents, method == "fitted", seed)
+    borders, theme_of = clustering.partition(near, count, units.usable_documents, method == "fitted", seed)
     order = np.lexsort((-borders.sizes(points.mean), theme_of))
     labelled = [(number, int(theme) + 1, "") for number, theme in enumerate(theme_of[order], start=1)]
-    found = _within(borders[order], labelled, space, units, rows, seed, method)
+    borders = borders[order]
+    found = within(borders, borders.best(points.mean), labelled, space, units, rows, seed, method)
     return replace(found, suggested=count is None)
-
-
-def rebuild(codebook: Codebook, before: np.ndarray, space: Space, units: Units) -> Cluster:
-    """Return the codebook's topics in another space, each from the units that it had `before`."""
-    numbers = np.unique(before[units.usable & (before > NO_TOPIC)])
-    if not len(numbers):
-        raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
-    each = [np.flatnonzero(units.usable & (before == number)) for number in numbers]
-    rows = np.concatenate(
-        [units.drawn(own, max(SAMPLE * len(own) // len(before), _LEAST_CARRIED), 0) for own in each]
-    )
-    points, start = space.points(units, rows), codebook.start
-    borders = clustering.fit_borders(points.mean, np.searchsorted(numbers, before[rows]))
-    labelled = [(t.number, t.theme, t.name) for t in codebook.topics.values() if t.number in numbers]
-    found = _within(borders, labelled, space, units, rows, start.seed, start.method)
-    return replace(found, theme_names=tuple(codebook.theme_names.items()))
 
 
 def merge(codebook: Codebook, sizes: Mapping[int, int], numbers: Sequence[int]) -> Merge:
@@ -105,13 +88,13 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     borders = borders[np.argsort(-borders.sizes(points.mean), kind="stable")]
     labelled = [(number, parent.theme, parent.name)]
     labelled += [(codebook.next_number + n, parent.theme, "") for n in range(len(borders.biases) - 1)]
-    return Split(
-        number, _topics(labelled, points, borders, len(units.texts)), borders.measured(points.variance)
-    )
+    children = _topics(labelled, points, borders.best(points.mean), len(units.texts))
+    return Split(number, children, borders.measured(points.variance))
 
 
-def _within(
+def within(
     borders: Borders,
+    labels: np.ndarray,
     labelled: Sequence[tuple[int, int, str]],
     space: Space,
     units: Units,
@@ -119,26 +102,26 @@ def _within(
     seed: int,
     method: Method,
 ) -> Cluster:
-    """Return the clustering that has these borders, which were fitted to the units `rows`."""
+    """Return the clustering that has these borders, which were fitted to the `labels` of the units `rows`."""
     points = space.points(units, rows)
-    topics = _topics(labelled, points, borders, len(units.texts))
+    topics = _topics(labelled, points, labels, len(units.texts))
     themes = np.unique([topic.theme for topic in topics], return_inverse=True)[1]
-    vote = fit_theme_vote(units, rows, points, borders.best(points.mean), themes)
+    vote = fit_theme_vote(units, rows, points, labels, themes)
     # The reach is also measured on some whole documents.
-    documents = np.unique(units.document[units.shaping])
-    whole = units.of_documents(documents[np.argsort(units.lots[documents])[:_WHOLE_DOCUMENTS]])
+    whole = units.of_documents(units.documents_by_lot(units.shaping)[:_WHOLE_DOCUMENTS])
     whole = whole[units.shaping[whole]]
     rows = np.concatenate([whole, rows[~np.isin(rows, whole)]])
     documents, every = np.where(np.isin(rows, whole), units.document[rows], -1), space.points(units, rows)
     reach = fit_reach(every, borders.best(every.mean), documents, space.offsets.centre)
-    return Cluster(topics, borders.measured(points.variance), reach, space, seed, method, vote)
+    return Cluster(
+        topics, borders.measured(points.variance), reach, space, seed, method, len(units.texts), vote
+    )
 
 
 def _topics(
-    labelled: Sequence[tuple[int, int, str]], points: Points, borders: Borders, seen: int
+    labelled: Sequence[tuple[int, int, str]], points: Points, labels: np.ndarray, seen: int
 ) -> tuple[Topic, ...]:
-    """Return the topics within these borders, given the number, theme and name of each."""
-    labels = borders.best(points.mean)
+    """Return the topics of these points, given the number, theme and name of each label."""
     centres, centroids = (unit(sums(own, labels, len(labelled))) for own in (points.mean, points.plain))
     return tuple(
         Topic(number, centre, centroid, seen, theme, name)

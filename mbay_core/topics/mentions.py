@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
 from mbay_core.topics.assignment import chunks
-from mbay_core.topics.codebook import NO_TOPIC, Codebook
+from mbay_core.topics.codebook import FREE, NO_TOPIC, Codebook
 from mbay_core.topics.space import Points, Space
 from mbay_core.topics.units import Units, embed_passages
 
@@ -38,20 +39,24 @@ def find_mentions(
     singles, embedded = units.cache["passages"]
     # A document of one passage mentions what it is about.
     found = [np.column_stack([singles, main[singles[:, 0]]])]
-    for spans, points in chain(embedded, _cut_documents(codebook.space, units)):
-        choice = codebook.assign(points)
+    holding = codebook.holding(units)
+    for spans, points in chain(embedded, _cut_documents(codebook, units)):
+        before = holding.of_mentions(spans) if holding else np.full(len(spans), FREE)
+        holder = before if points.holder is None else points.holder
+        choice = codebook.assign(replace(points, holder=holder))
         is_near = choice.fit >= _LEAST_FIT * usual_fit.reindex(choice.nearest).to_numpy()
         counts = (is_near & (main[spans[:, 0]] > NO_TOPIC)) | (choice.nearest == main[spans[:, 0]])
+        counts = np.where(holder == FREE, counts, before != FREE)  # a kept group has the mentions that it had
         found.append(np.column_stack([spans, np.where(counts, choice.topic, NO_TOPIC)]))
     table = pd.DataFrame(np.concatenate(found), columns=["row", "start", "end", "topic"])
     return table[table["topic"] > NO_TOPIC].sort_values(["row", "start"], ignore_index=True)
 
 
-def _cut_documents(space: Space, units: Units) -> Iterator[_Embedded]:
+def _cut_documents(codebook: Codebook, units: Units) -> Iterator[_Embedded]:
     """Where the units are passages, they have their points already."""
     several = np.diff(units.starts)[units.document] > 1
     for rows in chunks(np.flatnonzero(several & units.posteriors.placed & ~units.blank)):
-        yield units.spans[rows], space.points(units, rows)
+        yield units.spans[rows], codebook.points(units, rows)
 
 
 def _embed_whole_documents(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from mbay_core.errors import MBayError, Progress, silent
@@ -15,20 +17,31 @@ from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import Model
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import editing
-from mbay_core.topics.assignment import assign_documents
+from mbay_core.topics.carrying import cluster_around
 from mbay_core.topics.clustering import MOST_TOPICS
-from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Level, Method, Regroup, Reshaping, Step
+from mbay_core.topics.codebook import (
+    Cluster,
+    Codebook,
+    Group,
+    Level,
+    Method,
+    Regroup,
+    Reshaping,
+    Step,
+    with_earlier,
+)
 from mbay_core.topics.description import sizes
+from mbay_core.topics.holding import Holding
 from mbay_core.topics.saving import Spaces
 from mbay_core.topics.space import Space, WordVectors, fitting_rows
 from mbay_core.topics.tidying import Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
-from mbay_core.topics.topics import Topics, edited
-from mbay_core.topics.units import Units, prepare_units
+from mbay_core.topics.topics import Topics, edited, listed, with_steps
+from mbay_core.topics.units import prepare_units
 
 # Undo reaches back this far. The units of a space take as much room as the posteriors do.
 _CLUSTERINGS_KEPT, _SPACES_KEPT = 30, 6
-_KEEPS_NUMBER, _KEEPS_NAME = 0.25, 0.5  # the Jaccard overlap of a new group with an old one
+_KEEPS_NUMBER = 0.25  # the Jaccard overlap of a new group with an old one
 
 
 def refit(
@@ -38,42 +51,59 @@ def refit(
     correct: bool | None = None,
     method: Method | None = None,
     tidying: Tidying | None = None,
+    release: Collection[Group] = (),
     progress: Progress = silent,
 ) -> Topics:
     """Find the topics again with other settings. None keeps a setting, and a `count` of 0 is the default.
 
-    Settings that were used before bring back the topics that they had, with every edit.
+    The themes and topics that the user has shaped stay, but for those in `release`. If one cannot, the error
+    names it.
     """
-    start, space, units = topics.codebook.start, topics.codebook.space, topics.units
+    codebook, units = topics.codebook, topics.units
+    start, space = codebook.start, codebook.space
     if count is None:
-        count = 0 if start.suggested else len(start.topics)
+        count = 0 if start.suggested else len(codebook.topics)
     correction: Correction = space.correction if correct is None else "shared" if correct else "none"
     method, tidying = method or start.method, tidying or space.preparation.tidying
+    kept = [group for group in codebook.shaped_groups if group not in release]
 
-    def same_space(other: Cluster) -> bool:
+    def in_this_space(other: Cluster) -> bool:
         settings = other.method, other.space.correction, other.space.preparation.tidying
-        return settings == (method, correction, tidying)
+        return (
+            settings == (method, correction, tidying)
+            and other.fitted == len(topics.corpus)
+            and not other.stale
+        )
 
-    def same(other: Cluster) -> bool:
-        return same_space(other) and (len(other.topics) == count if count else other.suggested)
+    def answers(other: Codebook) -> bool:
+        right_count = len(other.topics) == count if count else other.start.suggested
+        return right_count and in_this_space(other.start) and other.shaped_groups == kept
 
-    grown = topics.codebook.fitted < len(topics.corpus)
-    if same(start) and not grown and not space.preparation.first_leads:
+    if answers(codebook):
         return topics
-    earlier = [codebook for codebook in Codebook.history(topics.steps) if same(codebook.start)]
-    if earlier and not same(start):
-        restored = replace(earlier[-1].start, restored=len(earlier[-1].edits))
-        return _continued(topics, [restored, *earlier[-1].edits], topics.spaces)
+    # Where nothing is the user's, settings that were used before bring back their topics' numbers too.
+    for step in reversed(topics.steps):
+        if not kept and isinstance(step, Cluster) and answers(Codebook(step)):
+            return _continued(topics, step, topics.spaces)
     if tidying != space.preparation.tidying:
         inference = space.preparation.inference
         units = prepare_units(
             topics.model, topics.corpus, topics.untidied, tidying, inference, progress=progress
         )
-    if grown or not same_space(start) or space.preparation.first_leads:
+    if not in_this_space(start):
         units = replace(units, preparation=replace(units.preparation, first_leads=False))
         space, units = editing.new_space(units, method, correction, start.seed, progress)
-    found = editing.cluster(space, units, count or None, method, start.seed, progress)
-    return _continued(topics, [_as_heir(found, units, topics)], topics.spaces | {space: units})
+    if not kept:
+        found = editing.cluster(space, units, count or None, method, start.seed, progress)
+    elif lost := (holding := Holding(topics, kept, units)).lost:
+        raise MBayError(
+            f"Nothing was changed, because {listed(topics, lost)} cannot be carried over: no text would be "
+            "left there. To go on, untick it under What stays, in Settings or Tidy."
+        )
+    else:
+        found = cluster_around(holding, space, count or None, method, progress)
+    spaces = topics.spaces | {space: units}
+    return _continued(topics, _as_heir(found, spaces, topics, kept), spaces)
 
 
 def most_topics(topics: Topics) -> int:
@@ -98,18 +128,24 @@ def with_documents(
     """Keep the topics, edits and undo, after documents were removed or a new language embedded some.
 
     `corpus` and `posteriors` are as they are now, and `kept` is a mask of the earlier documents that remain.
+    A topic that was described by a removed document is now described by all that remain.
     """
     rows, remaining = np.flatnonzero(posteriors.placed), np.concatenate([[0], np.cumsum(kept)])
     tokens = tokenize_rows(corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows], rows)
     spaces = {space: _forgetting(space, corpus, tokens) for space in topics.spaces}
-    steps: list[Step] = []
-    for step in topics.steps:
+    steps: dict[Step, Step] = {}
+    for old in with_earlier(topics.steps):
+        step = old
         if isinstance(step, Cluster):
-            step = replace(step, space=spaces[step.space])
+            held = step.kept and replace(step.kept, steps=tuple(steps[own] for own in step.kept.steps))
+            step = replace(
+                step, space=spaces[step.space], kept=held, fitted=int(remaining[step.fitted]), stale=True
+            )
         if isinstance(step, Cluster | Reshaping):
-            step = replace(step, topics=tuple(replace(t, seen=int(remaining[t.seen])) for t in step.topics))
-        steps.append(step)
-    return Topics(model, corpus, posteriors, steps, {})
+            described = (t if kept[: t.seen].all() else replace(t, seen=len(corpus)) for t in step.topics)
+            step = replace(step, topics=tuple(described))
+        steps[old] = step
+    return Topics(model, corpus, posteriors, [steps[step] for step in topics.steps], {})
 
 
 def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> Space:
@@ -128,47 +164,31 @@ def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> S
     return replace(space, fit=replace(space.fit, words=words))
 
 
-def _as_heir(found: Cluster, units: Units, before: Topics) -> Cluster:
-    """Return the clustering with the numbers and names of the groups that are much as they were."""
-    codebook = Codebook(found)
-    assigned = assign_documents(codebook, units)
+def _as_heir(found: Cluster, spaces: Spaces, before: Topics, kept: Collection[Group]) -> Cluster:
+    """Return the clustering with the numbers, and so the colours, of groups that are much as they were."""
+    after = Topics(before.model, before.corpus, before.untidied, [found], spaces)
+    codebook, assigned = after.codebook, after.assigned
 
-    def heirs(level: Level) -> dict[int, tuple[int, str]]:
-        new, old = assigned[level].to_numpy(), before.assigned[level].to_numpy()
-        return _inherited(new, old, list(codebook.groups(level)), before.codebook.given_names(level))
+    def heirs(level: Level) -> dict[int, int]:
+        stay = {number for own, number in kept if own == level}
+        numbers, taken = [n for n in codebook.groups(level) if n not in stay], before.codebook.groups(level)
+        columns = [n for n in taken if n not in stay]
+        both = pd.crosstab(assigned[level], before.assigned[level])
+        jaccard = both / (both.sum(axis=0).to_numpy() + both.sum(axis=1).to_numpy()[:, None] - both)
+        overlap = jaccard.reindex(index=numbers, columns=columns, fill_value=0).to_numpy(float)
+        pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
+        same = {numbers[new]: columns[old] for new, old in pairs if overlap[new, old] >= _KEEPS_NUMBER}
+        free = (number for number in itertools.count(1) if number not in taken)
+        return {n: n if n in stay else same.get(n) or next(free) for n in codebook.groups(level)}
 
     topic, theme = heirs("topic"), heirs("theme")
-    topics = [
-        replace(t, number=topic[t.number][0], name=topic[t.number][1], theme=theme[t.theme][0])
-        for t in found.topics
-    ]
-    return replace(found, topics=tuple(topics), theme_names=tuple(pair for pair in theme.values() if pair[1]))
+    topics = tuple(replace(t, number=topic[t.number], theme=theme[t.theme]) for t in found.topics)
+    return replace(found, topics=topics)
 
 
-def _inherited(
-    new: np.ndarray, old: np.ndarray, numbers: Sequence[int], names: Mapping[int, str]
-) -> dict[int, tuple[int, str]]:
-    """Return the number and name that each of `numbers` gets, given each document's new and old group.
-
-    A group that is much as before keeps its number, and so its colour. One that is nearly the same keeps the
-    user's name too.
-    """
-    both = np.zeros((max(numbers) + 1, max(old.max(), 1) + 1))
-    np.add.at(both, (np.maximum(new, NO_TOPIC), np.maximum(old, NO_TOPIC)), 1)
-    jaccard = (both / np.maximum(both.sum(axis=0) + both.sum(axis=1)[:, None] - both, 1))[1:, 1:]
-    heirs = {}
-    for row, column in zip(*linear_sum_assignment(jaccard, maximize=True), strict=True):
-        if jaccard[row, column] >= _KEEPS_NUMBER:
-            name = names.get(column + 1, "") if jaccard[row, column] >= _KEEPS_NAME else ""
-            heirs[int(row) + 1] = int(column) + 1, name
-    taken = set(old.tolist())
-    free = (number for number in range(1, len(taken) + len(numbers) + 1) if number not in taken)
-    return {number: heirs.get(number) or (next(free), "") for number in numbers}
-
-
-def _continued(topics: Topics, added: Sequence[Step], spaces: Spaces) -> Topics:
-    history = Codebook.history([*topics.steps, *added])[-_CLUSTERINGS_KEPT:]
+def _continued(topics: Topics, found: Cluster, spaces: Spaces) -> Topics:
+    history = Codebook.history([*topics.steps, found])[-_CLUSTERINGS_KEPT:]
     while len({codebook.space for codebook in history}) > _SPACES_KEPT:
         del history[0]
     steps = [step for codebook in history for step in (codebook.start, *codebook.edits)]
-    return Topics(topics.model, topics.corpus, topics.untidied, steps, dict(spaces))
+    return with_steps(topics, steps, dict(spaces))

@@ -16,6 +16,7 @@ from mbay_core.topics.clustering import Borders
 from mbay_core.topics.codebook import (
     Claim,
     Cluster,
+    Kept,
     Merge,
     Regroup,
     Rename,
@@ -24,6 +25,7 @@ from mbay_core.topics.codebook import (
     Step,
     ThemeVote,
     Topic,
+    with_earlier,
 )
 from mbay_core.topics.reach import Reach
 from mbay_core.topics.space import CorpusFit, Space, WordVectors
@@ -42,20 +44,20 @@ _STEPS: dict[str, Any] = {
     "split": Split,
     "claim": Claim,
 }
+_TOPIC_FIELDS = ("number", "seen", "name", "theme", "usual_fit")
 _FIT_ARRAYS = ("guess", "centre", "projection")
 
 Spaces = dict[Space, Units | None]
-"""Every space that undo can reach, in the order of the steps, with the units that were projected into it."""
+"""Every space that undo or a kept group needs, with the units that were projected into it."""
 
 
 def steps_bundle(steps: Sequence[Step], spaces: Sequence[Space]) -> Bundle:
     kinds, parts = {kind: name for name, kind in _STEPS.items()}, []
-    for step in steps:
+    index = {step: number for number, step in enumerate(with_earlier(steps))}
+    for step in index:
         entry, arrays = {field.name: getattr(step, field.name) for field in fields(step)}, {}
         if topics := entry.get("topics"):
-            entry["topics"] = [
-                {"number": t.number, "seen": t.seen, "name": t.name, "theme": t.theme} for t in topics
-            ]
+            entry["topics"] = [{name: getattr(topic, name) for name in _TOPIC_FIELDS} for topic in topics]
             arrays["centres"] = np.stack([topic.centre for topic in topics])
             arrays["centroids"] = np.stack([topic.centroid for topic in topics])
         if borders := entry.get("borders"):
@@ -66,14 +68,18 @@ def steps_bundle(steps: Sequence[Step], spaces: Sequence[Space]) -> Bundle:
             arrays |= {f"reach.{name}": getattr(reach, name) for name in ("origin", "weights", "biases")}
         if vote := entry.pop("theme_vote", None):
             arrays |= prefixed(vars(vote), "vote.")
+        if kept := entry.get("kept"):
+            entry["kept"] = vars(kept) | {"steps": [index[own] for own in kept.steps]}
         if "space" in entry:
             entry["space"] = spaces.index(entry["space"])
         parts.append(Bundle({"kind": kinds[type(step)], **entry}, arrays))
-    return packed("steps", parts)
+    bundle = packed("steps", parts)
+    bundle.meta["history"] = [index[step] for step in steps]
+    return bundle
 
 
 def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
-    steps = []
+    steps: list[Step] = []
     for part in unpacked("steps", bundle):
         entry, arrays = dict(part.meta), part.arrays
         if "topics" in entry:
@@ -85,10 +91,13 @@ def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
             entry["reach"] = Reach(**under(arrays, "reach."), **entry["reach"])
         if vote := under(arrays, "vote."):
             entry["theme_vote"] = ThemeVote(**vote)
+        if kept := entry.get("kept"):
+            groups = [(level, number) for level, number in kept["groups"]]
+            entry["kept"] = Kept(groups, tuple(steps[number] for number in kept["steps"]), kept["key"])
         if "space" in entry:
             entry["space"] = spaces[entry["space"]]
         steps.append(_STEPS[entry.pop("kind")](**entry))
-    return steps
+    return [steps[number] for number in bundle.meta["history"]]
 
 
 def spaces_bundle(spaces: Spaces, all_posteriors: bool) -> Bundle:

@@ -75,7 +75,7 @@ def keyword_examples(
     phrases = {keyword: words for keyword in typed if known and (words := tokenize(keyword, code))}
     none = np.zeros(0, dtype=np.intp)
     found, searched = dict.fromkeys(phrases, none), [none]
-    for tokens in word_sample(units, topics.codebook.fitted, len(units.texts)).values():
+    for tokens in word_sample(units, topics.codebook.seen, len(units.texts)).values():
         usable = units.usable[tokens.rows]
         usage = LanguageUsage(model, tokens, np.full(len(usable), -1), usable, 0)
         searched.append(tokens.rows)
@@ -110,7 +110,7 @@ def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim
         raise MBayError(
             f"A new topic would take {'every' if len(examples) else 'no'} document. Try other words."
         )
-    points = codebook.space.points(units, np.concatenate([examples, others]))
+    points = codebook.points(units, np.concatenate([examples, others]))
     wanted = np.arange(len(points)) < len(examples)
     regression = LogisticRegression(C=1 / _PENALTY, class_weight="balanced", max_iter=200)
     weights = regression.fit(points.mean, wanted).coef_.astype(np.float32)

@@ -50,12 +50,13 @@ class Points:
     variance: np.ndarray  # likewise; one column where all dimensions have the same
     plain: np.ndarray  # the corrected posterior mean, in the model's space
     length: np.ndarray  # that it had before it was scaled, as a column
+    holder: np.ndarray | None = None  # the group of the user's that holds it; see `codebook.holders`
 
     def __len__(self) -> int:
         return len(self.mean)
 
     def __getitem__(self, rows: np.ndarray) -> Points:
-        return Points(self.mean[rows], self.variance[rows], self.plain[rows], self.length[rows])
+        return Points(*(None if own is None else own[rows] for own in vars(self).values()))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +135,9 @@ class Space:
         return None if self.correction == "none" else units.posteriors.language[rows]
 
 
-def fitting_rows(units: Units, seed: int) -> np.ndarray:
-    """Return the sample of the units that a space and a clustering are fitted on."""
-    return units.drawn(np.flatnonzero(units.shaping), SAMPLE, seed)
+def fitting_rows(units: Units, seed: int, documents: int = -1) -> np.ndarray:
+    """Return the sample of the units, of the first so many `documents` or of all, that is fitted on."""
+    return units.drawn(np.flatnonzero(units.shaping[: units.starts[documents]]), SAMPLE, seed)
 
 
 def fit_space(

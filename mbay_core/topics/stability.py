@@ -69,8 +69,7 @@ def doubt_about(units: Units, documents: int) -> str:
     Words drawn at random can form the same groups time after time, as texts gather around their strongest
     word. So the words are dealt out anew, to see whether the real texts have more pairs that go together.
     """
-    usable = np.unique(units.document[units.usable & (units.document < documents)])
-    usable = usable[np.argsort(units.lots[usable])]
+    usable = units.documents_by_lot(units.usable & (units.document < documents))
     different = usable[~units.texts.iloc[usable].duplicated().to_numpy()]
     if len(different) < _LEAST_TEXTS:
         return FEW_TEXTS.format(len(different))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +12,32 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import MBayError, Progress, listing, silent
 from mbay_core.io.corpus import COLUMNS, Corpus
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.topics import description, editing, saving, seeding
+from mbay_core.topics import carrying, description, editing, saving, seeding
 from mbay_core.topics.assignment import (
     assign_documents,
     document_probabilities,
     documents_for_export,
-    unit_topics,
 )
 from mbay_core.topics.codebook import (
     NO_TOPIC,
     Cluster,
     Codebook,
+    Group,
     Level,
     Method,
     Regroup,
     Rename,
     RenameTheme,
+    Reshaping,
     Step,
+    with_earlier,
 )
+from mbay_core.topics.holding import Holding
 from mbay_core.topics.mentions import find_mentions
 from mbay_core.topics.tidying import Tidying
 from mbay_core.topics.units import Units, embed_units, prepare_units
@@ -63,7 +67,11 @@ class Topics:
         self.steps = tuple(steps)  # the whole history, of which the codebook is the part in force
         self.codebook = Codebook.of(steps)
         self.units = self._cover_corpus(spaces)
-        self.spaces = {step.space: spaces.get(step.space) for step in steps if isinstance(step, Cluster)}
+        if (kept := self.codebook.start.kept) and kept.key not in self.units.cache:
+            earlier = Topics(model, corpus, posteriors, kept.steps, spaces)
+            self.units.cache[kept.key] = Holding(earlier, kept.groups, self.units)
+        needed = (step.space for step in with_earlier(steps) if isinstance(step, Cluster))
+        self.spaces = {space: spaces.get(space) for space in needed}
         self.cache: dict[str, Any] = {}  # see `description.remembered`
 
     @classmethod
@@ -122,7 +130,7 @@ class Topics:
             units, method, "shared" if correct_languages else "none", seed, progress
         )
         start = editing.cluster(space, units, count, method, seed, progress)
-        return cls(model, corpus, posteriors, [start], {space: units})
+        return _measured(cls(model, corpus, posteriors, [start], {space: units}))
 
     @classmethod
     def load(cls, path: str | Path, model: Model) -> Topics:
@@ -366,7 +374,30 @@ class Topics:
 
 
 def edited(topics: Topics, step: Step) -> Topics:
-    return Topics(topics.model, topics.corpus, topics.untidied, (*topics.steps, step), topics.spaces)
+    return with_steps(topics, (*topics.steps, step), topics.spaces)
+
+
+def with_steps(topics: Topics, steps: Sequence[Step], spaces: saving.Spaces) -> Topics:
+    """Return the topics of the same documents after these steps, of which the last is new."""
+    return _measured(Topics(topics.model, topics.corpus, topics.untidied, steps, spaces))
+
+
+def _measured(topics: Topics) -> Topics:
+    """Note the usual fit of the topics that the last step made, so that no later change moves a mention."""
+    *earlier, step = topics.steps
+    if not isinstance(step, Cluster | Reshaping):
+        return topics
+    fit = _usual_fits(topics, len(topics.corpus))
+    step = replace(step, topics=tuple(replace(t, usual_fit=float(fit[t.number])) for t in step.topics))
+    measured = Topics(topics.model, topics.corpus, topics.untidied, [*earlier, step], topics.spaces)
+    measured.cache = topics.cache
+    return measured
+
+
+def _usual_fits(topics: Topics, documents: int) -> pd.Series:
+    table = topics.assigned[:documents]
+    fit = table[table["topic"] > NO_TOPIC].groupby("topic")["fit"].median()
+    return fit.reindex(topics.numbers).fillna(fit.median()).fillna(0)  # some are no document's main topic
 
 
 def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
@@ -378,17 +409,19 @@ def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
 
 def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -> Units:
     """Return the units of other documents, tidied like the corpus and projected into its space."""
-    space = topics.codebook.space
-    if isinstance(documents, Posteriors):
-        _check_shape(documents, len(documents), topics.model)
-        return space.project(Units.without_texts(documents))
-    return space.project(embed_units(topics.model, as_corpus(documents), None, space.preparation))
+    if not isinstance(documents, Posteriors):
+        return Topics(topics.model, as_corpus(documents), None, topics.steps, {}).units
+    _check_shape(documents, len(documents), topics.model)
+    units = Units.without_texts(documents)
+    spaces: saving.Spaces = {space: space.project(units) for space in topics.spaces}
+    return Topics(topics.model, Corpus(units.texts.to_frame("text")), None, topics.steps, spaces).units
 
 
 def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
     """Return the table of `Topics.mentions` for any documents, given their units and main topics."""
-    fit = topics.assigned[topics.assignment > NO_TOPIC].groupby("topic")["fit"].median()
-    usual_fit = fit.reindex(topics.numbers).fillna(fit.median())  # some are no document's main topic
+    usual_fit = pd.Series({n: topic.usual_fit for n, topic in topics.codebook.topics.items()}, dtype=float)
+    if usual_fit.hasnans:  # formats 1 and 2 did not store it
+        usual_fit = usual_fit.fillna(_usual_fits(topics, topics.codebook.seen))
     return find_mentions(topics.model, topics.codebook, units, main, usual_fit, progress)
 
 
@@ -404,11 +437,18 @@ def with_model(
     space, units = editing.new_space(
         units, codebook.start.method, codebook.space.correction, codebook.start.seed, progress
     )
-    before = topics.assignment[units.document]
-    if np.array_equal(units.starts, old.starts):
-        before[old.usable] = unit_topics(codebook, old, np.flatnonzero(old.usable))
-    start = editing.rebuild(codebook, before, space, units)
-    return Topics(model, topics.corpus, posteriors, [start], {space: units})
+    holding = Holding(topics, codebook.shaped_groups, units)
+    if lost := holding.lost:
+        warnings.warn(f"This model can place no text of {listed(topics, lost)}.", stacklevel=2)
+        holding = replace(holding, groups=[group for group in holding.groups if group not in lost])
+    return _measured(
+        Topics(model, topics.corpus, posteriors, [carrying.rebuild(holding, space)], {space: units})
+    )
+
+
+def listed(topics: Topics, groups: Iterable[Group]) -> str:
+    """Name some themes and topics in a message."""
+    return listing([f"{level} {number} ({topics.names(level=level)[number]})" for level, number in groups])
 
 
 def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:

@@ -138,6 +138,15 @@ class Units:
         """Each document's place in an order that the texts alone decide."""
         return np.argsort(draw_texts(self.texts))
 
+    @property
+    def usable_documents(self) -> int:
+        return len(np.unique(self.document[self.usable]))
+
+    def documents_by_lot(self, mask: np.ndarray) -> np.ndarray:
+        """Return the documents of the units in this mask, in the order of their lots."""
+        documents = np.unique(self.document[mask])
+        return documents[np.argsort(self.lots[documents])]
+
     def drawn(self, rows: np.ndarray, size: int | None, seed: int) -> np.ndarray:
         """Return at most so many of these units, which are the same however the corpus is ordered."""
         return draw(self.posteriors, rows[np.lexsort((rows, self.lots[self.document[rows]]))], size, seed)

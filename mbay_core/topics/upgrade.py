@@ -43,6 +43,7 @@ def upgrade_topics(steps: Bundle, material: Bundle, texts: pd.Series) -> dict[st
             step.meta["recounts"] = True
         if step.meta["kind"] == "cluster":
             _give_reach(step)
+            step.meta |= {"fitted": step.meta["topics"][0]["seen"], "stale": True}
             key, space = _take_space(step, fitted)
             own = units[space.meta.get("passages", 0)]
             spaces.setdefault(
@@ -50,7 +51,9 @@ def upgrade_topics(steps: Bundle, material: Bundle, texts: pd.Series) -> dict[st
             )
             step.meta = {"method": "k-means", **step.meta, "space": list(spaces).index(key)}
     _give_themes(new_steps)
-    return {STEPS_PART: packed("steps", new_steps), SPACES_PART: packed("spaces", list(spaces.values()))}
+    history = packed("steps", new_steps)
+    history.meta["history"] = list(range(len(new_steps)))
+    return {STEPS_PART: history, SPACES_PART: packed("spaces", list(spaces.values()))}
 
 
 def _take_space(step: Bundle, fitted: list[Bundle]) -> tuple[object, Bundle]:

@@ -1,8 +1,9 @@
 """A document's main topic, by a vote of its units.
 
 The vote is held once, under the clustering: first for a theme, so that a review which dwells on five dishes
-is about food, and then for one of its topics. After that, a merge takes its topics' documents, a split
-divides its topic's, and a new topic takes those in which it outvotes their own. Nothing else moves.
+is about food, and then for one of its topics. No document enters or leaves a group that was kept. After that,
+a merge takes its topics' documents, a split divides its topic's, and a new topic takes those in which it
+outvotes their own. Nothing else moves.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ class Ballot:
     units: Units
     rows: np.ndarray
     owner: np.ndarray  # each one's document, from 0
-    documents: int
+    documents: np.ndarray  # their rows
 
     @property
     def say(self) -> np.ndarray:
@@ -37,12 +38,12 @@ class Ballot:
     def adding(self, weights: np.ndarray) -> sparse.csr_matrix:
         """Return the matrix (documents, units) that adds up each document's units with these weights."""
         pairs = self.owner, np.arange(len(self.rows))
-        return sparse.csr_matrix((weights.astype(np.float32), pairs), (self.documents, len(self.rows)))
+        return sparse.csr_matrix((weights.astype(np.float32), pairs), (len(self.documents), len(self.rows)))
 
     def votes(self, choice: Choice) -> tuple[np.ndarray, np.ndarray]:
         """Return the votes, of shape (documents, highest number + 1), and which topics have a unit there."""
-        shape = self.documents, max(choice.shares) + 1
-        carried = np.bincount(self.owner, self.say * choice.carries, self.documents) > 0
+        shape = len(self.documents), max(choice.shares) + 1
+        carried = np.bincount(self.owner, self.say * choice.carries, shape[0]) > 0
         weights = self.say * choice.fits * carried[self.owner]
         votes = sparse.csr_matrix((weights, (self.owner, choice.nearest)), shape).toarray()
         if not self.units.preparation.tidying.clauses:
@@ -71,8 +72,10 @@ def main_topics(codebook: Codebook, points: Points, ballot: Ballot) -> tuple[np.
     start = codebook.start
     choice = start.assign(points)
     votes, stands = ballot.votes(choice)
+    numbers, themes = np.array([(topic.number, topic.theme) for topic in start.topics]).T
+    if holding := codebook.holding(ballot.units):
+        stands[:, numbers] &= start.open_to(holding.of_documents[ballot.documents])
     if start.theme_vote and (stands.sum(axis=1) > 1).any():
-        numbers, themes = np.array([(topic.number, topic.theme) for topic in start.topics]).T
         say = np.column_stack([choice.shares[number] for number in numbers]) @ start.theme_vote.say
         say = ballot.say * choice.fits * np.where(ballot.units.places[1][ballot.rows] >= _STORY, say, 1)
         # A unit supports every theme that it is near, so that food and drink do not split their vote.

@@ -55,9 +55,9 @@ def test_undo_steps_back_through_every_kind_of_edit_after_a_restart(topics, toy_
         lambda t: t.split(1, 3),
         lambda t: t.move(1, None),
         lambda t: t.rename_theme(1, "Mine"),
-        lambda t: refit(t, 6),
+        lambda t: refit(t, 6, release=[("topic", 5)]),
         lambda t: refit(t, tidying=Tidying(ignore=tuple(toy_world.words("sports", "en")))),
-        lambda t: refit(t, 4, tidying=Tidying()),
+        lambda t: refit(t, 5, tidying=Tidying()),
         lambda t: refit(t, method="k-means", correct=False),
     ):
         states.append(edit(states[-1]))
@@ -138,12 +138,10 @@ def test_the_tidying_job_saves_topics_that_keep_their_names(
 
 
 def test_going_to_another_number_and_back_brings_the_topics_back_in_one_step(topics):
-    mine = topics.rename(1, "Mine").merge(2, 3)
-    eight = refit(mine, 8)
+    eight = refit(topics, 8)
     back = refit(eight, 4)
-    assert back.names() == mine.names() and np.array_equal(back.assignment, mine.assignment)
+    assert back.names() == topics.names() and np.array_equal(back.assignment, topics.assignment)
     assert back.undo().numbers == eight.numbers
-    assert back.rename(1, "Other").undo().names() == mine.names()
     assert refit(back, 4) is back
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,19 @@ def topic_parts(topics: core.Topics, before: core.Topics | None = None) -> dict[
     return parts
 
 
-def retidy_project(project_id: str, tidying: dict[str, Any], progress: Progress = silent) -> None:
+def retidy_project(
+    project_id: str,
+    tidying: dict[str, Any],
+    release: Sequence[Sequence[Any]] = (),
+    progress: Progress = silent,
+) -> None:
     """Find a project's topics again with other tidying, and save them."""
     project = open_project(project_id)
     started_from = {core.STEPS_PART: project.revisions.get(core.STEPS_PART, 0)}
     if (before := load_topics(project)) is None:
         raise MBayError("This project has no topics yet. Open its Topics page first.")
-    after = core.refit(before, tidying=core.Tidying.from_json(tidying), progress=progress)
+    groups = [(level, number) for level, number in release]  # a job gets them as JSON
+    after = core.refit(before, tidying=core.Tidying.from_json(tidying), release=groups, progress=progress)
     project.save_parts(topic_parts(after), based_on=project.revisions | started_from)
 
 
