@@ -115,7 +115,7 @@ def estimate_shares(
     for row, names in enumerate(unoffered):
         silent[row, [labels.index(name) for name in names]] = True
     counts, least = np.logical_and.accumulate(~silent), min(LEAST_SAMPLE, max(size, 1))
-    whole, enough = counts.all(axis=1), counts.sum(axis=0) >= least
+    whole, enough = counts.sum(axis=1) == len(labels), counts.sum(axis=0) >= least
     if enough.any():
         # With several labels a document, a new one takes nothing from the others.
         moved, doubt = _moved(truth, silent & (not separator), probabilities[in_sample])
@@ -131,7 +131,7 @@ def estimate_shares(
         basis = f"Corrected by a random sample of {len(checked):,} checked documents"
         basis += "." if obstacle else ", and by held-out examples."
         if not whole.all():
-            basis += f" Until they are checked again in Review, {(~whole).sum():,} of them do not count for "
+            basis += f" Until Review has asked again, {(~whole).sum():,} of them do not count for "
             basis += f"{listed(np.array(labels)[~counts[-1]])}."
         basis += " A share without an interval can be far off." * bool(np.isinf(found.variance).any())
     elif strays := round(size * (1 - fits.mean()) if len(rows) else 0):

@@ -84,6 +84,7 @@ def _train(workspace: Workspace, start: _Start, earlier: Labelling | None) -> No
     message = "The classifier is trained and saved."
     if earlier:
         trained = trained.with_threshold(earlier.recipe.threshold)
+        message += " These labels keep the names that you gave them." * bool(trained.decisions.renames)
         message += _no_longer_counted(earlier, trained)
     save_labelling(workspace, trained, message)
 

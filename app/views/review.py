@@ -72,7 +72,9 @@ def _earlier_answer(labelling: Labelling, row: int) -> str:
     if row not in (answers := labelling.decisions.answers).index:
         return ""
     label, unoffered = answers["label"][row], sorted(answers["unoffered"][row])
-    return literal(f" · Asked again: you answered {label} when {listed(unoffered)} could not be told apart.")
+    parted = answers["open"][row] and label != NO_LABEL
+    reason = "they were merged" if parted else f"there was no {listed(unoffered)}"
+    return " · " + literal(f"Asked again: you answered {label} when {reason}.")
 
 
 def _least_certain(workspace: Workspace, labelling: Labelling) -> None:

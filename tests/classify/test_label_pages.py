@@ -108,6 +108,22 @@ def test_a_random_sample_gives_names_an_accuracy_and_intervals(start, table, toy
     assert html_of(app).count("% to ") == 5
 
 
+def test_review_asks_again_for_an_answer_with_a_parted_label(start, table):
+    project = start(table.assign(label=table["label"].where(table["language"] == "en")))
+    classify = show("classify", project)
+    press(classify, "Train")
+    widget(classify.selectbox, "Label to rename").set_value("health")
+    widget(classify.text_input, "New name").set_value("sports")
+    press(classify, "Rename")
+    review = show("review", project)
+    choose(review, "Order", "Check a random sample")
+    press(review, "sports")
+    press(show("classify", project), "Restore the original labels")
+    assert "health or sports when they were merged" in texts(review.run().caption)
+    press(review, "health")
+    assert saved(project).corrected.tolist() == ["health"]
+
+
 def test_an_answer_from_a_stale_tab_is_kept(start, table):
     project = start(table)
     press(show("classify", project), "Train")
