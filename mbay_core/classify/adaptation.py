@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from mbay_core.classify.estimators import Floats, shrunk_means
-from mbay_core.classify.splits import Rows, shuffled
+from mbay_core.classify.splits import Rows
 from mbay_core.geometry.offsets import LanguageOffsets
+from mbay_core.geometry.sampling import draw_by_language
 from mbay_core.model.posteriors import Posteriors, lengths, unit
 
 _SAMPLE = 1500  # documents of each language that are looked at
@@ -277,6 +278,4 @@ def _looked_up(languages: np.ndarray, values: Mapping[str, float]) -> Floats:
 
 def sample_languages(documents: Posteriors, seed: int, among: NDArray[np.bool_] | None = None) -> Rows:
     """Return enough rows of each language to adapt to it."""
-    rows = shuffled(documents, seed)
-    rows = rows if among is None else rows[among[rows]]
-    return rows[pd.Series(rows).groupby(documents.language[rows]).cumcount() < _SAMPLE]
+    return draw_by_language(documents, _SAMPLE, seed, among)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sample, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
-from mbay_core.geometry.sampling import draw
+from mbay_core.geometry.sampling import draw_by_language
 from mbay_core.io.storage import Bundle
 from mbay_core.model.posteriors import Posteriors, lengths, unit
 
@@ -100,9 +100,7 @@ def _trust(documents: np.ndarray) -> np.ndarray:
 
 def sample_for_offsets(posteriors: Posteriors, seed: int) -> Posteriors:
     """Return the documents that `fit` looks at: at most so many of each language."""
-    rows = draw(posteriors, np.flatnonzero(posteriors.placed), seed=seed)
-    turn = pd.Series(rows).groupby(posteriors.language[rows]).cumcount().to_numpy()
-    return posteriors[rows[turn < SETTINGS.sample]]
+    return posteriors[draw_by_language(posteriors, SETTINGS.sample, seed)]
 
 
 def shared_offsets(samples: Sequence[np.ndarray], seed: int) -> np.ndarray:

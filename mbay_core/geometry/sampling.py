@@ -25,6 +25,15 @@ def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed
     return _lowest(rows[order], keys[order], size, seed)
 
 
+def draw_by_language(
+    posteriors: Posteriors, size: int, seed: int, among: np.ndarray | None = None
+) -> np.ndarray:
+    """Return at most `size` embedded rows of each language, from those that the mask `among` marks."""
+    rows = draw(posteriors, np.flatnonzero(posteriors.placed), seed=seed)
+    rows = rows if among is None else rows[among[rows]]
+    return rows[pd.Series(rows).groupby(posteriors.language[rows]).cumcount() < size]
+
+
 def draw_texts(texts: pd.Series, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return the positions of at most `size` texts, for documents that are not yet embedded."""
     keys = [crc32(text.encode(errors="replace")) + (len(text) << 32) for text in texts]
