@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError
+from mbay_core.geometry import outline
 from mbay_core.model import Posteriors
 
 _SCHEMA = pa.schema(
@@ -31,7 +32,6 @@ _SCHEMA = pa.schema(
 )
 
 _BYTES_IN_MEMORY = 400_000_000
-_OUTLINED = 16  # the coordinates that `geometry.draw` reads
 
 
 def write_embeddings(
@@ -77,10 +77,7 @@ class Spool:
                 f"There is no room in {tempfile.gettempdir()} for the embeddings of so many documents. "
                 "Free some, or set TMPDIR to a folder on a larger disk."
             ) from error
-        nothing = np.empty((len(posteriors), 0), dtype=np.float32)
-        self._chunks.append(
-            (offset, replace(posteriors, mean=posteriors.mean[:, :_OUTLINED].copy(), variance=nothing))
-        )
+        self._chunks.append((offset, outline(posteriors)))
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, Posteriors]]:
         for offset, posteriors in self._chunks:

@@ -6,6 +6,7 @@ same sample in the same order, and a corpus with a few documents more or fewer g
 
 from __future__ import annotations
 
+from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
@@ -23,6 +24,12 @@ def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed
     keys = pd.util.hash_pandas_object(pd.DataFrame(rough), index=False).to_numpy()
     order = np.lexsort((posteriors.coverage[rows], posteriors.tokens[rows], posteriors.mean[rows, 0], keys))
     return _lowest(rows[order], keys[order], size, seed)
+
+
+def outline(posteriors: Posteriors) -> Posteriors:
+    """Return only what `draw` reads of the posteriors, which is far smaller."""
+    nothing = np.empty((len(posteriors), 0), dtype=np.float32)
+    return replace(posteriors, mean=posteriors.mean[:, :_COORDINATES].copy(), variance=nothing)
 
 
 def draw_by_language(

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from mbay_core.geometry import draw, draw_texts
+from mbay_core.geometry import draw, draw_texts, outline
 from mbay_core.model import Posteriors
 
 RANDOM = np.random.default_rng(0)
@@ -16,6 +16,11 @@ def test_shuffled_rows_give_the_same_sample_in_the_same_order():
     assert order[draw(POSTERIORS[order], EVERY, 100)].tolist() == draw(POSTERIORS, EVERY, 100).tolist()
     assert order[draw_texts(texts.iloc[order], 100)].tolist() == draw_texts(texts, 100).tolist()
     assert len(set(draw(POSTERIORS, EVERY, 100, seed=1)) & set(draw(POSTERIORS, EVERY, 100))) < 20
+
+
+def test_an_outline_is_smaller_and_gives_the_same_sample():
+    assert outline(POSTERIORS).mean.size < POSTERIORS.mean.size
+    assert draw(outline(POSTERIORS), EVERY, 100).tolist() == draw(POSTERIORS, EVERY, 100).tolist()
 
 
 def test_documents_that_remain_stay_in_the_sample():
