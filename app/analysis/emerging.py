@@ -40,7 +40,7 @@ _NEW_RATIO = 0.1  # a group is new if its earlier share was under this part of i
 _MOST_RECENT, _MOST_EARLIER = 10_000, 30_000  # documents that are searched; other recent ones join the groups
 _NAMED_FROM, _NAMED_AGAINST = 500, 5000  # documents of a group, and of the rest
 
-SCATTERED_NAME = "Unlike anything earlier, on no one subject"
+_SCATTERED_NAME = "Unlike anything earlier, on no one subject"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,10 @@ class Group:
     @property
     def is_new(self) -> bool:
         return self.earlier_share < _NEW_RATIO * self.share
+
+    def name(self, terms: str) -> str:
+        """Return the terms that set its documents apart, unless they share no subject."""
+        return _SCATTERED_NAME if self.scattered else terms
 
 
 def find_emerging(
@@ -242,7 +246,7 @@ def name_groups(
     sample = Corpus(corpus.table.iloc[rows].reset_index(drop=True))
     topics = Topics.fit(model, sample, 1, posteriors=posteriors[rows], seed=seed)
     names = name_documents(topics, [np.searchsorted(rows, own) for own in members], language)
-    return [SCATTERED_NAME if group.scattered else name for group, name in zip(groups, names, strict=True)]
+    return [group.name(terms) for group, terms in zip(groups, names, strict=True)]
 
 
 def group_tables(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mbay_core.topics import Topics, name_documents, offer_for_documents
 
-from ..analysis.emerging import SCATTERED_NAME, Group, find_emerging
+from ..analysis.emerging import Group, find_emerging
 from ..analysis.findings import percent
 from ..notices import errors_shown, progress_bar, show_text
 from ..state.topics import save_topics
@@ -34,7 +34,7 @@ def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recen
     language = workspace.reader_language
     names = name_documents(topics, [group.rows for group in groups], language)
     for index, (group, terms) in enumerate(zip(groups, names, strict=True)):
-        name = SCATTERED_NAME if group.scattered else terms
+        name = group.name(terms)
         with st.container(border=True, key=f"name-group-{index}", gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.badge("New" if group.is_new else "Growing", color="orange" if group.is_new else "blue")
