@@ -5,8 +5,10 @@ chance of any false finding about a column to 5%, which is stricter than the pag
 a finding gets quoted by itself.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,8 @@ from .ratings import Rating, topic_ratings
 from .shares import CONFIDENCE, compare_groups, overall_shares
 from .trends import BLANK, OTHERS, halves
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _LARGEST = 3
 
 
@@ -31,10 +35,21 @@ class Finding:
     quote: Quote | None
 
 
+def _given_structure(
+    find: Callable[Concatenate[Breakdown, P], list[T]],
+) -> Callable[Concatenate[Breakdown, P], list[T]]:
+    """In a corpus without structure the topics are arbitrary, so nothing is tested or claimed."""
+
+    @wraps(find)
+    def checked(breakdown: Breakdown, /, *arguments: P.args, **keywords: P.kwargs) -> list[T]:
+        return [] if lacks_structure(breakdown.topics) else find(breakdown, *arguments, **keywords)
+
+    return checked
+
+
+@_given_structure
 def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = None) -> list[Finding]:
     """Report the largest topics, a rating's two ends, a rise, a fall, and a difference for each of `by`."""
-    if lacks_structure(breakdown.topics):
-        return []
     found = _largest(breakdown)
     if rating is not None:
         found += rating_findings(breakdown, rating)
@@ -45,13 +60,18 @@ def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = No
     return found
 
 
+@_given_structure
+def tested_in_vain(breakdown: Breakdown, columns: Sequence[str], found: list[Finding]) -> list[str]:
+    """Return those of the columns that `findings` tested without a result."""
+    return [column for column in dict.fromkeys(columns) if all(own.column != column for own in found)]
+
+
 def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
+@_given_structure
 def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
-    if lacks_structure(breakdown.topics):
-        return []
     if not breakdown.members.weights[np.isfinite(rating.values[breakdown.rows])].any():
         return []
     table = _supported(breakdown, topic_ratings(breakdown.members, rating, breakdown.rows))

@@ -19,13 +19,13 @@ from mbay_core.geometry import draw
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
 from mbay_core.text import language_name, without_personal
-from mbay_core.topics import lacks_structure, qualities
+from mbay_core.topics import qualities
 
 from ..colours import ink_on, topic_colour
 from . import report_charts as charts
 from .breakdown import Breakdown
 from .ellipses import COVERAGE
-from .findings import findings, percent
+from .findings import findings, percent, tested_in_vain
 from .history import tidying_report
 from .label_shares import Shares
 from .map import DocumentMap
@@ -110,9 +110,7 @@ def report_bytes(
         rating = None
     found = findings(breakdown, by, rating)
     timeline, trends = _trends(breakdown)
-    tested = dict.fromkeys([*[contents.rating] * bool(rating), *["date"] * bool(timeline), *by])
-    if lacks_structure(topics):  # nothing is tested then
-        tested.clear()
+    tested = [*([rating.column] if rating else []), *["date"] * bool(timeline), *by]
     if document_map is None:
         mapped = topics.units.document_posteriors
         document_map = DocumentMap.fit(mapped, "pca", space.correction, offsets=space.offsets)
@@ -134,7 +132,7 @@ def report_bytes(
         days=(dates.min().date(), dates.max().date()) if dates.notna().any() else None,
         doubt=topics.doubt(),
         findings=found,
-        nothing_found=[column for column in tested if column not in {finding.column for finding in found}],
+        nothing_found=tested_in_vain(breakdown, tested, found),
         with_quotes=contents.quotes,
         cite=lambda row: _cited(table["id"].iat[row]),
         names=breakdown.names,
