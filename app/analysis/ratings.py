@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,12 @@ class Rating:
     notice: str = ""  # of a second scale in the column
     left_out: pd.DataFrame | None = None  # the `cell` and the `reason` of each document without a value
     may_be_nominal: bool = False  # only a file's codes put its words in order, as they do regions
+
+    def among(self, rows: NDArray) -> Rating:
+        """Return the rating of these documents, on the scale that all of them show."""
+        if (left_out := self.left_out) is not None:
+            left_out = left_out.reindex(rows).reset_index(drop=True).dropna(how="all")
+        return replace(self, values=self.values[rows], left_out=left_out)
 
     @property
     def measure(self) -> str:

@@ -32,7 +32,6 @@ from .map import DocumentMap
 from .ratings import (
     Rating,
     Scale,
-    as_rating,
     choose_rating,
     named_like_a_rating,
     survey_weights,
@@ -55,9 +54,8 @@ class Contents:
 
     title: str = "Topics"
     by: tuple[str, ...] = ("language", "label")
-    rating: str = ""
+    rating: Rating | None = None  # with a value for each document of the breakdown's corpus
     quotes: bool = True
-    scale: Scale | None = None  # the rating's, if the user has set it
 
     @classmethod
     def choose(
@@ -84,7 +82,7 @@ class Contents:
         named = [name for name in columns if name != weights and named_like_a_rating(name)]
         given = Scale.parse(scale) if scale else None
         found = choose_rating(table, rating, list(dict.fromkeys([*named, *by])), given, warn)
-        return cls(by=tuple(dict.fromkeys(by)) or cls.by, rating=found.column if found else "", scale=given)
+        return cls(by=tuple(dict.fromkeys(by)) or cls.by, rating=found)
 
 
 def report_bytes(
@@ -105,7 +103,7 @@ def report_bytes(
     topics, space, table = breakdown.topics, breakdown.topics.codebook.space, breakdown.corpus.table
     languages = pd.Series(np.sort(breakdown.languages[breakdown.rows])).value_counts().index.tolist()
     by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
-    rating = as_rating(table, contents.rating, contents.scale) if contents.rating else None
+    rating = contents.rating
     if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():
         rating = None
     found = findings(breakdown, by, rating)

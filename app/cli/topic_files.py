@@ -28,6 +28,7 @@ _SAMPLE, _CHUNK = 100_000, 25_000
 @dataclass(frozen=True, eq=False)
 class CorpusTopics:
     corpus: Corpus
+    sample: np.ndarray  # its rows
     topics: Topics  # of the sample
     sample_mentions: pd.DataFrame
     # These cover the whole corpus.
@@ -40,7 +41,7 @@ class CorpusTopics:
         cls, model: Model, corpus: Corpus, seed: int, progress: Progress, **options: Any
     ) -> "CorpusTopics":
         """`options` are those of `Topics.fit`."""
-        rows = np.sort(draw_texts(corpus.table["text"], _SAMPLE, seed))
+        sample = rows = np.sort(draw_texts(corpus.table["text"], _SAMPLE, seed))
         topics = Topics.fit(model, _take(corpus, rows), seed=seed, progress=progress, **options)
         first, sample_mentions = topics.documents(), topics.mentions(progress=progress)
         if topics.units.preparation.tidying.group_copies:
@@ -58,7 +59,7 @@ class CorpusTopics:
             main.append(assigned["topic"].set_axis(rows))
             mentions.append(found.assign(row=rows[found["row"]]))
         everything = pd.concat(documents).sort_index(), pd.concat(main).sort_index(), pd.concat(mentions)
-        return cls(corpus, topics, sample_mentions, *everything)
+        return cls(corpus, sample, topics, sample_mentions, *everything)
 
     def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
         """List the themes or topics, with their sizes in the whole corpus. Weights apply to the shares."""
@@ -95,7 +96,8 @@ class CorpusTopics:
         )
         if len(topics.corpus) < len(self.corpus):
             title = f"Topics in a sample of {len(topics.corpus):,} of {len(self.corpus):,} documents"
-            contents = replace(contents, title=title)
+            rating = contents.rating and contents.rating.among(self.sample)
+            contents = replace(contents, title=title, rating=rating)
         write_atomically(path, report_bytes(breakdown, contents))
 
 

@@ -72,7 +72,6 @@ def topics(
     corpus = reading.read(docs)
     # These import torch, which `mbay --help` does without.
     from ..analysis.history import tidying_report
-    from ..analysis.ratings import as_rating
     from ..analysis.report import Contents
     from .topic_files import CorpusTopics
 
@@ -118,7 +117,7 @@ def topics(
         warn(f"{size:,} of {len(corpus):,} documents have no topic: {note}.")
     if with_text and no_quotes:
         warn("documents.csv holds the whole texts, as --with-text asks. The other files quote nothing.")
-    if contents.rating and (rated := as_rating(corpus.table, contents.rating, contents.scale)):
+    if rated := contents.rating:
         if rated.notice:
             warn(rated.notice)
         say(rated.describe() or f"The report gives the {rated.measure}.")

@@ -9,7 +9,7 @@ import streamlit as st
 from mbay_core.io import EXCEL_CELL, EXCEL_ROWS, xlsx_bytes
 
 from ..analysis.breakdown import Breakdown
-from ..analysis.ratings import named_like_a_rating
+from ..analysis.ratings import as_rating, named_like_a_rating
 from ..analysis.report import Contents, report_bytes
 from ..analysis.tables import documents_table, embeddings_bytes, mentions_table, topics_table
 from ..browser import start_download
@@ -111,7 +111,7 @@ def _report(workspace: Workspace, quotes: bool) -> None:
             with st.spinner("Writing the report"):
                 report = report_bytes(
                     breakdown,
-                    contents,
+                    contents(),
                     document_map=umap,
                     filters=str(workspace.filters),
                     labels=labels,
@@ -120,7 +120,8 @@ def _report(workspace: Workspace, quotes: bool) -> None:
             start_download(f"{file_stem(workspace.project)}-report.html", report)
 
 
-def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> Contents:
+def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> Callable[[], Contents]:
+    """The rating is read only when the report is written."""
     title = st.text_input(
         "Title", workspace.project.name, **kept(workspace, f"title {workspace.project.name}")
     )
@@ -154,7 +155,8 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> C
             format_func=lambda name: name or "None",
             **kept(workspace, "report rating"),
         )
-    return Contents(title, tuple(by), rating, quotes, chosen_scales(workspace).get(rating))
+    table, scale = breakdown.corpus.table, chosen_scales(workspace).get(rating)
+    return lambda: Contents(title, tuple(by), as_rating(table, rating, scale) if rating else None, quotes)
 
 
 def _tables(workspace: Workspace, size: int, quotes: bool) -> None:

@@ -39,6 +39,8 @@ def breakdown(corpus, topics, mask=True, **more):
 
 
 def report(corpus, topics, mask=True, **contents):
+    if "rating" in contents:
+        contents["rating"] = as_rating(corpus.table, contents["rating"])
     return report_bytes(breakdown(corpus, topics, mask), Contents(**contents))
 
 

@@ -90,3 +90,11 @@ def test_an_effects_test_agrees_with_its_interval():
     table = topic_ratings(members(topics), Rating("x", values), np.arange(1500))
     assert (table["p_value"] < 0.05).tolist() == (table["effect_low"] * table["effect_high"] > 0).tolist()
     assert 0 < (table["p_value"] < 0.05).sum() < 40
+
+
+def test_a_sample_keeps_its_values_and_what_was_left_out_of_them():
+    table, rows = pd.DataFrame({"x": ["1", "", "5", "n/a", "3", "", "4"]}), np.array([0, 2, 3, 5, 6])
+    among, alone = as_rating(table, "x").among(rows), as_rating(table.iloc[rows].reset_index(drop=True), "x")
+
+    np.testing.assert_array_equal(among.values, alone.values)
+    assert among.describe() == alone.describe() and among.left_out.index.tolist() == [2, 3]
