@@ -208,7 +208,8 @@ def _tiles(workspace: Workspace, breakdown: Breakdown, theme: int) -> list[Tile]
 
     if theme:
         # The children of a split lie inside the topic that they came from.
-        families = _families(breakdown.topics, breakdown.language)
+        find = partial(_families, breakdown.topics, breakdown.language)
+        families = workspace.cached("families", (workspace.revision("topics"), breakdown.language), find)
         groups: dict[tuple[int, str], list[Tile]] = {}
         for number in _listed(finer, theme):
             groups.setdefault(families.get(number, (-number, "")), []).append(topic_tile(number))
