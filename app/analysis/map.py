@@ -167,7 +167,10 @@ def _umap(vectors: NDArray, seed: int) -> NDArray[np.float32]:
 
 
 def nearest_anchors(vectors: NDArray, anchors: NDArray, count: int) -> tuple[NDArray, NDArray]:
-    """Return each unit vector's nearest anchors and their cosine distances, nearest first."""
+    """Return each unit vector's nearest anchors and their cosine distances, nearest first.
+
+    Lengths are left alone, so an anchor that was shortened counts as further away.
+    """
     nearest = np.empty((len(vectors), count), dtype=np.int32)
     distances = np.empty((len(vectors), count), dtype=np.float32)
     for start in range(0, len(vectors), _ANCHORED_AT_ONCE):

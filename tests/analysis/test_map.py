@@ -11,7 +11,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from typer.testing import CliRunner
 
 from mbay_app.analysis.ellipses import COVERAGE, centre_ellipse, gaussian_ellipses, group_ellipse
-from mbay_app.analysis.map import AnchoredLayout, DocumentMap, inside_polygon, positions_table
+from mbay_app.analysis.map import (
+    AnchoredLayout,
+    DocumentMap,
+    inside_polygon,
+    nearest_anchors,
+    positions_table,
+)
 from mbay_app.cli.main import cli
 from mbay_app.state.maps import Maps
 from mbay_core import Corpus, MBayError, Posteriors
@@ -225,6 +231,11 @@ def test_the_larger_the_ellipses_the_fewer_are_drawn():
     document_map = DocumentMap.fit(subjects(100)[0])
     whole = np.tile(np.cov(document_map.positions.T, bias=True), (300, 1, 1))
     assert [document_map.legible(share * whole) for share in (0.01, 0.23, 5)] == [300, 65, 15]
+
+
+def test_a_shortened_anchor_counts_as_further_away():
+    nearest, distances = nearest_anchors(np.array([[1.0, 0]]), np.array([[0.9, 0], [0.96, 0.28]]), 2)
+    assert nearest.tolist() == [[1, 0]] and distances[0] == pytest.approx([0.04, 0.1])
 
 
 def test_a_lasso_may_be_concave():
