@@ -12,7 +12,7 @@ from .browser import enter_typed_dates, ignore_double_clicks, start_at_top
 from .navigation import VIEWS, page
 from .notices import complain, show_error, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
-from .session import open_in_this_tab
+from .session import open_in_this_tab, this_tab
 from .state.workspace import Workspace, current_workspace
 from .widgets.project_file import offer_rescue
 from .widgets.sidebar import render_sidebar
@@ -32,7 +32,7 @@ def run(ahead: bool = False) -> None:
         sections.setdefault(view.section, []).append(page(name))
     chosen = st.navigation(sections, expanded=True)
     st.set_page_config(page_title=f"{chosen.title} · mbay")
-    start_at_top("page", chosen.url_path)
+    start_at_top("page", (chosen.url_path, this_tab().like))
 
     workspace = _open_project()
     show_notices()

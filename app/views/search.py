@@ -8,7 +8,6 @@ from mbay_core.model import query_language
 from mbay_core.text import language_name
 
 from ..analysis.search import Query, SearchIndex, infer_query
-from ..browser import start_at_top
 from ..notices import show_text
 from ..safe_text import literal
 from ..session import this_tab
@@ -26,8 +25,7 @@ _SCORE_HELP = (
 def render() -> None:
     st.title("Search", anchor=False)
     workspace = require_workspace("This page finds documents by meaning, whatever their language.")
-    start_at_top("like", like := this_tab().like)
-    if like is not None:
+    if (like := this_tab().like) is not None:
         _like(workspace, like)
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
