@@ -79,7 +79,9 @@ def test_it_shows_progress_outlasts_the_server_takes_in_new_documents_and_is_und
 
 def tidy(project, word, meanwhile):
     waiting = [meanwhile]
-    retidy_project(project.id, asdict(Tidying(ignore=(word,))), lambda *_: waiting and waiting.pop()())
+    retidy_project(
+        project.id, asdict(Tidying(ignore=(word,))), progress=lambda *_: waiting and waiting.pop()()
+    )
 
 
 def test_a_name_that_is_given_meanwhile_stays(project, word):
