@@ -1,0 +1,3 @@
+import pytest
+
+pytest.register_assert_rewrite(*(f"tests.sequences.{kind}_actions" for kind in ("project", "topic", "label")))
