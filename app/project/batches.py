@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mbay_core.io import NO_TEXT, Bundle, Corpus, ReadOptions, Store, TextFiles
@@ -67,15 +69,17 @@ def text_files_are(table: pd.DataFrame) -> TextFiles:
     return "whole" if whole.sum() > cut.sum() else "cut" if cut.any() else "auto"
 
 
-def unread_files(table: pd.DataFrame, skipped: list[list[str]]) -> list[list[str]]:
+def unread_files(table: pd.DataFrame, origins: Sequence[Origin], batches: np.ndarray) -> list[list[str]]:
     """Return each file that could not be read, once, with its cause. One that was read since is left out.
 
-    A broken document has a row in `table`. The files in `skipped`, such as a broken table, have none.
+    A broken document has a row in `table`. Other files, such as a broken table, are named in their origin.
     """
-    failed = is_whole_file(table) & is_unread(table)
-    causes = dict(skipped) | dict(zip(table["source"][failed], table["note"][failed], strict=True))
-    read = set(table["source"][~failed].unique())
-    return [[name, cause] for name, cause in causes.items() if name not in read]
+    failed = (is_whole_file(table) & is_unread(table)).to_numpy()
+    last_read = pd.Series(batches[~failed]).groupby(table["source"][~failed].to_numpy()).max().to_dict()
+    files = [(*file, number) for number, origin in enumerate(origins) for file in origin.skipped]
+    files += zip(table["source"][failed], table["note"][failed], batches[failed], strict=True)
+    causes = {name: cause for name, cause, number in files if last_read.get(name, -1) <= number}
+    return [list(file) for file in causes.items()]
 
 
 def put_batch(store: Store, corpus: Corpus, posteriors: Posteriors, origin: Origin | None) -> dict[str, Any]:

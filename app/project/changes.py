@@ -50,13 +50,13 @@ class Comparison:
         return len(self.known) - len(self.changes)
 
     def examples(self, each: int = 3) -> pd.DataFrame:
-        """Return the first changes in each column: its name, how many it has, and the document and cells."""
+        """Return the first changes in each column: its name, and the document and cells."""
         table, rows = self.both.table, []
         for name, changed in self.changes.items():
             for row in changed.index[changed][:each]:
                 old, new = table.loc[self.known[row]], table.loc[row]
-                rows.append((name, int(changed.sum()), old["id"], old["text"], old[name], new[name]))
-        return pd.DataFrame(rows, columns=["column", "documents", "id", "text", "before", "after"])
+                rows.append((name, old["id"], old["text"], old[name], new[name]))
+        return pd.DataFrame(rows, columns=["column", "id", "text", "before", "after"])
 
     def intake(self, changed: Choice = "update", repeats: bool = False) -> Intake:
         """Apply the choice for `changed` documents. With `repeats`, the unchanged are added again."""

@@ -59,7 +59,6 @@ class Project:
             self.versions = {name: meta.get("version") for name, meta in metas.items()}  # of their formats
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise self.store.damaged("its manifest is incomplete") from error
-        self.skipped = [file for origin in self.origins for file in origin.skipped]
 
     @classmethod
     def create(

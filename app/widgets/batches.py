@@ -20,7 +20,7 @@ _PREVIEWED = 3
 
 @remembered
 def skipped_files(workspace: Workspace) -> list[list[str]]:
-    return unread_files(workspace.documents, workspace.project.skipped)
+    return unread_files(workspace.documents, workspace.project.origins, workspace.project.batch_numbers())
 
 
 def skipped_table(skipped: list[list[str]]) -> pd.DataFrame:

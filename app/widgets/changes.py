@@ -17,7 +17,7 @@ from ..state.workspace import Workspace
 from .reading import Read
 
 _SHOWN_COLUMNS = 6
-_LEAD = 25  # characters that are shown before the first difference
+_LEAD = 20  # characters that are shown before the first difference
 _RECOGNISED = (
     "A document is recognised by its id, if the ids and the texts agree, and otherwise by its text and the "
     "rows around it. The same short answer on another date is a new one."
@@ -121,7 +121,7 @@ def _show_examples(examples: pd.DataFrame) -> None:
             "id": "Id",
             "text": "Document",
         },
-        height=min(248, 38 + 35 * len(examples)),
+        height="content" if len(examples) <= _SHOWN_COLUMNS else 248,
         hide_index=True,
     )
 
@@ -129,5 +129,6 @@ def _show_examples(examples: pd.DataFrame) -> None:
 def _contrasted(*cells: object) -> list[str]:
     """Return two cells as short texts that show where they differ."""
     texts = ["" if pd.isna(cell) else str(cell) for cell in cells]
-    start = max(len(commonprefix(texts)) - _LEAD, 0)  # noqa: RUF071
-    return ["…" * bool(start) + shorten(text[start:], 70) or "(empty)" for text in texts]
+    alike = len(commonprefix(texts))  # noqa: RUF071
+    start = alike - _LEAD if alike > 2 * _LEAD else 0
+    return ["…" * bool(start) + shorten(text[start:], 80) or "(empty)" for text in texts]

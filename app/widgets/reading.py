@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import streamlit as st
 
 from mbay_core.errors import MBayError, counted, listing, without_flags
@@ -136,7 +137,8 @@ def _read(files: list[Path | Upload], options: dict[str, ReadOptions], text_file
             question = error.option if isinstance(error, Question) else ""
             return Preview(log, log.skipped, error=str(error), question=question)
         progress("Detecting languages", 0, 0)
-        return Preview(log, unread_files(corpus.table, log.skipped), corpus, _language_shares(corpus))
+        unread = unread_files(corpus.table, [Origin(skipped=log.skipped)], np.zeros(len(corpus), dtype=int))
+        return Preview(log, unread, corpus, _language_shares(corpus))
 
 
 def _earlier_readings() -> dict[Kind, ReadOptions]:

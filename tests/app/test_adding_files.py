@@ -102,6 +102,10 @@ def test_every_unreadable_file_is_counted_once_until_it_is_read(tmp_path, toy_wo
     (folder / "b.csv").write_text(f"text\n{own[3]}\n")
     press(load(folder, project), "Add 1 document and update 1")
     assert count(show("overview", project)) == ["7 files could not be read"]
+    (folder / "b.csv").write_text("")  # next week's export, under the same name
+    (folder / "last.txt").write_text(own[0] + own[1] + own[2] + own[3])
+    press(load(folder, project), "Add 1 document")
+    assert count(show("overview", project)) == ["8 files could not be read"]
 
 
 @pytest.mark.parametrize("as_a_job", [False, True])
