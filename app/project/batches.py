@@ -24,7 +24,8 @@ _OF_ONE_FILE = ("language", "encoding", "date_order", "folders")
 class Origin:
     """How a batch of documents came in."""
 
-    # For each kind of file, the `kind` by which it is known again and the user's corrections as `options`.
+    # For each kind of file: the `kind` by which it is known again, the user's corrections as `options`, and
+    # for a table the columns of its `roles`.
     readings: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[list[str]] = field(default_factory=list)  # files that gave no row, each with its cause
     added: str = ""  # when, in ISO format
@@ -35,6 +36,7 @@ class Origin:
         stored = batch.get("origin", {})
         origin = cls(**{own.name: stored[own.name] for own in fields(cls) if own.name in stored})
         origin.corrections()
+        origin.roles()
         datetime.fromisoformat(origin.added or now())
         dict(origin.skipped)
         return origin
@@ -50,6 +52,13 @@ class Origin:
             }
             found[tuple(reading["kind"])] = ReadOptions(**values)
         return found
+
+    def roles(self) -> dict[tuple[str, ...], dict[str, tuple[str, ...]]]:
+        """Return which columns each kind of table gave for the text, the label and so on."""
+        return {
+            tuple(reading["kind"]): {role: tuple(names) for role, names in reading.get("roles", {}).items()}
+            for reading in self.readings
+        }
 
 
 def is_whole_file(table: pd.DataFrame) -> pd.Series:

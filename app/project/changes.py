@@ -40,6 +40,7 @@ class Comparison:
     changes: pd.DataFrame  # by changed incoming row, which columns differ
     doubtful: Rows  # incoming rows that only share an id or a long text with an earlier one
     with_ids: Collection[str]
+    suggested: Choice
 
     @property
     def new(self) -> int:
@@ -58,9 +59,9 @@ class Comparison:
                 rows.append((name, old["id"], old["text"], old[name], new[name]))
         return pd.DataFrame(rows, columns=["column", "id", "text", "before", "after"])
 
-    def intake(self, changed: Choice = "update", repeats: bool = False) -> Intake:
+    def intake(self, changed: Choice | None = None, repeats: bool = False) -> Intake:
         """Apply the choice for `changed` documents. With `repeats`, the unchanged are added again."""
-        table = self.both.table.copy()
+        table, changed = self.both.table.copy(), changed or self.suggested
         added = np.arange(len(table)) >= self.size
         added[self.known.index] = repeats
         added[self.changes.index] = changed == "add"
@@ -119,8 +120,19 @@ def compare(
         earlier = np.r_[earlier, file[partner[file] == NEW]]
     changes = pd.concat(differences).reindex(columns=table.columns).eq(True).sort_index()
     changes = changes.loc[changes.any(axis=1), changes.any()]
-    is_known = partner != NEW
-    return Comparison(both, size, pd.Series(partner)[is_known], changes, rows[doubtful & ~is_known], with_ids)
+    links = pd.Series(partner)[partner != NEW]
+    suggested: Choice = "add" if not trusting and _is_a_wave(cells, links) else "update"
+    return Comparison(both, size, links, changes, rows[doubtful & (partner == NEW)], with_ids, suggested)
+
+
+def _is_a_wave(cells: Cells, links: pd.Series) -> bool:
+    """Say whether the rows start over from an earlier file's first, and each is of another day.
+
+    Even with the same texts, that is rather a new wave than an update. And a batch can be taken back.
+    """
+    old, new = links.to_numpy(), links.index.to_numpy()
+    days = np.abs(cells.dates[old] - cells.dates[new]) / np.timedelta64(1, "D")
+    return bool((days >= 1).all() and ((cells.lines[old] == 1) & (cells.lines[new] == 1)).any())
 
 
 def _link_files(cells: Cells, partner: Rows, earlier: Rows, files: Rows) -> None:

@@ -42,8 +42,9 @@ class Cells:
         starts = table["text"].str[:TELLING_BYTES].tolist()
         self.sizes = np.minimum([len(start.encode(errors="replace")) for start in starts], TELLING_BYTES)
         self.codes = {name: _codes(table[name]) for name in table.columns.drop(["source", "note", "date"])}
-        # Excel drops an id's leading zeros, and pandas gives it a decimal point.
-        self.codes["id"] = _codes(table["id"].str.replace(r"^0*([0-9]+)(\.0)?$", r"\1", regex=True))
+        # Excel drops an id's leading zeros or rounds it to 1.2E+17, and pandas gives it a decimal point.
+        ids = table["id"].str.replace(r"^0*([0-9]+)(\.0)?$", r"\1", regex=True)
+        self.codes["id"] = _codes(ids.mask(ids.str.fullmatch(r"\d[.,]\d+[Ee]\+\d+"), ""))
         self.files = _together([_codes(table["source"]), batches.astype(np.uint64) + 1])
         self.lines = pd.Series(self.files).groupby(self.files).cumcount().to_numpy(np.uint64) + 1
 
@@ -84,9 +85,8 @@ class _Linking:
         self.cells, self.earlier, self.file, self.with_ids = cells, earlier, file, with_ids
         self.partner = np.full(len(cells.dates), NEW)  # on both sides
         self.text, self.id = cells.codes["text"], cells.codes["id"]
-        if not (
-            with_ids or cells.whole[file[0]]
-        ):  # ids that mbay made up say nothing, but a file's name does
+        # Ids that mbay made up say nothing, but a file's name does.
+        if not (with_ids or cells.whole[file[0]]):
             self.id = np.zeros_like(self.id)
         self.date = same_dates(cells, earlier, file)
         self.columns = {

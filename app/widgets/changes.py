@@ -90,6 +90,7 @@ def _ask_changed(workspace: Workspace | None, comparison: Comparison) -> Choice:
     choice = st.radio(
         f"**{counted(len(comparison.changes), 'known document')} changed**, in {literal(columns)}",
         list(choices),
+        list(choices).index(comparison.suggested),
         format_func=choices.__getitem__,
         horizontal=True,
     )

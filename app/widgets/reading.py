@@ -1,9 +1,10 @@
 """Choosing files, and showing how they were understood. Load documents and Classify both read files so."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -32,7 +33,10 @@ from ..state.workspace import current_workspace
 from .batches import show_skipped
 from .corrections import Kind, Preview, corrected, is_table
 
+_Roles = dict[str, tuple[str, ...]]
+
 _FILES, _FOLDER, _PATH = "Upload files", "Upload a folder", "Path on this computer"
+_KEPT_ROLES = ("text", "id", "label", "date", "split")  # a guessed language column must fit each file's texts
 _SHOWN_WARNINGS = 5
 _LANGUAGE_SAMPLE = 2_000
 _FORMAT_NAMES = {
@@ -91,7 +95,9 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
         shown = _preview(reading, files)
         _show_summary(shown)
         if any(reading.options[name] == options for name, options in reading.remembered.items()):
-            st.caption("Read with your corrections to the open project's last file of this kind.")
+            st.caption(
+                "Read with your corrections and columns from the open project's last file of this kind."
+            )
     reading.asking = shown.log.stopped_at or reading.asking
     options, chosen = corrected(reading.options, reading.kinds, shown, str(hash((identity, reading.asking))))
     if options != reading.options:
@@ -99,10 +105,12 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
         st.rerun()
     if shown.corpus is None:
         return None
-    readings = {kind: options[name] for name, kind in reading.kinds.items()}
-    origin = Origin(
-        [{"kind": kind, "options": asdict(own)} for kind, own in readings.items()], shown.log.skipped
-    )
+    roles = _roles(shown.log)
+    readings = {
+        kind: {"kind": kind, "options": asdict(options[name]), "roles": roles.get(name, {})}
+        for name, kind in reading.kinds.items()
+    }
+    origin = Origin(list(readings.values()), shown.log.skipped)
     with_ids = {layout.source for layout in shown.log.layouts if layout.roles.get("id")}
     in_view = set(chosen)
     in_view |= {layout.source for layout in shown.log.layouts if layout.file in in_view}
@@ -117,11 +125,13 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
-        earlier, is_final = _earlier_readings(), True
+        (earlier, used), roles, is_final = _earlier_readings(), _roles(found.log), True
         for name in found.log.files:
             if name not in reading.kinds:
                 kind = reading.kinds[name] = columns.get(name) or (PurePosixPath(name).suffix.lower(),)
-                reading.options[name] = earlier.get(kind, ReadOptions())
+                reading.options[name] = _with_roles(
+                    earlier.get(kind, ReadOptions()), used.get(kind, {}), roles.get(name, {})
+                )
                 if reading.options[name] != ReadOptions():
                     reading.remembered[name], is_final = reading.options[name], False
         reading.preview = found if is_final else None
@@ -141,11 +151,31 @@ def _read(files: list[Path | Upload], options: dict[str, ReadOptions], text_file
         return Preview(log, unread, corpus, _language_shares(corpus))
 
 
-def _earlier_readings() -> dict[Kind, ReadOptions]:
-    """Return the corrections to the open project's latest file of each kind."""
+def _earlier_readings() -> tuple[dict[Kind, ReadOptions], dict[Kind, _Roles]]:
+    """Return the corrections to the open project's latest file of each kind, and its columns' roles."""
     workspace = current_workspace()
     origins = workspace.project.origins if workspace else []
-    return {kind: options for origin in origins for kind, options in origin.corrections().items()}
+    return (
+        {kind: options for origin in origins for kind, options in origin.corrections().items()},
+        {kind: roles for origin in origins for kind, roles in origin.roles().items()},
+    )
+
+
+def _roles(log: Log) -> dict[str, _Roles]:
+    """Return the roles in each file that holds one table."""
+    return {own.source: own.roles for own in log.layouts if is_table(own) and own.source == own.file}
+
+
+def _with_roles(options: ReadOptions, earlier: _Roles, found: _Roles) -> ReadOptions:
+    """Use the columns as before. Guessed from its cells, a status might be the label in one export only."""
+    changes: dict[str, Any] = {}
+    for role in _KEPT_ROLES if earlier else ():
+        if (names := earlier.get(role, ())) != found.get(role, ()):
+            if role == "text":
+                changes["text_columns"] = names
+            elif len(names) <= 1:
+                changes[f"{role}_column"] = "".join(names)
+    return replace(options, **changes)
 
 
 def _text_files() -> TextFiles:

@@ -108,6 +108,16 @@ def test_every_unreadable_file_is_counted_once_until_it_is_read(tmp_path, toy_wo
     assert count(show("overview", project)) == ["8 files could not be read"]
 
 
+def test_a_status_does_not_become_the_label_when_it_begins_to_vary(tmp_path, toy_world):
+    table = toy_world.documents(3, "en")[["text", "language"]].assign(Status="open")
+    table.to_csv(path := tmp_path / "tickets.csv", index=False)
+    project = create(load(path))
+    table.assign(Status=["closed"] * 3 + ["open"] * 9).to_csv(path, index=False)
+    press(load(path, project), "Update 3 documents")
+    saved = open_project(project.id).corpus().table
+    assert (saved["Status"] == "closed").sum() == 3 and (saved["label"] == "").all()
+
+
 @pytest.mark.parametrize("as_a_job", [False, True])
 def test_changed_tickets_are_shown_and_updated(tmp_path, toy_world, monkeypatch, as_a_job):
     def start_job(key, title, function, arguments, inputs):

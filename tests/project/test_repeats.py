@@ -123,6 +123,14 @@ def test_the_same_short_answers_under_restarted_ids_on_other_dates_are_new(size)
     assert summary(compare(concatenate([old, new]), new, IDS)) == (0, size, {})
 
 
+def test_a_whole_file_on_other_dates_is_added_and_only_the_updated_tickets_are_not():
+    old = tickets(range(30))
+    later = changing(old, old.table.index, date=old.table["date"] + pd.Timedelta(days=90))
+    assert (compare(old, later, IDS).suggested, compare(old, later, IDS).intake().added) == ("add", 30)
+    some = Corpus(later.table[4::4].reset_index(drop=True))
+    assert compare(old, some, IDS).intake().rows == list(range(4, 30, 4))
+
+
 def test_a_further_wave_without_dates_is_new_however_many_came_before():
     def wave(number):
         good = np.random.default_rng(number).random(60) < 0.7
@@ -167,6 +175,10 @@ def test_what_excel_does_to_dates_and_ids_is_no_change(unit):
     old = tickets(range(9), id=[f"00{n}" for n in range(9)])
     new = changing(old, old.table.index, date=old.table["date"].dt.floor(unit), id=list("012345678"))
     assert summary(compare(old, new, IDS)) == (0, 9, {})
+
+
+def test_ids_that_excel_has_rounded_replace_no_id():
+    assert summary(compare(tickets(range(9)), tickets(range(9), id="1.23457E+17"), IDS)) == (0, 9, {})
 
 
 def test_translations_with_the_same_ids_are_other_documents():
