@@ -156,9 +156,10 @@ class _Linking:
         fewest = min(self.is_telling[rows].sum() for rows in self._sides)
         backed = (is_sure | self._exceed_chance(pairs))[telling]
         if telling.sum() > max(fewest / 2, 1) or 2 * backed.sum() > telling.sum():
-            shown = is_sure if is_sure.any() else telling
-            held = [own for own in self._names if _holds(own, (old[shown], new[shown]))]
-            is_sure |= telling & ~np.any([self._differ(own, pairs) for own in held], axis=0)
+            others = [telling & self._differ(own, pairs) for own in self._names]
+            # Another id or date marks a copy by someone else, if it is the exception.
+            copies = [own for own in others if own.sum() <= max((1 - _NEARLY_ALL) * telling.sum(), 1)]
+            is_sure |= telling & ~np.any(copies, axis=0)
         is_sure &= (self.partner[old] == NEW) & (self.partner[new] == NEW)
         self._link((old[is_sure], new[is_sure]))
 
