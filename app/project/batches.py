@@ -85,7 +85,7 @@ def unread_files(table: pd.DataFrame, origins: Sequence[Origin], batches: np.nda
     """
     failed = (is_whole_file(table) & is_unread(table)).to_numpy()
     last_read = pd.Series(batches[~failed]).groupby(table["source"][~failed].to_numpy()).max().to_dict()
-    files = [(*file, number) for number, origin in enumerate(origins) for file in origin.skipped]
+    files = [(name, cause, number) for number, origin in enumerate(origins) for name, cause in origin.skipped]
     files += zip(table["source"][failed], table["note"][failed], batches[failed], strict=True)
     causes = {name: cause for name, cause, number in files if last_read.get(name, -1) <= number}
     return [list(file) for file in causes.items()]
