@@ -156,7 +156,7 @@ def theme_count(points: np.ndarray) -> int:
 def find_topics(near: Neighbourhoods, themes: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Return each point's topic. Where there are enough topics, each lies within one theme."""
     sizes = np.bincount(themes)
-    if count >= 2 * len(sizes):
+    if count >= len(sizes):
         topics, used = np.zeros(len(themes), dtype=np.intp), 0
         for theme, share in enumerate(apportioned(sizes, count)):
             own = divide(near[themes == theme], share, seed)
@@ -188,7 +188,7 @@ def group_topics(points: np.ndarray, topics: np.ndarray, themes: np.ndarray, see
     count, wanted = topics.max() + 1, themes.max() + 1
     overlap = (membership(topics, count) @ membership(themes, wanted).T).toarray()
     grouped = overlap.argmax(axis=1)
-    if count < 2 * wanted or len(set(grouped)) < wanted:
+    if len(set(grouped)) < wanted:
         wanted = min(wanted, max(SETTINGS.theme_range[0], count // 2))
         sizes = np.maximum(overlap.sum(axis=1), 1)
         grouped = k_means(centres_of(points, topics), wanted, seed, SETTINGS.final_starts, sizes)
