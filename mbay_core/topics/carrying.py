@@ -1,4 +1,4 @@
-"""Clusterings that go on from earlier topics: around those that the user shaped, or under another model."""
+"""Finding topics again around the themes and topics that the user has shaped."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def cluster_around(
     progress("Finding topics around yours", 0, 0)
     codebook, units, seed = holding.earlier.codebook, holding.units, holding.earlier.codebook.start.seed
     topics, themes = _numbers(holding, "topic"), _numbers(holding, "theme")
-    rows, before = _sample(
+    rows, before = sample_with(
         holding, [n for n, t in codebook.topics.items() if n in topics or t.theme in themes]
     )
     points = space.points(units, rows).mean
@@ -68,26 +68,15 @@ def cluster_around(
     themes += range(codebook.next_theme, codebook.next_theme + len(family))
     placed = labels != _OUTSIDE
     theme_of_label = np.array(themes)[pd.Series(parts[placed]).groupby(labels[placed]).first()].tolist()
-    found = _with_decisions(holding, space, method, rows[placed], labels[placed], topics, theme_of_label)
+    found = with_decisions(holding, space, method, rows[placed], labels[placed], topics, theme_of_label)
     return replace(found, suggested=count is None, kept=_kept(holding))
-
-
-def rebuild(holding: Holding, space: Space) -> Cluster:
-    """Return all the earlier topics in another model's space, each from the units that it had."""
-    codebook = holding.earlier.codebook
-    rows, before = _sample(holding, codebook.topics)
-    if not (had_topic := before > NO_TOPIC).any():
-        raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
-    numbers, labels = np.unique(before[had_topic], return_inverse=True)
-    topics, themes = numbers.tolist(), codebook.group_of(numbers, "theme").tolist()
-    return _with_decisions(holding, space, codebook.start.method, rows[had_topic], labels, topics, themes)
 
 
 def _numbers(holding: Holding, level: Level) -> list[int]:
     return sorted(number for own, number in holding.groups if own == level)
 
 
-def _sample(holding: Holding, topics: Collection[int]) -> tuple[np.ndarray, np.ndarray]:
+def sample_with(holding: Holding, topics: Collection[int]) -> tuple[np.ndarray, np.ndarray]:
     """Return the units to fit on, with enough for each of these topics, and the topic that each had."""
     units, seed = holding.units, holding.earlier.codebook.start.seed
     rows = fitting_rows(units, seed)
@@ -138,7 +127,7 @@ def _without_stragglers(points: np.ndarray, themes: np.ndarray, count: int) -> n
     return found
 
 
-def _with_decisions(
+def with_decisions(
     holding: Holding,
     space: Space,
     method: Method,

@@ -94,7 +94,7 @@ class Cluster:
     theme_names: Sequence[tuple[int, str]] = ()
     reshaped: Sequence[Group] = ()
     families: Sequence[tuple[int, str, Sequence[int]]] = ()  # a split topic's number, name and children
-    kept: Kept | None = None  # None under another model, where the borders decide
+    kept: Kept | None = None
 
     def assign(self, points: Points) -> Choice:
         standing = self.reach.standing(points)

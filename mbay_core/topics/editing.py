@@ -88,7 +88,7 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     borders = borders[np.argsort(-borders.sizes(points.mean), kind="stable")]
     labelled = [(number, parent.theme, parent.name)]
     labelled += [(codebook.next_number + n, parent.theme, "") for n in range(len(borders.biases) - 1)]
-    children = _topics(labelled, points, borders.best(points.mean), len(units.texts))
+    children = topics_of(labelled, points, borders.best(points.mean), len(units.texts))
     return Split(number, children, borders.measured(points.variance))
 
 
@@ -104,7 +104,7 @@ def within(
 ) -> Cluster:
     """Return the clustering that has these borders, which were fitted to the `labels` of the units `rows`."""
     points = space.points(units, rows)
-    topics = _topics(labelled, points, labels, len(units.texts))
+    topics = topics_of(labelled, points, labels, len(units.texts))
     themes = np.unique([topic.theme for topic in topics], return_inverse=True)[1]
     vote = fit_theme_vote(units, rows, points, labels, themes)
     # The reach is also measured on some whole documents.
@@ -118,7 +118,7 @@ def within(
     )
 
 
-def _topics(
+def topics_of(
     labelled: Sequence[tuple[int, int, str]], points: Points, labels: np.ndarray, seen: int
 ) -> tuple[Topic, ...]:
     """Return the topics of these points, given the number, theme and name of each label."""

@@ -42,7 +42,9 @@ def offer_for_keywords(
 def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
     """Return a topic of these documents, as far as they differ from the others, and of those like them."""
     own = topics.units.of_documents(np.unique(topics.units.original[rows]))
-    return _offer(topics, Examples.around(topics, [(own[topics.units.usable[own]], None)]))
+    return _offer(
+        topics, Examples.around(topics.codebook, topics.units, [(own[topics.units.usable[own]], None)])
+    )
 
 
 def offers_for_misfits(topics: Topics) -> list[Offer]:
@@ -64,7 +66,7 @@ def offers_for_misfits(topics: Topics) -> list[Offer]:
             break
     groups = [np.flatnonzero(labels == label) for label in range(len(centres))]
     offers = [
-        _offer(topics, Examples.around(topics, [(rows[own], None)]))
+        _offer(topics, Examples.around(topics.codebook, topics.units, [(rows[own], None)]))
         for own in groups
         if len(own) >= _SMALLEST_OFFER and _cohesion(points[own]) >= _LEAST_COHESION
     ]

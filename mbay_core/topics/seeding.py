@@ -17,6 +17,7 @@ from mbay_core.text.tokens import tokenize
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.codebook import Claim, Codebook, Topic
 from mbay_core.topics.reach import Reach
+from mbay_core.topics.space import Points
 from mbay_core.topics.tidying import split_keywords
 from mbay_core.topics.tokens import function_words, vocabulary_indices
 from mbay_core.topics.units import Units
@@ -41,18 +42,20 @@ class Examples:
     reach: Reach
 
     @classmethod
-    def around(cls, topics: Topics, subjects: Sequence[tuple[np.ndarray, np.ndarray | None]]) -> Examples:
+    def around(
+        cls, codebook: Codebook, units: Units, subjects: Sequence[tuple[np.ndarray, np.ndarray | None]]
+    ) -> Examples:
         """Each subject is some units and a direction, by default their own.
 
         A unit that is far less like it than the best, as an article that names it in passing, is left out.
         """
         kept, axes, floors = [], [], []
-        enough = _PLAINLY_ABOUT_IN_CLAUSES if topics.units.preparation.tidying.clauses else _PLAINLY_ABOUT
+        enough = _PLAINLY_ABOUT_IN_CLAUSES if units.preparation.tidying.clauses else _PLAINLY_ABOUT
         for rows, direction in subjects:
             if not len(rows):
                 raise MBayError("A new topic would take no document. Choose some that say more.")
-            rows = topics.units.drawn(rows, _SAMPLE, topics.codebook.start.seed)
-            points = topics.codebook.space.points(topics.units, rows).plain
+            rows = units.drawn(rows, _SAMPLE, codebook.start.seed)
+            points = codebook.space.points(units, rows).plain
             axes.append(unit(points.sum(axis=0)) if direction is None else direction)
             floors.append(min(_ABOUT * float(np.quantile(points @ axes[-1], 0.9)), enough))
             kept.append(rows[points @ axes[-1] >= floors[-1]])
@@ -89,14 +92,18 @@ def keyword_examples(
                     found[keyword], tokens.rows[usable & (using.getnnz(axis=1) == len(words))]
                 )
     if not (found := {keyword: rows for keyword, rows in found.items() if len(rows)}):
-        return Examples.around(topics, [(_nearest(topics, text, code), None)]), none, none
+        return Examples.around(topics.codebook, units, [(_nearest(topics, text, code), None)]), none, none
     meant = model.infer(list(found), code, inference=space.preparation.inference)
     senses = unit(space.offsets.apply(meant).mean)
     subjects = [  # a name that the model lacks means what its documents do
         (rows, sense if (vocabulary_indices(model, phrases[keyword], code) >= 0).all() else None)
         for (keyword, rows), sense in zip(found.items(), senses, strict=True)
     ]
-    return Examples.around(topics, subjects), np.concatenate(list(found.values())), np.concatenate(searched)
+    return (
+        Examples.around(topics.codebook, units, subjects),
+        np.concatenate(list(found.values())),
+        np.concatenate(searched),
+    )
 
 
 def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim:
@@ -104,17 +111,7 @@ def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim
 
     It joins the theme that most of them are in.
     """
-    examples = units.drawn(given.rows, _SAMPLE, codebook.start.seed)
-    others = units.drawn(np.setdiff1d(np.flatnonzero(units.usable), given.rows), _SAMPLE, codebook.start.seed)
-    if not len(examples) or not len(others):
-        raise MBayError(
-            f"A new topic would take {'every' if len(examples) else 'no'} document. Try other words."
-        )
-    points = codebook.points(units, np.concatenate([examples, others]))
-    wanted = np.arange(len(points)) < len(examples)
-    regression = LogisticRegression(C=1 / _PENALTY, class_weight="balanced", max_iter=200)
-    weights = regression.fit(points.mean, wanted).coef_.astype(np.float32)
-    borders = Borders(weights, np.array([-_best_cut(points.mean @ weights[0], wanted)], dtype=np.float32))
+    borders, points = border_around(codebook, units, given.rows)
     taken = points[
         np.flatnonzero((borders.scores(points.mean)[:, 0] > 0) & (given.reach.standing(points) >= 0))
     ]
@@ -127,6 +124,23 @@ def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim
     centre, centroid = unit(taken.mean.sum(axis=0)), unit(taken.plain.sum(axis=0))
     topic = Topic(codebook.next_number, centre, centroid, len(units.texts), theme, name)
     return Claim((topic,), borders, reach=given.reach)
+
+
+def border_around(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[Borders, Points]:
+    """Return the border between these units and the rest, and the points that it was fitted to."""
+    examples = units.drawn(rows, _SAMPLE, codebook.start.seed)
+    others = units.drawn(np.setdiff1d(np.flatnonzero(units.usable), rows), _SAMPLE, codebook.start.seed)
+    if not len(examples) or not len(others):
+        raise MBayError(
+            f"A new topic would take {'every' if len(examples) else 'no'} document. Try other words."
+        )
+    points = codebook.points(units, np.concatenate([examples, others]))
+    wanted = np.arange(len(points)) < len(examples)
+    regression = LogisticRegression(C=1 / _PENALTY, class_weight="balanced", max_iter=200)
+    weights = regression.fit(points.mean, wanted).coef_.astype(np.float32)
+    return Borders(
+        weights, np.array([-_best_cut(points.mean @ weights[0], wanted)], dtype=np.float32)
+    ), points
 
 
 def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:

@@ -17,7 +17,7 @@ from mbay_core.io.corpus import COLUMNS, Corpus
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.topics import carrying, description, editing, saving, seeding
+from mbay_core.topics import description, editing, rebuilding, saving, seeding
 from mbay_core.topics.assignment import (
     assign_documents,
     document_probabilities,
@@ -140,7 +140,7 @@ class Topics:
             path: The folder.
             model: The model that the topics were found with. Under another, such as a retrained starter,
                 each topic is rebuilt from its documents, with a warning. Numbers, themes and your names then
-                stay, but undo starts afresh, and documents near a border may cross it.
+                stay, but documents near a border may cross it.
 
         Returns:
             The topics, with their documents and edits.
@@ -428,22 +428,36 @@ def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progre
 def with_model(
     topics: Topics, model: Model, posteriors: Posteriors | None, progress: Progress = silent
 ) -> Topics:
-    """Return the topics under another model, each rebuilt from the documents that it had. Undo starts afresh.
+    """Return the topics under another model. Undo then reaches back to the last clustering.
 
     `posteriors` are that model's, of the same documents.
     """
-    codebook, old = topics.codebook, topics.units
-    units = embed_units(model, topics.corpus, posteriors, old.preparation, progress)
-    space, units = editing.new_space(
-        units, codebook.start.method, codebook.space.correction, codebook.start.seed, progress
-    )
-    holding = Holding(topics, codebook.shaped_groups, units)
-    if lost := holding.lost:
+    rebuilt = _rebuilt(topics, model, posteriors, progress)
+    if lost := [
+        group for group in topics.codebook.shaped_groups if group not in rebuilt.codebook.shaped_groups
+    ]:
         warnings.warn(f"This model can place no text of {listed(topics, lost)}.", stacklevel=2)
-        holding = replace(holding, groups=[group for group in holding.groups if group not in lost])
-    return _measured(
-        Topics(model, topics.corpus, posteriors, [carrying.rebuild(holding, space)], {space: units})
-    )
+    return rebuilt
+
+
+def _rebuilt(old: Topics, model: Model, posteriors: Posteriors | None, progress: Progress) -> Topics:
+    start, edits = old.codebook.start, old.codebook.edits
+    units = embed_units(model, old.corpus, posteriors, start.space.preparation, progress)
+    space, units = editing.new_space(units, start.method, start.space.correction, start.seed, progress)
+
+    def after(count: int) -> Holding:
+        state = Topics(old.model, old.corpus, old.untidied, [start, *edits[:count]], old.spaces)
+        return Holding(state, state.codebook.shaped_groups, units)
+
+    found, spaces = rebuilding.rebuilt_clustering(after(0), space), saving.Spaces({space: units})
+    if start.kept and (holding := old.codebook.holding(old.units)):
+        earlier = _rebuilt(holding.earlier, model, posteriors, progress)
+        found, spaces = replace(found, kept=replace(start.kept, steps=earlier.steps)), earlier.spaces | spaces
+    new = _measured(Topics(model, old.corpus, posteriors, [found], spaces))
+    for count, edit in enumerate(edits, start=1):
+        if step := rebuilding.rebuilt_edit(edit, after(count), new.codebook):
+            new = edited(new, step)
+    return new
 
 
 def listed(topics: Topics, groups: Iterable[Group]) -> str:

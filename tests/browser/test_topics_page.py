@@ -93,7 +93,7 @@ def what_makes_guests_unhappy(tab):
     assert re.search("dirty.*lower on stars", report)
 
 
-def test_a_name_outlasts_tidying_and_another_number_of_topics(tab, new_project, toy_world):
+def test_a_name_and_a_merge_outlast_tidying_and_another_number_of_topics(tab, new_project, toy_world):
     def find(count):
         tab.click("Settings").page.get_by_role("slider").press("Home")
         for _ in range(count - 1):
@@ -106,13 +106,19 @@ def test_a_name_outlasts_tidying_and_another_number_of_topics(tab, new_project, 
     tab.main.get_by_role("radio", name="Topics").click()
     find(4)
     tab.click("Rename").page.get_by_role("textbox", name="Name").fill("Mine")
-    before = sorted(tab.click("Save name") and names.all_inner_texts())
+    tab.click("Save name")
     find(8)
     find(4)
-    assert sorted(names.all_inner_texts()) == before and "Mine" in before
-
-    tab.click("Tidy").page.get_by_text("Drop repeated footers").click()
-    tab.click("Apply and find topics again")
     expect(names.filter(has_text="Mine")).to_have_count(1)
+
+    for box in tab.click("Merge").page.get_by_role("dialog").get_by_test_id("stCheckbox").all()[:2]:
+        box.locator("label").click()
+    before = tab.click("Merge topics") and names.all_inner_texts()
+    dialog = tab.click("Tidy").page.get_by_role("dialog")
+    expect(dialog).to_contain_text(re.compile("What stays.*Mine", re.DOTALL))
+    dialog.get_by_role("textbox", name="Words to ignore").fill(toy_world.words("health", "en")[0])
+    tab.click("Apply and find topics again")
+    expect(names).to_have_count(3)
+    expect(tab.main.locator("[class*='st-key-topic-card-']", has_text="Mine")).to_contain_text("50%")
     tab.main.get_by_role("button", name="Undo").first.dblclick()
-    assert sorted(tab.settle() and names.all_inner_texts()) == before
+    assert (tab.settle() and names.all_inner_texts()) == before

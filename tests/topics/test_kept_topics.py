@@ -9,7 +9,7 @@ import pytest
 from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.assets import assets_folder
-from mbay_core.topics import Tidying, merge_themes, refit, with_documents
+from mbay_core.topics import Tidying, merge_themes, refit, with_documents, with_model
 from tests.topics.stored import opened
 
 
@@ -97,6 +97,24 @@ def test_kept_topics_are_edited_and_kept_again_for_longer_than_undo_reaches(fine
     for number in mine.codebook.shaped("topic"):
         assert np.array_equal(again.assignment == number, mine.assignment[1:] == number)
     assert len(again.spaces) == 3  # two for undo, and the one in which the topics were shaped
+
+
+def test_another_model_takes_every_edit_as_it_was_made(shaped):
+    """The same model stands in for another, so that all that is lost is lost by the rebuilding."""
+    before = refit(shaped, 20).rename(1, "Later")
+    after = with_model(before, before.model, None)
+    assert after.codebook.shaped_groups == before.codebook.shaped_groups
+    assert after.codebook.given_names("topic") == before.codebook.given_names("topic")
+    assert (after.assignment == before.assignment).mean() > 0.9
+    assert after.undo().codebook.given_names("topic") == before.undo().codebook.given_names("topic")
+
+
+def test_another_model_says_which_shaped_topic_has_no_text(topics):
+    edited = topics.split(1).rename(5, "Gone").move(5, 2).merge(1, 2).rename(3, "Here")
+    emptied = without(edited, np.flatnonzero(topics.assignment == 1))
+    with pytest.warns(UserWarning, match=r"no text of topic 5 \(Gone\)"):
+        after = with_model(emptied, topics.model, None)
+    assert np.array_equal(after.assignment, emptied.assignment) and after.names()[3] == "Here"
 
 
 def test_a_released_topic_loses_its_name_and_nothing_else_does(topics):

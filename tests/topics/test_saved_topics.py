@@ -43,7 +43,7 @@ def test_saved_topics_come_back_with_their_edits_and_undo(topics, toy_model, toy
     for ask in (Topics.documents, Topics.summary, Topics.mentions, lambda own: own.assign(others)):
         pd.testing.assert_frame_equal(ask(loaded), ask(edited))
     pd.testing.assert_frame_equal(loaded.undo().undo().undo().documents(), topics.documents())
-    assert np.array_equal(loaded.split(1).assignment, edited.split(1).assignment)
+    assert np.array_equal(loaded.split(5).assignment, edited.split(5).assignment)
 
 
 def test_saved_topics_outlive_a_retrained_model(topics, toy_world, tmp_path):

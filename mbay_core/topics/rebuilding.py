@@ -1,0 +1,69 @@
+"""Topics under another model: each step is fitted again, to the texts that it gave its topics."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from mbay_core.errors import MBayError
+from mbay_core.topics import clustering, editing, seeding
+from mbay_core.topics.carrying import sample_with, with_decisions
+from mbay_core.topics.codebook import (
+    NO_TOPIC,
+    Claim,
+    Cluster,
+    Codebook,
+    Edit,
+    Merge,
+    Regroup,
+    Rename,
+    RenameTheme,
+)
+from mbay_core.topics.holding import Holding
+from mbay_core.topics.space import Space
+
+
+def rebuilt_clustering(holding: Holding, space: Space) -> Cluster:
+    """`holding` has the old topics before any edit, and the new units. A topic without texts is left out."""
+    codebook = holding.earlier.codebook
+    rows, before = sample_with(holding, codebook.topics)
+    if not (had_topic := before > NO_TOPIC).any():
+        raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
+    numbers, labels = np.unique(before[had_topic], return_inverse=True)
+    topics, themes = numbers.tolist(), codebook.group_of(numbers, "theme").tolist()
+    return with_decisions(holding, space, codebook.start.method, rows[had_topic], labels, topics, themes)
+
+
+def rebuilt_edit(edit: Edit, holding: Holding, codebook: Codebook) -> Edit | None:
+    """Return the edit for the new `codebook`, or None if its topics have no texts there.
+
+    `holding` has the old topics after the edit, and the new units.
+    """
+    present, units = codebook.topics, holding.units
+    match edit:
+        case RenameTheme():
+            return edit
+        case Rename(number):
+            return edit if number in present else None
+        case Regroup(themes):
+            return Regroup(moved) if (moved := [pair for pair in themes if pair[0] in present]) else None
+    if not (
+        examples := {topic: rows for topic in edit.topics if len(rows := holding.examples(topic.number))}
+    ):
+        return None
+    rows = np.concatenate(list(examples.values()))
+    labels = np.repeat(np.arange(len(examples)), [len(own) for own in examples.values()])
+    points = codebook.space.points(units, rows)
+    labelled = [(topic.number, topic.theme, topic.name) for topic in examples]
+    topics = editing.topics_of(labelled, points, labels, len(units.texts))
+    if isinstance(edit, Claim):
+        if len(rows) == units.usable.sum():  # all other documents were removed
+            return Merge(tuple(present), topics)
+        reach = seeding.Examples.around(codebook, units, [(rows, None)]).reach
+        return Claim(topics, seeding.border_around(codebook, units, rows)[0], reach=reach)
+    if isinstance(edit, Merge):
+        parts = tuple(number for number in edit.numbers if number in present)
+        return Merge(parts, topics) if parts else None
+    borders = clustering.borders_around(points.mean, labels).measured(points.variance)
+    return replace(edit, topics=topics, borders=borders, recounts=False) if edit.number in present else None
