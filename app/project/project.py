@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,21 @@ from .manifest import FORMAT_VERSION, Manifest, locked, project_store, read_mani
 
 Parts = Mapping[str, Bundle | None]  # None removes a part
 
-_MEMO_VERSION = 3  # raise it when a memo's layout changes, or the way that its results are found
+_Result = TypeVar("_Result")
+_ATTEMPTS = 3
+_MEMO_VERSION = 4  # raise it when a memo's layout changes, or the way that its results are found
 
 
 class ConflictError(MBayError):
     """Someone else saved the same part first."""
+
+
+def despite_conflicts(work: Callable[[], _Result]) -> _Result:
+    """Do long work again if the user saves something meanwhile. It must open the project itself."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return work()
+    return work()
 
 
 class Project:

@@ -77,6 +77,15 @@ def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoRe
     st.rerun()
 
 
+def emptied_groups(workspace: Workspace) -> list[core.Group]:
+    """Return the user's themes and topics that have lost all their texts."""
+    if (topics := current_topics(workspace)) is None:
+        return []
+    return workspace.cached(
+        "emptied groups", workspace.revision("topics"), lambda: core.without_texts(topics)
+    )
+
+
 def mentions_wait(workspace: Workspace) -> bool:
     """Say whether mentions are left out until the user asks, because they would take long."""
     size = workspace.cached("characters", (), lambda: workspace.documents["text"].str.len().sum())

@@ -14,6 +14,7 @@ from mbay_core.topics import (
     Offer,
     Tidying,
     Topics,
+    listed,
     merge_themes,
     most_topics,
     name_documents,
@@ -28,7 +29,7 @@ from ..analysis.history import last_edit, tidying_report
 from ..notices import errors_shown, progress_bar, show_text, show_warning
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
-from ..state.topics import LEVELS, counting, save_topics
+from ..state.topics import LEVELS, counting, emptied_groups, save_topics
 from ..state.workspace import Workspace
 from ..widgets.documents import document_table
 from ..widgets.elements import choose_language, show_columns
@@ -209,8 +210,10 @@ def _settings_dialog(workspace: Workspace, topics: Topics) -> None:
 
 def _choose_released(workspace: Workspace, topics: Topics) -> list[Group]:
     """List what the user has shaped, and return what is to be found again like the rest."""
-    if not (groups := topics.codebook.shaped_groups):
-        return []
+    if lost := emptied_groups(workspace):
+        show_warning(literal(f"No text is left in {listed(topics, lost)}, so that cannot be carried over."))
+    if not (groups := [group for group in topics.codebook.shaped_groups if group not in lost]):
+        return lost
     names = {level: topics.names(workspace.reader_language, level=level) for level in LEVELS}
     st.markdown("**What stays**")
     st.caption(
@@ -218,7 +221,7 @@ def _choose_released(workspace: Workspace, topics: Topics) -> list[Group]:
         "Untick one to find it again too. It then loses your name and edits, until you undo."
     )
     with st.container(height=200 if len(groups) > 6 else "content", border=False, gap="xsmall"):
-        return [
+        return lost + [
             (level, number)
             for level, number in groups
             if not st.checkbox(f"{level.capitalize()} {_title(number, names[level])}", value=True)

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from mbay_core import topics
 from mbay_core.assets import starter_folder
 from mbay_core.errors import counted
 from mbay_core.model import describe_model
@@ -10,10 +11,12 @@ from mbay_core.text import embedding_language, language_code, language_name
 from mbay_core.training import TEACHER_LANGUAGES
 
 from ..analysis.overview import lacks_language
-from ..notices import confirm
+from ..notices import confirm, show_warning
 from ..project.models import has_older_starter
 from ..project.tasks import embedding
+from ..safe_text import literal
 from ..session import open_in_this_tab
+from ..state.topics import current_topics, emptied_groups
 from ..state.workspace import Workspace, remembered
 from .jobs import run_in_background, watch_job
 from .models import download_notice, teacher_missing
@@ -84,6 +87,10 @@ def offer_starter(workspace: Workspace) -> None:
             + f" The copy will lack {_names(lost)} until you add that again."
             * bool(lost)
         )
+        if (emptied := emptied_groups(workspace)) and (own := current_topics(workspace)):
+            show_warning(
+                literal(f"No text is left in {topics.listed(own, emptied)}, so the copy will lack that.")
+            )
         if st.button("Carry this project over"):
             run_in_background(
                 key, "Carrying the project over", embedding.carry_over, project_id=workspace.project.id

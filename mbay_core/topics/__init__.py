@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     )
     from mbay_core.topics.offers import Offer, offer_for_documents, offer_for_keywords, offers_for_misfits
     from mbay_core.topics.quoting import Quote
-    from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents
+    from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents, without_texts
     from mbay_core.topics.saving import (
         SPACES_PART,
         STEPS_PART,
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
         steps_bundle,
     )
     from mbay_core.topics.tidying import Tidying, split_words
-    from mbay_core.topics.topics import Topics, before_last_edit, mentions_in, units_like, with_model
+    from mbay_core.topics.topics import Topics, before_last_edit, listed, mentions_in, units_like, with_model
     from mbay_core.topics.upgrade import upgrade_topics
     from mbay_core.topics.words import RELEVANCE, checked_language
 else:

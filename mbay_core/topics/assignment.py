@@ -31,12 +31,12 @@ def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
 def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, level: Level) -> np.ndarray:
     """Return the probabilities, of shape (rows, topics or themes). A document without a topic has zeros."""
     groups = codebook.groups(level)
-    adding = np.array([[topic in own for own in groups.values()] for topic in codebook.topics], np.float32)
+    adding = np.array([[topic in own for own in groups.values()] for topic in codebook.topics], float)
     parts = []
     for some in chunks(rows):
         table, shares = _vote(codebook, units, some)
         own = np.searchsorted(list(groups), codebook.group_of(table["topic"].to_numpy(), level))
-        parts.append(own_first(shares @ adding, own))
+        parts.append(own_first((shares @ adding).astype(np.float32), own))
     return np.concatenate(parts)
 
 

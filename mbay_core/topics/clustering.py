@@ -51,7 +51,8 @@ class Borders:
 
     def scores(self, means: np.ndarray) -> np.ndarray:
         """Return the log probabilities, up to a constant, of points that have no variance."""
-        return means @ self.weights.T + self.biases
+        # In double precision, the number of points leaves no trace in any one's probabilities.
+        return (means @ self.weights.T.astype(float) + self.biases).astype(np.float32)
 
     def best(self, means: np.ndarray) -> np.ndarray:
         return self.scores(means).argmax(axis=1)

@@ -98,12 +98,17 @@ def refit(
     elif lost := (holding := Holding(topics, kept, units)).lost:
         raise MBayError(
             f"Nothing was changed, because {listed(topics, lost)} cannot be carried over: no text would be "
-            "left there. To go on, untick it under What stays, in Settings or Tidy."
+            "left there. Go on from Settings or Tidy, without it."
         )
     else:
         found = cluster_around(holding, space, count or None, method, progress)
     spaces = topics.spaces | {space: units}
     return _continued(topics, _as_heir(found, spaces, topics, kept), spaces)
+
+
+def without_texts(topics: Topics) -> list[Group]:
+    """Return the shaped groups that no text is left in. They cannot go into other topics or another model."""
+    return Holding(topics, topics.codebook.shaped_groups, topics.units).lost
 
 
 def most_topics(topics: Topics) -> int:

@@ -1,6 +1,5 @@
 """Tidy as a background job, and what the user does meanwhile."""
 
-from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 
 from mbay_app.project.home import grow_project, open_project
 from mbay_app.project.jobs import list_jobs, start_job
-from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks.clustering import load_topics, retidy_project, topic_parts
 from mbay_app.project.tasks.removing import remove_documents
 from mbay_app.state.cache import ProjectCache
@@ -88,18 +86,13 @@ def test_a_name_that_is_given_meanwhile_stays(project, word):
     def rename():
         open_project(project.id).save_parts(topic_parts(stored(project).rename(2, "Later")))
 
-    try:
-        tidy(project, word, rename)
-    except ConflictError:
-        assert ignored(stored(project)) == ()
-        tidy(project, word, list)
+    tidy(project, word, rename)
 
     assert {"Mine", "Later"} <= set(stored(project).names().values()) and ignored(stored(project)) == (word,)
 
 
 def test_documents_that_are_removed_meanwhile_stay_away(project, word):
-    with suppress(ConflictError):
-        tidy(project, word, lambda: remove_documents(open_project(project.id), np.arange(8)))
+    tidy(project, word, lambda: remove_documents(open_project(project.id), np.arange(8)))
 
     assert len(stored(project).documents()) == 56 and "Mine" in stored(project).names().values()
 

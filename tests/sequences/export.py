@@ -65,9 +65,6 @@ def assert_same_rows(now, before, tables, ids, why, but="^$"):
         new, old = (getattr(export, name) for export in (now, before))
         columns = old.columns.difference(old.filter(regex=but).columns)
         new, old = (own[own.index.isin(ids)].reindex(columns=columns) for own in (new, old))
-        # Float32 products vary with the number of rows, which now and then tips the last digit that is shown.
-        for column in old.filter(like="probability") if new.index.equals(old.index) else ():
-            new[column] = new[column].mask((new[column] - old[column]).abs() < 1.5e-4, old[column])
         assert_equal(new, old, f"{why}: {name}")
 
 

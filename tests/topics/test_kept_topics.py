@@ -112,7 +112,7 @@ def test_another_model_takes_every_edit_as_it_was_made(shaped):
 def test_another_model_says_which_shaped_topic_has_no_text(topics):
     edited = topics.split(1).rename(5, "Gone").move(5, 2).merge(1, 2).rename(3, "Here")
     emptied = without(edited, np.flatnonzero(topics.assignment == 1))
-    with pytest.warns(UserWarning, match=r"no text of topic 5 \(Gone\)"):
+    with pytest.warns(UserWarning, match=r"no text of .*topic 5 \(Gone\)"):
         after = with_model(emptied, topics.model, None)
     assert np.array_equal(after.assignment, emptied.assignment) and after.names()[3] == "Here"
 

@@ -93,9 +93,11 @@ def test_format_2_opens(small_model):
 
 
 def test_format_3_opens(small_model):
-    """It holds the same topics as the fixture of format 2, as `Topics.save` writes them."""
+    """It holds the topics of the fixture of format 2, found again around those that were shaped."""
     manifest, _, corpus = upgraded("topics_v2")
-    assert_every_state(Topics.load(FIXTURES / "topics_v3", small_model), manifest["after_each_undo"], corpus)
+    last = json.loads((FIXTURES / "topics_v3.json").read_text())
+    topics = Topics.load(FIXTURES / "topics_v3", small_model)
+    assert_every_state(topics, [last, *manifest["after_each_undo"]], corpus)
 
 
 def assert_every_state(topics, after_each_undo, corpus):

@@ -13,7 +13,7 @@ from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Model, Posteriors, open_model
 
 from ..home import open_project
-from ..project import Project
+from ..project import Project, despite_conflicts
 
 
 def load_topics(project: Project, model: Model | None = None) -> core.Topics | None:
@@ -42,13 +42,17 @@ def retidy_project(
     progress: Progress = silent,
 ) -> None:
     """Find a project's topics again with other tidying, and save them."""
-    project = open_project(project_id)
-    started_from = {core.STEPS_PART: project.revisions.get(core.STEPS_PART, 0)}
-    if (before := load_topics(project)) is None:
-        raise MBayError("This project has no topics yet. Open its Topics page first.")
     groups = [(level, number) for level, number in release]  # a job gets them as JSON
-    after = core.refit(before, tidying=core.Tidying.from_json(tidying), release=groups, progress=progress)
-    project.save_parts(topic_parts(after), based_on=project.revisions | started_from)
+
+    def retidy() -> None:
+        project = open_project(project_id)
+        started_from = {core.STEPS_PART: project.revisions.get(core.STEPS_PART, 0)}
+        if (before := load_topics(project)) is None:
+            raise MBayError("This project has no topics yet. Open its Topics page first.")
+        after = core.refit(before, tidying=core.Tidying.from_json(tidying), release=groups, progress=progress)
+        project.save_parts(topic_parts(after), based_on=project.revisions | started_from)
+
+    despite_conflicts(retidy)
 
 
 # Both of the following take the project as it is before the change, save nothing, and give the parts to

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,14 +24,13 @@ from ..folders import building, new_id, projects_folder, scratch_folder
 from ..home import open_project
 from ..manifest import MODEL_FOLDER
 from ..models import copy_model
-from ..project import ConflictError, Parts, Project
+from ..project import Parts, Project, despite_conflicts
 from . import clustering
 
 if TYPE_CHECKING:
     from ...analysis.labelling import Labelling
 
 OUTDATED_PARTS = ("map", "transfer", "comparison")  # they hold for one set of posteriors
-ATTEMPTS = 3
 
 
 def add_languages(project_id: str, languages: list[str], progress: Progress) -> int:
@@ -45,11 +43,7 @@ def add_languages(project_id: str, languages: list[str], progress: Progress) -> 
     with scratch_folder(project.folder.parent) as folder:
         progress("Saving the model", 0, 0)
         model.save(folder)
-        # The user works on meanwhile, so the project is read again, and again if it changes under our hands.
-        for _ in range(ATTEMPTS - 1):
-            with suppress(ConflictError):
-                return _embed_waiting(open_project(project_id), folder, progress)
-        return _embed_waiting(open_project(project_id), folder, progress)
+        return despite_conflicts(lambda: _embed_waiting(open_project(project_id), folder, progress))
 
 
 def carry_over(project_id: str, progress: Progress) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.classify import LABELLING_PART
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import Progress, silent
 from mbay_core.io import Bundle, Corpus, concatenate
 from mbay_core.model import Model, Posteriors
 from mbay_core.text import language_code
@@ -21,9 +20,9 @@ from ..batches import Origin, put_batch, put_posteriors
 from ..changes import Intake
 from ..home import grow_project, open_project, start_project
 from ..manifest import locked
-from ..project import ConflictError, Project
+from ..project import Project, despite_conflicts
 from . import clustering
-from .embedding import ATTEMPTS, OUTDATED_PARTS, saved_labelling
+from .embedding import OUTDATED_PARTS, saved_labelling
 
 DOCUMENTS_FILE = "documents.parquet"
 
@@ -83,12 +82,13 @@ def save_intake(
     order, posterior_order = np.r_[:size, added], np.r_[:size, size + reworded.sum() : len(posteriors)]
     order[rows], posterior_order[rows[reworded]] = versions, size + np.arange(reworded.sum())
     after = table.iloc[order].reset_index(drop=True), posteriors[posterior_order]
-    for _ in range(ATTEMPTS):
+
+    def save() -> None:
         latest = open_project(project.id)
         latest.check_documents(project.documents_key)
-        with suppress(ConflictError):  # the user works on, so the parts are worked out again
-            return _save(latest, *after, rows, rows[reworded], origin or Origin(), progress)
-    raise MBayError("The project kept changing meanwhile, so it is as it was. Add the files again.")
+        _save(latest, *after, rows, rows[reworded], origin or Origin(), progress)
+
+    despite_conflicts(save)
 
 
 def _read_otherwise(old: pd.DataFrame, new: pd.DataFrame, languages: np.ndarray) -> np.ndarray:
