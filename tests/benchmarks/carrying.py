@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core import Corpus, Model, Topics
-from mbay_core.topics import Group, Tidying, refit
+from mbay_core.topics import Group, Tidying, refit, with_model
 from tests.benchmarks._reviews import reviews
 from tests.benchmarks._tables import print_table
 
@@ -46,6 +46,7 @@ def measures(model: Model, table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
         "A third fewer topics": partial(refit, count=len(before.numbers) * 2 // 3),
         "Two words ignored": partial(refit, tidying=Tidying(ignore=tuple(words), clauses=clauses)),
         "Clauses switched": partial(refit, tidying=Tidying(clauses=not clauses)),
+        "Rebuilt as for another model": partial(with_model, model=model, posteriors=None),
     }
     views: list[Callable[[Topics], pd.Series]] = [
         lambda topics: pd.Series(topics.assignment),
