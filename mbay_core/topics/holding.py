@@ -2,7 +2,7 @@
 
 A theme or topic that the user shaped is decided for good by the codebook that it was shaped in, from the
 texts as they were tidied then. So it keeps exactly its documents and mentions, and later documents join it by
-the same rule. Borders fitted anew would keep as little as a quarter, and show a trend that is not there.
+the same rule. Borders fitted anew would take other documents, and so show a trend that is not there.
 """
 
 from __future__ import annotations
