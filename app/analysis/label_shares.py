@@ -131,8 +131,12 @@ def estimate_shares(
         basis = f"Corrected by a random sample of {len(checked):,} checked documents"
         basis += "." if obstacle else ", and by held-out examples."
         if not whole.all():
-            basis += f" Until Review has asked again, {(~whole).sum():,} of them do not count for "
-            basis += f"{listed(np.array(labels)[~counts[-1]])}."
+            left_out = (~counts).sum(axis=0)
+            parts = (
+                f"{number:,} of them do not count for {listed(np.array(labels)[left_out == number])}"
+                for number in np.unique(left_out[left_out > 0])[::-1]
+            )
+            basis += f" Until Review has asked again, {', and '.join(parts)}."
         basis += " A share without an interval can be far off." * bool(np.isinf(found.variance).any())
     elif strays := round(size * (1 - fits.mean()) if len(rows) else 0):
         size -= strays

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mbay_core import classify
 from mbay_core.classify import NO_LABEL, Classifier, Labels, Names, Options, Pipeline, Rows
-from mbay_core.errors import MBayError, Progress, silent
+from mbay_core.errors import MBayError, Progress, counted, silent
 from mbay_core.io import Bundle, check_version, label_key
 from mbay_core.model import Model, Posteriors
 
@@ -236,12 +236,24 @@ def random_sample(labelling: Labelling, among: NDArray[np.bool_]) -> tuple[Rows,
     return order[np.logical_and.accumulate(whole)], order[~whole]
 
 
+def interrupted_sample(labelling: Labelling, among: NDArray[np.bool_]) -> str:
+    """Say how many answers wait for documents that were drawn before them, such as added ones, if any do."""
+    order, answers = _shuffled(labelling, among)
+    answered = np.isin(order, answers.index)
+    if not len(waiting := np.flatnonzero(answered & ~np.logical_and.accumulate(answered))):
+        return ""
+    return (
+        f" Answers that are kept, but do not count yet: {len(waiting):,}. They do once you have checked "
+        f"{counted((~answered[: waiting[-1]]).sum(), 'more document')} that the sample now includes."
+    )
+
+
 def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np.bool_]) -> Shares:
     order, answers = _shuffled(labelling, among)
     checked = answers.loc[order[np.logical_and.accumulate(np.isin(order, answers.index))]]
     labels = labelling.own_labels(len(posteriors))
     labels[checked.index[checked["label"] == NO_LABEL]] = NO_LABEL  # if open, it still rules labels out
-    return estimate_shares(
+    shares = estimate_shares(
         labelling.classifier.pipeline_,
         posteriors if among.all() else posteriors[among],
         labels[among],
@@ -249,6 +261,7 @@ def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np
         checked["unoffered"].tolist(),
         true_examples=labelling.recipe.origin == "column",
     )
+    return replace(shares, basis=shares.basis + interrupted_sample(labelling, among))
 
 
 def _grown(before: Labelling, posteriors: Posteriors, progress: Progress) -> Labelling:

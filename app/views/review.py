@@ -10,7 +10,7 @@ from mbay_core.classify import LABELLING_PART, NO_CLASS, NO_LABEL, UNSURE, liste
 
 from ..analysis.label_decisions import Offer
 from ..analysis.label_shares import LEAST_SAMPLE
-from ..analysis.labelling import Labelling, random_sample, review_queue
+from ..analysis.labelling import Labelling, interrupted_sample, random_sample, review_queue
 from ..figures.classify import distinct_names
 from ..notices import errors_shown, show_error, show_text
 from ..safe_text import literal, shorten
@@ -105,10 +105,10 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
 
 def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
     checked, waiting = random_sample(labelling, workspace.mask)
-    missing = LEAST_SAMPLE - len(checked)
+    missing, interrupted = LEAST_SAMPLE - len(checked), interrupted_sample(labelling, workspace.mask)
     hint = f"; they correct the shares after {missing} more" if 0 < missing <= len(waiting) else ""
     st.caption(
-        f"{len(checked):,} checked{hint}. "
+        f"{len(checked):,} checked{'' if interrupted else hint}.{interrupted} "
         "These answers measure the classifier. To keep that fair, its own label is "
         "hidden, nothing can be skipped, and it does not learn from them."
     )

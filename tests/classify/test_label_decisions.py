@@ -122,6 +122,27 @@ def test_a_sample_counts_only_for_the_labels_that_it_offered(nearest):
     pd.testing.assert_frame_equal(shares(check(grown)), shares(check(named(*LABELS), 30)))
 
 
+def test_the_basis_says_for_each_label_how_many_answers_it_lacks():
+    merged = decide(check(named(*LABELS), 24), "renamed", "money", "Art")
+    parted = decide(check(merged, 6, TRUTH.replace(["money", "sport"], "Art")), "without_renames")
+    basis = shares_among(parted.correct(review_queue(parted)[0], "weather", POINTS), POINTS, ALL).basis
+    assert '30 of them do not count for "weather", and 6 of them do not count for "Art", "money"' in basis
+
+
+def test_answers_that_wait_for_added_documents_are_counted_aloud():
+    first = np.arange(240) < 200
+    labelling = named(*LABELS, points=POINTS[first])
+    for row in random_sample(labelling, first[:200])[1][:40]:
+        labelling = labelling.correct(row, TRUTH[row], POINTS[first], sampled=True)
+    grown = labelling.up_to_date(POINTS)
+    said, waiting = shares_among(grown, POINTS, ALL).basis, 40 - len(random_sample(grown, ALL)[0])
+    asked = 0
+    while "do not count yet" in shares_among(grown, POINTS, ALL).basis:
+        grown, asked = check(grown, 1), asked + 1
+    assert f"count yet: {waiting}. They do once you have checked {asked} more documents" in said
+    assert len(random_sample(grown, ALL)[0]) == 40 + asked
+
+
 def test_a_label_typed_in_review_may_take_from_any_earlier_answer():
     before = check(named("sport", "Art"), 100, TRUTH.replace("money", "Art"))
     typed = before.correct(
