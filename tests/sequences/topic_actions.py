@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mbay_app.project.tasks import clustering
 from mbay_app.state.topics import LEVELS, save_topics
-from mbay_core import Topics
+from mbay_core import MBayError, Topics
 from mbay_core.topics import merge_themes, offer_for_documents, refit
 from tests.sequences.export import (
     TOPICS,
@@ -214,7 +214,15 @@ class TopicActions(ProjectActions):
 
     def find_again(self, release, **options):
         released = sorted(self.shaping.shaped)[:1] if release else []
-        again = refit(self.topics, **options, **{"release": released} if released else {})
+        try:
+            again = refit(self.topics, release=released, **options)
+        except MBayError as error:
+            # Refusing is safe, but must not take the place of carrying a topic over.
+            has_empty = not all(
+                self.export.members(*group) for group in self.shaping.without(released).shaped
+            )
+            assert has_empty or "cannot be carried over" not in str(error)
+            raise
         if again is self.topics:
             return False
         save_topics(self.workspace, again)
