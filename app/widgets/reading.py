@@ -125,13 +125,14 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
-        (earlier, used), roles, is_final = _earlier_readings(), _roles(found.log), True
+        earlier, roles, is_final = _earlier_corrections(), _roles(found.log), True
         for name in found.log.files:
             if name not in reading.kinds:
                 kind = reading.kinds[name] = columns.get(name) or (PurePosixPath(name).suffix.lower(),)
-                reading.options[name] = _with_roles(
-                    earlier.get(kind, ReadOptions()), used.get(kind, {}), roles.get(name, {})
-                )
+                reading.options[name] = earlier.get(kind, ReadOptions())
+                if name in roles:
+                    usual = _usual_roles(kind, roles[name])
+                    reading.options[name] = _with_roles(reading.options[name], usual, roles[name])
                 if reading.options[name] != ReadOptions():
                     reading.remembered[name], is_final = reading.options[name], False
         reading.preview = found if is_final else None
@@ -151,14 +152,30 @@ def _read(files: list[Path | Upload], options: dict[str, ReadOptions], text_file
         return Preview(log, unread, corpus, _language_shares(corpus))
 
 
-def _earlier_readings() -> tuple[dict[Kind, ReadOptions], dict[Kind, _Roles]]:
-    """Return the corrections to the open project's latest file of each kind, and its columns' roles."""
+def _earlier_corrections() -> dict[Kind, ReadOptions]:
+    """Return the corrections to the open project's latest file of each kind."""
     workspace = current_workspace()
     origins = workspace.project.origins if workspace else []
-    return (
-        {kind: options for origin in origins for kind, options in origin.corrections().items()},
-        {kind: roles for origin in origins for kind, roles in origin.roles().items()},
-    )
+    return {kind: options for origin in origins for kind, options in origin.corrections().items()}
+
+
+def _usual_roles(columns: Kind, found: _Roles) -> _Roles:
+    """Return the roles that these columns have in the open project, if it knows most of them.
+
+    Guessed from its cells, a status might be the label in one export only, and so replace the real labels.
+    """
+    if (workspace := current_workspace()) is None:
+        return found
+    earlier = {kind: roles for origin in workspace.project.origins for kind, roles in origin.roles().items()}
+    if earlier.get(columns):
+        return earlier[columns]
+    if 2 * len(set(workspace.documents).union(*earlier).intersection(columns)) <= len(columns):
+        return found
+    plain, free = set(workspace.corpus.metadata_columns), set(columns) - set(found.get("text", ()))
+    usual = {role: names for role, names in found.items() if role == "text" or plain.isdisjoint(names)}
+    for roles in earlier.values():
+        usual |= {role: own for role, own in roles.items() if role != "text" and own and free >= set(own)}
+    return usual
 
 
 def _roles(log: Log) -> dict[str, _Roles]:
@@ -166,11 +183,10 @@ def _roles(log: Log) -> dict[str, _Roles]:
     return {own.source: own.roles for own in log.layouts if is_table(own) and own.source == own.file}
 
 
-def _with_roles(options: ReadOptions, earlier: _Roles, found: _Roles) -> ReadOptions:
-    """Use the columns as before. Guessed from its cells, a status might be the label in one export only."""
+def _with_roles(options: ReadOptions, wanted: _Roles, found: _Roles) -> ReadOptions:
     changes: dict[str, Any] = {}
-    for role in _KEPT_ROLES if earlier else ():
-        if (names := earlier.get(role, ())) != found.get(role, ()):
+    for role in _KEPT_ROLES:
+        if (names := wanted.get(role, ())) != found.get(role, ()):
             if role == "text":
                 changes["text_columns"] = names
             elif len(names) <= 1:

@@ -118,6 +118,20 @@ def test_a_status_does_not_become_the_label_when_it_begins_to_vary(tmp_path, toy
     assert (saved["Status"] == "closed").sum() == 3 and (saved["label"] == "").all()
 
 
+@pytest.mark.parametrize("other", ["lacks the labels", "has a further column"])
+def test_an_export_with_other_columns_leaves_the_labels_alone(tmp_path, toy_world, other):
+    table = toy_world.documents(6, "en")[["text", "label"]].rename(columns={"label": "Desk"})
+    table.assign(Status="open").to_csv(path := tmp_path / "tickets.csv", index=False)
+    project = create(load(path))
+    later = table.assign(Status=["closed"] * 8 + ["open"] * 16)
+    later = later.drop(columns="Desk") if other == "lacks the labels" else later.assign(Owner="")
+    later.to_csv(path, index=False)
+    press(load(path, project), "Update 8 documents")
+    saved = open_project(project.id).corpus().table
+    assert saved["label"].tolist() == table["Desk"].tolist() and "Desk" not in saved
+    assert (saved["Status"] == "closed").sum() == 8
+
+
 @pytest.mark.parametrize("as_a_job", [False, True])
 def test_changed_tickets_are_shown_and_updated(tmp_path, toy_world, monkeypatch, as_a_job):
     def start_job(key, title, function, arguments, inputs):
