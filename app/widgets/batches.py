@@ -12,6 +12,7 @@ from ..notices import confirm, errors_shown, show_text
 from ..project.batches import unread_files
 from ..project.tasks.removing import remove_documents
 from ..safe_text import shorten
+from ..state.labels import stored_labelling
 from ..state.workspace import Workspace, remembered
 from .elements import download_csv
 
@@ -58,6 +59,9 @@ def confirm_removal(workspace: Workspace, rows: np.ndarray) -> None:
         f"**{counted(len(rows), 'document')}** will leave the project and its later exports for good. Topics "
         "and labels stay. The UMAP layout and transfer results must be computed again."
     )
+    labelling = stored_labelling(workspace)
+    if labelling and (answers := labelling.decisions.answers.index.isin(rows).sum()):
+        st.markdown(f"**{counted(answers, 'answer')}** that you gave for them in Review will be deleted too.")
     with st.container(horizontal=True):
         keep, remove = st.button("Keep them"), st.button("Remove for good", type="primary")
     if keep:

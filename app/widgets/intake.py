@@ -151,7 +151,7 @@ def _embed(
         confirm(message)
         _show(saving.project_id)
         return
-    if any(job.status().state == "running" for job in list_jobs(_JOB)):
+    if any(job.running for job in list_jobs(_JOB)):
         raise MBayError("Other documents are still being embedded. The Projects page shows how far.")
     inputs = [(updating.DOCUMENTS_FILE, corpus.table.to_parquet(compression="zstd"))]
     title = f"{'Updating' if destination.get('rows') else 'Embedding'} {counted(len(corpus), 'document')}"

@@ -88,6 +88,19 @@ def test_review_saves_skips_and_undoes(start, table):
     assert saved(project).corrected.empty
 
 
+def test_removing_documents_says_how_many_answers_go_with_them(start, table):
+    project = start(table[:24])
+    grow_project(project, Corpus.from_table(table[24:]))
+    press(show("classify", project), "Train")
+    labelling, posteriors = saved(project), project.posteriors()
+    for row in (0, 1, 30):
+        labelling = labelling.correct(row, "sports", posteriors)
+    open_project(project.id).save_part("labelling", labelling.to_bundle())
+    app = show("overview", project)
+    next(button for button in app.button if button.label == "Remove").click().run()
+    assert "**2 answers** that you gave" in texts(app.markdown)
+
+
 def test_a_random_sample_gives_names_an_accuracy_and_intervals(start, table, toy_world):
     project = start(table.drop(columns="label"))
     app = show("classify", project)
