@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 from functools import wraps
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -211,7 +212,12 @@ class ProjectActions(RuleBasedStateMachine):
     @action(EVERYTHING, refusable=True)
     def carry_over(self):
         open_in_this_tab(embedding.carry_over(self.project.id, silent))
-        self.name, self.undoable = f"{self.name} (new starter)", []
+        self.name = f"{self.name} (new starter)"
+        # Undo now reaches back to the last clustering, or to a state in which a topic may lack documents.
+        if self.undoable:
+            whole = self.export.topic["documents"].all() and all(added for added, _ in self.history)
+            edits = takewhile(lambda was: whole and not was.found_again, reversed(self.undoable))
+            self.undoable = list(takewhile(lambda was: was.export.topic["documents"].all(), edits))[::-1]
         self.history.append((False, set(self.documents.index)))
         if has_topics(self):  # a topic is rebuilt from its documents, so one without any may go
             self.look()
