@@ -122,7 +122,9 @@ def _merge_dialog(workspace: Workspace, topics: Topics, theme: int) -> None:
     with st.form("merge-topics", border=False):
         with st.container(height=360 if len(numbers) > 12 else "content", border=False, gap="xsmall"):
             chosen = [number for number in numbers if st.checkbox(_title(number, names))]
-        st.caption("They go on under the number of the largest. The Tree shows which are alike.")
+        st.caption(
+            "They go on under one number, and keep a name that you gave. The Tree shows which are alike."
+        )
         if st.form_submit_button(f"Merge {level}s", type="primary"):
             with errors_shown():
                 merged = merge_themes(topics, *chosen) if level == "theme" else topics.merge(*chosen)

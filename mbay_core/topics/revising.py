@@ -118,11 +118,12 @@ def most_topics(topics: Topics) -> int:
 
 
 def merge_themes(topics: Topics, *themes: int) -> Topics:
-    """Move the topics of some themes to the largest of them."""
+    """Move the topics of some themes to the largest of them, or of those that the user has named."""
     size = sizes(topics, "theme")
     if len(set(themes)) < 2 or not set(themes) <= set(size):
         raise MBayError("Choose at least two different themes to merge.")
-    largest, groups = max(sorted(themes), key=size.__getitem__), topics.codebook.groups("theme")
+    names, groups = topics.codebook.given_names("theme"), topics.codebook.groups("theme")
+    largest = max(sorted(themes), key=lambda theme: (theme in names, size[theme]))
     moved = sorted(topic for theme in set(themes) - {largest} for topic in groups[theme])
     return edited(topics, Regroup(tuple((topic, largest) for topic in moved)))
 

@@ -170,6 +170,7 @@ def test_moving_topics_changes_their_theme_and_no_documents_topic(fine):
     assert np.array_equal(moved.assigned["theme"], np.where(fine.assignment == 1, 2, fine.assigned["theme"]))
     assert fine.move(1, None).codebook.groups("theme")[5] == (1,)
     assert merge_themes(fine, 1, 3).themes()["documents"].tolist() == [80, 40, 40]
+    assert "Mine" in merge_themes(fine.rename_theme(3, "Mine"), 1, 3).names(level="theme").values()
 
 
 def test_an_offer_shows_what_a_seed_takes_and_how_much_of_it_matches(topics, toy_model, toy_world, table):
