@@ -14,6 +14,7 @@ from mbay_app.project.models import has_older_starter
 from mbay_app.project.project import ConflictError
 from mbay_app.project.tasks import clustering, embedding
 from mbay_app.project.tasks.clustering import topic_parts
+from mbay_app.project.tasks.removing import remove_documents
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.assets import starter_folder
 from mbay_core.errors import silent
@@ -83,6 +84,15 @@ def test_a_new_language_joins_the_same_project_and_its_work(project, teach):
         project.save_part("map", Bundle())  # from a tab or job that still has the old posteriors
     export_project(after, stream := io.BytesIO())
     assert "so" in Model.load(import_project(stream, "survey.mbay").model_folder).languages
+
+
+def test_a_language_is_added_though_the_classifiers_examples_were_removed(project, teach):
+    remove_documents(project, np.flatnonzero(project.posteriors().language == "en"))
+    assert teach(project) > 0
+
+    after = open_project(project.id)
+    labels = work_in(after)[1].results(after.posteriors())["label"]
+    assert (labels == after.corpus().table["label"])[after.posteriors().language == "so"].mean() > 0.8
 
 
 def test_a_failure_at_the_last_step_leaves_the_project_as_it_was(project, teach, monkeypatch):

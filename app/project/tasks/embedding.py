@@ -14,7 +14,7 @@ import mbay_core.model
 from mbay_core import training
 from mbay_core.assets import starter_folder
 from mbay_core.classify import LABELLING_PART
-from mbay_core.errors import Progress
+from mbay_core.errors import MBayError, Progress
 from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Model, Posteriors, describe_model
 
@@ -53,7 +53,8 @@ def carry_over(project_id: str, progress: Progress) -> str:
     corpus = old.corpus()
     posteriors = model.infer(corpus, inference=old.inference, progress=progress)
     parts = clustering.topic_parts_for_model(old, model, posteriors, progress)
-    parts |= _labelling_part(old, model, posteriors, progress)
+    if labelling := saved_labelling(old):
+        parts[LABELLING_PART] = labelling.with_model(model, posteriors, progress).to_bundle()
     # Such choices as weights and scales hold under any model.
     others = {name: old.load_part(name) for name in old.revisions if name not in (*parts, *OUTDATED_PARTS)}
     progress("Saving the project", 0, 0)
@@ -116,15 +117,12 @@ def _embed_waiting(project: Project, model_folder: Path, progress: Progress) -> 
     progress("Assigning topics", 0, 0)
     everyone = np.ones(len(project), dtype=bool)
     parts |= clustering.topic_parts_for_documents(project, project.corpus(), posteriors, everyone, model)
-    parts |= _labelling_part(project, model, posteriors, progress)
+    if labelling := saved_labelling(project):
+        try:
+            labelling = labelling.with_model(model, posteriors, progress)
+        except MBayError:  # its examples were removed. The space is the same, so the classifier still holds.
+            labelling = labelling.among(everyone, posteriors)
+        parts[LABELLING_PART] = labelling.to_bundle()
     progress("Saving the project", 0, 0)
     replace_model(project, model_folder, posteriors, parts)
     return int(embedded.placed.sum())
-
-
-def _labelling_part(
-    project: Project, model: Model, posteriors: Posteriors, progress: Progress
-) -> dict[str, Bundle]:
-    if (labelling := saved_labelling(project)) is None:
-        return {}
-    return {LABELLING_PART: labelling.with_model(model, posteriors, progress).to_bundle()}
