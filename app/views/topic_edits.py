@@ -218,8 +218,10 @@ def _choose_released(workspace: Workspace, topics: Topics) -> list[Group]:
         return lost
     names = {level: topics.names(workspace.reader_language, level=level) for level in LEVELS}
     st.markdown("**What stays**")
+    free = int((~topics.assigned["topic"].isin(topics.codebook.shaped("topic"))).sum())
     st.caption(
-        "What you have named or edited keeps its documents, and the other topics are found around it. "
+        "What you have named or edited keeps its documents. The other topics are found among "
+        f"{counted(free, 'document')}. "
         "Untick one to find it again too. It then loses your name and edits, until you undo."
     )
     with st.container(height=200 if len(groups) > 6 else "content", border=False, gap="xsmall"):
