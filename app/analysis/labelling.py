@@ -115,10 +115,19 @@ class Labelling:
         return Labelling(decisions, _with_lots(self.lots, posteriors)).retrained(posteriors)
 
     def with_model(self, model: Model, posteriors: Posteriors, progress: Progress = silent) -> Labelling:
-        """Train again on the same documents, as `model` embeds them."""
+        """Train again on the same documents, as `model` embeds them.
+
+        A label whose examples were all removed is learned from the documents that it was given to.
+        """
         names = embedded_names(model, self.recipe) if self.decisions.names else None
         moved = Labelling(replace(self.decisions, names=names), _with_lots(self.lots, posteriors))
-        return moved.retrained(posteriors).up_to_date(posteriors, progress)
+        left = set(
+            map(label_key, classify.distinct_labels(self.examples.unique(), self.recipe.label_separator))
+        )
+        gone = [own for own in self.decisions.trained if not names and label_key(own) not in left]
+        closest = self.judged["closest"][self.judged["fits"]]
+        stand_ins = closest[closest.isin(list(map(self.decisions.present_name, gone)))]
+        return moved.retrained(posteriors, stand_ins).up_to_date(posteriors, progress)
 
     def among(self, kept: NDArray[np.bool_], posteriors: Posteriors) -> Labelling:
         """Keep the documents in this mask alone, whose `posteriors` these now are.
@@ -180,11 +189,11 @@ class Labelling:
             kept = _Kept(meta["kept"][0], _classifier(meta["kept"][1], own), bundle.tables["kept"])
         return cls(decisions, arrays["lots"], classifier, judged, kept)
 
-    def retrained(self, posteriors: Posteriors) -> Labelling:
+    def retrained(self, posteriors: Posteriors, *stand_ins: pd.Series) -> Labelling:
         decisions, recipe, too_rare = self.decisions, self.recipe, self.decisions.too_rare
         unlearned = dict.fromkeys(map(label_key, [*too_rare, NO_LABEL]), "")
         taught = relabelled(decisions.taught, unlearned, recipe.label_separator)
-        labels = _by_row(len(posteriors), decisions.in_present_names(self.examples), taught)
+        labels = _by_row(len(posteriors), *stand_ins, decisions.in_present_names(self.examples), taught)
         options = Options(
             recipe.method, recipe.centre, recipe.self_train, label_separator=recipe.label_separator
         )

@@ -137,6 +137,14 @@ def test_carrying_over_makes_a_copy_with_the_names_and_answers(project, toy_mode
     assert new_labelling.corrected.equals(labelling.corrected)
 
 
+def test_labels_are_carried_over_though_their_examples_were_removed(project, toy_model_folder, monkeypatch):
+    monkeypatch.setattr(embedding, "starter_folder", lambda: toy_model_folder)
+    remove_documents(project, np.flatnonzero(project.posteriors().language == "en"))
+    both = open_project(project.id), open_project(embedding.carry_over(project.id, silent))
+    before, after = (work_in(own)[1].results(own.posteriors())["label"] for own in both)
+    assert after.nunique() > 2 and after.equals(before)
+
+
 def test_carrying_over_keeps_weights_and_scales_but_no_map(project, toy_model_folder, monkeypatch):
     monkeypatch.setattr(embedding, "starter_folder", lambda: toy_model_folder)
     choices = {"weights": {"column": "weight"}, "scales": {"columns": {"stars": {"ends": [1, 5]}}}}

@@ -14,7 +14,7 @@ import mbay_core.model
 from mbay_core import training
 from mbay_core.assets import starter_folder
 from mbay_core.classify import LABELLING_PART
-from mbay_core.errors import MBayError, Progress
+from mbay_core.errors import Progress
 from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Model, Posteriors, describe_model
 
@@ -118,11 +118,7 @@ def _embed_waiting(project: Project, model_folder: Path, progress: Progress) -> 
     everyone = np.ones(len(project), dtype=bool)
     parts |= clustering.topic_parts_for_documents(project, project.corpus(), posteriors, everyone, model)
     if labelling := saved_labelling(project):
-        try:
-            labelling = labelling.with_model(model, posteriors, progress)
-        except MBayError:  # its examples were removed. The space is the same, so the classifier still holds.
-            labelling = labelling.among(everyone, posteriors)
-        parts[LABELLING_PART] = labelling.to_bundle()
+        parts[LABELLING_PART] = labelling.with_model(model, posteriors, progress).to_bundle()
     progress("Saving the project", 0, 0)
     replace_model(project, model_folder, posteriors, parts)
     return int(embedded.placed.sum())
