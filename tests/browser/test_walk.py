@@ -29,7 +29,7 @@ def write_documents(path, toy_world, per_subject, seed):
 
 
 def assert_text_stayed_text(tab):
-    rendered = ".katex, script:not(.st-key-unseen-script *), img, a[href*='example.invalid']"
+    rendered = ".katex, script:not([class*='st-key-unseen-'] *), img, a[href*='example.invalid']"
     assert tab.main.locator(rendered).evaluate_all("found => found.map(each => each.outerHTML)") == []
     expect(tab.page.get_by_test_id("stSidebar")).to_contain_text(PROJECT_NAME)
 

@@ -20,7 +20,7 @@ from mbay_app.project.tasks.clustering import load_topics, topic_parts
 from mbay_app.project.tasks.removing import remove_documents
 from mbay_core import Corpus, MBayError, Topics
 from mbay_core.io.storage import Bundle
-from mbay_core.topics import SPACES_PART, Tidying, read_spaces, refit
+from mbay_core.topics import Tidying, refit
 
 
 @pytest.fixture
@@ -59,15 +59,15 @@ def test_a_removed_batch_leaves_the_disk_and_topics_and_answers_stay(worked_on, 
 
 
 @pytest.mark.parametrize("go_back", [Topics.undo, partial(refit, tidying=Tidying(clauses=True))])
-def test_an_earlier_tidying_is_embedded_only_once_after_a_removal(worked_on, toy_model, go_back):
+def test_an_earlier_tidying_is_embedded_only_once_after_a_removal(worked_on, toy_model, go_back, monkeypatch):
     clauses = refit(load_topics(worked_on, toy_model), tidying=Tidying(clauses=True))
     worked_on.save_parts(topic_parts(refit(clauses, tidying=Tidying())))
     remove_documents(worked_on, np.array([0]))
     project = open_project(worked_on.id)
     before = load_topics(project, toy_model)
     project.save_parts(topic_parts(go_back(before), before))
-    corpus, posteriors = project.corpus(), project.posteriors()
-    assert all(read_spaces(project.load_part(SPACES_PART), corpus.table["text"], posteriors).values())
+    monkeypatch.setattr("mbay_core.topics.topics.embed_units", lambda *_: pytest.fail("embedded again"))
+    assert load_topics(project, toy_model).units.preparation.tidying.clauses
 
 
 def test_a_damaged_part_is_named_is_not_exported_and_can_be_dropped(worked_on, toy_model):
