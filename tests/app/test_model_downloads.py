@@ -58,7 +58,6 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(tiny_transformer, tmp_path, monkeypatch):
-    monkeypatch.setattr(teacher_module, "_EXTRA", ("sentence_transformers",))  # no word list is read here
     server, folder = ThreadingHTTPServer(("127.0.0.1", 0), Hub), tiny_transformer[0]
     server.files = {
         p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()

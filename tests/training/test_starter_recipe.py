@@ -55,7 +55,6 @@ def test_a_student_predicts_the_words_that_its_teacher_never_encodes(toy_world, 
 
 @pytest.mark.skipif(torch.backends.quantized.engine == "none", reason="torch has no 8-bit kernels here")
 def test_eight_bits_give_nearly_the_teachers_vectors(tiny_transformer):
-    pytest.importorskip("wordfreq")
     words = ["red", "green", "blue black", "black"]
     exact, quick = (kind(str(tiny_transformer[0])).encode(words) for kind in (Teacher, QuickTeacher))
     assert 0 < np.abs(quick - exact).max() < 0.1 * exact.std(axis=0).max()
