@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core import classify
+from mbay_core import classify, geometry
 from mbay_core.classify import NO_LABEL, Classifier, Labels, Names, Options, Pipeline, Rows
 from mbay_core.errors import MBayError, Progress, counted, silent
 from mbay_core.io import Bundle, check_version, label_key
@@ -248,7 +248,10 @@ def random_sample(labelling: Labelling, among: NDArray[np.bool_]) -> tuple[Rows,
 def interrupted_sample(labelling: Labelling, among: NDArray[np.bool_]) -> str:
     """Say how many answers wait for documents that were drawn before them, such as added ones, if any do."""
     order, answers = _shuffled(labelling, among)
-    answered = np.isin(order, answers.index)
+    return _interruption(np.isin(order, answers.index))
+
+
+def _interruption(answered: NDArray[np.bool_]) -> str:
     if not len(waiting := np.flatnonzero(answered & ~np.logical_and.accumulate(answered))):
         return ""
     return (
@@ -259,7 +262,8 @@ def interrupted_sample(labelling: Labelling, among: NDArray[np.bool_]) -> str:
 
 def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np.bool_]) -> Shares:
     order, answers = _shuffled(labelling, among)
-    checked = answers.loc[order[np.logical_and.accumulate(np.isin(order, answers.index))]]
+    answered = np.isin(order, answers.index)
+    checked = answers.loc[order[np.logical_and.accumulate(answered)]]
     labels = labelling.own_labels(len(posteriors))
     labels[checked.index[checked["label"] == NO_LABEL]] = NO_LABEL  # if open, it still rules labels out
     shares = estimate_shares(
@@ -270,7 +274,7 @@ def shares_among(labelling: Labelling, posteriors: Posteriors, among: NDArray[np
         checked["unoffered"].tolist(),
         true_examples=labelling.recipe.origin == "column",
     )
-    return replace(shares, basis=shares.basis + interrupted_sample(labelling, among))
+    return replace(shares, basis=shares.basis + _interruption(answered))
 
 
 def _grown(before: Labelling, posteriors: Posteriors, progress: Progress) -> Labelling:
@@ -298,11 +302,8 @@ def _shuffled(labelling: Labelling, among: NDArray[np.bool_]) -> tuple[Rows, pd.
 
 
 def _with_lots(lots: NDArray[np.float64], posteriors: Posteriors) -> NDArray[np.float64]:
-    """Draw for the documents that have no lot yet, from their content. Copies of a text draw apart."""
-    rough = pd.DataFrame(posteriors.mean[:, :16].astype(np.float16).view(np.uint16) >> 4)
-    keys = pd.util.hash_pandas_object(rough, index=False)
-    drawn = pd.util.hash_array(keys.to_numpy() + keys.groupby(keys).cumcount().to_numpy(np.uint64))
-    return np.concatenate([lots, drawn[len(lots) :] / 2.0**64])
+    """Draw for the documents that have no lot yet."""
+    return np.concatenate([lots, geometry.lots(posteriors)[len(lots) :]])
 
 
 def _marks(posteriors: Posteriors) -> NDArray[np.float64]:

@@ -8,6 +8,6 @@ if TYPE_CHECKING:
     from mbay_core.geometry.kmeans import k_means, sums
     from mbay_core.geometry.neighbours import largest
     from mbay_core.geometry.offsets import Correction, LanguageOffsets, sample_for_offsets
-    from mbay_core.geometry.sampling import draw, draw_texts, outline
+    from mbay_core.geometry.sampling import draw, draw_texts, lots, outline
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

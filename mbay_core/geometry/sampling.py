@@ -19,11 +19,15 @@ _COORDINATES = 16
 
 def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return at most `size` of the rows, in an order that their posteriors decide."""
-    # The leading bits of a few coordinates tell documents apart, and seldom differ between machines.
-    rough = posteriors.mean[rows, :_COORDINATES].astype(np.float16).view(np.uint16) >> 4
-    keys = pd.util.hash_pandas_object(pd.DataFrame(rough), index=False).to_numpy()
+    keys = _content_keys(posteriors.mean[rows, :_COORDINATES])
     order = np.lexsort((posteriors.coverage[rows], posteriors.tokens[rows], posteriors.mean[rows, 0], keys))
     return _lowest(rows[order], keys[order], size, seed)
+
+
+def lots(posteriors: Posteriors) -> np.ndarray:
+    """Return a number from 0 to 1 for each document, which later documents do not change."""
+    keys = _content_keys(posteriors.mean[:, :_COORDINATES])
+    return pd.util.hash_array(keys + _turns(keys)) / 2.0**64
 
 
 def outline(posteriors: Posteriors) -> Posteriors:
@@ -47,8 +51,17 @@ def draw_texts(texts: pd.Series, size: int | None = None, seed: int = 0) -> np.n
     return _lowest(np.arange(len(texts)), np.array(keys, dtype=np.uint64), size, seed)
 
 
-def _lowest(rows: np.ndarray, keys: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+def _content_keys(coordinates: np.ndarray) -> np.ndarray:
+    """The leading bits of a few coordinates tell documents apart, and seldom differ between machines."""
+    rough = coordinates.astype(np.float16).view(np.uint16) >> 4
+    return pd.util.hash_pandas_object(pd.DataFrame(rough), index=False).to_numpy()
+
+
+def _turns(keys: np.ndarray) -> np.ndarray:
     """Equal documents draw lots of their own, or a common answer would be taken every time or never."""
-    turn = pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
-    lots = pd.util.hash_array(pd.util.hash_array(keys ^ np.uint64(seed % 2**32)) + turn)
-    return rows[np.argsort(lots, kind="stable")[:size]]
+    return pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+
+
+def _lowest(rows: np.ndarray, keys: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+    drawn = pd.util.hash_array(pd.util.hash_array(keys ^ np.uint64(seed % 2**32)) + _turns(keys))
+    return rows[np.argsort(drawn, kind="stable")[:size]]
