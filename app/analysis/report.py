@@ -17,7 +17,7 @@ from mbay_core.assets import assets_folder
 from mbay_core.errors import MBayError, counted, listing, quoted
 from mbay_core.geometry import draw
 from mbay_core.io import Corpus
-from mbay_core.model import Posteriors
+from mbay_core.model import Posteriors, commonest_first
 from mbay_core.text import language_name, without_personal
 from mbay_core.topics import qualities
 
@@ -101,7 +101,7 @@ def report_bytes(
     if not breakdown.main.weights.any():
         raise MBayError("There is nothing to report: all of these documents were skipped.")
     topics, space, table = breakdown.topics, breakdown.topics.codebook.space, breakdown.corpus.table
-    languages = pd.Series(np.sort(breakdown.languages[breakdown.rows])).value_counts().index.tolist()
+    languages = list(commonest_first(breakdown.languages[breakdown.rows]))
     by = [column for column in contents.by if len(breakdown.groups(column).categories) > 1]
     rating = contents.rating
     if rating and not breakdown.main.weights[np.isfinite(rating.values[breakdown.rows])].any():

@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 from mbay_core.assets import starter_folder
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.io import Bundle, Corpus
-from mbay_core.model import Model, ModelSummary, Posteriors, describe_model, open_model, with_weights
+from mbay_core.model import (
+    Model,
+    ModelSummary,
+    Posteriors,
+    commonest_first,
+    describe_model,
+    open_model,
+    with_weights,
+)
 
 from ..analysis.overview import Filters
 from ..navigation import page_link
@@ -92,9 +100,7 @@ class Workspace:
         """The languages of the embedded documents, the commonest first."""
 
         def count() -> tuple[str, ...]:
-            codes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts()
-            codes = codes.sort_index().sort_values(ascending=False, kind="stable")
-            return tuple(code for code in codes.index if code)
+            return tuple(filter(None, commonest_first(self.posteriors.language[self.posteriors.placed])))
 
         return self.cached("languages", (), count)
 

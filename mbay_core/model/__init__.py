@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mbay_core.model.devices import choose_device, describe_device, gpu_fault
     from mbay_core.model.language_guess import query_language
     from mbay_core.model.mbay import MBay
-    from mbay_core.model.posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors, unit
+    from mbay_core.model.posteriors import LOW_COVERAGE, USUAL_COVERAGE, Posteriors, commonest_first, unit
     from mbay_core.model.thinning import thinned_bias
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -92,3 +93,9 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / lengths(vectors)
+
+
+def commonest_first(languages: np.ndarray) -> tuple[str, ...]:
+    """Return the different languages. A tie goes by the alphabet, and not by the order of the rows."""
+    sizes = Counter(languages.tolist())
+    return tuple(sorted(sizes, key=lambda code: (-sizes[code], code)))

@@ -13,7 +13,16 @@ from mbay_core.errors import MBayError, Progress, counted, silent
 from mbay_core.geometry.kmeans import centres_of, distinct, nearest, soft_k_means
 from mbay_core.topics import clustering, editing
 from mbay_core.topics.clustering import SETTINGS, Neighbourhoods
-from mbay_core.topics.codebook import NO_TOPIC, Cluster, Codebook, Kept, Level, Method, Rename, RenameTheme
+from mbay_core.topics.codebook import (
+    NO_TOPIC,
+    Cluster,
+    Codebook,
+    Kept,
+    Method,
+    Rename,
+    RenameTheme,
+    numbers_at,
+)
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.space import Space, fitting_rows
 
@@ -31,7 +40,7 @@ def cluster_around(
     """
     progress("Finding topics around yours", 0, 0)
     codebook, units, seed = holding.earlier.codebook, holding.units, holding.earlier.codebook.start.seed
-    topics, themes = _numbers(holding, "topic"), _numbers(holding, "theme")
+    topics, themes = numbers_at(holding.groups, "topic"), numbers_at(holding.groups, "theme")
     rows, before = sample_with(
         holding, [n for n, t in codebook.topics.items() if n in topics or t.theme in themes]
     )
@@ -72,10 +81,6 @@ def cluster_around(
     return replace(found, suggested=count is None, kept=_kept(holding))
 
 
-def _numbers(holding: Holding, level: Level) -> list[int]:
-    return sorted(number for own, number in holding.groups if own == level)
-
-
 def sample_with(holding: Holding, topics: Collection[int]) -> tuple[np.ndarray, np.ndarray]:
     """Return the units to fit on, with enough for each of these topics, and the topic that each had."""
     units, seed = holding.units, holding.earlier.codebook.start.seed
@@ -100,7 +105,7 @@ def _shares(
 
     `points` are those outside the kept topics, and `share` is their share of all.
     """
-    kept, needy = len(_numbers(holding, "topic")), set(parts[had_topic])
+    kept, needy = len(numbers_at(holding.groups, "topic")), set(parts[had_topic])
     least, most = len(needy), max(distinct(points), len(needy))
     usual = share * clustering.usual_count(holding.units.usable_documents)
     wanted = int(np.clip(usual, least, most)) if count is None else count - kept
@@ -147,7 +152,7 @@ def with_decisions(
             (n, name) for n, name in codebook.given_names("theme").items() if ("theme", n) in groups
         ],
         reshaped=sorted(codebook.reshaped.intersection(groups)),
-        families=_families(codebook, _numbers(holding, "topic")),
+        families=_families(codebook, numbers_at(holding.groups, "topic")),
     )
 
 

@@ -341,12 +341,15 @@ class Codebook:
             self.reshaped |= {("topic", topic.number) for topic in edit.topics}
 
 
+def numbers_at(groups: Collection[Group], level: Level) -> list[int]:
+    """Return the numbers of those groups that are of this level, in rising order."""
+    return sorted(number for own, number in groups if own == level)
+
+
 def holders(groups: Collection[Group], topics: np.ndarray, themes: np.ndarray) -> np.ndarray:
     """Return each topic if it is among the groups, else minus its theme if that is, and else `FREE`."""
-    kept = {level: [number for own, number in groups if own == level] for level in get_args(Level)}
-    return np.select(
-        [np.isin(topics, kept["topic"]), np.isin(themes, kept["theme"])], [topics, -themes], FREE
-    )
+    kept = [np.isin(topics, numbers_at(groups, "topic")), np.isin(themes, numbers_at(groups, "theme"))]
+    return np.select(kept, [topics, -themes], FREE)
 
 
 def with_earlier(steps: Sequence[Step]) -> list[Step]:

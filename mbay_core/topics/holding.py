@@ -13,7 +13,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import FREE, NO_TOPIC, Group, holders
@@ -35,12 +34,12 @@ class Holding:
     def before(self) -> np.ndarray:
         """The topic that each unit had. A document's own topic always has one of its units."""
         units, old, main = self.units, self.earlier.units, self.earlier.assignment
-        found, is_cut, was_cut = main[units.document], _is_cut(units), _is_cut(old)
-        if (again := is_cut[units.document] & was_cut[units.document]).any():
-            rows = np.flatnonzero(was_cut[old.document] & old.posteriors.placed)
+        found, is_cut = main[units.document], units.is_cut[units.document]
+        if (again := is_cut & old.is_cut[units.document]).any():
+            rows = np.flatnonzero(old.is_cut[old.document] & old.posteriors.placed)
             topics = unit_topics(self.earlier.codebook, old, rows)
             found[again] = _topics_at(units.spans[again], old.spans[rows], topics)
-        if (newly := is_cut[units.document] & ~again).any():
+        if (newly := is_cut & ~again).any():
             found[newly] = self._mentioned(units.spans[newly])
         said = units.posteriors.placed & ~units.blank
         found[~said] = NO_TOPIC
@@ -67,7 +66,7 @@ class Holding:
         units = self.units
         if len(own := np.flatnonzero(units.shaping & (self.before == topic))):
             return own
-        mentioning = self._mentions["row"][self._mentions["topic"] == topic]
+        mentioning = self._mentions[self._mentions[:, 3] == topic, 0]
         return np.flatnonzero(units.shaping & np.isin(units.document, mentioning))
 
     @property
@@ -81,20 +80,16 @@ class Holding:
         ]
 
     @cached_property
-    def _mentions(self) -> pd.DataFrame:
-        return self.earlier.mentions()
+    def _mentions(self) -> np.ndarray:
+        """The earlier mentions: row, start, end, topic."""
+        return self.earlier.mentions().to_numpy(np.int64)
 
     def _mentioned(self, spans: np.ndarray) -> np.ndarray:
-        table = self._mentions.to_numpy(np.int64)
-        return _topics_at(spans, table[:, :3], table[:, 3])
+        return _topics_at(spans, self._mentions[:, :3], self._mentions[:, 3])
 
     def _holders(self, topics: np.ndarray) -> np.ndarray:
         found = holders(self.groups, topics, self.earlier.codebook.group_of(topics, "theme"))
         return np.where(topics > NO_TOPIC, found, FREE)
-
-
-def _is_cut(units: Units) -> np.ndarray:
-    return np.diff(units.starts) > 1
 
 
 def _topics_at(spans: np.ndarray, known: np.ndarray, topics: np.ndarray) -> np.ndarray:

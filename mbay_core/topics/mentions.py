@@ -54,7 +54,7 @@ def find_mentions(
 
 def _cut_documents(codebook: Codebook, units: Units) -> Iterator[_Embedded]:
     """Where the units are passages, they have their points already."""
-    several = np.diff(units.starts)[units.document] > 1
+    several = units.is_cut[units.document]
     for rows in chunks(np.flatnonzero(several & units.posteriors.placed & ~units.blank)):
         yield units.spans[rows], codebook.points(units, rows)
 
@@ -63,7 +63,7 @@ def _embed_whole_documents(
     model: Model, space: Space, units: Units, progress: Progress
 ) -> tuple[np.ndarray, list[_Embedded]]:
     """Cut the documents that are one unit. Return the lone passages' spans, and the others with points."""
-    whole = np.flatnonzero((np.diff(units.starts) == 1) & units.posteriors.placed[units.starts[:-1]])
+    whole = np.flatnonzero(~units.is_cut & units.posteriors.placed[units.starts[:-1]])
     if units.preparation.tidying.clauses:
         return units.spans[units.starts[whole]], []
     sizes = np.maximum(units.texts.str.len().to_numpy(int)[whole], _CHARACTERS_AT_ONCE // _DOCUMENTS_AT_ONCE)

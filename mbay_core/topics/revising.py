@@ -28,6 +28,7 @@ from mbay_core.topics.codebook import (
     Regroup,
     Reshaping,
     Step,
+    numbers_at,
     with_earlier,
 )
 from mbay_core.topics.description import sizes
@@ -176,7 +177,7 @@ def _as_heir(found: Cluster, spaces: Spaces, before: Topics, kept: Collection[Gr
     codebook, assigned = after.codebook, after.assigned
 
     def heirs(level: Level) -> dict[int, int]:
-        stay = {number for own, number in kept if own == level}
+        stay = numbers_at(kept, level)
         numbers, taken = [n for n in codebook.groups(level) if n not in stay], before.codebook.groups(level)
         columns = [n for n in taken if n not in stay]
         both = pd.crosstab(assigned[level], before.assigned[level])

@@ -56,7 +56,8 @@ class Points:
         return len(self.mean)
 
     def __getitem__(self, rows: np.ndarray) -> Points:
-        return Points(*(None if own is None else own[rows] for own in vars(self).values()))  # type: ignore[arg-type]
+        holder = None if self.holder is None else self.holder[rows]
+        return Points(self.mean[rows], self.variance[rows], self.plain[rows], self.length[rows], holder)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from mbay_core.errors import Progress, silent
 from mbay_core.geometry.sampling import draw, draw_texts
 from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import CLOSED_FORM, Model, detect_languages, infer_texts
-from mbay_core.model.posteriors import Posteriors, unit
+from mbay_core.model.posteriors import Posteriors, commonest_first, unit
 from mbay_core.text.clauses import has_paragraphs, sentence_spans
 from mbay_core.text.packed import runs
 from mbay_core.topics.passages import Passages, span_texts
@@ -74,6 +74,11 @@ class Units:
         return np.searchsorted(self.document, np.arange(len(self.texts) + 1))
 
     @cached_property
+    def is_cut(self) -> np.ndarray:
+        """Which documents have several units."""
+        return np.diff(self.starts) > 1
+
+    @cached_property
     def original(self) -> np.ndarray:
         """For each document, the one that stands for it: itself, unless it is a copy."""
         grouped = self.preparation.tidying.group_copies
@@ -125,8 +130,7 @@ class Units:
     @cached_property
     def languages(self) -> tuple[str, ...]:
         """The languages of the embedded units, the commonest first."""
-        sizes = pd.Series(self.posteriors.language[self.posteriors.placed]).value_counts().sort_index()
-        return tuple(sizes.sort_values(ascending=False, kind="stable").index)
+        return commonest_first(self.posteriors.language[self.posteriors.placed])
 
     @property
     def main_language(self) -> str:
