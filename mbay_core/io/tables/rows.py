@@ -16,6 +16,7 @@ from mbay_core.io.tables.dates import find_order, parse_dates
 from mbay_core.io.tables.grid import Chunk, Table, free_name, unnamed
 from mbay_core.io.tables.labels import labels_in
 from mbay_core.io.tables.roles import Roles, find_roles
+from mbay_core.io.tables.wrapping import unwrap
 from mbay_core.text.detection import other_languages
 from mbay_core.text.languages import language_code, language_name
 
@@ -32,6 +33,7 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
     for chunk in table.chunks():
         layout.columns = list(chunk.cells.columns)
         repair_garbled(chunk.cells, layout)
+        translations = unwrap(chunk.cells, layout)
         roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options)
         # In JSON Lines, a key can first appear far down the file.
         for name in sorted(set(layout.columns).difference(*roles.values())):
@@ -39,7 +41,7 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
                 roles.setdefault(name.lower(), (name,))
         if layout.delimiter:
             _settle_overflow(chunk, roles, layout.delimiter)
-        documents = _described(chunk, roles, done)
+        documents = _described(chunk, roles, done).assign(**translations)
         if roles.get("id"):
             _warn_of_repeated_ids(documents, layout)
         if names := roles.get("date"):
