@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ _NAMES = {
         mensagem resposta tekst inhoud opmerking treść komentarz metin içerik yorum teksti teks текст
         комментарий сообщение отзыв содержание نص النص متن पाठ
         文本 内容 正文 评论 本文 テキスト コメント 回答
-        텍스트 내용 본문""",
+        텍스트 내용 본문 complaint rezension avis reseña recensione avaliação 评价 レビュー 口コミ 리뷰""",
     "id": """id docid documentid textid uuid guid identifier key rowid recordid responseid commentid reviewid
         respondentid idstr tweetid articleid postid messageid ticketid indexid nr nummer kennung identifiant
         идентификатор 编号 番号""",
@@ -116,6 +117,17 @@ def prose_amount(cells: Sequence[str]) -> float:
     if not counts or sum(counts) < 1.5 * len(counts) or mostly(looks_like_date, distinct):
         return 0
     return sum(counts) / len(counts) * len(distinct) / len(cells)
+
+
+def sentence_words(cells: Sequence[str]) -> float:
+    """Return the mean length of the cells that occur once, and 0 if most values recur, as categories do.
+
+    Of a cell in parts, which may list several labels, the longest part counts.
+    """
+    counts = Counter(filled(cells))
+    once = [cell[:600] for cell, count in counts.items() if count == 1]
+    lengths = [max(map(word_count, re.split("[,;|>#/]", cell))) for cell in once[:60]]
+    return sum(lengths) / len(lengths) if 2 * len(once) > len(counts) else 0
 
 
 def are_languages_of(cells: Sequence[str], texts: Sequence[str]) -> bool:

@@ -1,12 +1,11 @@
 """Which column holds the text, the id, language, label, date and split."""
 
-import math
 import re
 from statistics import median
 
 import pandas as pd
 
-from mbay_core.errors import MBayError, listing, quoted
+from mbay_core.errors import listing, quoted
 from mbay_core.io.corpus import Layout, Question
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.tables.cells import (
@@ -20,12 +19,12 @@ from mbay_core.io.tables.cells import (
     mostly,
     name_words,
     named_role,
-    names_text,
-    prose_amount,
+    sentence_words,
 )
 from mbay_core.io.tables.dates import is_date, looks_like_date
 from mbay_core.io.tables.grid import Table, unnamed
 from mbay_core.io.tables.labels import one_hot_columns
+from mbay_core.io.tables.text_columns import find_text
 
 Roles = dict[str, tuple[str, ...]]  # a role has no columns if the user said that there is none
 Columns = dict[str, list[str]]
@@ -33,6 +32,9 @@ Columns = dict[str, list[str]]
 _SAMPLE_ROWS = 400
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")
 _YEAR = re.compile(r"(publication|pub)?year|py|jahr|annee|ann?o|jaar|rok|год|年份")
+_PERSON = re.compile(r"name|author|reviewer|user|handle")
+# Words in the cells that occur once. With so many, a column is free text and no label.
+_FREE_TEXT, _FREE_TEXT_IF_NAMED = 2.5, 4
 
 
 def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles:
@@ -41,25 +43,26 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
     sample: Columns = cells.iloc[:: 1 + len(cells) // _SAMPLE_ROWS].to_dict("list")
     roles = {role: names for role, names in table.roles.items() if sample.keys() >= set(names)}
     roles |= _chosen(layout, options)
+    about_reply: list[str] = []
 
-    def free() -> Columns:
-        taken = {name for names in roles.values() for name in names}
+    def free(role: str) -> Columns:
+        taken = {name for names in (*roles.values(), about_reply) for name in names}
         return {name: column for name, column in sample.items() if name not in taken}
 
     if "text" not in roles:
-        roles["text"] = (_find_text(cells[list(free())], layout),)
+        roles["text"], about_reply = find_text(cells[list(free("text"))], layout)
     # The fields beside a nested text, such as `tweet.lang` beside `tweet.text`, go by their own names.
     beside = roles["text"][0].rpartition(".")[0] + "."
     for role in ROLES:
-        if role not in roles and (name := _by_name(role, free(), beside, layout)):
+        if role not in roles and (name := _by_name(role, free(role), beside, layout)):
             roles[role] = (name,)
     for role in ("split", "date", "language", "id", "label"):
         if role in roles:
             continue
         # In a survey, whose columns have aliases, 0 and 1 mark the answers to a closed question.
         is_survey = layout.aliases and layout.format != "json"
-        names = one_hot_columns(cells[list(free())]) if role == "label" and not is_survey else ()
-        if names := names or _by_content(role, free(), sample[roles["text"][0]], list(sample)):
+        names = one_hot_columns(cells[list(free(role))]) if role == "label" and not is_survey else ()
+        if names := names or _by_content(role, free(role), sample[roles["text"][0]], list(sample)):
             roles[role] = names
             if role in ("language", "label") and (len(names) > 1 or hinted_role(names[0]) != role):
                 which = ("columns {} were" if names[1:] else "column {} was").format(
@@ -107,43 +110,13 @@ def _resolve(wanted: str, layout: Layout, role: str) -> str:
     )
 
 
-def _find_text(cells: pd.DataFrame, layout: Layout) -> str:
-    """Return the column `text`, or else the one with the most prose. A name like a text's weighs in."""
-    words, scores = {}, {}
-    for name, column in cells.items():
-        # Only filled cells are sampled, as most people skip a survey's open question.
-        answers = column[column != ""]
-        words[name] = prose_amount(answers.iloc[:: 1 + len(answers) // _SAMPLE_ROWS].tolist())
-        amount = words[name] * math.sqrt(len(answers) / len(cells))
-        if role := named_role(name):  # "Topic" can head a column of text, but only of plainly long ones
-            scores[name] = 5 * amount + 0.001 if role[0] == "text" else amount / 2 * (words[name] >= 4)
-        else:
-            scores[name] = amount * (3 if hinted_role(name) == "text" else 1) + 0.0005 * names_text(name)
-    best = max(scores, key=lambda name: (named_role(name) == ("text", 0), scores[name]), default="")
-    if not scores.get(best) and (len(layout.columns) > 1 or named_role(best) or not scores):
-        raise MBayError(
-            f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
-            "Choose the text column (--text-column), or check the delimiter (--delimiter)."
-        )
-    # The short answers to a question count, where those of a column such as "author" do not.
-    others = [
-        name
-        for name in words
-        if name != best and words[name] >= (1.5 if name.endswith(("?", "？")) or names_text(name) else 3)
-    ]
-    if others:
-        layout.warn(
-            f"The column {quoted(best)} was taken for the text, not {listing(map(quoted, others))}. "
-            "You can choose one or several (--text-column).",
-        )
-    return best
-
-
 def _by_name(role: str, sample: Columns, beside: str, layout: Layout) -> str | None:
     named = {name: named_role(name.removeprefix(beside)) for name in sample}
     ranks = {name: found[1] for name, found in named.items() if found and found[0] == role}
     for name in sorted(ranks, key=lambda name: ranks[name]):
         cells = filled(sample[name])
+        if role == "label" and "label" not in name.lower() and sentence_words(cells) >= _FREE_TEXT_IF_NAMED:
+            continue
         if role == "date" and cells and not mostly(is_date, cells, 0.49):
             layout.warn(f"The column {quoted(name)} was not used as dates: {quoted(cells[0])} is none.")
         elif role != "split" or ranks[name] == 0 or _are_splits(cells):
@@ -167,9 +140,9 @@ def _by_content(role: str, sample: Columns, texts: list[str], columns: list[str]
             return are_languages_of([cell.strip() for cell in sample[name]], texts)
         if role == "id":
             is_key = name == columns[0] and len(set(cells)) == len(texts)
-            return (
-                is_key and all(map(IDENTIFIER.fullmatch, cells)) and (hinted or not mostly(is_figure, cells))
-            )
+            is_person = _PERSON.search(name.lower()) and "file" not in name.lower()
+            is_code = hinted or not (is_person or mostly(is_figure, cells))
+            return is_key and is_code and all(map(IDENTIFIER.fullmatch, cells))
         # Label Studio calls the column of its annotations by their question.
         is_annotated = name.startswith("annotations.") or any('{"choices"' in cell for cell in cells)
         is_asked = "annotation_id" in sample and name != "annotator"
@@ -187,4 +160,5 @@ def _are_splits(cells: list[str]) -> bool:
 
 def _are_categories(cells: list[str]) -> bool:
     are_few = 2 <= len(set(cells)) <= min(100, len(cells) * 2 / 3)
-    return are_few and median(map(len, cells)) <= 40 and not mostly(is_figure, cells)
+    are_short = are_few and median(map(len, cells)) <= 40 and sentence_words(cells) < _FREE_TEXT
+    return are_short and not mostly(is_figure, cells)

@@ -1,0 +1,165 @@
+"""Which columns hold what the customer wrote: not the company's reply, and both the pros and the cons."""
+
+import math
+import re
+from itertools import pairwise
+
+import pandas as pd
+
+from mbay_core.errors import MBayError, listing, quoted
+from mbay_core.io.corpus import Layout
+from mbay_core.io.tables.cells import (
+    hinted_role,
+    is_figure,
+    mostly,
+    name_words,
+    named_role,
+    names_text,
+    prose_amount,
+    sentence_words,
+)
+
+_SAMPLE_ROWS = 400
+_SENTENCE = 4  # words
+_NAME_WORDS = 6  # a longer name is a survey's question, whatever words it has
+_CAPITALISED = 0.25  # the weight of a column Written Like This, as names and addresses are
+
+
+def _naming(listed: str, *patterns: str) -> re.Pattern[str]:
+    """Match these words in a `_spelled` name. Long ones, and those of other scripts, also in compounds."""
+    words = ["".join(name_words(word)) for word in listed.split()]
+    words = [rf"\b{word}\b" if word.isascii() and len(word) < 5 else word for word in words]
+    return re.compile("|".join([*words, *patterns]))
+
+
+# Words in the names of columns, model-written. A survey has answers too, but no replies.
+_REPLY = _naming("reply replie resolution solution resolución lösung решение 回复 回覆 返信 답글")
+_ANSWER = _naming(
+    """respons answer note notes antwort notiz répons respuesta risposta resposta antwoord reactie svar
+    odpow odpov yanıt cevap balasan ответ відповід απάντηση رد الرد 回答 回应 答复 답변"""
+)
+_STAFF = _naming("agent owner developer admin moderator internal seller merchant inhaber 商家")
+_COMPANY = _naming("company business hotel property host manage staff support store shop vendor brand")
+_CUSTOMER = _naming("customer consumer client guest user buyer respondent participant kunde 客户 用户")
+_ANSWERED = _naming("review complaint ticket inquiry enquiry request")
+_QUESTION = _naming("question prompt frage pregunta pergunta domanda вопрос")
+_PROS = _naming(
+    """pro pros positiv positif like liked likes plus advantage vorteil avantage ventaja vantag voordel
+    zalety достоинства плюсы 优点 良い点 良かった 장점"""
+)
+_CONS = _naming(
+    """con cons negativ négatif dislike minus moins disadvantage nachteil inconvénient desventaja desvantag
+    svantag nadel wady недостатки минусы 缺点 悪い点 悪かった 단점""",
+    r"\bcontr[ao]s?\b|\b(not|t|least) (\w+ )?like|like.* least",
+)
+
+
+def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], list[str]]:
+    """Return the columns of the text, and those about a reply to it, such as the reply's date."""
+    sample, words, scores = {}, {}, {}
+    for name, column in cells.items():
+        # Only filled cells are sampled, as most people skip a survey's open question.
+        answers = column[column != ""]
+        sample[name] = answers.iloc[:: 1 + len(answers) // _SAMPLE_ROWS].tolist()
+        words[name] = prose_amount(sample[name])
+        amount = words[name] and words[name] * _own_wording(sample[name]) * math.sqrt(
+            len(answers) / len(cells)
+        )
+        if role := named_role(name):  # "Topic" can head a column of text, but only of plainly long ones
+            scores[name] = 5 * amount + 0.001 if role[0] == "text" else amount / 2 * (words[name] >= 4)
+        else:
+            scores[name] = amount * (3 if hinted_role(name) == "text" else 1) + 0.0005 * names_text(name)
+
+    def likeliest(names: list[str]) -> str:
+        return max(names, key=lambda name: (named_role(name) == ("text", 0), scores[name]), default="")
+
+    best = likeliest(list(scores))
+    if not scores.get(best) and (len(layout.columns) > 1 or named_role(best) or not scores):
+        raise MBayError(
+            f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
+            "Choose the text column (--text-column), or check the delimiter (--delimiter)."
+        )
+    replies = {
+        name: own for name in words if words[name] and (own := _replied_to(name, sample, words, layout))
+    }
+    best = likeliest(replies.get(best, [best]))
+    taken = _with_both_sides(
+        best, [name for name in words if words[name] >= 1 and name not in replies], sample
+    )
+    # The short answers to a question count, where those of a column such as "author" do not.
+    others = [
+        name
+        for name in words
+        if name not in taken and words[name] >= (1.5 if name.endswith(("?", "？")) or names_text(name) else 3)
+    ]
+    if others or taken[1:]:
+        which = ("columns {} were" if taken[1:] else "column {} was").format(listing(map(quoted, taken)))
+        rest = f", not {listing(map(quoted, others))}" * bool(others)
+        layout.warn(f"The {which} taken for the text{rest}. You can choose one or several (--text-column).")
+    stems = {word[:4] for name in replies for word in name_words(name) if _names_reply(word)}
+    return taken, [name for name in words if any(word[:4] in stems for word in name_words(name))]
+
+
+def _spelled(name: str) -> str:
+    return " ".join(name_words(name))
+
+
+def _own_wording(cells: list[str]) -> float:
+    """Return how far the cells are in their writers' own words, where canned ones repeat pairs of words."""
+    texts = [cell[:600].split() for cell in list(dict.fromkeys(cells))[:20]]
+    pairs = [pair for words in texts for pair in pairwise(words)]
+    share = len(set(pairs)) / len(pairs) if pairs else 1
+    return share * (_CAPITALISED if mostly(_is_capitalised, cells) else 1)
+
+
+def _is_capitalised(cell: str) -> bool:
+    words = cell[:600].split()
+    return len(words) < 20 and 2 * sum(map(str.istitle, words[1:])) > len(words[1:])
+
+
+def _names_reply(name: str) -> bool:
+    spelled = _spelled(name)
+    if _CUSTOMER.search(spelled.partition(" to ")[0]) or len(name_words(name)) > _NAME_WORDS or "?" in name:
+        return False
+    is_staffs = _STAFF.search(spelled) and re.search("comment|message|text|remark", spelled)
+    return bool(_REPLY.search(spelled) or _ANSWER.search(spelled) or is_staffs)
+
+
+def _replied_to(
+    reply: str, sample: dict[str, list[str]], words: dict[str, float], layout: Layout
+) -> list[str]:
+    """Return the columns that this one may answer. Without any it is a text itself, as in a survey."""
+    # A list of messages inside a record of JSON is the thread under that record's own text.
+    is_thread = any(reply.rpartition(".")[2] in route.split(".")[:-1] for route in layout.nested)
+    if not (is_thread or _names_reply(reply)):
+        return []
+    is_staffs = _STAFF.search(_spelled(reply))
+    is_certain = is_thread or is_staffs or _COMPANY.search(_spelled(reply)) or _REPLY.search(_spelled(reply))
+
+    def is_answered(name: str) -> bool:
+        spelled, cells = _spelled(name), sample[name]
+        is_message = names_text(name) or names_text(spelled.rpartition(" ")[2])
+        is_customers = _CUSTOMER.search(spelled) or _ANSWERED.search(spelled)
+        if not words[name]:  # all may have left only stars, or single words
+            is_reviewed = is_staffs or (is_certain and is_customers)
+            return bool(is_message and is_reviewed) and not mostly(is_figure, cells)
+        is_free = sentence_words(list(dict.fromkeys(cells)) if is_staffs else cells) >= _SENTENCE
+        is_free &= not (mostly(_is_capitalised, cells) or spelled.endswith(("name", "title")))
+        # What a survey asks stands before its answer too.
+        if _QUESTION.search(spelled) or mostly(lambda cell: cell.endswith(("?", "？")), cells):
+            return bool(is_free and (is_certain or is_customers))
+        is_before = list(sample).index(name) < list(sample).index(reply)
+        return bool((is_message or is_free) and (is_certain or is_customers or is_before))
+
+    return [name for name in sample if name != reply and not _names_reply(name) and is_answered(name)]
+
+
+def _with_both_sides(best: str, prose: list[str], sample: dict[str, list[str]]) -> tuple[str, ...]:
+    """Return the text's column with those of a review's pros and cons, unless it has their words already."""
+    cons = [name for name in prose if _CONS.search(_spelled(name))]
+    pros = [name for name in prose if _PROS.search(_spelled(name)) and name not in cons]
+    whole = "\n".join(sample[best])
+    sides = [name for name in pros + cons if name == best or not mostly(whole.__contains__, sample[name])]
+    if not (pros and cons and sides):
+        return (best,)
+    return tuple(name for name in sample if name in (best, *sides) or (name in prose and names_text(name)))
