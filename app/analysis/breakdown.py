@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from mbay_core.errors import counted, listing
 from mbay_core.io import Corpus
-from mbay_core.text import find_personal, masked
-from mbay_core.topics import Level, Quote, Topics, qualities, quotes
+from mbay_core.text import masked
+from mbay_core.topics import Level, Quote, Topics, own_masks, qualities, quotes
 
 from .mentions import mention_matrix, mention_spans
 from .ratings import Rating, survey_weights
@@ -29,7 +29,7 @@ class Breakdown:
     level: Level
     language: str  # of names and glosses
     mask: NDArray[np.bool_]  # the documents that pass the filters
-    mentions: pd.DataFrame | None = None  # as `Topics.mentions` gives them
+    mentions: pd.DataFrame | None = None  # as `Topics.own_mentions` gives them
     main_only: bool = False  # comparisons count main topics, though mentions are known
     weights: str = ""  # the column of survey weights
 
@@ -139,15 +139,14 @@ class Breakdown:
         if found or self.mentions is None:
             return found
         # No document has it as its main topic, so the passages that mention it speak for it.
-        languages, texts = self.languages, self.corpus.table["text"]
+        languages = self.languages
         rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
         rows = rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
         passages = [
             Quote(int(row), passage, languages[row])
-            for row, masks in zip(rows, find_personal(texts.iloc[rows].tolist()), strict=True)
+            for row, (text, masks) in zip(rows, own_masks(self.corpus, rows), strict=True)
             for start, end, own in mention_spans(self.topics, self.mentions, row, self.level)
-            if own == number
-            and len((passage := masked(texts.iat[row], masks, start, end)).encode()) >= _FRAGMENT
+            if own == number and len((passage := masked(text, masks, start, end)).encode()) >= _FRAGMENT
         ]
         passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
         return passages[:top]

@@ -19,7 +19,7 @@ from mbay_core.errors import Progress, silent
 from mbay_core.geometry import LanguageOffsets, draw, k_means
 from mbay_core.io import Corpus
 from mbay_core.model import Model, Posteriors, unit
-from mbay_core.topics import Topics, name_documents
+from mbay_core.topics import Topics, masked_texts, name_documents
 
 from .map import nearest_anchors
 from .search import SearchIndex
@@ -263,7 +263,7 @@ def group_tables(
     summary = [
         (
             *(index, name, len(group.rows), "new" if group.is_new else "growing"),
-            *(group.share, group.earlier, group.earlier_share, corpus.table["text"].iat[group.rows[0]]),
+            *(group.share, group.earlier, group.earlier_share, *masked_texts(corpus, group.rows[:1])),
         )
         for index, (name, group) in enumerate(zip(names, groups, strict=True), 1)
     ]

@@ -342,7 +342,7 @@ def positions_table(
 ) -> pd.DataFrame:
     """Return each document's position, with its covariance if the model has word parameters."""
     covariances, embedded = np.full((len(corpus), 2, 2), np.nan), np.flatnonzero(posteriors.placed)
-    texts = corpus.table["text"]
+    texts = corpus.own_texts
     shortfall = (
         document_map.shortfall(halves(model, texts, posteriors, seed=seed), seed) if model.lexicon else 0
     )

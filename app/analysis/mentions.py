@@ -1,4 +1,4 @@
-"""The table of `Topics.mentions`, as pages and exports need it."""
+"""The table of `Topics.own_mentions`, as pages and exports need it."""
 
 import sys
 from collections.abc import Mapping
@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
-from mbay_core.text import find_personal, masked
-from mbay_core.topics import Level, Topics
+from mbay_core.text import masked
+from mbay_core.topics import Level, Topics, own_masks
 
 
 def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDArray[np.bool_]:
@@ -54,6 +54,5 @@ def passage_table(
 
 def _passages(corpus: Corpus, spans: pd.DataFrame) -> list[str]:
     rows, owners = np.unique(spans["row"], return_inverse=True)
-    texts = corpus.table["text"].iloc[rows].tolist()
-    masks, bounds = find_personal(texts), zip(owners.tolist(), spans["start"], spans["end"], strict=True)
-    return [masked(texts[own], masks[own], start, end) for own, start, end in bounds]
+    texts, bounds = own_masks(corpus, rows), zip(owners.tolist(), spans["start"], spans["end"], strict=True)
+    return [masked(*texts[own], start, end) for own, start, end in bounds]

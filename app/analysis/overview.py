@@ -66,7 +66,7 @@ def mistaken_languages(table: pd.DataFrame, posteriors: Posteriors) -> dict[str,
     for code in dict.fromkeys(posteriors.language[given]):
         rows = np.flatnonzero(given & (posteriors.language == code))
         if posteriors.coverage[rows].mean() < USUAL_COVERAGE and (
-            other := other_language(table["text"].iloc[rows[:_SAMPLE]].tolist(), code)
+            other := other_language(Corpus(table.iloc[rows[:_SAMPLE]]).own_texts.tolist(), code)
         ):
             mistaken[code] = other
     return mistaken
@@ -80,7 +80,7 @@ def embedded_as_neighbours(
     Posteriors keep only the language that embedded a document, so its own is detected again.
     """
     rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
-    own, _ = assign_languages(table["text"][rows].tolist(), table["language"][rows].tolist())
+    own, _ = assign_languages(Corpus(table[rows]).own_texts.tolist(), table["language"][rows].tolist())
     hosts = {code: embedding_language(code, available) for code in set(own)}
     pairs = zip(own, posteriors.language[rows], strict=True)
     return Counter((code, host) for code, host in pairs if code != host == hosts[code])
@@ -128,7 +128,7 @@ class Filters:
         if self.days:
             keep &= corpus.table["date"].dt.normalize().between(*map(pd.Timestamp, self.days)).to_numpy()
         if self.phrase:
-            keep &= corpus.table["text"].str.contains(self.phrase, case=False, regex=False).to_numpy()
+            keep &= corpus.own_texts.str.contains(self.phrase, case=False, regex=False).to_numpy()
         return keep & self.in_topics
 
 

@@ -95,7 +95,7 @@ def halves(
         size = min(len(words) // 2, most)
         parts += [" ".join(words[i] for i in own) for own in random.choice(len(words), (2, size), False)]
     sources = posteriors[np.repeat(rows, 2)]
-    found = model.infer(parts, sources.language.tolist(), ignore=ignore)
+    found = model.infer(parts, sources.language.tolist(), ignore=ignore, drop_footers=False)
     kept = np.flatnonzero(np.repeat(found.placed[::2] & found.placed[1::2], 2))
     pulls = word_pulls(model, [parts[row] for row in kept], sources.language[kept].tolist(), ignore)
     return Halves(found[kept], pulls, sources[kept])

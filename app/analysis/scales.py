@@ -10,6 +10,7 @@ import scipy
 from numpy.typing import NDArray
 
 from mbay_core.errors import MBayError, quoted
+from mbay_core.io import STOCK
 
 Values = NDArray[np.float64]
 NO_ANSWER, OFF_SCALE = "with no answer", "not on the scale"  # why a document is left out
@@ -56,7 +57,7 @@ def keep_one(column: str, own: pd.DataFrame, table: pd.DataFrame, given: tuple[f
         fits = tops.nunique() == 1 and highest <= top and (highest > top / 2 or is_bare.sum() < 10)
         tops[is_bare] = top if fits else (ends(values[is_bare]) or (0, highest))[1]
     elif tops.isna().all() and not (given and given[1] >= np.nanmax(values)):
-        others = table.drop(columns=[column, "id", "text", "note"], errors="ignore")
+        others = table.drop(columns=[column, "id", "text", "note", STOCK], errors="ignore")
         two = _two_scales(values, others)
         if two and two.on_high is not None:
             tops[np.isfinite(values)] = np.where(two.on_high, two.high, two.low)[np.isfinite(values)]

@@ -101,7 +101,7 @@ class Query:
 
 def infer_query(model: Model, query: str, language: str, inference: str) -> Query:
     """Embed a query, and pick the words of it that are worth finding as they are written."""
-    meaning = baselines.for_queries(model).infer([query], language, inference=inference)
+    meaning = baselines.for_queries(model).infer([query], language, inference=inference, drop_footers=False)
     code = meaning.language[0]
 
     def ranks(text: str) -> NDArray[np.intp]:
@@ -173,7 +173,7 @@ def search_spool(spool: Spool, query: Query, top: int, seed: int) -> pd.DataFram
     for _, posteriors in spool:
         sampled = [sample_for_offsets(Posteriors.concatenate([*sampled, posteriors]), seed)]
     offsets = LanguageOffsets.fit(sampled[0], "shared", seed)
-    exactness = query.exactness(np.vstack([query.found_in(table["text"]) for table, _ in spool]))
+    exactness = query.exactness(np.vstack([query.found_in(table["own text"]) for table, _ in spool]))
     best = None
     for table, posteriors in spool:
         own, exactness = np.split(exactness, [len(table)])

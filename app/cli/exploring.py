@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mbay_core import io, text, topics
+from mbay_core import io, topics
 from mbay_core.errors import MBayError
 
 from .console import Tally, progress_bar, say
@@ -47,7 +47,7 @@ def emerging(
         progress("Naming the groups", 0, 0)
         names = name_groups(loaded, corpus, posteriors, groups, names_in, how.seed)
     documents, summary = group_tables(recent, posteriors[is_recent], groups, names)
-    summary["example"] = "" if no_quotes else text.without_personal(summary["example"].tolist())
+    summary["example"] = "" if no_quotes else summary["example"]
     with all_or_none(out, files) as folder:
         for table, name in zip((documents, summary), files, strict=True):
             io.write_table(table, folder / name)

@@ -57,6 +57,8 @@ _FLAGS: dict[str, tuple[str, Any, str]] = {
     "folders": ("--folders", FolderRole, "What the names of subfolders are."),
     "text_unit": ("--text-unit", TextUnit, "What one document is in a .txt file."),
     "separator": ("--separator", str | None, "The line that stands between the documents of one file."),
+    "drop_footers": ("--drop-footers/--no-drop-footers", bool, "Set banners and other stock text aside."),
+    "take_back": ("--take-back", list[str] | None, "Stock text with this phrase counts. Can be repeated."),
 }
 
 

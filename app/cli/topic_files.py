@@ -41,9 +41,9 @@ class CorpusTopics:
         cls, model: Model, corpus: Corpus, seed: int, progress: Progress, **options: Any
     ) -> "CorpusTopics":
         """`options` are those of `Topics.fit`."""
-        sample = rows = np.sort(draw_texts(corpus.table["text"], _SAMPLE, seed))
+        sample = rows = np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed))
         topics = Topics.fit(model, _take(corpus, rows), seed=seed, progress=progress, **options)
-        first, sample_mentions = topics.documents(), topics.mentions(progress=progress)
+        first, sample_mentions = topics.documents(), topics.own_mentions(progress)
         if topics.units.preparation.tidying.group_copies:
             first["copy_of"] = copy_of(topics)
         documents, main = [first.set_axis(rows)], [pd.Series(topics.assignment, rows)]

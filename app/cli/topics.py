@@ -41,9 +41,6 @@ def topics(
         bool, typer.Option(help="Remove what sets the languages apart on subjects that they share.")
     ] = True,
     group_copies: Annotated[bool, typer.Option("--group-copies", help="Count near-duplicates once.")] = False,
-    drop_footers: Annotated[
-        bool, typer.Option("--drop-footers", help="Skip sentences that open or close many documents.")
-    ] = False,
     ignore: Annotated[
         list[str] | None, typer.Option("--ignore", help="Words to leave out, separated by commas.")
     ] = None,
@@ -88,7 +85,6 @@ def topics(
             method=method,
             correct_languages=correct_languages,
             group_copies=group_copies,
-            drop_footers=drop_footers,
             ignore=core.split_words(",".join(ignore or ())),
             paragraphs=paragraphs,
             clauses=clauses,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mbay_core.io import NO_TEXT, Bundle, Corpus, ReadOptions, Store, TextFiles
+from mbay_core.io import NO_ANSWER, NO_TEXT, Bundle, Corpus, ReadOptions, Store, TextFiles
 from mbay_core.model import Posteriors
 
 _ARRAYS = ("mean", "variance", "language_confidence", "tokens", "coverage")
@@ -68,7 +68,7 @@ def is_whole_file(table: pd.DataFrame) -> pd.Series:
 
 def is_unread(table: pd.DataFrame) -> pd.Series:
     """Mark the rows that stand for a file or a line which could not be read. Their note says why."""
-    return ~table["note"].isin(["", NO_TEXT])
+    return ~table["note"].isin(["", NO_TEXT, NO_ANSWER])
 
 
 def text_files_are(table: pd.DataFrame) -> TextFiles:

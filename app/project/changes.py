@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core.io import Corpus, concatenate
+from mbay_core.io import STOCK, Corpus, concatenate
 
 from .repeats import NEW, TELLING_BYTES, Cells, Rows, recognise, same_dates
 
@@ -67,9 +67,9 @@ class Comparison:
         added[self.changes.index] = changed == "add"
         changes = self.changes if changed == "update" else self.changes[:0]
         for name, differs in changes.items():
-            # Of several files' versions, the last counts. A text's note goes with it.
+            # Of several files' versions, the last counts. A text's note and stock go with it.
             versions = self.known[differs.index[differs]].drop_duplicates(keep="last")
-            for column in [name, "note"] if name == "text" else [name]:
+            for column in table.columns.intersection([name, "note", STOCK]) if name == "text" else [name]:
                 table.loc[versions.to_numpy(), column] = table[column][versions.index].array
         rows = np.unique(self.known[changes.index])
         rows = rows[rows < self.size]
@@ -123,6 +123,13 @@ def compare(
     links = pd.Series(partner)[partner != NEW]
     suggested: Choice = "add" if not trusting and _is_a_wave(cells, links) else "update"
     return Comparison(both, size, links, changes, rows[doubtful & (partner == NEW)], with_ids, suggested)
+
+
+def restocked(before: Corpus, after: Corpus) -> Intake:
+    """Return the documents of which other stock text is set aside `after`."""
+    old, new = (own.table.reindex(columns=[STOCK], fill_value="")[STOCK] for own in (before, after))
+    rows = np.flatnonzero(old != new)
+    return Intake(Corpus(after.table.iloc[rows].reset_index(drop=True)), rows.tolist(), rewords=True)
 
 
 def _is_a_wave(cells: Cells, links: pd.Series) -> bool:

@@ -17,6 +17,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mbay_core.io import STOCK
+
 from .batches import is_unread, is_whole_file
 
 Rows = NDArray[np.intp]
@@ -41,7 +43,8 @@ class Cells:
         self.whole, self.unread = is_whole_file(table).to_numpy(), is_unread(table).to_numpy()
         starts = table["text"].str[:TELLING_BYTES].tolist()
         self.sizes = np.minimum([len(start.encode(errors="replace")) for start in starts], TELLING_BYTES)
-        self.codes = {name: _codes(table[name]) for name in table.columns.drop(["source", "note", "date"])}
+        compared = table.columns.drop(["source", "note", "date", STOCK], errors="ignore")
+        self.codes = {name: _codes(table[name]) for name in compared}
         # Excel drops an id's leading zeros or rounds it to 1.2E+17, and pandas gives it a decimal point.
         ids = table["id"].str.replace(r"^0*([0-9]+)(\.0)?$", r"\1", regex=True)
         self.codes["id"] = _codes(ids.mask(ids.str.fullmatch(r"\d[.,]\d+[Ee]\+\d+"), ""))

@@ -65,7 +65,7 @@ class Maps:
 
     def pulls(self, rows: NDArray) -> list[Pulls]:
         """Return the pulls of embedded documents, as the topics' tidying leaves them."""
-        texts = self.workspace.documents["text"].iloc[rows].tolist()
+        texts = self.workspace.corpus.own_texts.iloc[rows].tolist()
         return word_pulls(self.workspace.model, texts, self.posteriors.language[rows].tolist(), self._ignored)
 
     def shortfall(self, document_map: DocumentMap) -> float:
@@ -73,7 +73,7 @@ class Maps:
         workspace = self.workspace
 
         def measure() -> float:
-            texts = workspace.documents["text"]
+            texts = workspace.corpus.own_texts
             return document_map.shortfall(halves(workspace.model, texts, self.posteriors, self._ignored))
 
         version = (self.version, document_map.method == "umap" and workspace.revision(MAP_PART))

@@ -48,7 +48,7 @@ def current_topics(workspace: Workspace) -> Topics | None:
         return None
     spaces = workspace.part(
         core.SPACES_PART,
-        lambda bundle: core.read_spaces(bundle, workspace.documents["text"], workspace.posteriors),
+        lambda bundle: core.read_spaces(bundle, workspace.corpus.own_texts, workspace.posteriors),
     )
     if spaces is None:
         return None
@@ -88,7 +88,7 @@ def emptied_groups(workspace: Workspace) -> list[core.Group]:
 
 def mentions_wait(workspace: Workspace) -> bool:
     """Say whether mentions are left out until the user asks, because they would take long."""
-    size = workspace.cached("characters", (), lambda: workspace.documents["text"].str.len().sum())
+    size = workspace.cached("characters", (), lambda: workspace.corpus.own_texts.str.len().sum())
     slow = workspace.model_summary.encoder in ("laser", "st")
     return (slow or size > _CHARACTERS_IN_SECONDS) and not counting().wants_mentions
 
@@ -99,7 +99,7 @@ def current_mentions(workspace: Workspace) -> pd.DataFrame | None:
 
     def find() -> pd.DataFrame:
         with progress_bar() as progress:
-            return topics.mentions(progress=progress)
+            return topics.own_mentions(progress)
 
     return workspace.cached("mentions", workspace.revision("topics"), find)
 

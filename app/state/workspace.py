@@ -128,8 +128,15 @@ class Workspace:
         """Which documents pass the sidebar's filters, skipped or not."""
         return self.cached("mask", self.filters, lambda: self.filters.mask(self.corpus, self.posteriors))
 
+    def typed(self, text: str) -> Corpus:
+        """Return a pasted text as a corpus, with the project's stock text set aside."""
+        return Corpus.from_table(pd.DataFrame({"text": [text]})).with_stock(self.corpus.stock)
+
     def infer(
-        self, texts: Sequence[str], languages: str | Sequence[str] | None = None, progress: Progress = silent
+        self,
+        texts: Corpus | Sequence[str],
+        languages: str | Sequence[str] | None = None,
+        progress: Progress = silent,
     ) -> Posteriors:
         """Embed typed text the way that the project's documents were embedded."""
         return self.model.infer(texts, languages, inference=self.inference, progress=progress)

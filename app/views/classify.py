@@ -122,7 +122,8 @@ def _pasted(workspace: Workspace, labelling: Labelling) -> None:
             language = choose_language("Language", codes, label_visibility="collapsed", width=220)
     if text.strip():
         with errors_shown():
-            show_document(workspace, labelling, text, workspace.infer([text], language))
+            typed = workspace.typed(text)
+            show_document(workspace, labelling, typed.own_texts[0], workspace.infer(typed, language))
 
 
 def _files(workspace: Workspace, labelling: Labelling) -> None:
@@ -148,7 +149,7 @@ def _files(workspace: Workspace, labelling: Labelling) -> None:
                 files.classified = labelling, replace(labelling, classifier=classifier), results
         _, adapted, results = files.classified
         if len(corpus) == 1:
-            show_document(workspace, adapted, corpus.table["text"][0], posteriors)
+            show_document(workspace, adapted, corpus.own_texts[0], posteriors)
         else:
             show_table(workspace, adapted, corpus.table, posteriors, results)
 
@@ -203,7 +204,7 @@ def show_table(
             st.caption(
                 "The table keeps its label from before more documents were added. Now it would get this:"
             )
-        show_document(workspace, labelling, documents["text"][row], posteriors[row], own)
+        show_document(workspace, labelling, Corpus(documents.loc[[row]]).own_texts[row], posteriors[row], own)
 
 
 def _filtered(labelling: Labelling, results: pd.DataFrame) -> pd.DataFrame:

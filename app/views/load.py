@@ -8,6 +8,7 @@ from mbay_core.io import Corpus
 from ..safe_text import shorten
 from ..widgets.intake import is_adding, take_in
 from ..widgets.reading import read_files
+from ..widgets.stock import show_stock
 
 _FORMATS = (
     "Tables and surveys (CSV, Excel, ODS, JSON, Parquet, SPSS, Stata), documents (PDF, Word, ODT, RTF, "
@@ -33,6 +34,7 @@ def _show_documents(corpus: Corpus, in_view: set[str]) -> None:
     unusable = table[table["note"] != ""]
     chosen = table["source"].isin(in_view)
     rows = (table[chosen] if chosen.any() else table).head(_SHOWN_ROWS)
+    rows = rows.assign(text=Corpus(rows).own_texts.replace("", None).fillna(rows["text"]))
     columns = ["id", "text", *(name for name in ("language", "label", "split") if (table[name] != "").any())]
     columns += ["date"] * bool(table["date"].notna().any()) + ["source"] * (table["source"].nunique() > 1)
     if (rows["source"] == rows["id"]).all() and "source" in columns:
@@ -41,6 +43,10 @@ def _show_documents(corpus: Corpus, in_view: set[str]) -> None:
     if len(table) > len(rows):
         whose = ", from the files that are being corrected" * bool(chosen.any() and not chosen.all())
         st.caption(f"{len(rows)} of {len(table):,} rows{whose}.")
+    if len(corpus.stock):
+        with st.expander("Stock text"):
+            show_stock(corpus.stock)
+            st.caption("Once the documents are saved, you can take any of it back on the Overview.")
     if len(unusable):
         with st.expander(f"{len(unusable):,} will be skipped, and why"):
             _show_rows(unusable.head(_SHOWN_NOTES)[["source", "id", "note", "text"]], wide="note")

@@ -155,7 +155,7 @@ def _dots(maps: Maps) -> np.ndarray:
 def _hover(maps: Maps, shown: np.ndarray) -> np.ndarray:
     workspace = maps.workspace
     version = (workspace.filters, maps.version)
-    return workspace.cached("hover", version, lambda: hover_texts(workspace.documents["text"].iloc[shown]))
+    return workspace.cached("hover", version, lambda: hover_texts(workspace.corpus.own_texts.iloc[shown]))
 
 
 def _choice(workspace: Workspace, label: str, options: list[str], explanation: str | None = None) -> str:
@@ -342,8 +342,10 @@ def ask_new_text() -> tuple[str, DeltaGenerator]:
 def draw_new_text(figure: go.Figure, maps: Maps, document_map: DocumentMap, text: str) -> None:
     workspace = maps.workspace
     model, topics = workspace.model, current_topics(workspace)
+    typed = workspace.typed(text)
+    text = typed.own_texts[0]
     code = query_language(model, text, workspace.reader_language)
-    corpus = Corpus.from_table(pd.DataFrame({"text": [text], "language": code}))
+    corpus = Corpus(typed.table.assign(language=code))
     units = units_like(topics, corpus) if topics else None
     posterior = units.document_posteriors if units else model.infer(corpus, inference=workspace.inference)
     if not posterior.placed[0]:

@@ -37,6 +37,7 @@ from ..widgets.elements import (
 )
 from ..widgets.intake import start_again
 from ..widgets.model_offers import offer_languages, offer_starter
+from ..widgets.stock import choose_stock
 
 _PAGE_ROWS = 100
 _COVERAGE = "The share of words that the model knows, whole or through their stems and parts."
@@ -71,6 +72,7 @@ def render() -> None:
     offer_languages(workspace)
     st.subheader("Languages", anchor=False)
     _language_table(languages)
+    choose_stock(workspace)
     st.subheader("Documents", anchor=False)
     _document_table(workspace, documents)
     if documents["coverage"].notna().any():

@@ -100,7 +100,7 @@ def _least_certain(workspace: Workspace, labelling: Labelling) -> None:
     if recipe.origin == "column" and pd.notna(given := document.get(recipe.detail)) and given != "":
         caption += f" · labelled {literal(shorten(str(given), 60))} in “{literal(recipe.detail)}”"
     st.caption(caption + _earlier_answer(labelling, row))
-    show_document(workspace, labelling, document["text"], workspace.posteriors[row])
+    show_document(workspace, labelling, workspace.corpus.own_texts.iat[row], workspace.posteriors[row])
 
 
 def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
@@ -115,10 +115,10 @@ def _random_sample(workspace: Workspace, labelling: Labelling) -> None:
     if len(waiting):
         row = int(waiting[0])
         _ask(workspace, labelling, _Question(row, labelling.decisions.offer, True))
-        document = workspace.documents.iloc[row]
+        document, text = workspace.documents.iloc[row], workspace.corpus.own_texts.iat[row]
         st.caption(f"Document {literal(shorten(document['id'], 60))}" + _earlier_answer(labelling, row))
-        with st.container(border=True, height=300 if len(document["text"]) > 1500 else "content"):
-            show_text(document["text"][:20_000])
+        with st.container(border=True, height=300 if len(text) > 1500 else "content"):
+            show_text(text[:20_000])
     else:
         st.success(
             "Every document has a label of yours" + (" within the filters." if workspace.filters else ".")

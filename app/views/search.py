@@ -54,9 +54,7 @@ def render() -> None:
         workspace.model, query, workspace.reader_language, likely=workspace.document_languages
     )
     wanted = infer_query(workspace.model, query, language, workspace.inference)
-    found = workspace.cached(
-        "terms found", wanted.terms, lambda: wanted.found_in(workspace.documents["text"])
-    )
+    found = workspace.cached("terms found", wanted.terms, lambda: wanted.found_in(workspace.corpus.own_texts))
     hits = _index(workspace).matching(wanted.meaning, _HITS, workspace.mask, wanted.exactness(found))
     if not found.any():
         wanted.check_found(hits)
@@ -87,7 +85,7 @@ def _like(workspace: Workspace, row: int) -> None:
             on_click=setattr,
             args=(this_tab(), "like", None),
         )
-    show_text(workspace.documents["text"].iat[row], limit=500)
+    show_text(workspace.corpus.own_texts.iat[row], limit=500)
     among, languages = workspace.mask, workspace.posteriors.language
     if st.toggle("Other languages only", **kept(workspace, "other languages")):
         among = among & (languages != languages[row])

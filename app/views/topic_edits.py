@@ -180,7 +180,7 @@ def _show_seed(workspace: Workspace, topics: Topics, keywords: str, language: st
             if len(rows):
                 st.markdown(f"**{title}**")
             for row in rows:
-                show_text(workspace.documents["text"].iat[row], limit=110, muted=True)
+                show_text(workspace.corpus.own_texts.iat[row], limit=110, muted=True)
 
 
 @st.dialog("Find the topics again")
@@ -256,6 +256,8 @@ def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
             ("paragraphs", "Split long documents into paragraphs", "For documents on several subjects."),
             ("clauses", "Find topics among sentences and clauses", "For short lists of separate points."),
         ):
+            if kind == "drop_footers" and not now.drop_footers:
+                continue  # only topics of 0.1.0 have their own. The Overview has the stock text.
             with st.container(gap=None):
                 choices[kind] = st.checkbox(label, getattr(now, kind))
                 st.caption(f"{meaning} {report.get(kind, '')}")
@@ -272,7 +274,7 @@ def _tidy_dialog(workspace: Workspace, topics: Topics) -> None:
 def _tidy(workspace: Workspace, topics: Topics, tidying: Tidying, release: list[Group]) -> None:
     if tidying == topics.units.preparation.tidying and not release:
         st.rerun()
-    if workspace.documents["text"].str.len().sum() > _CHARACTERS_IN_SECONDS:
+    if workspace.corpus.own_texts.str.len().sum() > _CHARACTERS_IN_SECONDS:
         run_in_background(
             tidy_job(workspace),
             "Tidying",
@@ -294,7 +296,7 @@ def _show_tidied(workspace: Workspace, topics: Topics) -> None:
     copies = pd.Series(topics.units.original).value_counts()
     if len(groups := copies[copies > 1].head(200)):
         with st.expander("The largest groups of copies"):
-            texts = [shorten(text, 300) for text in workspace.documents["text"].iloc[groups.index]]
+            texts = [shorten(text, 300) for text in workspace.corpus.own_texts.iloc[groups.index]]
             st.dataframe({"Documents": groups.to_numpy(), "Text": texts}, hide_index=True)
 
 
@@ -343,7 +345,7 @@ def show_misfits(workspace: Workspace, topics: Topics) -> None:
             with st.container(key=f"name-offer-{index}", gap=None):
                 show_text(name)
                 st.caption(f"{counted(len(offer.rows), 'document')}, of which {misfits:,} have no topic now")
-                show_text(workspace.documents["text"].iloc[offer.rows[0]], limit=160, muted=True)
+                show_text(workspace.corpus.own_texts.iloc[offer.rows[0]], limit=160, muted=True)
             if st.button("Add as a topic", key=f"offer-{index}", icon=":material/add:"):
                 save_topics(workspace, offer.topics, f"Added topic {offer.topics.numbers[-1]}")
     st.subheader(f"Documents that fit no topic ({len(rows):,})", anchor=False)

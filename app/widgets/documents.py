@@ -57,7 +57,7 @@ def list_documents(
     page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
     for index in range(page.start, page.stop):
         row = int(rows[index])
-        text = workspace.documents["text"].iat[row]
+        text = workspace.corpus.own_texts.iat[row]
         spans = mention_spans(topics, mentions, row, level) if topics and mentions is not None else []
         marks = [Mark(*span) for span in query.spans(text[:LONGEST])] if query else []
         marks += [

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from mbay_core.io import csv_bytes
+from mbay_core.io import Corpus, csv_bytes
 from mbay_core.text import language_name
 
 from ..notices import confirm, errors_shown, show_text
@@ -60,7 +60,8 @@ def show_chart(figure: go.Figure, *, tools: bool | str = False, **more: Any) -> 
 
 def with_texts(table: pd.DataFrame, documents: pd.DataFrame, limit: int = 1000) -> pd.DataFrame:
     """Add the ids and the shortened texts of `documents`, which has a row for each of the table's."""
-    texts = [shorten(text, limit) for text in documents["text"]]
+    both = zip(Corpus(documents).own_texts, documents["text"], strict=True)
+    texts = [shorten(own or whole, limit) for own, whole in both]
     return table.assign(id=documents["id"].to_numpy(), text=texts)
 
 

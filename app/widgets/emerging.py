@@ -55,7 +55,7 @@ def show_groups(workspace: Workspace, topics: Topics, groups: list[Group], recen
             )
             readable_first = np.argsort(workspace.posteriors.language[group.rows] != language, kind="stable")
             for row in group.rows[readable_first[:_EXAMPLES]]:
-                show_text(workspace.documents["text"].iat[row], limit=200, muted=True)
+                show_text(workspace.corpus.own_texts.iat[row], limit=200, muted=True)
 
 
 def _as_topic(topics: Topics, group: Group, recent: NDArray[np.bool_]) -> int:

@@ -113,18 +113,24 @@ def _add(workspace: Workspace, intake: Intake, origin: Origin) -> None:
         "The project's topics stay as they are. The Topics page offers new ones for documents that fit none."
     )
     if st.button(_action(intake, "add", "update"), type="primary", disabled=not len(intake.corpus)):
-        _embed(
-            intake.corpus,
-            workspace.model_summary.encoder,
-            _action(intake, "added", "updated") + ".",
-            # New texts in old rows have all documents assigned to their topics again.
-            workspace.corpus if intake.rewords else None,
-            origin=asdict(origin),
-            project_id=workspace.project.id,
-            documents_key=workspace.project.documents_key,
-            rows=intake.rows,
-            inference=workspace.inference,
-        )
+        update_documents(workspace, intake, _action(intake, "added", "updated") + ".", origin)
+
+
+def update_documents(
+    workspace: Workspace, intake: Intake, message: str, origin: Origin | None = None
+) -> None:
+    _embed(
+        intake.corpus,
+        workspace.model_summary.encoder,
+        message,
+        # New texts in old rows have all documents assigned to their topics again.
+        workspace.corpus if intake.rewords else None,
+        origin=asdict(origin or Origin()),
+        project_id=workspace.project.id,
+        documents_key=workspace.project.documents_key,
+        rows=intake.rows,
+        inference=workspace.inference,
+    )
 
 
 def _action(intake: Intake, add: str, update: str) -> str:

@@ -132,7 +132,7 @@ def rehearse(workspace: Workspace, labelling: Labelling) -> None:
     """Classify a document of each common language, so that what this loads is there for the first text."""
     posteriors = workspace.posteriors
     for code in workspace.document_languages[:_REHEARSED_LANGUAGES]:
-        text = workspace.documents["text"].iat[(posteriors.placed & (posteriors.language == code)).argmax()]
+        text = workspace.corpus.own_texts.iat[(posteriors.placed & (posteriors.language == code)).argmax()]
         workspace.infer([text[:200]])  # for the detector
         posterior = workspace.infer([text[:2000]], code)
         if workspace.is_mbay and posterior.placed[0]:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from mbay_core.errors import MBayError, counted, listing, without_flags
@@ -68,6 +69,7 @@ class _Reading:
     kinds: dict[str, Kind] = field(default_factory=dict)  # as found without any correction
     remembered: dict[str, ReadOptions] = field(default_factory=dict)
     text_files: TextFiles = "auto"
+    stock: pd.DataFrame | None = None  # of the documents that these will join
     asking: str = ""  # the file that last stopped the reading, which the controls then turn to
 
     def start(self, identity: object) -> None:
@@ -77,7 +79,8 @@ class _Reading:
 def read_files(waiting: str, joining: bool = True) -> Read | None:
     """Show the choice of files, and return None until they can be read. Without any, show `waiting`.
 
-    Files that are `joining` the open project's documents are cut into documents as those were.
+    Files that are `joining` the open project's documents are cut into documents as those were, and have the
+    same stock text set aside.
     """
     reading = this_tab().page(_Reading)
     files, identity = _choose_files()
@@ -90,6 +93,8 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
         reading.text_files = text_files
         if reading.preview and any(layout.format == "text" for layout in reading.preview.log.layouts):
             reading.preview = None
+    if reading.stock is not (stock := _stock() if joining else None):
+        reading.stock, reading.preview = stock, None
     # A container that is always there, so that the bar does not shift what follows and reset it.
     with st.container():
         shown = _preview(reading, files)
@@ -121,7 +126,7 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
 
 def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
     while reading.preview is None:
-        found = _read(files, reading.options, reading.text_files)
+        found = _read(files, reading)
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
@@ -139,11 +144,11 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
     return reading.preview
 
 
-def _read(files: list[Path | Upload], options: dict[str, ReadOptions], text_files: TextFiles) -> Preview:
+def _read(files: list[Path | Upload], reading: _Reading) -> Preview:
     log = Log(reads_on=True)
     with progress_bar() as progress:
         try:
-            corpus = read_all(files, options, log, progress, text_files)
+            corpus = read_all(files, reading.options, log, progress, reading.text_files, reading.stock)
         except MBayError as error:
             question = error.option if isinstance(error, Question) else ""
             return Preview(log, log.skipped, error=str(error), question=question)
@@ -200,6 +205,11 @@ def _text_files() -> TextFiles:
     return workspace.cached("text files", (), lambda: text_files_are(workspace.documents))
 
 
+def _stock() -> pd.DataFrame | None:
+    workspace = current_workspace()
+    return workspace.corpus.stock if workspace and len(workspace.corpus.stock) else None
+
+
 def _choose_files() -> tuple[list[Path | Upload], object]:
     """Return the files, and a value that changes when they do."""
     ways = [_FILES, _FOLDER, _PATH] if serves_one_user() else [_FILES, _FOLDER]
@@ -249,7 +259,7 @@ def _show_summary(preview: Preview) -> None:
 
 
 def _language_shares(corpus: Corpus) -> str:
-    usable = corpus.table.loc[corpus.table["note"] == "", ["text", "language"]]
+    usable = corpus.table[["language"]].assign(text=corpus.own_texts)[corpus.table["note"] == ""]
     rows = usable.sample(min(len(usable), _LANGUAGE_SAMPLE), random_state=0)
     codes, _ = assign_languages(rows["text"].str[:1000].tolist(), rows["language"].tolist())
     counts = Counter(language_name(code) or "unknown" for code in codes).most_common()

@@ -82,7 +82,7 @@ def read_rows(
 
 def directions(model: Model, texts: list[str], language: str) -> np.ndarray:
     """Return embeddings of unit length. A skipped text gets zeros, and so matches nothing."""
-    return normalize(np.nan_to_num(model.infer(texts, language).mean))
+    return normalize(np.nan_to_num(model.infer(texts, language, drop_footers=False).mean))
 
 
 def finds(queries: np.ndarray, candidates: np.ndarray, answers: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def name_vectors(
         own = code
         if language is None and not _knows_some(model, text, code):
             own = _likeliest_language(model, text, code)
-        embedded = model.infer([text], own)
+        embedded = model.infer([text], own, drop_footers=False)
         if not embedded.placed[0] or not embedded.mean.any():
             raise MBayError(
                 f'The model knows no informative word of "{text}" in {language_name(own)}. Use a commoner '
@@ -93,7 +93,7 @@ def name_vectors(
         if own != code:
             notes.append(f'"{name}" was read as {language_name(own)}.')
         words = tokenize(text, own)
-        if unknown := list(compress(words, ~model.infer(words, own).placed)):
+        if unknown := list(compress(words, ~model.infer(words, own, drop_footers=False).placed)):
             notes.append(f"The model does not know {listed(unknown)}.")
         vectors.append(embedded.mean[0])
     return Names(tuple(texts), unit(np.array(vectors, dtype=np.float64)), tuple(notes), code)
@@ -121,7 +121,7 @@ def _likeliest_language(model: Model, text: str, preferred: str = "en") -> str:
 def _knows_some(model: Model, text: str, code: str) -> bool:
     if model.lexicon:
         return model.lexicon.counts([text], code, known_only=True).matrix.nnz > 0
-    return bool(model.infer([text], code).placed[0])
+    return bool(model.infer([text], code, drop_footers=False).placed[0])
 
 
 def anchors_of(names: Floats, examples: Posteriors, member: np.ndarray) -> Floats:

@@ -6,7 +6,9 @@ from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from mbay_core.io.corpus import (
+        NO_ANSWER,
         NO_TEXT,
+        STOCK,
         Corpus,
         Layout,
         Log,

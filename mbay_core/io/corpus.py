@@ -7,17 +7,21 @@ import lzma
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from mbay_core.errors import MBayError, listing
+from mbay_core.text.stock import SIGNATURE, Piece, find_stock, own_words
 
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
-NO_TEXT = "no text"
+STOCK = "stock text"  # a further column where there is any: each row's `Piece`s, as JSON
+NO_TEXT, NO_ANSWER = "no text", "no answer, only stock text"
 SEPARATOR_KEY = "label_separator"  # in a table's `attrs`, which pandas keeps through slicing and Parquet
 _CODES_KEY = "value_codes"  # there too, as JSON: pandas copies `attrs` at every step, which text makes cheap
 
@@ -29,6 +33,7 @@ class Corpus:
     Attributes:
         table: It has the text columns `id, source, text, language, label, split, note` ("" where absent) and
             `date` (NaT where absent), then any other columns of the input. `note` says why a row is skipped.
+            If there is any stock text, the column `stock text` says where. It is for mbay's own use.
         warnings: What was left out or had to be guessed while reading.
     """
 
@@ -41,10 +46,11 @@ class Corpus:
 
         Args:
             table: It needs a column `text`, and is not changed. Columns that are named as in `Corpus.table`
-                take those roles, so a row with a `note` is skipped.
+                take those roles. But a `note` is your own, and becomes `note (2)`, unless this is the table
+                of a corpus.
 
         Returns:
-            The corpus, with missing columns filled in. Missing ids count from 1.
+            The corpus, with missing columns filled in and its stock text set aside. Missing ids count from 1.
         """
         table = table.rename(columns=str).reset_index(drop=True)
         if "text" not in table.columns:
@@ -52,20 +58,77 @@ class Corpus:
         if table.columns.has_duplicates:
             twice = table.columns[table.columns.duplicated()][0]
             raise MBayError(f"The table has two columns named {twice!r}. Rename one.")
-        if "id" not in table.columns:
-            table["id"] = table.index + 1
-        table = table.assign(**{name: "" for name in COLUMNS if name not in table.columns})
-        for name in COLUMNS[:-1]:
-            table[name] = as_text(table[name])
-        table["date"] = _as_dates(table["date"])
-        empty = (table["text"] == "") | table["text"].str.isspace()
-        table["note"] = table["note"].mask(empty & (table["note"] == ""), NO_TEXT)
-        return cls(table[[*COLUMNS, *(name for name in table.columns if name not in COLUMNS)]])
+        if tuple(table.columns[: len(COLUMNS)]) != COLUMNS:
+            table = table.rename(columns={own: free_name(own, [*table, own]) for own in ("note", STOCK)})
+        return completed(table).with_stock()
 
     @property
     def metadata_columns(self) -> list[str]:
         """The names of the input's other columns."""
-        return [name for name in self.table.columns if name not in COLUMNS]
+        return [name for name in self.table.columns if name not in (*COLUMNS, STOCK)]
+
+    @property
+    def own_texts(self) -> pd.Series:
+        """The texts without the stock text that is set aside. These are what is embedded."""
+        return self._own_words["text"] if STOCK in self.table else self.table["text"]
+
+    @property
+    def own_starts(self) -> np.ndarray:
+        """Where each of `own_texts` starts in its whole text. Not for public use."""
+        return self._own_words["start"].to_numpy() if STOCK in self.table else np.zeros(len(self), np.int64)
+
+    @cached_property
+    def stock(self) -> pd.DataFrame:
+        """The stock text, the commonest first: an example `text`, its `documents`, and `set_aside`."""
+        pieces = [(row, *piece) for row, own in self._pieces.items() for piece in own]
+        groups = pd.DataFrame(pieces, columns=["row", *Piece._fields]).groupby("key", sort=False)
+        table = groups.agg(text=("text", "first"), documents=("row", "nunique"), set_aside=("aside", "all"))
+        table["text"] = table["text"].mask(table.index == SIGNATURE, "Greetings and signatures")
+        table = table.astype({"text": "str", "set_aside": bool})
+        return table.sort_values("documents", ascending=False, kind="stable")
+
+    def take_back(self, *phrases: str) -> Corpus:
+        """Return the corpus in which the stock text that has one of the `phrases`, or else all, counts."""
+        texts, wanted = self.stock["text"].str.casefold(), [phrase.casefold() for phrase in phrases or [""]]
+        chosen = np.array([any(phrase in text for phrase in wanted) for text in texts], dtype=bool)
+        return self.counting(self.stock.index[chosen | ~self.stock["set_aside"]])
+
+    def counting(self, keys: Collection[str]) -> Corpus:
+        """Return the corpus in which just these rows of `stock` are taken back. Not for public use."""
+        return self._with(self._pieces, set(keys))
+
+    def with_stock(self, earlier: pd.DataFrame | None = None) -> Corpus:
+        """Look for stock text, also for the `stock` of `earlier` documents. Not for public use.
+
+        What was taken back, here or there, stays so.
+        """
+        known = pd.concat([self.stock, earlier])
+        texts = self.table["text"].where(self.table["note"].isin(["", NO_ANSWER]), "").tolist()
+        found = find_stock(texts, known["text"][known.index != SIGNATURE])
+        return self._with(found, set(known.index[~known["set_aside"]]))
+
+    def _with(self, pieces: Mapping[int, list[Piece]], taken_back: set[str]) -> Corpus:
+        table, cells = self.table.drop(columns=STOCK, errors="ignore"), [""] * len(self)
+        table["note"] = table["note"].replace(NO_ANSWER, "")
+        for row, found in pieces.items():
+            marked = [piece._replace(aside=piece.key not in taken_back) for piece in found]
+            cells[row] = json.dumps(marked, ensure_ascii=False)
+        if pieces:
+            table[STOCK] = pd.array(cells, dtype="str")
+            is_empty = (Corpus(table).own_texts == "") & (table["note"] == "")
+            table["note"] = table["note"].mask(is_empty, NO_ANSWER)
+        return Corpus(table, self.warnings)
+
+    @property
+    def _pieces(self) -> dict[int, list[Piece]]:
+        cells = enumerate(self.table[STOCK].tolist()) if STOCK in self.table else ()
+        return {row: [Piece(*own) for own in json.loads(cell)] for row, cell in cells if cell}
+
+    @cached_property
+    def _own_words(self) -> pd.DataFrame:
+        texts, pieces = enumerate(self.table["text"].tolist()), self._pieces
+        found = [own_words(text, pieces.get(row, ())) for row, text in texts]
+        return pd.DataFrame(found, self.table.index, ["start", "text"]).astype({"start": int, "text": "str"})
 
     @property
     def label_separator(self) -> str | None:
@@ -77,6 +140,25 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"Corpus({len(self):,} documents)"
+
+
+def completed(table: pd.DataFrame) -> Corpus:
+    """Return a table as a corpus, with the columns that it lacks. Its `note` says which rows are skipped."""
+    table = table.reset_index(drop=True)
+    if "id" not in table.columns:
+        table["id"] = table.index + 1
+    table = table.assign(**{name: "" for name in COLUMNS if name not in table.columns})
+    for name in table.columns.intersection([*COLUMNS[:-1], STOCK]):
+        table[name] = as_text(table[name])
+    table["date"] = _as_dates(table["date"])
+    empty = (table["text"] == "") | table["text"].str.isspace()
+    table["note"] = table["note"].mask(empty & (table["note"] == ""), NO_TEXT)
+    return Corpus(table[[*COLUMNS, *(name for name in table.columns if name not in COLUMNS)]])
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def concatenate(parts: Sequence[Corpus]) -> Corpus:

@@ -60,6 +60,8 @@ class ReadOptions:
     folders: FolderRole = "auto"
     text_unit: TextUnit = "auto"
     separator: str | None = None
+    drop_footers: bool = True
+    take_back: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.separator is not None and not self.separator.strip():

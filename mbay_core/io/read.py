@@ -12,7 +12,16 @@ import pandas as pd
 
 from mbay_core.errors import MBayError, Progress, listing, quoted, silent, without_flags
 from mbay_core.io import limits
-from mbay_core.io.corpus import NO_TEXT, Corpus, Log, Question, concatenate, label_key, plain_errors
+from mbay_core.io.corpus import (
+    NO_TEXT,
+    Corpus,
+    Log,
+    Question,
+    completed,
+    concatenate,
+    label_key,
+    plain_errors,
+)
 from mbay_core.io.formats.dispatch import DOCUMENT_FORMATS, UnknownFormat, contents, format_by_name, format_of
 from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextFiles, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
@@ -46,6 +55,8 @@ def read_corpus(
     folders: FolderRole = "auto",
     text_unit: TextUnit = "auto",
     separator: str | None = None,
+    drop_footers: bool = True,
+    take_back: str | Sequence[str] = (),
 ) -> Corpus:
     """Read tables, document files, zips and folders.
 
@@ -71,6 +82,8 @@ def read_corpus(
         folders: Whether the names of subfolders give the "label" or the "language", or are to "ignore".
         text_unit: Whether a document of a plain text file is the "file", a "paragraph" or a "line".
         separator: The text that stands between the documents of one file. A number in it stands for any.
+        drop_footers: Set stock text aside: banners, disclaimers, signatures, canned replies and placeholders.
+        take_back: Stock text that has one of these phrases counts after all.
 
     Returns:
         The documents in input order. `Corpus.warnings` says what had to be guessed or left out.
@@ -96,6 +109,8 @@ def read_corpus(
         folders=folders,
         text_unit=text_unit,
         separator=separator,
+        drop_footers=drop_footers,
+        take_back=_several(take_back),
     )
     return read_all(paths, options, Log())
 
@@ -105,14 +120,23 @@ def _several(names: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def read_all(
-    paths: Paths, options: Options, log: Log, progress: Progress = silent, text_files: TextFiles = "auto"
+    paths: Paths,
+    options: Options,
+    log: Log,
+    progress: Progress = silent,
+    text_files: TextFiles = "auto",
+    stock: pd.DataFrame | None = None,
 ) -> Corpus:
     """Read as `read_corpus` does, with the options as one object, or as one for each file's name.
 
-    `text_files` says how the documents were read that these will join.
+    `text_files` and `stock` are of the documents that these will join.
     """
     try:
         corpus = concatenate(list(_chunks(paths, options, log, progress, text_files)))
+        progress("Looking for stock text", 0, 0)
+        corpus = _own_words(
+            corpus, options if isinstance(options, ReadOptions) else ReadOptions(), stock, log
+        )
     except MemoryError as error:
         raise MBayError(
             "The documents do not fit into this computer's memory. Read fewer at once."
@@ -138,9 +162,41 @@ def iter_corpus(
     Returns:
         The documents in input order, as one corpus for each chunk.
     """
-    for corpus in _chunks(paths, options or ReadOptions(), Log(warn), silent, "auto"):
+    options, log, stock = options or ReadOptions(), Log(warn), None
+    for corpus in _full_chunks(_chunks(paths, options, log, silent, "auto")):
+        corpus = _own_words(corpus, options, stock, log)
+        stock = pd.concat([stock, corpus.stock]).groupby(level=0, sort=False).first()
         for start in range(0, len(corpus), chunk_rows):
             yield Corpus(corpus.table.iloc[start : start + chunk_rows].reset_index(drop=True))
+
+
+def _full_chunks(parts: Iterator[Corpus]) -> Iterator[Corpus]:
+    """Join small files, as stock text shows only among many documents."""
+    waiting: list[Corpus] = []
+    rows = characters = 0
+    for part in parts:
+        waiting.append(part)
+        rows, characters = rows + len(part), characters + part.table["text"].str.len().sum()
+        if rows >= limits.CHUNK_ROWS or characters >= limits.CHUNK_CHARACTERS:
+            yield concatenate(waiting)
+            waiting, rows, characters = [], 0, 0
+    if waiting:
+        yield concatenate(waiting)
+
+
+def _own_words(corpus: Corpus, options: ReadOptions, earlier: pd.DataFrame | None, log: Log) -> Corpus:
+    """Set the stock text aside, and say so."""
+    if options.drop_footers:
+        corpus = corpus.with_stock(earlier)
+        corpus = corpus.take_back(*options.take_back) if options.take_back else corpus
+    if len(aside := corpus.stock[corpus.stock["set_aside"]]):
+        examples = (f"{quoted(text)} ({count:,})" for text, count in aside[["text", "documents"]].to_numpy())
+        log.warn(
+            f"Stock text is set aside, and counts under no subject: {listing(examples, 4)}. "
+            "Every document keeps its text, and you can take any of it back (--take-back).",
+            once=" ".join(sorted(aside.index)),
+        )
+    return corpus
 
 
 def _chunks(
@@ -149,7 +205,7 @@ def _chunks(
     labels: set[str] = set()
     total = empty = 0
     parts = _read_files(paths, options, log, progress, text_files)
-    for corpus in map(Corpus.from_table, _gathered(parts, log)):
+    for corpus in map(completed, _gathered(parts, log)):
         total += len(corpus)
         empty += int((corpus.table["note"] == NO_TEXT).sum())
         _warn_of_lost_letters(corpus.table, log)

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.errors import MBayError, Progress, silent
-from mbay_core.io.corpus import NO_TEXT, Corpus
+from mbay_core.io.corpus import NO_ANSWER, NO_TEXT, Corpus
 from mbay_core.model.card import describe_model
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.text.bulk import Counted, Texts
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import embedding_language, language_name
+from mbay_core.text.stock import find_stock, own_words
 
 if TYPE_CHECKING:  # it imports torch, which the first screen does without
     from mbay_core.model.lexicon import Lexicon
@@ -99,6 +100,7 @@ class Model(ABC):
         *,
         inference: str = "fast",
         ignore: Collection[str] = (),
+        drop_footers: bool = True,
         progress: Progress = silent,
     ) -> Posteriors:
         """Embed documents.
@@ -110,6 +112,8 @@ class Model(ABC):
             inference: "fast" takes a few steps on an approximation of the bound. "converged" climbs the
                 exact one, and is far slower. Only MBay has this choice.
             ignore: Words to leave out of every document.
+            drop_footers: Leave out stock text, such as banners and placeholders. A corpus knows its own, and
+                in a list it is looked for.
             progress: Is called with the stage, the documents done and the documents in all.
 
         Returns:
@@ -117,7 +121,7 @@ class Model(ABC):
             language that the model lacks is skipped: its row has NaN and a note.
         """
         check_inference(inference)
-        texts, given, note = _unpack(documents, languages)
+        texts, given, note = _unpack(documents, languages, drop_footers)
         progress("Embedding documents", 0, len(texts))
         language, confidence, note = detect_languages(self, texts, given, note)
         posteriors = infer_texts(self, texts, language, note, inference, ignore, progress)
@@ -205,7 +209,7 @@ def reads(model: Model, code: str) -> bool:
 
 
 def _unpack(
-    documents: Corpus | Sequence[str], languages: str | Sequence[str] | None
+    documents: Corpus | Sequence[str], languages: str | Sequence[str] | None, drop_footers: bool
 ) -> tuple[list[str], list[str], np.ndarray]:
     """Return texts, the languages given for them, and the notes of those that cannot be used."""
     if isinstance(documents, str):
@@ -213,7 +217,8 @@ def _unpack(
     if isinstance(documents, pd.DataFrame):
         documents = Corpus.from_table(documents)
     if isinstance(documents, Corpus):
-        texts, given = documents.table["text"].tolist(), documents.table["language"].tolist()
+        documents = documents if drop_footers else documents.take_back()
+        texts, given = documents.own_texts.tolist(), documents.table["language"].tolist()
         note = documents.table["note"].to_numpy(dtype=object, copy=True)
     else:
         texts = list(documents)
@@ -222,6 +227,9 @@ def _unpack(
                 raise MBayError(f"Document {number} is {text!r}, not a text. Use '' for a missing one.")
         given = [""] * len(texts)
         note = np.array(["" if text.strip() else NO_TEXT for text in texts], dtype=object)
+        for row, pieces in find_stock(texts).items() if drop_footers else ():
+            texts[row] = own_words(texts[row], pieces)[1]
+            note[row] = "" if texts[row] else NO_ANSWER
     if isinstance(languages, str):
         given = [languages] * len(texts)
     elif languages is not None:

@@ -55,7 +55,7 @@ def _by_coverage(model: Model, query: str, first: list[str]) -> tuple[str, float
     if not model.languages:
         return "", 0.0
     codes = [code for code in dict.fromkeys([*first, _detect(query), *model.languages]) if reads(model, code)]
-    tried = model.infer([query] * len(codes), codes)
+    tried = model.infer([query] * len(codes), codes, drop_footers=False)
     coverage = np.where(tried.placed, tried.coverage, 0)
     return (codes[coverage.argmax()], float(coverage.max())) if coverage.any() else ("", 0.0)
 

@@ -8,7 +8,7 @@ import regex
 Span = tuple[int, int]
 
 _MOST_PASSAGES = 12  # of a short text
-_RUN = 800  # the least `_length` of a passage of a long text, which is at least twice as long
+_RUN = 800  # the least `length` of a passage of a long text, which is at least twice as long
 _LONG_FOR_PARAGRAPHS, _PARAGRAPH, _UNBROKEN_PARAGRAPH = 1200, 250, 900  # bytes, which suit Chinese too
 
 # Each pattern finds one of its marks, and only then looks around: trying every rule at every letter is slow.
@@ -63,7 +63,7 @@ def passage_spans(text: str, paragraphs: bool = False) -> list[Span]:
     if paragraphs and has_paragraphs(text):
         return list(_trimmed(text, _paragraph_ends(text)))
     if 3 * len(text) >= 2 * _RUN:
-        run = _RUN * len(text[:_RUN]) // _length(text[:_RUN])  # in characters of this text's script
+        run = _RUN * len(text[:_RUN]) // length(text[:_RUN])  # in characters of this text's script
         if len(text) >= 2 * run:
             return list(_trimmed(text, _run_ends(text, run)))
     clauses = list(_spans(text, _CLAUSES))
@@ -92,7 +92,7 @@ def _joined(text: str, clauses: list[Span]) -> list[Span]:
     return clauses
 
 
-def _length(text: str) -> int:
+def length(text: str) -> int:
     """Translations are about as long if a Han character counts as three letters, and a syllable as two."""
     if text.isascii():
         return len(text)

@@ -2,6 +2,7 @@
 
 import tomllib
 from functools import cache
+from typing import Any
 
 import regex
 
@@ -15,7 +16,7 @@ _LETTER_OR_NUMBER = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{L
 
 
 def has_word_lists(code: str) -> bool:
-    return code in _lists("function_words")
+    return code in word_list("function_words")
 
 
 def is_function_word(word: str, code: str) -> bool:
@@ -32,7 +33,7 @@ def is_obscene(word: str, code: str) -> bool:
 
 @cache
 def _function_words(code: str) -> frozenset[str]:
-    own = frozenset(map(fold, _lists("function_words").get(code, "").split()))
+    own = frozenset(map(fold, word_list("function_words").get(code, "").split()))
     # In another alphabet, no English word can be mistaken for one of the language's own.
     english = _function_words("en") if own and not any(map(str.isascii, own)) else {"the"}
     return own.union(english, _WEB_DEBRIS)
@@ -40,11 +41,11 @@ def _function_words(code: str) -> frozenset[str]:
 
 @cache
 def _obscenities(code: str) -> tuple[frozenset[str], tuple[str, ...]]:
-    lists = _lists("obscenities")
+    lists = word_list("obscenities")
     entries = [fold(entry) for entry in f"{lists.get(code, '')} {lists['borrowed']}".split()]
     return frozenset(entries), tuple(entry[:-1] for entry in entries if entry.endswith("*"))
 
 
 @cache
-def _lists(name: str) -> dict[str, str]:
+def word_list(name: str) -> dict[str, Any]:
     return tomllib.loads((assets_folder() / "words" / f"{name}.toml").read_text(encoding="utf-8"))

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         sizes,
     )
     from mbay_core.topics.offers import Offer, offer_for_documents, offer_for_keywords, offers_for_misfits
+    from mbay_core.topics.private import masked_texts, own_masks
     from mbay_core.topics.quoting import Quote
     from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents, without_texts
     from mbay_core.topics.saving import (

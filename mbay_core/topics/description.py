@@ -259,7 +259,7 @@ def _choose_quotes(
         rows,
     )
     keywords = _keywords(topics, level, code)[index]
-    return choose_quotes(_usage(topics, level), index, keywords, documents, units.texts, code, top)
+    return choose_quotes(_usage(topics, level), index, keywords, documents, topics.corpus, code, top)
 
 
 def _indices(topics: Topics, level: Level, numbers: np.ndarray) -> np.ndarray:

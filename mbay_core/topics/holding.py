@@ -82,7 +82,7 @@ class Holding:
     @cached_property
     def _mentions(self) -> np.ndarray:
         """The earlier mentions: row, start, end, topic."""
-        return self.earlier.mentions().to_numpy(np.int64)
+        return self.earlier.own_mentions().to_numpy(np.int64)
 
     def _mentioned(self, spans: np.ndarray) -> np.ndarray:
         return _topics_at(spans, self._mentions[:, :3], self._mentions[:, 3])

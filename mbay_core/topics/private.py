@@ -1,16 +1,36 @@
-"""The words of personal data, such as a signature's name, which are kept out of topics' names and words."""
+"""Personal data, such as a signature's name, which is kept out of quotes and of topics' names and words."""
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mbay_core.text.personal import find_personal
+from mbay_core.io.corpus import Corpus
+from mbay_core.text.personal import Mask, find_personal, masked
 from mbay_core.text.tokens import is_unspaced, tokenize
 from mbay_core.topics.tokens import Tokens
 from mbay_core.topics.units import Units
 
 _MOSTLY = 0.5  # the share of a word's units in which it is personal, from which it is so in the rest too
 _LONGEST_UNSPACED = 8  # characters of a name whose every part is looked for
+
+
+def own_masks(corpus: Corpus, rows: ArrayLike) -> list[tuple[str, list[Mask]]]:
+    """Return these documents' own texts, each with its personal data.
+
+    That is sought in the whole text, as a signature that is set aside still tells whose name to mask.
+    """
+    some, found = Corpus(corpus.table.iloc[np.asarray(rows, dtype=np.intp)]), []
+    everywhere = find_personal(some.table["text"].tolist())
+    for text, shift, masks in zip(some.own_texts.tolist(), some.own_starts.tolist(), everywhere, strict=True):
+        shifted = (Mask(max(start - shift, 0), max(end - shift, 0), label) for start, end, label in masks)
+        found.append((text, [mask for mask in shifted if text[mask.start : mask.end].strip()]))
+    return found
+
+
+def masked_texts(corpus: Corpus, rows: ArrayLike) -> list[str]:
+    """Return these documents' own texts, with labels for their personal data."""
+    return [masked(*own) for own in own_masks(corpus, rows)]
 
 
 def personal_tokens(tokens: Tokens, units: Units) -> np.ndarray:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import regex
 
+from mbay_core.io.corpus import Corpus
 from mbay_core.text.clauses import sentence_spans
-from mbay_core.text.personal import without_personal
 from mbay_core.text.tokens import tokenize
 from mbay_core.text.word_lists import is_obscene
 from mbay_core.topics.naming import Keyword, distinctive_words
+from mbay_core.topics.private import masked_texts
 from mbay_core.topics.translation import translate
 from mbay_core.topics.usage import Usage
 
@@ -39,7 +40,7 @@ def choose_quotes(
     group: int,
     keywords: Sequence[Keyword],
     documents: pd.DataFrame,
-    texts: pd.Series,
+    corpus: Corpus,
     language: str,
     top: int,
 ) -> list[Quote]:
@@ -49,14 +50,14 @@ def choose_quotes(
     documents = documents[documents.index.isin([*documents.index[:_DOCUMENTS], *readable.index])]
     weights = {code: _key_words(usage, group, keywords, code) for code in set(documents["language"])}
     scored = []
-    shown = without_personal(texts.iloc[documents.index].tolist())
+    shown = masked_texts(corpus, documents.index)
     for (row, code, fit), text in zip(documents.itertuples(), shown, strict=True):
         for start, end in sentence_spans(text[:3000])[:_SENTENCES]:
             sentence = " ".join(text[start:end].split())
             words = tokenize(sentence, code)
             score = max(fit, 0.05) * _quality(sentence, words, code)
             score *= 0.1 + sum(weights[code].get(word, 0) for word in set(words))
-            score *= 1 if text[start:end] in texts.iat[row] else _MASKED
+            score *= 1 if text[start:end] in corpus.own_texts.iat[row] else _MASKED
             score *= 1 if code == language else _ENGLISH if code == "en" else _OTHER_LANGUAGE
             scored.append((score, Quote(row, sentence, code), set(words)))
     chosen: list[tuple[Quote, set[str]]] = []

@@ -35,10 +35,10 @@ from mbay_core.topics.description import sizes
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.saving import Spaces
 from mbay_core.topics.space import Space, WordVectors, fitting_rows
-from mbay_core.topics.tidying import Tidying, without_footers
+from mbay_core.topics.tidying import Preparation, Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
 from mbay_core.topics.topics import Topics, edited, listed, with_steps
-from mbay_core.topics.units import prepare_units
+from mbay_core.topics.units import embed_units
 
 # Undo reaches back this far. The units of a space take as much room as the posteriors do.
 _CLUSTERINGS_KEPT, _SPACES_KEPT = 30, 6
@@ -87,10 +87,9 @@ def refit(
         if not kept and isinstance(step, Cluster) and answers(Codebook(step)):
             return _continued(topics, step, topics.spaces)
     if tidying != space.preparation.tidying:
-        inference = space.preparation.inference
-        units = prepare_units(
-            topics.model, topics.corpus, topics.untidied, tidying, inference, progress=progress
-        )
+        footers = space.preparation.footers[: None if tidying.drop_footers else 0]
+        preparation = Preparation(tidying, space.preparation.inference, footers)
+        units = embed_units(topics.model, topics.corpus, topics.untidied, preparation, progress=progress)
     if not in_this_space(start):
         units = replace(units, preparation=replace(units.preparation, first_leads=False))
         space, units = editing.new_space(units, method, correction, start.seed, progress)
@@ -138,7 +137,7 @@ def with_documents(
     A topic that was described by a removed document is now described by all that remain.
     """
     rows, remaining = np.flatnonzero(posteriors.placed), np.concatenate([[0], np.cumsum(kept)])
-    tokens = tokenize_rows(corpus.table["text"].iloc[rows].tolist(), posteriors.language[rows], rows)
+    tokens = tokenize_rows(corpus.own_texts.iloc[rows].tolist(), posteriors.language[rows], rows)
     spaces = {space: _forgetting(space, corpus, tokens) for space in topics.spaces}
     steps: dict[Step, Step] = {}
     for old in with_earlier(topics.steps):
@@ -158,7 +157,7 @@ def with_documents(
 def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> Space:
     """Return the space without the words and footers that only removed documents had."""
     footers = space.preparation.footers
-    found = [key for keys in without_footers(corpus.table["text"], footers["key"])[1] for key in keys]
+    found = [key for keys in without_footers(corpus.own_texts, footers["key"])[1] for key in keys]
     footers = footers.assign(documents=[found.count(key) for key in footers["key"]])
     space = replace(space, preparation=replace(space.preparation, footers=footers[footers["documents"] > 0]))
     if space.fit is None:

@@ -93,7 +93,7 @@ def keyword_examples(
                 )
     if not (found := {keyword: rows for keyword, rows in found.items() if len(rows)}):
         return Examples.around(topics.codebook, units, [(_nearest(topics, text, code), None)]), none, none
-    meant = model.infer(list(found), code, inference=space.preparation.inference)
+    meant = model.infer(list(found), code, inference=space.preparation.inference, drop_footers=False)
     senses = unit(space.offsets.apply(meant).mean)
     subjects = [  # a name that the model lacks means what its documents do
         (rows, sense if (vocabulary_indices(model, phrases[keyword], code) >= 0).all() else None)
@@ -149,7 +149,7 @@ def _nearest(topics: Topics, text: str, code: str) -> np.ndarray:
     Its own point stays in their centre, which keeps that from drifting.
     """
     space, units = topics.codebook.space, topics.units
-    posterior = topics.model.infer([text], code, inference=space.preparation.inference)
+    posterior = topics.model.infer([text], code, inference=space.preparation.inference, drop_footers=False)
     if not posterior.placed[0]:
         raise MBayError(f"These keywords cannot start a topic: {posterior.note[0]}. Try other words.")
     rows = units.drawn(np.flatnonzero(units.usable), _SAMPLE, topics.codebook.start.seed)

@@ -1,11 +1,10 @@
-"""What can be changed in the texts that topics are found from: footers, copies, ignored words, and cuts.
+"""What can be changed in the texts that topics are found from: copies, ignored words, and cuts.
 
 The documents themselves stay as they are.
 """
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,9 +16,6 @@ import regex
 from mbay_core.text.clauses import sentence_spans
 from mbay_core.topics.tokens import Tokens
 
-_FOOTER_REACH = 6  # sentences from the start or end of a document
-_SHORTEST_FOOTER = 20  # bytes, which suits scripts with few characters a word too
-_LEAST_FOOTER_REPEATS, _LEAST_FOOTER_SHARE = 5, 0.002
 # Copies are found by MinHash over runs of three words. Stored signatures depend on the number of hashes.
 _HASHES = 48
 _BAND = 3  # hashes that must all agree before two texts are compared
@@ -33,7 +29,7 @@ class Tidying:
     """The user's choices, as `Topics.fit` explains them."""
 
     group_copies: bool = False
-    drop_footers: bool = False
+    drop_footers: bool = False  # only in topics of 0.1.0, whose documents do not know their stock text
     ignore: tuple[str, ...] = ()
     paragraphs: bool = False
     clauses: bool = False
@@ -54,7 +50,9 @@ class Preparation:
 
     tidying: Tidying = Tidying()
     inference: str = "fast"
-    footers: pd.DataFrame = field(default_factory=lambda: find_footers([]))
+    footers: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["key", "sentence", "documents"])
+    )
     first_leads: bool = False  # topics were stored in which a document's nth clause weighs 1/n
 
 
@@ -67,23 +65,6 @@ def split_keywords(typed: str) -> tuple[str, ...]:
     """Split typed keywords. Where there are commas, spaces stay within a keyword."""
     parts = tuple(filter(None, map(str.strip, regex.split(r"[,;，、\n]+", typed))))
     return parts if len(parts) > 1 or len(typed.split()) == 2 else split_words(typed)
-
-
-def find_footers(texts: Collection[str]) -> pd.DataFrame:
-    """Return the sentences that open or close many different texts: key, sentence, documents."""
-    repeats: Counter[str] = Counter()
-    written: dict[str, str] = {}
-    for text in dict.fromkeys(texts):
-        spans = sentence_spans(text)
-        edges = [text[start:end] for start, end in spans[:_FOOTER_REACH] + spans[-_FOOTER_REACH:]]
-        for key, sentence in {_key(sentence): sentence for sentence in edges}.items():
-            if len(spans) > 1 and len(key.encode(errors="replace")) >= _SHORTEST_FOOTER:
-                repeats[key] += 1
-                if repeats[key] == _LEAST_FOOTER_REPEATS:
-                    written[key] = sentence
-    least = max(_LEAST_FOOTER_REPEATS, int(_LEAST_FOOTER_SHARE * len(texts)))
-    found = [(key, written[key], count) for key, count in repeats.most_common() if count >= least]
-    return pd.DataFrame(found, columns=["key", "sentence", "documents"])
 
 
 def without_footers(

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mbay_core.errors import MBayError, Progress, listing, silent
-from mbay_core.io.corpus import COLUMNS, Corpus
+from mbay_core.io.corpus import COLUMNS, STOCK, Corpus
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
@@ -39,8 +39,8 @@ from mbay_core.topics.codebook import (
 )
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.mentions import find_mentions
-from mbay_core.topics.tidying import Tidying
-from mbay_core.topics.units import Units, embed_units, prepare_units
+from mbay_core.topics.tidying import Preparation, Tidying
+from mbay_core.topics.units import Units, embed_units
 from mbay_core.topics.words import RELEVANCE
 
 
@@ -85,7 +85,7 @@ class Topics:
         method: Method = "fitted",
         correct_languages: bool = True,
         group_copies: bool = False,
-        drop_footers: bool = False,
+        drop_footers: bool = True,
         ignore: Collection[str] = (),
         paragraphs: bool = False,
         clauses: bool | None = None,
@@ -104,7 +104,7 @@ class Topics:
                 paper's way, which clusters the posterior means as they are.
             correct_languages: Remove what sets the languages apart on subjects that they share.
             group_copies: Count near-duplicates once in finding the topics.
-            drop_footers: Skip sentences that open or close many documents.
+            drop_footers: Leave out stock text, such as banners and placeholders, as `Model.infer` does.
             ignore: Words to leave out of every document.
             paragraphs: Find the topics among the paragraphs of long documents.
             clauses: Find the topics among sentences and clauses. By default this is done where the
@@ -120,11 +120,18 @@ class Topics:
         check_inference(inference)
         if posteriors is not None:
             _check_shape(posteriors, len(corpus), model)
+        if not drop_footers and corpus.stock["set_aside"].any():
+            corpus, posteriors = corpus.take_back(), None
         words = (ignore,) if isinstance(ignore, str) else tuple(sorted(ignore))
-        tidying = Tidying(group_copies, drop_footers, words, paragraphs, bool(clauses))
+        tidying = Tidying(group_copies, ignore=words, paragraphs=paragraphs, clauses=bool(clauses))
         choose = clauses is None and method == "fitted" and not paragraphs
-        units = prepare_units(
-            model, corpus, posteriors, tidying, inference, choose_clauses=choose, progress=progress
+        units = embed_units(
+            model,
+            corpus,
+            posteriors,
+            Preparation(tidying, inference),
+            choose_clauses=choose,
+            progress=progress,
         )
         space, units = editing.new_space(
             units, method, "shared" if correct_languages else "none", seed, progress
@@ -148,7 +155,7 @@ class Topics:
         store = _store(path)
         manifest = store.read_manifest()
         corpus = Corpus(store.get_table(manifest.get("documents", "")))
-        spaces = saving.read_spaces(store.get_bundle(manifest.get("spaces", {})), corpus.table["text"], None)
+        spaces = saving.read_spaces(store.get_bundle(manifest.get("spaces", {})), corpus.own_texts, None)
         steps = saving.read_steps(store.get_bundle(manifest.get("steps", {})), list(spaces))
         topics = cls(model, corpus, None, steps, spaces)
         if manifest.get("model") == model.fingerprint:
@@ -166,7 +173,7 @@ class Topics:
         store.commit(
             {
                 "model": self.model.fingerprint,
-                "documents": store.put_table("documents", self.corpus.table[list(COLUMNS)]),
+                "documents": store.put_table("documents", self.corpus.table.filter([*COLUMNS, STOCK])),
                 "steps": store.put_bundle("steps", saving.steps_bundle(self.steps, list(self.spaces))),
                 "spaces": store.put_bundle("spaces", saving.spaces_bundle(self.spaces, all_posteriors=True)),
             }
@@ -218,6 +225,8 @@ class Topics:
         `documents` are a corpus, a list of texts or posteriors. Texts are assigned more exactly, as
         posteriors lack the words that were fitted to the corpus.
         """
+        if not isinstance(documents, Posteriors):
+            documents = as_corpus(documents).with_stock(self.corpus.stock)
         units = units_like(self, documents)
         return documents_for_export(assign_documents(self.codebook, units), units)
 
@@ -227,6 +236,12 @@ class Topics:
         `row` is the document, and `start` and `end` are where the passage lies in its text. `progress` is as
         in `fit`.
         """
+        table = self.own_mentions(progress)
+        table[["start", "end"]] += self.corpus.own_starts[table["row"], None]
+        return table
+
+    def own_mentions(self, progress: Progress = silent) -> pd.DataFrame:
+        """Give `mentions` by their places in `corpus.own_texts`, for mbay's own use."""
         return mentions_in(self, self.units, self.assignment, progress)
 
     def names(self, language: str | None = None, *, level: Level = "topic") -> dict[int, str]:
@@ -407,10 +422,10 @@ def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
     return steps[: -1 - undone_together * len(codebook.edits)]
 
 
-def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -> Units:
+def units_like(topics: Topics, documents: Corpus | Posteriors) -> Units:
     """Return the units of other documents, tidied like the corpus and projected into its space."""
     if not isinstance(documents, Posteriors):
-        return Topics(topics.model, as_corpus(documents), None, topics.steps, {}).units
+        return Topics(topics.model, documents, None, topics.steps, {}).units
     _check_shape(documents, len(documents), topics.model)
     units = Units.without_texts(documents)
     spaces: saving.Spaces = {space: space.project(units) for space in topics.spaces}
@@ -418,7 +433,7 @@ def units_like(topics: Topics, documents: Corpus | Sequence[str] | Posteriors) -
 
 
 def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
-    """Return the table of `Topics.mentions` for any documents, given their units and main topics."""
+    """Return the table of `own_mentions` for any documents, given their units and main topics."""
     usual_fit = pd.Series({n: topic.usual_fit for n, topic in topics.codebook.topics.items()}, dtype=float)
     if usual_fit.hasnans:  # formats 1 and 2 did not store it
         usual_fit = usual_fit.fillna(_usual_fits(topics, topics.codebook.seen))
@@ -442,7 +457,7 @@ def with_model(
 
 def _rebuilt(old: Topics, model: Model, posteriors: Posteriors | None, progress: Progress) -> Topics:
     start, edits = old.codebook.start, old.codebook.edits
-    units = embed_units(model, old.corpus, posteriors, start.space.preparation, progress)
+    units = embed_units(model, old.corpus, posteriors, start.space.preparation, progress=progress)
     space, units = editing.new_space(units, start.method, start.space.correction, start.seed, progress)
 
     def after(count: int) -> Holding:

@@ -25,7 +25,6 @@ from mbay_core.topics.passages import Passages, span_texts
 from mbay_core.topics.tidying import (
     Preparation,
     Tidying,
-    find_footers,
     originals,
     signatures,
     without_footers,
@@ -44,7 +43,7 @@ class Units:
     """The units of a corpus, in order. Each document has one or more."""
 
     preparation: Preparation
-    texts: pd.Series  # of the documents, as they came
+    texts: pd.Series  # of the documents, without their stock text
     spans: np.ndarray  # (units, 3): the document, and where the unit starts and ends in its text
     posteriors: Posteriors
     blank: np.ndarray  # units such as "n/a", of function words alone
@@ -194,43 +193,23 @@ class Units:
         )
 
 
-def prepare_units(
-    model: Model,
-    corpus: Corpus,
-    posteriors: Posteriors | None,
-    tidying: Tidying,
-    inference: str,
-    *,
-    choose_clauses: bool = False,
-    progress: Progress = silent,
-) -> Units:
-    """Find the corpus's footers, and with `choose_clauses` whether it lists points. Then embed its units."""
-    preparation = Preparation(tidying, inference)
-    if tidying.drop_footers:
-        progress("Looking for footers", 0, 0)
-        # The sentences of a story that was printed many times are no footers.
-        whole = _passages(model, corpus, posteriors, preparation, progress)[0]
-        original = originals(signatures(whole.tokens.values(), whole.document, len(corpus)))
-        preparation = replace(preparation, footers=find_footers(whole.texts.iloc[np.unique(original)]))
-    passages, with_footer = _passages(model, corpus, posteriors, preparation, progress)
-    if choose_clauses and _lists_points(model, passages):
-        preparation = replace(preparation, tidying=replace(tidying, clauses=True))
-    return _units(model, corpus, posteriors, preparation, passages, with_footer, progress)
-
-
 def embed_units(
     model: Model,
     corpus: Corpus,
     posteriors: Posteriors | None,
     preparation: Preparation,
+    *,
+    choose_clauses: bool = False,
     progress: Progress = silent,
 ) -> Units:
-    """Return the units of any documents, prepared as an earlier corpus was.
+    """Return the units of some documents. With `choose_clauses`, first judge whether they list points.
 
     `posteriors` are those of the untidied documents. They give the languages, and serve for the units too
     unless the tidying changes the text.
     """
     passages, with_footer = _passages(model, corpus, posteriors, preparation, progress)
+    if choose_clauses and _lists_points(model, passages):
+        preparation = replace(preparation, tidying=replace(preparation.tidying, clauses=True))
     return _units(model, corpus, posteriors, preparation, passages, with_footer, progress)
 
 
@@ -247,11 +226,11 @@ def _passages(
     """Return the passages, and how many documents had a footer."""
     if posteriors is None:
         progress("Detecting languages", 0, 0)
-        texts, given = corpus.table["text"].tolist(), corpus.table["language"].tolist()
+        texts, given = corpus.own_texts.tolist(), corpus.table["language"].tolist()
         language, _, note = detect_languages(model, texts, given, corpus.table["note"].to_numpy(object))
     else:
         language, note = posteriors.language, posteriors.note
-    tidied, dropped = without_footers(corpus.table["text"], preparation.footers["key"])
+    tidied, dropped = without_footers(corpus.own_texts, preparation.footers["key"])
     return Passages.of(tidied, language, note, preparation.tidying.paragraphs, progress), len(dropped)
 
 
@@ -280,9 +259,7 @@ def _units(
     kept = {code: own.without(tidying.ignore) for code, own in tokens.items()}
     ignored = sum(len(tokens[code].word) - len(kept[code].word) for code in tokens)
     blank, tally = _blank(model, kept, posteriors), {"with_footer": with_footer, "ignored": ignored}
-    return Units(
-        preparation, corpus.table["text"], spans, posteriors, blank, copies, tally, None, kept, passages
-    )
+    return Units(preparation, corpus.own_texts, spans, posteriors, blank, copies, tally, None, kept, passages)
 
 
 def _infer(

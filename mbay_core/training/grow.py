@@ -139,7 +139,7 @@ def _frequency(bias: np.ndarray, model: MBay) -> np.ndarray:
 
 
 def _texts_by_language(corpus: Corpus) -> dict[str, list[str]]:
-    usable = corpus.table[corpus.table["note"] == ""]
+    usable = corpus.table.assign(text=corpus.own_texts)[corpus.table["note"] == ""]
     codes, _ = assign_languages(usable["text"].tolist(), usable["language"].tolist())
     return {code: usable["text"][codes == code].tolist() for code in dict.fromkeys(codes) if code}
 

@@ -4,7 +4,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from mbay_app.analysis.history import tidying_report
 from mbay_core import Corpus, Topics
-from mbay_core.topics.tidying import find_footers, originals, signatures, split_words, without_footers
+from mbay_core.topics.tidying import originals, signatures, split_words, without_footers
 from mbay_core.topics.tokens import tokenize_rows
 
 
@@ -34,16 +34,16 @@ def test_a_footer_no_longer_pulls_documents_together(toy_model, toy_world, table
     plain, tidied = (Topics.fit(toy_model, corpus, 4, drop_footers=on) for on in (False, True))
     assert adjusted_rand_score(table["label"], plain.assignment) < 0.8
     assert adjusted_rand_score(table["label"], tidied.assignment) == 1
-    assert tidying_report(tidied) == {"drop_footers": "Footers dropped: 1, from 40 documents."}
+    assert tidied.corpus.stock["documents"].tolist() == [40]
     assert corpus.table["text"].tolist() == texts.tolist()
 
 
-def test_footers_may_differ_in_numbers_and_never_empty_a_document():
-    footers = find_footers(
-        [f"Story {word * 3}. Copyright {2000 + n} The Daily Paper." for n, word in enumerate("abcdef")]
-    )
+def test_footers_of_stored_topics_may_differ_in_numbers_and_never_empty_a_document():
     texts = pd.Series(["News. Copyright 1999 The Daily Paper.", "Copyright 1999 The Daily Paper."])
-    assert without_footers(texts, footers["key"])[0].tolist() == ["News.".ljust(len(texts[0])), texts[1]]
+    assert without_footers(texts, ["copyright 0 the daily paper."])[0].tolist() == [
+        "News.".ljust(len(texts[0])),
+        texts[1],
+    ]
 
 
 def test_ignored_words_are_counted_and_never_shown(toy_model, topics, table):

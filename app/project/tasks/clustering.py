@@ -22,7 +22,7 @@ def load_topics(project: Project, model: Model | None = None) -> core.Topics | N
     if steps is None or stored is None:
         return None
     corpus, posteriors = project.corpus(), project.posteriors()
-    spaces = core.read_spaces(stored, corpus.table["text"], posteriors)
+    spaces = core.read_spaces(stored, corpus.own_texts, posteriors)
     model = model or open_model(project.model_folder)
     return core.Topics(model, corpus, posteriors, core.read_steps(steps, list(spaces)), spaces)
 

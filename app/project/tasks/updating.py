@@ -98,7 +98,8 @@ def _read_otherwise(old: pd.DataFrame, new: pd.DataFrame, languages: np.ndarray)
         return old[name].to_numpy() != new[name].to_numpy()
 
     codes = new["language"].map({given: language_code(given) for given in new["language"].unique()})
-    return differs("text") | differs("note") | (differs("language") & (codes.to_numpy() != languages))
+    reworded = differs("text") | (Corpus(old).own_texts.to_numpy() != Corpus(new).own_texts.to_numpy())
+    return reworded | differs("note") | (differs("language") & (codes.to_numpy() != languages))
 
 
 def _save(

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from mbay_core.errors import MBayError, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import Layout, Question
+from mbay_core.io.corpus import Layout, Question, free_name
 from mbay_core.io.tables.cells import filled, name_words, names_text, word_count
 from mbay_core.io.tables.header import find_header, known_names, survey_header
 from mbay_core.io.tables.labels import annotated_labels
@@ -146,11 +146,6 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
 
 def unnamed(index: int) -> str:
     return f"column {index + 1}"
-
-
-def free_name(name: str, taken: Sequence[str]) -> str:
-    candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
-    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def record_chunks(records: Iterable[Any]) -> Iterator[Chunk]:

@@ -9,11 +9,11 @@ from ftfy import fix_encoding
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import COLUMNS, Layout, Log, set_labels, set_value_codes
+from mbay_core.io.corpus import COLUMNS, STOCK, Layout, Log, free_name, set_labels, set_value_codes
 from mbay_core.io.options import DateOrder, ReadOptions
 from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.dates import find_order, parse_dates
-from mbay_core.io.tables.grid import Chunk, Table, free_name, unnamed
+from mbay_core.io.tables.grid import Chunk, Table, unnamed
 from mbay_core.io.tables.labels import labels_in
 from mbay_core.io.tables.roles import Roles, find_roles
 from mbay_core.io.tables.wrapping import unwrap
@@ -104,7 +104,7 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
     used = {name for role, names in roles.items() for name in names if role == "text" or len(names) == 1}
     for index, name in enumerate(cells.columns):
         if name not in used and not (name == unnamed(index) and (cells[name].str.strip() == "").all()):
-            columns[free_name(name, [*COLUMNS, *columns])] = cells[name]
+            columns[free_name(name, [*COLUMNS, STOCK, *columns])] = cells[name]
     documents = pd.DataFrame(columns)
     if roles.get("label") and (labels := labels_in(cells[list(roles["label"])], chunk.lists)) is not None:
         set_labels(documents, labels)
