@@ -135,7 +135,7 @@ class Filters:
 def filter_choices(corpus: Corpus, posteriors: Posteriors) -> dict[str, list[str]]:
     """Return the columns that divide the documents into a few groups, with their values by frequency."""
     choices = {}
-    for name in ("language", "label", "source", "split", *corpus.metadata_columns):
+    for name in ("language", *corpus.grouping_columns):
         counts = _column(corpus, posteriors, name).value_counts()
         if len(counts) > 1 and (name == "language" or (len(counts) <= MOST_CHOICES and counts.iloc[0] > 1)):
             choices[name] = counts.index.tolist()

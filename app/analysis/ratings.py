@@ -273,7 +273,7 @@ def _stated(
 def rating_columns(table: pd.DataFrame, columns: list[str], given: Mapping[str, Scale] = {}) -> list[str]:
     """Return the columns that can be ratings: first those named like one, and two-valued ones last."""
     ranks = {}
-    for column in columns:
+    for column in dict.fromkeys(columns):
         with suppress(MBayError):
             if own := as_rating(table, column, given.get(column)):
                 ranks[column] = (not named_like_a_rating(column), own.may_be_nominal, bool(own.counted))

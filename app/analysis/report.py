@@ -71,9 +71,9 @@ class Contents:
 
         By default the rating is a column that is named like one, or else the first numeric one of `by`.
         """
-        table, columns = corpus.table, ["language", "label", "source", "split", *corpus.metadata_columns]
+        table, columns = corpus.table, ["language", *corpus.grouping_columns]
         for name in filter(None, [*by, rating, weights]):
-            if name not in columns:
+            if name not in (*columns, "label", "date", "id"):
                 raise MBayError(
                     f"There is no column {quoted(name)} to use. Choose from: {listing(columns, 30)}."
                 )
@@ -82,7 +82,7 @@ class Contents:
         named = [name for name in columns if name != weights and named_like_a_rating(name)]
         given = Scale.parse(scale) if scale else None
         found = choose_rating(table, rating, list(dict.fromkeys([*named, *by])), given, warn)
-        return cls(by=tuple(dict.fromkeys(by)) or cls.by, rating=found)
+        return cls(by=tuple(dict.fromkeys(by)) or ("language", corpus.label_column), rating=found)
 
 
 def report_bytes(

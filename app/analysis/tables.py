@@ -114,7 +114,8 @@ def embeddings_bytes(
 def _own_columns(corpus: Corpus) -> list[str]:
     table = corpus.table
     filled = [name for name in _OPTIONAL if (table[name].notna() & (table[name] != "")).any()]
-    return ["text", *filled, *corpus.metadata_columns]
+    twin = corpus.label_column
+    return ["text", *filled, *(name for name in corpus.metadata_columns if name != twin)]
 
 
 def _listed(matrix: NDArray[np.bool_], numbers: tuple[int, ...]) -> list[str]:

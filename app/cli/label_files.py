@@ -20,6 +20,7 @@ from ..analysis.label_coverage import coverage_notes
 from ..analysis.label_shares import MOST_DOCUMENTS, estimate_shares
 from ..analysis.spool import Spool
 from .console import Tally, say, warn
+from .options import column_meant
 
 
 @dataclass
@@ -68,6 +69,8 @@ class LabelRun:
             self.embed(chunks, spool, keep_text=True)
             table, posteriors = spool.table(), spool.posteriors(np.ones(len(spool), dtype=bool))
         protocol = replace(protocol, label_separator=protocol.label_separator or self._separator())
+        if protocol.group_column:
+            protocol = replace(protocol, group_column=column_meant(protocol.group_column, Corpus(table)))
         return classify.evaluate_transfer(posteriors, table, methods, protocol, self.progress)
 
     def adapt(self, source: Pipeline | classify.Names, options: Options, spool: Spool) -> Classifier:

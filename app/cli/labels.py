@@ -160,7 +160,8 @@ def transfer(
     loaded = how.load()
     with progress_bar() as progress:
         names = [name + IN_PAPER * paper for name in methods]
-        result = LabelRun(loaded, how.inference, progress).transfer(reading.chunks(labelled), names, protocol)
+        chunks = reading.reserving(group_column).chunks(labelled)
+        result = LabelRun(loaded, how.inference, progress).transfer(chunks, names, protocol)
     io.write_table(result.table().round(4), out)
     for note in result.notes:
         warn(note)

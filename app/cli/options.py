@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -71,10 +71,22 @@ class Reading:
     def chunks(self, paths: Sequence[Path], chunk_rows: int = 20_000) -> "Iterator[io.Corpus]":
         return io.iter_corpus(paths, self.options, chunk_rows=chunk_rows, warn=warn)
 
-    def read(self, paths: Sequence[Path]) -> "io.Corpus":
+    def reserving(self, *columns: str | None) -> "Reading":
+        """Return a reader that leaves these columns as they are, because other flags name them."""
+        return Reading(replace(self.options, other_columns=tuple(filter(None, columns))))
+
+    def read(self, paths: Sequence[Path], log: "io.Log | None" = None) -> "io.Corpus":
         # In a log, a line for so short a step would only stand between the user and an error.
         with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
-            return io.read_all(paths, self.options, io.Log(warn), progress)
+            return io.read_all(paths, self.options, log or io.Log(warn), progress)
+
+
+def column_meant(typed: str, corpus: "io.Corpus", layouts: "Sequence[io.Layout]" = ()) -> str:
+    """Return the column that a flag names. The user's own `source`, now `source (2)`, comes before mbay's."""
+    aliases = {alias: name for layout in layouts for alias, name in layout.aliases.items()}
+    own = corpus.metadata_columns
+    found = io.find_column(typed, own, aliases) or io.find_column(f"{typed} (2)", own, {})
+    return typed and (found or io.find_column(typed, list(corpus.table), aliases) or typed)
 
 
 @dataclass(frozen=True)

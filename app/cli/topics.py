@@ -10,7 +10,7 @@ from mbay_core import io
 from mbay_core import topics as core
 
 from .console import Tally, progress_bar, say, warn
-from .options import DocumentsArgument, ModelFlags, NoQuotes, Reading, reading_flags
+from .options import DocumentsArgument, ModelFlags, NoQuotes, Reading, column_meant, reading_flags
 from .outputs import all_or_none, check_output_folder
 
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
@@ -66,13 +66,15 @@ def topics(
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     check_output_folder(docs, out, _FILES)
-    corpus = reading.read(docs)
+    named, log = [rating, weights, *(by or ())], io.Log(warn)
+    corpus = reading.reserving(*named).read(docs, log)
+    rating, weights, *by = (column_meant(name, corpus, log.layouts) for name in named)
     # These import torch, which `mbay --help` does without.
     from ..analysis.history import tidying_report
     from ..analysis.report import Contents
     from .topic_files import CorpusTopics
 
-    contents = replace(Contents.choose(corpus, by or (), rating, weights, scale, warn), quotes=not no_quotes)
+    contents = replace(Contents.choose(corpus, by, rating, weights, scale, warn), quotes=not no_quotes)
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:

@@ -123,11 +123,13 @@ def current_breakdown(workspace: Workspace, level: Level | None = None) -> Break
 
 def current_ratings(workspace: Workspace) -> list[str]:
     """Return the columns that could be ratings, the likeliest first."""
-    columns = [*workspace.corpus.metadata_columns, "label"]
+    corpus = workspace.corpus
     usable = workspace.cached(
         "rating columns",
         workspace.revision(_SCALES_PART),
-        lambda: ratings.rating_columns(workspace.documents, columns, chosen_scales(workspace)),
+        lambda: ratings.rating_columns(
+            corpus.table, [*corpus.metadata_columns, corpus.label_column], chosen_scales(workspace)
+        ),
     )
     return [column for column in usable if column != current_weights(workspace)]
 

@@ -130,10 +130,9 @@ def _ask_contents(workspace: Workspace, breakdown: Breakdown, quotes: bool) -> C
 
     def first_columns() -> list[str]:
         usable = (name for name in columns if name not in (named, "split", "source"))
+        usual = ("language", breakdown.corpus.label_column)
         few = (
-            name
-            for name in usable
-            if name in Contents.by or breakdown.corpus.table[name].nunique() <= _FEW_GROUPS
+            name for name in usable if name in usual or breakdown.corpus.table[name].nunique() <= _FEW_GROUPS
         )
         return list(few)[:_FIRST_COLUMNS]
 

@@ -190,7 +190,7 @@ def _columns(controls: _Controls, chosen: _Chosen) -> None:
     if names:
         nested = [name for table in chosen.tables for name in table.nested]
         controls.several("Text", "text_columns", names + nested, roles.get("text", ()))
-    if len(controls.options.text_columns) > 1:
+    if len(controls.options.text_columns or roles.get("text", ())) > 1:
         controls.select("Several texts", "keep_apart", {False: "Join them", True: "Keep apart"}, False)
     for role in _ROLES[:3] if names else ():
         _role(controls, role, names, roles)

@@ -1,7 +1,7 @@
 """The last step of loading: where the documents go, and embedding them."""
 
 import threading
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import streamlit as st
@@ -48,6 +48,9 @@ def take_in(read: Read) -> None:
     _show_if_saved()
     with st.container(border=True), errors_shown():
         if (workspace := current_workspace()) and _ask_where(workspace):
+            twin, documents = read.corpus.label_column, workspace.documents
+            if twin not in documents and documents["label"].ne("").any():  # it would hold only the new labels
+                read = replace(read, corpus=replace(read.corpus, table=read.corpus.table.drop(columns=twin)))
             _add(workspace, choose_intake(workspace, read), read.origin)
         else:
             _start(choose_intake(None, read).corpus, read.name, read.origin)

@@ -34,9 +34,10 @@ def label_columns(workspace: Workspace) -> list[str]:
     """Return the label column, if it is filled, and other columns with few enough values to be labels."""
     table = workspace.documents
     columns = ["label"] if table["label"].ne("").any() else []
+    label_column = workspace.corpus.label_column
     for name in workspace.corpus.metadata_columns:
         counts = table[name].astype("str").value_counts().drop("", errors="ignore")
-        if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1:
+        if 2 <= len(counts) <= _MOST_VALUES and counts.iloc[0] > 1 and name != label_column:
             columns.append(name)
     return columns
 

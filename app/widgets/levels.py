@@ -102,7 +102,7 @@ def with_best_labels(workspace: Workspace, breakdown: Breakdown) -> Breakdown:
 def dividing_columns(breakdown: Breakdown) -> list[str]:
     """Return "language", and the other columns that divide the project's documents."""
     table = breakdown.corpus.table
-    names = ["label", "source", "split", *breakdown.corpus.metadata_columns]
+    names = breakdown.corpus.grouping_columns
     varied = [
         name for name in names if name != breakdown.weights and (table[name] != table[name].iat[0]).any()
     ]

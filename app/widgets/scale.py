@@ -21,7 +21,8 @@ def columns_with_a_scale(workspace: Workspace) -> list[str]:
         except MBayError:
             return True
 
-    return list(filter(is_offered, [*workspace.corpus.metadata_columns, "label"]))
+    corpus = workspace.corpus
+    return list(filter(is_offered, dict.fromkeys([*corpus.metadata_columns, corpus.label_column])))
 
 
 def require_rating(workspace: Workspace, column: str) -> Rating:

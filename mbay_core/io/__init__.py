@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         replacing,
         write_atomically,
     )
+    from mbay_core.io.tables.roles import find_column
     from mbay_core.io.write import (
         EXCEL_CELL,
         EXCEL_ROWS,

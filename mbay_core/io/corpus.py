@@ -131,6 +131,18 @@ class Corpus:
         return pd.DataFrame(found, self.table.index, ["start", "text"]).astype({"start": int, "text": "str"})
 
     @property
+    def label_column(self) -> str:
+        """The input's column that has the same cells as `label`, or else "label"."""
+        labels = self.table["label"]
+        same = (name for name in self.metadata_columns if self.table[name].equals(labels))
+        return next(same, "label") if labels.ne("").any() else "label"
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """The columns that can divide the documents, other than the language. The label's comes first."""
+        return list(dict.fromkeys([self.label_column, "source", "split", *self.metadata_columns]))
+
+    @property
     def label_separator(self) -> str | None:
         """The mark between the labels in a cell of `label`, or None if no document has several."""
         return self.table.attrs.get(SEPARATOR_KEY)

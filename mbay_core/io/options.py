@@ -41,7 +41,7 @@ ENCODINGS = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How files are to be read. `read_corpus` explains each field."""
+    """How files are to be read. `read_corpus` explains the fields."""
 
     text_columns: tuple[str, ...] = ()
     keep_apart: bool = False
@@ -62,6 +62,7 @@ class ReadOptions:
     separator: str | None = None
     drop_footers: bool = True
     take_back: tuple[str, ...] = ()
+    other_columns: tuple[str, ...] = ()  # those of a command's `--by` and the like, which keep their names
 
     def __post_init__(self) -> None:
         if self.separator is not None and not self.separator.strip():

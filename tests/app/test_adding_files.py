@@ -128,8 +128,18 @@ def test_an_export_with_other_columns_leaves_the_labels_alone(tmp_path, toy_worl
     later.to_csv(path, index=False)
     press(load(path, project), "Update 8 documents")
     saved = open_project(project.id).corpus().table
-    assert saved["label"].tolist() == table["Desk"].tolist() and "Desk" not in saved
+    assert saved["label"].tolist() == saved["Desk"].tolist() == table["Desk"].tolist()
     assert (saved["Status"] == "closed").sum() == 8
+
+
+def test_labels_under_another_name_join_the_projects_and_make_no_half_empty_column(tmp_path, toy_world):
+    first, later = (toy_world.documents(3, "en", seed=seed)[["text", "label"]] for seed in (0, 1))
+    first.to_csv(tmp_path / "a.csv", index=False)
+    later.rename(columns={"label": "Category"}).to_csv(tmp_path / "b.csv", index=False)
+    project = create(load(tmp_path / "a.csv"))
+    press(load(tmp_path / "b.csv", project), "Add 12 documents")
+    saved = open_project(project.id).corpus().table
+    assert saved["label"].tolist() == [*first["label"], *later["label"]] and "Category" not in saved
 
 
 @pytest.mark.parametrize("as_a_job", [False, True])

@@ -44,9 +44,12 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
     roles = {role: names for role, names in table.roles.items() if sample.keys() >= set(names)}
     roles |= _chosen(layout, options)
     about_reply: list[str] = []
+    reserved = reserved_columns(layout, options)
 
     def free(role: str) -> Columns:
         taken = {name for names in (*roles.values(), about_reply) for name in names}
+        # `--by Sprache` leaves that column the language, which its name says it is.
+        taken |= {name for name in reserved if role == "label" or hinted_role(name) != role}
         return {name: column for name, column in sample.items() if name not in taken}
 
     if "text" not in roles:
@@ -62,7 +65,9 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
         # In a survey, whose columns have aliases, 0 and 1 mark the answers to a closed question.
         is_survey = layout.aliases and layout.format != "json"
         names = one_hot_columns(cells[list(free(role))]) if role == "label" and not is_survey else ()
-        if names := names or _by_content(role, free(role), sample[roles["text"][0]], list(sample)):
+        others = [name for name in sample if all(name not in own for own in roles.values())]
+        varying = [name for name in others if len(set(sample[name])) > 1]
+        if names := names or _by_content(role, free(role), sample[roles["text"][0]], list(sample), varying):
             roles[role] = names
             if role in ("language", "label") and (len(names) > 1 or hinted_role(names[0]) != role):
                 which = ("columns {} were" if names[1:] else "column {} was").format(
@@ -70,6 +75,22 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
                 )
                 layout.warn(f"The {which} taken for the {role}. You can choose (--{role}-column).")
     return roles
+
+
+def reserved_columns(layout: Layout, options: ReadOptions) -> set[str]:
+    """Return the columns that the user has another use for. `--by label` means the label itself."""
+    found = (find_column(name, layout.columns, layout.aliases) for name in options.other_columns)
+    return {name for name in found if name and name.lower() not in ROLES}
+
+
+def find_column(wanted: str, columns: list[str], aliases: dict[str, str]) -> str | None:
+    """Return the column that has this name or alias, in any case and spelling."""
+    if wanted in columns:
+        return wanted
+    for spelling, name in [*zip(columns, columns, strict=True), *aliases.items()]:
+        if name in columns and name_words(wanted) and name_words(spelling) == name_words(wanted):
+            return name
+    return None
 
 
 def _chosen(layout: Layout, options: ReadOptions) -> Roles:
@@ -93,11 +114,8 @@ def _chosen(layout: Layout, options: ReadOptions) -> Roles:
 def _resolve(wanted: str, layout: Layout, role: str) -> str:
     """Return the column that the user means by a name in any spelling, an alias, a key or a number."""
     columns = layout.columns
-    if wanted in columns:
-        return wanted
-    for spelling, name in [*zip(columns, columns, strict=True), *layout.aliases.items()]:
-        if name in columns and name_words(wanted) and name_words(spelling) == name_words(wanted):
-            return name
+    if found := find_column(wanted, columns, layout.aliases):
+        return found
     for name in columns if layout.format == "json" else ():
         if wanted in name.split("."):
             return name
@@ -124,9 +142,9 @@ def _by_name(role: str, sample: Columns, beside: str, layout: Layout) -> str | N
     return None
 
 
-def _by_content(role: str, sample: Columns, texts: list[str], columns: list[str]) -> tuple[str, ...]:
-    varying = [name for name, cells in sample.items() if len(set(cells)) > 1]
-
+def _by_content(
+    role: str, sample: Columns, texts: list[str], columns: list[str], varying: list[str]
+) -> tuple[str, ...]:
     def fits(name: str) -> bool:
         cells, words = filled(sample[name]), name_words(name)
         hinted = hinted_role(name) == role or name == unnamed(columns.index(name))

@@ -15,7 +15,7 @@ from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.dates import find_order, parse_dates
 from mbay_core.io.tables.grid import Chunk, Table, unnamed
 from mbay_core.io.tables.labels import labels_in
-from mbay_core.io.tables.roles import Roles, find_roles
+from mbay_core.io.tables.roles import Roles, find_roles, reserved_columns
 from mbay_core.io.tables.wrapping import unwrap
 from mbay_core.text.detection import other_languages
 from mbay_core.text.languages import language_code, language_name
@@ -41,7 +41,7 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
                 roles.setdefault(name.lower(), (name,))
         if layout.delimiter:
             _settle_overflow(chunk, roles, layout.delimiter)
-        documents = _described(chunk, roles, done).assign(**translations)
+        documents = _described(chunk, roles, done, reserved_columns(layout, options)).assign(**translations)
         if roles.get("id"):
             _warn_of_repeated_ids(documents, layout)
         if names := roles.get("date"):
@@ -54,9 +54,9 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
         if not done and (names := roles.get("language")) and not options.language:
             _warn_of_other_languages(documents, names[0], layout)
         done += len(chunk.cells)
-        # The label's column is renamed, and its codes with it.
-        renamed = dict.fromkeys(roles.get("label", ())[:1], "label")
-        set_value_codes(documents, {renamed.get(name, name): own for name, own in layout.codes.items()})
+        set_value_codes(documents, layout.codes)
+        if (names := roles.get("label")) and names[0] in layout.codes:
+            set_value_codes(documents, layout.codes | {"label": layout.codes[names[0]]})
         yield documents.assign(source=layout.source)
     if not done:
         header = f" under its header, {listing(map(quoted, layout.columns))}" if layout.header_row else ""
@@ -86,7 +86,7 @@ def _settle_overflow(chunk: Chunk, roles: Roles, delimiter: str) -> None:
         cells.loc[rows, roles["text"][0]] = lines
 
 
-def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
+def _described(chunk: Chunk, roles: Roles, done: int, reserved: set[str]) -> pd.DataFrame:
     """Return all columns of the documents but their text and date."""
     cells = chunk.cells
     columns = {"id": pd.Series(cells.index + done + 1).astype("str")}
@@ -102,11 +102,16 @@ def _described(chunk: Chunk, roles: Roles, done: int) -> pd.DataFrame:
     columns["note"] = pd.Series(chunk.faults, dtype="str")
     # Columns of 0 and 1 stay, beside the labels that they give.
     used = {name for role, names in roles.items() for name in names if role == "text" or len(names) == 1}
+    label = roles.get("label", ())
+    labels = labels_in(cells[list(label)], chunk.lists) if label else None
+    # So does a label with a name of its own, such as `sentiment`, which may be wanted as a rating.
+    named = [name for name in label if labels is None and not re.search(r"(?i)label|^column \d+$", name)]
+    used -= {*reserved, *named}
     for index, name in enumerate(cells.columns):
         if name not in used and not (name == unnamed(index) and (cells[name].str.strip() == "").all()):
             columns[free_name(name, [*COLUMNS, STOCK, *columns])] = cells[name]
     documents = pd.DataFrame(columns)
-    if roles.get("label") and (labels := labels_in(cells[list(roles["label"])], chunk.lists)) is not None:
+    if labels is not None:
         set_labels(documents, labels)
     return documents
 
