@@ -18,7 +18,7 @@ _NEXIS_TAIL = re.compile(
     r"(?:Classification|Graphic)$|(?i:load-date):|(?:LANGUAGE|PUBLICATION-TYPE|UPDATE|SPRACHE|LANGUE|GRAPHIC):"
 )
 _FACTIVA_CODE = re.compile(
-    r"(SE|HD|BY|CR|WC|PD|ET|SN|SC|ED|PG|VOL|LA|CY|LP|TD|ART|CT|RF|CO|IN|NS|RE|IPD|IPC|PUB|AN)(?:\s+|$)"
+    r"(SE|HD|BY|CR|WC|PD|ET|SN|SC|ED|PG|VOL|LA|CY|LP|TD|ART|CT|RF|CO|IN|NS|RE|IPD|IPC|PUB|AN|CLM):?(?:\s+|$)"
 )
 _RULE = re.compile(r"(?m)^ *([-=_*#~]{3,}) *$")
 
@@ -121,8 +121,6 @@ def _old_nexis(part: str) -> Article:
 def _factiva(part: str) -> Article:
     """Read headline and author, words, date, time, publication, its code, language, copyright, the text."""
     lines = _lines(part)
-    if any(re.match(r"PD\b", line) for line in lines) and any(re.match(r"HD\b", line) for line in lines):
-        return _coded_factiva(lines)
     count = _first(lines, _WORD_COUNT.fullmatch)
     if count > len(lines) - 3:
         return _article("", "", "", lines)
@@ -134,11 +132,11 @@ def _factiva(part: str) -> Article:
     return _article(headline, "".join(lines[publication : publication + 1]), lines[count + 1], lines[body:])
 
 
-def _coded_factiva(lines: list[str]) -> Article:
+def _coded_factiva(part: str) -> Article:
     """With "Full Article plus Indexing", a code stands before each field."""
     fields: dict[str, list[str]] = {}
     code = ""
-    for line in lines:
+    for line in _lines(part):
         # Inside the text, a line may begin with "IN" or "BY" and be no field.
         if (found := _FACTIVA_CODE.match(line)) and found[1] not in fields:
             code, line = found[1], line[found.end() :]
@@ -176,9 +174,15 @@ _EXPORTS: dict[str, tuple[re.Pattern[str], re.Pattern[str], Callable[[str], Arti
         _line(r"(?:LENGTH|LOAD-DATE|LÄNGE|LONGUEUR|LENGTE):.*"),
         _old_nexis,
     ),
+    "Factiva with field codes": (
+        # An article begins at the last HD before a PD, whichever other fields were exported.
+        re.compile(r"(?m)^(?<!^HD\n)(?= *HD:?(?: *\n.+|[ \t].*)\n(?:(?! *HD\b).*\n){0,30}? *PD\b)"),
+        re.compile(r"(?m)^ *(?:LP|TD|WC):?\s"),
+        _coded_factiva,
+    ),
     "Factiva": (
-        _line(r"(?:AN\s+)?(?:Do[ck]umento?|Документ|文書|文件) (?=\w*\d{8})[A-Za-z0-9]{16,30}"),
-        _line(rf"(?:WC\s+)?{_WORDS}"),
+        _line(r"(?:Do[ck]umento?|Документ|文書|文件) (?=\w*\d{8})[A-Za-z0-9]{16,30}"),
+        _line(_WORDS),
         _factiva,
     ),
     "ProQuest": (_line("_{40,}"), _line("ProQuest document ID:.*"), _proquest),

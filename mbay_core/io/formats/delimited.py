@@ -15,7 +15,7 @@ from mbay_core.io import limits
 from mbay_core.io.corpus import Question
 from mbay_core.io.options import DELIMITERS, Quotes
 from mbay_core.io.sources import Source
-from mbay_core.io.tables.cells import filled, named_role
+from mbay_core.io.tables.cells import filled, mostly, named_role
 from mbay_core.io.tables.grid import Record, Table, grid_table, top_rows
 from mbay_core.io.tables.header import find_header, known_names
 
@@ -23,6 +23,8 @@ _SAMPLE_CHARACTERS = 300_000
 _MOST_LINES_AGAIN = 2_000_000  # that are read again after stray quotes, before the file is refused
 _EXCEL_HINT = re.compile(r'(?i)"?sep=(.)"?\1*\n')
 _QUOTED_CELL = re.compile(r'(?<![^\t])"(?:[^"]+|"")*+(?:"(?![^\t])|$)')
+_DIGITS = re.compile(r"\d+")
+_NUMBER_IN_PROSE = re.compile(r"\d+[,;][\d ]")
 _READ_AS_ONE = "A quoted cell may span rows. If they are several, take quotes as text (--quotes text)"
 _READ_AS_ROWS = "A quotation may span rows. If they are one, let quotes wrap cells (--quotes wrap)"
 
@@ -42,11 +44,12 @@ def delimited_table(source: Source) -> Table:
     header, *rows = top or [[]]
     has_row_names = sample.startswith('"') and {len(row) for row in rows if row[-1]} == {len(header) + 1}
     width = len(top[find_header(top) or 0]) + has_row_names if top else 0
+    is_row = _row_test(top[1:], delimiter, width) if quotes == "auto" else None
     layout = source.begin("delimited", source.encoding, delimiter)
 
     def records() -> Iterator[Record]:
         odd = partial(source.log.odd, source.name)
-        for number, cells in _split_rows(source.lines(), delimiter, quotes, odd, width):
+        for number, cells in _split_rows(source.lines(), delimiter, quotes, odd, width, is_row):
             if number > 1 or not hint:
                 yield number, ["", *cells] if has_row_names and number == 1 else cells
 
@@ -105,6 +108,27 @@ def _regularity(rows: list[list[str]]) -> float:
     return 0
 
 
+def _row_test(rows: list[list[str]], delimiter: str, width: int) -> Callable[[str], bool]:
+    """Return whether a line is like these rows in the columns that have a pattern: ids, dates, categories."""
+    whole = [row for row in rows if len(row) == width and "\n" not in "".join(row)]
+    columns = ({_DIGITS.sub("0", cell) for cell in filled(column)} for column in zip(*whole, strict=True))
+    patterns = {index: seen for index, seen in enumerate(columns) if 0 < 2 * len(seen) <= len(whole)}
+
+    def is_row(line: str) -> bool:
+        # In a text, "2,5 kg" or "1, a lamp" would pass for an id and an answer.
+        if (
+            not patterns
+            or line.count(delimiter) < max(width - 1, 1)
+            or (width == 2 and _NUMBER_IN_PROSE.match(line))
+        ):
+            return False
+        cells = _split_loosely(line.strip("\r\n"), delimiter)
+        found = (_DIGITS.sub("0", cells[index].strip()) in seen for index, seen in patterns.items())
+        return len(cells) >= width and 2 * sum(found) > len(patterns)
+
+    return is_row
+
+
 def _has_bare_quotes(lines: Iterable[str]) -> bool:
     """Look for a quotation mark outside quoted cells, which a program that quotes cells never writes."""
     inside = False
@@ -118,7 +142,12 @@ def _has_bare_quotes(lines: Iterable[str]) -> bool:
 
 
 def _split_rows(
-    lines: Iterator[str], delimiter: str, quotes: Quotes, odd: Callable[[str, int], None], width: int = 0
+    lines: Iterator[str],
+    delimiter: str,
+    quotes: Quotes,
+    odd: Callable[[str, int], None],
+    width: int = 0,
+    is_row: Callable[[str], bool] | None = None,
 ) -> Iterator[Record]:
     """Yield each row's cells. If its quotes do not pair up, a row is one line, and the next is read anew."""
     again: deque[str] = deque()
@@ -144,6 +173,9 @@ def _split_rows(
             cells = []  # both ends are whole rows, and joined they are none
         if not cells:
             odd("Quotation marks do not pair up and were kept as text", number)
+        elif len(taken) > 1 and is_row and is_row(taken[-1]) and is_row(line) and mostly(is_row, taken, 0.5):
+            cells = []  # a stray quote, which one in a later row seems to close
+            odd(_READ_AS_ROWS, number)
         elif len(taken) > 1 and {each.count(delimiter) + 1 for each in taken} == {len(cells)} != {1}:
             # These lines may be rows. CSV is nearly always quoted, and TSV often is not.
             cells = [] if delimiter == "\t" and quotes == "auto" else cells

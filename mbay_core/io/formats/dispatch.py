@@ -13,7 +13,7 @@ from mbay_core.io.formats.json import json_table
 from mbay_core.io.formats.mail import mail_row, mailbox_rows
 from mbay_core.io.formats.parquet import parquet_table
 from mbay_core.io.formats.references import references
-from mbay_core.io.formats.workbooks import sheet_tables
+from mbay_core.io.formats.workbooks import is_markup, sheet_tables
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.sources import Source
 from mbay_core.io.tables.cells import ROLES
@@ -95,6 +95,8 @@ def format_of(source: Source) -> str:
         return "rtf"
     if b"window.YTD.tweet" in head[:20]:  # the one script with posts, of dozens in an archive of X
         return "json"
+    if source.suffix == ".xml" and b"<Workbook" in head.replace(b"\0", b""):  # of Excel 2003
+        return "workbook"
     for suffixes, (name, way_out) in _REFUSED.items():
         if source.suffix in suffixes.split():
             raise UnknownFormat(f"It is {name}, which is not read as documents. {way_out}")
@@ -107,10 +109,10 @@ def format_of(source: Source) -> str:
         raise MBayError("It is a zip inside a zip. Unpack the outer one yourself and give the folder.")
     if head.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in source.whole():
         raise MBayError("It is protected by a password. Save a copy without one.")
-    # People rename workbooks to .csv, and web exports call tab-separated text .xls.
-    if source.suffix == ".xls" and b"<" in head[:16]:
-        raise MBayError("It is a web page or XML under the name of a workbook. Open it and save it as xlsx.")
-    if named == "delimited" or source.suffix == ".xls":
+    # People rename workbooks to .csv, and web exports call a web page or tab-separated text .xls.
+    if source.suffix == ".xls" and b"MIME-Version" in head[:20]:
+        raise MBayError("It is a web archive under the name of a workbook. Open it and save it as xlsx.")
+    if named == "delimited" or (source.suffix == ".xls" and not is_markup(head)):
         return "workbook" if head.startswith((_ZIP, _OLD_OFFICE)) else "delimited"
     return named or "text"
 
@@ -133,7 +135,7 @@ def contents(source: Source, files: int) -> Iterator[Table | dict[str, str]]:
         yield _plain_text(source, files)
     elif format == "mail":
         source.begin(format)
-        yield mail_row(source.whole())
+        yield mail_row(source.whole(), source)
     elif format == "mailbox":
         yield _named_table(source.begin(format), lambda: mailbox_rows(source))
     elif format == "subtitles" and options.text_unit == "file":

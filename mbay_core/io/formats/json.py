@@ -30,6 +30,10 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 # What may stand before a value: a comma, or the assignment with which an archive of X begins its files.
 _GAP = re.compile(r"[\s,;]*(?:window\.[\w.]+ ?= ?)?")
 _SAMPLE_RECORDS = 500
+_TOP_RECORDS = 5_000  # in which lists of inner records are looked for
+_REPLIES = re.compile(r"(?i)repl(?:y|ies)|child|kids|thread")
+# What a review or a ticket has and the company's answer to it lacks.
+_OF_A_CASE = re.compile(r"(?i)(?:rating|stars|score|status|priority|subject)$")
 
 
 class _Depth(NamedTuple):
@@ -40,6 +44,7 @@ class _Depth(NamedTuple):
     field: str  # the one with the most prose
     words: float  # in that field, for each record
     named: bool  # whether the field is named like a text
+    keys: frozenset[str]  # of the records that have that field, without their lists
 
     @property
     def column(self) -> str:
@@ -50,8 +55,13 @@ def json_table(source: Source) -> Table:
     layout = source.begin("json", source.encoding)
     whole = None if _has_a_record_a_line(source) else _outermost_records(_whole_value(source))
 
-    def values() -> Iterator[Any]:
+    def outermost() -> Iterator[Any]:
         return _line_records(source) if whole is None else iter(whole)
+
+    are_wrapped = _are_wrapped(list(islice(outermost(), 20)))
+
+    def values() -> Iterator[Any]:
+        return _unwrapped(outermost()) if are_wrapped else outermost()
 
     records = _find_records(values, source.options.text_columns, layout)
     if not isinstance(next(records(), None), list):
@@ -114,7 +124,7 @@ def _outermost_records(value: Any) -> list[Any]:
         return [{name: column[key] for name, column in value.items()} for key in keys]
     if all(isinstance(part, list) for part in parts) and _are_alike([part[0] for part in parts if part]):
         return [_keyed("group", group, item) for group, items in value.items() for item in items]
-    if _are_alike(parts) and not isinstance(names.get("text"), str):
+    if (_are_alike(parts) or _is_keyed_by_ids(value)) and not isinstance(names.get("text"), str):
         return [_keyed("key", key, part) for key, part in value.items()]
     return [value]
 
@@ -137,7 +147,7 @@ def _find_records(
     values: Callable[[], Iterator[Any]], wanted: Sequence[str], layout: Layout
 ) -> Callable[[], Iterator[Any]]:
     """Return what yields the records inside the outermost values. `wanted` are the user's text columns."""
-    top = [value for value in islice(values(), _SAMPLE_RECORDS) if isinstance(value, dict)]
+    top = [value for value in islice(values(), _TOP_RECORDS) if isinstance(value, dict)]
     depths = list(_depths(top, ())) if top else []
     if len(depths) < 2:
         return values
@@ -148,32 +158,93 @@ def _find_records(
     # Posts stay the documents, however much is said under them.
     posts = [depth for depth in several if depth.named and depth.records > 1]
     taken = [*chosen, *(depth for depth in posts if best.route[: len(depth.route)] == depth.route), best][0]
+    if taken.column not in wanted or not taken.route:
+        taken = next((depth for depth in depths if _reply_prefix(depth, taken) is not None), taken)
+    replies = {depth.route: prefix for depth in depths if (prefix := _reply_prefix(taken, depth)) is not None}
+    prefixes = {route[-1]: prefix for route, prefix in replies.items()}
     layout.aliases[taken.column] = taken.field
     layout.nested = [
         depth.column
         for depth in several
         # Slack and Telegram repeat each text in blocks and entities.
-        if depth is not taken and depth.words >= 3 and not re.search("blocks|entities", depth.column)
+        if depth is not taken
+        and depth.route not in replies
+        and depth.words >= 3
+        and not re.search("blocks|entities", depth.column)
     ]
     if layout.nested:
         where = quoted(".".join(taken.route)) if taken.route else "the top level"
         others = listing(map(quoted, layout.nested))
         message = f"A document is a record of {where}. There are also texts under {others}."
         layout.warn(f"{message} You can choose (--text-column).")
-    return lambda: _follow(values(), taken.route, "parent" * (len(top) > 1))
+    if taken.route and depths[0].records == 1 and depths[0].words >= 4:
+        layout.warn(f"The text under {quoted(depths[0].field)} stands above the records, and is no document.")
+
+    def records() -> Iterator[Any]:
+        return _follow(values(), taken.route, "parent" * (len(top) > 1))
+
+    if not prefixes:
+        return records
+    layout.warn(
+        f"The replies under {listing(map(quoted, prefixes))} are documents too, with their 'reply depth'."
+    )
+    return lambda: _with_replies(records(), prefixes, 0)
+
+
+def _reply_prefix(posts: _Depth, inner: _Depth) -> str | None:
+    """If the inner records are replies of the posts' own kind, return what their fields' names lack."""
+    if inner is posts or inner.route[: len(posts.route)] != posts.route or not inner.words:
+        return None
+    own = max((key for key in inner.keys if f".{posts.field}".endswith(f".{key}")), key=len, default=None)
+    if own is None:
+        return None
+    prefix = posts.field.removesuffix(own)  # a thread may hold its first comment in a field
+    outer = {key.removeprefix(prefix) for key in posts.keys if key.startswith(prefix)}
+    if inner.field not in outer or any(map(_OF_A_CASE.search, outer - inner.keys)):
+        return None
+    is_alike = 2 * len(outer & inner.keys) > len(outer | inner.keys) and "id" not in outer - inner.keys
+    is_named = _REPLIES.search(inner.route[-1]) or posts.route[-1:] == inner.route[-1:]
+    return prefix if is_alike or is_named else None
+
+
+def _with_replies(
+    records: Iterable[Any], prefixes: dict[str, str], depth: int, prefix: str = ""
+) -> Iterator[Any]:
+    """Yield each record without its replies, and then those. `prefixes` has the keys of their lists."""
+    for record in records:
+        if not isinstance(record, dict):
+            yield record
+            continue
+        found = [
+            (path, items)
+            for path, items in _lists(record)
+            if path[-1] in prefixes and isinstance(items[0], dict)
+        ]
+        for path, _ in found:
+            record = _without(record, path)
+        yield ({prefix[:-1]: record} if prefix else record) | {"reply depth": str(depth)}
+        for path, items in found:
+            yield from _with_replies(items, prefixes, depth + 1, prefixes[path[-1]])
+
+
+def _without(record: dict[str, Any], path: Route) -> dict[str, Any]:
+    return record | {path[0]: _without(record[path[0]], path[1:]) if path[1:] else ""}
 
 
 def _depths(records: list[Any], route: Route) -> Iterator[_Depth]:
     """Describe these records, and then those of the lists inside them."""
     sample = records[:: 1 + len(records) // _SAMPLE_RECORDS]
     words: Counter[str] = Counter()
+    shapes = set()
     for record in sample:
         row, lists = flatten(record if isinstance(record, dict) else {route[-1]: cell_text(record)})
         words.update({name: round(word_count(row[name])) for name in row if name not in lists})
+        shapes.add(frozenset(row.keys() - lists.keys()))
     # A description is that of a channel or a product, whose items may be the documents.
     named = [name for name in +words if names_text(name) and not name.endswith(("description", "summary"))]
     field = max(named or words, key=words.__getitem__, default="text")
-    yield _Depth(route, len(records), field, words[field] / len(sample), bool(named))
+    keys = frozenset().union(*(shape for shape in shapes if field in shape))
+    yield _Depth(route, len(records), field, words[field] / len(sample), bool(named), keys)
     inner: dict[str, list[Any]] = defaultdict(list)
     for record in records:
         for path, items in _lists(record):
@@ -200,16 +271,36 @@ def _lists(record: Any, path: Route = ()) -> Iterator[tuple[Route, list[Any]]]:
     """Yield the lists inside a record, each with the keys that lead to it. Records keyed by ids are one."""
     for key, value in record.items() if isinstance(record, dict) else ():
         if isinstance(value, list) and value and not is_rich_text(key, value):
-            yield (*path, key), value
+            yield (*path, key), list(_unwrapped(value)) if _are_wrapped(value[:20]) else value
         elif _is_keyed_by_ids(value):
-            yield (*path, key), [_keyed("key", name, part) for name, part in value.items()]
+            yield (*path, key), list(_unwrapped([value]))
         elif isinstance(value, dict):
             yield from _lists(value, (*path, key))
 
 
 def _is_keyed_by_ids(value: Any) -> bool:
-    some = list(islice(value.items(), 1, 20)) if isinstance(value, dict) else []
-    return bool(some) and all(isinstance(part, dict) and re.search(r"\d|^-", key) for key, part in some)
+    return isinstance(value, dict) and _are_wrapped([value])
+
+
+def _are_wrapped(items: list[Any]) -> bool:
+    """Return whether these objects hold only records, each under a key of its own: `{"17": {…}}`."""
+    if not (
+        items and isinstance(items[0], dict) and isinstance(next(reversed(items[0].values()), None), dict)
+    ):
+        return False
+    pairs = [pair for item in items if isinstance(item, dict) for pair in islice(item.items(), 20)]
+    if len(pairs) == 1:
+        return re.search(r"^\d+$|\d{3}", pairs[0][0]) is not None
+    # One object may begin with another field, such as a count.
+    keys, parts = zip(*pairs[len(items) == 1 :], strict=True)
+    if len(dict(pairs)) < len(pairs) or not all(isinstance(part, dict) for part in parts):
+        return False
+    return all(re.search(r"\d|^-", key) for key in keys) or (len(parts) > 3 and _are_alike(list(parts)))
+
+
+def _unwrapped(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        yield from (_keyed("key", *pair) for pair in item.items()) if isinstance(item, dict) else [item]
 
 
 def _keyed(name: str, key: str, item: Any) -> dict[str, Any]:

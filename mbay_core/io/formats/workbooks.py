@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, SPSS and Stata files as tables."""
 
+import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,11 +27,19 @@ class _Sheet:
         return map(json.loads, self.rows)
 
 
+def is_markup(head: bytes) -> bool:
+    return head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")  # after any byte-order mark
+
+
 def sheet_tables(source: Source, format: str) -> Iterator[Table]:
     """Yield the chosen sheets, or else the one with the documents. SPSS and Stata files have one."""
     sheets: list[_Sheet] = []
     size, wanted = 0, source.options.sheets if format == "workbook" else ()
-    for line in parse(format, source.whole(), "Delete stray cells far outside the table, or save it as CSV."):
+    content = source.whole()
+    if encoding := source.encoding if format == "workbook" and is_markup(content[:1024]) else "":
+        content = source.decoded(io.BytesIO(content)).read().lstrip("\ufeff \t\n").encode(errors="replace")
+    way_out = "Delete stray cells far outside the table, or save it as CSV."
+    for line in parse("web_workbook" if encoding else format, content, way_out):
         limits.check_unpacked(size := size + len(line))
         if line.startswith(b"{"):
             sheets.append(_Sheet(**json.loads(line)))
@@ -45,7 +54,7 @@ def sheet_tables(source: Source, format: str) -> Iterator[Table]:
             f"Only the sheet {quoted(chosen[0].name)} was read, not {others}. You can choose (--sheet)."
         )
     for sheet in chosen:
-        layout = source.begin(format)
+        layout = source.begin(format, encoding)
         layout.source += f" [{sheet.name}]" * (len(chosen) > 1)
         layout.sheet, layout.sheets = sheet.name, names
         table = grid_table(sheet.records, layout, 1 if sheet.questions else source.options.header_row)

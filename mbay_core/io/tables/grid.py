@@ -1,7 +1,7 @@
 """A table of text cells, from rows of cells or from records with named fields, whatever their format."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,16 +11,17 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from mbay_core.errors import MBayError, quoted
+from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
 from mbay_core.io.corpus import Layout, Question, free_name
 from mbay_core.io.tables.cells import filled, name_words, names_text, word_count
-from mbay_core.io.tables.header import find_header, known_names, survey_header
+from mbay_core.io.tables.header import find_header, find_trailer, known_names, survey_header
 from mbay_core.io.tables.labels import annotated_labels
 
 Record = tuple[int, list[str]]  # the number of a line or row, from 1, and its cells
 
 _TOP_ROWS = 300
+_TRAILER_ROWS = 50
 _RULE = re.compile(r"(?=[-=:+ ]*[-=]{3})[-=:+ ]+")  # as under the header of a Markdown table
 
 
@@ -84,9 +85,11 @@ def grid_table(records: Callable[[], Iterator[Record]], layout: Layout, header_r
         names, height = survey
         rename_columns(layout, names)
         last = numbers[index + height - 1]
+    sample = [cells for number, cells in top if number > last]
 
     def chunks() -> Iterator[Chunk]:
-        body = _fitted_rows((record for record in records() if record[0] > last), layout, header)
+        below = (record for record in records() if record[0] > last)
+        body = _fitted_rows(_without_trailer(below, sample, layout), layout, header)
         for batch in limits.batches(body, lambda row: sum(map(len, row)) + 8 * len(row)):
             *columns, faults = zip(*batch, strict=True)
             yield Chunk(text_frame(dict(zip(layout.columns, columns, strict=True))), faults)
@@ -112,6 +115,25 @@ def _warn_of_header(rows: list[list[str]], index: int | None, layout: Layout) ->
         layout.warn(f"The header is {shown(rows[index])}. {above} skipped: {shown(rows[0])}. {way_out}")
     elif known_names(names := filled(rows[0])) < 1 and (len(names) == 1 or max(map(word_count, names)) > 8):
         layout.warn(f"The first row, {shown(rows[0])}, was taken for the header. {way_out}")
+
+
+def _without_trailer(records: Iterator[Record], sample: list[list[str]], layout: Layout) -> Iterator[Record]:
+    """Pass the rows on, but for the totals and notices under a report."""
+    held: deque[Record] = deque()
+    for record in records:
+        held.append(record)
+        if len(held) > _TRAILER_ROWS:
+            yield held.popleft()
+    rows: list[list[str]] = []
+    numbers: list[int] = []
+    for number, cells in held:
+        if numbers and number > numbers[-1] + 1 and not layout.delimiter:  # workbooks give no empty rows
+            rows, numbers = [*rows, []], [*numbers, number - 1]
+        rows, numbers = [*rows, cells], [*numbers, number]
+    start = find_trailer(rows, sample)
+    if trailer := [quoted(", ".join(filled(row))) for row in rows[start:] if filled(row)]:
+        layout.warn(f"What stands below the table was left out: {listing(trailer, 8)}.")
+    yield from zip(numbers[:start], rows, strict=False)
 
 
 def _fitted_rows(records: Iterator[Record], layout: Layout, header: list[str]) -> Iterator[list[str]]:

@@ -1,8 +1,9 @@
-"""Which of a table's first rows names its columns, and the two or three header rows of survey tools."""
+"""Which of a table's first rows names its columns, surveys' several header rows, and a report's trailer."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import median
 
 from mbay_core.io.tables.cells import (
@@ -26,6 +27,22 @@ _QUALTRICS = re.compile(
     r"|externalreference|location\w+|distributionchannel|user_?language"
 )
 _QUESTION_CODE = re.compile(r"[A-Za-z_]{1,6}\d[\w.#]*")
+_TOTAL = re.compile(
+    r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|totalt|sum|summe|gesamt\w*|average|count|razem|toplam"
+    r"|итого|всего|[合总總][计計])(?: (?:general|général|geral|\w+s))?[\W\d]*(?:records?\W*)?"
+)
+# Strict, as an answer may begin with "Exported files" or "Copyright claims".
+_NOTICE = re.compile(
+    r"(?i)©|copyright\W*(?:c\W|\d{4})|confidential(?:\W*$|\W+(?:information|do not|not for))"
+    r"|(?:report |data )?(?:generated|exported|created|printed|downloaded|run) ?(?::|by\b|(?:on|at) .*\d)"
+    r"|(?:\w+ )?filters(?: \w+)? ?:|no filters applied|page \d+ of \d+$|end of report"
+    r"|\W?\d+ (?:rows|records)\b.{0,10}$"
+)
+# A weaker sign, in any language: a label and a date, or a filter. One such line may be an answer.
+_LABELLED = re.compile(
+    r"(?i)[^.!?:\d]{3,30}:[^!?]{0,40}\d[\d./-]{7,9}[\d :.T]*(?:[AP]M)?$|filte?r[\w ]{0,9}:"
+)
+_TITLE_ROWS = 2  # that may stand between an empty row and the first sure sign of a trailer
 
 
 def find_header(rows: Rows) -> int | None:
@@ -48,6 +65,41 @@ def find_header(rows: Rows) -> int | None:
         return best
     wide = next(index for index, row in enumerate(rows) if len(filled(row)) >= min(usual, 2))
     return next((index for index in (first, wide) if _standing_out(rows, index) > 0), None)
+
+
+def find_trailer(last: Rows, sample: Rows) -> int:
+    """Return where totals and notices begin among a table's last rows, or else the number of those.
+
+    `sample` holds its first rows. An empty row or empty cells prove nothing: a last answer can have both.
+    """
+    columns = list(zip_longest(*(row for row in sample if len(filled(row)) > 1), fillvalue=""))
+    usual = {index for index, column in enumerate(columns) if len(filled(column)) > 0.7 * len(column)}
+    lines, start = [" ".join(filled(row))[:300] for row in last], len(last)
+    for index in reversed(range(len(last) if columns else 0)):
+        if not (cells := {column: cell.strip() for column, cell in enumerate(last[index]) if cell.strip()}):
+            continue
+        (column, first), *others = cells.items()
+        line, is_apart = lines[index], index > 0 and not lines[index - 1]
+        is_marked = column <= min(usual, default=0) and (_TOTAL.fullmatch(line) or _NOTICE.match(line))
+        is_total = _TOTAL.fullmatch(line) and (is_apart or not usual <= cells.keys())
+        # Words where the table has its ids or dates, and no answer beside them.
+        is_misplaced = column in usual and not _is_code(first) and mostly(_is_code, columns[column], 0.6)
+        is_misplaced &= bool(is_marked) or not any(word_count(cell) for _, cell in others)
+        is_sparse = 2 * len(cells.keys() & usual) <= len(usual) and not _is_code(first)
+        if not (is_total or is_misplaced or is_sparse or first.endswith(":")):
+            break
+        block = lines[index:start]
+        is_title = start < len(last) and len(block) <= _TITLE_ROWS and all(block)
+        is_labelled = (others or len(filled(block)) > 1) and any(
+            map(_LABELLED.match, block[: _TITLE_ROWS + 1])
+        )
+        if is_marked or (is_apart and (is_misplaced or is_title or is_labelled)):
+            start = index
+    return start
+
+
+def _is_code(cell: str) -> bool:
+    return bool(IDENTIFIER.fullmatch(cell)) or is_figure(cell)
 
 
 def known_names(row: Sequence[str]) -> float:

@@ -11,15 +11,17 @@ from mbay_core.errors import MBayError
 
 _UNSEEN_TAGS = "script style noscript template svg nav select rt"
 _INLINE_TAGS = "a abbr b bdi cite code em font i ins mark q ruby s small span strong sub time u wbr"
-_QUOTED_MAIL = (
-    "//title | //blockquote | //*[contains(@class, 'gmail_attr') or contains(@class, 'moz-cite-prefix') "
-    "or contains(@class, 'yahoo_quoted') or contains(@class, 'gmail_signature')]"
+_UNSEEN_IN_MAIL = "//title | //*[contains(@class, 'gmail_signature') and string-length() < 300]"
+# A blockquote without its border is text that the writer has indented.
+_QUOTED_IN_MAIL = (
+    "(//blockquote[not(contains(@style, 'none'))] | //*[contains(@class, 'gmail_attr') "
+    "or contains(@class, 'moz-cite-prefix') or contains(@class, 'yahoo_quoted')])//text()[normalize-space()]"
 )
 _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n)(?:.*\n){0,100}?---\n")
 
 
-def html_lines(content: bytes, unseen: str = "") -> Iterator[str]:
-    """Yield a page in UTF-8 as text, with a line for each block. `unseen` is an XPath to leave out."""
+def html_page(content: bytes) -> etree._Element:
+    """Parse a page in UTF-8. With the inline tags gone, each piece of text is a block of its own."""
     if b'class="message default' in content and b'class="history"' in content:
         raise MBayError("It is a Telegram chat in HTML. Export the chat again, with JSON as the format.")
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
@@ -27,17 +29,32 @@ def html_lines(content: bytes, unseen: str = "") -> Iterator[str]:
     page = etree.fromstring(re.sub(rb"(?i)</(?:body|html)>", b"<br>", content) + b"<br>", parser)
     if parser.error_log.filter_from_fatals():
         raise MBayError("Its HTML is damaged. Open it in a browser and save it as text.")
-    if page is not None:
-        for element in page.xpath(unseen) if unseen else ():
-            element.clear(keep_tail=True)
-        drop(page, _UNSEEN_TAGS)
-        etree.strip_tags(page, *_INLINE_TAGS.split())
-        # With the inline tags gone, each piece of text is a block of its own.
-        yield "\n".join(filter(None, (" ".join(piece.split()) for piece in page.itertext())))
+    if page is None:
+        return etree.Element("html")
+    drop(page, _UNSEEN_TAGS)
+    etree.strip_tags(page, *_INLINE_TAGS.split())
+    return page
+
+
+def visible_text(element: etree._Element) -> str:
+    return "\n".join(filter(None, (" ".join(piece.split()) for piece in element.itertext())))
+
+
+def html_lines(content: bytes) -> Iterator[str]:
+    yield visible_text(html_page(content))
 
 
 def mail_lines(content: bytes) -> Iterator[str]:
-    return html_lines(content, _QUOTED_MAIL)
+    """Yield a message's text with ">" before the lines that it quotes, as in plain mail."""
+    page = html_page(content)
+    for element in page.xpath(_UNSEEN_IN_MAIL):
+        element.clear(keep_tail=True)
+    quoted = {
+        (piece.getparent(), "tail" if piece.is_tail else "text") for piece in page.xpath(_QUOTED_IN_MAIL)
+    }
+    for element, place in quoted:
+        setattr(element, place, f"> {getattr(element, place)}")
+    yield visible_text(page)
 
 
 def markdown_lines(content: bytes) -> Iterator[str]:

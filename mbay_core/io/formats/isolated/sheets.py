@@ -1,12 +1,20 @@
 """Workbooks, SPSS and Stata files as sheets: a dict about each, then its numbered rows of text cells."""
 
 import io
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mbay_core.errors import MBayError
+from mbay_core.io import limits
+from mbay_core.io.formats.isolated.markup import html_page, visible_text, xml_elements
+
+Cells = dict[int, dict[int, str]]  # by row, from 1, and column, from 0
+
+_SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 
 
 def workbook_rows(content: bytes) -> Iterator[object]:
@@ -26,6 +34,58 @@ def workbook_rows(content: bytes) -> Iterator[object]:
         if "limit exceeded" in str(error).lower():
             raise MemoryError from error
         raise
+
+
+def web_workbook_rows(content: bytes) -> Iterator[object]:
+    """Read what web sites export as .xls, in UTF-8: the XML of Excel 2003, or the tables of a page."""
+    if re.search(rb"<(\w+:)?Worksheet\s", content):
+        sheets = xml_elements(io.BytesIO(re.sub(rb"^<\?xml[^>]*>", b"", content)), "Worksheet")
+        found = [(sheet.get(f"{_SS}Name", ""), _xml_cells(sheet)) for sheet in sheets]
+    else:
+        tables = [cells for cells in map(_html_cells, html_page(content).iter("table")) if len(cells) > 1]
+        found = [(f"Table {number}", cells) for number, cells in enumerate(tables, 1)]
+    if not found:
+        raise MBayError("It is a web page or XML without a table. Open it and save it as xlsx.")
+    for name, cells in found:
+        yield {"name": name, "hidden": False}
+        rows = {number: row for number, row in cells.items() if any(row.values())}
+        limits.check_width(width := max((max(row) + 1 for row in rows.values()), default=0))
+        for number, row in rows.items():
+            yield number, [row.get(column, "") for column in range(width)]
+
+
+def _xml_cells(sheet: etree._Element) -> Cells:
+    """Empty rows and cells are left out, and the next one gives its index."""
+    cells: Cells = {}
+    number = 0
+    for row in sheet.iter("{*}Row"):
+        number, column = int(row.get(f"{_SS}Index", number + 1)), 0
+        for cell in row.iterfind("{*}Cell"):
+            column = int(cell.get(f"{_SS}Index", column + 1))
+            for data in cell.iterfind("{*}Data"):
+                text = "".join(data.itertext())
+                is_date = data.get(f"{_SS}Type") == "DateTime"
+                cells.setdefault(number, {})[column - 1] = text[:19].replace("T", " ") if is_date else text
+            column += int(cell.get(f"{_SS}MergeAcross", 0))
+    sheet.clear()
+    return cells
+
+
+def _html_cells(table: etree._Element) -> Cells:
+    """A merged cell has its text at its top left, as in a workbook."""
+    cells: Cells = {}
+    taken_until: dict[int, int] = {}  # for each column, the last row that a cell from above covers
+    for number, row in enumerate(table.xpath("tr | thead[th] | */tr"), 1):
+        column = 0
+        for cell in row.iterchildren("td", "th"):
+            while taken_until.get(column, 0) >= number:
+                column += 1
+            cells.setdefault(number, {})[column] = visible_text(cell)
+            down, across = (
+                int(re.sub(r"\D", "", cell.get(key, ""))[:4] or 1) for key in ("rowspan", "colspan")
+            )
+            taken_until |= dict.fromkeys(range(column, column + across), number + max(down, 1) - 1)
+    return cells
 
 
 def statistics_rows(content: bytes) -> Iterator[object]:

@@ -27,6 +27,7 @@ _PARSERS = {
     "odt": ("office", "open_document_parts", "an OpenDocument file"),
     "rtf": ("office", "rtf_parts", "RTF"),
     "workbook": ("sheets", "workbook_rows", "a workbook"),
+    "web_workbook": ("sheets", "web_workbook_rows", "a workbook"),
     "spss": ("sheets", "statistics_rows", "an SPSS file"),
     "stata": ("sheets", "statistics_rows", "a Stata file"),
 }
