@@ -114,6 +114,11 @@ def report_bytes(
         document_map = DocumentMap.fit(mapped, "pca", space.correction, offsets=space.offsets)
     dates, notes = breakdown.dates, topics.documents()["note"][breakdown.mask]
     skipped_notice = f"{counted(skipped, 'file')} could not be read." if skipped else ""
+    trimmed = int(((breakdown.corpus.own_texts != table["text"]) & breakdown.mask).sum())
+    stock_notice = (
+        f"Stock text, such as banners and placeholders, was set aside in {counted(trimmed, 'document')}."
+    )
+    notices = [breakdown.strays_notice, skipped_notice, stock_notice * bool(trimmed)]
 
     page = _template().render(
         title=contents.title,
@@ -143,9 +148,7 @@ def report_bytes(
         tables={column: _tables(breakdown, column) for column in by},
         map=_map(document_map, topics.units.document_posteriors, breakdown),
         without_topic=notes[notes != ""].value_counts().to_dict(),
-        remarks=list(
-            filter(None, [breakdown.strays_notice, skipped_notice, *tidying_report(topics).values()])
-        ),
+        remarks=list(filter(None, [*notices, *tidying_report(topics).values()])),
         is_mbay=topics.model.lexicon is not None,
         corrected=space.correction != "none" and len(languages) > 1,
     )

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 )
 
 from mbay_app.analysis.ratings import Scale
-from mbay_app.project.changes import compare
+from mbay_app.project.changes import compare, restocked
 from mbay_app.project.home import import_project
 from mbay_app.project.tasks import embedding, removing, updating
 from mbay_app.session import open_in_this_tab, this_tab
@@ -28,9 +28,10 @@ from mbay_app.state import workspace as workspaces
 from mbay_app.state.cache import ProjectCache
 from mbay_app.state.labels import stored_labelling
 from mbay_app.state.topics import LEVELS, current_topics
-from mbay_core import MBayError, read_corpus
+from mbay_core import MBayError
 from mbay_core.classify import DEFAULT_THRESHOLD
 from mbay_core.errors import silent
+from mbay_core.io import Log, ReadOptions, read_all
 from tests.project.exporting import exported
 from tests.sequences.export import (
     EVERYTHING,
@@ -94,6 +95,7 @@ class ProjectActions(RuleBasedStateMachine):
         self.home = Path(os.environ["MBAY_HOME"])
         self.home.mkdir(exist_ok=True)
         self.name, self.weights, self.scales = "Survey", "", {}
+        self.taken_back = set()  # of the stock text
         self.documents, self.waves = wave(world, 0, 60), 1
         self.shaping, self.labelled = None, Labelled()
         self.undoable = []  # an `Earlier` for each edit of the topics
@@ -121,15 +123,18 @@ class ProjectActions(RuleBasedStateMachine):
         self.project, self.posteriors = self.workspace.project, self.workspace.posteriors
         self.topics, self.labelling = current_topics(self.workspace), stored_labelling(self.workspace)
 
-    def read(self, table):
+    def read(self, table, stock=None):
         table.to_csv(path := self.home / f"wave {self.waves}.csv")
-        return read_corpus(path)
+        return read_all(path, ReadOptions(), Log(), stock=stock)
 
     def check_record(self):
         """What holds after every action."""
         documents = self.export.documents
         assert_equal(documents.reindex(columns=self.documents.columns), self.documents, "the documents")
         assert self.project.name == self.name
+        stock = self.workspace.corpus.stock
+        self.taken_back &= set(stock.index)
+        assert set(stock.index[~stock["set_aside"]]) == self.taken_back
         assert topic_state.chosen_weights(self.workspace) == self.weights
         assert topic_state.chosen_scales(self.workspace) == self.scales
 
@@ -188,6 +193,16 @@ class ProjectActions(RuleBasedStateMachine):
         after = pd.concat([changed if update else self.documents, new])
         self.documents_are(after, edited if column == "text" else (), but="status")
 
+    @action(EVERYTHING, lambda self: len(self.workspace.corpus.stock), which=picks)
+    def switch_stock_text(self, which):
+        found = self.workspace.corpus.with_stock()
+        key = pick(found.stock.index, which)
+        self.taken_back = {*found.stock.index[~found.stock["set_aside"]]} ^ {key}
+        intake = restocked(self.workspace.corpus, found.counting(self.taken_back))
+        destination = {"project_id": self.project.id, "documents_key": self.project.documents_key}
+        updating.take_in(intake.corpus, rows=intake.rows, progress=silent, **destination)
+        self.documents_are(self.documents, {id + end for id in self.ids(intake.rows) for end in ("", COPY)})
+
     @action(EVERYTHING, lambda self: len(self.project.batch_sizes) > 1, batch=picks)
     def remove_a_batch(self, batch):
         self.remove(np.flatnonzero(self.project.batch_numbers() == batch % len(self.project.batch_sizes)))
@@ -225,7 +240,7 @@ class ProjectActions(RuleBasedStateMachine):
             self.shaping = self.shaping.without(empty - self.export.groups)
 
     def take_in(self, table, choice):
-        corpus, project = self.read(table), self.project
+        corpus, project = self.read(table, self.workspace.corpus.stock), self.project
         self.waves += 1
         comparison = compare(
             self.workspace.corpus, corpus, set(corpus.table["source"]), project.batch_numbers()

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-FOOTER = "This message was sent from a telephone."
+FOOTER = "Sent from my telephone."
 COPY = "-copy"  # after the id of its original
 FIRST_SUBJECTS, LATER_SUBJECT = ("business", "health", "politics"), "sports"
 _AREAS = {"business": "private", "health": "private", "politics": "public", "sports": "public"}

@@ -106,7 +106,7 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.find_topics_again(release=True)
     user.undo()
     user.tidy_copies(as_job=True)
-    user.tidy_footers(as_job=False)
+    user.switch_stock_text(which=0)
     user.add_changed_documents(column="text", update=True, first=0, more=True)
     user.restart(memo=True)
     user.tidy_paragraphs(as_job=False)

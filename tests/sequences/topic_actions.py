@@ -155,10 +155,6 @@ class TopicActions(ProjectActions):
         return self.tidy("group_copies", as_job)
 
     @action(TOPICS, has_topics, refusable=True, as_job=flags)
-    def tidy_footers(self, as_job):
-        return self.tidy("drop_footers", as_job)
-
-    @action(TOPICS, has_topics, refusable=True, as_job=flags)
     def tidy_paragraphs(self, as_job):
         return self.tidy("paragraphs", as_job)
 
