@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core.io import STOCK, Corpus, concatenate
+from mbay_core.io import OFFSET, STOCK, Corpus, concatenate
 
 from .repeats import NEW, TELLING_BYTES, Cells, Rows, recognise, same_dates
 
@@ -138,7 +138,7 @@ def _is_a_wave(cells: Cells, links: pd.Series) -> bool:
     Even with the same texts, that is rather a new wave than an update. And a batch can be taken back.
     """
     old, new = links.to_numpy(), links.index.to_numpy()
-    days = np.abs(cells.dates[old] - cells.dates[new]) / np.timedelta64(1, "D")
+    days = np.abs(cells.written[old] - cells.written[new]) / np.timedelta64(1, "D")
     return bool((days >= 1).all() and ((cells.lines[old] == 1) & (cells.lines[new] == 1)).any())
 
 
@@ -160,9 +160,9 @@ def _differences(
     table: pd.DataFrame, cells: Cells, file: Rows, new: Rows, old: Rows, with_ids: bool
 ) -> pd.DataFrame:
     """Compare the columns that the file fills. The project keeps those that the file lacks."""
-    columns = cells.codes | {"date": same_dates(cells, file, file)}  # one that lost its time is the same
+    columns = cells.codes | {"date": same_dates(cells.dates, file, file)}  # it may have lost its time
     filled = {name for name, codes in columns.items() if codes[file].any()} | {"text"}
-    filled |= {"date as typed"} & set(table.columns) if "date" in filled else set()
+    filled |= {"date as typed", OFFSET} & set(table.columns) if "date" in filled else set()
     return pd.DataFrame(
         {name: columns[name][old] != columns[name][new] for name in filled if with_ids or name != "id"}, new
     )

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbay_core.io import STOCK
+from mbay_core.io import OFFSET, STOCK, as_timedelta
 
 from .batches import is_unread, is_whole_file
 
@@ -40,6 +40,8 @@ class Cells:
 
     def __init__(self, table: pd.DataFrame, batches: NDArray) -> None:
         self.texts, self.dates = table["text"].array, table["date"].to_numpy()
+        # One export may be on UTC and the next not, so rows are recognised by their times as written.
+        self.written = self.dates + as_timedelta(table[OFFSET]).to_numpy() if OFFSET in table else self.dates
         self.whole, self.unread = is_whole_file(table).to_numpy(), is_unread(table).to_numpy()
         starts = table["text"].str[:TELLING_BYTES].tolist()
         self.sizes = np.minimum([len(start.encode(errors="replace")) for start in starts], TELLING_BYTES)
@@ -71,12 +73,12 @@ def recognise(cells: Cells, earlier: Rows, file: Rows, with_ids: bool) -> tuple[
     return sure, np.where(sure == NEW, linking.partner[file], NEW)
 
 
-def same_dates(cells: Cells, earlier: Rows, file: Rows) -> Codes:
+def same_dates(times: NDArray[np.datetime64], earlier: Rows, file: Rows) -> Codes:
     """Return the dates as codes, as coarse as either side has them: Excel drops seconds, or the time."""
     for unit in ("D", "m", "s"):
-        dates = cells.dates.astype(f"datetime64[{unit}]")
+        dates = times.astype(f"datetime64[{unit}]")
         is_empty = np.isnat(dates)
-        if any(((dates[rows] == cells.dates[rows]) | is_empty[rows]).all() for rows in (earlier, file)):
+        if any(((dates[rows] == times[rows]) | is_empty[rows]).all() for rows in (earlier, file)):
             break
     return np.where(is_empty, 0, dates.view(np.int64) + 2**62).astype(np.uint64)
 
@@ -91,7 +93,7 @@ class _Linking:
         # Ids that mbay made up say nothing, but a file's name does.
         if not (with_ids or cells.whole[file[0]]):
             self.id = np.zeros_like(self.id)
-        self.date = same_dates(cells, earlier, file)
+        self.date = same_dates(cells.written, earlier, file)
         self.columns = {
             name: codes
             for name, codes in (cells.codes | {"date": self.date}).items()

@@ -61,7 +61,7 @@ def render() -> None:
         choose_counting(workspace)
     breakdown = with_best_labels(workspace, require_breakdown(workspace, "how they change and differ"))
     views = {"Over time": _over_time, "By group": _by_group, "Compare": _compare, "What is new": _what_is_new}
-    first = "Over time" if workspace.documents["date"].notna().any() else "By group"
+    first = "Over time" if workspace.documents["date"].nunique() > 1 else "By group"
     views[switch("View", views, first, **kept(workspace, "trends"))](workspace, breakdown)
 
 
@@ -71,6 +71,11 @@ def _over_time(workspace: Workspace, breakdown: Breakdown) -> None:
         empty_state(
             "These documents have no dates",
             "Load a file with a date column to see topics over time. *By group* works without one.",
+        )
+    if dates.nunique() == 1:
+        empty_state(
+            "These documents all have the same date",
+            f"They are dated {dates.min().date()}, which makes no time line. *By group* works without one.",
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         periods, suggested = possible_periods(dates), suggested_period(dates)

@@ -51,5 +51,6 @@ if TYPE_CHECKING:
         write_table,
         xlsx_bytes,
     )
+    from mbay_core.io.zones import OFFSET, as_timedelta
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.errors import MBayError, listing
+from mbay_core.io.zones import Clock, as_timedelta, iso_offsets
 from mbay_core.text.stock import SIGNATURE, Piece, find_stock, own_words
 
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
@@ -219,12 +220,15 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def _as_dates(column: pd.Series) -> pd.Series:
-    if not pd.api.types.is_datetime64_any_dtype(column.dtype):
-        try:
-            column = pd.to_datetime(column, format="ISO8601")
-        except (ValueError, TypeError) as error:
-            raise MBayError("The column 'date' must hold dates, or text such as 2024-03-05.") from error
-    return column.dt.tz_localize(None).astype(DATE_TYPE)
+    if pd.api.types.is_datetime64_any_dtype(column.dtype):
+        return column.dt.tz_localize(None).astype(DATE_TYPE)
+    try:
+        utc = pd.to_datetime(column, format="ISO8601", utc=True).dt.tz_localize(None).astype(DATE_TYPE)
+    except (ValueError, TypeError) as error:
+        raise MBayError("The column 'date' must hold dates, or text such as 2024-03-05.") from error
+    hours = iso_offsets(as_text(column))
+    written = utc + as_timedelta(hours)
+    return written if Clock().in_utc(written, hours) is None else utc
 
 
 class Question(MBayError):

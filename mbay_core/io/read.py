@@ -27,7 +27,8 @@ from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, Tex
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import SPLITS, are_languages_of
 from mbay_core.io.tables.labels import joining_mark
-from mbay_core.io.tables.rows import repair_garbled, table_documents
+from mbay_core.io.tables.rows import add_dates, repair_garbled, table_documents
+from mbay_core.io.zones import OFFSET, Clock
 from mbay_core.text.languages import is_placeholder, language_code
 
 _SAMPLE_FILES = 24
@@ -141,7 +142,7 @@ def read_all(
         raise MBayError(
             "The documents do not fit into this computer's memory. Read fewer at once."
         ) from error
-    return replace(corpus, warnings=tuple(log.warnings))
+    return replace(_on_one_clock(corpus, Clock(), log), warnings=tuple(log.warnings))
 
 
 def iter_corpus(
@@ -162,9 +163,9 @@ def iter_corpus(
     Returns:
         The documents in input order, as one corpus for each chunk.
     """
-    options, log, stock = options or ReadOptions(), Log(warn), None
+    options, log, stock, clock = options or ReadOptions(), Log(warn), None, Clock()
     for corpus in _full_chunks(_chunks(paths, options, log, silent, "auto")):
-        corpus = _own_words(corpus, options, stock, log)
+        corpus = _own_words(_on_one_clock(corpus, clock, log), options, stock, log)
         stock = pd.concat([stock, corpus.stock]).groupby(level=0, sort=False).first()
         for start in range(0, len(corpus), chunk_rows):
             yield Corpus(corpus.table.iloc[start : start + chunk_rows].reset_index(drop=True))
@@ -217,6 +218,19 @@ def _chunks(
     _warn_of_labels(labels, log)
 
 
+def _on_one_clock(corpus: Corpus, clock: Clock, log: Log) -> Corpus:
+    table = corpus.table
+    if OFFSET not in table.columns:
+        return corpus
+    utc = clock.in_utc(table["date"], pd.to_numeric(table[OFFSET], errors="coerce"))
+    if utc is None:
+        return Corpus(table.drop(columns=OFFSET))
+    log.warn(
+        f"The times are of several zones, and were put on UTC. The column {OFFSET!r} has each one's own."
+    )
+    return Corpus(table.assign(date=utc))
+
+
 def _gathered(parts: Iterator[Any], log: Log) -> Iterator[pd.DataFrame]:
     """Pass the tables on, and make tables of the single documents between them."""
     for are_single, run in groupby(parts, lambda part: isinstance(part, dict)):
@@ -226,6 +240,8 @@ def _gathered(parts: Iterator[Any], log: Log) -> Iterator[pd.DataFrame]:
         for rows in limits.batches(run, lambda row: len(row["text"])):
             documents = pd.DataFrame(rows).fillna("")
             repair_garbled(documents, log)
+            if "date" in documents.columns:
+                add_dates(documents, documents["date"], "dmy", log)
             yield documents
 
 

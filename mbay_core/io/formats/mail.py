@@ -64,7 +64,7 @@ def mail_row(content: bytes, source: Source) -> dict[str, str]:
         raise MBayError("It is no e-mail: it has no sender, subject or date. Save it again as .eml.")
     date = ""
     with suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(sent).replace(tzinfo=None).isoformat(" ")
+        date = parsedate_to_datetime(sent).isoformat(" ")
     is_reply = bool(_REPLY.match(subject) or "In-Reply-To" in message)
     forwarded = _FORWARD.match(subject)
     own, dropped = _own_words(body, is_reply, bool(forwarded))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from mbay_core.io.tables.dates import looks_like_date
+from mbay_core.io.tables.dates import are_dates, looks_like_date
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import is_placeholder, language_code
 from mbay_core.text.tokens import UNSPACED
@@ -114,7 +114,7 @@ def prose_amount(cells: Sequence[str]) -> float:
     """Return the words a row, not counting repeats, and 0 for codes, numbers, dates or single words."""
     distinct = list(dict.fromkeys(filled(cells)))
     counts = [word_count(cell) for cell in distinct[:60]]
-    if not counts or sum(counts) < 1.5 * len(counts) or mostly(looks_like_date, distinct):
+    if not counts or sum(counts) < 1.5 * len(counts) or are_dates(distinct):
         return 0
     return sum(counts) / len(counts) * len(distinct) / len(cells)
 

@@ -1,6 +1,7 @@
 """Which column holds the text, the id, language, label, date and split."""
 
 import re
+from functools import partial
 from statistics import median
 
 import pandas as pd
@@ -21,7 +22,7 @@ from mbay_core.io.tables.cells import (
     named_role,
     sentence_words,
 )
-from mbay_core.io.tables.dates import is_date, looks_like_date
+from mbay_core.io.tables.dates import holds_dates, is_date, resembles_date, why_unread
 from mbay_core.io.tables.grid import Table, unnamed
 from mbay_core.io.tables.labels import one_hot_columns
 from mbay_core.io.tables.text_columns import find_text
@@ -74,7 +75,16 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
                     listing(map(quoted, names))
                 )
                 layout.warn(f"The {which} taken for the {role}. You can choose (--{role}-column).")
+    for name, column in () if "date" in roles else free("date").items():
+        if mostly(partial(resembles_date, name_words(name)), column, 0.49):
+            _warn_of_no_dates(name, filled(column), layout)
     return roles
+
+
+def _warn_of_no_dates(name: str, cells: list[str], layout: Layout) -> None:
+    cell = next((cell for cell in cells if not is_date(cell)), cells[0])
+    message = f"The column {quoted(name)} was not used as dates: {quoted(cell)} is none. {why_unread(cell)}"
+    layout.warn(message.strip())
 
 
 def reserved_columns(layout: Layout, options: ReadOptions) -> set[str]:
@@ -136,7 +146,7 @@ def _by_name(role: str, sample: Columns, beside: str, layout: Layout) -> str | N
         if role == "label" and "label" not in name.lower() and sentence_words(cells) >= _FREE_TEXT_IF_NAMED:
             continue
         if role == "date" and cells and not mostly(is_date, cells, 0.49):
-            layout.warn(f"The column {quoted(name)} was not used as dates: {quoted(cells[0])} is none.")
+            _warn_of_no_dates(name, cells, layout)
         elif role != "split" or ranks[name] == 0 or _are_splits(cells):
             return name
     return None
@@ -152,8 +162,8 @@ def _by_content(
             return _are_splits(cells)
         if role == "date":
             is_stamp = (hinted_role(name) == role or "time" in words) and mostly(_UNIX_TIME.fullmatch, cells)
-            is_named = words[-1:] in (("date",), ("created",)) or _YEAR.fullmatch("".join(words))
-            return is_stamp or mostly(is_date if is_named else looks_like_date, cells)
+            is_year = _YEAR.fullmatch("".join(words)) and mostly(is_date, cells)
+            return bool(is_stamp or is_year) or holds_dates(words, cells)
         if role == "language":
             return are_languages_of([cell.strip() for cell in sample[name]], texts)
         if role == "id":
