@@ -42,6 +42,9 @@ Customer message|Reply to customer
 Customer response|Agent response
 Feedback|Admin comment
 Subject|Solution
+Guest comment|Hotel comment
+Verbatim|Action taken
+user_message|bot_message
 Bewertungstext|Antwort des Inhabers
 Meinung|Händlerantwort
 Avis|Réponse de l'hôtel
@@ -85,6 +88,8 @@ def test_canned_replies_lose_whatever_their_column_is_called(tmp_path):
     [
         {"Name": PEOPLE},
         {"Organisation": [f"The {name} Charitable Trust Limited" for name in PEOPLE]},
+        {"Survey description": ["A yearly look at what our members think"] * 6},
+        {"Product": [f"Kettle with a glass lid, {litres} litres" for litres in range(6)]},
         {"Comment type": ["praise for the staff", "a formal complaint"] * 3},
     ],
 )
@@ -99,8 +104,16 @@ def test_a_surveys_answers_win_over_its_questions(tmp_path, asked):
     assert texts_of(read(tmp_path, "a.csv", table({asked: questions, "Answer": WRITTEN}))) == WRITTEN
 
 
-def test_a_surveys_response_wins_over_a_later_remark(tmp_path):
-    assert texts_of(read(tmp_path, "a.csv", table({"Response": REPLIES, "Comment": WRITTEN}))) == REPLIES
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Response": REPLIES, "Comment": WRITTEN},
+        {"Other comments": WRITTEN, "Hotel comments": REPLIES},
+        {"Subject": WRITTEN, "Notes": REPLIES},
+    ],
+)
+def test_of_two_texts_that_may_both_be_the_customers_the_longer_wins(tmp_path, columns):
+    assert texts_of(read(tmp_path, "a.csv", table(columns))) == REPLIES
 
 
 def test_the_reply_can_be_chosen_and_gives_no_date(tmp_path):

@@ -12,6 +12,7 @@ from mbay_core.text.languages import is_placeholder, language_code
 from mbay_core.text.tokens import UNSPACED
 
 ROLES = ("text", "id", "language", "label", "date", "split")
+Columns = dict[str, list[str]]  # a sample of each one's cells
 
 _AROUND_LANGUAGE = re.compile(r"(?i)translations?|sentences?|text|source|target")
 

@@ -13,6 +13,7 @@ from mbay_core.io.tables.cells import (
     IDENTIFIER,
     ROLES,
     SPLITS,
+    Columns,
     are_languages_of,
     filled,
     hinted_role,
@@ -28,7 +29,6 @@ from mbay_core.io.tables.labels import one_hot_columns
 from mbay_core.io.tables.text_columns import find_text
 
 Roles = dict[str, tuple[str, ...]]  # a role has no columns if the user said that there is none
-Columns = dict[str, list[str]]
 
 _SAMPLE_ROWS = 400
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")

@@ -2,13 +2,16 @@
 
 import math
 import re
+from collections.abc import Iterable
 from itertools import pairwise
+from operator import contains
 
 import pandas as pd
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io.corpus import Layout
 from mbay_core.io.tables.cells import (
+    Columns,
     hinted_role,
     is_figure,
     mostly,
@@ -21,6 +24,7 @@ from mbay_core.io.tables.cells import (
 
 _SAMPLE_ROWS = 400
 _SENTENCE = 4  # words
+_FEW_VALUES = 5  # a column that repeats no more than these holds categories, whatever its name
 _NAME_WORDS = 6  # a longer name is a survey's question, whatever words it has
 _CAPITALISED = 0.25  # the weight of a column Written Like This, as names and addresses are
 
@@ -36,12 +40,15 @@ def _naming(listed: str, *patterns: str) -> re.Pattern[str]:
 _REPLY = _naming("reply replie resolution solution resolución lösung решение 回复 回覆 返信 답글")
 _ANSWER = _naming(
     """respons answer note notes antwort notiz répons respuesta risposta resposta antwoord reactie svar
-    odpow odpov yanıt cevap balasan ответ відповід απάντηση رد الرد 回答 回应 答复 답변"""
+    odpow odpov yanıt cevap balasan ответ відповід απάντηση رد الرد ตอบ 回答 回应 答复 답변""",
+    "follow ?up|action taken|stellungnahme|phan hoi|tra loi",
 )
-_STAFF = _naming("agent owner developer admin moderator internal seller merchant inhaber 商家")
+_STAFF = _naming("agent owner developer admin moderator internal seller merchant bot inhaber 商家")
 _COMPANY = _naming("company business hotel property host manage staff support store shop vendor brand")
-_CUSTOMER = _naming("customer consumer client guest user buyer respondent participant kunde 客户 用户")
+_CUSTOMER = _naming("customer consumer client guest user buyer respondent participant open kunde 客户 用户")
 _ANSWERED = _naming("review complaint ticket inquiry enquiry request")
+_WRITING = _naming("comment komment message text remark")
+_NO_MESSAGE = ("name", "title", "address", "product")
 _QUESTION = _naming("question prompt frage pregunta pergunta domanda вопрос")
 _PROS = _naming(
     """pro pros positiv positif like liked likes plus advantage vorteil avantage ventaja vantag voordel
@@ -62,9 +69,8 @@ def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], lis
         answers = column[column != ""]
         sample[name] = answers.iloc[:: 1 + len(answers) // _SAMPLE_ROWS].tolist()
         words[name] = prose_amount(sample[name])
-        amount = words[name] and words[name] * _own_wording(sample[name]) * math.sqrt(
-            len(answers) / len(cells)
-        )
+        weight = _own_wording(sample[name]) if words[name] else 0
+        amount = words[name] * weight * math.sqrt(len(answers) / len(cells))
         if role := named_role(name):  # "Topic" can head a column of text, but only of plainly long ones
             scores[name] = 5 * amount + 0.001 if role[0] == "text" else amount / 2 * (words[name] >= 4)
         else:
@@ -79,13 +85,10 @@ def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], lis
             f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
             "Choose the text column (--text-column), or check the delimiter (--delimiter)."
         )
-    replies = {
-        name: own for name in words if words[name] and (own := _replied_to(name, sample, words, layout))
-    }
+    replies = {name: own for name in words if (own := _replied_to(name, sample, words, layout.nested))}
     best = likeliest(replies.get(best, [best]))
-    taken = _with_both_sides(
-        best, [name for name in words if words[name] >= 1 and name not in replies], sample
-    )
+    prose = [name for name in words if words[name] >= 1 or (words[name] and _are_sentences({*sample[name]}))]
+    taken = _with_both_sides(best, [name for name in prose if name not in replies], cells)
     # The short answers to a question count, where those of a column such as "author" do not.
     others = [
         name
@@ -121,45 +124,52 @@ def _names_reply(name: str) -> bool:
     spelled = _spelled(name)
     if _CUSTOMER.search(spelled.partition(" to ")[0]) or len(name_words(name)) > _NAME_WORDS or "?" in name:
         return False
-    is_staffs = _STAFF.search(spelled) and re.search("comment|message|text|remark", spelled)
-    return bool(_REPLY.search(spelled) or _ANSWER.search(spelled) or is_staffs)
+    is_signed = (_STAFF.search(spelled) or _COMPANY.search(spelled)) and not _ANSWERED.search(spelled)
+    return bool(_REPLY.search(spelled) or _ANSWER.search(spelled) or (is_signed and _WRITING.search(spelled)))
 
 
-def _replied_to(
-    reply: str, sample: dict[str, list[str]], words: dict[str, float], layout: Layout
-) -> list[str]:
+def _are_sentences(cells: Iterable[str]) -> bool:
+    return sentence_words(listed := sorted(cells)) >= _SENTENCE and not mostly(_is_capitalised, listed)
+
+
+def _replied_to(reply: str, sample: Columns, words: dict[str, float], nested: list[str]) -> list[str]:
     """Return the columns that this one may answer. Without any it is a text itself, as in a survey."""
     # A list of messages inside a record of JSON is the thread under that record's own text.
-    is_thread = any(reply.rpartition(".")[2] in route.split(".")[:-1] for route in layout.nested)
-    if not (is_thread or _names_reply(reply)):
+    is_thread = any(reply.rpartition(".")[2] in route.split(".")[:-1] for route in nested)
+    if not (words[reply] and (is_thread or _names_reply(reply))):
         return []
-    is_staffs = _STAFF.search(_spelled(reply))
-    is_certain = is_thread or is_staffs or _COMPANY.search(_spelled(reply)) or _REPLY.search(_spelled(reply))
+    own = _spelled(reply)
+    is_staffs = _STAFF.search(own)
+    is_plain = is_thread or is_staffs or _REPLY.search(own)
+    is_certain = is_plain or _COMPANY.search(own)
+    # "Hotel comments" may be a guest's on the hotel, and "Notes" those of an interview.
+    is_doubtful = own in ("note", "notes") or not (is_plain or _ANSWER.search(own))
 
     def is_answered(name: str) -> bool:
         spelled, cells = _spelled(name), sample[name]
         is_message = names_text(name) or names_text(spelled.rpartition(" ")[2])
         is_customers = _CUSTOMER.search(spelled) or _ANSWERED.search(spelled)
+        if is_doubtful and not (is_customers or names_text(name)):
+            return False
         if not words[name]:  # all may have left only stars, or single words
             is_reviewed = is_staffs or (is_certain and is_customers)
             return bool(is_message and is_reviewed) and not mostly(is_figure, cells)
-        is_free = sentence_words(list(dict.fromkeys(cells)) if is_staffs else cells) >= _SENTENCE
-        is_free &= not (mostly(_is_capitalised, cells) or spelled.endswith(("name", "title")))
+        is_free = _are_sentences(set(cells) if is_staffs else cells) and not spelled.endswith(_NO_MESSAGE)
         # What a survey asks stands before its answer too.
         if _QUESTION.search(spelled) or mostly(lambda cell: cell.endswith(("?", "？")), cells):
             return bool(is_free and (is_certain or is_customers))
         is_before = list(sample).index(name) < list(sample).index(reply)
+        is_message &= len(set(cells)) > _FEW_VALUES or sentence_words(cells) > 0
         return bool((is_message or is_free) and (is_certain or is_customers or is_before))
 
     return [name for name in sample if name != reply and not _names_reply(name) and is_answered(name)]
 
 
-def _with_both_sides(best: str, prose: list[str], sample: dict[str, list[str]]) -> tuple[str, ...]:
+def _with_both_sides(best: str, prose: list[str], cells: pd.DataFrame) -> tuple[str, ...]:
     """Return the text's column with those of a review's pros and cons, unless it has their words already."""
     cons = [name for name in prose if _CONS.search(_spelled(name))]
     pros = [name for name in prose if _PROS.search(_spelled(name)) and name not in cons]
-    whole = "\n".join(sample[best])
-    sides = [name for name in pros + cons if name == best or not mostly(whole.__contains__, sample[name])]
-    if not (pros and cons and sides):
+    top = cells.head(_SAMPLE_ROWS)
+    if not (pros and cons) or all(all(map(contains, top[best], top[name])) for name in pros + cons):
         return (best,)
-    return tuple(name for name in sample if name in (best, *sides) or (name in prose and names_text(name)))
+    return tuple(name for name in cells if name in (best, *pros, *cons, *filter(names_text, prose)))
