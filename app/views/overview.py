@@ -40,6 +40,7 @@ from ..widgets.model_offers import offer_languages, offer_starter
 from ..widgets.stock import choose_stock
 
 _PAGE_ROWS = 100
+_WITH_STOCK = "With stock text"  # these are shown whole
 _COVERAGE = "The share of words that the model knows, whole or through their stems and parts."
 _CONFIDENCE = "How sure language detection is. Empty where your file gave the language."
 
@@ -158,6 +159,7 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     groups = {
         "All": documents,
         "Skipped": documents[~documents["embedded"]],
+        _WITH_STOCK: documents[(workspace.corpus.own_texts != workspace.documents["text"])[documents.index]],
         "Few known words": documents[documents["coverage"] < LOW_COVERAGE].sort_values("coverage"),
         "Language unsure": documents[documents["confidence"] < LOW_CONFIDENCE].sort_values("confidence"),
     }
@@ -168,7 +170,8 @@ def _document_table(workspace: Workspace, documents: pd.DataFrame) -> None:
     page = choose_page(len(groups[group]), _PAGE_ROWS, f"overview-{group}")
     rows = _in_percent(groups[group].iloc[page])
     rows["words"] = rows["words"].where(rows["words"] > 0)
-    rows = with_texts(rows, workspace.documents.loc[rows.index])
+    shown = workspace.documents.loc[rows.index]
+    rows = with_texts(rows, shown[["id", "text"]] if group == _WITH_STOCK else shown, 5000)
     columns: dict[str, Any] = {
         "id": "Id",
         "text": TEXT_COLUMN,

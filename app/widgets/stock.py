@@ -43,7 +43,7 @@ def _ask(workspace: Workspace) -> None:
         return
     st.caption(f"{_MEANING} Untick what your customers wrote.")
     with st.form("stock", border=False):
-        with st.container(height=320 if len(found.stock) > 6 else "content", border=False):
+        with st.container(height=300 if len(found.stock) > 6 else "content", border=True):
             taken_back = [
                 key
                 for key, text, documents, ticked in found.stock.itertuples()

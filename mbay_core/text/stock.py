@@ -36,7 +36,7 @@ _END = 15  # characters by which sentences that begin or end alike are found
 _LINE = 80  # characters of a placeholder, or of a line of a signature
 _SIGNATURE_LINES, _CLOSING_WORDS, _JOINED_LINES = 8, 4, 12
 
-_VARYING = re.compile(r"(?<![!-~])[!-~]*(?:@|://)[!-~]*|\d+")
+_ADDRESS, _NUMBER = re.compile(r"(?<![!-~])[!-~]*(?:@|://)[!-~]*"), re.compile(r"\d+")
 _TAG = regex.compile(r"^\s*(?:\[[^\]\n]{1,200}\]|\*{2,}[^*\n]{1,200}\*{2,})")
 # A note in brackets, a spreadsheet's error, a survey's code for a missing answer, or mere punctuation.
 _NO_ANSWER = regex.compile(
@@ -162,9 +162,10 @@ def _glued(sentences: Collection[str]) -> Iterator[str]:
     for step in (1, -1):
         alike = defaultdict(list)
         for sentence in sentences:
-            alike[sentence[::step][:_END]].append(sentence[::step] + " ")
-        for group in alike.values():
-            if len(group) >= _LEAST_REPEATS:
+            alike[sentence[:_END] if step > 0 else sentence[-_END:]].append(sentence)
+        for same in alike.values():
+            if len(same) >= _LEAST_REPEATS:
+                group = [sentence[::step] + " " for sentence in same]
                 common = commonprefix(group).rpartition(" ")[0][::step]  # noqa: RUF071
                 if not common[:1].islower() and _has_formula(common) and _starts_anew(group, common, step):
                     yield common
@@ -177,6 +178,9 @@ def _starts_anew(group: list[str], common: str, step: int) -> bool:
 
 def _sentences(text: str, glued: Sequence[str] = ()) -> Iterator[Span]:
     for start, end in sentence_spans(text):
+        if not glued and text[start] not in "[*":
+            yield start, end
+            continue
         sentence, cuts = text[start:end], {0, end - start}
         if tag := _TAG.match(sentence):
             cuts.add(tag.end())
@@ -258,7 +262,9 @@ def _fixed(sentence: str) -> str:
     """Return the part of a sentence that a template does not fill in."""
     if "," in sentence[:_LINE] and (greeting := _greeting().match(sentence)):
         sentence = sentence[greeting.end() :] or sentence
-    return _VARYING.sub("0", " ".join(sentence.split())).lstrip("> ")
+    if "@" in sentence or "://" in sentence:
+        sentence = _ADDRESS.sub("0", sentence)
+    return _NUMBER.sub("0", " ".join(sentence.split())).lstrip("> ")
 
 
 def _bare(text: str) -> str:

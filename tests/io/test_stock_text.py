@@ -87,6 +87,7 @@ def test_it_can_be_taken_back(file, stocked):
     some = read_corpus(file, take_back=["named READER", "[removed]"])
     assert some.own_texts[0].endswith(DISCLAIMER) and "NOTICE" not in some.own_texts[0]
     assert (some.table["note"] == NO_ANSWER).sum() == 60
+    assert "No stock text has 'a typo'" in read_corpus(file, take_back="a typo").warnings[0]
     assert Corpus.from_table(some.table).table.equals(some.table)
     for corpus in (read_corpus(file, drop_footers=False), some.take_back()):
         assert corpus.own_texts.tolist() == stocked["text"].tolist() and set(corpus.table["note"]) == {""}
