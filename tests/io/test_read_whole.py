@@ -56,7 +56,7 @@ def test_answers_around_a_quotation_stay_and_the_quotation_is_told(tmp_path, bod
         (f"See this.\n{OUTLOOK}{OWN}", "Contact form"),
         (f"See this.\n------- Forwarded message -------\n{OUTLOOK}{OWN}", "Re: Order"),
         (f"> {OWN}", "Re: Order"),
-        (f"My notes say:\n> {OWN}", "Order"),
+        (f"In May 2024 your agent wrote:\n> {OWN}", "Order"),
         (f"<p>See this.<blockquote type='cite'>{OWN}</blockquote>", "Fwd: Order"),
     ],
 )
@@ -100,6 +100,9 @@ THREADS = {
         thread(lambda n, under: {"data": {"body": SAID[n], "replies": under and listed(under)}})
     ),
     "edges": thread(lambda n, under: {"node": {"id": n, "msg": SAID[n], "more": {"edges": under}}}),
+    "beside likes": thread(
+        lambda n, under: {"id": n, "text": SAID[n], "likes": {"data": [{"id": 1}]}, "more": {"data": under}}
+    ),
     "a root": {"id": "c0", "text": SAID[0], "kids": [{"id": n, "text": SAID[n]} for n in range(1, 6)]},
     "first in a field": {
         "items": [

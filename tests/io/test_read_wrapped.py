@@ -24,6 +24,7 @@ def text_read_from(folder, cell):
         ("<p>Too <b>da</b>rk&nbsp;&amp; loud</p><p>Sorry<br/>Ann</p>", "Too dark & loud\nSorry\nAnn"),
         ('<style>p {top: 0}</style><DIV class="a">I <3 it if a < b<img src=a.png></DIV>', "I <3 it if a < b"),
         ("<p>Write to <ann@example.org> or <name></p>", "Write to <ann@example.org> or <name>"),
+        ("Too dark<p>Sorry", "Too dark\nSorry"),
         ("It&#39;s &quot;fine&quot;", 'It\'s "fine"'),
         ("(Translated by Google) Too dark", "Too dark"),
     ],

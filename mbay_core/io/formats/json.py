@@ -188,7 +188,7 @@ def _find_records(
     layout.warn(
         f"The replies under {listing(map(quoted, prefixes))} are documents too, with their 'reply depth'."
     )
-    return lambda: _with_replies(records(), prefixes, 0)
+    return lambda: _with_replies(records(), prefixes, taken.field)
 
 
 def _reply_prefix(posts: _Depth, inner: _Depth) -> str | None:
@@ -208,23 +208,29 @@ def _reply_prefix(posts: _Depth, inner: _Depth) -> str | None:
 
 
 def _with_replies(
-    records: Iterable[Any], prefixes: dict[str, str], depth: int, prefix: str = ""
+    records: Iterable[Any], prefixes: dict[str, str], field: str, depth: int = 0, prefix: str = ""
 ) -> Iterator[Any]:
     """Yield each record without its replies, and then those. `prefixes` has the keys of their lists."""
     for record in records:
-        if not isinstance(record, dict):
-            yield record
-            continue
+        # Likes and pictures may lie under the same key as replies, but lack the text's field.
         found = [
             (path, items)
             for path, items in _lists(record)
-            if path[-1] in prefixes and isinstance(items[0], dict)
+            if path[-1] in prefixes
+            and any(_has(item, field.removeprefix(prefixes[path[-1]])) for item in items)
         ]
         for path, _ in found:
             record = _without(record, path)
-        yield ({prefix[:-1]: record} if prefix else record) | {"reply depth": str(depth)}
+        if isinstance(record, dict):
+            record = ({prefix[:-1]: record} if prefix else record) | {"reply depth": str(depth)}
+        yield record
         for path, items in found:
-            yield from _with_replies(items, prefixes, depth + 1, prefixes[path[-1]])
+            yield from _with_replies(items, prefixes, field, depth + 1, prefixes[path[-1]])
+
+
+def _has(record: Any, field: str) -> bool:
+    outer, _, inner = field.partition(".")
+    return isinstance(record, dict) and (field in record or _has(record.get(outer), inner))
 
 
 def _without(record: dict[str, Any], path: Route) -> dict[str, Any]:

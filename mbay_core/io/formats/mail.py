@@ -20,15 +20,14 @@ _FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|enc|i|doorst|转发) ?[:：]\s*"
 _SEPARATOR = re.compile(rb"From \S+ .*\d\d:\d\d.*\d{4}|From \S+ .*\d{4}.*\d\d:\d\d")
 _ANY = ".{0,200}"
 _ADDRESS = r"[\w>]@\w"
+# A mail program gives a time, an address, or the whole date and then a name. A writer rarely does.
+_STAMP = rf"(?={_ANY}(?:\d:\d\d|{_ADDRESS}|\b\d\d?\b.{{1,12}}\d{{4}}, [A-Z]))(?!{_ANY}\b(?:your?|I)\b)"
 # "On 5 March 2024 at 09:10, Ann wrote:" in any language, perhaps wrapped, then lines that start with ">".
 _QUOTATION = re.compile(
-    rf"(?m)(?P<author>^(?=.{{0,80}}(?:\d{{4}}|\d:\d\d|{_ADDRESS}))(?:(?={_ANY}\d:\d\d){_ANY}[^.!?\n]\n)?"
-    rf"{_ANY}[:：] *\n\s*)?(?:^ {{0,3}}>.*\n)+"
+    rf"(?m)(?P<author>^{_STAMP}(?:(?={_ANY}\d{{4}}){_ANY}[^.!?\n]\n)?{_ANY}[:：] *\n\s*)?(?:^ {{0,3}}>.*\n)+"
 )
-# That line before unmarked text. A mail program gives a time, an address, or the whole date and then a name.
-_WROTE = re.compile(
-    rf"(?m)^(?={_ANY}\d{{4}})(?={_ANY}(?:\d:\d\d|{_ADDRESS}|\b\d\d?\b.{{1,12}}\d{{4}}, [A-Z]))"
-    rf"(?!{_ANY}\b(?:you|your|I)\b){_ANY}"
+_WROTE = re.compile(  # that line before unmarked text
+    rf"(?m)^(?={_ANY}\d{{4}}){_STAMP}{_ANY}"
     r"(?:wrote|schrieb.{0,80}|a écrit ?|escribió|scritto|escreveu|schreef.{0,80}): *\n(?!\s*[\"“„«])"
 )
 # Outlook's "From: … Sent: …". A journey or a contact form has such lines too.

@@ -9,12 +9,12 @@ import pandas as pd
 from mbay_core.io.corpus import Layout
 
 # One quick search finds the few cells that are worth a closer look.
-_MAY_BE_WRAPPED = r'_x[0-9A-Fa-f]{4}_|\{\s*"|</\w|<[Bb][Rr]|&#?\w+;|Google[^()]{0,30}[)）]'
+_MAY_BE_WRAPPED = r'_x[0-9A-Fa-f]{4}_|\{\s*"|</\w|<p>|<[Bb][Rr]|&#?\w+;|Google[^()]{0,30}[)）]'
 # A file name such as "photo_x1080_b.jpg" holds no escape.
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}(?=_)|[0-9A-Fa-f]{4}(?![\w-]*(?:/|\.[a-z]{3,4}\b)))_")
 _BLOCKS = "article blockquote body br dd div dl dt h[1-6] hr html li ol p pre section table td th tr ul"
 _BLOCK = re.compile(_BLOCKS.replace(" ", "|"), re.IGNORECASE)
-_IS_HTML = re.compile(rf"(?i)<br ?/?>|</(?:{_BLOCK.pattern}|a|b|code|em|font|i|span|strong|sup|u)>")
+_IS_HTML = re.compile(rf"(?i)<br ?/?>|(?<! )<p>|</(?:{_BLOCK.pattern}|a|b|code|em|font|i|span|strong|sup|u)>")
 _TAG = re.compile(r"""(?i)</?([a-z][\w:]*)((?:\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s<>]+))*+\s*/?)>""")
 _UNSEEN = re.compile(r"(?is)<(script|style|title)\b[^<>]*>[^<]*</\1>|<!--[^<]*-->|<!doctype[^<>]*>")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9A-Fa-f]{1,6}|\w{2,8});")
