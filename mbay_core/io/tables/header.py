@@ -99,7 +99,7 @@ def find_trailer(last: Rows, sample: Rows) -> int:
 
 
 def _is_code(cell: str) -> bool:
-    return bool(IDENTIFIER.fullmatch(cell)) or is_figure(cell)
+    return not _LABELLED.match(cell) and (bool(IDENTIFIER.fullmatch(cell)) or is_figure(cell))
 
 
 def known_names(row: Sequence[str]) -> float:
