@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from mbay_core.io import Corpus
 from mbay_core.model import LOW_COVERAGE, USUAL_COVERAGE, Posteriors
 from mbay_core.text import (
+    UNCLEAR,
+    are_unclear,
     assign_languages,
     embedding_language,
     language_name,
@@ -32,7 +34,7 @@ def document_report(corpus: Corpus, posteriors: Posteriors) -> pd.DataFrame:
     given = (corpus.table["language"] != "").to_numpy() & (posteriors.language_confidence == 1)
     return pd.DataFrame(
         {
-            "language": codes.map(names),
+            "language": codes.map(names).mask(_unclear(posteriors), UNCLEAR),
             "confidence": np.where(given | (codes == ""), np.nan, posteriors.language_confidence),
             "words": posteriors.tokens,
             "coverage": np.where(posteriors.tokens > 0, posteriors.coverage, np.nan),
@@ -77,16 +79,27 @@ def embedded_as_neighbours(
 ) -> Counter[tuple[str, str]]:
     """Count the documents that were embedded as a close language, by (their own, that one).
 
-    Posteriors keep only the language that embedded a document, so its own is detected again.
+    Their own is "" where it is unclear. Posteriors keep only the language that embedded a document, so a
+    neighbour's is detected again.
     """
     rows = posteriors.placed & pd.Series(posteriors.language).isin(stand_in_languages(available)).to_numpy()
     own, _ = assign_languages(Corpus(table[rows]).own_texts.tolist(), table["language"][rows].tolist())
     hosts = {code: embedding_language(code, available) for code in set(own)}
     pairs = zip(own, posteriors.language[rows], strict=True)
-    return Counter((code, host) for code, host in pairs if code != host == hosts[code])
+    unclear = Counter({("", "en"): int((_unclear(posteriors) & posteriors.placed).sum())})
+    return Counter((code, host) for code, host in pairs if code != host == hosts[code]) + unclear
+
+
+def _unclear(posteriors: Posteriors) -> NDArray[np.bool_]:
+    return are_unclear(posteriors.language, posteriors.language_confidence)
 
 
 def neighbour_notice(code: str, host: str, documents: int) -> str:
+    if not code:
+        return (
+            f"The language of {documents:,} document{'s' * (documents > 1)} is unclear, as with Hindi in "
+            "Latin letters. Such a text is placed by its English words alone, and counted as English."
+        )
     own, other = language_name(code), language_name(host)
     subject = f"{documents:,} documents in {own} were" if documents > 1 else f"1 document in {own} was"
     return f"{subject} embedded and counted as {other}, the nearest language that the model has."

@@ -22,7 +22,7 @@ from mbay_core.model.posteriors import lengths, unit
 from mbay_core.model.thinning import damp_fillers, length_weights, thin, word_weights
 from mbay_core.text.languages import language_name
 from mbay_core.text.vocabulary import WordCounter, WordCounts
-from mbay_core.text.word_lists import has_word_lists
+from mbay_core.text.word_lists import has_word_lists, romanised_words
 
 # A translation is about as frequent as the word itself. Without this, rare inflections and typos win.
 _FREQUENCY_GAP_COST = 0.02  # of cosine, for each factor of e
@@ -84,6 +84,8 @@ class Lexicon:
 
     def evidence(self, texts: Sequence[str], code: str, ignore: Collection[str] = ()) -> WordCounts:
         """Return the counts x that the bound sees: repeats, common words and great length count less."""
+        if code == "en":  # romanised texts are read as English, where "hai" would be a rare and telling word
+            ignore = [*([ignore] if isinstance(ignore, str) else ignore), *romanised_words()]
         counts = self.counter(code).count(texts, ignore, repeat_power=self._settings.repeat_power)
         damp_fillers(counts.matrix, self[code].bias, self._settings)
         thin(counts.matrix, word_weights(self[code].bias, self._settings))

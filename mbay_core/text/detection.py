@@ -1,7 +1,8 @@
 """The language of each document: the one given, or else the likeliest in the light of the whole corpus.
 
 The corpus is a mixture of languages whose shares are found by EM. A long text outweighs those shares, so a
-few Swedish articles among German ones stay Swedish; a short one leans on them.
+few Swedish articles among German ones stay Swedish; a short one leans on them. The evidence is byte n-grams
+and, where they leave a doubt, whole words.
 """
 
 import unicodedata
@@ -12,16 +13,20 @@ from functools import cache
 from itertools import chain, islice
 
 import numpy as np
+import pandas as pd
 import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy import sparse
 
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.languages import embedding_language, is_placeholder, language_code, speakers
-from mbay_core.text.tokens import unescaped
+from mbay_core.text.tokens import tokenize, unescaped
+from mbay_core.text.vocabulary import Numbering
+from mbay_core.text.word_evidence import have_english, word_evidence
+from mbay_core.text.word_lists import ROMANISED, has_word_lists, is_function_word
 
-_BATCH = 2_000  # texts that are scored at once
-_BATCHES_TO_LEARN_FROM = 10  # the most that decide the languages' shares
+_BATCH = 4_000  # texts that are scored at once
+_BATCHES_TO_LEARN_FROM = 5  # the most that decide the languages' shares
 _EM_STEPS = 20
 _WINDOWS = 5  # the stretches of a text that are read
 _WINDOW_CHARACTERS = 100
@@ -34,12 +39,20 @@ _LEAST_CONFIDENCE = 0.1  # below this a text gets no language
 # Naive Bayes counts overlapping n-grams as independent, and is far too sure: its scores are divided by
 # this times the root of the length in bytes. More lets a corpus swallow short texts in related languages.
 _TEMPERATURE = 0.35
+_FEWEST_BYTES = 100  # a shorter text counts as this long there, or "OK" would be surely Slovene
+_DOUBT = 1e-4  # the words are heard if a second language is this likely, against the first
+_WORD_WEIGHT = 0.55  # under 1, as the n-grams have seen the same letters
+# Romanised text, such as Hindi in Latin letters, is in no language of the model. Its n-grams are taken for a
+# blend of all languages, with a lead in nats for each, since many of those have another script.
+_BLEND_LEAD = 0.7
+_ROMANISED_SPEAKERS = 100_000_000
+_FLOOR = -40  # nats; it keeps float32 clear of subnormal numbers, which are slow to multiply
 _ODDS_A_WORD = 50.0  # for or against Serbian, of each word in which it differs from Bosnian
-# To contradict a given language, another needs these odds and so many speakers: rare ones are false alarms.
-_SURE_ODDS = 1e4
-_COMMON_SPEAKERS = 5_000_000
+_SURE_ODDS = 1e3  # that another language needs to contradict a given one
+_OWN_WORDS = 0.1  # a text keeps the given language if more than this share are its function words
 
 NOT_LANGUAGE = "zxx"
+UNCLEAR = "Unclear, read as English"  # what users see of `are_unclear`
 # The model often takes standard Arabic and Chinese for these varieties, which share most written words.
 _WRITTEN_AS = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
 
@@ -70,6 +83,7 @@ _SCRIPTS = (
     "Oriya Tamil Telugu Kannada Malayalam Sinhala Thai Lao Khmer Myanmar Tibetan "
     "Han Hiragana Katakana Hangul"
 )
+_OTHER_LETTER = regex.compile(r"[^\P{L}a-z]")
 _KNOWN_LETTER = regex.compile(
     "[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS.split()) + r"](?<=\p{L})"
 )
@@ -88,6 +102,7 @@ def assign_languages(
 
     Returns:
         The codes [N], and the probability [N] that each is right. They are "" and 0 if none is detected.
+        Romanised text with English words in it gets "en", with the low probability that it is English.
     """
     if len(texts) != len(given):
         raise MBayError(f"There are {len(texts)} texts but {len(given)} languages. Give one for each text.")
@@ -96,8 +111,11 @@ def assign_languages(
     confidence = (codes != "").astype(np.float32)
     missing = np.flatnonzero(confidence == 0)
     if len(missing):
-        unknown = [text for text, code in zip(texts, codes, strict=True) if not code]
-        codes[missing], confidence[missing] = _detect(unknown, Counter(codes), progress)
+        # A hundred times "OK" is one answer, or they would bear each other out.
+        distinct = Numbering()
+        numbers = [distinct[text] for text, code in zip(texts, codes, strict=True) if not code]
+        found, sure = _detect(list(distinct), Counter(codes), progress)
+        codes[missing], confidence[missing] = found[numbers], sure[numbers]
     return codes, confidence
 
 
@@ -105,21 +123,46 @@ def other_languages(texts: Sequence[str], given: Sequence[str]) -> list[str]:
     """Return for each text the language that it is surely in, or "" if that may be the given one.
 
     Given languages that cannot be detected are trusted, and a close neighbour does not count as another.
+    ROMANISED stands for any that is unclear.
     """
-    known = detectable_languages()
-    others = []
-    for spelling, row in zip(given, likelihoods(texts) * world_prior(), strict=True):
-        code, found = language_code(spelling), known[row.argmax()]
-        is_sure = code in known and row.max() > _SURE_ODDS * row[known.index(code)]
-        is_other = speakers(found) >= _COMMON_SPEAKERS and embedding_language(found, [code or ""]) != code
-        others.append(found if is_sure and is_other else "")
+    known, others = detectable_languages(), [""] * len(texts)
+    column_of = {
+        each: known.index(code) if (code := language_code(each)) in known else -1 for each in set(given)
+    }
+    columns = np.array([column_of[spelling] for spelling in given], np.intp)
+    # The first words clear most texts, many times faster than the n-grams would.
+    words = word_evidence([text[:_WINDOW_CHARACTERS] for text in texts], known)
+    rows = np.flatnonzero((columns >= 0) & (words[np.arange(len(texts)), columns] < words.max(axis=1)))
+    for start in range(0, len(rows), _BATCH):
+        some = rows[start : start + _BATCH]
+        for row, odds in zip(some, likelihoods([texts[row] for row in some]) * world_prior(), strict=True):
+            code, found = known[columns[row]], known[odds.argmax()]
+            # A language without a vocabulary is more often a false alarm, and would cost the text its place.
+            needed = _SURE_ODDS if has_word_lists(found) else _SURE_ODDS**2
+            if odds.max() > needed * odds[columns[row]] and not _may_be_in(texts[row], code, found):
+                others[row] = found if odds.max() > odds.sum() / 2 and found != NOT_LANGUAGE else ROMANISED
     return others
+
+
+def _may_be_in(text: str, code: str, found: str) -> bool:
+    """Say whether `found` is only a close neighbour, or the language of a title or name inside the text."""
+    if embedding_language(found, [code]) == code or embedding_language(code, [found]) == found:
+        return True
+    words = [] if found == ROMANISED else tokenize(_windows(text, _WINDOW_CHARACTERS))
+    own = sum(is_function_word(word, code) and not is_function_word(word, found) for word in words)
+    return own > _OWN_WORDS * len(words)
 
 
 def other_language(texts: Sequence[str], given: str) -> str | None:
     """Return the language that most of the texts are surely in, unless that may be the given one."""
     counts = Counter(other_languages(texts, [given] * len(texts)))
-    return next((code for code, count in counts.items() if code and count > len(texts) / 2), None)
+    most = (code for code, count in counts.items() if count > len(texts) / 2)
+    return next((code for code in most if code not in ("", ROMANISED)), None)
+
+
+def are_unclear(codes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Mark the texts that are read as English only for the English words in them."""
+    return (codes == "en") & (confidence < _LEAST_CONFIDENCE)
 
 
 def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -138,9 +181,17 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
     known = np.array([given[code] for code in languages], dtype=np.float32) * (len(sample) / len(texts))
     first, shares = _fit_mixture(sample, known)
     posteriors = chain([first], (_normalised(batch * shares) for batch in batches))
-    decided = [(languages[posterior.argmax(axis=1)], posterior.max(axis=1)) for posterior in posteriors]
-    codes, confidence = (np.concatenate(parts)[np.argsort(order)] for parts in zip(*decided, strict=True))
+    english = detectable_languages().index("en")
+    decided = [
+        (languages[each.argmax(axis=1)], each.max(axis=1), each[:, english].copy()) for each in posteriors
+    ]
+    codes, confidence, as_english = (
+        np.concatenate(own)[np.argsort(order)] for own in zip(*decided, strict=True)
+    )
     detected = (codes != NOT_LANGUAGE) & (confidence >= _LEAST_CONFIDENCE)
+    if len(rows := np.flatnonzero(codes == ROMANISED)):
+        codes[rows], confidence[rows] = "en", as_english[rows]
+        detected[rows] = have_english([texts[row] for row in rows])
     return np.where(detected, codes, ""), confidence * detected
 
 
@@ -158,7 +209,8 @@ def _fit_mixture(likelihood: np.ndarray, known: np.ndarray) -> tuple[np.ndarray,
 @cache
 def world_prior() -> np.ndarray:
     """Return what to expect of any text: Spanish before Aragonese, by the root of their speakers."""
-    weights = np.sqrt([max(speakers(code), _FEWEST_SPEAKERS) for code in detectable_languages()])
+    counted = [max(speakers(code), _FEWEST_SPEAKERS) for code in detectable_languages()[:-1]]
+    weights = np.sqrt([*counted, _ROMANISED_SPEAKERS])
     return (weights / weights.sum()).astype(np.float32)
 
 
@@ -179,7 +231,7 @@ class _NaiveBayes:
 
 
 def detectable_languages() -> tuple[str, ...]:
-    """Return the codes of the columns of `likelihoods`, NOT_LANGUAGE among them."""
+    """Return the codes of the columns of `likelihoods`: NOT_LANGUAGE among them, and ROMANISED last."""
     return _naive_bayes().codes
 
 
@@ -194,13 +246,24 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
     np.log1p(counts.data, out=counts.data)
     scores = counts @ model.log_probabilities
+    accented = [not sample.isascii() and bool(_OTHER_LETTER.search(sample.decode())) for sample in samples]
+    scores[accented, -1] = -np.inf  # such a text is not romanised
     scores -= scores.max(axis=1, keepdims=True)
-    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, 1, dtype=np.float32))[:, None]
-    # The floor keeps float32 clear of subnormal numbers, which are slow to multiply.
-    by_language = np.exp(np.maximum(scores, -40)) @ model.language_of_class
+    scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, _FEWEST_BYTES, dtype=np.float32))[:, None]
+    by_language = np.exp(np.maximum(scores, _FLOOR)) @ model.language_of_class
     by_language[lengths == 0] = 0
     _separate_serbian(by_language, samples)
+    _hear_words(by_language, samples)
     return by_language
+
+
+def _hear_words(by_language: np.ndarray, samples: list[bytes]) -> None:
+    """Weigh in the vocabularies where the n-grams leave a doubt, or fit no language better than the blend."""
+    possible = by_language > _DOUBT * by_language.max(axis=1, keepdims=True)
+    if len(rows := np.flatnonzero((possible.sum(axis=1) > 1) | possible[:, -1])):
+        words = word_evidence([samples[row].decode() for row in rows], detectable_languages())
+        scores = np.log(by_language[rows]) + _WORD_WEIGHT * words
+        by_language[rows] = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR))
 
 
 def _separate_serbian(by_language: np.ndarray, samples: list[bytes]) -> None:
@@ -267,12 +330,14 @@ def _naive_bayes() -> _NaiveBayes:
     # From 0.4 on, py3langid keeps its model as plain arrays and reads them with allow_pickle=False.
     source = LanguageIdentifier.from_model_file(MODEL_FILE)
     of_class = [_WRITTEN_AS.get(code) or language_code(code) or code for code in source.nb_classes]
-    codes, language, classes = np.unique(of_class, return_inverse=True, return_counts=True)
+    language, codes = pd.factorize(np.array([*of_class, ROMANISED]))
+    known = source.nb_ptc.astype(np.float32)
+    blend = np.log(np.exp(known).mean(axis=1, keepdims=True)) + _BLEND_LEAD
     return _NaiveBayes(
         transitions=np.asarray(source.tk_nextmove),
         first_transition=np.asarray(source.tk_row, dtype=np.intp) * 256,
         ngram_of_state=np.asarray(source.tk_output, dtype=np.int32),
-        log_probabilities=source.nb_ptc.astype(np.float32),
+        log_probabilities=np.hstack([known, blend]),
         codes=tuple(codes.tolist()),
-        language_of_class=np.diag(1 / classes).astype(np.float32)[language],
+        language_of_class=np.diag(1 / np.bincount(language)).astype(np.float32)[language],
     )

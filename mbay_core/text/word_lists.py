@@ -9,6 +9,8 @@ import regex
 from mbay_core.assets import assets_folder
 from mbay_core.text.tokens import fold
 
+ROMANISED = "romanised"  # the list for Hindi, Arabic and the like in Latin letters
+
 # What is left of addresses and markup in any language's web text.
 _WEB_DEBRIS = frozenset(("http", "https", "www", "com", "htm", "aspx", "href", "nbsp", "quot", "utm", "rt"))
 # A letter of an alphabet, or a number with its ending or unit.
@@ -31,12 +33,16 @@ def is_obscene(word: str, code: str) -> bool:
     return key in whole or key.startswith(stems)
 
 
+def romanised_words() -> list[str]:
+    return _lists("function_words")[ROMANISED].split()
+
+
 @cache
 def _function_words(code: str) -> frozenset[str]:
     own = frozenset(map(fold, word_list("function_words").get(code, "").split()))
     # In another alphabet, no English word can be mistaken for one of the language's own.
     english = _function_words("en") if own and not any(map(str.isascii, own)) else {"the"}
-    return own.union(english, _WEB_DEBRIS)
+    return own.union(english, _WEB_DEBRIS, romanised_words() if code == "en" else ())
 
 
 @cache

@@ -2,13 +2,20 @@
 
 import argparse
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from mbay_core.text.detection import assign_languages, detectable_languages, likelihoods, world_prior
+from mbay_core.text.detection import (
+    assign_languages,
+    detectable_languages,
+    likelihoods,
+    other_languages,
+    world_prior,
+)
 from tests.benchmarks._data import labelled, read_tsv
 from tests.benchmarks._tables import print_table
 
@@ -16,6 +23,7 @@ from tests.benchmarks._tables import print_table
 CHARACTERS_A_WORD = {"ja": 2, "th": 4, "zh": 2}
 HOSTS_AND_STRAYS = "de-sv de-nl nl-da es-pt it-ro pl-cs ru-uk ru-bg ar-fa hi-mr zh-ja"
 STRAYS_AT_ONCE = 3
+TYPED = Path(__file__).with_name("typed_answers.toml")
 
 
 def five_words(text: str, language: str, rng: np.random.Generator) -> str:
@@ -111,6 +119,69 @@ def calibration(table: pd.DataFrame) -> None:
     print_table("Confidence at five words, in a corpus of all languages", [header, *rows])
 
 
+def typed(split: str, kind: str) -> dict[str, pd.Series]:
+    cells = tomllib.loads(TYPED.read_text(encoding="utf-8"))[split][kind]
+    return {code: pd.Series(cell.split("|")).str.strip() for code, cell in cells.items()}
+
+
+def short_answers(split: str) -> None:
+    rows = []
+    for code, answers in typed(split, "short").items():
+        # In a survey, the same few answers come many times.
+        survey = answers.sample(1000, replace=True, weights=1 / (answers.index + 1), random_state=0)
+        rows.append(
+            [code, str(len(answers)), *(np.mean(detect(own)[0] == code) for own in (answers, survey))]
+        )
+    print_table("Short answers", [["Language", "Answers", "Each once", "In a survey of 1,000"], *rows])
+
+
+def romanised(split: str, english: pd.Series) -> None:
+    rows, others = [], typed(split, "romanised")
+    for name, texts in {"Hindi": others.pop("hi"), "Other": pd.concat(others.values())}.items():
+        found = {
+            "alone": [
+                np.concatenate(own) for own in zip(*map(detect, texts.map(lambda text: [text])), strict=True)
+            ],
+            "together": detect(texts),
+            "among English reviews": [own[: len(texts)] for own in detect(pd.concat([texts, english]))],
+        }
+        for setting, (codes, confidence) in found.items():
+            kinds = (confidence >= 0.7, codes == "en", codes == "", ~np.isin(codes, ["", "en"]))
+            rows.append([f"{name} ({len(texts)})", setting, *map(np.mean, kinds)])
+    header = ["Texts", "Detected", "Confidence of 0.7 or more", "Read as English", "No language", "Another"]
+    print_table("Romanised sentences", [header, *rows])
+
+
+def language_columns(sets: dict[str, pd.DataFrame]) -> None:
+    """A planted language is English, or Spanish for an English text."""
+    rows = []
+    for name, table in sets.items():
+        texts, codes = table["text"].tolist(), table["language"].to_numpy()
+        start = time.process_time()
+        changed = np.count_nonzero(other_languages(texts, codes))
+        rate = len(texts) / (time.process_time() - start)
+        found = np.array(other_languages(texts, np.where(codes == "en", "es", "en").tolist()))
+        rows.append(
+            [
+                name,
+                f"{len(texts):,}",
+                str(changed),
+                np.mean(found != ""),
+                np.mean(found == codes),
+                f"{rate:,.0f}",
+            ]
+        )
+    header = [
+        "Texts",
+        "Rows",
+        "Right ones changed",
+        "Planted ones changed",
+        "Put right",
+        "Right rows a second",
+    ]
+    print_table("A language column", [header, *rows])
+
+
 def speed(sets: dict[str, pd.DataFrame], plain: LanguageIdentifier) -> None:
     rows = []
     for name, table in sets.items():
@@ -128,11 +199,16 @@ def speed(sets: dict[str, pd.DataFrame], plain: LanguageIdentifier) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
+    parser.add_argument("--tune", action="store_true", help="use the train rows")
+    arguments = parser.parse_args()
+    data, split = arguments.data, "train" if arguments.tune else "test"
     sib = pd.concat(map(read_tsv, sorted(data.glob("labelled/sib200*/*.tsv.gz"))))
-    table, news = (
-        rows[rows["split"] != "train"].reset_index(drop=True) for rows in (sib, labelled(data, "news4"))
-    )
+    sets = {"sib200": sib} | {name: labelled(data, name) for name in ("xsid", "phones", "news4", "indic2")}
+    sets = {
+        name: rows[(rows["split"] == "train") == arguments.tune].reset_index(drop=True)
+        for name, rows in sets.items()
+    }
+    table, news, phones = sets["sib200"], sets["news4"], sets["phones"]
     rng = np.random.default_rng(0)
     table["sentence"] = table["text"]
     table["five words"] = [
@@ -143,7 +219,18 @@ def main() -> None:
     serbian_in_latin_letters(table)
     strays(table)
     calibration(table)
-    speed({"news4 articles": news, "SIB-200 sentences": table}, plain)
+    short_answers(split)
+    romanised(split, phones["text"][phones["language"] == "en"])
+    language_columns(sets)
+    speed(
+        {
+            "news4 articles": news,
+            "SIB-200 sentences": table,
+            "xSID requests": sets["xsid"],
+            "Phone reviews": phones,
+        },
+        plain,
+    )
 
 
 if __name__ == "__main__":

@@ -80,7 +80,8 @@ def test_markup_and_a_foreign_heading_do_not_decide():
 def test_texts_beyond_the_sample_keep_their_order(monkeypatch):
     monkeypatch.setattr(detection, "_BATCH", 3)
     steps = []
-    codes, _ = assign_languages(list(SENTENCES.values()) * 5, [""] * 40, lambda *step: steps.append(step[1:]))
+    texts = [text + "!" * copy for copy in range(5) for text in SENTENCES.values()]
+    codes, _ = assign_languages(texts, [""] * 40, lambda *step: steps.append(step[1:]))
     assert list(codes) == list(SENTENCES) * 5
     assert steps == sorted(steps) and steps[-1] == (40, 40)
 
@@ -106,9 +107,9 @@ def test_batch_scores_equal_py3langids_whose_model_loads_without_pickle(monkeypa
     content, lengths = np.frombuffer(b"".join(samples), np.uint8), np.array([len(s) for s in samples])
     scores = detection._count_ngrams(content, lengths).log1p() @ detection._naive_bayes().log_probabilities
     expected = [reference._raw_score(sample) - reference.nb_pc for sample in samples]
-    np.testing.assert_allclose(scores, expected, rtol=1e-4)
+    np.testing.assert_allclose(scores[:, :-1], expected, rtol=1e-4)
 
 
 def test_detected_codes_are_those_that_spellings_give():
-    codes = set(detection.detectable_languages()) - {detection.NOT_LANGUAGE}
+    codes = set(detection.detectable_languages()) - {detection.NOT_LANGUAGE, detection.ROMANISED}
     assert {language_code(code) for code in codes} == codes
