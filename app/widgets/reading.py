@@ -24,7 +24,7 @@ from mbay_core.io import (
     Upload,
     read_all,
 )
-from mbay_core.text import assign_languages, language_name
+from mbay_core.text import UNCLEAR, are_unclear, assign_languages, language_name
 
 from ..notices import progress_bar, show_error, show_notes
 from ..project.batches import Origin, text_files_are, unread_files
@@ -261,8 +261,9 @@ def _show_summary(preview: Preview) -> None:
 def _language_shares(corpus: Corpus) -> str:
     usable = corpus.table[["language"]].assign(text=corpus.own_texts)[corpus.table["note"] == ""]
     rows = usable.sample(min(len(usable), _LANGUAGE_SAMPLE), random_state=0)
-    codes, _ = assign_languages(rows["text"].str[:1000].tolist(), rows["language"].tolist())
-    counts = Counter(language_name(code) or "unknown" for code in codes).most_common()
+    codes, confidence = assign_languages(rows["text"].str[:1000].tolist(), rows["language"].tolist())
+    names = [language_name(code) or "unknown" for code in codes]
+    counts = Counter(np.where(are_unclear(codes, confidence), UNCLEAR, names).tolist()).most_common()
     return listing((f"{name} {max(count / len(rows), 0.01):.0%}" for name, count in counts), 6)
 
 

@@ -23,6 +23,7 @@ from mbay_core.io.corpus import (
     plain_errors,
 )
 from mbay_core.io.formats.dispatch import DOCUMENT_FORMATS, UnknownFormat, contents, format_by_name, format_of
+from mbay_core.io.language_column import with_written_languages
 from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextFiles, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import SPLITS, are_languages_of
@@ -142,6 +143,7 @@ def read_all(
         raise MBayError(
             "The documents do not fit into this computer's memory. Read fewer at once."
         ) from error
+    corpus = with_written_languages(corpus, options, log)
     return replace(_on_one_clock(corpus, Clock(), log), warnings=tuple(log.warnings))
 
 
@@ -166,6 +168,7 @@ def iter_corpus(
     options, log, stock, clock = options or ReadOptions(), Log(warn), None, Clock()
     for corpus in _full_chunks(_chunks(paths, options, log, silent, "auto")):
         corpus = _own_words(_on_one_clock(corpus, clock, log), options, stock, log)
+        corpus = with_written_languages(corpus, options, log)
         stock = pd.concat([stock, corpus.stock]).groupby(level=0, sort=False).first()
         for start in range(0, len(corpus), chunk_rows):
             yield Corpus(corpus.table.iloc[start : start + chunk_rows].reset_index(drop=True))

@@ -30,6 +30,7 @@ _BATCHES_TO_LEARN_FROM = 5  # the most that decide the languages' shares
 _EM_STEPS = 20
 _WINDOWS = 5  # the stretches of a text that are read
 _WINDOW_CHARACTERS = 100
+_GLANCE = 64  # bytes
 
 # What is expected of any corpus weighs as much as this many documents, plus this share of the corpus.
 _PRIOR_DOCUMENTS = 2.0
@@ -52,7 +53,7 @@ _SURE_ODDS = 1e3  # that another language needs to contradict a given one
 _OWN_WORDS = 0.1  # a text keeps the given language if more than this share are its function words
 
 NOT_LANGUAGE = "zxx"
-UNCLEAR = "Unclear, read as English"  # what users see of `are_unclear`
+UNCLEAR = "Unclear (read as English)"  # what users see of `are_unclear`
 # The model often takes standard Arabic and Chinese for these varieties, which share most written words.
 _WRITTEN_AS = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
 
@@ -126,22 +127,27 @@ def other_languages(texts: Sequence[str], given: Sequence[str]) -> list[str]:
     ROMANISED stands for any that is unclear.
     """
     known, others = detectable_languages(), [""] * len(texts)
-    column_of = {
-        each: known.index(code) if (code := language_code(each)) in known else -1 for each in set(given)
-    }
-    columns = np.array([column_of[spelling] for spelling in given], np.intp)
-    # The first words clear most texts, many times faster than the n-grams would.
-    words = word_evidence([text[:_WINDOW_CHARACTERS] for text in texts], known)
-    rows = np.flatnonzero((columns >= 0) & (words[np.arange(len(texts)), columns] < words.max(axis=1)))
-    for start in range(0, len(rows), _BATCH):
-        some = rows[start : start + _BATCH]
-        for row, odds in zip(some, likelihoods([texts[row] for row in some]) * world_prior(), strict=True):
-            code, found = known[columns[row]], known[odds.argmax()]
+    codes = {spelling: code for spelling in set(given) if (code := language_code(spelling)) in known}
+    glanced = chain.from_iterable(_glance(texts[at : at + _BATCH]) for at in range(0, len(texts), _BATCH))
+    suspects = [row for row, code in enumerate(glanced) if codes.get(given[row], code) != code]
+    for start in range(0, len(suspects), _BATCH):
+        rows = suspects[start : start + _BATCH]
+        for row, odds in zip(rows, likelihoods([texts[row] for row in rows]) * world_prior(), strict=True):
+            code, found = codes[given[row]], known[odds.argmax()]
             # A language without a vocabulary is more often a false alarm, and would cost the text its place.
             needed = _SURE_ODDS if has_word_lists(found) else _SURE_ODDS**2
-            if odds.max() > needed * odds[columns[row]] and not _may_be_in(texts[row], code, found):
+            if odds.max() > needed * odds[known.index(code)] and not _may_be_in(texts[row], code, found):
                 others[row] = found if odds.max() > odds.sum() / 2 and found != NOT_LANGUAGE else ROMANISED
     return others
+
+
+def _glance(texts: Sequence[str]) -> list[str]:
+    """Guess the languages from a few letters in the middle, which clears most texts many times faster."""
+    model = _naive_bayes()
+    middles = (text[max(len(text) - _GLANCE, 0) // 2 :][:_GLANCE] for text in texts)
+    scores = _scores([middle.lower().encode(errors="ignore")[:_GLANCE] for middle in middles])
+    columns = model.language_of_class.argmax(axis=1)[scores[:, :-1].argmax(axis=1)]
+    return [model.codes[column] for column in columns.tolist()]
 
 
 def _may_be_in(text: str, code: str, found: str) -> bool:
@@ -242,12 +248,9 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     """
     model = _naive_bayes()
     samples = [_sample(text) for text in texts]
-    lengths = np.fromiter(map(len, samples), np.intp, len(samples))
-    counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
-    np.log1p(counts.data, out=counts.data)
-    scores = counts @ model.log_probabilities
+    scores, lengths = _scores(samples), np.fromiter(map(len, samples), np.intp, len(samples))
     accented = [not sample.isascii() and bool(_OTHER_LETTER.search(sample.decode())) for sample in samples]
-    scores[accented, -1] = -np.inf  # such a text is not romanised
+    scores[np.array(accented, bool), -1] = -np.inf  # such a text is not romanised
     scores -= scores.max(axis=1, keepdims=True)
     scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, _FEWEST_BYTES, dtype=np.float32))[:, None]
     by_language = np.exp(np.maximum(scores, _FLOOR)) @ model.language_of_class
@@ -255,6 +258,13 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     _separate_serbian(by_language, samples)
     _hear_words(by_language, samples)
     return by_language
+
+
+def _scores(samples: list[bytes]) -> np.ndarray:
+    lengths = np.fromiter(map(len, samples), np.intp, len(samples))
+    counts = _count_ngrams(np.frombuffer(b"".join(samples), np.uint8), lengths)
+    np.log1p(counts.data, out=counts.data)
+    return counts @ _naive_bayes().log_probabilities
 
 
 def _hear_words(by_language: np.ndarray, samples: list[bytes]) -> None:

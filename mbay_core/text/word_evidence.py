@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -29,17 +30,16 @@ _PLAIN_ENGLISH = 5e-6  # a rarer word is as likely a name or chance
 def word_evidence(texts: Sequence[str], codes: Sequence[str]) -> np.ndarray:
     """Return log likelihoods [texts, codes], which are 0 for a language without a vocabulary."""
     counts, packed = count_folded(texts, "zh")  # which only simplifies Chinese characters
-    words = pa.array(packed.tolist(), pa.string())
-    hosts, bare = [embedding_language(code, _files()) for code in codes], _unaccented(words)
-    known = {code: _frequencies(bare, code) for code in {"en", *hosts} & _files().keys()}
-    new = _LETTERS ** -(np.minimum(packed.lengths, _LONGEST) + 1.0)
+    words, new = packed.tolist(), _LETTERS ** -(np.minimum(packed.lengths, _LONGEST) + 1.0)
+    known = _frequencies(words)
     anywhere = np.max(list(known.values()), axis=0)
     foreign = _ENGLISH * known["en"] + _BORROWED * anywhere + _NEW * new
-    listed = _LISTED_FREQUENCY * np.asarray(pc.is_in(words, pa.array(romanised_words())))
+    listed = _LISTED_FREQUENCY * pd.Index(words, object).isin(romanised_words())
     known[ROMANISED] = listed + _ENGLISH_IN_ROMANISED * (known["en"] + new)
     unknown = new + _BORROWED_WITHOUT_VOCABULARY * anywhere
-    gains = [np.log((known[code] + foreign) / unknown) if code in known else 0 * new for code in hosts]
-    return counts @ np.array(gains, np.float32).T
+    gains = np.array([np.log((own + foreign) / unknown) for own in known.values()], np.float32)
+    hosts = [embedding_language(code, known) for code in codes]
+    return pd.DataFrame(counts @ gains.T, columns=list(known)).reindex(columns=hosts, fill_value=0).to_numpy()
 
 
 def have_english(texts: Sequence[str]) -> np.ndarray:
@@ -47,15 +47,17 @@ def have_english(texts: Sequence[str]) -> np.ndarray:
     counts, packed = count_folded(texts, "en")
     words = packed.tolist()
     telling = [len(word) > 2 and not is_function_word(word, "en") for word in words]
-    common = _frequencies(pa.array(words, pa.string()), "en") > _PLAIN_ENGLISH
-    return counts @ (common * telling) > 0
+    return counts @ ((_frequencies(words)["en"] > _PLAIN_ENGLISH) * telling) > 0
 
 
-def _frequencies(words: pa.Array, code: str) -> np.ndarray:
-    # Words that differ only in their accents all get the sum, by way of the first of them.
-    places = pc.index_in(_vocabulary(code), words).fill_null(-1).to_numpy()
-    ranks = np.flatnonzero(places >= 0)
-    return np.bincount(places[ranks], 0.1 / (ranks + 3), len(words))[pc.index_in(words, words).to_numpy()]
+def _frequencies(words: list[str]) -> dict[str, np.ndarray]:
+    bare, vocabularies = _unaccented(pa.array(words, pa.string())).dictionary_encode(), _vocabularies()
+    places = pc.index_in(pa.chunked_array(vocabularies.values()), bare.dictionary).fill_null(-1).to_numpy()
+    found, ends = {}, np.cumsum([len(own) for own in vocabularies.values()])
+    for code, own in zip(vocabularies, np.split(places, ends[:-1]), strict=True):
+        ranks = np.flatnonzero(own >= 0)
+        found[code] = np.bincount(own[ranks], 0.1 / (ranks + 3), len(words))[bare.indices.to_numpy()]
+    return found
 
 
 def _unaccented(words: pa.Array) -> pa.Array:
@@ -64,11 +66,11 @@ def _unaccented(words: pa.Array) -> pa.Array:
 
 
 @cache
-def _vocabulary(code: str) -> pa.Array:
-    table = pq.ParquetFile(starter_folder() / _files()[code]["words"]).read(["word"])
-    return _unaccented(table["word"].combine_chunks().cast(pa.string()))
-
-
-@cache
-def _files() -> dict[str, dict[str, str]]:
-    return json.loads((starter_folder() / "manifest.json").read_bytes())["languages"]
+def _vocabularies() -> dict[str, pa.Array]:
+    """Read each language's words, the commonest first. No weights are needed."""
+    entries = json.loads((starter_folder() / "manifest.json").read_bytes())["languages"]
+    files = {code: pq.ParquetFile(starter_folder() / entry["words"]) for code, entry in entries.items()}
+    return {
+        code: _unaccented(file.read(["word"])["word"].combine_chunks().cast(pa.string()))
+        for code, file in files.items()
+    }

@@ -34,7 +34,7 @@ def is_obscene(word: str, code: str) -> bool:
 
 
 def romanised_words() -> list[str]:
-    return _lists("function_words")[ROMANISED].split()
+    return word_list("function_words")[ROMANISED].split()
 
 
 @cache

@@ -76,9 +76,9 @@ def test_a_first_respondent_who_skipped_questions_is_no_header(tmp_path):
     assert texts_of(read(tmp_path, "a.csv", delimited(rows))) == TEXTS
 
 
-def test_a_language_column_that_the_answers_belie_draws_a_warning(tmp_path):
+def test_a_language_column_that_the_answers_belie_is_overruled(tmp_path):
     rows = [["language", "text"], *(["en", text] for text in TEXTS[:3]), ["en", "Super"]]
-    assert warned(read(tmp_path, "a.csv", delimited(rows)), "1 looks German though marked en (id 2)")
+    assert warned(read(tmp_path, "a.csv", delimited(rows)), "German though marked en (1)")
     rows[2][0] = "de."
     corpus = read(tmp_path, "a.csv", delimited(rows))
     assert (corpus.table["language"][1], corpus.warnings) == ("de", ())

@@ -1,7 +1,6 @@
-"""A table's rows as documents, with warnings about their texts, ids, dates and languages."""
+"""A table's rows as documents, with warnings about their texts, ids and dates."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
@@ -18,15 +17,13 @@ from mbay_core.io.tables.labels import labels_in
 from mbay_core.io.tables.roles import Roles, find_roles, reserved_columns
 from mbay_core.io.tables.wrapping import unwrap
 from mbay_core.io.zones import OFFSET, as_timedelta
-from mbay_core.text.detection import other_languages
-from mbay_core.text.languages import language_code, language_name
+from mbay_core.text.languages import language_code
 
 _NO_DATE = ("", "-", "na", "n/a", "nan", "nat", "null", "none")
 _NO_ABSTRACT = "[No abstract available]"  # Scopus
 # How UTF-8 looks when read as Western, Cyrillic or Mac text. Only such cells are worth ftfy's time.
 _MAY_BE_GARBLED = "[Â-ô][\x80-¿Œ-˜–-›€™]|[РС][^ ][РС][^ ][РС]|√[^ 0-9]"
 _FEW_ROWS = 8  # fewer may well share their date
-_LANGUAGES_CHECKED = 3_000  # rows, shared among the tables, but at least 100 of each
 
 
 def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame]:
@@ -55,8 +52,6 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
             moments.update(documents["date"].dropna().unique()[:2])
         documents = _with_texts(documents, chunk.cells[list(roles["text"])], options.keep_apart)
         _note_over_long(documents, layout)
-        if not done and (names := roles.get("language")) and not options.language:
-            _warn_of_other_languages(documents, names[0], layout)
         done += len(chunk.cells)
         set_value_codes(documents, layout.codes)
         if (names := roles.get("label")) and names[0] in layout.codes:
@@ -188,17 +183,3 @@ def _warn_of_repeated_ids(documents: pd.DataFrame, layout: Layout) -> None:
             cause = "A spreadsheet has rounded them: use the original export, or import that column as text."
         ids = listing(map(quoted, repeated), 3)
         layout.warn(f"Some ids repeat: {ids}. {cause} You can choose (--id-column).", once="ids")
-
-
-def _warn_of_other_languages(documents: pd.DataFrame, column: str, layout: Layout) -> None:
-    """Check a sample of texts: a survey's language is often that of its form, and not of the answer."""
-    rows = documents.iloc[:: 1 + len(documents) // max(_LANGUAGES_CHECKED // len(layout.log.layouts), 100)]
-    rows = rows.assign(found=other_languages(rows["text"].tolist(), rows["language"].tolist()))
-    if len(wrong := rows[rows["found"] != ""]):
-        pairs = Counter(wrong["found"].map(language_name) + " though marked " + wrong["language"])
-        layout.warn(
-            f"The column {quoted(column)} may give the language of a form or account, not of the text. Of "
-            f"{len(rows):,} texts checked, {len(wrong):,} look{'s' * (len(wrong) == 1)} "
-            f"{listing(dict(pairs.most_common()), 3)} (id {listing(wrong['id'])}). "
-            "To detect each text's language, choose no language column (--language-column '').",
-        )
