@@ -23,7 +23,7 @@ from mbay_core.text.languages import embedding_language, is_placeholder, languag
 from mbay_core.text.tokens import tokenize, unescaped
 from mbay_core.text.vocabulary import Numbering
 from mbay_core.text.word_evidence import have_english, word_evidence
-from mbay_core.text.word_lists import ROMANISED, has_word_lists, is_function_word
+from mbay_core.text.word_lists import ROMANISED, is_function_word, romanised_words
 
 _BATCH = 4_000  # texts that are scored at once
 _BATCHES_TO_LEARN_FROM = 5  # the most that decide the languages' shares
@@ -50,6 +50,7 @@ _ROMANISED_SPEAKERS = 100_000_000
 _FLOOR = -40  # nats; it keeps float32 clear of subnormal numbers, which are slow to multiply
 _ODDS_A_WORD = 50.0  # for or against Serbian, of each word in which it differs from Bosnian
 _SURE_ODDS = 1e3  # that another language needs to contradict a given one
+_SURE_WORDS = 1.0  # by which its vocabulary must fit better: nats, times the root of the characters
 _OWN_WORDS = 0.1  # a text keeps the given language if more than this share are its function words
 
 NOT_LANGUAGE = "zxx"
@@ -130,14 +131,24 @@ def other_languages(texts: Sequence[str], given: Sequence[str]) -> list[str]:
     codes = {spelling: code for spelling in set(given) if (code := language_code(spelling)) in known}
     glanced = chain.from_iterable(_glance(texts[at : at + _BATCH]) for at in range(0, len(texts), _BATCH))
     suspects = [row for row, code in enumerate(glanced) if codes.get(given[row], code) != code]
+    marked, doubted = Counter(given), Counter(given[row] for row in suspects)
     for start in range(0, len(suspects), _BATCH):
         rows = suspects[start : start + _BATCH]
-        for row, odds in zip(rows, likelihoods([texts[row] for row in rows]) * world_prior(), strict=True):
-            code, found = codes[given[row]], known[odds.argmax()]
-            # A language without a vocabulary is more often a false alarm, and would cost the text its place.
-            needed = _SURE_ODDS if has_word_lists(found) else _SURE_ODDS**2
-            if odds.max() > needed * odds[known.index(code)] and not _may_be_in(texts[row], code, found):
-                others[row] = found if odds.max() > odds.sum() / 2 and found != NOT_LANGUAGE else ROMANISED
+        read = [_windows(texts[row], _WINDOW_CHARACTERS) for row in rows]
+        by_words = word_evidence(read, known) / np.sqrt([[len(text) + 1] for text in read])
+        by_all = likelihoods([texts[row] for row in rows]) * world_prior()
+        for row, odds, words in zip(rows, by_all, by_words, strict=True):
+            own, best = known.index(codes[given[row]]), odds.argmax()
+            # Any letters look like some language: without known words, the column must mostly hold.
+            if words[best] and words[best] > words[own] + _SURE_WORDS:
+                needed = _SURE_ODDS
+            elif 2 * doubted[given[row]] < marked[given[row]]:
+                needed = _SURE_ODDS**2
+            else:
+                continue
+            if odds[best] > needed * odds[own] and not _may_be_in(texts[row], known[own], known[best]):
+                is_clear = odds[best] > odds.sum() / 2 and known[best] != NOT_LANGUAGE
+                others[row] = known[best] if is_clear else ROMANISED
     return others
 
 
@@ -154,7 +165,9 @@ def _may_be_in(text: str, code: str, found: str) -> bool:
     """Say whether `found` is only a close neighbour, or the language of a title or name inside the text."""
     if embedding_language(found, [code]) == code or embedding_language(code, [found]) == found:
         return True
-    words = [] if found == ROMANISED else tokenize(_windows(text, _WINDOW_CHARACTERS))
+    words = tokenize(_windows(text, _WINDOW_CHARACTERS))
+    if found == ROMANISED:  # which names and jargon look like too
+        return set(words).isdisjoint(romanised_words())
     own = sum(is_function_word(word, code) and not is_function_word(word, found) for word in words)
     return own > _OWN_WORDS * len(words)
 

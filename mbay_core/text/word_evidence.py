@@ -22,6 +22,7 @@ _ENGLISH, _BORROWED, _NEW = 0.05, 0.02, 0.05  # shares of a language's words
 _BORROWED_WITHOUT_VOCABULARY = 0.15
 _LETTERS = 12.0  # each letter of a new word is a choice among so many
 _LONGEST = 7  # letters; a longer word is no more surprising, as it has familiar parts
+_FIRST_SYLLABIC = 0x2E80  # from here on, in Chinese, Japanese and Korean, a character is worth three letters
 _ENGLISH_IN_ROMANISED = 0.3  # the share of English words, and of new ones
 _LISTED_FREQUENCY = 3e-3  # of each function word in romanised text
 _PLAIN_ENGLISH = 5e-6  # a rarer word is as likely a name or chance
@@ -30,7 +31,8 @@ _PLAIN_ENGLISH = 5e-6  # a rarer word is as likely a name or chance
 def word_evidence(texts: Sequence[str], codes: Sequence[str]) -> np.ndarray:
     """Return log likelihoods [texts, codes], which are 0 for a language without a vocabulary."""
     counts, packed = count_folded(texts, "zh")  # which only simplifies Chinese characters
-    words, new = packed.tolist(), _LETTERS ** -(np.minimum(packed.lengths, _LONGEST) + 1.0)
+    letters = packed.lengths * np.where(packed.points[packed.starts] >= _FIRST_SYLLABIC, 3, 1)
+    words, new = packed.tolist(), _LETTERS ** -(np.minimum(letters, _LONGEST) + 1.0)
     known = _frequencies(words)
     anywhere = np.max(list(known.values()), axis=0)
     foreign = _ENGLISH * known["en"] + _BORROWED * anywhere + _NEW * new

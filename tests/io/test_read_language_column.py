@@ -1,8 +1,10 @@
 import pandas as pd
 import pytest
 
-from mbay_core import read_corpus
+from mbay_app.project.changes import compare
+from mbay_core import Corpus, read_corpus
 from mbay_core.io import Log, ReadOptions, iter_corpus, read_all
+from mbay_core.text.detection import other_languages
 
 ROWS = [
     ("EN", "The lift has been out of order for weeks", "EN"),
@@ -47,3 +49,15 @@ def test_every_row_is_checked_on_the_customers_own_words(tmp_path):
     pd.DataFrame({"language": "de", "text": texts}).to_csv(tmp_path / "a.csv", index=False)
     languages = read_corpus(tmp_path / "a.csv").table["language"]
     assert languages[languages != "de"].to_dict() == {4321: "es"}
+
+
+def test_a_language_without_a_vocabulary_overrules_only_a_column_that_mostly_holds(toy_world):
+    somali = "Baytariga taleefanku si dhakhso ah ayuu u dhammaadaa, mana jecli"
+    assert other_languages([somali, ROWS[0][1], ROWS[2][1]], ["en"] * 3) == ["so", "", ""]
+    invented = toy_world.documents(10, "en")["text"].tolist()
+    assert not any(other_languages(invented, ["en"] * len(invented)))
+
+
+def test_rows_that_were_stored_with_the_forms_language_are_known_when_they_come_again(survey):
+    stored = Corpus.from_table(pd.read_csv(survey).assign(source="a.csv"))
+    assert compare(stored, read_corpus(survey)).new == 0

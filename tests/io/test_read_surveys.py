@@ -52,7 +52,7 @@ def test_qualtrics_questions_name_the_columns_in_any_language_and_their_codes_st
     rows += [["2024-03-05", "100", f"R_{n}", languages[n], "4", text] for n, text in enumerate(TEXTS)]
     corpus = read_corpus(path := put(tmp_path, name, SAVE[name](rows)))
     assert texts_of(corpus) == texts_of(read_corpus(path, text_column="Q2")) == TEXTS
-    assert rows_of(corpus, ["id", "language", "Votre note ?"])[3] == ["R_3", "ZH", "4"]
+    assert rows_of(corpus, ["id", "language as given", "Votre note ?"])[3] == ["R_3", "ZH", "4"]
     assert days(corpus) == ["2024-03-05"] * 4
 
 
