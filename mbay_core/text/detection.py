@@ -268,8 +268,8 @@ def likelihoods(texts: Sequence[str]) -> np.ndarray:
     scores /= _TEMPERATURE * np.sqrt(np.maximum(lengths, _FEWEST_BYTES, dtype=np.float32))[:, None]
     by_language = np.exp(np.maximum(scores, _FLOOR)) @ model.language_of_class
     by_language[lengths == 0] = 0
-    _separate_serbian(by_language, samples)
     _hear_words(by_language, samples)
+    _separate_serbian(by_language, samples)
     return by_language
 
 
@@ -354,13 +354,15 @@ def _naive_bayes() -> _NaiveBayes:
     source = LanguageIdentifier.from_model_file(MODEL_FILE)
     of_class = [_WRITTEN_AS.get(code) or language_code(code) or code for code in source.nb_classes]
     language, codes = pd.factorize(np.array([*of_class, ROMANISED]))
-    known = source.nb_ptc.astype(np.float32)
-    blend = np.log(np.exp(known).mean(axis=1, keepdims=True)) + _BLEND_LEAD
+    table = np.empty((len(source.nb_ptc), len(language)), np.float32)
+    table[:, :-1] = source.nb_ptc
+    for part in np.array_split(table, 20):  # to spare a copy of it all
+        part[:, -1] = np.log(np.exp(part[:, :-1]).mean(axis=1)) + _BLEND_LEAD
     return _NaiveBayes(
         transitions=np.asarray(source.tk_nextmove),
         first_transition=np.asarray(source.tk_row, dtype=np.intp) * 256,
         ngram_of_state=np.asarray(source.tk_output, dtype=np.int32),
-        log_probabilities=np.hstack([known, blend]),
+        log_probabilities=table,
         codes=tuple(codes.tolist()),
         language_of_class=np.diag(1 / np.bincount(language)).astype(np.float32)[language],
     )
