@@ -10,6 +10,8 @@ import pandas as pd
 OFFSET = "hours from UTC"  # a column, of the clock on which each date was written
 ISO_OFFSET = r"Z|UTC|[+-]\d\d:?(?:\d\d)?"
 
+_PLACE = r"([A-Z][a-z]+/[A-Z][\w/]+|(?<!n )(?:Eastern|Central|Mountain|Pacific)(?= (?:[SD]\w+ )?Time))"
+
 
 def offset_hours(offset: str) -> float:
     """Read "+05:30", "-0800" or "+9". "Z" and "UTC" are 0."""
@@ -22,6 +24,17 @@ def iso_offsets(cells: pd.Series) -> pd.Series:
     """Return the hours from UTC with which ISO times end, or NaN."""
     tails = cells.str.replace(rf"(?s)^(?:.{{11}}[\d:.,]+ ?({ISO_OFFSET})|.*)$", r"\1", regex=True)
     return tails.map({tail: offset_hours(tail) for tail in tails.unique() if tail}).astype(float)
+
+
+def named_offsets(cells: pd.Series, dates: pd.Series) -> pd.Series:
+    """Return the hours from UTC of the cells that name a place: "Europe/Berlin", "Pacific Daylight Time"."""
+    names = cells[cells.str.contains(r"[a-z]/[A-Z]|[a-z] Time")].str.extract(_PLACE)[0].dropna()
+    zones = {zone.key.removeprefix("US/"): zone for zone in _zones()} if len(names) else {}
+    known = dates[names.index[names.isin(zones)]].dropna()
+    found = {
+        row: _hours(date.to_pydatetime().replace(tzinfo=zones[names[row]])) for row, date in known.items()
+    }
+    return pd.Series(found, dtype=float)
 
 
 def as_timedelta(hours: pd.Series) -> pd.Series:

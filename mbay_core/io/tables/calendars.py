@@ -48,7 +48,7 @@ def day_periods() -> dict[str, set[int]]:
     """Return the hours that a mark such as "p. m.", "午後" or "in the evening" stands for."""
     found = defaultdict(set)
     for locale in _LOCALES.split():
-        marks = MessageFormat("{d,date,a'|'B'|'BBBB}", locale)
+        marks = MessageFormat("{d,date,a'|'aaaa'|'B'|'BBBB}", locale)
         for hour in range(24):
             for mark in marks.format({"d": datetime(2024, 1, 15, hour, 30)}).split("|"):
                 # Without its dots, the Irish "i.n." is another word.

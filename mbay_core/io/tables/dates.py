@@ -16,7 +16,7 @@ from mbay_core.errors import quoted
 from mbay_core.io.corpus import DATE_TYPE, Question
 from mbay_core.io.options import DateOrder
 from mbay_core.io.tables.calendars import HIJRI, PERSIAN, day_periods, days_of, months, words
-from mbay_core.io.zones import ISO_OFFSET, abbreviations, iso_offsets, offset_hours
+from mbay_core.io.zones import ISO_OFFSET, abbreviations, iso_offsets, named_offsets, offset_hours
 
 _LONGEST = 140  # characters
 _MOSTLY = 0.8
@@ -50,7 +50,7 @@ _HAS_YEAR = re.compile(
     r"(?<!\d)(?!0|9)\d{4}(?!\d)|^\d\d?[/-]\w+[/-]\d\d|^\d\d\.\d\d\.\d\d|^\d{3}/|\d(?:年|:\d\d)"
 )
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_SERIAL = re.compile(r"4\d{4}[.,]\d{5,}")
+_SERIAL = re.compile(r"4\d{4}[.,](\d+)")
 _OTHER_YEAR = re.compile(r"(?<!\d)(?:1[34]\d\d|20[5-9]\d|2[1-9]\d\d|5\d{3})(?!\d)|\d[/.-][5-7]\d$")
 _DATE_LIKE = re.compile(
     r"(?i)(\d\d?([./-])\w{1,9}\2[12]\d{3}|[12]\d{3}([./-])\d\d?\3\d\d?|\d\d?/\d\d?/\d\d)([ T,].*)?"
@@ -102,6 +102,7 @@ def parse_dates(cells: pd.Series, order: DateOrder) -> tuple[pd.Series, pd.Serie
         starts = pd.Series([(day := days[text]) and day.start for text in texts], dtype=DATE_TYPE)
         dates[others.index] = (starts + pd.Series(times, dtype="timedelta64[s]")).array[codes]
         offsets[others.index] = pd.Series(hours, dtype=float).array[codes]
+        offsets = offsets.fillna(named_offsets(others, dates))
         converted = next((day.calendar for day in days.values() if day and day.calendar), "")
     return dates, offsets, converted
 
@@ -142,7 +143,8 @@ def holds_dates(name: Sequence[str], cells: Sequence[str]) -> bool:
     sample, is_named = cells[:40], _WHEN.fullmatch(" ".join(name))
 
     def fits(cell: str) -> bool:
-        day = _any_day(cell) if is_named or _SERIAL.fullmatch(cell) else None
+        serial = _SERIAL.fullmatch(cell)  # no price has that many decimals, and few durations have any
+        day = _any_day(cell) if is_named or (serial and (len(serial[1]) > 4 or name == ("time",))) else None
         # A number may be an id, a price or a count, as under "completed". It must then be a recent day.
         if day and _NUMBER.fullmatch(cell) and not (is_named and name[-1] in ("date", "created")):
             return len(cell) > 4 and day.start.year >= 2000
@@ -159,7 +161,9 @@ def resembles_date(name: Sequence[str], cell: str) -> bool:
     lacks_year = bool(re.search(r"\d", text)) and is_date(f"{text} 2024")
     if _WHEN.fullmatch(" ".join(name)) and (lacks_year or _HAS_YEAR.search(text)):
         return True
-    return bool(_DATE_LIKE.fullmatch(cell)) or (lacks_year and len(words(text)) == 1)
+    return bool(_DATE_LIKE.fullmatch(cell)) or (
+        lacks_year and len(own := words(text)) == 1 and _is_plain(own[0])
+    )
 
 
 def why_unread(cell: str) -> str:
@@ -167,7 +171,7 @@ def why_unread(cell: str) -> str:
     text = _split_time(cell[:_LONGEST])[0]
     if _OTHER_YEAR.search(text) and not is_date(cell):
         return "The year may be of another calendar: save the dates with full Gregorian years. "
-    if not _HAS_YEAR.search(text) and len(re.findall(r"\d+", text)) < 3 and not is_date(cell):
+    if re.fullmatch(r"(?!\d+$)\D*(\d\d?(\D+|$)){0,2}", text):
         return "A date needs its year, which is not guessed from today's. "
     return ""
 
@@ -239,7 +243,11 @@ def _split_time(cell: str) -> tuple[str, int, float | None]:
 @lru_cache(maxsize=1024)
 def _day_period(before: str, after: str) -> set[int] | None:
     """Return the hours of the longest mark that stands right after a time, or right before it."""
-    sides = (re.split(r"\d", after)[0], 1), (re.split(r"[\d日]", before)[-1], -1)
+    after, before = (
+        re.sub(r"^([AaPp])\b(?!\.)", r"\1m", after),
+        regex.sub(r"\p{Han}{2} ?$", r" \g<0>", before),
+    )
+    sides = (re.split(r"\d", after)[0], 1), (re.split(r"\d", before)[-1], -1)
     for size, (side, way) in product((4, 3, 2, 1), sides):
         mark = "".join(own := words(side)[::way][:size][::way])
         if len(own) == size and (
@@ -318,10 +326,17 @@ def _from_words(text: str, votes: Counter[str]) -> tuple[str, int, int, str] | N
     names = next(filter(None, (_month_names(" ".join(place)) for place in places)), None)
     if not names or len(between) > 4:
         return None
-    meanings = months()[max(reversed(names), key=len)]
+    meanings = months()[name := max(reversed(names), key=len)]
+    if words(around[0])[1:][-1:] == [name] and name not in between and not _is_plain(name):
+        return None
     locale = max(meanings, key=lambda own: votes[own])
     year, day = [*numbers, "1"][:2] if len(numbers[0]) == 4 else reversed(numbers)
     return year, meanings[locale], int(day), locale.partition("=")[2] or "gregorian"
+
+
+def _is_plain(name: str) -> bool:
+    """Say whether a month's name is unlikely to be another word. "Pro" is December in Czech."""
+    return len(name) > 3 or "en@calendar=gregorian" in months().get(name, ())
 
 
 def _month_names(text: str) -> list[str]:
