@@ -46,7 +46,8 @@ def months() -> dict[str, dict[str, int]]:
 @cache
 def day_periods() -> dict[str, set[int]]:
     """Return the hours that a mark such as "p. m.", "午後" or "in the evening" stands for."""
-    found = defaultdict(set)
+    # CLDR has dropped these, but programs still write them.
+    found = defaultdict(set, {mark: set(range(12, 24)) for mark in ("אחהצ", "послеполудня")})
     for locale in _LOCALES.split():
         marks = MessageFormat("{d,date,a'|'aaaa'|'B'|'BBBB}", locale)
         for hour in range(24):

@@ -280,8 +280,8 @@ def _gregorian(year: int, month: int, day: int, calendar: str = "") -> Day | Non
         return Day(datetime(year - 543, month, day), "Buddhist")
     calendar = calendar or next((name for name, years in _YEARS.items() if year in years), "")
     if calendar in _YEARS:
-        found = days_of(calendar, year)[year, month, day] if 1200 < year < 1500 else None
-        return found and Day(found, "Hijri" if calendar == HIJRI else "Persian")
+        name = "Hijri" if calendar == HIJRI else "Persian"
+        return Day(days_of(calendar, year)[year, month, day], name) if 1200 < year < 1500 else None
     found = datetime(year, month, day) if month or day else datetime.min  # MySQL's 0000-00-00
     return Day(found) if 1000 <= year <= _LAST_YEAR or _is_placeholder(found) else None
 
