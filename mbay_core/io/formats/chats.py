@@ -15,8 +15,6 @@ _STAMPS = [
     re.compile(f" *{form} ")
     for form in (rf"\[ ?{_DAY}{_CLOCK}\]", rf"{_DAY}{_CLOCK} [-–]", rf"\[{_CLOCK}, {_DAY}\]")
 ]
-_AFTERNOON = re.compile(r"(?i)p\.? ?m|下午|晚上|午後|오후|م|nachm|abends|ös|tarde|noche")
-_MORNING = re.compile(r"(?i)a\.? ?m|上午|凌晨|午前|오전|ص|nachts|öö")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _PLACEHOLDER = re.compile(
     r"<[^<>\n]{3,80}>|null|(?:This message was deleted|You deleted this message)\.?"
@@ -67,11 +65,8 @@ def _stamp(line: str) -> tuple[str, str] | None:
     plain = re.sub(r"\s", " ", _DIRECTION_MARKS.sub(" ", line[:60]))
     if not (found := next(filter(None, (form.match(plain) for form in _STAMPS)), None)):
         return None
-    hour, half = int(found["hour"]), found["before"] + found["after"]
-    if hour <= 12 and (_AFTERNOON.search(half) or _MORNING.search(half)):
-        hour = hour % 12 + 12 * bool(_AFTERNOON.search(half))
-    day = re.sub(r"\d", lambda digit: str(int(digit[0])), found["day"].replace(" ", ""))
-    return f"{day} {hour}:{int(found['minute']):02}", line[found.end() :]
+    date = "{day} {before} {hour}:{minute} {after}".format_map(found.groupdict())
+    return " ".join(date.split()), line[found.end() :]
 
 
 def cues(source: Source) -> Iterator[dict[str, str]]:
