@@ -54,5 +54,6 @@ def passage_table(
 
 def _passages(corpus: Corpus, spans: pd.DataFrame) -> list[str]:
     rows, owners = np.unique(spans["row"], return_inverse=True)
-    texts, bounds = own_masks(corpus, rows), zip(owners.tolist(), spans["start"], spans["end"], strict=True)
-    return [masked(*texts[own], start, end) for own, start, end in bounds]
+    found = own_masks(corpus, rows)
+    bounds = zip((found[own] for own in owners.tolist()), spans["start"], spans["end"], strict=True)
+    return [masked(text, masks, start, end) for (text, masks), start, end in bounds]

@@ -217,7 +217,8 @@ def _unpack(
     if isinstance(documents, pd.DataFrame):
         documents = Corpus.from_table(documents)
     if isinstance(documents, Corpus):
-        documents = documents if drop_footers else documents.take_back()
+        # A new corpus, as the table may have been edited since this one worked out its own texts.
+        documents = replace(documents) if drop_footers else documents.take_back()
         texts, given = documents.own_texts.tolist(), documents.table["language"].tolist()
         note = documents.table["note"].to_numpy(dtype=object, copy=True)
     else:

@@ -145,6 +145,7 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
         centroids,
         np.arange(len(groups)),
         units,
+        topics.corpus,
     )
     code = reader_code(topics, language)
     found = naming.choose_terms(usage, naming.score_keywords(usage, code), np.zeros(len(groups), bool), code)
@@ -186,6 +187,7 @@ def _usage(topics: Topics, level: Level) -> Usage:
         centroids,
         np.array(family),
         units,
+        topics.corpus,
         _indices(topics, level, main) if units.preparation.tidying.clauses else None,
     )
 

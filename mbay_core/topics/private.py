@@ -33,9 +33,9 @@ def masked_texts(corpus: Corpus, rows: ArrayLike) -> list[str]:
     return [masked(*own) for own in own_masks(corpus, rows)]
 
 
-def personal_tokens(tokens: Tokens, units: Units) -> np.ndarray:
+def personal_tokens(tokens: Tokens, units: Units, corpus: Corpus) -> np.ndarray:
     """Return a mask of the tokens that are personal data, or a word that mostly is."""
-    found = _personal_words(units, tokens.rows, tokens.language)
+    found = _personal_words(units, corpus, tokens.rows, tokens.language)
     holder = np.repeat(np.arange(len(found)), [len(words) for words in found])
     if not len(holder):
         return np.zeros(len(tokens.word), dtype=bool)
@@ -46,13 +46,12 @@ def personal_tokens(tokens: Tokens, units: Units) -> np.ndarray:
     return personal | (uses > _MOSTLY * tokens.present.getnnz(axis=0))[tokens.word]
 
 
-def _personal_words(units: Units, rows: np.ndarray, language: str) -> list[set[str]]:
+def _personal_words(units: Units, corpus: Corpus, rows: np.ndarray, language: str) -> list[set[str]]:
     """Return those of each unit. They are sought in its whole document, once."""
     known: dict[int, set[str]] = units.cache.setdefault("personal words", {})
     nothing: set[str] = set()
     documents = np.unique(units.document[[row for row in rows.tolist() if row not in known]])
-    texts = units.texts.iloc[documents].tolist()
-    for document, text, masks in zip(documents.tolist(), texts, find_personal(texts), strict=True):
+    for document, (text, masks) in zip(documents.tolist(), own_masks(corpus, documents), strict=True):
         for row in range(units.starts[document], units.starts[document + 1]):
             _, start, end = units.spans[row]
             parts = (text[max(own.start, start) : min(own.end, end)] for own in masks)

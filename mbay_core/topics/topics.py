@@ -482,7 +482,7 @@ def listed(topics: Topics, groups: Iterable[Group]) -> str:
 
 def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:
     if isinstance(documents, Corpus):
-        return documents
+        return replace(documents)  # its table may have been edited since it worked out its own texts
     if isinstance(documents, pd.DataFrame):
         return Corpus.from_table(documents)
     if isinstance(documents, str):

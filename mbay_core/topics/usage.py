@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
+from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import Model
 from mbay_core.model.posteriors import unit
 from mbay_core.text.word_lists import is_obscene
@@ -159,6 +160,7 @@ class Usage:
         centroids: np.ndarray,
         family: np.ndarray,
         units: Units,
+        corpus: Corpus,
         main: np.ndarray | None = None,
     ) -> Usage:
         """Every unit has a `group`, from 0 or else -1, and may be in the `background`.
@@ -170,7 +172,7 @@ class Usage:
             document = units.document[own.rows]
             documents = None if main is None else (document, main[document])
             usage = LanguageUsage(model, own, group[own.rows], counted[own.rows], len(centroids), documents)
-            if (hidden := personal_tokens(own, units)).any():
+            if (hidden := personal_tokens(own, units, corpus)).any():
                 personal[code] = replace(usage, tokens=own.only(hidden))
                 usage = replace(usage, tokens=own.only(~hidden))
             languages[code] = usage

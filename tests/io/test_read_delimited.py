@@ -57,7 +57,7 @@ def test_every_way_of_saving_gives_the_same_documents_as_typed(tmp_path, name):
     corpus = read(tmp_path, name, SAVED[name])
     assert rows_of(corpus) == ROWS
     assert corpus.metadata_columns == []
-    assert set(corpus.table["note"]) == {""}
+    assert set(corpus.take_back().table["note"]) == {""}
 
 
 def test_a_clean_file_gives_no_warning_and_a_skipped_title_is_told(tmp_path):

@@ -106,6 +106,15 @@ def test_a_signature_that_is_set_aside_still_masks_its_name():
     assert masked_texts(corpus, [0]) == ["The booking is for [name] and it was lost."]
 
 
+def test_it_keeps_that_name_out_of_the_topics_names_too(starter, clean):
+    things = ["shoes", "lamp", "coat", "desk", "phone", "kettle", "bike", "sofa"] * 2
+    mail = [
+        f"Priyanka Nair here, the refund for my {own} is late.\nRegards,\nPriyanka Nair" for own in things
+    ]
+    names = " ".join(Topics.fit(starter, [*clean["text"], *mail]).names().values())
+    assert "refund" in names and "Nair" not in names
+
+
 def test_a_column_called_note_is_the_users_own():
     table = pd.DataFrame({"text": ["Late again", ""], "note": ["call back", ""], "stock text": ["a", "b"]})
     corpus = Corpus.from_table(table)

@@ -131,3 +131,53 @@ def test_a_placeholder_among_joined_columns_goes_alone():
 def test_what_follows_a_signature_stays(after):
     (rest,) = own([f"It came late.\nBest regards\nAnn Lee\n{after}"])
     assert rest.split() == ["It", "came", "late.", *after.split()]
+
+
+def test_a_form_letter_counts_whoever_signs_it():
+    names = ["Ann Lee", "Bo Diaz", "Cy Wong", "Di Ruiz", "Ed Moss", "Flo Hart"]
+    letters = [f"Dear Sir or Madam,\n{COMPLAINT}\nKind regards,\n{name}" for name in names]
+    signed = [f"{COMPLAINT[4:]}\n{name}" for name in names]
+    assert own(letters + signed + ANSWERS) == [COMPLAINT] * 6 + signed + ANSWERS
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "I found a better offer with another provider in town.",
+        "Bitte kündigen Sie meinen Vertrag zum nächsten möglichen Zeitpunkt.",
+        "Noise from outside the hotel.",
+        "Dziękujemy za miły pobyt.",
+    ],
+)
+def test_what_a_customer_would_say_counts_though_it_never_stands_alone(reason):
+    texts = [f"{reason}\n{text}" for text in ANSWERS[:30]] + ANSWERS[30:]
+    assert own(texts) == texts
+
+
+def test_a_notice_on_copies_of_one_answer_goes_alone():
+    texts = [f"{BANNER[:53]}\nToo expensive"] * 8 + [f"{COMPLAINT}\nSent from my iPad"] * 4
+    assert own(texts + ANSWERS) == ["Too expensive"] * 8 + [COMPLAINT] * 4 + ANSWERS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This feature was removed",
+        "[App crashes on login]",
+        "[Billing]\nplease help",
+        "Ordered a charger.\nMissing.\nCalled twice.",
+        "What support did:\nnothing",
+        "It is late. Regards, and please send it soon.",
+    ],
+)
+def test_prose_that_looks_like_stock_stays(text):
+    assert own([text]) == [text]
+
+
+def test_names_around_a_canned_reply_and_a_signature_on_one_line_go():
+    names = ["Ann", "Bob Smith", "Chen", "Dora"]
+    replies = [
+        f"Thanks for reaching out, {name}! We will look into this today. Best, {name}" for name in names
+    ]
+    flat = "It came late. Best regards, Ann Lee Acme Ltd | Tel 0123 456"
+    assert own([*replies, flat, *ANSWERS]) == [""] * 4 + ["It came late.", *ANSWERS]
