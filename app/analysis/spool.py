@@ -67,7 +67,10 @@ class Spool:
         return sum(len(part) for _, part in self._chunks)
 
     def add(self, table: pd.DataFrame, posteriors: Posteriors) -> None:
-        packed = np.frombuffer(pa.ipc.serialize_pandas(table), np.uint8)
+        columns, sink = pa.Table.from_pandas(table), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, columns.schema) as stream:
+            stream.write_table(columns)
+        packed = np.frombuffer(sink.getvalue(), np.uint8)
         try:
             offset = self._file.seek(0, 2)
             for array in (posteriors.mean, posteriors.variance, packed):
