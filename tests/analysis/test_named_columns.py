@@ -70,7 +70,9 @@ def test_the_group_column_is_not_the_label(run, toy_world, tmp_path):
 
 
 def test_naming_one_column_gives_no_other_its_role(tmp_path):
-    rows = "".join(f"The bus came late again,{row % 3},{'AB'[row % 2]},de\n" for row in range(9))
+    rows = "".join(
+        f"Der Bus kam heute wieder viel zu spät,{row % 3},{'AB'[row % 2]},de\n" for row in range(9)
+    )
     path = put(tmp_path, "a.csv", f"text,stars,depot,Sprache\n{rows}")
     table = read_all(path, ReadOptions(other_columns=("stars", "sprache")), Log()).table
     assert set(table["label"]) == {""}
