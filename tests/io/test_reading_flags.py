@@ -28,5 +28,5 @@ def test_flags_reach_the_reader_and_warnings_go_to_standard_error(tmp_path):
 def test_the_command_line_and_the_library_offer_every_option():
     assert set(_FLAGS) == {field.name for field in fields(ReadOptions)} - {"other_columns"}
     for flag, _, _ in _FLAGS.values():
-        name = flag.removeprefix("--").replace("-", "_")
+        name = flag.partition("/")[0].removeprefix("--").replace("-", "_")
         assert name in signature(read_corpus).parameters and f" {name}: " in getdoc(read_corpus)

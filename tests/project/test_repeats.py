@@ -3,14 +3,13 @@ import pandas as pd
 import pytest
 
 from mbay_app.project.changes import compare
-from mbay_core import Corpus
-from mbay_core.io.corpus import concatenate
+from mbay_core.io.corpus import completed, concatenate
 
 IDS = {"week.csv"}
 
 
 def file(texts, source="week.csv", **columns):
-    return Corpus.from_table(pd.DataFrame({"text": texts, "source": source, **columns}))
+    return completed(pd.DataFrame({"text": texts, "source": source, **columns}))
 
 
 def answers(numbers):
