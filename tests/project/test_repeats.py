@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from mbay_app.project.changes import compare
+from mbay_core import Corpus
 from mbay_core.io.corpus import completed, concatenate
 
 IDS = {"week.csv"}
