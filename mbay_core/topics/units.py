@@ -207,10 +207,12 @@ def embed_units(
     `posteriors` are those of the untidied documents. They give the languages, and serve for the units too
     unless the tidying changes the text.
     """
-    passages, with_footer = _passages(model, corpus, posteriors, preparation, progress)
+    passages, with_footer, confidence = _passages(model, corpus, posteriors, preparation, progress)
     if choose_clauses and _lists_points(model, passages):
         preparation = replace(preparation, tidying=replace(preparation.tidying, clauses=True))
-    return _units(model, corpus, posteriors, preparation, passages, with_footer, progress)
+    units = _units(model, corpus, posteriors, preparation, passages, with_footer, progress)
+    confidence = confidence[units.spans[:, 0]]
+    return replace(units, posteriors=replace(units.posteriors, language_confidence=confidence))
 
 
 def embed_passages(model: Model, passages: Passages, preparation: Preparation) -> Units:
@@ -222,16 +224,17 @@ def embed_passages(model: Model, passages: Passages, preparation: Preparation) -
 
 def _passages(
     model: Model, corpus: Corpus, posteriors: Posteriors | None, preparation: Preparation, progress: Progress
-) -> tuple[Passages, int]:
-    """Return the passages, and how many documents had a footer."""
+) -> tuple[Passages, int, np.ndarray]:
+    """Return the passages, how many documents had a footer, and the confidence in each one's language."""
     if posteriors is None:
         progress("Detecting languages", 0, 0)
         texts, given = corpus.own_texts.tolist(), corpus.table["language"].tolist()
-        language, _, note = detect_languages(model, texts, given, corpus.table["note"].to_numpy(object))
+        language, confidence, note = detect_languages(model, texts, given, corpus.table["note"].to_numpy(object))
     else:
-        language, note = posteriors.language, posteriors.note
+        language, confidence, note = posteriors.language, posteriors.language_confidence, posteriors.note
     tidied, dropped = without_footers(corpus.own_texts, preparation.footers["key"])
-    return Passages.of(tidied, language, note, preparation.tidying.paragraphs, progress), len(dropped)
+    passages = Passages.of(tidied, language, note, preparation.tidying.paragraphs, progress)
+    return passages, len(dropped), confidence
 
 
 def _units(
