@@ -37,7 +37,7 @@ def with_written_languages(
     kept, given = free_name(_AS_GIVEN, list(table.columns)), given[written.index]
     changes = (written.map(language_name).replace("", "unclear") + " though marked " + given).value_counts()
     log.warn(
-        f"The language column is overruled for {counted(len(written), 'text')} plainly written in another: "
+        f"The language column is overruled for {counted(len(written), 'text')} in another language: "
         f"{listing((f'{change} ({count:,})' for change, count in changes.items()), 3)}. "
         f"The column {quoted(kept)} keeps what it said (id {listing(table['id'][written.index])})."
     )
