@@ -229,7 +229,9 @@ def _passages(
     if posteriors is None:
         progress("Detecting languages", 0, 0)
         texts, given = corpus.own_texts.tolist(), corpus.table["language"].tolist()
-        language, confidence, note = detect_languages(model, texts, given, corpus.table["note"].to_numpy(object))
+        language, confidence, note = detect_languages(
+            model, texts, given, corpus.table["note"].to_numpy(object)
+        )
     else:
         language, confidence, note = posteriors.language, posteriors.language_confidence, posteriors.note
     tidied, dropped = without_footers(corpus.own_texts, preparation.footers["key"])
