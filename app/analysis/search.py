@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from mbay_core import baselines
 from mbay_core.errors import MBayError
 from mbay_core.geometry import LanguageOffsets, sample_for_offsets
+from mbay_core.io import Corpus
 from mbay_core.model import Model, Posteriors, unit
 from mbay_core.text import tokenize
 
@@ -173,7 +174,7 @@ def search_spool(spool: Spool, query: Query, top: int, seed: int) -> pd.DataFram
     for _, posteriors in spool:
         sampled = [sample_for_offsets(Posteriors.concatenate([*sampled, posteriors]), seed)]
     offsets = LanguageOffsets.fit(sampled[0], "shared", seed)
-    exactness = query.exactness(np.vstack([query.found_in(table["own text"]) for table, _ in spool]))
+    exactness = query.exactness(np.vstack([query.found_in(Corpus(table).own_texts) for table, _ in spool]))
     best = None
     for table, posteriors in spool:
         own, exactness = np.split(exactness, [len(table)])

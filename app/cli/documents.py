@@ -88,8 +88,7 @@ def search(
         tally = Tally()
         with progress_bar() as progress:
             for table, posteriors in tally.infer(loaded, chunks, how.inference, progress):
-                own = {"own text": io.Corpus(table).own_texts}
-                spool.add(table[["id", "text", "source"]].assign(**own), posteriors)
+                spool.add(table.filter(["id", "text", "source", io.STOCK]), posteriors)
         tally.warn_of_all()
         if tally.skipped.total() == tally.documents:
             raise MBayError("No document could be searched. Check --text-column, --language and --model.")

@@ -193,12 +193,9 @@ def _own_words(corpus: Corpus, options: ReadOptions, earlier: pd.DataFrame | Non
     if options.drop_footers:
         corpus = corpus.with_stock(earlier)
         corpus = corpus.take_back(*options.take_back) if options.take_back else corpus
+        known = pd.concat([corpus.stock, earlier])["text"]
         for phrase in options.take_back:
-            if (
-                not pd.concat([corpus.stock, earlier])["text"]
-                .str.contains(phrase, case=False, regex=False)
-                .any()
-            ):
+            if not known.str.contains(phrase, case=False, regex=False).any():
                 log.warn(f"No stock text has {quoted(phrase)}. Give words from one sentence of it.")
     if len(aside := corpus.stock[corpus.stock["set_aside"]]):
         examples = (f"{quoted(text)} ({count:,})" for text, count in aside[["text", "documents"]].to_numpy())

@@ -75,6 +75,13 @@ def has_paragraphs(text: str) -> bool:
     return _bytes(text) > _LONG_FOR_PARAGRAPHS
 
 
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """Put spaces in place of some spans, which keeps every other character where it is."""
+    for start, end in spans:
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
 def _joined(text: str, clauses: list[Span]) -> list[Span]:
     """Join the shortest pairs of too many clauses, and first those within a sentence."""
     sentences = {start for start, _ in _spans(text, _SENTENCES)}

@@ -42,7 +42,8 @@ _NEIGHBOURS = {
     "oc": ("ca",),
 }
 
-_LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$")
+# A locale's encoding, or how a survey addresses its respondents.
+_LOCALE_SUFFIX = re.compile(r"[.@](utf-?8|iso[\d-]+|euro|latin)$|[-_]((in)?formal|easy)$")
 
 _QUALIFIER = re.compile(r"\s*[(（,;].*")
 

@@ -6,7 +6,6 @@ these. The less sure the place, the more the words must look like a name, by Fak
 
 import importlib
 import pkgutil
-import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -14,11 +13,10 @@ from typing import NamedTuple
 
 import regex
 
-from mbay_core.assets import assets_folder
 from mbay_core.text.bulk import candidates, is_little, match_starts
 from mbay_core.text.clauses import Span
 from mbay_core.text.tokens import fold, is_unspaced
-from mbay_core.text.word_lists import is_function_word
+from mbay_core.text.word_lists import is_function_word, word_list
 
 _LONGEST = 4  # words of a name, beside its particles
 _SIGNATURE = 250  # characters at the end of a text, in which a name may stand without a closing
@@ -277,10 +275,9 @@ def _lists() -> tuple[frozenset[str], frozenset[str]]:
 
 @cache
 def _tables() -> dict[str, dict[str, list[str]]]:
-    tables = tomllib.loads((assets_folder() / "words" / "around_names.toml").read_text(encoding="utf-8"))
     return {
         kind: {code: [phrase.strip() for phrase in own.split("|")] for code, own in table.items()}
-        for kind, table in tables.items()
+        for kind, table in word_list("around_names").items()
     }
 
 

@@ -1,6 +1,8 @@
 """Function words and obscenities among plain words, by the lists in `assets/words`. No model is needed."""
 
+import re
 import tomllib
+import unicodedata
 from functools import cache
 from typing import Any
 
@@ -15,6 +17,7 @@ ROMANISED = "romanised"  # the list for Hindi, Arabic and the like in Latin lett
 _WEB_DEBRIS = frozenset(("http", "https", "www", "com", "htm", "aspx", "href", "nbsp", "quot", "utm", "rt"))
 # A letter of an alphabet, or a number with its ending or unit.
 _LETTER_OR_NUMBER = regex.compile(r"(?V1)[\p{L}--\p{Han}--\p{Hangul}]|\p{N}+\p{Ll}*")
+_ACCENT, _WORD = re.compile("[\u0300-\u036f'’]"), regex.compile(r"[^\s\p{P}=+<>~]+")
 
 
 def has_word_lists(code: str) -> bool:
@@ -50,6 +53,18 @@ def _obscenities(code: str) -> tuple[frozenset[str], tuple[str, ...]]:
     lists = word_list("obscenities")
     entries = [fold(entry) for entry in f"{lists.get(code, '')} {lists['borrowed']}".split()]
     return frozenset(entries), tuple(entry[:-1] for entry in entries if entry.endswith("*"))
+
+
+def bare(text: str) -> str:
+    """Return the words without case, accents and punctuation, as `phrases` has them."""
+    return " ".join(_WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))))
+
+
+@cache
+def phrases(name: str, kind: str) -> frozenset[str]:
+    """Return those of one kind in all languages. Each is a pattern, in which * has become a short gap."""
+    entries = "|".join(word_list(name)[kind].values()).split("|")
+    return frozenset(".{0,40}".join(map(bare, entry.split("*"))) for entry in entries)
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import regex
 
-from mbay_core.text.clauses import sentence_spans
+from mbay_core.text.clauses import blanked, sentence_spans
 from mbay_core.topics.tokens import Tokens
 
 # Copies are found by MinHash over runs of three words. Stored signatures depend on the number of hashes.
@@ -83,9 +83,7 @@ def without_footers(
         sentences = {span: _key(text[slice(*span)]) for span in sentence_spans(text)}
         footers = {span: key for span, key in sentences.items() if key in known}
         if 0 < len(footers) < len(sentences):
-            for start, end in footers:
-                text = text[:start] + " " * (end - start) + text[end:]
-            tidied[row] = text
+            tidied[row] = blanked(text, footers)
             dropped.append(set(footers.values()))
     return pd.Series(tidied, dtype=texts.dtype), dropped
 

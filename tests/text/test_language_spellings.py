@@ -58,3 +58,7 @@ def test_names_are_english_and_unknown_codes_stay():
 def test_any_spelling_is_accepted_and_no_code_stands_for_another(spelling):
     code = language_code(spelling)
     assert code is None or language_code(code) in (code, None)
+
+
+def test_a_surveys_form_of_address_is_no_other_language():
+    assert [language_code(tag) for tag in ("de-informal", "de-easy", "es-AR-informal")] == ["de", "de", "es"]

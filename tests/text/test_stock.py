@@ -180,4 +180,5 @@ def test_names_around_a_canned_reply_and_a_signature_on_one_line_go():
         f"Thanks for reaching out, {name}! We will look into this today. Best, {name}" for name in names
     ]
     flat = "It came late. Best regards, Ann Lee Acme Ltd | Tel 0123 456"
-    assert own([*replies, flat, *ANSWERS]) == [""] * 4 + ["It came late.", *ANSWERS]
+    answered = f"Great Hotel\n{replies[0]}"
+    assert own([*replies, flat, answered, *ANSWERS]) == [""] * 4 + ["It came late.", "Great Hotel", *ANSWERS]
