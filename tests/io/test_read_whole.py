@@ -115,6 +115,7 @@ THREADS = {
     ),
     "wrapped in a list": {"responses": [{str(n): {"Q1": text}} for n, text in enumerate(SAID)]},
     "wrapped at the top": [{f"R_{n}": {"Q1": text}} for n, text in enumerate(SAID)],
+    "wrapped texts": [{str(n): text} for n, text in enumerate(SAID)],
     "wrapped in names": {"all": {key: {"Q1": text} for key, text in zip("abcdef", SAID, strict=True)}},
     "wrapped in one item": {"responses": [{str(n): {"Q1": text} for n, text in enumerate(SAID)}]},
     "wrapped and unlike": {str(n): {"Q1": text, f"a{n}": 1, f"b{n}": 1} for n, text in enumerate(SAID)},
@@ -131,6 +132,11 @@ def test_so_it_is_in_json_lines(tmp_path, name):
     assert texts_of(read(tmp_path, "a.jsonl", "\n".join(map(json.dumps, THREADS[name])))) == SAID
 
 
+def test_a_count_beside_wrapped_records_hides_none(tmp_path):
+    page = {"found": {"count": 6} | {str(n): {"text": text} for n, text in enumerate(SAID)}}
+    assert texts_of(read(tmp_path, "a.json", json.dumps(page)))[-6:] == SAID
+
+
 def test_a_post_of_another_shape_is_named_and_replies_know_their_depth(tmp_path):
     page = {"post": {"intro": "Tell us how your furniture arrived"}, "comments": plain("replies")}
     corpus = read(tmp_path, "a.json", json.dumps(page))
@@ -143,6 +149,7 @@ def test_a_post_of_another_shape_is_named_and_replies_know_their_depth(tmp_path)
     [
         {"rating": 2, "replies": [{"id": 9, "text": "We are sorry"}]},
         {"status": "open", "comments": [{"id": 9, "text": "We are sorry"}]},
+        {"tags": [{"id": 9, "text": "late delivery"}]},
         {"entities": [{"id": 9, "text": "deep scratch", "start": 2, "end": 9}]},
     ],
 )
@@ -184,6 +191,8 @@ def saved(folder, suffix, rows):
         [["Grand Total (6 records)"], [], ["Confidential Information - Do Not Distribute"]],
         [[], ["Exported by:", "Ann Lee"], ["Filters:", "Status is open"]],
         [[], ["Applied filters:\nRegion is North"]],
+        [[], ["Total", "", 18], ["Exported on 2024-05-30 by Ann"]],
+        [[], ["Rapport généré le 30/05/2024"], ["Exemple SA"]],
         [[], ["Offene Fälle"], ["Erstellt von: Ann Lee 30.05.2024 09:00"]],
     ],
 )
@@ -210,12 +219,27 @@ def test_a_last_answer_after_an_empty_row_stays(tmp_path, suffix, last):
         assert texts_of(saved(tmp_path, suffix, rows)) == [*SAID, last]
 
 
+def test_last_answers_that_end_in_a_number_or_a_date_stay(tmp_path):
+    last = ["Refund my order 20240530", "It came on 30.05.2024"]
+    for rows in (
+        [*REPORT, [], *(["", "", text] for text in last)],
+        [*TEXT_FIRST, [], last[:1], [f"{last[1]}!"]],
+    ):
+        assert len(saved(tmp_path, "xlsx", rows)) == len(SAID) + 2
+
+
 @pytest.mark.parametrize("middle", ["3,Fine, really,a\n", "\n3,Fine,a\n", "3,Fine,a\n"])
 def test_a_stray_quote_that_a_later_row_closes_merges_nothing(tmp_path, middle):
     rest = "".join(f"{n},{text},a\n" for n, text in enumerate(SAID, 5))
     corpus = read(tmp_path, "a.csv", f'id,text,shop\n2,"Too dark,a\n{middle}4,It is only 5",a\n{rest}')
     assert corpus.table["id"].tolist()[:4] == list("2345")
     assert warned(corpus, "line 2", "--quotes wrap")
+
+
+def test_nor_does_it_where_the_text_comes_first(tmp_path):
+    rest = "".join(f"{text},{mood}\n" for text, mood in zip(SAID, ["good", "bad"] * 3, strict=True))
+    corpus = read(tmp_path, "a.csv", f'text,label\n"Too dark,bad\n\nIt is only 5",good\n{rest}')
+    assert texts_of(corpus) == ['"Too dark', 'It is only 5"', *SAID]
 
 
 @pytest.mark.parametrize(

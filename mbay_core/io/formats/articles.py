@@ -1,7 +1,7 @@
 """Many articles in one text: the exports of Nexis, Factiva and ProQuest, or any with a separator."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from mbay_core.errors import quoted
@@ -25,10 +25,10 @@ _RULE = re.compile(r"(?m)^ *([-=_*#~]{3,}) *$")
 
 def export_of(text: str) -> str | None:
     """Return the database from which a text was exported, if its marks show in it."""
-    found = (
-        name for name, (parting, proof, _) in _EXPORTS.items() if parting.search(text) and proof.search(text)
-    )
-    return next(found, None)
+    for name, (parting, proof, _) in _EXPORTS.items():
+        if parting.search(text) and proof.search(text):
+            return name
+    return None
 
 
 def articles_in(text: str, export: str) -> list[Article]:
@@ -55,7 +55,9 @@ def separator_hint(text: str) -> str:
     return ""
 
 
-def _article(headline: str, publication: str, date: str, body: list[str], author: str = "") -> Article:
+def _article(
+    body: list[str], headline: str = "", publication: str = "", date: str = "", author: str = ""
+) -> Article:
     text = "\n".join([headline, *body]).strip()
     return {"text": text, "date": date, "headline": headline, "publication": publication, "author": author}
 
@@ -90,10 +92,10 @@ def _nexis(part: str) -> Article:
     day = max((index for index, line in enumerate(head) if _is_date(line)), default=0)
     if day < 2:
         headline, publication, *_ = *head, "", ""
-        return _article(headline, publication, labels.get("load-date", ""), text, labels.get("byline", ""))
+        return _article(text, headline, publication, labels.get("load-date", ""), labels.get("byline", ""))
     # The first article follows the cover's list of all.
     headline = " ".join(head[: day - 1]) if day <= 3 and "job number" not in labels else head[day - 2]
-    return _article(headline, head[day - 1], head[day], text, labels.get("byline", ""))
+    return _article(text, headline, head[day - 1], head[day], labels.get("byline", ""))
 
 
 def _old_nexis(part: str) -> Article:
@@ -106,16 +108,15 @@ def _old_nexis(part: str) -> Article:
 
     day = _first([block[0] for block in blocks[:5]], _is_date)
     if day >= min(5, len(blocks)):
-        return _article("", "", "", paragraphs)
+        return _article(paragraphs)
     labels = _first(paragraphs[: day + 4], is_label, day + 1)
     if labels == len(paragraphs[: day + 4]):
         labels = day + 2
     body = _first(paragraphs, lambda paragraph: not is_label(paragraph), labels)
     text, found = paragraphs[body : _first(paragraphs, _NEXIS_TAIL.match, body)], _labelled(paragraphs[:body])
     headline = found.get("headline") or " ".join(paragraphs[day + 1 : labels])
-    return _article(
-        headline, paragraphs[day - 1] if day else "", blocks[day][0], text, found.get("byline", "")
-    )
+    publication = paragraphs[day - 1] if day else ""
+    return _article(text, headline, publication, blocks[day][0], found.get("byline", ""))
 
 
 def _factiva(part: str) -> Article:
@@ -123,28 +124,26 @@ def _factiva(part: str) -> Article:
     lines = _lines(part)
     count = _first(lines, _WORD_COUNT.fullmatch)
     if count > len(lines) - 3:
-        return _article("", "", "", lines)
+        return _article(lines)
     above = [line for line in lines[max(0, count - 3) : count] if not re.match(r"(By|Von|Par|Por) ", line)]
     publication = _first(lines, lambda line: not re.match(r"\d\d?:\d\d", line), count + 2)
     notice = _first(lines[: count + 12], _COPYRIGHT.search, publication)
     body = notice + 1 if notice < len(lines[: count + 12]) else publication + 1
     headline = max(above, key=len, default="")
-    return _article(headline, "".join(lines[publication : publication + 1]), lines[count + 1], lines[body:])
+    return _article(lines[body:], headline, "".join(lines[publication : publication + 1]), lines[count + 1])
 
 
 def _coded_factiva(part: str) -> Article:
     """With "Full Article plus Indexing", a code stands before each field."""
-    fields: dict[str, list[str]] = {}
+    fields = defaultdict[str, list[str]](list)
     code = ""
     for line in _lines(part):
         # Inside the text, a line may begin with "IN" or "BY" and be no field.
         if (found := _FACTIVA_CODE.match(line)) and found[1] not in fields:
             code, line = found[1], line[found.end() :]
-        fields.setdefault(code, []).extend(filter(None, [line]))
-    headline, publication, date, author = (
-        " ".join(fields.get(code, [])) for code in ("HD", "SN", "PD", "BY")
-    )
-    return _article(headline, publication, date, fields.get("LP", []) + fields.get("TD", []), author)
+        fields[code].extend(filter(None, [line]))
+    about = (" ".join(fields[code]) for code in ("HD", "SN", "PD", "BY"))
+    return _article(fields["LP"] + fields["TD"], *about)
 
 
 def _proquest(part: str) -> Article:
@@ -152,10 +151,8 @@ def _proquest(part: str) -> Article:
     found = _labelled(_lines(part)[::-1])
     body = re.search(r"(?ms)^Full text: ?(.*?)(?=\n\n[A-Z][\w /]{2,30}: |\Z)", part)
     text = _lines(body[1] if body else found.get("abstract", ""))
-    headline, publication, date = (
-        found.get(name, "") for name in ("title", "publication title", "publication date")
-    )
-    return _article(headline, publication, date, text, found.get("author", ""))
+    names = ("title", "publication title", "publication date", "author")
+    return _article(text, *(found.get(name, "") for name in names))
 
 
 def _line(pattern: str) -> re.Pattern[str]:

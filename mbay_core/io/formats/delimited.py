@@ -5,10 +5,10 @@ The csv module splits the rows, one at a time, so that a stray quote cannot swal
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice, tee
 
 from mbay_core.errors import MBayError
 from mbay_core.io import limits
@@ -116,11 +116,7 @@ def _row_test(rows: list[list[str]], delimiter: str, width: int) -> Callable[[st
 
     def is_row(line: str) -> bool:
         # In a text, "2,5 kg" or "1, a lamp" would pass for an id and an answer.
-        if (
-            not patterns
-            or line.count(delimiter) < max(width - 1, 1)
-            or (width == 2 and _NUMBER_IN_PROSE.match(line))
-        ):
+        if line.count(delimiter) < max(width - 1, 1) or (width == 2 and _NUMBER_IN_PROSE.match(line)):
             return False
         cells = _split_loosely(line.strip("\r\n"), delimiter)
         found = (_DIGITS.sub("0", cells[index].strip()) in seen for index, seen in patterns.items())
@@ -150,65 +146,52 @@ def _split_rows(
     is_row: Callable[[str], bool] | None = None,
 ) -> Iterator[Record]:
     """Yield each row's cells. If its quotes do not pair up, a row is one line, and the next is read anew."""
-    again: deque[str] = deque()
-    number = read_again = 0
-
-    def unread() -> Iterator[str]:
-        while line := again.popleft() if again else next(lines, ""):
-            yield line
-
-    for line in unread():
-        number += 1
+    (lines,) = tee(lines, 1)  # so that a quoted cell's lines can be looked at before they are taken
+    numbered, read_again = enumerate(lines, 1), 0
+    for number, line in numbered:
         if quotes == "text" or '"' not in line:
             yield number, line.rstrip("\r\n").split(delimiter)
             continue
-        cells, taken = _quoted_row(chain([line], unread()), delimiter, backslashes=False)
+        cells, taken = _quoted_row(line, lines, delimiter, backslashes=False)
         if '\\"' in line and not 0 < len(cells) <= (width or len(cells)):
-            again.extendleft(reversed(taken[1:]))
-            cells, taken = _quoted_row(chain([line], unread()), delimiter, backslashes=True)
-        if (
-            len(taken) > 1
-            and len(cells) != width == line.count(delimiter) + 1 == taken[-1].count(delimiter) + 1
-        ):
+            cells, taken = _quoted_row(line, lines, delimiter, backslashes=True)
+        widths = [each.count(delimiter) + 1 for each in taken] if len(taken) > 1 else []
+        if widths and widths[0] == widths[-1] == width != len(cells):
             cells = []  # both ends are whole rows, and joined they are none
         if not cells:
             odd("Quotation marks do not pair up and were kept as text", number)
-        elif len(taken) > 1 and is_row and is_row(taken[-1]) and is_row(line) and mostly(is_row, taken, 0.5):
+        elif widths and is_row and is_row(taken[-1]) and is_row(line) and mostly(is_row, taken, 0.5):
             cells = []  # a stray quote, which one in a later row seems to close
             odd(_READ_AS_ROWS, number)
-        elif len(taken) > 1 and {each.count(delimiter) + 1 for each in taken} == {len(cells)} != {1}:
+        elif set(widths) == {len(cells)} != {1}:
             # These lines may be rows. CSV is nearly always quoted, and TSV often is not.
             cells = [] if delimiter == "\t" and quotes == "auto" else cells
             odd(_READ_AS_ONE if cells else _READ_AS_ROWS, number)
         yield number, cells or _split_loosely(line.rstrip("\r\n"), delimiter)
         if cells:
-            number += len(taken) - 1
-        else:
-            again.extendleft(reversed(taken[1:]))
-            if (read_again := read_again + len(taken) - 1) > _MOST_LINES_AGAIN:
-                raise MBayError("Its quotation marks do not pair up. Take quotes as text (--quotes text).")
+            for _ in taken[1:]:
+                next(numbered)
+        elif (read_again := read_again + len(taken) - 1) > _MOST_LINES_AGAIN:
+            raise MBayError("Its quotation marks do not pair up. Take quotes as text (--quotes text).")
 
 
-def _quoted_row(lines: Iterator[str], delimiter: str, backslashes: bool) -> tuple[list[str], list[str]]:
-    """Return the cells of the next row, or none if it is no valid CSV, and the lines that were taken."""
-    taken: list[str] = []
-
-    def noted() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
+def _quoted_row(
+    line: str, rest: Iterator[str], delimiter: str, backslashes: bool
+) -> tuple[list[str], list[str]]:
+    """Return the cells of the row that begins in this line, or none if it is no valid CSV, and its lines."""
+    _, ahead, again = tee(rest, 3)
     rows = csv.reader(
-        noted(),
+        chain([line], ahead),
         delimiter="\uffff" if delimiter == "\n" else delimiter,  # no text has this character
         strict=True,
         skipinitialspace=delimiter not in "\t ",
         escapechar="\\" if backslashes else None,
     )
     try:
-        return next(rows), taken
+        cells = next(rows)
     except csv.Error:
-        return [], taken
+        cells = []
+    return cells, [line, *islice(again, rows.line_num - 1)]
 
 
 def _split_loosely(line: str, delimiter: str) -> list[str]:

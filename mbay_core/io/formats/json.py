@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from mbay_core.errors import MBayError, listing, quoted
@@ -30,6 +30,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 # What may stand before a value: a comma, or the assignment with which an archive of X begins its files.
 _GAP = re.compile(r"[\s,;]*(?:window\.[\w.]+ ?= ?)?")
 _SAMPLE_RECORDS = 500
+_PEEK = 20  # items or keys that show whether records are wrapped in their ids
 _TOP_RECORDS = 5_000  # in which lists of inner records are looked for
 _REPLIES = re.compile(r"(?i)repl(?:y|ies)|child|kids|thread")
 # What a review or a ticket has and the company's answer to it lacks.
@@ -55,13 +56,8 @@ def json_table(source: Source) -> Table:
     layout = source.begin("json", source.encoding)
     whole = None if _has_a_record_a_line(source) else _outermost_records(_whole_value(source))
 
-    def outermost() -> Iterator[Any]:
-        return _line_records(source) if whole is None else iter(whole)
-
-    are_wrapped = _are_wrapped(list(islice(outermost(), 20)))
-
     def values() -> Iterator[Any]:
-        return _unwrapped(outermost()) if are_wrapped else outermost()
+        return _unwrapped(_line_records(source) if whole is None else whole)
 
     records = _find_records(values, source.options.text_columns, layout)
     if not isinstance(next(records(), None), list):
@@ -124,7 +120,7 @@ def _outermost_records(value: Any) -> list[Any]:
         return [{name: column[key] for name, column in value.items()} for key in keys]
     if all(isinstance(part, list) for part in parts) and _are_alike([part[0] for part in parts if part]):
         return [_keyed("group", group, item) for group, items in value.items() for item in items]
-    if (_are_alike(parts) or _is_keyed_by_ids(value)) and not isinstance(names.get("text"), str):
+    if _are_alike(parts) and not isinstance(names.get("text"), str):
         return [_keyed("key", key, part) for key, part in value.items()]
     return [value]
 
@@ -179,16 +175,15 @@ def _find_records(
         layout.warn(f"{message} You can choose (--text-column).")
     if taken.route and depths[0].records == 1 and depths[0].words >= 4:
         layout.warn(f"The text under {quoted(depths[0].field)} stands above the records, and is no document.")
+    if prefixes:
+        keys = listing(map(quoted, prefixes))
+        layout.warn(f"The replies under {keys} are documents too, with their 'reply depth'.")
 
     def records() -> Iterator[Any]:
-        return _follow(values(), taken.route, "parent" * (len(top) > 1))
+        for record in _follow(values(), taken.route, "parent" * (len(top) > 1)):
+            yield from _with_replies(record, prefixes, taken.field) if prefixes else [record]
 
-    if not prefixes:
-        return records
-    layout.warn(
-        f"The replies under {listing(map(quoted, prefixes))} are documents too, with their 'reply depth'."
-    )
-    return lambda: _with_replies(records(), prefixes, taken.field)
+    return records
 
 
 def _reply_prefix(posts: _Depth, inner: _Depth) -> str | None:
@@ -204,33 +199,23 @@ def _reply_prefix(posts: _Depth, inner: _Depth) -> str | None:
         return None
     is_alike = 2 * len(outer & inner.keys) > len(outer | inner.keys) and "id" not in outer - inner.keys
     is_named = _REPLIES.search(inner.route[-1]) or posts.route[-1:] == inner.route[-1:]
-    return prefix if is_alike or is_named else None
+    is_prose = inner.words >= min(3, posts.words / 2)  # tags have an id and a text too
+    return prefix if is_named or (is_alike and is_prose) else None
 
 
-def _with_replies(
-    records: Iterable[Any], prefixes: dict[str, str], field: str, depth: int = 0, prefix: str = ""
-) -> Iterator[Any]:
-    """Yield each record without its replies, and then those. `prefixes` has the keys of their lists."""
-    for record in records:
+def _with_replies(record: Any, prefixes: dict[str, str], field: str, depth: int = 0) -> Iterator[Any]:
+    """Yield a record without its replies, and then those. `prefixes` has the keys of their lists."""
+    replies: list[Any] = []
+    for path, items in _lists(record):
+        if (prefix := prefixes.get(path[-1])) is None:
+            continue
+        alike = [{prefix[:-1]: item} for item in items] if prefix else items
         # Likes and pictures may lie under the same key as replies, but lack the text's field.
-        found = [
-            (path, items)
-            for path, items in _lists(record)
-            if path[-1] in prefixes
-            and any(_has(item, field.removeprefix(prefixes[path[-1]])) for item in items)
-        ]
-        for path, _ in found:
-            record = _without(record, path)
-        if isinstance(record, dict):
-            record = ({prefix[:-1]: record} if prefix else record) | {"reply depth": str(depth)}
-        yield record
-        for path, items in found:
-            yield from _with_replies(items, prefixes, field, depth + 1, prefixes[path[-1]])
-
-
-def _has(record: Any, field: str) -> bool:
-    outer, _, inner = field.partition(".")
-    return isinstance(record, dict) and (field in record or _has(record.get(outer), inner))
+        if any(field in flatten(item)[0] for item in alike):
+            record, replies = _without(record, path), replies + alike
+    yield record | {"reply depth": str(depth)} if isinstance(record, dict) else record
+    for reply in replies:
+        yield from _with_replies(reply, prefixes, field, depth + 1)
 
 
 def _without(record: dict[str, Any], path: Route) -> dict[str, Any]:
@@ -277,36 +262,36 @@ def _lists(record: Any, path: Route = ()) -> Iterator[tuple[Route, list[Any]]]:
     """Yield the lists inside a record, each with the keys that lead to it. Records keyed by ids are one."""
     for key, value in record.items() if isinstance(record, dict) else ():
         if isinstance(value, list) and value and not is_rich_text(key, value):
-            yield (*path, key), list(_unwrapped(value)) if _are_wrapped(value[:20]) else value
-        elif _is_keyed_by_ids(value):
+            yield (*path, key), list(_unwrapped(value))
+        elif isinstance(value, dict) and _are_wrapped([value]):
             yield (*path, key), list(_unwrapped([value]))
         elif isinstance(value, dict):
             yield from _lists(value, (*path, key))
 
 
-def _is_keyed_by_ids(value: Any) -> bool:
-    return isinstance(value, dict) and _are_wrapped([value])
-
-
 def _are_wrapped(items: list[Any]) -> bool:
-    """Return whether these objects hold only records, each under a key of its own: `{"17": {…}}`."""
-    if not (
-        items and isinstance(items[0], dict) and isinstance(next(reversed(items[0].values()), None), dict)
-    ):
+    """Return whether these objects hold only records or texts, each under an id: `{"17": {…}}`."""
+    pairs = [pair for item in items if isinstance(item, dict) for pair in islice(item.items(), _PEEK)]
+    if len(items) == 1 and len(pairs) > 1 and not isinstance(pairs[0][1], dict):
+        del pairs[0]  # one object may begin with another field, such as a count
+    keys, parts = {key for key, _ in pairs}, [part for _, part in pairs]
+    kinds = (dict, str) if len(pairs) == len(items) > 1 else dict  # one object of texts is a record
+    if not pairs or len(keys) < len(pairs) or not all(isinstance(part, kinds) for part in parts):
         return False
-    pairs = [pair for item in items if isinstance(item, dict) for pair in islice(item.items(), 20)]
-    if len(pairs) == 1:
-        return re.search(r"^\d+$|\d{3}", pairs[0][0]) is not None
-    # One object may begin with another field, such as a count.
-    keys, parts = zip(*pairs[len(items) == 1 :], strict=True)
-    if len(dict(pairs)) < len(pairs) or not all(isinstance(part, dict) for part in parts):
-        return False
-    return all(re.search(r"\d|^-", key) for key in keys) or (len(parts) > 3 and _are_alike(list(parts)))
+    if len(parts) == 1 or isinstance(parts[0], str):  # here `Q1` is a field's name
+        return all(re.search(r"^\d+$|^\S*\d{3}", key) for key in keys)
+    return all(re.search(r"\d|^-", key) for key in keys) or (len(parts) > 3 and _are_alike(parts))
 
 
 def _unwrapped(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        yield from (_keyed("key", *pair) for pair in item.items()) if isinstance(item, dict) else [item]
+    """Yield the items, or the records inside them if they are wrapped in their ids."""
+    rest = iter(items)
+    are_wrapped = _are_wrapped(first := list(islice(rest, _PEEK)))
+    for item in chain(first, rest):
+        if are_wrapped and isinstance(item, dict):
+            yield from (_keyed("key", key, part) for key, part in item.items())
+        else:
+            yield item
 
 
 def _keyed(name: str, key: str, item: Any) -> dict[str, Any]:

@@ -66,9 +66,12 @@ def mail_row(content: bytes, source: Source) -> dict[str, str]:
         date = parsedate_to_datetime(sent).isoformat(" ")
     is_reply = bool(_REPLY.match(subject) or "In-Reply-To" in message)
     forwarded = _FORWARD.match(subject)
-    own, dropped = _own_words(body, is_reply, bool(forwarded))
-    if dropped:
-        example = f"such as {quoted(' '.join(dropped[:300].split()))} in {source.name}"
+    if forwarded or not (own := _own_words(body, is_reply)).strip():
+        own = _passed_on(body)
+    elif own != body:
+        kept = set(own.split("\n"))
+        dropped = " ".join(line for line in body.split("\n") if line not in kept)
+        example = f"such as {quoted(dropped)} in {source.name}"
         source.log.warn(f"Quoted messages and signatures were left out of e-mails, {example}.", once="quoted")
     title = subject[forwarded.end() :] if forwarded else "" if _REPLY.match(subject) else subject
     text = f"{title}\n{own.strip()}"
@@ -117,27 +120,18 @@ def _body(part: MIMEPart) -> str:
     return parse_text("mail", text.encode(errors="replace"))[0] if is_html else text
 
 
-def _own_words(body: str, is_reply: bool, is_forward: bool) -> tuple[str, str]:
-    """Return what the sender wrote or passed on, and the first passage that was left out. In doubt, keep."""
+def _own_words(body: str, is_reply: bool) -> str:
+    """Return what the sender wrote, without quotations and the signature. In doubt, keep."""
     if len(body) > limits.DOCUMENT_CHARACTERS:
-        return body, ""  # to be refused
-    dropped = []
+        return body  # to be refused
+    own = _QUOTATION.sub(lambda found: "" if is_reply or found["author"] else found[0], body)
+    return _SIGNATURE.sub("", own[: _earlier_message(own, is_reply)])
 
-    def drop(found: re.Match[str]) -> str:
-        dropped.append(found[0])
-        return ""
 
-    if not is_forward:
-        own = _QUOTATION.sub(lambda found: drop(found) if is_reply or found["author"] else found[0], body)
-        if (start := _earlier_message(own, is_reply)) < len(own):
-            dropped.append(own[start:])
-        if (own := _SIGNATURE.sub(drop, own[:start])).strip():
-            return own, "".join(dropped[:1])
-    # What is passed on, or quoted without a word, is the message.
-    unmarked = re.sub(r"(?m)^ {0,3}>[> ]*", "", body)
-    return _FIELDS.sub(
-        lambda found: "" if found["rule"] or _OF_A_MAIL.search(found[0]) else found[0], unmarked
-    ), ""
+def _passed_on(body: str) -> str:
+    """What is forwarded, or quoted without a word, is the message. Only its marks and fields go."""
+    text = re.sub(r"(?m)^ {0,3}>[> ]*", "", body)
+    return _FIELDS.sub(lambda found: "" if found["rule"] or _OF_A_MAIL.search(found[0]) else found[0], text)
 
 
 def _earlier_message(text: str, is_reply: bool) -> int:

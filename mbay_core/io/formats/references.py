@@ -43,15 +43,11 @@ def _records(source: Source) -> Iterator[dict[str, list[str]]]:
     lines = (line.rstrip() for line in source.lines() if line.strip())
     for first in lines:
         if first.startswith("PT\t"):  # Web of Science's other export: a table whose header has the tags
-            tags = first.split("\t")
-            yield from (
-                {tag: [cell] for tag, cell in zip(tags, line.split("\t"), strict=False)} for line in lines
-            )
-            return
+            rows = (zip(first.split("\t"), line.split("\t"), strict=False) for line in lines)
+            return ({tag: [cell] for tag, cell in row} for row in rows)
         for opening, tagged in _DIALECTS.items():
             if (found := tagged.fullmatch(first)) and found[1] == opening:
-                yield from _tagged_records(chain([first], lines), tagged, opening)
-                return
+                return _tagged_records(chain([first], lines), tagged, opening)
     raise MBayError("It holds no references in RIS or in Web of Science's format. Export it again as RIS.")
 
 

@@ -124,16 +124,11 @@ def _without_trailer(records: Iterator[Record], sample: list[list[str]], layout:
         held.append(record)
         if len(held) > _TRAILER_ROWS:
             yield held.popleft()
-    rows: list[list[str]] = []
-    numbers: list[int] = []
-    for number, cells in held:
-        if numbers and number > numbers[-1] + 1 and not layout.delimiter:  # workbooks give no empty rows
-            rows, numbers = [*rows, []], [*numbers, number - 1]
-        rows, numbers = [*rows, cells], [*numbers, number]
+    rows = [cells for _, cells in held]
     start = find_trailer(rows, sample)
     if trailer := [quoted(", ".join(filled(row))) for row in rows[start:] if filled(row)]:
         layout.warn(f"What stands below the table was left out: {listing(trailer, 8)}.")
-    yield from zip(numbers[:start], rows, strict=False)
+    yield from islice(held, start)
 
 
 def _fitted_rows(records: Iterator[Record], layout: Layout, header: list[str]) -> Iterator[list[str]]:

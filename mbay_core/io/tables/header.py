@@ -38,11 +38,9 @@ _NOTICE = re.compile(
     r"|(?:\w+ )?filters(?: \w+)? ?:|no filters applied|page \d+ of \d+$|end of report"
     r"|\W?\d+ (?:rows|records)\b.{0,10}$"
 )
-# A weaker sign, in any language: a label and a date, or a filter. One such line may be an answer.
-_LABELLED = re.compile(
-    r"(?i)[^.!?:\d]{3,30}:[^!?]{0,40}\d[\d./-]{7,9}[\d :.T]*(?:[AP]M)?$|filte?r[\w ]{0,9}:"
-)
-_TITLE_ROWS = 2  # that may stand between an empty row and the first sure sign of a trailer
+# A weaker sign, in any language: words and a date, or a filter. One such line alone may be an answer.
+_DATED = re.compile(r"(?i)[^\W\d][^.!?]{2,60}(?:\d+[./-]){2}[\d :.T]+(?:[AP]M)?$|filte?r[\w ]{0,9}:")
+_TITLE_ROWS = 2  # that may stand between an empty row and the first sign of a trailer
 
 
 def find_header(rows: Rows) -> int | None:
@@ -74,32 +72,32 @@ def find_trailer(last: Rows, sample: Rows) -> int:
     """
     columns = list(zip_longest(*(row for row in sample if len(filled(row)) > 1), fillvalue=""))
     usual = {index for index, column in enumerate(columns) if len(filled(column)) > 0.7 * len(column)}
-    lines, start = [" ".join(filled(row))[:300] for row in last], len(last)
-    for index in reversed(range(len(last) if columns else 0)):
+    start, block = len(last), list[str]()  # the block has each row's first cell, from here to `start`
+    for index in reversed(range(len(last) if usual else 0)):
         if not (cells := {column: cell.strip() for column, cell in enumerate(last[index]) if cell.strip()}):
             continue
         (column, first), *others = cells.items()
-        line, is_apart = lines[index], index > 0 and not lines[index - 1]
-        is_marked = column <= min(usual, default=0) and (_TOTAL.fullmatch(line) or _NOTICE.match(line))
-        is_total = _TOTAL.fullmatch(line) and (is_apart or not usual <= cells.keys())
+        line, is_apart, block = " ".join(cells.values()), not filled(last[index - 1]), [first, *block]
+        is_total = _TOTAL.fullmatch(line) and (is_apart or usual - cells.keys())
+        is_marked = column <= min(usual) and (is_total or _NOTICE.match(line))
+        is_sparse = 2 * len(cells.keys() & usual) <= len(usual)
+        is_label = others and first.endswith(":")
         # Words where the table has its ids or dates, and no answer beside them.
-        is_misplaced = column in usual and not _is_code(first) and mostly(_is_code, columns[column], 0.6)
+        is_misplaced = column in usual and mostly(_is_code, columns[column], 0.6)
         is_misplaced &= bool(is_marked) or not any(word_count(cell) for _, cell in others)
-        is_sparse = 2 * len(cells.keys() & usual) <= len(usual) and not _is_code(first)
-        if not (is_total or is_misplaced or is_sparse or first.endswith(":")):
+        if (_is_code(first) and not is_marked) or not (is_total or is_sparse or is_label or is_misplaced):
             break
-        block = lines[index:start]
-        is_title = start < len(last) and len(block) <= _TITLE_ROWS and all(block)
-        is_labelled = (others or len(filled(block)) > 1) and any(
-            map(_LABELLED.match, block[: _TITLE_ROWS + 1])
+        is_title = start < len(last) and start - index == len(block) <= _TITLE_ROWS
+        is_dated = (
+            column <= min(usual) and len(block) > 1 and any(map(_DATED.match, block[: _TITLE_ROWS + 1]))
         )
-        if is_marked or (is_apart and (is_misplaced or is_title or is_labelled)):
-            start = index
+        if is_marked or (is_apart and (is_misplaced or is_title or is_dated or (is_label and is_sparse))):
+            start, block = index, []
     return start
 
 
 def _is_code(cell: str) -> bool:
-    return not _LABELLED.match(cell) and (bool(IDENTIFIER.fullmatch(cell)) or is_figure(cell))
+    return bool(IDENTIFIER.fullmatch(cell)) or (is_figure(cell) and not _DATED.match(cell))
 
 
 def known_names(row: Sequence[str]) -> float:

@@ -1,15 +1,16 @@
 """Plain text from cells that an export has wrapped: in escapes, JSON, HTML or a machine translation."""
 
-import html
 import json
 import re
 
 import pandas as pd
+from ftfy.fixes import unescape_html
 
 from mbay_core.io.corpus import Layout
 
-# One quick search finds the few cells that are worth a closer look.
-_MAY_BE_WRAPPED = r'_x[0-9A-Fa-f]{4}_|\{\s*"|</\w|<p>|<[Bb][Rr]|&#?\w+;|Google[^()]{0,30}[)）]'
+# Two searches, the quickest first, find the few cells that are worth a closer look.
+_FIRST_SIGN = '[_<&]|"text"|Google'
+_MAY_BE_WRAPPED = r'_x[0-9A-Fa-f]{4}_|"text"\s*:|</\w|<p>|<[Bb][Rr]|&#?\w+;|Google[^()]{0,30}[)）]'
 # A file name such as "photo_x1080_b.jpg" holds no escape.
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}(?=_)|[0-9A-Fa-f]{4}(?![\w-]*(?:/|\.[a-z]{3,4}\b)))_")
 _BLOCKS = "article blockquote body br dd div dl dt h[1-6] hr html li ol p pre section table td th tr ul"
@@ -17,7 +18,6 @@ _BLOCK = re.compile(_BLOCKS.replace(" ", "|"), re.IGNORECASE)
 _IS_HTML = re.compile(rf"(?i)<br ?/?>|(?<! )<p>|</(?:{_BLOCK.pattern}|a|b|code|em|font|i|span|strong|sup|u)>")
 _TAG = re.compile(r"""(?i)</?([a-z][\w:]*)((?:\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s<>]+))*+\s*/?)>""")
 _UNSEEN = re.compile(r"(?is)<(script|style|title)\b[^<>]*>[^<]*</\1>|<!--[^<]*-->|<!doctype[^<>]*>")
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9A-Fa-f]{1,6}|\w{2,8});")
 # Google names itself in every language. A writer's own "(with Google Pay)" or "(by Google Translate)" stays.
 _TRANSLATED = re.compile(
     r"[(（](?![a-z])[^()（）\n]{0,30}Google(?! ?(?:Tra|Übersetzer))[^()（）\n]{0,30}[)）]"
@@ -35,8 +35,8 @@ def unwrap(cells: pd.DataFrame, layout: Layout) -> dict[str, pd.Series]:
     """Make the cells plain text. Return the machine translations that were taken out, as columns."""
     translations = {}
     for name in cells.columns.difference(["id"], sort=False):
-        suspects = cells[name][cells[name].str.contains(_MAY_BE_WRAPPED)]
-        if suspects.empty:
+        suspects = cells[name][cells[name].str.contains(_FIRST_SIGN)]
+        if (suspects := suspects[suspects.str.contains(_MAY_BE_WRAPPED)]).empty:
             continue
         plain = (_without_html(_without_escapes(_joined_runs(cell))) for cell in suspects.tolist())
         texts, translated = zip(*map(_original_and_translation, plain), strict=True)
@@ -93,7 +93,7 @@ def _without_html(cell: str) -> str:
         closed = set(re.findall(r"</([\w:]+)", cell.lower()))
         lines = _TAG.sub(gap, _UNSEEN.sub("", cell)).replace("&nbsp;", " ").split("\n")
         cell = "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), cell)
+    return unescape_html(cell)
 
 
 def _original_and_translation(cell: str) -> tuple[str, str]:

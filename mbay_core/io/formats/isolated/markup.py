@@ -49,11 +49,8 @@ def mail_lines(content: bytes) -> Iterator[str]:
     page = html_page(content)
     for element in page.xpath(_UNSEEN_IN_MAIL):
         element.clear(keep_tail=True)
-    quoted = {
-        (piece.getparent(), "tail" if piece.is_tail else "text") for piece in page.xpath(_QUOTED_IN_MAIL)
-    }
-    for element, place in quoted:
-        setattr(element, place, f"> {getattr(element, place)}")
+    for piece in page.xpath(_QUOTED_IN_MAIL):
+        setattr(piece.getparent(), "tail" if piece.is_tail else "text", f"> {piece}")
     yield visible_text(page)
 
 

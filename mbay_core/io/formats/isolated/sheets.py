@@ -2,17 +2,15 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain, pairwise, product
 
 from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mbay_core.errors import MBayError
-from mbay_core.io import limits
 from mbay_core.io.formats.isolated.markup import html_page, visible_text, xml_elements
-
-Cells = dict[int, dict[int, str]]  # by row, from 1, and column, from 0
 
 _SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 
@@ -25,9 +23,7 @@ def workbook_rows(content: bytes) -> Iterator[object]:
                 continue
             sheet = book.get_sheet_by_name(about.name)
             yield {"name": about.name, "hidden": about.visible != SheetVisibleEnum.Visible}
-            for number, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
-                if row.count("") < len(row):
-                    yield number, [_cell_text(value) for value in row]
+            yield from _numbered(sheet.iter_rows() if sheet.start else ())
     except PasswordError as error:
         raise MBayError("It is protected by a password. Save a copy without one.") from error
     except CalamineError as error:
@@ -39,53 +35,53 @@ def workbook_rows(content: bytes) -> Iterator[object]:
 def web_workbook_rows(content: bytes) -> Iterator[object]:
     """Read what web sites export as .xls, in UTF-8: the XML of Excel 2003, or the tables of a page."""
     if re.search(rb"<(\w+:)?Worksheet\s", content):
-        sheets = xml_elements(io.BytesIO(re.sub(rb"^<\?xml[^>]*>", b"", content)), "Worksheet")
-        found = [(sheet.get(f"{_SS}Name", ""), _xml_cells(sheet)) for sheet in sheets]
+        found = xml_elements(io.BytesIO(re.sub(rb"^<\?xml[^>]*>", b"", content)), "Worksheet")
+        sheets = {sheet.get(f"{_SS}Name", ""): _xml_rows(sheet) for sheet in found}
     else:
-        tables = [cells for cells in map(_html_cells, html_page(content).iter("table")) if len(cells) > 1]
-        found = [(f"Table {number}", cells) for number, cells in enumerate(tables, 1)]
-    if not found:
+        tables = [rows for rows in map(_html_rows, html_page(content).iter("table")) if len(rows) > 1]
+        sheets = {f"Table {number}": rows for number, rows in enumerate(tables, 1)}
+    if not sheets:
         raise MBayError("It is a web page or XML without a table. Open it and save it as xlsx.")
-    for name, cells in found:
+    for name, rows in sheets.items():
         yield {"name": name, "hidden": False}
-        rows = {number: row for number, row in cells.items() if any(row.values())}
-        limits.check_width(width := max((max(row) + 1 for row in rows.values()), default=0))
-        for number, row in rows.items():
-            yield number, [row.get(column, "") for column in range(width)]
+        width = max(map(len, rows), default=0)
+        yield from _numbered(row + [""] * (width - len(row)) for row in rows)
 
 
-def _xml_cells(sheet: etree._Element) -> Cells:
+def _numbered(rows: Iterable[list]) -> Iterator[object]:
+    """Number the rows from 1. Of a run of empty ones, only the first is kept."""
+    for number, (above, row) in enumerate(pairwise(chain([[]], rows)), 1):
+        if row.count("") < len(row) or above.count("") < len(above):
+            yield number, [_cell_text(value) for value in row]
+
+
+def _xml_rows(sheet: etree._Element) -> list[list[str]]:
     """Empty rows and cells are left out, and the next one gives its index."""
-    cells: Cells = {}
-    number = 0
+    rows: list[list[str]] = []
     for row in sheet.iter("{*}Row"):
-        number, column = int(row.get(f"{_SS}Index", number + 1)), 0
+        cells: list[str] = []
         for cell in row.iterfind("{*}Cell"):
-            column = int(cell.get(f"{_SS}Index", column + 1))
-            for data in cell.iterfind("{*}Data"):
-                text = "".join(data.itertext())
-                is_date = data.get(f"{_SS}Type") == "DateTime"
-                cells.setdefault(number, {})[column - 1] = text[:19].replace("T", " ") if is_date else text
-            column += int(cell.get(f"{_SS}MergeAcross", 0))
-    sheet.clear()
-    return cells
+            cells += [""] * (int(cell.get(f"{_SS}Index", 0)) - 1 - len(cells))
+            cells += [cell.xpath("string(*[local-name() = 'Data'])", smart_strings=False)]
+            cells += [""] * int(cell.get(f"{_SS}MergeAcross", 0))
+        rows += [[]] * (int(row.get(f"{_SS}Index", 0)) - 1 - len(rows)) + [cells]
+    return rows
 
 
-def _html_cells(table: etree._Element) -> Cells:
+def _html_rows(table: etree._Element) -> list[list[str]]:
     """A merged cell has its text at its top left, as in a workbook."""
-    cells: Cells = {}
-    taken_until: dict[int, int] = {}  # for each column, the last row that a cell from above covers
-    for number, row in enumerate(table.xpath("tr | thead[th] | */tr"), 1):
-        column = 0
+    rows: list[list[str]] = []
+    covered: set[tuple[int, int]] = set()
+    for number, row in enumerate(table.xpath("tr | thead[th] | */tr")):
+        cells: list[str] = []
         for cell in row.iterchildren("td", "th"):
-            while taken_until.get(column, 0) >= number:
-                column += 1
-            cells.setdefault(number, {})[column] = visible_text(cell)
-            down, across = (
-                int(re.sub(r"\D", "", cell.get(key, ""))[:4] or 1) for key in ("rowspan", "colspan")
-            )
-            taken_until |= dict.fromkeys(range(column, column + across), number + max(down, 1) - 1)
-    return cells
+            while (number, len(cells)) in covered:
+                cells.append("")
+            down, across = (int(re.sub(r"\D", "", cell.get(key, "")) or 1) for key in ("rowspan", "colspan"))
+            covered.update(product(range(number, number + down), range(len(cells), len(cells) + across)))
+            cells.append(visible_text(cell))
+        rows.append(cells)
+    return rows
 
 
 def statistics_rows(content: bytes) -> Iterator[object]:
@@ -105,17 +101,11 @@ def statistics_rows(content: bytes) -> Iterator[object]:
 
 def _labels(labels: dict, cells: list) -> dict:
     """Among bare numbers, as at the ends of a score from 0 to 10, a label follows its number."""
-    bare = (
-        {cell for cell in cells if isinstance(cell, int | float) and cell == cell} - set(labels)
-        if labels
-        else ()
-    )
-    if len(bare) < 2:
+    numbers = {cell for cell in cells if isinstance(cell, int | float) and cell == cell} if labels else set()
+    if len(numbers - labels.keys()) < 2:
         return labels
     return {
-        code: text
-        if isinstance(code, str) or text.startswith(number := _cell_text(code))
-        else f"{number} - {text}"
+        code: text if text.startswith(number := _cell_text(code)) else f"{number} - {text}"
         for code, text in labels.items()
     }
 
