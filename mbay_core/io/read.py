@@ -27,12 +27,14 @@ from mbay_core.io.language_column import with_written_languages
 from mbay_core.io.options import DateOrder, FolderRole, Quotes, ReadOptions, TextFiles, TextUnit
 from mbay_core.io.sources import Paths, Source, find_sources
 from mbay_core.io.tables.cells import SPLITS, are_languages_of
+from mbay_core.io.tables.date_columns import add_dates
 from mbay_core.io.tables.labels import joining_mark
-from mbay_core.io.tables.rows import add_dates, repair_garbled, table_documents
+from mbay_core.io.tables.rows import repair_garbled, table_documents
 from mbay_core.io.zones import OFFSET, Clock
 from mbay_core.text.languages import is_placeholder, language_code
 
 _SAMPLE_FILES = 24
+_FEW_ROWS = 8  # fewer may well share their date
 
 Options = ReadOptions | Mapping[str, ReadOptions]  # for all files, or for some by their names
 
@@ -144,6 +146,9 @@ def read_all(
             "The documents do not fit into this computer's memory. Read fewer at once."
         ) from error
     corpus = with_written_languages(corpus, options, log)
+    if len(corpus) >= _FEW_ROWS and len(dates := corpus.table["date"].dropna().unique()) == 1:
+        only = str(dates[0]).removesuffix(" 00:00:00")
+        log.warn(f"The only date is {only}, which makes no time line. Later files can be compared with it.")
     return replace(_on_one_clock(corpus, Clock(), log), warnings=tuple(log.warnings))
 
 

@@ -1,49 +1,43 @@
 """Times with zones on one clock: as written if they are all of one place, and otherwise UTC."""
 
+import re
 from collections import Counter
-from datetime import datetime, timedelta
-from functools import cache
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import pandas as pd
 
 OFFSET = "hours from UTC"  # a column, of the clock on which each date was written
-ISO_OFFSET = r"Z|UTC|[+-]\d\d:?(?:\d\d)?"
+SIGNED_HOURS = r"[+-][01]?\d(?::?[0-5]\d)?"
 
-_PLACE = r"([A-Z][a-z]+/[A-Z][\w/]+|(?<!n )(?:Eastern|Central|Mountain|Pacific)(?= (?:[SD]\w+ )?Time))"
+_NAME = re.compile(r"[A-Z]\w+/[\w/]+|\b(?:[A-Z]{3,4}|Z)\b|[A-Z]\w+(?= (?:Standard |Daylight )?Time)")
+_MORE_ABBREVIATIONS = {"IST": 5.5, "MEZ": 1, "MESZ": 2, "Z": 0}
 
 
-def offset_hours(offset: str) -> float:
-    """Read "+05:30", "-0800" or "+9". "Z" and "UTC" are 0."""
-    digits = offset[1:].replace(":", "") if offset[0] in "+-" else "0"
-    hours, minutes = (digits[:-2], digits[-2:]) if len(digits) > 2 else (digits, "0")
-    return (int(hours) + int(minutes) / 60) * (-1 if offset[0] == "-" else 1)
+@lru_cache(maxsize=1024)
+def zone_in(text: str) -> tzinfo | None:
+    """Return the zone of "+05:30", or the one that a text names: "CEST", "Europe/Berlin", "Pacific Time"."""
+    if re.fullmatch(SIGNED_HOURS, text):
+        return pd.Timestamp(f"2000-01-01 00:00{text}").tzinfo
+    return next(filter(None, (_named_zones().get(name) for name in _NAME.findall(text))), None)
+
+
+def hours_from_utc(zone: tzinfo | None, written: datetime | None = None) -> float | None:
+    offset = zone.utcoffset(written) if zone else None
+    return None if offset is None else offset / timedelta(hours=1)
 
 
 def iso_offsets(cells: pd.Series) -> pd.Series:
     """Return the hours from UTC with which ISO times end, or NaN."""
-    tails = cells.str.replace(rf"(?s)^(?:.{{11}}[\d:.,]+ ?({ISO_OFFSET})|.*)$", r"\1", regex=True)
-    return tails.map({tail: offset_hours(tail) for tail in tails.unique() if tail}).astype(float)
-
-
-def named_offsets(cells: pd.Series, dates: pd.Series) -> pd.Series:
-    """Return the hours from UTC of the cells that name a place: "Europe/Berlin", "Pacific Daylight Time"."""
-    names = cells[cells.str.contains(r"[a-z]/[A-Z]|[a-z] Time")].str.extract(_PLACE)[0].dropna()
-    zones = {zone.key.removeprefix("US/"): zone for zone in _zones()} if len(names) else {}
-    known = dates[names.index[names.isin(zones)]].dropna()
-    found = {
-        row: _hours(date.to_pydatetime().replace(tzinfo=zones[names[row]])) for row, date in known.items()
-    }
-    return pd.Series(found, dtype=float)
+    tails = cells.str[16:].str.lstrip("0123456789:., ")
+    return tails.map({tail: hours_from_utc(zone_in(tail)) for tail in tails.unique()}).astype(float)
 
 
 def as_timedelta(hours: pd.Series) -> pd.Series:
     """Return hours from UTC, which may be text, with 0 for none."""
-    return (
-        (pd.to_numeric(hours, errors="coerce").fillna(0).clip(-24, 24) * 3600)
-        .round()
-        .astype("timedelta64[s]")
-    )
+    seconds = pd.to_numeric(hours, errors="coerce").fillna(0).clip(-24, 24) * 3600
+    return seconds.round().astype("timedelta64[s]")
 
 
 class Clock:
@@ -58,24 +52,23 @@ class Clock:
         times = pd.DataFrame({"utc": utc.dt.tz_localize("UTC"), "hours": hours}).dropna().sort_values("utc")
         changes = times[(times["hours"].diff() != 0) | (times["hours"].diff(-1) != 0)]
         self._seen.update(zip(changes["utc"].dt.to_pydatetime(), changes["hours"], strict=True))
-        if len({own for _, own in self._seen}) < 2:
-            return None
-        fits = (all(_hours(time.astimezone(zone)) == own for time, own in self._seen) for zone in _zones())
-        return None if any(fits) else utc
+        is_one_place = len({own for _, own in self._seen}) < 2 or any(map(self._shows_all, _places()))
+        return None if is_one_place else utc
+
+    def _shows_all(self, place: ZoneInfo) -> bool:
+        return all(hours_from_utc(place, time.astimezone(place)) == own for time, own in self._seen)
 
 
 @cache
-def abbreviations() -> dict[str, float]:
-    """Return the hours from UTC of "CEST" or "PST". One with several meanings has that of most places."""
-    times = [datetime(2024, month, 15, tzinfo=zone) for zone in _zones() for month in (1, 7)]
-    meanings = Counter((str(time.tzname()), _hours(time)) for time in times).most_common()
-    return dict(meaning for meaning, _ in reversed(meanings)) | {"IST": 5.5, "MEZ": 1, "MESZ": 2, "Z": 0}
-
-
-def _hours(time: datetime) -> float:
-    return (time.utcoffset() or timedelta()) / timedelta(hours=1)
+def _named_zones() -> dict[str, tzinfo]:
+    """Return the zones by place and by abbreviation. One with several meanings has that of most places."""
+    times = [datetime(2024, month, 15, tzinfo=place) for place in _places() for month in (1, 7)]
+    meanings = Counter((str(time.tzname()), hours_from_utc(time.tzinfo, time) or 0) for time in times)
+    hours = dict(sorted(meanings, key=meanings.__getitem__)) | _MORE_ABBREVIATIONS
+    places = {place.key.removeprefix("US/"): place for place in _places()}
+    return {**places, **{name: timezone(timedelta(hours=own)) for name, own in hours.items()}}
 
 
 @cache
-def _zones() -> list[ZoneInfo]:
+def _places() -> list[ZoneInfo]:
     return [ZoneInfo(name) for name in sorted(available_timezones())]

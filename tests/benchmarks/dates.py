@@ -22,6 +22,8 @@ from mbay_core.io.sources import Upload
 _LOCALES = """en en_GB en_IN en_AU en_CA de de_AT de_CH fr fr_CA es es_MX es_AR it pt pt_PT nl sv da nb fi
     pl cs sk sl hr sr bg ro hu el tr ru uk lt lv et ca eu he ar ar_EG ar_LB fa ur hi bn ta te mr th vi id ms
     fil sw am ja ko zh zh_TW"""
+_OTHERS = """af az be bs cy ga gl gu hy is ka kk km kn lo mk ml my ne pa si so sq sr_Latn uz zu en_US en_ZA
+    en_NZ en_SG de_LU fr_CH fr_BE es_CO es_CL es_US nl_BE it_CH zh_HK ar_MA"""
 _ROWS = 24
 
 
@@ -41,6 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--locales", default=_LOCALES)
+    parser.add_argument("--others", dest="locales", action="store_const", const=_OTHERS, help="40 more")
     arguments = parser.parse_args()
     chance, zone, misses = random.Random(arguments.seed), ZoneInfo("Europe/Berlin"), []
     print("| Format | Right | Asked | Unread | Wrong |\n|---|---|---|---|---|")

@@ -19,7 +19,7 @@ AFTERNOON = """2025/03/13 2:31:07 午後 GMT+9|2025/03/13 2:31:07 p. m. GMT-5|20
 13/Mar/2025:14:31:07 +0000|13MAR2025:14:31:07|13-MAR-25 02.31.07.000000 PM|2025年3月13日(木) 14時31分07秒
 2025년 3월 13일 오후 2시 31분 7초|2:31:07 PM · Mar 13, 2025|١٣/٣/٢٠٢٥ ٢:٣١:٠٧ م|13/3/2568 14:31:07
 ۱۴۰۳/۱۲/۲۳ ۱۴:۳۱:۰۷|2025-03-13T14:31:07+01:00[Europe/Berlin]|2025/03/13 2:31:07 PM GMT+5:30
-3/13/2025, 2:31:07 PM|2025-03-13 14:31:07 -0500|2025-03-13 02:31:07 pm"""
+3/13/2025, 2:31:07 PM|2025-03-13 14:31:07 -0500|2025-03-13 02:31:07 pm|2025/03/13 2:31:07 م غرينتش+3"""
 DAYS = """Reviewed in the United Arab Emirates on March 13, 2025
 Rezension aus Deutschland vom 13. März 2025|Commenté en France le 13 mars 2025
 2025年3月13日に日本でレビュー済み|Date of experience: March 13, 2025|13 MART 2025|13 Marz 2025
@@ -76,9 +76,9 @@ def test_noon_midnight_and_short_times(tmp_path, cell, time):
     assert times(dated(tmp_path, [cell])) == [f"2025-03-13 {time}"]
 
 
-def test_the_column_says_whose_month_it_is(tmp_path):
-    assert times(dated(tmp_path, ["5 listopada 2024", "5 grudnia 2024"]))[0] == "2024-11-05"
-    assert times(dated(tmp_path, ["5. listopada 2024.", "5. prosinca 2024."]))[0] == "2024-10-05"
+def test_polish_and_croatian_months_are_told_apart(tmp_path):
+    assert times(dated(tmp_path, ["5 listopada 2024"]))[0] == "2024-11-05"
+    assert times(dated(tmp_path, ["5. listopada 2024."]))[0] == "2024-10-05"
 
 
 def test_dates_in_shared_words_are_found_and_are_not_the_text(tmp_path):
@@ -113,6 +113,9 @@ def test_serials_under_a_name_that_says_when(tmp_path, name):
         ("app", ["Version 10.2.24", "Version 11.2.24"]),
         ("product", ["Tablet Pro 13 2020", "Phone Pro 2021"]),
         ("product", ["Pro 13", "Gen 3"]),
+        ("version", ["2024.3.1", "2024.3.2"]),
+        ("sku", ["1403-01-13", "1403-01-14"]),
+        ("Date of birth", ["13/03/1985", "14/03/1990"]),
         ("Start time", ["09:30", "10:45"]),
         ("phone", ["12-34-5678", "555-12-3456"]),
     ],
@@ -123,27 +126,37 @@ def test_other_numbers_are_no_dates(tmp_path, name, cells):
     assert not warned(corpus, "dates")
 
 
+@pytest.mark.parametrize("name", ["a", "date", "Published"])
 @pytest.mark.parametrize(
-    ("name", "cell", "cause"),
-    [
-        ("a", "3 weeks ago", "needs its year"),
-        ("Posted", "13 March", "needs its year"),
-        ("a", "2081-11-29", "another calendar"),
-        ("date", "13/3/68", "another calendar"),
-        ("a", "2025-W11", ""),
-    ],
+    "cell", ["3 weeks ago", "vor einem Monat", "13 March", "2081-11-29", "13/3/68", "2025-W11"]
 )
-def test_a_column_that_cannot_be_read_is_named(tmp_path, name, cell, cause):
+def test_a_column_that_cannot_be_read_is_named_once(tmp_path, name, cell):
     corpus = dated(tmp_path, [cell] * 2, name)
     assert times(corpus) == ["", ""]
-    assert warned(corpus, f"'{name}'", cell, cause)
+    assert warned(corpus, f"'{name}'", cell, "needs its full year")
+    assert len(corpus.warnings) == 1
+
+
+@pytest.mark.parametrize("cells", [["2 days ago", "3 days ago"] * 3, ["13/14/2025", "14/14/2025"]])
+def test_unread_dates_are_neither_labels_nor_ids(tmp_path, cells):
+    rows = [[cell, f"{TEXTS[0]} {row}"] for row, cell in enumerate(cells)]
+    corpus = read(tmp_path, "a.csv", delimited([["Eingang", "text"], *rows]))
+    assert corpus.metadata_columns == ["Eingang"]
+    assert warned(corpus, "'Eingang' was not used as dates")
+    assert set(corpus.table["label"]) == {""}
+
+
+def test_the_few_dates_of_a_column_named_so_are_read(tmp_path):
+    corpus = dated(tmp_path, ["2 days ago", "a week ago", "13 March 2025"])
+    assert times(corpus) == ["", "", "2025-03-13"]
+    assert len(corpus.warnings) == 1
 
 
 def test_another_calendar_is_told_and_history_is_left_alone(tmp_path):
     assert warned(corpus := dated(tmp_path, ["29/02/2567"]), "Buddhist")
     assert times(corpus) == ["2024-02-29"]
     assert times(dated(tmp_path, ["2567"], "Year")) == ["2024-01-01"]
-    assert times(dated(tmp_path, ["1403-07-21", "1588-08-08"])) == ["1403-07-21", "1588-08-08"]
+    assert times(dated(tmp_path, ["1403-07-21", "1588-08-08"])) == ["", "1588-08-08"]
     assert times(dated(tmp_path, ["21 July 1403"])) == ["1403-07-21"]
 
 

@@ -43,6 +43,7 @@ Customer response|Agent response
 Feedback|Admin comment
 Subject|Solution
 Guest comment|Hotel comment
+Comment|Manager comments
 Verbatim|Action taken
 user_message|bot_message
 Bewertungstext|Antwort des Inhabers

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from mbay_core.io.tables.dates import are_dates, looks_like_date
+from mbay_core.io.tables.calendars import words
+from mbay_core.io.tables.dates import looks_like_date
 from mbay_core.text.detection import assign_languages
 from mbay_core.text.languages import is_placeholder, language_code
 from mbay_core.text.tokens import UNSPACED
@@ -43,6 +44,7 @@ _NAMES = {
 SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
 IDENTIFIER = re.compile(r"(?=\D*\d)[\w:/#-]{1,80}")
 
+_DATE_WORDS = 12  # the most around a date
 _NUMBER = re.compile(r"[-+−]?\d[\d.,' ]*%?|[-+]?\.\d+")
 _LETTER = re.compile(r"[^\W\d_]")
 _UNSPACED = re.compile(UNSPACED)
@@ -54,6 +56,10 @@ def name_words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", unicodedata.normalize("NFKD", name))
     bare = "".join(letter for letter in spaced.casefold() if unicodedata.category(letter)[0] != "M")
     return tuple(re.findall(r"[^\W_]+", bare))
+
+
+def spelled(name: str) -> str:
+    return " ".join(name_words(name))
 
 
 _RANKS = {
@@ -70,8 +76,8 @@ def named_role(name: str) -> tuple[str, int] | None:
 
 def hinted_role(name: str) -> str | None:
     """Return the role that one word of a longer name points to, as in `Customer comment` or `data.lang`."""
-    words = name_words(name) if len(name) < 60 else ()
-    found = [_RANKS[word][0] for word in words if word in _RANKS] if len(words) <= 4 else []
+    own = name_words(name) if len(name) < 60 else ()
+    found = [_RANKS[word][0] for word in own if word in _RANKS] if len(own) <= 4 else []
     return found[-1] if found else None
 
 
@@ -104,11 +110,18 @@ def mostly(fits: Callable[[str], object], cells: Sequence[str], share: float = 0
     return sum(bool(fits(cell)) for cell in sample) > share * len(sample)
 
 
+def are_dates(cells: Sequence[str]) -> bool:
+    """Return whether most cells are dates, in words that they share: "Reviewed in India on 5 May 2024"."""
+    wording = {word for cell in cells[:40] for word in words(cell[:600])}
+    is_formula = len(wording) <= _DATE_WORDS + 2 * len(set(cells[:40]))
+    return is_formula and mostly(lambda cell: looks_like_date(cell, _DATE_WORDS), cells)
+
+
 def word_count(cell: str) -> float:
     """Count the words at the start of a cell. Two characters of a script without spaces count as one."""
     start = cell[:600]
-    words = sum(_LETTER.search(piece) is not None for piece in start.split())
-    return max(words, len(_UNSPACED.findall(start)) / 2)
+    spaced = sum(_LETTER.search(piece) is not None for piece in start.split())
+    return max(spaced, len(_UNSPACED.findall(start)) / 2)
 
 
 def prose_amount(cells: Sequence[str]) -> float:

@@ -1,7 +1,6 @@
 """Which column holds the text, the id, language, label, date and split."""
 
 import re
-from functools import partial
 from statistics import median
 
 import pandas as pd
@@ -23,15 +22,15 @@ from mbay_core.io.tables.cells import (
     named_role,
     sentence_words,
 )
-from mbay_core.io.tables.dates import holds_dates, is_date, resembles_date, why_unread
+from mbay_core.io.tables.date_columns import holds_dates, warn_if_dated
+from mbay_core.io.tables.dates import any_date, looks_like_date
 from mbay_core.io.tables.grid import Table, unnamed
 from mbay_core.io.tables.labels import one_hot_columns
-from mbay_core.io.tables.text_columns import find_text
+from mbay_core.io.tables.text_columns import find_text, warn_of_guess
 
 Roles = dict[str, tuple[str, ...]]  # a role has no columns if the user said that there is none
 
 _SAMPLE_ROWS = 400
-_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")
 _YEAR = re.compile(r"(publication|pub)?year|py|jahr|annee|ann?o|jaar|rok|год|年份")
 _PERSON = re.compile(r"name|author|reviewer|user|handle")
 # Words in the cells that occur once. With so many, a column is free text and no label.
@@ -44,47 +43,32 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
     sample: Columns = cells.iloc[:: 1 + len(cells) // _SAMPLE_ROWS].to_dict("list")
     roles = {role: names for role, names in table.roles.items() if sample.keys() >= set(names)}
     roles |= _chosen(layout, options)
-    about_reply: list[str] = []
+    aside: list[str] = []  # columns about a reply, and dates that cannot be read
     reserved = reserved_columns(layout, options)
 
     def free(role: str) -> Columns:
-        taken = {name for names in (*roles.values(), about_reply) for name in names}
+        taken = {name for names in (*roles.values(), aside) for name in names}
         # `--by Sprache` leaves that column the language, which its name says it is.
         taken |= {name for name in reserved if role == "label" or hinted_role(name) != role}
         return {name: column for name, column in sample.items() if name not in taken}
 
     if "text" not in roles:
-        roles["text"], about_reply = find_text(cells[list(free("text"))], layout)
+        roles["text"], aside = find_text(cells[list(free("text"))], layout)
     # The fields beside a nested text, such as `tweet.lang` beside `tweet.text`, go by their own names.
     beside = roles["text"][0].rpartition(".")[0] + "."
     for role in ROLES:
-        if role not in roles and (name := _by_name(role, free(role), beside, layout)):
+        if role not in roles and (name := _by_name(role, free(role), beside)):
             roles[role] = (name,)
     for role in ("split", "date", "language", "id", "label"):
         if role in roles:
             continue
-        # In a survey, whose columns have aliases, 0 and 1 mark the answers to a closed question.
-        is_survey = layout.aliases and layout.format != "json"
-        names = one_hot_columns(cells[list(free(role))]) if role == "label" and not is_survey else ()
-        others = [name for name in sample if all(name not in own for own in roles.values())]
-        varying = [name for name in others if len(set(sample[name])) > 1]
-        if names := names or _by_content(role, free(role), sample[roles["text"][0]], list(sample), varying):
+        if names := _by_content(role, cells[list(free(role))], sample, roles, layout):
             roles[role] = names
             if role in ("language", "label") and (len(names) > 1 or hinted_role(names[0]) != role):
-                which = ("columns {} were" if names[1:] else "column {} was").format(
-                    listing(map(quoted, names))
-                )
-                layout.warn(f"The {which} taken for the {role}. You can choose (--{role}-column).")
-    for name, column in () if "date" in roles else free("date").items():
-        if mostly(partial(resembles_date, name_words(name)), column, 0.49):
-            _warn_of_no_dates(name, filled(column), layout)
+                warn_of_guess(layout, role, names)
+        elif role == "date":
+            aside += [name for name, column in free(role).items() if warn_if_dated(name, column, layout)]
     return roles
-
-
-def _warn_of_no_dates(name: str, cells: list[str], layout: Layout) -> None:
-    cell = next((cell for cell in cells if not is_date(cell)), cells[0])
-    message = f"The column {quoted(name)} was not used as dates: {quoted(cell)} is none. {why_unread(cell)}"
-    layout.warn(message.strip())
 
 
 def reserved_columns(layout: Layout, options: ReadOptions) -> set[str]:
@@ -138,32 +122,41 @@ def _resolve(wanted: str, layout: Layout, role: str) -> str:
     )
 
 
-def _by_name(role: str, sample: Columns, beside: str, layout: Layout) -> str | None:
+def _by_name(role: str, sample: Columns, beside: str) -> str | None:
     named = {name: named_role(name.removeprefix(beside)) for name in sample}
     ranks = {name: found[1] for name, found in named.items() if found and found[0] == role}
     for name in sorted(ranks, key=lambda name: ranks[name]):
         cells = filled(sample[name])
         if role == "label" and "label" not in name.lower() and sentence_words(cells) >= _FREE_TEXT_IF_NAMED:
             continue
-        if role == "date" and cells and not mostly(is_date, cells, 0.49):
-            _warn_of_no_dates(name, cells, layout)
-        elif role != "split" or ranks[name] == 0 or _are_splits(cells):
+        if (
+            role == "date"
+            and cells
+            and not (mostly(any_date, cells, 0.49) or any(map(looks_like_date, cells)))
+        ):
+            continue
+        if role != "split" or ranks[name] == 0 or _are_splits(cells):
             return name
     return None
 
 
 def _by_content(
-    role: str, sample: Columns, texts: list[str], columns: list[str], varying: list[str]
+    role: str, free: pd.DataFrame, sample: Columns, roles: Roles, layout: Layout
 ) -> tuple[str, ...]:
-    def fits(name: str) -> bool:
-        cells, words = filled(sample[name]), name_words(name)
+    # In a survey, whose columns have aliases, 0 and 1 mark the answers to a closed question.
+    is_survey = layout.aliases and layout.format != "json"
+    if role == "label" and not is_survey and (names := one_hot_columns(free)):
+        return names
+    texts, columns = sample[roles["text"][0]], list(sample)
+    varying = [name for name in set(sample).difference(*roles.values()) if len(set(sample[name])) > 1]
+
+    def fits(name: str, cells: list[str]) -> bool:
         hinted = hinted_role(name) == role or name == unnamed(columns.index(name))
         if role == "split":
             return _are_splits(cells)
         if role == "date":
-            is_stamp = (hinted_role(name) == role or "time" in words) and mostly(_UNIX_TIME.fullmatch, cells)
-            is_year = _YEAR.fullmatch("".join(words)) and mostly(is_date, cells)
-            return bool(is_stamp or is_year) or holds_dates(words, cells)
+            is_year = _YEAR.fullmatch("".join(name_words(name)))
+            return mostly(any_date, cells) if is_year else holds_dates(name, cells)
         if role == "language":
             return are_languages_of([cell.strip() for cell in sample[name]], texts)
         if role == "id":
@@ -173,13 +166,13 @@ def _by_content(
             return is_key and is_code and all(map(IDENTIFIER.fullmatch, cells))
         # Label Studio calls the column of its annotations by their question.
         is_annotated = name.startswith("annotations.") or any('{"choices"' in cell for cell in cells)
-        is_asked = "annotation_id" in sample and name != "annotator"
+        is_asked = "annotation_id" in free and name != "annotator"
         is_only_one = varying == [name] and "." not in name
         return is_annotated or ((hinted or is_asked or is_only_one) and _are_categories(cells))
 
     # A name that points to the role comes first, and a mere year last.
-    order = sorted(sample, key=lambda name: (hinted_role(name) != role, bool(_YEAR.fullmatch(name.lower()))))
-    return next(((name,) for name in order if filled(sample[name]) and fits(name)), ())
+    order = sorted(free, key=lambda name: (hinted_role(name) != role, bool(_YEAR.fullmatch(name.lower()))))
+    return next(((name,) for name in order if (cells := filled(sample[name])) and fits(name, cells)), ())
 
 
 def _are_splits(cells: list[str]) -> bool:

@@ -9,34 +9,31 @@ from ftfy import fix_encoding
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
 from mbay_core.io.corpus import COLUMNS, STOCK, Layout, Log, free_name, set_labels, set_value_codes
-from mbay_core.io.options import DateOrder, ReadOptions
+from mbay_core.io.options import ReadOptions
 from mbay_core.io.tables.cells import ROLES
-from mbay_core.io.tables.dates import find_order, parse_dates, placeholders, why_unread
+from mbay_core.io.tables.date_columns import add_dates, find_order
 from mbay_core.io.tables.grid import Chunk, Table, unnamed
 from mbay_core.io.tables.labels import labels_in
 from mbay_core.io.tables.roles import Roles, find_roles, reserved_columns
 from mbay_core.io.tables.wrapping import unwrap
-from mbay_core.io.zones import OFFSET, as_timedelta
 from mbay_core.text.languages import language_code
 
-_NO_DATE = ("", "-", "na", "n/a", "nan", "nat", "null", "none")
 _NO_ABSTRACT = "[No abstract available]"  # Scopus
 # How UTF-8 looks when read as Western, Cyrillic or Mac text. Only such cells are worth ftfy's time.
 _MAY_BE_GARBLED = "[Â-ô][\x80-¿Œ-˜–-›€™]|[РС][^ ][РС][^ ][РС]|√[^ 0-9]"
-_FEW_ROWS = 8  # fewer may well share their date
 
 
 def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Yield a table's documents in chunks. The first chunk decides what each column is for."""
     layout, order, done = table.layout, options.date_order, 0
-    moments: set[pd.Timestamp] = set()
     for chunk in table.chunks():
+        late = chunk.cells.columns.difference(layout.columns) if done else []
         layout.columns = list(chunk.cells.columns)
         repair_garbled(chunk.cells, layout)
         translations = unwrap(chunk.cells, layout)
         roles = layout.roles = layout.roles if done else find_roles(chunk.cells, table, options)
         # In JSON Lines, a key can first appear far down the file.
-        for name in sorted(set(layout.columns).difference(*roles.values())):
+        for name in late:
             if name.lower() in ROLES:
                 roles.setdefault(name.lower(), (name,))
         if layout.delimiter:
@@ -49,7 +46,6 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
             if order is None and not cells.str.match(r"\d{4}|$").all():
                 order = find_order(each.cells[names[0]] for each in table.chunks() if names[0] in each.cells)
             add_dates(documents, cells, order or "dmy", layout)
-            moments.update(documents["date"].dropna().unique()[:2])
         documents = _with_texts(documents, chunk.cells[list(roles["text"])], options.keep_apart)
         _note_over_long(documents, layout)
         done += len(chunk.cells)
@@ -60,11 +56,6 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
     if not done:
         header = f" under its header, {listing(map(quoted, layout.columns))}" if layout.header_row else ""
         raise MBayError(f"It has no rows{header}. Export it again.")
-    if len(moments) == 1 and done >= _FEW_ROWS and len(layout.log.files) == 1:
-        only = str(moments.pop()).removesuffix(" 00:00:00")
-        layout.warn(
-            f"The only date is {only}, which makes no time line. Later files can be compared with it."
-        )
 
 
 def repair_garbled(cells: pd.DataFrame, log: Layout | Log) -> None:
@@ -125,29 +116,6 @@ def _tidy_languages(cells: pd.Series) -> pd.Series:
     odd = [cell for cell in cells.unique().tolist() if not cell.isalpha() and not language_code(cell)]
     bare = {cell: re.sub(r"^\W+|\W+$|(?<=^[A-Z]{2})-[A-Z]+$", "", cell) for cell in odd[:100]}
     return cells.replace({cell: code for cell, code in bare.items() if language_code(code)})
-
-
-def add_dates(documents: pd.DataFrame, cells: pd.Series, order: DateOrder, log: Layout | Log) -> None:
-    """Add the dates as written. Their zones are kept beside them until all files are read."""
-    dates, hours, calendar = parse_dates(cells, order)
-    unread, stand_ins = dates.isna() & ~cells.str.lower().isin(_NO_DATE), placeholders(cells, dates)
-    documents["date"] = dates.mask(stand_ins)
-    if hours.notna().any():
-        documents[OFFSET] = hours.map({own: f"{own + 0:g}" for own in hours.dropna().unique()}).fillna("")
-    elif OFFSET in documents.columns:  # mbay's own export, which is on UTC
-        documents["date"] += as_timedelta(documents[OFFSET])
-    if calendar:
-        log.warn(f"Dates of the {calendar} calendar were converted to the Gregorian one.")
-    if unread.any() or stand_ins.any():
-        documents["date as typed"] = cells.where(unread | stand_ins, "")
-    causes = {"cannot be read": cells[unread], "are what programs write for no date": cells[stand_ins]}
-    for cause, own in causes.items():
-        if len(own):
-            log.warn(
-                f"Some dates {cause}: {listing(map(quoted, own.unique()), 3)}. {why_unread(own.iloc[0])}"
-                "Their documents have no date; the cells are kept in the column 'date as typed'.",
-                once=cause,
-            )
 
 
 def _with_texts(documents: pd.DataFrame, cells: pd.DataFrame, keep_apart: bool) -> pd.DataFrame:

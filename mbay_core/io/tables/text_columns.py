@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import pairwise
 from operator import contains
 
@@ -20,6 +20,7 @@ from mbay_core.io.tables.cells import (
     names_text,
     prose_amount,
     sentence_words,
+    spelled,
 )
 
 _SAMPLE_ROWS = 400
@@ -30,7 +31,7 @@ _CAPITALISED = 0.25  # the weight of a column Written Like This, as names and ad
 
 
 def _naming(listed: str, *patterns: str) -> re.Pattern[str]:
-    """Match these words in a `_spelled` name. Long ones, and those of other scripts, also in compounds."""
+    """Match these words in a `spelled` name. Long ones, and those of other scripts, also in compounds."""
     words = ["".join(name_words(word)) for word in listed.split()]
     words = [rf"\b{word}\b" if word.isascii() and len(word) < 5 else word for word in words]
     return re.compile("|".join([*words, *patterns]))
@@ -39,9 +40,9 @@ def _naming(listed: str, *patterns: str) -> re.Pattern[str]:
 # Words in the names of columns, model-written. A survey has answers too, but no replies.
 _REPLY = _naming("reply replie resolution solution resolución lösung решение 回复 回覆 返信 답글")
 _ANSWER = _naming(
-    """respons answer note notes antwort notiz répons respuesta risposta resposta antwoord reactie svar
+    """respons answer antwort notiz répons respuesta risposta resposta antwoord reactie svar
     odpow odpov yanıt cevap balasan ответ відповід απάντηση رد الرد ตอบ 回答 回应 答复 답변""",
-    "follow ?up|action taken|stellungnahme|phan hoi|tra loi",
+    "follow ?up|action taken| notes?$|stellungnahme|phan hoi|tra loi",
 )
 _STAFF = _naming("agent owner developer admin moderator internal seller merchant bot inhaber 商家")
 _COMPANY = _naming("company business hotel property host manage staff support store shop vendor brand")
@@ -85,26 +86,24 @@ def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], lis
             f"No column seems to hold text. Its columns are {listing(map(quoted, layout.columns), 30)}. "
             "Choose the text column (--text-column), or check the delimiter (--delimiter)."
         )
-    replies = {name: own for name in words if (own := _replied_to(name, sample, words, layout.nested))}
-    best = likeliest(replies.get(best, [best]))
-    prose = [name for name in words if words[name] >= 1 or (words[name] and _are_sentences({*sample[name]}))]
+    replies = [name for name in words if words[name] and _answered_by(name, sample, layout)]
+    best = likeliest(_answered_by(best, sample, layout) or [best])
+    prose = [name for name in words if words[name] >= 1 or (words[name] and _are_sentences(sample[name]))]
     taken = _with_both_sides(best, [name for name in prose if name not in replies], cells)
     # The short answers to a question count, where those of a column such as "author" do not.
-    others = [
-        name
-        for name in words
-        if name not in taken and words[name] >= (1.5 if name.endswith(("?", "？")) or names_text(name) else 3)
-    ]
+    asked = [name for name in words if name.endswith(("?", "？")) or names_text(name)]
+    others = [name for name in words if name not in taken and words[name] >= (1.5 if name in asked else 3)]
     if others or taken[1:]:
-        which = ("columns {} were" if taken[1:] else "column {} was").format(listing(map(quoted, taken)))
-        rest = f", not {listing(map(quoted, others))}" * bool(others)
-        layout.warn(f"The {which} taken for the text{rest}. You can choose one or several (--text-column).")
+        warn_of_guess(layout, "text", taken, others)
     stems = {word[:4] for name in replies for word in name_words(name) if _names_reply(word)}
     return taken, [name for name in words if any(word[:4] in stems for word in name_words(name))]
 
 
-def _spelled(name: str) -> str:
-    return " ".join(name_words(name))
+def warn_of_guess(layout: Layout, role: str, taken: Sequence[str], others: Sequence[str] = ()) -> None:
+    which = ("columns {} were" if taken[1:] else "column {} was").format(listing(map(quoted, taken)))
+    rest = f", not {listing(map(quoted, others))}" if others else ""
+    choice = "choose one or several" if role == "text" else "choose"
+    layout.warn(f"The {which} taken for the {role}{rest}. You can {choice} (--{role}-column).")
 
 
 def _own_wording(cells: list[str]) -> float:
@@ -121,54 +120,49 @@ def _is_capitalised(cell: str) -> bool:
 
 
 def _names_reply(name: str) -> bool:
-    spelled = _spelled(name)
-    if _CUSTOMER.search(spelled.partition(" to ")[0]) or len(name_words(name)) > _NAME_WORDS or "?" in name:
+    title = spelled(name)
+    if _CUSTOMER.search(title.partition(" to ")[0]) or len(name_words(name)) > _NAME_WORDS or "?" in name:
         return False
-    is_signed = (_STAFF.search(spelled) or _COMPANY.search(spelled)) and not _ANSWERED.search(spelled)
-    return bool(_REPLY.search(spelled) or _ANSWER.search(spelled) or (is_signed and _WRITING.search(spelled)))
+    is_signed = (_STAFF.search(title) or _COMPANY.search(title)) and not _ANSWERED.search(title)
+    return bool(_REPLY.search(title) or _ANSWER.search(title) or (is_signed and _WRITING.search(title)))
 
 
-def _are_sentences(cells: Iterable[str]) -> bool:
-    return sentence_words(listed := sorted(cells)) >= _SENTENCE and not mostly(_is_capitalised, listed)
+def _are_sentences(cells: list[str]) -> bool:
+    return sentence_words(list(dict.fromkeys(cells))) >= _SENTENCE and not mostly(_is_capitalised, cells)
 
 
-def _replied_to(reply: str, sample: Columns, words: dict[str, float], nested: list[str]) -> list[str]:
-    """Return the columns that this one may answer. Without any it is a text itself, as in a survey."""
+def _answered_by(reply: str, sample: Columns, layout: Layout) -> list[str]:
+    """Return the messages to which a column is the reply. Without any it is a text itself, as in a survey."""
     # A list of messages inside a record of JSON is the thread under that record's own text.
-    is_thread = any(reply.rpartition(".")[2] in route.split(".")[:-1] for route in nested)
-    if not (words[reply] and (is_thread or _names_reply(reply))):
+    is_thread = any(reply.rpartition(".")[2] in route.split(".")[:-1] for route in layout.nested)
+    if not (is_thread or _names_reply(reply)):
         return []
-    own = _spelled(reply)
-    is_staffs = _STAFF.search(own)
-    is_plain = is_thread or is_staffs or _REPLY.search(own)
-    is_certain = is_plain or _COMPANY.search(own)
-    # "Hotel comments" may be a guest's on the hotel, and "Notes" those of an interview.
-    is_doubtful = own in ("note", "notes") or not (is_plain or _ANSWER.search(own))
+    own, names = spelled(reply), list(sample)
+    is_answer = _ANSWER.search(own)
+    is_certain = is_thread or _STAFF.search(own) or _REPLY.search(own) or (is_answer and _COMPANY.search(own))
 
     def is_answered(name: str) -> bool:
-        spelled, cells = _spelled(name), sample[name]
-        is_message = names_text(name) or names_text(spelled.rpartition(" ")[2])
-        is_customers = _CUSTOMER.search(spelled) or _ANSWERED.search(spelled)
-        if is_doubtful and not (is_customers or names_text(name)):
-            return False
-        if not words[name]:  # all may have left only stars, or single words
-            is_reviewed = is_staffs or (is_certain and is_customers)
-            return bool(is_message and is_reviewed) and not mostly(is_figure, cells)
-        is_free = _are_sentences(set(cells) if is_staffs else cells) and not spelled.endswith(_NO_MESSAGE)
-        # What a survey asks stands before its answer too.
-        if _QUESTION.search(spelled) or mostly(lambda cell: cell.endswith(("?", "？")), cells):
-            return bool(is_free and (is_certain or is_customers))
-        is_before = list(sample).index(name) < list(sample).index(reply)
-        is_message &= len(set(cells)) > _FEW_VALUES or sentence_words(cells) > 0
-        return bool((is_message or is_free) and (is_certain or is_customers or is_before))
+        title, cells = spelled(name), sample[name]
+        is_named = names_text(name) or names_text(title.rpartition(" ")[2])
+        if not prose_amount(cells):  # all may have left only stars, or single words
+            return bool(is_named and is_certain) and not mostly(is_figure, cells)
+        is_message = is_named or (_are_sentences(cells) and not title.endswith(_NO_MESSAGE))
+        # A mere "Response" answers what stands before it, unless that is a survey's question.
+        is_question = _QUESTION.search(title) or mostly(lambda cell: cell.endswith(("?", "？")), cells)
+        is_before = names.index(name) < names.index(reply) and not is_question
+        # "Hotel comments" may be a guest's own, and so answer only a column that is plainly the text.
+        is_customers = _CUSTOMER.search(title) or _ANSWERED.search(title)
+        is_meant = is_certain or is_customers or (is_before and (is_answer or names_text(name)))
+        varies = len(set(cells)) > _FEW_VALUES or sentence_words(cells) > 0
+        return bool(is_message and varies and is_meant)
 
-    return [name for name in sample if name != reply and not _names_reply(name) and is_answered(name)]
+    return [name for name in names if name != reply and not _names_reply(name) and is_answered(name)]
 
 
 def _with_both_sides(best: str, prose: list[str], cells: pd.DataFrame) -> tuple[str, ...]:
     """Return the text's column with those of a review's pros and cons, unless it has their words already."""
-    cons = [name for name in prose if _CONS.search(_spelled(name))]
-    pros = [name for name in prose if _PROS.search(_spelled(name)) and name not in cons]
+    cons = [name for name in prose if _CONS.search(spelled(name))]
+    pros = [name for name in prose if _PROS.search(spelled(name)) and name not in cons]
     top = cells.head(_SAMPLE_ROWS)
     if not (pros and cons) or all(all(map(contains, top[best], top[name])) for name in pros + cons):
         return (best,)
