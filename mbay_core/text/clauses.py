@@ -46,7 +46,10 @@ _CLAUSES = regex.compile(
 )
 _HAN, _SYLLABLES = regex.compile(r"\p{Han}+"), regex.compile(r"[\p{Hira}\p{Kana}\p{Hang}\p{Ethi}]+")
 _LETTER = regex.compile(r"\p{L}")
-_MARKUP = regex.compile(r"&(?:amp;)*#?\w{1,31};|</?[a-zA-Z][^<>]{0,2000}>|://[!-~]*[\w/]", regex.ASCII)
+_MARKUP = regex.compile(
+    r"&(?:amp;)*#?\w{1,31};|</?[a-zA-Z][^<>]{0,2000}>|://[!-~]*[\w/]|(?:\.[\w.+-]{1,64})?@[\w.-]*\w",
+    regex.ASCII,
+)
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -123,8 +126,8 @@ def _paragraph_ends(text: str) -> list[int]:
 
 
 def _masked(text: str) -> str:
-    """Hide the punctuation inside entities, tags and web addresses, where it ends nothing."""
-    if "&" in text or "<" in text or "://" in text:
+    """Hide the punctuation inside entities, tags, web and e-mail addresses, where it ends nothing."""
+    if "&" in text or "<" in text or "@" in text or "://" in text:
         return _MARKUP.sub(lambda markup: "_" * len(markup[0]), text)
     return text
 

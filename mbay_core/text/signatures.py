@@ -62,6 +62,8 @@ def _closes(line: str, is_new_line: bool) -> bool:
     """A few words may lead up to "regards". A mere "Thanks" needs its comma, and a new line."""
     if len(words := bare(line).split()) > _FEW_WORDS:
         return False
+    if line.partition(" ")[0] == "--":  # the mark of mail programs
+        return is_name(line) or (is_new_line and not words)
     endings = [" ".join(words[at:]) for at in range(len(words))]
     kinds = ("sure", "likely") if is_new_line and line.endswith(",") else ("sure",)
     return any(not phrases("around_names", kind).isdisjoint(endings) for kind in kinds)

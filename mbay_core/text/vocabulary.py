@@ -10,7 +10,7 @@ from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -140,6 +140,11 @@ class WordCounts:
     coverage: np.ndarray  # share of them that is known, wholly or in part
 
 
+@lru_cache(maxsize=64)
+def _hashes(texts: tuple[str, ...], language: str) -> np.ndarray:
+    return count_folded(texts, language)[1].hashes
+
+
 class WordCounter:
     def __init__(self, vocabulary: Vocabulary, language: str) -> None:
         self._known = PackedWords.of(vocabulary.words)
@@ -163,8 +168,8 @@ class WordCounter:
         """Count the known words of each text. One that is used n times counts n ** `repeat_power` times."""
         by_word, words = count_folded(texts, self._language)
         if ignore:
-            ignored = count_folded([ignore] if isinstance(ignore, str) else ignore, self._language)[1]
-            kept = np.flatnonzero(~np.isin(words.hashes, ignored.hashes))
+            ignored = _hashes((ignore,) if isinstance(ignore, str) else tuple(ignore), self._language)
+            kept = np.flatnonzero(~np.isin(words.hashes, ignored))
             by_word, words = by_word[:, kept], words.take(kept)
         shares = self.resolve(words, known_only)
         tokens = by_word @ np.ones(len(words), np.float32)

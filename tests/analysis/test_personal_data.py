@@ -19,7 +19,7 @@ from mbay_core.assets import assets_folder
 from tests.analysis.pages import show
 
 PERSONAL = re.compile(
-    r"(?i)\b(maria|keller|john|smith|hans|meier|okafor|мария|келлер|müßig)\b|example\.|4111 1|234 56|7946 0"
+    r"(?i)\b(maria|keller|graham|smith|hans|meier|okafor|мария|келлер|müßig)\b|example\.|4111 1|234 56|7946 0"
 )
 SUBJECTS = {
     "parcel": ("The parcel", "My parcel", "Our parcel", "That parcel"),
@@ -38,7 +38,7 @@ DETAILS = (
 )
 SIGNATURES = {
     "parcel": " Best regards, Maria Keller",
-    "invoice": " -- John Smith, Senior Buyer",
+    "invoice": " -- Graham Smith, Senior Buyer",
     "password": "\nMit freundlichen Grüßen\nHans Meier",
 }
 
@@ -74,12 +74,14 @@ def read(text):
     return pd.read_csv(io.StringIO(text), keep_default_na=False)
 
 
+@pytest.mark.parametrize("signatures", ["--drop-footers", "--no-drop-footers"])
 @pytest.mark.parametrize("cut", ["--clauses", "--no-clauses --topics 3"])
-def test_no_file_of_the_command_has_personal_data(run, cut, monkeypatch):
+def test_no_file_of_the_command_has_personal_data(run, cut, signatures, monkeypatch):
     monkeypatch.setattr(topic_files, "_SAMPLE", 90)  # the others are assigned in chunks
-    files = run(f"topics tickets.csv --text-column text {cut}")
+    files = run(f"topics tickets.csv --text-column text {cut} {signatures}")
     assert leaks(files) == {}
-    assert all(label in files["mentions.csv"] for label in ("[e-mail]", "[number]", "[name]"))
+    assert "[e-mail]" in files["mentions.csv"] and "[number]" in files["mentions.csv"]
+    assert "[name]" in files["mentions.csv"] or signatures == "--drop-footers"
     assert re.search(r'<p lang="en" dir="auto">[^<]*\[(e-mail|number)\]', files["report.html"])
     assert all(subject in " ".join(read(files["topics.csv"])["name"]) for subject in SUBJECTS)
 
@@ -106,6 +108,9 @@ def test_what_is_new_has_a_masked_example_or_none(run, tickets):
     tickets[36:].to_csv("earlier.csv", index=False)
     tickets[:36].to_csv("tickets.csv", index=False)
     files = run("emerging tickets.csv --against earlier.csv --text-column text")
+    assert leaks(files) == {}
+    assert re.search(r"\[(number|e-mail)\]\.$", read(files["groups.csv"])["example"][0])
+    files = run("emerging tickets.csv --against earlier.csv --text-column text --no-drop-footers")
     assert leaks(files) == {}
     assert read(files["groups.csv"])["example"][0].endswith("Best regards, [name]")
     files = run("emerging tickets.csv --against earlier.csv --text-column text --no-quotes")

@@ -21,7 +21,9 @@ PROJECT_NAME = "<b>Weekly</b> $x$"
 
 def write_documents(path, toy_world, per_subject, seed):
     table = pd.concat([toy_world.documents(per_subject, code, 30, seed) for code in ("en", "de")])
-    table = table.assign(text=f"=1+1 {MARKUP} " + table["text"], label=table["label"].map(LABELS))
+    # Words of its own keep the markup from being a banner.
+    texts = [f"=1+1 {text[:20]} {MARKUP} {text[21:]}" for text in table["text"]]
+    table = table.assign(text=texts, label=table["label"].map(LABELS))
     table["date"] = pd.date_range("2024-01-01", periods=len(table), freq="3D")
     table[f"{IMAGE} desk"] = ["<i>day</i>", "<i>night</i>"] * (len(table) // 2)
     table.to_csv(path, index=False)
@@ -101,7 +103,7 @@ def hover_over_a_document(tab, box):
         }"""
     )
     tab.page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
-    expect(tab.main.locator(".hovertext")).to_contain_text("=1+1 <script>alert(1)</script> <img")
+    expect(tab.main.locator(".hovertext")).to_contain_text("<script>alert(1)</script> <img")
 
 
 def classify(tab, toy_world):

@@ -55,7 +55,8 @@ def test_another_sheet_is_read_with_its_own_columns(page, tmp_path):
     labelled(shown.button, "Undo my corrections").click().run()
     assert len(shown.dataframe[0].value) == len(ROWS)
     labelled(shown.multiselect, "Sheets").set_value(["May", "June"]).run()
-    assert len(shown.dataframe[-1].value) == len(ROWS) + 1
+    (documents,) = (table.value for table in shown.dataframe if "language" in table.value)
+    assert len(documents) == len(ROWS) + 1
     assert labelled(shown.multiselect, "Sheets").value == ["May", "June"]
 
 

@@ -61,7 +61,7 @@ def test_every_way_of_saving_gives_the_same_documents_as_typed(tmp_path, name):
 
 
 def test_a_clean_file_gives_no_warning_and_a_skipped_title_is_told(tmp_path):
-    assert read(tmp_path, "a.csv", SAVED["comma.csv"]).warnings == ()
+    assert read(tmp_path, "a.csv", SAVED["comma.csv"], drop_footers=False).warnings == ()
     assert warned(read(tmp_path, "a.csv", SAVED["title.csv"]), "skipped", "Comments, spring 2024")
 
 

@@ -79,6 +79,11 @@ def test_punctuation_inside_markup_cuts_nothing():
     assert cut(passage_spans, " ".join(clauses)) == clauses
 
 
+def test_an_e_mail_address_is_not_cut():
+    clauses = ["Write to Anna.Maria.Keller@Example.Org.", "Thanks"]
+    assert cut(passage_spans, " ".join(clauses)) == clauses
+
+
 def test_clauses_keep_numbers_whole_and_skip_what_has_no_letter():
     text = "Costs 1,299 euros, screen is dim - battery fine\n***\n物流快，包装好"
     assert cut(passage_spans, text) == [

@@ -38,6 +38,7 @@ def test_clean_texts_have_none():
         "{text}\n\nSent from my iPhone",
         "{text}\n\nLogged by the help desk of Quayside Lodging as ticket {n}, see https://help.example/{n}.",
         "{text}\n\nKind regards,\nGuest{n} Miller\nHead of Purchasing | Firm {n}\nTel. +44 20 7946 0{n}",
+        "{text}\n--\nAnn Lee\nSenior Buyer, Firm {n}",
         "Dear Ms Jones,\n\n{text}\n\nMit freundlichen Grüßen\nUte Berg",
     ],
 )
@@ -167,6 +168,7 @@ def test_a_notice_on_copies_of_one_answer_goes_alone():
         "[Billing]\nplease help",
         "Ordered a charger.\nMissing.\nCalled twice.",
         "What support did:\nnothing",
+        "It is late. -- and wet too",
         "It is late. Regards, and please send it soon.",
     ],
 )

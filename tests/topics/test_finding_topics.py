@@ -95,7 +95,8 @@ def test_each_word_is_tokenised_once_and_each_passage_embedded_once(
 ):
     texts = table["text"].str.replace(r"^((?:\w+ ){14}\w+)", r"\1,", regex=True)
     corpus, words, embedded = Corpus.from_table(table.assign(text=texts)), [], []
-    posteriors = toy_model.infer(corpus) if given else None
+    posteriors = toy_model.infer(corpus)  # which also prepares the words that English always leaves out
+    posteriors = posteriors if given else None
     count_pieces, evidence = bulk.count_pieces, toy_model.lexicon.evidence
     monkeypatch.setattr(
         bulk,
