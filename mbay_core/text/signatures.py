@@ -40,7 +40,8 @@ def signature_spans(text: str, start: int = 0) -> list[Span]:
             if not _is_details(line[0]):
                 break
             end = line.end()
-        if not text[end:].partition("\n")[0].strip():  # otherwise the sentence goes on
+        goes_on = text[end:].partition("\n")[0].strip()
+        if not goes_on and bare(text[first:end]):  # dashes alone may part two thoughts
             spans.append((first, end))
     return spans
 
