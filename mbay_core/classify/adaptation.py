@@ -13,32 +13,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from mbay_core.classify.estimators import Floats, shrunk_means
+from mbay_core.classify.estimators import Floats
+from mbay_core.classify.shifts import Prototypes
 from mbay_core.classify.splits import Rows
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.geometry.sampling import draw_by_language
 from mbay_core.model.posteriors import Posteriors, lengths, unit
 
 _SAMPLE = 1500  # documents of each language that are looked at
-_PRIOR_DOCUMENTS = 20  # a shift or offset estimated from this many documents is halved
+_PRIOR_DOCUMENTS = 20  # an offset estimated from this many documents is halved
 _EXAMPLE_WEIGHT = 10  # a labelled document of the language outweighs this many unlabelled ones
-# Documents look like one class when their mean's squared distance along the class directions is this
-# many times their variance there. The trust in them is then halved.
-_ONE_CLASS_RATIO = 10.0
-
-# The EM that separates a language's shift from its mix of classes
-_EM_STEPS = 15
-_EM_DAMPING = 0.9  # the part of the shift that a step takes
-_SHARE_PRIOR = 0.6  # pull of the class shares toward those among the examples
-_SCALES = (0.3, 0.7, 1.2)  # least, first and most factor on the class means
-
-# Self-training
-_STEPS = 6
-_SHARPNESS = 4.0  # of the soft assignment, for scores of unit spread
-_ANCHOR = 0.6  # weight of a class's original direction, against the one found in the documents
-_ANCHOR_DOCUMENTS = 10  # a direction found from this many documents is halved
 
 # Neighbour agreement
 _NEIGHBOURS = (3, 30)  # fewest and most; between them, half of an average class
@@ -52,32 +37,9 @@ _ABOVE_CHANCE = 0.2  # with few classes, the least agreement is this far above c
 _NOISE_SHARE = 0.2
 
 
-@dataclass(frozen=True, eq=False)
-class Prototypes:
-    """Where the classes lie."""
-
-    means: Floats  # (classes, K)
-    shares: Floats  # (classes,)
-    # The share of variance that lies along the class directions: within one class, and over all classes.
-    spread: Floats
-
-    @classmethod
-    def of(cls, points: Floats, weights: Floats) -> Prototypes:
-        """`weights` is (documents, classes), and its rows sum to 1."""
-        means = shrunk_means(points, weights)
-        spread = [_share_along(own, _basis(means)) for own in (points - weights @ means, points)]
-        return cls(means, weights.mean(axis=0), np.array(spread))
-
-    def nearest(self, points: Floats) -> np.ndarray:
-        return (points @ self.means.T - 0.5 * (self.means**2).sum(axis=1)).argmax(axis=1)
-
-    @property
-    def least_agreement(self) -> float:
-        return max(_LEAST_AGREEMENT, 1 / len(self.means) + _ABOVE_CHANCE)
-
-    def follow_groups(self, agreement: float | None) -> bool:
-        """Return whether this neighbour agreement shows that the classes follow the documents' own groups."""
-        return agreement is not None and agreement > self.least_agreement
+def least_agreement(classes: int) -> float:
+    """Return the neighbour agreement above which the classes follow the documents' own groups."""
+    return max(_LEAST_AGREEMENT, 1 / classes + _ABOVE_CHANCE)
 
 
 def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> float | None:
@@ -102,72 +64,12 @@ def neighbour_agreement(languages: Sequence[Floats], prototypes: Prototypes) -> 
     return float(np.average(agreements, weights=[len(points) for points in groups])) if groups else None
 
 
-def _trust(points: Floats, prototypes: Prototypes, examples: int) -> float:
-    """Return how far, from 0 to 1, these documents may move the classifier.
-
-    It is near 0 if they look like a single class, which centring would erase.
-    """
-    basis, (within, overall) = _basis(prototypes.means), prototypes.spread
-    mixed = np.clip((_share_along(points, basis) - within) / max(overall - within, 1e-9), 0, 1)
-    along = points @ basis.T
-    one_sided = (along.mean(axis=0) ** 2).sum() / max(along.var(axis=0).sum(), 1e-9) / (mixed + 0.05)
-    rivals = _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * examples
-    return float(len(points) / (len(points) + rivals) / (1 + (one_sided / _ONE_CLASS_RATIO) ** 4))
-
-
-def _self_trained(points: Floats, prototypes: Prototypes, trust: float) -> Floats:
-    """Turn each class toward the documents that it wins, and assign them again."""
-    anchors, reach = prototypes.means, lengths(prototypes.means)
-    contrasts = points - points.mean(axis=0)
-    directions = anchors
-    for _ in range(_STEPS):
-        scores = points @ directions.T - 0.5 * reach.T**2
-        scores /= max((scores - scores.mean(axis=1, keepdims=True)).std(), 1e-9)
-        weights = softmax(_SHARPNESS * scores + np.log(prototypes.shares), axis=1)
-        found = weights.T @ contrasts / (weights.sum(axis=0)[:, None] + _ANCHOR_DOCUMENTS)
-        # Squared, because among few documents each would mostly confirm its own first guess.
-        directions = _ANCHOR * anchors + trust**2 * found
-        directions *= reach / lengths(directions)
-    return directions
-
-
-def _expected_mean(points: Floats, prototypes: Prototypes) -> Floats:
-    """Return the part of the documents' mean that their mix of classes explains.
-
-    EM along the class directions, for x = shift + scale · μ_c + noise with unknown class shares.
-    """
-    basis = _basis(prototypes.means)
-    along, means = points @ basis.T, prototypes.means @ basis.T
-    sizes = (means**2).sum(axis=1)
-    least, scale, most = _SCALES
-    moved, shares, noise = along, prototypes.shares, along.var(axis=0).mean() / 2
-    for _ in range(_EM_STEPS):
-        fit = (scale * moved @ means.T - 0.5 * scale**2 * sizes) / max(noise, 1e-9)
-        weights = softmax(fit + np.log(shares), axis=1)
-        found, expected = weights.mean(axis=0), weights @ means
-        shares = (found + _SHARE_PRIOR * prototypes.shares) / (1 + _SHARE_PRIOR)
-        moved = along - _EM_DAMPING * (along - scale * expected).mean(axis=0)
-        overlap, size = (moved * expected).sum(axis=1).mean(), max(found @ sizes, 1e-9)
-        scale = np.clip(overlap / size, least, most)
-        noise = ((moved**2).sum(axis=1).mean() - 2 * scale * overlap + scale**2 * size) / len(basis)
-    return scale * found @ prototypes.means
-
-
-def _basis(means: Floats) -> Floats:
-    """Return orthonormal rows that span the differences between the classes."""
-    return np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
-
-
-def _share_along(points: Floats, basis: Floats) -> float:
-    return float((points @ basis.T).var(axis=0).sum() / max(points.var(axis=0).sum(), 1e-9))
-
-
 @dataclass(frozen=True, eq=False)
 class LanguageShift:
     """How one language's documents differ from the examples."""
 
     documents: int  # how many it was estimated from
-    trust: float
+    trust: float  # in them, from 0 to 1, against the language's examples
     resemblance: float  # their median, once adapted
     shift: Floats  # (K,)
     turn: Floats  # (classes, K)
@@ -202,16 +104,13 @@ class Alignment:
         noise = np.median(examples.variance.sum(axis=1) / lengths(examples.mean)[:, 0] ** 2)
         return cls(
             LanguageOffsets(middle.astype(np.float32), tuple(codes), offsets.astype(np.float32)),
-            Prototypes.of(points, weights),
+            Prototypes.of(points, member),
             dict(zip(codes, counts.tolist(), strict=True)),
             float(min(1.0, _NOISE_SHARE * points.var(axis=0).sum() / noise)) if noise else 1.0,
         )
 
-    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int, whole_mean: bool) -> Alignment:
-        """Adapt to each language, unless that was done before with as many documents.
-
-        Its shift is what its mix of classes leaves unexplained of its mean, or else the `whole_mean`.
-        """
+    def adapted_to(self, documents: Posteriors, self_train: bool, seed: int) -> Alignment:
+        """Adapt to each language, unless that was done before with as many documents."""
         sample = self.offsets.apply(documents[sample_languages(documents, seed)])
         points = {
             c: sample.mean[sample.language == c].astype(np.float64) for c in sorted(set(sample.language))
@@ -219,22 +118,17 @@ class Alignment:
         seen = {code: each.documents for code, each in self.adaptations.items()}
         if not (fresh := [code for code, own in points.items() if len(own) > seen.get(code, 1)]):
             return self
-        trust = {c: _trust(own, self.prototypes, self.examples.get(c, 0)) for c, own in points.items()}
-        shifts = {}
-        for code, own in points.items():
-            explained = 0 if whole_mean else _expected_mean(own, self.prototypes)
-            shifts[code] = trust[code] * (own.mean(axis=0) - explained)
-        agreement = neighbour_agreement([points[c] - shifts[c] for c in points], self.prototypes)
-        agreement = self.agreement if agreement is None else agreement
-        # Self-training follows the documents' own groups, so it harms classes that cut across them.
-        self_train = self_train and self.prototypes.follow_groups(agreement)
+        moves = {code: self.prototypes.moved_to(own) for code, own in points.items()}
+        agreement = neighbour_agreement([points[c] - moves[c][0] for c in points], self.prototypes)
         adaptations = dict(self.adaptations)
         for code in fresh:
-            own, shift, means = points[code], shifts[code], self.prototypes.means
-            turn = (_self_trained(own - shift, self.prototypes, trust[code]) if self_train else means) - means
+            own, shift, turn = points[code], moves[code][0], moves[code][1] * self_train
+            trust = len(own) / (len(own) + _PRIOR_DOCUMENTS + _EXAMPLE_WEIGHT * self.examples.get(code, 0))
             typical = float(np.median(self.resemblance(self._moved(own, shift, turn))))
-            adaptations[code] = LanguageShift(len(own), trust[code], typical, shift, turn)
-        return replace(self, adaptations=adaptations, agreement=agreement)
+            adaptations[code] = LanguageShift(len(own), trust, typical, shift, turn)
+        return replace(
+            self, adaptations=adaptations, agreement=self.agreement if agreement is None else agreement
+        )
 
     def apply(self, documents: Posteriors) -> Posteriors:
         return self.adapt(self.centred(documents))
@@ -259,7 +153,7 @@ class Alignment:
     def self_trained(self, languages: np.ndarray) -> Floats:
         """Return how far, from 0 to 1, self-training moved each document's language."""
         moved = {code: each.trust**2 for code, each in self.adaptations.items() if each.turn.any()}
-        return _looked_up(languages, moved)
+        return self.prototypes.boldness * _looked_up(languages, moved)
 
     def familiarity(self, languages: np.ndarray) -> Floats:
         """Return 0 for a document where its language has no examples toward 1 where it has many."""

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from mbay_core.classify.adaptation import Alignment, Prototypes
+from mbay_core.classify.adaptation import Alignment
 from mbay_core.classify.confidence import Head
 from mbay_core.classify.estimators import Floats, GaussianClassifier
 from mbay_core.classify.examples import listed
+from mbay_core.classify.shifts import Prototypes
 from mbay_core.errors import MBayError
 from mbay_core.geometry.kmeans import centres_of, k_means, nearest, sums
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
@@ -136,10 +137,9 @@ def align_to_names(
     """Return the classes, found in all languages together, and the neighbour agreement of the bare names."""
     classes, dim = anchors.shape
     none = LanguageOffsets(np.zeros(dim, np.float32), (), np.zeros((0, dim), np.float32))
-    # Without examples nothing is known of the classes' spread, so it is taken to be the widest.
-    prototypes = Prototypes(anchors, np.full(classes, 1 / classes), np.array([0.0, 1.0]))
+    prototypes = Prototypes(anchors, np.full(classes, 1 / classes))
     alignment = Alignment(none, prototypes, {})
-    centred = alignment.adapted_to(documents, self_train=False, seed=seed, whole_mean=False)
+    centred = alignment.adapted_to(documents, self_train=False, seed=seed)
     if sharpen and centred.agreement is not None:
         rows = draw(documents, np.flatnonzero(documents.placed), MOST_CLUSTERED, seed)
         points = (centred if centre else alignment).apply(documents[rows]).mean

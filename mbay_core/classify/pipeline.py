@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
-from mbay_core.classify.adaptation import Alignment, sample_languages
+from mbay_core.classify.adaptation import Alignment, least_agreement, sample_languages
 from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold, calibrate
 from mbay_core.classify.estimators import Floats, make_estimator
 from mbay_core.classify.examples import Labels, gather_examples, membership, tidy_labels
@@ -19,7 +19,6 @@ from mbay_core.classify.splits import shuffled
 from mbay_core.errors import MBayError
 from mbay_core.model.posteriors import Posteriors, lengths
 
-_MOST_SELF_TRAINED_NAMES = 10  # of more names, some are so alike that self-training mixes them up
 # The names' agreement varies with the sample, so "sure" fades out over this much below the least agreement.
 _FADING = 0.06
 
@@ -116,11 +115,8 @@ class Pipeline:
         options = self.options
         if options.paper or not options.centre:
             return self
-        centre_only = bool(options.label_separator) or not options.self_train
-        self_train = not (centre_only or (self.named and len(self.classes) > _MOST_SELF_TRAINED_NAMES))
-        alignment = self.alignment.adapted_to(
-            self._projected(documents), self_train, options.seed, centre_only
-        )
+        self_train = options.self_train and not options.label_separator
+        alignment = self.alignment.adapted_to(self._projected(documents), self_train, options.seed)
         return replace(self, alignment=alignment)
 
     def centred(self, documents: Posteriors) -> np.ndarray:
@@ -206,14 +202,14 @@ class Pipeline:
 
     @property
     def _labels_follow_groups(self) -> bool:
-        return self.alignment.prototypes.follow_groups(self._agreement)
+        return self._agreement is not None and self._agreement > least_agreement(len(self.classes))
 
     @property
     def _names_sure_from(self) -> float:
         """The probability that earns "sure" where the names' agreement falls short. Above 1, none does."""
         if self._agreement is None:
             return np.inf
-        missing = (self.alignment.prototypes.least_agreement - self._agreement) / _FADING
+        missing = (least_agreement(len(self.classes)) - self._agreement) / _FADING
         return DEFAULT_THRESHOLD + (1 - DEFAULT_THRESHOLD) * missing
 
     @property

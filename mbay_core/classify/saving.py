@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from mbay_core.classify.adaptation import Alignment, LanguageShift, Prototypes
+from mbay_core.classify.adaptation import Alignment, LanguageShift
 from mbay_core.classify.confidence import Head, HeldOut, NoveltyThreshold
 from mbay_core.classify.estimators import make_estimator
 from mbay_core.classify.pipeline import Options, Pipeline
+from mbay_core.classify.shifts import UNCHECKED_BOLDNESS, Prototypes
 from mbay_core.errors import MBayError
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.storage import Bundle, Store
 from mbay_core.model.base import Model
 
-FORMAT_VERSION = 1
-_ABSENT_IN_THE_FIRST_RELEASE: dict[str, Any] = {"agreement": None, "named": False, "name_agreement": None}
+FORMAT_VERSION = 2
+_ABSENT_IN_FORMAT_1: dict[str, Any] = {
+    "agreement": None,
+    "named": False,
+    "name_agreement": None,
+    "boldness": UNCHECKED_BOLDNESS,
+}
 
 
 def classifier_store(folder: Path) -> Store:
@@ -64,7 +70,6 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
         "offsets": alignment.offsets.offsets,
         "means": alignment.prototypes.means,
         "shares": alignment.prototypes.shares,
-        "spread": alignment.prototypes.spread,
     }
     if pipeline.projection is not None:
         arrays["projection"] = pipeline.projection
@@ -83,6 +88,7 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
         "named": pipeline.named,
         "name_agreement": pipeline.name_agreement,
         "agreement": alignment.agreement,
+        "boldness": alignment.prototypes.boldness,
         "variance_scale": alignment.variance_scale,
         "bar": asdict(pipeline.novelty),
         "examples": [[code, alignment.examples[code]] for code in alignment.offsets.languages],
@@ -93,11 +99,11 @@ def pipeline_bundle(pipeline: Pipeline) -> Bundle:
 
 
 def pipeline_from(bundle: Bundle) -> Pipeline:
-    meta, arrays = _ABSENT_IN_THE_FIRST_RELEASE | bundle.meta, bundle.arrays
+    meta, arrays = _ABSENT_IN_FORMAT_1 | bundle.meta, bundle.arrays
     options, examples = Options(**meta["settings"]), dict(meta["examples"])
     alignment = Alignment(
         LanguageOffsets(arrays["centre"], tuple(examples), arrays["offsets"]),
-        Prototypes(arrays["means"], arrays["shares"], arrays["spread"]),
+        Prototypes(arrays["means"], arrays["shares"], meta["boldness"]),
         examples,
         meta["variance_scale"],
         {

@@ -60,7 +60,7 @@ def add_languages(
     pivot = model.lexicon["en" if "en" in model.languages else model.languages[0]]
     known = pivot.rows - _frequency(pivot.bias, model) @ pivot.rows
     length = np.sqrt(_frequency(pivot.bias, model) @ (known**2).sum(axis=1))
-    parts = {}
+    parts, common = {}, known[:_KNOWN_WORDS]
     for code in codes:
         progress(f"Listing words: {code}", 0, 0)
         counts, spellings = tally_texts(texts.get(code, []), code)
@@ -69,7 +69,7 @@ def add_languages(
         vectors = teacher.encode(vocabulary.spellings, progress, f"Encoding words: {code}")
         frequency = _frequency(bias, model)
         rows = standardised(vectors @ projection, frequency)
-        rows += standardised(nearest_rows(rows, known[:_KNOWN_WORDS]), frequency)
+        rows += standardised(nearest_rows(rows, common, common), frequency)
         rows = length * standardised(rows, frequency)
         if code == "sr":
             vocabulary, indices = in_both_alphabets(vocabulary)

@@ -45,14 +45,14 @@ def teacher_map(
     return regress(np.asarray(gram), np.asarray(cross), _MAP_SHRINKAGE)
 
 
-def nearest_rows(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return a mean of the `known` rows nearest to each row, shortened where even the best is far.
+def nearest_rows(vectors: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return a mean of the `rows` whose `known` vectors are nearest, shortened where even the best is far.
 
     A linear map blurs which words tell much and which little. A word's likely translations still know.
     """
-    table, directions = torch.from_numpy(known), torch.from_numpy(unit(known))
+    table, directions = torch.from_numpy(rows), torch.from_numpy(unit(known))
     found = []
-    for block in torch.from_numpy(unit(rows)).split(_WORDS_AT_ONCE):
+    for block in torch.from_numpy(unit(vectors)).split(_WORDS_AT_ONCE):
         cosines, nearest = (block @ directions.T).topk(min(_NEAREST, len(known)))
         weights = (_SHARPNESS * cosines).softmax(dim=1) * cosines[:, :1]
         found.append(functional.embedding_bag(nearest, table, per_sample_weights=weights, mode="sum"))

@@ -16,14 +16,12 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
 
 from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.tokens import is_unspaced
 
 LABSE = "sentence-transformers/LaBSE"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-DISTILUSE = "sentence-transformers/distiluse-base-multilingual-cased-v2"
 # LaBSE was trained on these, so `add_languages` takes them.
 TEACHER_LANGUAGES = frozenset(
     "af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha "  # noqa: SIM905
@@ -33,7 +31,7 @@ TEACHER_LANGUAGES = frozenset(
 )
 PATIENCE = 60.0  # the seconds without a new byte after which a download is given up
 
-_MEGABYTES = {LABSE: 1900, MINILM: 490, DISTILUSE: 550}
+_MEGABYTES = {LABSE: 1900, MINILM: 490}
 _WEIGHTS = "model.safetensors"
 # The weights come last, so that a teacher is whole once they are there.
 _FETCH = f"""
@@ -175,11 +173,6 @@ class Teacher:
         """Return log probabilities under the teacher's tokeniser, which was fitted to real, cased text."""
         encodings = self.tokeniser.encode_batch(list(spellings), add_special_tokens=False)
         return [sum(self.piece_scores.get(token, -20.0) for token in e.tokens) for e in encodings]
-
-    def piece_embeddings(self) -> np.ndarray:
-        """Return the input vector of each piece, shape (pieces, width)."""
-        with safe_open(self.fetch() / _WEIGHTS, "np") as weights:
-            return weights.get_tensor(next(name for name in weights.keys() if "word_embeddings" in name))  # noqa: SIM118
 
     def encode(
         self, texts: Sequence[str], progress: Progress = silent, stage: str = "Encoding"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -15,8 +15,8 @@ from mbay_core.text.vocabulary import LONGEST_WORD, Vocabulary, most_frequent, t
 from mbay_core.training.teacher import Teacher, require_extra
 
 _TEXT_SHARE = 0.15  # beside a list: the text at hand covers few subjects, a list covers all
-_TEACHER_SHARE = 0.1  # of a teacher's own words, beside the text
-_FIRST_RANK = 500  # the rank in the language that the teacher's first word is taken to have
+_GUESSED_SHARE = 0.1  # of words whose frequencies are guessed, beside the text
+_FIRST_RANK = 500  # the rank in the language that the first of those is taken to have
 _RARE_LETTER = 1e-4  # a letter with a smaller share of a text is foreign
 
 _WORDFREQ_CODES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}
@@ -99,10 +99,16 @@ def teacher_words(teacher: Teacher, language: str, sample: Collection[str]) -> d
     alphabet = {letter for letter, count in letters.items() if count > rare}
     known = [word for word in teacher.whole_words if len(word) > 2 and alphabet.issuperset(word)]
     alike = [word for word in known if language_code(classify(f" {word} ")[0]) == language]
-    words = [word for entry in alike for piece in pieces(entry, language) for word in words_in(piece)]
-    # A tokeniser lists its commonest pieces first, so Zipf's law gives their frequencies.
+    # A tokeniser lists its commonest pieces first.
+    return zipf_frequencies(
+        [w for entry in alike for piece in pieces(entry, language) for w in words_in(piece)]
+    )
+
+
+def zipf_frequencies(words: Sequence[str]) -> dict[str, float]:
+    """Guess the frequencies of further words from their order, the commonest first."""
     weights = 1 / (np.arange(len(words)) + _FIRST_RANK)
-    return dict(zip(words[::-1], (_TEACHER_SHARE * weights / weights.sum())[::-1], strict=True))
+    return dict(zip(words[::-1], (_GUESSED_SHARE * weights / weights.sum())[::-1], strict=True))
 
 
 def in_latin(serbian: str) -> str:

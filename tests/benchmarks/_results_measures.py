@@ -1,6 +1,7 @@
 """What is measured of each encoder."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 from mbay_core import Model
 from mbay_core.baselines.pairs import directions, finds, held_out_retrieval
 from mbay_core.classify.methods import DEFAULT_METHOD
-from mbay_core.classify.transfer import Protocol, evaluate_transfer
+from mbay_core.classify.transfer import evaluate_transfer
 from mbay_core.model.posteriors import unit
+from tests.benchmarks._data import read_tsv
 from tests.benchmarks._mining import margins, mining_f1
-from tests.benchmarks._results_samples import Task
 from tests.benchmarks._results_sets import Sets
 from tests.benchmarks._zero_shot import PROTOCOLS, embed_all
 
@@ -26,6 +27,7 @@ WHOLE_COLUMNS = [
     "BUCC F1",
     "Held-out found",
 ]
+_XNLI_PREMISES = {"en": 300, "es": 200}  # each has three hypotheses
 _SIDES = ("premise", "hypothesis")
 
 
@@ -37,12 +39,15 @@ def on_whole_sets(model: Model, sets: Sets, own_method: str) -> list[float]:
     return [*accuracies, float(np.mean(errors)), _bucc_f1(model, sets.bucc), float(np.mean(found))]
 
 
-def on_task(model: Model, task: Task, table: pd.DataFrame) -> tuple[float, float]:
-    """Accuracy over the pairs of different languages, or in the only one, and its standard error."""
-    protocol = Protocol(sources=task.sources, targets=task.targets, self_train=task.self_train)
-    transfer = evaluate_transfer(embed_all(model, table), table, [DEFAULT_METHOD], protocol)
-    found = transfer.pooled(DEFAULT_METHOD, zero_shot=table["language"].nunique() > 1)
-    return with_error(found["correct"].to_numpy(), table["id"].to_numpy()[found["row"]])
+def xnli_sample(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """English pairs to train on, and Spanish ones to test on."""
+    table = read_tsv(data / "pairs" / "xnli.tsv.gz")
+    sides = []
+    for code, split in (("en", "train"), ("es", "test")):
+        rows = table[(table["language"] == code) & (table["split"] == split)]
+        premises = rows["premise"].drop_duplicates().sample(frac=1, random_state=0)
+        sides.append(rows[rows["premise"].isin(premises.head(_XNLI_PREMISES[code]))])
+    return sides[0], sides[1]
 
 
 def on_xnli(model: Model, train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, float]:

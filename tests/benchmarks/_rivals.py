@@ -1,15 +1,14 @@
 """Sentence-transformers made affordable on one core: 8-bit dense layers, and each text encoded once."""
 
 import sqlite3
-import warnings
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
+from assets.starter.recipe.quick_teacher import in_eight_bits
 from mbay_core.baselines.transformer import Pretrained, full_name
 
 TOKENS = 128  # what the MBay paper lets every transformer read
@@ -75,40 +74,4 @@ class Rival(Pretrained):
     def _prepared(self) -> Any:
         encoder = self._encoder
         encoder.max_seq_length = TOKENS
-        if not self._int8:
-            return encoder
-        layers = [
-            layer
-            for name, layer in encoder[0].named_modules()
-            if type(layer) is torch.nn.Linear and "pooler" not in name
-        ]
-        largest: dict[torch.nn.Module, torch.Tensor] = {}
-
-        def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-            largest[layer] = inputs[0].abs().amax(dim=(0, 1))
-
-        hooks = [layer.register_forward_pre_hook(note) for layer in layers]
-        encoder.encode(list(_CALIBRATION), show_progress_bar=False)
-        for layer, hook in zip(layers, hooks, strict=True):
-            hook.remove()
-            layer.forward = _Int8Product(layer, largest[layer].clone())  # type: ignore[assignment]
-        return encoder
-
-
-class _Int8Product:
-    """Dynamic quantisation, token by token. The weights absorb part of the range of outsize inputs."""
-
-    def __init__(self, layer: torch.nn.Linear, largest_inputs: torch.Tensor) -> None:
-        weight = layer.weight.detach()
-        self._scale = (largest_inputs / weight.abs().amax(dim=0)).sqrt().clamp(min=1e-4)
-        self._bias = layer.bias.detach()
-        scaled = torch.nn.Linear(layer.in_features, layer.out_features, bias=False, device="meta")
-        scaled.weight = torch.nn.Parameter(weight * self._scale)
-        with warnings.catch_warnings(action="ignore"):
-            by_row = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
-            self._product = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(scaled), by_row)
-
-    def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
-        inputs = inputs / self._scale
-        largest = inputs.abs().amax(dim=-1, keepdim=True).clamp(min=1e-6)
-        return torch.addcmul(self._bias, self._product(inputs.div_(largest)), largest)
+        return in_eight_bits(encoder, [list(_CALIBRATION)]) if self._int8 else encoder

@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ from mbay_app.analysis.label_coverage import uncovered_topics
 from mbay_app.analysis.label_shares import estimate_shares
 from mbay_app.analysis.labelling import Labelling, Recipe, random_sample, shares_among
 from mbay_core import Classifier, Model
-from mbay_core.classify import NO_LABEL, adaptation
+from mbay_core.classify import NO_LABEL
 from mbay_core.classify.names import group_documents, name_vectors
 from mbay_core.classify.splits import random_rank
 from tests.benchmarks._data import labelled
@@ -205,33 +204,13 @@ def sure(sets: Sets) -> Iterator[Row]:
         yield name, *(cell(own, corpus) for own in ([sets.named(name, corpus)], few, [sets.trained(name)]))
 
 
-def adapting(sets: Sets) -> Iterator[Row]:
-    """Accuracy in the other languages from 5 examples a label, and in all from names."""
-    yield (
-        "Set",
-        "Agreement",
-        "Not adapted",
-        "Centred",
-        "Always self-trained",
-        "Default",
-        "Bare names",
-        "Sharpened",
-    )
-    for name in ("news4", "sib200", "xsid", "sdg", "sotu", "phones"):
-        corpus, whole, found = sets.test(name, " " in LANGUAGES[name]), sets.test(name), []
-        for seed in range(DRAWS):
-            plain, centred, default = (
-                sets.trained(name, 5, seed, calibrate=False, **options).adapted_to(corpus.posteriors)
-                for options in ({"centre": False}, {"self_train": False}, {})
-            )
-            with patch.object(adaptation.Prototypes, "follow_groups", return_value=True):
-                forced = sets.trained(name, 5, seed, calibrate=False).adapted_to(corpus.posteriors)
-            scores = [
-                c.score(corpus.posteriors, corpus.table["label"]) for c in (plain, centred, forced, default)
-            ]
-            found.append([default.pipeline_.alignment.agreement or np.nan, *scores])
-        named = (sets.named(name, whole, self_train=sharpen) for sharpen in (False, True))
-        yield name, *np.mean(found, axis=0), *(c.score(whole.posteriors, whole.table["label"]) for c in named)
+def names(sets: Sets) -> Iterator[Row]:
+    """Accuracy from the labels' names alone, in all languages."""
+    yield "Set", "Not adapted", "Centred", "Default"
+    for name in ("news4", "sib200", "masakhanews", "xsid", "banking77", "sdg", "sotu", "phones"):
+        corpus, ways = sets.test(name), ({"centre": False, "self_train": False}, {"self_train": False}, {})
+        named = (sets.named(name, corpus, **options) for options in ways)
+        yield name, *(own.score(corpus.posteriors, corpus.table["label"]) for own in named)
 
 
 def uncovered(sets: Sets) -> Iterator[Row]:
@@ -250,7 +229,7 @@ def uncovered(sets: Sets) -> Iterator[Row]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (shares, added, sure, adapting, uncovered)}
+    tables = {table.__name__: table for table in (shares, added, sure, names, uncovered)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)

@@ -18,13 +18,13 @@ from mbay_app.cli.console import progress_bar, warn
 from mbay_core import Model, train
 from mbay_core.io import MANIFEST
 from tests.benchmarks._data import FIVE_LANGUAGES
-from tests.benchmarks._results_measures import WHOLE_COLUMNS, on_task, on_whole_sets, on_xnli
-from tests.benchmarks._results_samples import TASKS, sample, xnli_sample
+from tests.benchmarks._results_measures import WHOLE_COLUMNS, on_whole_sets, on_xnli, xnli_sample
 from tests.benchmarks._results_sets import Sets, read_sets
 from tests.benchmarks._rivals import Rival
 from tests.benchmarks._tables import percent, print_table
+from tests.benchmarks._zero_shot import DEFAULT_COLUMNS, LabelledSets, default_accuracies
 
-COLUMNS = {"whole": WHOLE_COLUMNS, "samples": [task.name for task in TASKS], "xnli": ["XNLI"]}
+COLUMNS = {"whole": WHOLE_COLUMNS, "defaults": DEFAULT_COLUMNS, "xnli": ["XNLI"]}
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ ENCODERS = (
     Encoder("LASER-style", method="MLP", training={"encoder": "laser"}),
     Encoder("MiniLM, truncated", tuple(COLUMNS), transformer="MiniLM"),
     Encoder("MiniLM, averaged", transformer="MiniLM", long_documents="average"),
-    Encoder("distiluse", ("samples", "xnli"), transformer="distiluse"),
-    Encoder("LaBSE", ("samples", "xnli"), transformer="LaBSE"),
+    Encoder("distiluse", ("xnli",), transformer="distiluse"),
+    Encoder("LaBSE", ("defaults", "xnli"), transformer="LaBSE"),
     Encoder("XLM-R, mean-pooled", ("xnli",), transformer="FacebookAI/xlm-roberta-base"),
 )
 
@@ -67,9 +67,8 @@ class Bench:
     def whole(self, encoder: Encoder) -> list[float]:
         return on_whole_sets(self._model(encoder, int8=False), self.sets, encoder.method)
 
-    def samples(self, encoder: Encoder) -> list[str]:
-        model = self._model(encoder)
-        return [_with_error(on_task(model, task, sample(task, self.data))) for task in TASKS]
+    def defaults(self, encoder: Encoder) -> list[float]:
+        return default_accuracies(self._model(encoder), LabelledSets(self.data))
 
     def xnli(self, encoder: Encoder) -> list[str]:
         return [_with_error(on_xnli(self._model(encoder), *xnli_sample(self.data)))]

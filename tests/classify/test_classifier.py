@@ -59,6 +59,20 @@ def test_a_language_that_is_mostly_one_class_stays_so(counts):
     assert accuracy(trained(), *planted(counts, ["de"], seed=1)) > 0.95
 
 
+def test_a_general_class_makes_adapting_cautious():
+    def reviews(language, seed):
+        """A general review lies close to one of the two subjects."""
+        points, table = planted((200, 60, 0), [language], shift=0.3, turn=0.1, seed=seed)
+        general = np.random.default_rng(seed).random(len(points)) < 0.3
+        mean = points.mean + np.outer(general, 1.2 * np.eye(1, DIM, 5))
+        return replace(points, mean=mean), table.assign(label=table["label"].mask(general, "general"))
+
+    examples, table = reviews("en", 0)
+    default, plain = (Classifier(centre=centre).fit(examples, table["label"]) for centre in (True, False))
+    assert default.pipeline_.alignment.prototypes.boldness < trained().pipeline_.alignment.prototypes.boldness
+    assert accuracy(default, *reviews("de", 1)) > accuracy(plain, *reviews("de", 1)) - 0.01
+
+
 def test_languages_with_different_labels_keep_them_apart():
     (english, first), (german, second) = planted((40, 40, 0)), planted((0, 0, 40), ["de"])
     fitted = Classifier().fit(Posteriors.concatenate([english, german]), [*first["label"], *second["label"]])
@@ -155,7 +169,7 @@ def test_a_saved_classifier_refuses_another_model_and_a_newer_format(tmp_path):
     with pytest.raises(MBayError, match="belongs to another model"):
         Classifier.load(tmp_path, SimpleNamespace(fingerprint="other", map_to=lambda _: None))
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    for change, message in (({"version": 2}, "Upgrade"), ({"classifier": {}}, "damaged")):
+    for change, message in (({"version": 3}, "Upgrade"), ({"classifier": {}}, "damaged")):
         (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(MBayError, match=message):
             Classifier.load(tmp_path, MODEL)
@@ -172,10 +186,9 @@ def test_a_saved_classifier_follows_a_model_that_maps_to_its_own(tmp_path):
     np.testing.assert_allclose(found, trained().adapted_to(points).predict_proba(points), atol=1e-4)
 
 
-def test_classes_that_cut_across_the_documents_groups_are_not_self_trained_nor_sure_abroad():
+def test_classes_that_cut_across_the_documents_groups_are_not_sure_abroad():
     german, _ = planted((100, 100, 100), ["de"], noise=6, seed=1)
     fitted = trained().adapted_to(german)
-    assert not fitted.pipeline_.alignment.adaptations["de"].turn.any()
     assert fitted.predict_proba(german).max() > 0.9
     assert "sure" not in set(fitted.classify(german)["status"])
 
@@ -196,8 +209,9 @@ def test_in_the_papers_setting_variances_rescue_noisy_documents():
     np.testing.assert_allclose(blind.pipeline_.heads[0].estimator.means_[2], sport, atol=1e-5)
 
 
-def test_format_1_opens():
-    loaded = Classifier.load(Path(__file__).parent / "fixtures" / "classifier_v1", MODEL)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens(version):
+    loaded = Classifier.load(Path(__file__).parent / "fixtures" / f"classifier_v{version}", MODEL)
     points = Posteriors.from_arrays(np.eye(3, DIM), language=["en", "de", "fr"])
     assert loaded.classify(points)["label"].tolist() == ["sport", "Art", "money"]
 

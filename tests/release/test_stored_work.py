@@ -1,4 +1,4 @@
-"""Work that the release 1a8d341 stored opens whole. That commit wrote the fixtures: never make them again."""
+"""Work that a release stored opens whole. The releases wrote the fixtures: never make them again."""
 
 import json
 import zipfile
@@ -20,13 +20,14 @@ DEMO = Path(__file__).parents[2] / "assets" / "demo.csv"
 EXPECTED = json.loads((FIXTURES / "edited_project.json").read_text(encoding="utf-8"))
 
 
-def test_a_classifier_saved_with_the_starter_works_with_the_default_model(monkeypatch):
-    """It was trained by `mbay classify --save` on the demo's English rows, and scored on the others."""
+@pytest.mark.parametrize("name", ["starter_classifier", "second_starter_classifier"])
+def test_a_classifier_saved_with_an_earlier_starter_works_with_the_default_model(name, monkeypatch):
+    """1a8d341 and dd4d820 trained them on the demo's English rows, and scored them on the others."""
     monkeypatch.delenv("MBAY_MODEL", raising=False)
-    recorded = json.loads((FIXTURES / "starter_classifier.json").read_text(encoding="utf-8"))
+    recorded = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
     model, others = Model.load(), read_corpus(DEMO).table.query("language != 'en'")
 
-    classifier = Classifier.load(FIXTURES / "starter_classifier", model)
+    classifier = Classifier.load(FIXTURES / name, model)
 
     posteriors = model.infer(others["text"].tolist(), others["language"].tolist())
     assert list(classifier.classes_) == recorded["classes"]

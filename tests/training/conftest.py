@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from assets.starter.recipe import build as starter
+from assets.starter.recipe import words
 from mbay_core.training import grow, word_lists
 from mbay_core.training.teacher import LABSE, Teacher
 
@@ -30,17 +30,15 @@ class StandIn(Teacher):
     def fetch(self, progress=None):
         """There is nothing to download."""
 
-    def piece_embeddings(self):
-        return np.array(list(self.vectors.values()), dtype=np.float32)
-
     def encode(self, texts, progress=None, stage=""):
         self.encoded.update(texts)
-        return np.array([self.vectors.get(text, np.zeros(12)) for text in texts], dtype=np.float32) + 3
+        found = [[self.vectors.get(word, np.zeros(12)) for word in text.split()] for text in texts]
+        return np.array([np.mean(own, axis=0) for own in found], dtype=np.float32) + 3
 
 
 @pytest.fixture
 def stand_in(toy_world, monkeypatch):
     """Makes stand-ins by name. The toy languages have no word lists."""
-    for module in (grow, starter, word_lists):
+    for module in (grow, words, word_lists):
         monkeypatch.setattr(module, "has_word_list", lambda language: False)
     return lambda name=LABSE: StandIn(toy_world, name)

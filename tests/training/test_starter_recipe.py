@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from assets.starter.recipe.build import StarterRecipe, build_starter
-from assets.starter.recipe.student import QuickTeacher, Student
-from mbay_core import Classifier, Corpus, Model
-from mbay_core.model.posteriors import unit
+from assets.starter.recipe import words
+from assets.starter.recipe.__main__ import training_texts
+from assets.starter.recipe.build import Size, StarterRecipe, build_starter
+from assets.starter.recipe.english import TEACHERS
+from assets.starter.recipe.quick_teacher import QuickTeacher
+from mbay_core import Classifier, Corpus, MBayError, Model
+from mbay_core.model.card import new_hyperparameters
 from mbay_core.text.vocabulary import Vocabulary
 from mbay_core.training import word_lists
 from mbay_core.training.grow import add_languages
-from mbay_core.training.teacher import LABSE, MINILM, Teacher
+from mbay_core.training.teacher import Teacher
 from mbay_core.training.word_lists import in_both_alphabets, in_cyrillic, in_latin, listed_vocabulary
 
 
@@ -20,37 +23,61 @@ def accuracy(classifier, model, world, code):
     return classifier.score(model.infer(new["text"], code), new["label"])
 
 
-def test_the_recipe_makes_a_model_that_grows_and_takes_old_classifiers(
-    toy_world, toy_model, stand_in, tmp_path
-):
-    encoded = {LABSE: {"en": 80, "sw": 60}, MINILM: {"en": 80}}
-    recipe = StarterRecipe(new_languages=("sw",), encoded=encoded, dim=10, teachers_dim=12)
-    text = toy_world.parallel(800, ["en", "de", "fr", "sw"])
-    build_starter(toy_model, text, {name: stand_in(name) for name in encoded}, recipe).save(tmp_path / "new")
-    built = Model.load(tmp_path / "new")
+@pytest.fixture
+def build(toy_world, stand_in, monkeypatch):
+    """Swahili gets no parallel text, and its words come from the dictionary alone."""
+
+    def dictionary(code):
+        return [word for subject in toy_world.subjects for word in toy_world.words(subject, code)]
+
+    monkeypatch.setattr(words, "ocr_words", dictionary)
+    sizes = {code: Size(500, 2) for code in ("en", "de", "fr", "sw")}
+    text, everyday = toy_world.parallel(800, ["en", "de", "fr"]), toy_world.documents(10, "en")["text"]
+
+    def build(dim=10, earlier=None):
+        recipe = StarterRecipe(sizes, new_hyperparameters(dim, 500))
+        teachers = {name: stand_in(name) for name in TEACHERS}
+        return build_starter(text, everyday.tolist(), teachers, recipe, earlier=earlier)
+
+    return build
+
+
+def fitted(model, world):
+    examples = world.documents(10, "en")
+    return Classifier().fit(model.infer(examples["text"], "en"), examples["label"])
+
+
+def test_the_recipe_needs_no_earlier_model_and_makes_one_that_grows(build, toy_world, stand_in, tmp_path):
+    build().save(tmp_path)
+    built = Model.load(tmp_path)
     assert (built.languages, built.dim) == (("en", "de", "fr", "sw"), 10)
 
     teacher, finnish = stand_in(), toy_world.documents(20, "fi")
     grown = add_languages(built, ["fi"], Corpus.from_table(finnish), teacher=teacher)
     assert teacher.encoded <= set(" ".join(finnish["text"]).split()) | set(teacher.whole_words)
     assert not teacher.encoded & set(toy_world.words("health", "en"))  # the stored map was used
-
-    examples = toy_world.documents(10, "en")
-    fresh = Classifier().fit(built.infer(examples["text"], "en"), examples["label"])
-    Classifier().fit(toy_model.infer(examples["text"], "en"), examples["label"]).save(
-        tmp_path / "c", toy_model
-    )
-    for classifier in (fresh, Classifier.load(tmp_path / "c", grown)):
-        assert min(accuracy(classifier, grown, toy_world, code) for code in grown.languages) > 0.9
+    classifier = fitted(built, toy_world)
+    assert min(accuracy(classifier, grown, toy_world, code) for code in grown.languages) > 0.9
 
 
-def test_a_student_predicts_the_words_that_its_teacher_never_encodes(toy_world, stand_in):
-    teacher = stand_in()
-    words = {c: [w for s in toy_world.subjects for w in toy_world.words(s, c)] for c in ("en", "de")}
-    student = Student(teacher, {c: Vocabulary(w, w) for c, w in words.items()}, {"en": 80}, lambda *_: None)
-    english, german = (unit(v - v.mean(axis=0)) for v in map(student.vectors, words))
-    assert teacher.encoded == set(words["en"])
-    assert ((german @ english.T).argmax(axis=1) == np.arange(80)).mean() > 0.8
+def test_a_starter_opens_the_classifiers_of_all_before_it(build, toy_world, toy_model, tmp_path):
+    second = build(10, toy_model)
+    third = build(9, second)
+    for earlier in (toy_model, second):
+        fitted(earlier, toy_world).save(tmp_path / earlier.fingerprint, earlier)
+        classifier = Classifier.load(tmp_path / earlier.fingerprint, third)
+        assert min(accuracy(classifier, third, toy_world, code) for code in third.languages) > 0.9
+
+
+def test_only_training_rows_are_everyday_texts(tmp_path):
+    (tmp_path / "a.tsv").write_text('split\ttext\ntrain\t"Good\ntest\tBad\ntrain\t"Good\n')
+    assert training_texts(tmp_path / "a.tsv") == ['"Good']
+
+
+def test_a_missing_dictionary_names_its_package(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(MBayError, match="tesseract-ocr-est"):
+        words.ocr_words("et")
 
 
 @pytest.mark.skipif(torch.backends.quantized.engine == "none", reason="torch has no 8-bit kernels here")

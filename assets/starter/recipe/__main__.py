@@ -1,27 +1,48 @@
 """Rebuilds the built-in model. assets/starter/README.md has the command."""
 
+import csv
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 
+from mbay_app.cli import public_corpora
 from mbay_app.cli.console import progress_bar
+from mbay_core.assets import starter_folder
+from mbay_core.io.storage import MANIFEST
+from mbay_core.model.card import model_store
 from mbay_core.model.mbay import MBay
 
 from .build import StarterRecipe, build_starter
-from .student import QuickTeacher
+from .english import TEACHERS
+from .quick_teacher import QuickTeacher
+
+_NOT_IN_NTREX = {"or"}
+
+
+def training_texts(path: Path) -> list[str]:
+    table = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype=str, keep_default_na=False)
+    return (table[table["split"] == "train"] if "split" in table else table)["text"].unique().tolist()
 
 
 def main(
-    parallel: list[Path],
-    first: Annotated[Path, typer.Option(help="The folder of the first starter.")],
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    parallel: Annotated[list[Path] | None, typer.Argument(help="By default NTREX is downloaded.")] = None,
+    everyday: Annotated[list[Path] | None, typer.Option(help="A TSV file of English texts.")] = None,
     cache: Annotated[Path | None, typer.Option(help="A file that keeps the teachers' vectors.")] = None,
 ) -> None:
-    recipe = StarterRecipe()
-    teachers = {name: QuickTeacher(name, cache=cache) for name in recipe.encoded}
+    """Build a starter that also opens the classifiers of the one in this checkout, if there is one."""
+    model_store(out).check_writable()
+    recipe, teachers = StarterRecipe(), {name: QuickTeacher(name, cache=cache) for name in TEACHERS}
+    earlier = MBay.open(starter_folder(), "cpu") if (starter_folder() / MANIFEST).exists() else None
+    texts = [text for path in everyday or () for text in training_texts(path)]
     with progress_bar() as progress:
-        build_starter(MBay.open(first, "cpu"), parallel, teachers, recipe, progress).save(out)
+        if not parallel:
+            server = public_corpora.Server(public_corpora.ADDRESSES["ntrex"], progress)
+            codes = [code for code in recipe.sizes if code not in _NOT_IN_NTREX]
+            parallel = list(public_corpora.fetch_ntrex(codes, public_corpora.cache_folder(), server))
+        build_starter(parallel, texts, teachers, recipe, progress, earlier).save(out)
 
 
 if __name__ == "__main__":
