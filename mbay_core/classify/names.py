@@ -34,6 +34,7 @@ _NAME_WEIGHT = 2.0  # a name counts as this many labelled documents
 _TOPICS_A_LABEL = 3
 _TOPICS = (8, 100)  # fewest and most
 _LEAST_TOPIC = 5  # documents a topic, on average
+_BOLDNESS_POWER = 3  # without examples to try adapting on, its boldness is this power of the agreement
 _RUNS = 2  # of the clustering, whose results are averaged
 _SHARPNESS = 15.0  # on the cosines, when a topic is shared among the labels
 _PRIOR_DOCUMENTS = 10  # the direction of a class's topics is halved if they have this many documents
@@ -144,7 +145,8 @@ def align_to_names(
         rows = draw(documents, np.flatnonzero(documents.placed), MOST_CLUSTERED, seed)
         points = (centred if centre else alignment).apply(documents[rows]).mean
         means = _sharpened(anchors, points, seed)
-        alignment = replace(alignment, prototypes=replace(prototypes, means=means))
+        boldness = centred.agreement**_BOLDNESS_POWER
+        alignment = replace(alignment, prototypes=Prototypes(means, prototypes.shares, boldness))
     return alignment, centred.agreement
 
 

@@ -18,18 +18,19 @@ from mbay_core.classify.estimators import Floats, shrunk_means
 from mbay_core.model.posteriors import lengths
 
 UNCHECKED_BOLDNESS = 0.25  # where there are no examples to try it on
-_BOLDNESS = (1.0, 0.5, 0.25, 0.12)
+_BOLDNESS = tuple(0.5**halvings for halvings in range(6))
 _EXAMPLES_LOST = 0.03  # the most that may leave their class in that trial
 _TRIAL_TURN = 0.1  # the turns' squared size that it assumes, as a share of the documents' variance
 
 # At full boldness:
-_STEPS = 6
-_SHARPNESS = 4.0  # of the soft assignment, for scores of unit spread
+_STEPS = 10
+_SHARPNESS = 6.0  # of the soft assignment, for scores of unit spread
 # The mixture is only roughly true, so any number of documents counts as these at most.
-_SHIFT_DOCUMENTS, _TURN_DOCUMENTS = 100, 150
+_SHIFT_DOCUMENTS, _TURN_DOCUMENTS = 200, 150
 
 _SHARE_PRIOR = 0.3  # the pull of the classes' shares toward those among the examples
 _LEAST_SCALE = 0.3
+_LEAD = 0.4  # the part of the difference in shares that stays in the documents
 _EVENNESS_POWER = 4  # one large class cannot show where the others lie
 
 
@@ -85,7 +86,8 @@ class Prototypes:
             size = turn_size or max(found @ ((self._across(missed) ** 2).sum(axis=1) / noise - chance), 0)
             turned = means + _belief(size, count * found[:, None], boldness * _TURN_DOCUMENTS) * missed
             turn = turned * lengths(means) / lengths(turned) - means
-        return shift, turn
+        # Undoing a true shift can take documents from a class that dominates, so such a class keeps a lead.
+        return shift - _LEAD * belief * (found - self.shares) @ means, turn
 
     def _scores(self, points: Floats, turn: Floats | float, scale: float) -> Floats:
         return points @ (self.means + turn).T - 0.5 * scale * (self.means**2).sum(axis=1)

@@ -59,13 +59,14 @@ def test_a_language_that_is_mostly_one_class_stays_so(counts):
     assert accuracy(trained(), *planted(counts, ["de"], seed=1)) > 0.95
 
 
-def test_a_general_class_makes_adapting_cautious():
+def test_uneven_classes_that_cut_across_the_groups_make_adapting_cautious():
     def reviews(language, seed):
-        """A general review lies close to one of the two subjects."""
-        points, table = planted((200, 60, 0), [language], shift=0.3, turn=0.1, seed=seed)
-        general = np.random.default_rng(seed).random(len(points)) < 0.3
-        mean = points.mean + np.outer(general, 1.2 * np.eye(1, DIM, 5))
-        return replace(points, mean=mean), table.assign(label=table["label"].mask(general, "general"))
+        """A third of the documents have another label than their group, which a weaker cue shows."""
+        points, _ = planted((220, 140, 40), [language], shift=0.3, turn=0.1, seed=seed)
+        random, group = np.random.default_rng(seed + 10), np.repeat([0, 1, 2], (220, 140, 40))
+        label = np.where(random.random(400) < 0.5, group, random.permutation(group))
+        mean = points.mean + 1.5 * np.eye(3, DIM, 5)[label]
+        return replace(points, mean=mean), pd.DataFrame({"label": label.astype(str)})
 
     examples, table = reviews("en", 0)
     default, plain = (Classifier(centre=centre).fit(examples, table["label"]) for centre in (True, False))

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mbay_core.model.language import LanguageModel, unpack
 
 _CODES = 256  # as many as a byte can number
-_SAMPLE = 8192  # the rows that a codebook is fitted to
+_STEPS = 8
+_POINTS_AT_ONCE = 1024  # whose distances stay in the processor's cache
+_COMMON, _FREQUENCY_POWER = 5e-4, 0.75  # commoner words are thinned out
 
 
 def quantised(language: LanguageModel, run: int = 4) -> LanguageModel:
@@ -16,11 +19,14 @@ def quantised(language: LanguageModel, run: int = 4) -> LanguageModel:
     rows = torch.from_numpy(language.rows)
     dim = rows.shape[1]
     unit = torch.nn.functional.normalize(torch.nn.functional.pad(rows, (0, -dim % run)), dim=1)
-    # Common words are in more documents, so the codebooks should fit them better.
-    chances, generator = torch.from_numpy(language.bias).div(2).exp(), torch.Generator().manual_seed(0)
-    sample = torch.multinomial(chances, _SAMPLE, replacement=True, generator=generator)
+    # An error counts the more, the commoner and longer its word.
+    weights = torch.from_numpy(language.bias).exp().clamp(
+        max=_COMMON
+    ) ** _FREQUENCY_POWER * rows.square().sum(dim=1)
+    seeds = torch.multinomial(weights, _CODES, len(rows) < _CODES, generator=torch.Generator().manual_seed(0))
     # Run j takes the columns j, j + K/run, ...: strong and weak columns are spread over the runs.
-    fitted = [_fit_run(own.contiguous(), sample) for own in unit.reshape(len(unit), run, -1).unbind(dim=2)]
+    runs = unit.reshape(len(unit), run, -1).unbind(dim=2)
+    fitted = [_fit_run(points.contiguous(), weights, seeds) for points in runs]
     packed: dict[str, np.ndarray] = {
         "codebooks": torch.stack([book for book, _ in fitted]).numpy().astype(np.float16),
         "codes": torch.stack([codes for _, codes in fitted], dim=1).numpy().astype(np.uint8),
@@ -33,18 +39,17 @@ def quantised(language: LanguageModel, run: int = 4) -> LanguageModel:
     return replace(language, bias=bias, rows=unpack(packed, dim), packed=packed)
 
 
-def _fit_run(points: torch.Tensor, drawn: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Fit a codebook to the `drawn` points by k-means. Return it, and every point's code."""
-    sample = points[drawn]
-    book = sample[:_CODES]
-    for _ in range(10):
-        nearest = _nearest(sample, book)
-        sizes = torch.bincount(nearest, minlength=_CODES)[:, None]
-        book = torch.where(sizes > 0, torch.zeros_like(book).index_add_(0, nearest, sample) / sizes, book)
+def _fit_run(points: Tensor, weights: Tensor, seeds: Tensor) -> tuple[Tensor, Tensor]:
+    """Fit a codebook by weighted k-means. Return it, and every point's code."""
+    book, weighted = points[seeds], points * weights[:, None]
+    for _ in range(_STEPS):
+        nearest = _nearest(points, book)
+        sizes = torch.bincount(nearest, weights, _CODES)[:, None]
+        book = torch.where(sizes > 0, torch.zeros_like(book).index_add_(0, nearest, weighted) / sizes, book)
     return book, _nearest(points, book)
 
 
-def _nearest(points: torch.Tensor, book: torch.Tensor) -> torch.Tensor:
-    return torch.from_numpy(
-        torch.addmm((book**2).sum(dim=1), points, book.T, alpha=-2).numpy().argmin(axis=1)
-    )
+def _nearest(points: Tensor, book: Tensor) -> Tensor:
+    sizes = book.square().sum(dim=1)
+    distances = (torch.addmm(sizes, block, book.T, alpha=-2) for block in points.split(_POINTS_AT_ONCE))
+    return torch.from_numpy(np.concatenate([own.numpy().argmin(axis=1) for own in distances]))

@@ -26,7 +26,9 @@ def word_list(
     """`ranker`'s tokeniser knows how likely a spelling is."""
     extra: Counter[str] = Counter()
     if not has_word_list(code):
-        spellings = [word for word in tally_texts(ocr_words(code), code)[1].values() if len(word) > 2]
+        # The dictionaries come from the web, and are full of English.
+        foreign, found = english[0].index if english else {}, tally_texts(ocr_words(code), code)[1]
+        spellings = [spelling for word, spelling in found.items() if len(word) > 2 and word not in foreign]
         likeliest = np.argsort(-np.array(ranker.plausibility(spellings)), kind="stable")[:size]
         extra.update(zipf_frequencies([spellings[number] for number in likeliest]))
     if code in INDIC and english is not None:
