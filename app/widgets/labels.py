@@ -52,8 +52,8 @@ def adaptation_input(last: tuple[bool, bool] = (True, True), **keeping: Any) -> 
     ways = {"Centre and self-train": (True, True), "Centre only": (True, False), "No": (False, False)}
     explanation = (
         "Centring removes what a language's documents have in common, so that language is not taken for "
-        "subject. Self-training also turns each class toward the documents that it wins, where neighbouring "
-        "documents agree enough for that to be safe. Neither uses labels."
+        "subject. Self-training also turns each class toward the documents that it wins, as far as the "
+        "examples show that to be safe. Neither uses labels."
     )
     first = list(ways.values()).index(last)
     return ways[st.selectbox("Adapt to each language", list(ways), first, help=explanation, **keeping)]

@@ -20,7 +20,7 @@ from mbay_core.io import MANIFEST
 from tests.benchmarks._data import FIVE_LANGUAGES
 from tests.benchmarks._results_measures import WHOLE_COLUMNS, on_whole_sets, on_xnli, xnli_sample
 from tests.benchmarks._results_sets import Sets, read_sets
-from tests.benchmarks._rivals import Rival
+from tests.benchmarks._rivals import rival
 from tests.benchmarks._tables import percent, print_table
 from tests.benchmarks._zero_shot import DEFAULT_COLUMNS, LabelledSets, default_accuracies
 
@@ -81,7 +81,7 @@ class Bench:
 
     def _model(self, encoder: Encoder, int8: bool = True) -> Model:
         if encoder.transformer:
-            return Rival(encoder.transformer, encoder.long_documents, self.work / "vectors.db", int8)
+            return rival(encoder.transformer, encoder.long_documents, int8)
         if not encoder.training:
             return Model.load(None, "cpu")
         folder = self.work / re.sub(r"\W+", "-", encoder.name.lower())
@@ -99,7 +99,7 @@ def _with_error(figure: tuple[float, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, help="keeps trained models and vectors, so that a rerun resumes")
+    parser.add_argument("--work", type=Path, help="keeps the trained models, so that a rerun resumes")
     parser.add_argument("--encoder", action="append", choices=[encoder.name for encoder in ENCODERS])
     parser.add_argument("--part", action="append", choices=list(COLUMNS))
     arguments = parser.parse_args()
