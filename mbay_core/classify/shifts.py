@@ -30,7 +30,7 @@ _SHIFT_DOCUMENTS, _TURN_DOCUMENTS = 200, 150
 
 _SHARE_PRIOR = 0.3  # the pull of the classes' shares toward those among the examples
 _LEAST_SCALE = 0.3
-_LEAD = 0.4  # the part of the difference in shares that stays in the documents
+_LEAD = 1.5
 _EVENNESS_POWER = 4  # one large class cannot show where the others lie
 
 
@@ -87,7 +87,7 @@ class Prototypes:
             turned = means + _belief(size, count * found[:, None], boldness * _TURN_DOCUMENTS) * missed
             turn = turned * lengths(means) / lengths(turned) - means
         # Undoing a true shift can take documents from a class that dominates, so such a class keeps a lead.
-        return shift - _LEAD * belief * (found - self.shares) @ means, turn
+        return shift - _LEAD * (1 - evenness) * belief * (found - self.shares) @ means, turn
 
     def _scores(self, points: Floats, turn: Floats | float, scale: float) -> Floats:
         return points @ (self.means + turn).T - 0.5 * scale * (self.means**2).sum(axis=1)
