@@ -30,7 +30,7 @@ _SHIFT_DOCUMENTS, _TURN_DOCUMENTS = 200, 150
 
 _SHARE_PRIOR = 0.3  # the pull of the classes' shares toward those among the examples
 _LEAST_SCALE = 0.3
-_LEAD = 1.5
+_LEAD = 4.0
 _EVENNESS_POWER = 4  # one large class cannot show where the others lie
 
 
