@@ -40,6 +40,7 @@ _SHARPNESS = 3.0  # power on the final probabilities: calibration leaves a long 
 _BIAS_ABROAD = 1.0
 _DOCUMENTS_ABROAD = 120.0  # and errors that the classifier is sure of add the variance of a sample this size
 _DISPUTED = 1.7  # a share's deviation there is at least this times its distance from the count by direction
+_MISSED_SHIFT = 0.6  # of a language's mean, which a second such count removes
 _UNSEEN_ERRORS = 1.5  # added to a sample's squared errors, as it may have missed a rare label
 
 
@@ -101,7 +102,7 @@ def estimate_shares(
     if not obstacle and fits.any():
         own, share, variance = _from_examples(pipeline, probabilities[fits], abroad, size)
         if not separator:
-            disputed = share - _count_by_direction(pipeline, documents[rows[fits]])
+            disputed = np.abs(share - _counts_by_direction(pipeline, documents[rows[fits]])).max(axis=0)
             variance = np.maximum(variance, (abroad * _DISPUTED * disputed) ** 2)
         corrected[fits, : len(classes)] = own
         found.share[: len(classes)], found.variance[: len(classes)] = share, variance
@@ -225,15 +226,17 @@ def _variance(probabilities: Floats, share: Floats, held_out: HeldOut, abroad: f
     return variance + unseen + bias**2 + 0.5 / len(probabilities) ** 2
 
 
-def _count_by_direction(pipeline: Pipeline, documents: Posteriors) -> Floats:
+def _counts_by_direction(pipeline: Pipeline, documents: Posteriors) -> Floats:
     """Return the shares if each document went to the class that lies in its direction.
 
     A label with broad examples collects, with confidence, whatever another language covers and the narrower
     labels' examples do not. The EM then adds to it. Directions know nothing of breadth, so they disagree.
+    And what adapting took for an uneven mix of labels may be a shift, so a second row takes it for one.
     """
-    means = pipeline.alignment.prototypes.means
-    nearest = (pipeline.centred(documents) @ unit(means - means.mean(axis=0)).T).argmax(axis=1)
-    return np.bincount(nearest, minlength=len(means)) / len(nearest)
+    means, points = pipeline.alignment.prototypes.means, pipeline.centred(documents)
+    shifts = pd.DataFrame(points).groupby(documents.language).transform("mean").to_numpy()
+    scores = np.stack([points, points - _MISSED_SHIFT * shifts]) @ unit(means - means.mean(axis=0)).T
+    return np.eye(len(means))[scores.argmax(axis=2)].mean(axis=1)
 
 
 def _moved(

@@ -68,7 +68,9 @@ def word_pulls(
         own_texts, part = [texts[row] for row in rows], model.lexicon[code]
         centre = np.exp(thinned_bias(part.bias, model.settings)) @ part.rows
         evidence = model.lexicon.evidence(own_texts, code, ignore).matrix
-        uses = np.maximum(model.lexicon.counts(own_texts, code, ignore).matrix.data, 1)
+        # Evidence can lack some counted words.
+        counts = model.lexicon.counts(own_texts, code, ignore).matrix.multiply(evidence.sign())
+        uses = np.maximum(counts.data, 1)
         # The jackknife over single uses: repeats count less, so one use more or fewer changes little.
         deviations = evidence.data * np.sqrt(uses) * (1 - (1 - 1 / uses) ** model.settings.repeat_power)
         for row, (start, end) in zip(rows, pairwise(evidence.indptr), strict=True):

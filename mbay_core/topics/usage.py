@@ -20,6 +20,7 @@ from mbay_core.topics.units import Units
 
 LEAST_COSINE = 0.55  # between the rows of two equivalent words
 _NEARLY_BEST = 0.85  # of the cosine of a word's best equivalent in the language, for another to count too
+_NEARLY_TRUE = 0.85  # the same, of the mean of its two best equivalents in the whole vocabulary
 _COMPARED_WORDS = 2000  # a language's most used words, among which equivalents are sought
 _KNOWN_SHARE = 0.6  # of the letters of an unknown word, for its parts to stand for it
 _SIGNERS, _SIGNER_SHARE = 100, 0.05  # a language's commonest names, and the share of a group's units with one
@@ -106,7 +107,12 @@ class LanguageUsage:
         if len(common) and rows.any():
             cosines = rows @ own_rows.T
             best = np.where(same >= 0, 1, cosines.max(axis=1))
-            column, word = np.nonzero(cosines >= np.maximum(_NEARLY_BEST * best, LEAST_COSINE)[:, None])
+            least = np.maximum(_NEARLY_BEST * best, LEAST_COSINE)
+            if everywhere and self.model.lexicon:
+                # If no text has the true translation, "sport" must not stand in for "tennis".
+                known = unit(self.model.lexicon[self.tokens.language].rows) @ rows.T
+                least = np.maximum(least, _NEARLY_TRUE * np.partition(known, -2, axis=0)[-2:].mean(axis=0))
+            column, word = np.nonzero(cosines >= least[:, None])
             words, columns = [*words, common[word]], [*columns, column]
         pairs = (np.concatenate(words), np.concatenate(columns))
         shape = (len(self.tokens.words), len(keys))

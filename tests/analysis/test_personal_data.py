@@ -81,7 +81,8 @@ def test_no_file_of_the_command_has_personal_data(run, cut, signatures, monkeypa
     files = run(f"topics tickets.csv --text-column text {cut} {signatures}")
     assert leaks(files) == {}
     assert "[e-mail]" in files["mentions.csv"] and "[number]" in files["mentions.csv"]
-    assert "[name]" in files["mentions.csv"] or signatures == "--drop-footers"
+    # In a whole document, the clause with the name may mention no topic.
+    assert "[name]" in files["mentions.csv"] or signatures == "--drop-footers" or "--no-clauses" in cut
     assert re.search(r'<p lang="en" dir="auto">[^<]*\[(e-mail|number)\]', files["report.html"])
     assert all(subject in " ".join(read(files["topics.csv"])["name"]) for subject in SUBJECTS)
 

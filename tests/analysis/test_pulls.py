@@ -98,3 +98,9 @@ def test_a_mixed_text_is_stretched_between_its_subjects_and_its_words_pull_towar
     (pulls,) = word_pulls(toy_model, [f"{one} {other}"], ["en"])
     arrows = document_map.word_arrows(toy_model.infer([f"{one} {other}"], "en"), pulls)
     assert len(arrows) == 8 and all((move @ line > 0) == (word in one) for word, move in arrows.items())
+
+
+def test_a_romanised_word_in_english_pulls_nowhere():
+    mixed, plain = word_pulls(Model.load(), ["the battery hai weak", "the battery weak"], ["en", "en"])
+    assert mixed.words == plain.words
+    np.testing.assert_allclose(mixed.vectors, plain.vectors, atol=1e-6)

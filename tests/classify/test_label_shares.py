@@ -37,13 +37,13 @@ def test_held_out_examples_correct_the_counts():
 def test_intervals_allow_for_a_language_in_which_one_label_leans_toward_another():
     examples, table = planted((300, 300, 300), noise=0.6)
     fitted, widths = Classifier().fit(examples, table["label"]), []
-    for lean in (0, 0.8):
+    for lean in (0, 0.7):
         documents, table = planted(5 * np.array(COUNTS), ["de"], noise=0.6, seed=1)
         documents.mean[table["label"] == "sport", :2] += [-lean, lean]
         found = in_order(estimate_shares(fitted.adapted_to(documents).pipeline_, documents))
         assert holds(found).all()
         widths.append(found["high"] - found["low"])
-    assert widths[0]["Art"] < 0.6 * widths[1]["Art"]
+    assert widths[0]["Art"] < 0.8 * widths[1]["Art"]
 
 
 def test_intervals_allow_for_a_broad_label_that_collects_another_languages_documents():

@@ -57,8 +57,8 @@ def test_names_have_the_phrases_that_the_documents_use_and_true_counts(topics, t
 def test_terms_are_carried_over_to_a_language_without_documents_and_marked(topics, number_of):
     terms = topics.terms("de").set_index("term")
     assert terms.loc["top up", "suggested_from"] == ""  # an idiom, which word by word would be nonsense
-    own = terms[terms["topic"] == number_of["money"]]
-    assert own["suggested_from"][own.index.str.startswith("Wechselkurs")].tolist() == ["exchange rate"]
+    own = terms[terms["topic"] == number_of["credit"]]
+    assert own["suggested_from"][own.index.str.contains("grenz")].tolist() == ["limit"]
     assert set(terms["language"]) == {"en"}
 
 

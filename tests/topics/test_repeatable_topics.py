@@ -19,7 +19,7 @@ from tests.benchmarks.repeatability import drawn_at_random, fit, largest_move, t
 
 ASSETS = Path(__file__).parents[2] / "assets"
 STRANGERS = [
-    "The stock market fell after the central bank raised interest rates.",
+    "The senator resigned after the committee published its report.",
     "The striker scored twice in the second half of the final.",
     "Photosynthesis turns carbon dioxide into sugar.",
     "Das Parlament hat das Gesetz mit knapper Mehrheit beschlossen.",
