@@ -13,7 +13,7 @@ from mbay_core.classify import examples
 def run(tmp_path, toy_model_folder, toy_world, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toy_world.documents(5, "en").rename(columns={"label": "desk"}).to_csv("train.csv", index=False)
-    documents = pd.concat([toy_world.documents(10, code, seed=1) for code in ("de", "fr")], ignore_index=True)
+    documents = pd.concat([toy_world.documents(10, code) for code in ("de", "fr")], ignore_index=True)
     documents.loc[3, "text"], documents.loc[4, "language"] = "", "ja"
     documents.to_csv("labelled.csv", index=False)
     documents.drop(columns="label").to_csv("docs.csv", index=False)
