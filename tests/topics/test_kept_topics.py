@@ -89,7 +89,8 @@ def test_kept_topics_are_edited_and_kept_again_for_longer_than_undo_reaches(fine
     monkeypatch.setattr("mbay_core.topics.revising._CLUSTERINGS_KEPT", 2)
     first = refit(fine.merge(1, 9).rename(2, "Mine"), 10)
     free = [number for number in first.numbers if number not in first.codebook.shaped("topic")]
-    mine = first.merge(2, free[0]).split(first.codebook.shaped("topic")[0])
+    (merged,) = set(first.codebook.shaped("topic")) - {2}
+    mine = first.merge(2, free[0]).split(merged)
     again = mine
     for word in toy_world.words("health", "en")[:3]:
         again = refit(again, tidying=Tidying(ignore=(word,)))
