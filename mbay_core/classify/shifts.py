@@ -20,7 +20,6 @@ from mbay_core.model.posteriors import lengths
 UNCHECKED_BOLDNESS = 0.25  # where there are no examples to try it on
 _BOLDNESS = tuple(0.5**halvings for halvings in range(6))
 _EXAMPLES_LOST = 0.03  # the most that may leave their class in that trial
-_LOST_BY_CHANCE = 1  # among few examples, one may be in its class only because it defines it
 _TRIAL_TURN = 0.1  # the turns' squared size that it assumes, as a share of the documents' variance
 
 # At full boldness:
@@ -31,7 +30,7 @@ _SHIFT_DOCUMENTS, _TURN_DOCUMENTS = 200, 150
 
 _SHARE_PRIOR = 0.3  # the pull of the classes' shares toward those among the examples
 _LEAST_SCALE = 0.3
-_LEAD = 4.0
+_LEAD = 4.0  # of a class that dominates
 _EVENNESS_POWER = 4  # one large class cannot show where the others lie
 
 
@@ -51,12 +50,11 @@ class Prototypes:
         """
         weights = member / member.sum(axis=1, keepdims=True)
         means, shares, rows = shrunk_means(points, weights), weights.mean(axis=0), np.arange(len(points))
-        allowed = max(_EXAMPLES_LOST * len(points), _LOST_BY_CHANCE)
         for boldness in _BOLDNESS:
             tried = cls(means, shares, boldness)
             shift, turn = tried.moved_to(points, _TRIAL_TURN)
             before, after = tried.nearest(points), tried.nearest(points - shift, turn)
-            if member[rows, before].sum() - member[rows, after].sum() <= allowed:
+            if member[rows, before].mean() - member[rows, after].mean() <= _EXAMPLES_LOST:
                 break
         return tried
 
