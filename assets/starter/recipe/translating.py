@@ -17,7 +17,7 @@ from .words import loans
 _SENTENCES_FOR_THE_MAP = 5000  # of each language
 _SHRINKAGE = 0.05  # of that map
 _ENGLISH_WORDS = 20_000  # those among which a word's translations are sought
-_SEARCH_DIM, _SEARCH_FLATTENING = 320, 0.0
+_SEARCH_DIM = 320  # LaBSE's principal directions, in which the search is quicker
 _NEAREST_WEIGHT = 2.0  # of the translations' rows, beside the mapped row
 _STIFFNESS = 2.0  # against moving a single word to fit the parallel text
 
@@ -32,7 +32,8 @@ def translated_rows(
     """Yield the other languages' rows, of about unit length. A language needs no parallel text."""
     meaning = np.zeros((max(side.rows.max(initial=0) for side in sides.values()) + 1, english.shape[1]), "f4")
     meaning[sides["en"].rows] = sides["en"].vectors(english)
-    pairs = {code: side.among(meaning.any(axis=1)) for code, side in sides.items() if code != "en"}
+    has_english = np.isin(np.arange(len(meaning)), sides["en"].rows)
+    pairs = {code: side.among(has_english) for code, side in sides.items() if code != "en"}
     # Common words decide what a text is about, but there are few of them.
     weights = {code: np.sqrt(side.frequency) / np.sqrt(side.frequency).sum() for code, side in sides.items()}
 
@@ -50,7 +51,7 @@ def translated_rows(
         gram, cross = gram + share * summed.T @ summed, cross + share * summed.T @ meaning[side.rows[sample]]
     mapping = regress(gram, cross, _SHRINKAGE)
 
-    search = flattening(known, weights["en"], _SEARCH_DIM, _SEARCH_FLATTENING)
+    search = flattening(known, weights["en"], _SEARCH_DIM, 0)
     candidates = known[:_ENGLISH_WORDS] @ search
     for done, (code, side) in enumerate(pairs.items()):
         progress("Aligning languages", done, len(pairs))
