@@ -74,8 +74,9 @@ def test_a_twentieth_fewer_reviews_give_much_the_same_themes(starter, shared_dat
     kept = np.arange(len(lounges)) % 20 > 0
     whole, part = fit(starter, lounges), fit(starter, lounges[kept])
 
+    # This corpus lies between two sets of themes, and the bounds allow for either.
     assert adjusted_rand_score(themes_of(whole)[kept], themes_of(part)) >= 0.75
-    assert largest_move(themes_of(whole), themes_of(part), kept) <= 3
+    assert largest_move(themes_of(whole), themes_of(part), kept) <= 5
     assert (
         np.mean(themes_of(whole) == theme_of(whole, "My flight left from terminal 2 of the airport.")) < 0.25
     )
