@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mbay_core.errors import MBayError
     from mbay_core.io import Corpus, read_corpus
     from mbay_core.model import Model, Posteriors
+    from mbay_core.tone import Tone
     from mbay_core.topics import Topics
     from mbay_core.training import extend, train
 else:

@@ -121,7 +121,7 @@ class Model(ABC):
             language that the model lacks is skipped: its row has NaN and a note.
         """
         check_inference(inference)
-        texts, given, note = _unpack(documents, languages, drop_footers)
+        texts, given, note = unpack_documents(documents, languages, drop_footers)
         progress("Embedding documents", 0, len(texts))
         language, confidence, note = detect_languages(self, texts, given, note)
         posteriors = infer_texts(self, texts, language, note, inference, ignore, progress)
@@ -208,7 +208,7 @@ def reads(model: Model, code: str) -> bool:
     return code in model.languages or not model.languages
 
 
-def _unpack(
+def unpack_documents(
     documents: Corpus | Sequence[str], languages: str | Sequence[str] | None, drop_footers: bool
 ) -> tuple[list[str], list[str], np.ndarray]:
     """Return texts, the languages given for them, and the notes of those that cannot be used."""

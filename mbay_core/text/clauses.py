@@ -56,6 +56,11 @@ def sentence_spans(text: str) -> list[Span]:
     return list(_spans(_masked(text), _SENTENCES))
 
 
+def clause_spans(text: str) -> list[Span]:
+    """However a text is cut into passages, each is one or more of these."""
+    return list(_spans(_masked(text), _CLAUSES))
+
+
 def passage_spans(text: str, paragraphs: bool = False) -> list[Span]:
     """Cut a text into the stretches that each make one point.
 
