@@ -40,7 +40,7 @@ def has_word_list(language: str) -> bool:
     return _WORDFREQ_CODES.get(language, language) in wordfreq.available_languages()
 
 
-def is_web_debris(word: str, language: str) -> bool:
+def _is_web_debris(word: str, language: str) -> bool:
     """Return whether a word is left over from the addresses and markup of web pages."""
     return word in _WEB_DEBRIS or (word == "com" and language not in ("pt", "ca"))
 
@@ -79,7 +79,7 @@ def listed_vocabulary(
         raise MBayError(
             f"There is no word list for {language}. Give some text in it, to take the words from."
         )
-    words = most_frequent({w: f for w, f in frequencies.items() if not is_web_debris(w, language)}, size)
+    words = most_frequent({w: f for w, f in frequencies.items() if not _is_web_debris(w, language)}, size)
     unseen = [word for word in words if word not in spellings]
     guessed = dict(zip(unseen, _restore_case([listed[w] for w in unseen], language, teacher), strict=True))
     shares = np.array([frequencies[word] for word in words])

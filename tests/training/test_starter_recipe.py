@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from assets.starter.recipe import words
-from assets.starter.recipe.__main__ import training_texts
 from assets.starter.recipe.build import Size, StarterRecipe, build_starter
 from assets.starter.recipe.english import TEACHERS
 from assets.starter.recipe.quick_teacher import QuickTeacher
+from assets.starter.recipe.sources import training_rows
 from mbay_core import Classifier, Corpus, MBayError, Model
 from mbay_core.model.card import new_hyperparameters
 from mbay_core.text.vocabulary import Vocabulary
@@ -71,7 +71,7 @@ def test_a_starter_opens_the_classifiers_of_all_before_it(build, toy_world, toy_
 
 def test_only_training_rows_are_everyday_texts(tmp_path):
     (tmp_path / "a.tsv").write_text('split\ttext\ntrain\t"Good\ntest\tBad\ntrain\t"Good\n')
-    assert training_texts(tmp_path / "a.tsv") == ['"Good']
+    assert training_rows(tmp_path / "a.tsv")["text"].tolist() == ['"Good', '"Good']
 
 
 def test_a_missing_dictionary_names_its_package(monkeypatch):

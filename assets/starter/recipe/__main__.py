@@ -1,13 +1,10 @@
 """Rebuilds the built-in model. assets/starter/README.md has the command."""
 
-import csv
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 import typer
 
-from mbay_app.cli import public_corpora
 from mbay_app.cli.console import progress_bar
 from mbay_core.assets import starter_folder
 from mbay_core.io.storage import MANIFEST
@@ -17,13 +14,7 @@ from mbay_core.model.mbay import MBay
 from .build import StarterRecipe, build_starter
 from .english import TEACHERS
 from .quick_teacher import QuickTeacher
-
-_NOT_IN_NTREX = {"or"}
-
-
-def training_texts(path: Path) -> list[str]:
-    table = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype=str, keep_default_na=False)
-    return (table[table["split"] == "train"] if "split" in table else table)["text"].unique().tolist()
+from .sources import ntrex, training_rows
 
 
 def main(
@@ -36,12 +27,9 @@ def main(
     model_store(out).check_writable()
     recipe, teachers = StarterRecipe(), {name: QuickTeacher(name, cache=cache) for name in TEACHERS}
     earlier = MBay.open(starter_folder(), "cpu") if (starter_folder() / MANIFEST).exists() else None
-    texts = [text for path in everyday or () for text in training_texts(path)]
+    texts = [text for path in everyday or () for text in training_rows(path)["text"].unique()]
     with progress_bar() as progress:
-        if not parallel:
-            server = public_corpora.Server(public_corpora.ADDRESSES["ntrex"], progress)
-            codes = [code for code in recipe.sizes if code not in _NOT_IN_NTREX]
-            parallel = list(public_corpora.fetch_ntrex(codes, public_corpora.cache_folder(), server))
+        parallel = parallel or ntrex(recipe.sizes, progress)
         build_starter(parallel, texts, teachers, recipe, progress, earlier).save(out)
 
 
