@@ -15,6 +15,7 @@ PALETTE = (
     "#7FD6C2",
 )
 GREY = "#8A919C"  # no topic, skipped, not selected
+TONE_COLOURS = {"negative": "#D1495B", "neutral": "#B4BAC3", "positive": "#1B9AAA"}
 SEQUENTIAL = ("#EEF5FB", "#BFDCF0", "#7FBAE0", "#3B8FC7", "#0B65A5", "#083F6B")
 
 # Each further colour is the farthest in Oklab from grey and from all before it, among those with a lightness

@@ -21,6 +21,7 @@ VIEWS = {
     "load": View("", "Load documents", "upload_file"),
     "overview": View("Explore", "Overview", "fact_check"),
     "topics": View("Explore", "Topics", "category"),
+    "tone": View("Explore", "Tone", "thumbs_up_down"),
     "map": View("Explore", "Map", "scatter_plot"),
     "search": View("Explore", "Search", "search"),
     "trends": View("Explore", "Trends", "trending_up"),

@@ -5,21 +5,22 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mbay_core.errors import counted, listing
 from mbay_core.io import Corpus
-from mbay_core.text import masked
-from mbay_core.topics import Level, Quote, Topics, own_masks, qualities, quotes
+from mbay_core.tone import TONES
+from mbay_core.topics import Level, Quote, Topics, generality, passage_quotes, qualities, quotes
 
-from .mentions import mention_matrix, mention_spans
+from .mentions import at_level, mention_matrix, with_main
 from .ratings import Rating, survey_weights
 from .shares import Membership, overall_shares
+from .tones import SIDES, document_tones, passages_in, stances
 from .trends import MOST_GROUPS, by_language, by_value, without_strays
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
-_FRAGMENT = 25  # bytes, under which a passage is too short to quote
-_READ, _LENGTH = 30, 80  # documents searched for a passage to quote, and its best length in characters
+_QUOTED_FROM, _SURE = 500, 15  # passages, the surest of their tone, and its least odds
+_VERBS = {"negative": "complain about", "positive": "praise"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Breakdown:
     mentions: pd.DataFrame | None = None  # as `Topics.own_mentions` gives them
     main_only: bool = False  # comparisons count main topics, though mentions are known
     weights: str = ""  # the column of survey weights
+    tones: pd.DataFrame | None = None  # of the passages, as `ToneDecisions.applied` gives them
+    tone: str = ""  # comparisons count only the mentions of this tone
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -48,10 +51,9 @@ class Breakdown:
         table = qualities(self.topics, self.level)
         return table.index[table["filler"]].tolist()
 
-    @cached_property
+    @property
     def languages(self) -> NDArray:
-        """Each document's language."""
-        return self.topics.units.posteriors.language[self.topics.units.starts[:-1]]
+        return self.topics.units.document_languages
 
     @cached_property
     def counted(self) -> NDArray[np.bool_]:
@@ -86,24 +88,66 @@ class Breakdown:
     @property
     def members(self) -> Membership:
         """The membership that trends, comparisons and ratings count."""
+        if self.tone:
+            return self.toned(self.tone)
         return self.mentioned if self.by_mentions else self.main
 
     @property
     def verb(self) -> str:
         """The words for how `members` counts, to follow "documents that"."""
-        return "mention" if self.by_mentions else "are mainly about"
+        return _VERBS.get(self.tone, "mention" if self.by_mentions else "are mainly about")
+
+    @cached_property
+    def stances(self) -> pd.DataFrame:
+        """The row, topic and tone of everything that `mentioned` counts."""
+        return stances(self._spans, self.tones)
+
+    def toned(self, tone: str) -> Membership:
+        """Return each counted document under the topics that it mentions in this tone."""
+        own = self.stances[self.stances["tone"] == tone]
+        members = self._membership(np.searchsorted(self.rows, own["row"]), own["topic"].to_numpy())
+        return replace(members, by_tone=True)
+
+    @cached_property
+    def tone_shares(self) -> dict[str, pd.DataFrame]:
+        return {tone: overall_shares(self.toned(tone)) for tone in TONES}
+
+    @cached_property
+    def overall_tone(self) -> pd.DataFrame:
+        """The share of each tone among the documents as wholes."""
+        codes = document_tones(self.tones, len(self.corpus)).codes[self.rows]
+        members = Membership.of(np.arange(len(codes)), codes, range(len(TONES)), self.languages[self.rows])
+        return overall_shares(members.weighted(self.main.weights)).set_axis(TONES)
+
+    def ranking(self, tone: str) -> pd.DataFrame:
+        """Return the shares of a tone, the largest first. `general` topics come last."""
+        table = self.tone_shares[tone].join(generality(self.topics, self.level))
+        return table[table["share"] > 0].sort_values(["general", "share"], ascending=[True, False])
+
+    def toned_passages(self, number: int, tone: str) -> pd.DataFrame:
+        """Return the passages of this tone, in the documents that take that stance on a topic."""
+        taking = (self.stances["topic"] == number) & (self.stances["tone"] == tone)
+        passages = passages_in(self._spans_on(number, self.stances["row"][taking]), self.tones)
+        return passages[passages["tone"] == tone]
+
+    def tone_quote(self, number: int, tone: str) -> Quote | None:
+        if (number, tone) not in self._tone_quotes:
+            self._tone_quotes[number, tone] = self._quotes_in(tone, number, 1, self.counted)
+        return next(iter(self._tone_quotes[number, tone]), None)
 
     @cached_property
     def shares(self) -> pd.DataFrame:
         """The shares by number, with the largest first and those without a subject last.
 
         `documents, share, low, high` count main topics. `mentions, mention_share, mention_low, mention_high`
-        follow if mentions are known.
+        follow if mentions are known, and the like for each tone, such as `negative_share`.
         """
         table = overall_shares(self.main).drop(columns="total")
         if self.mentions is not None:
             mentioned = overall_shares(self.mentioned).drop(columns="total").add_prefix("mention_")
             table = table.join(mentioned.rename(columns={"mention_documents": "mentions"}))
+        for tone, own in self.tone_shares.items() if self.tones is not None else ():
+            table = table.join(own.drop(columns="total").add_prefix(f"{tone}_"))
         sizes = [-table[name].fillna(0) for name in ("mention_share", "share") if name in table]
         order = np.lexsort([*sizes, table.index.isin(self.without_subject)])
         return table.iloc[order]
@@ -135,21 +179,14 @@ class Breakdown:
         mask = self.counted.copy()
         if among is not None:
             mask[self.rows] = among
+        if self.tone:
+            return self._quotes_in(self.tone, number, top, mask)
         found = quotes(self.topics, self.level, number, self.language, top, mask)
         if found or self.mentions is None:
             return found
         # No document has it as its main topic, so the passages that mention it speak for it.
-        languages = self.languages
-        rows = self.rows[self.mentioned.under(number) & mask[self.rows]]
-        rows = rows[np.argsort(languages[rows] != self.language, kind="stable")[:_READ]]
-        passages = [
-            Quote(int(row), passage, languages[row])
-            for row, (text, masks) in zip(rows, own_masks(self.corpus, rows), strict=True)
-            for start, end, own in mention_spans(self.topics, self.mentions, row, self.level)
-            if own == number and len((passage := masked(text, masks, start, end)).encode()) >= _FRAGMENT
-        ]
-        passages.sort(key=lambda quote: (quote.language != self.language, abs(len(quote.text) - _LENGTH)))
-        return passages[:top]
+        spans = self._spans_on(number, self.rows[mask[self.rows]])
+        return passage_quotes(self.topics, self.level, number, self.language, top, spans.assign(weight=1.0))
 
     def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
         return next(iter(self.quotes(number, 1, among)), None)
@@ -168,6 +205,28 @@ class Breakdown:
             quote = self.quote(number, values == low)
             return (quote, None) if low < np.nanmean(values) else (None, quote)
         return self.quote(number, values <= low), self.quote(number, values >= high)
+
+    @cached_property
+    def _spans(self) -> pd.DataFrame:
+        main = pd.Series(self.assignment[self.rows], self.rows)
+        return with_main(at_level(self.topics, self.mentions, self.level), main)
+
+    @cached_property
+    def _tone_quotes(self) -> dict[tuple[int, str], list[Quote]]:
+        return {}
+
+    def _spans_on(self, number: int, rows: ArrayLike) -> pd.DataFrame:
+        return self._spans[(self._spans["topic"] == number) & self._spans["row"].isin(rows)]
+
+    def _quotes_in(self, tone: str, number: int, top: int, mask: NDArray[np.bool_]) -> list[Quote]:
+        passages = self.toned_passages(number, tone)
+        # A quote of the wrong tone is worse than none, and the rarer side of a topic has most of the mistakes.
+        sizes = {side: self.tone_shares[side]["documents"][number] for side in SIDES}
+        odds = _SURE * max(sizes.values()) / max(sizes[tone], 1)
+        passages = passages[mask[passages["row"]] & (passages[tone] >= odds / (1 + odds))]
+        passages = passages.nlargest(_QUOTED_FROM, tone)
+        passages = passages.assign(weight=passages[tone] ** 4)
+        return passage_quotes(self.topics, self.level, number, self.language, top, passages)
 
     def _membership(self, rows: NDArray, topics: NDArray) -> Membership:
         members = Membership.of(rows, topics, self.numbers, self.languages[self.rows])

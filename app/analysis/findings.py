@@ -1,13 +1,14 @@
 """What the numbers say, in sentences: the largest themes, changes, differences, and what moves a rating.
 
-Each column is one family of tests, over all its groups and all topics. Bonferroni's correction holds the
-chance of any false finding about a column to 5%, which is stricter than the pages' false discovery rate:
-a finding gets quoted by itself.
+Each column is one family of tests, over all its groups and all topics, and over their mentions and their
+complaints. Bonferroni's correction holds the chance of any false finding about a column to 5%, which is
+stricter than the pages' false discovery rate: a finding gets quoted by itself.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
+from itertools import chain
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from mbay_core.topics import Quote, lacks_structure
 from .breakdown import Breakdown
 from .ratings import Rating, topic_ratings
 from .shares import CONFIDENCE, compare_groups, overall_shares
+from .tone_effects import tone_effects
+from .tones import SIDES
 from .trends import BLANK, OTHERS, halves
 
 P = ParamSpec("P")
@@ -53,10 +56,13 @@ def findings(breakdown: Breakdown, by: Sequence[str], rating: Rating | None = No
     found = _largest(breakdown)
     if rating is not None:
         found += rating_findings(breakdown, rating)
-    found += _changes(breakdown)
+    # Complaints come first, as a change in them says more than the same in mentions.
+    countings = [*[replace(breakdown, tone="negative")] * (breakdown.tones is not None), breakdown]
+    found += _one_a_topic([_changes(own) for own in countings])
     for column in by:
         if rating is None or column != rating.column:
-            found += _difference(breakdown, column, {own.topic for own in found if own.column})
+            reported = {own.topic for own in found if own.column}
+            found += _one_a_topic([_difference(own, column, reported) for own in countings])
     return found
 
 
@@ -74,6 +80,8 @@ def percent(share: float) -> str:
 def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
     if not breakdown.members.weights[np.isfinite(rating.values[breakdown.rows])].any():
         return []
+    if breakdown.tones is not None and (by_tone := _costliest(breakdown, rating)):
+        return by_tone
     table = _supported(breakdown, topic_ratings(breakdown.members, rating, breakdown.rows))
     # How far a topic's documents move the mean of all.
     table = table.assign(pull=table["effect"] * table["share"]).sort_values("pull")
@@ -94,6 +102,37 @@ def rating_findings(breakdown: Breakdown, rating: Rating) -> list[Finding]:
                     f"{rating.spell(row.others)} in the rest: {rating.spell_change(row.effect)}{unit} "
                     f"{_interval(*map(rating.spell_change, (row.effect_low, row.effect_high)))}.",
                     breakdown.extreme_quotes(row.topic, rating)[end],
+                )
+            )
+    return found
+
+
+def _one_a_topic(lists: list[list[Finding]]) -> list[Finding]:
+    first: dict[int, Finding] = {}
+    for finding in chain.from_iterable(lists):
+        first.setdefault(finding.topic, finding)
+    return list(first.values())
+
+
+def _costliest(breakdown: Breakdown, rating: Rating) -> list[Finding]:
+    """Find the complaint, and the praise, that moves the mean of all documents most."""
+    table, found = _supported(breakdown, tone_effects(breakdown, rating)), []
+    for tone, side in SIDES.items():
+        own, unit = table[(table["tone"] == tone) & ~table["general"]], " points" * bool(rating.counted)
+        for row in own.head(1).itertuples():
+            subject = "Complaints about" if tone == "negative" else "Praise of"
+            verb = ("lower" if row.effect < 0 else "raise") + "s" * (tone == "positive")
+            found.append(
+                Finding(
+                    f"{side.capitalize()} and {rating.column}",
+                    rating.column,
+                    row.topic,
+                    f"{subject} {_name(breakdown, row.topic)} {verb} the {rating.measure} most.",
+                    f"With all other complaints and praise held fixed, these {row.documents:,} documents "
+                    f"({percent(row.share)}) differ by {rating.spell_change(row.effect)}{unit} "
+                    f"{_interval(*map(rating.spell_change, (row.low, row.high)))}. "
+                    f"That moves the whole by {rating.spell_change(row.pull)}{unit}.",
+                    breakdown.tone_quote(row.topic, tone),
                 )
             )
     return found
@@ -134,10 +173,11 @@ def _changes(breakdown: Breakdown) -> list[Finding]:
     start = periods[1][0]
     return [
         Finding(
-            kind,
+            f"Complaints {kind.lower()}" if breakdown.tone else kind,
             "date",
             row.topic,
-            f"The share of documents that {breakdown.verb} {_name(breakdown, row.topic)} {kind.lower()}.",
+            f"The share of documents that {breakdown.verb} {_name(breakdown, row.topic)} "
+            f"{'at least doubled' if 0 < row.first_share <= row.low else kind.lower()}.",
             f"It was {percent(row.first_share)} before {start.day} {start:%B %Y} and "
             f"{percent(row.second_share)} from then on: {_points(row.difference, row.low, row.high)}.",
             breakdown.quote(row.topic, side),
@@ -177,12 +217,17 @@ def _difference(breakdown: Breakdown, column: str, reported: set[int]) -> list[F
         f"{_points(row.difference, row.low, row.high)}."
     )
     quote = breakdown.quote(topic, known & ((groups == row.group) == higher))
-    return [Finding(f"By {column}", column, topic, claim, evidence, quote)]
+    return [
+        Finding(
+            f"{'Complaints by' if breakdown.tone else 'By'} {column}", column, topic, claim, evidence, quote
+        )
+    ]
 
 
 def _supported(breakdown: Breakdown, tests: pd.DataFrame, family: int | None = None) -> pd.DataFrame:
     """Keep the tests that pass after Bonferroni's correction, but for topics without a subject."""
-    passing = tests["p_value"] * (family or len(tests)) <= 1 - CONFIDENCE
+    countings = 1 if breakdown.tones is None else 2
+    passing = tests["p_value"] * (family or len(tests)) * countings <= 1 - CONFIDENCE
     return tests[passing & tests["clear"] & ~tests["topic"].isin(breakdown.without_subject)]
 
 

@@ -118,8 +118,9 @@ class Filters:
     days: tuple[date, date] | None = None  # both ends included
     phrase: str = ""
     topics: tuple[str, ...] = ()  # the titles of the themes or topics of which one must be the main one
-    revision: int = 0  # of the topics, as caches go by the filters' `repr`
-    in_topics: NDArray[np.bool_] | bool = field(default=True, repr=False, compare=False)
+    tones: tuple[str, ...] = ()  # of the documents as wholes
+    revision: int = 0  # the later of the topics' and the tones', as caches go by the filters' `repr`
+    among: NDArray[np.bool_] | bool = field(default=True, repr=False, compare=False)  # by these two
 
     def __len__(self) -> int:
         return len(self.conditions())
@@ -129,6 +130,7 @@ class Filters:
         parts = [f"{name} ({', '.join(allowed)})" for name, allowed in self.values]
         parts += ["date ({} to {})".format(*self.days)] if self.days else []
         parts += [f"text that contains “{self.phrase}”"] * bool(self.phrase)
+        parts += [f"tone ({', '.join(self.tones)})"] * bool(self.tones)
         return parts + [" or ".join(self.topics)] * bool(self.topics)
 
     def __str__(self) -> str:
@@ -142,7 +144,7 @@ class Filters:
             keep &= corpus.table["date"].dt.normalize().between(*map(pd.Timestamp, self.days)).to_numpy()
         if self.phrase:
             keep &= corpus.own_texts.str.contains(self.phrase, case=False, regex=False).to_numpy()
-        return keep & self.in_topics
+        return keep & self.among
 
 
 def filter_choices(corpus: Corpus, posteriors: Posteriors) -> dict[str, list[str]]:

@@ -19,9 +19,9 @@ from mbay_core.geometry import draw
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors, commonest_first
 from mbay_core.text import language_name, without_personal
-from mbay_core.topics import qualities
+from mbay_core.topics import lacks_structure, qualities
 
-from ..colours import ink_on, topic_colour
+from ..colours import TONE_COLOURS, ink_on, topic_colour
 from . import report_charts as charts
 from .breakdown import Breakdown
 from .ellipses import COVERAGE
@@ -38,12 +38,15 @@ from .ratings import (
     topic_ratings,
 )
 from .shares import CONFIDENCE, topic_shares
+from .tone_effects import tone_effects
+from .tones import SIDES
 from .trends import by_period, period_name, suggested_period
 
 _DOTS = 5000
 _WORDS = 8
 _WORD_LANGUAGES = 8
 _QUOTES = 2
+_TOP = 5  # complaints, and as many kinds of praise
 _HEADER_LETTERS = 70  # of the columns' longest words, side by side: what a printed page has room for
 _NARROWEST_HEADER = 7
 
@@ -134,6 +137,8 @@ def report_bytes(
         languages=languages,
         days=(dates.min().date(), dates.max().date()) if dates.notna().any() else None,
         doubt=topics.doubt(),
+        tone=_tone(breakdown, contents.quotes),
+        effects=_effects(breakdown, rating) if rating else [],
         findings=found,
         nothing_found=tested_in_vain(breakdown, tested, found),
         with_quotes=contents.quotes,
@@ -180,9 +185,41 @@ def _template() -> jinja2.Template:
         "map_size": (charts.MAP_WIDTH, charts.MAP_HEIGHT),
         "trend_size": (charts.TREND_WIDTH, charts.TREND_HEIGHT),
         "coverage": COVERAGE,
+        "side_names": SIDES,
+        "tone_colours": TONE_COLOURS,
         "confidence": CONFIDENCE,
     }
     return environment.get_template("report.html")
+
+
+def _tone(breakdown: Breakdown, with_quotes: bool) -> dict[str, Any] | None:
+    if breakdown.tones is None:
+        return None
+    most = 0 if lacks_structure(breakdown.topics) else _TOP
+    tops = {tone: breakdown.ranking(tone).query("not general")[:most] for tone in SIDES}
+    sides = {
+        tone: [
+            row | {"quote": breakdown.tone_quote(row["topic"], tone) if with_quotes else None}
+            for row in table.reset_index().to_dict("records")
+        ]
+        for tone, table in tops.items()
+    }
+    return {
+        "overall": breakdown.overall_tone.to_dict("index"),
+        "sides": sides,
+        "widest": max((row["high"] for rows in sides.values() for row in rows), default=1),
+        "corrected": int((breakdown.tones["corrected"] & breakdown.counted[breakdown.tones["row"]]).sum()),
+    }
+
+
+def _effects(breakdown: Breakdown, rating: Rating) -> list[dict[str, Any]]:
+    """Give each topic's effects side by side, the costliest complaint first."""
+    if breakdown.tones is None:
+        return []
+    table, rows = tone_effects(breakdown, rating), dict[int, dict[str, Any]]()
+    for own in table.to_dict("records"):
+        rows.setdefault(own["topic"], dict.fromkeys(SIDES) | {"topic": own["topic"]})[own["tone"]] = own
+    return list(rows.values())
 
 
 def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
@@ -190,7 +227,7 @@ def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
     topics, level, codebook = breakdown.topics, breakdown.level, breakdown.topics.codebook
     terms = topics.terms(breakdown.language, level=level)
     suggested = set(terms[level][terms["suggested_from"] != ""]) - set(codebook.given_names(level))
-    finer = replace(breakdown, level="topic", mentions=None)
+    finer = replace(breakdown, level="topic", mentions=None, tones=None)
     shares = breakdown.shares
     found = []
     for topic in shares[shares.get("mentions", shares["documents"]) > 0].reset_index().to_dict("records"):

@@ -27,6 +27,8 @@ _ERROR_DOCUMENTS = 300  # a language's share is as far off as that of a random s
 _MOST_YIELD = 0.1  # cutting gives a language up to this part more or fewer mentions than all have
 _SWAP_ERROR, _MOST_SWAPPED = 0.5, 0.15  # the error as a part of what may be a swap, and the largest swap
 
+_TONE_ERROR = 0.15  # a language's share of one tone is off by this part of itself
+
 
 @dataclass(frozen=True, eq=False)
 class Membership:
@@ -37,6 +39,7 @@ class Membership:
     languages: NDArray[np.intp]  # a number for each document's language
     weights: NDArray[np.float64]
     themes: tuple[int, ...] = ()  # the theme of each column, if the columns are topics
+    by_tone: bool = False  # only the mentions of one tone count
 
     @classmethod
     def of(cls, rows: ArrayLike, topics: ArrayLike, numbers: Sequence[int], languages: NDArray) -> Membership:
@@ -182,6 +185,9 @@ def _language_error(members: Membership, groups: sparse.csr_array, other: sparse
     yields = languages @ members.matrix.sum(axis=1) / np.maximum(languages.sum(axis=1), 1)
     factors = (yields / max(yields[members.languages].mean(), 1e-9) - 1).clip(-_MOST_YIELD, _MOST_YIELD)
     variance = ((mixes @ factors)[:, None] * (1 - share) * np.log1p(-share)) ** 2
+
+    # A language's negative or positive passages may be missed more often, which hits every topic alike.
+    variance += members.by_tone * unlike * (_TONE_ERROR * share) ** 2
 
     # A language's wording can move a whole phrase to a like topic, which leaves their theme as it was.
     if members.themes:

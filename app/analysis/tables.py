@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
+from mbay_core.tone import overlaps
 from mbay_core.topics import Level, Topics, qualities
 
 from ..colours import topic_colour
 from .breakdown import Breakdown
-from .mentions import mention_matrix, passage_table
+from .mentions import at_level, mention_matrix, passage_table, with_main
 from .spool import write_embeddings
+from .tones import SIDES, document_tones, stances
 
 _OPTIONAL = ("label", "split", "date")
 _CHUNK = 20_000
@@ -28,6 +30,7 @@ def documents_table(
     language: str | None = None,
     mentions: pd.DataFrame | None = None,
     with_text: bool = True,
+    tones: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Return one row a document: the user's columns as they came, then what mbay found.
 
@@ -52,6 +55,11 @@ def documents_table(
             for level in get_args(Level):
                 numbers = tuple(topics.codebook.groups(level))
                 found[f"{level}s_mentioned"] = _listed(mention_matrix(topics, mentions, level), numbers)
+                if tones is not None:
+                    spans = with_main(at_level(topics, mentions, level), topics.assigned[level])
+                    found = found.assign(**_sides(stances(spans, tones), len(found), level))
+        if tones is not None:
+            found["tone"] = document_tones(tones, len(found)).astype("str")
         if topics.units.preparation.tidying.group_copies:
             found["copy_of"] = copy_of(topics)
         note = assigned["note"]
@@ -90,10 +98,15 @@ def topics_table(breakdown: Breakdown) -> pd.DataFrame:
 def mentions_table(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
     """Return one row for each passage that has a topic, in the documents that pass the filters."""
     topics, main = breakdown.topics, breakdown.topics.assigned["topic"][breakdown.mask]
-    table = passage_table(breakdown.corpus, breakdown.mentions, main, topics.codebook.theme_of, quotes)
+    theme_of, tones = topics.codebook.theme_of, breakdown.tones
+    table = passage_table(breakdown.corpus, breakdown.mentions, main, theme_of, quotes, tones)
+    tone = table.pop("tone")
     for level in ("topic", "theme"):
         table[f"{level}_name"] = table[level].map(topics.names(breakdown.language, level=level))
-    return table
+    if tones is None:
+        return table
+    corrected = overlaps(with_main(breakdown.mentions, main), tones[tones["corrected"]])[0]
+    return table.assign(tone=tone, tone_corrected=table.index.isin(corrected))
 
 
 def copy_of(topics: Topics) -> NDArray:
@@ -122,6 +135,18 @@ def _listed(matrix: NDArray[np.bool_], numbers: tuple[int, ...]) -> list[str]:
     """List each row's numbers. A spreadsheet would take "1,2" for a decimal, and keeps "1; 2" as text."""
     spelled = np.array([str(number) for number in numbers], dtype=object)
     return ["; ".join(spelled[row]) for row in matrix]
+
+
+def _sides(taken: pd.DataFrame, documents: int, level: Level) -> dict[str, pd.Series]:
+    """List for each document what it complains about, and what it praises."""
+    return {
+        f"{level}s_{tone}": taken[taken["tone"] == tone]
+        .astype({"topic": "str"})
+        .groupby("row")["topic"]
+        .agg("; ".join)
+        .reindex(range(documents), fill_value="")
+        for tone in SIDES
+    }
 
 
 def _free_name(name: str, taken: pd.Index, prefix: str = "mbay_") -> str:

@@ -16,6 +16,7 @@ from .fetch import fetch
 from .labels import classify, transfer
 from .models import adapt, add_language, extend, train
 from .serve import app
+from .tone import tone
 from .topics import topics
 
 cli = typer.Typer(
@@ -29,6 +30,7 @@ cli = typer.Typer(
 
 cli.command()(app)
 cli.command()(topics)
+cli.command()(tone)
 cli.command()(classify)
 cli.command()(transfer)
 cli.command()(emerging)

@@ -14,13 +14,15 @@ from mbay_core.errors import Progress
 from mbay_core.geometry import draw_texts
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
+from mbay_core.tone import Tone
 from mbay_core.topics import Level, Topics, assign_documents, documents_for_export, mentions_in, units_like
 
 from ..analysis.breakdown import Breakdown
-from ..analysis.mentions import passage_table
+from ..analysis.mentions import at_level, passage_table, with_main
 from ..analysis.ratings import survey_weights
 from ..analysis.report import Contents, report_bytes
 from ..analysis.tables import copy_of, with_own_columns
+from ..analysis.tones import ToneDecisions, document_tones, stances
 
 _SAMPLE, _CHUNK = 100_000, 25_000
 
@@ -35,6 +37,7 @@ class CorpusTopics:
     documents: pd.DataFrame
     main: pd.Series  # as `Topics.assignment`
     mentions: pd.DataFrame
+    tones: pd.DataFrame | None = None  # of its passages
 
     @classmethod
     def of(
@@ -61,13 +64,35 @@ class CorpusTopics:
         everything = pd.concat(documents).sort_index(), pd.concat(main).sort_index(), pd.concat(mentions)
         return cls(corpus, sample, topics, sample_mentions, *everything)
 
+    def with_tones(self, tone: Tone, always: bool, progress: Progress) -> "CorpusTopics":
+        """Read the tone of every passage, but in a corpus without opinions only if `always`."""
+        texts, language = self.corpus.own_texts, self.documents["language"].to_numpy()
+        if not (always or tone.finds_opinions(texts, language)):
+            return self
+        passages = tone.passages(texts.tolist(), language, progress)
+        return replace(self, tones=ToneDecisions().applied(self.corpus, passages))
+
     def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
         """List the themes or topics, with their sizes in the whole corpus. Weights apply to the shares."""
         table = self.topics.summary(language) if level == "topic" else self.topics.themes(language)
         weight = survey_weights(self.corpus.table, weights) if weights else np.ones(len(self.corpus))
-        found, numbers = self.documents[level].fillna(0).to_numpy(int), table[level].to_numpy(int)
-        sizes, totals = (np.bincount(found, own, numbers.max() + 1)[numbers] for own in (None, weight))
-        return table.assign(documents=sizes, share=totals / weight[self.main >= 0].sum()).round(4)
+        main, numbers = self.documents[level].fillna(0).astype(int), table[level].to_numpy(int)
+
+        def count(rows: pd.Index, found: pd.Series, prefix: str = "") -> None:
+            sizes, totals = (
+                np.bincount(found, own, numbers.max() + 1)[numbers] for own in (None, weight[rows])
+            )
+            table[f"{prefix}documents"], table[f"{prefix}share"] = (
+                sizes,
+                totals / weight[self.main >= 0].sum(),
+            )
+
+        count(main.index, main)
+        if self.tones is not None:
+            taken = stances(with_main(at_level(self.topics, self.mentions, level), main), self.tones)
+            for tone, own in taken.set_index("row").groupby("tone", observed=False)["topic"]:
+                count(own.index, own, f"{tone}_")
+        return table.round(4)
 
     def write_documents(self, path: Path, language: str | None, with_text: bool) -> None:
         table, given = self.documents.drop(columns="theme"), self.corpus.table
@@ -75,6 +100,8 @@ class CorpusTopics:
         table.insert(4, "topic_name", table["topic"].map(self.topics.names(language)))
         table = table.assign(source=given["source"], theme=self.documents["theme"])
         table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
+        if self.tones is not None:
+            table["tone"] = document_tones(self.tones, len(table)).astype("str")
         write_table(with_own_columns(table, self.corpus) if with_text else table, path)
 
     def write_mentions(self, path: Path, quotes: bool) -> None:
@@ -82,7 +109,11 @@ class CorpusTopics:
         pieces = (self.main.iloc[start : start + _CHUNK] for start in range(0, len(self.main), _CHUNK))
         theme_of = self.topics.codebook.theme_of
         write_chunks(
-            (passage_table(self.corpus, self.mentions, main, theme_of, quotes) for main in pieces), path
+            (
+                passage_table(self.corpus, self.mentions, main, theme_of, quotes, self.tones)
+                for main in pieces
+            ),
+            path,
         )
 
     def write_report(
@@ -91,8 +122,18 @@ class CorpusTopics:
         """The report covers the sample."""
         topics, everyone = self.topics, np.ones(len(self.topics.corpus), dtype=bool)
         language = language or topics.units.main_language
+        if (tones := self.tones) is not None:
+            tones = tones[tones["row"].isin(self.sample)]
+            tones = tones.assign(row=np.searchsorted(self.sample, tones["row"]))
         breakdown = Breakdown(
-            topics.corpus, topics, level, language, everyone, self.sample_mentions, weights=weights
+            topics.corpus,
+            topics,
+            level,
+            language,
+            everyone,
+            self.sample_mentions,
+            weights=weights,
+            tones=tones,
         )
         if len(topics.corpus) < len(self.corpus):
             title = f"Topics in a sample of {len(topics.corpus):,} of {len(self.corpus):,} documents"

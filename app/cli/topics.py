@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mbay_core import io
+from mbay_core import io, tone
 from mbay_core import topics as core
 
 from .console import Tally, progress_bar, say, warn
@@ -16,6 +16,7 @@ from .outputs import all_or_none, check_output_folder
 _FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
 _CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
+_TONE_HELP = "Give every mention a tone. Default: if the documents voice opinions."
 _SCALE_HELP = "The rating's ends, as in 1,5, or its answers from low to high, as in poor,fair,good."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
@@ -63,6 +64,7 @@ def topics(
         bool, typer.Option("--with-text", help="Add the whole text and your columns to documents.csv.")
     ] = False,
     no_quotes: NoQuotes = False,
+    with_tone: Annotated[bool | None, typer.Option("--tone/--no-tone", help=_TONE_HELP)] = None,
 ) -> None:
     """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
     check_output_folder(docs, out, _FILES)
@@ -77,6 +79,13 @@ def topics(
     contents = replace(Contents.choose(corpus, by, rating, weights, scale, warn), quotes=not no_quotes)
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
+    reader, without_tone = None, "The documents read like news or plain facts, so tone is left out (--tone)."
+    try:
+        reader = None if with_tone is False else tone.Tone.load(loaded)
+    except tone.UnfitModel as error:
+        if with_tone:
+            raise
+        without_tone = str(error)
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
         found = CorpusTopics.of(
             loaded,
@@ -92,6 +101,8 @@ def topics(
             clauses=clauses,
             inference=how.inference,
         )
+        if reader:
+            found = found.with_tones(reader, bool(with_tone), progress)
         progress("Naming the topics", 0, 0)
         themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)
         progress("Writing", 0, 0)
@@ -119,6 +130,8 @@ def topics(
         if rated.notice:
             warn(rated.notice)
         say(rated.describe() or f"The report gives the {rated.measure}.")
+    if found.tones is None and with_tone is None:
+        say(without_tone)
     if doubt := found.topics.doubt():
         warn(doubt)
     say("Theme Documents Topics")

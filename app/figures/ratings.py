@@ -70,6 +70,28 @@ def means_figure(table: pd.DataFrame, titles: Mapping[int, str], rating: Rating,
     return figure.update_xaxes(title=plain(rating.measure), tickformat=tickformat, zeroline=False)
 
 
+def tone_effects_figure(
+    table: pd.DataFrame, titles: Mapping[int, str], rating: Rating, reach: tuple[float, float]
+) -> go.Figure:
+    """Draw some rows of `tone_effects` in their intervals, on an axis that `reach`es so far."""
+    scale, unit = (100, " points") if rating.counted else (1, "")
+    spell = rating.spell_change
+    hovers = [
+        f"<b>{plain(titles[row.topic])}</b><br>{counted(row.documents, 'document')} ({row.share:.0%})<br>"
+        f"{spell(row.effect)}{unit} ({spell(row.low)} to {spell(row.high)})<br>"
+        f"{spell(row.pull)}{unit} on the mean of all<extra></extra>"
+        for row in table.itertuples()
+    ]
+    rows = table.assign(hover=hovers, **{name: scale * table[name] for name in ("effect", "low", "high")})
+    return interval_figure(rows, "effect", titles).update_xaxes(
+        title=plain(f"Change in {shorten(rating.column, 30)}{', in points' * bool(rating.counted)}"),
+        range=[scale * end for end in reach],
+        tickformat="+~g",
+        zeroline=True,
+        zerolinecolor=GREY,
+    )
+
+
 def _hover(title: str, row: pd.Series, rating: Rating) -> str:
     lines = [
         f"{counted(row.documents, 'document')} ({row.share:.0%})",

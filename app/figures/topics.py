@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from mbay_core.topics import Level, Quote
 
 from ..analysis.findings import Finding, percent
 from ..analysis.shares import CONFIDENCE
-from ..colours import GREY, ink_on, topic_colour
+from ..colours import GREY, TONE_COLOURS, ink_on, topic_colour
 from .theme import base_figure, plain, row_axis
 
 STYLES = Path(__file__).parent.parent / "topics.css"
@@ -37,7 +38,7 @@ class Card:
     stability: float
     lacks_subject: bool
     languages: Mapping[str, tuple[float, pd.DataFrame]]  # a language's share of its documents, and terms
-    quotes: Sequence[Quote]
+    quotes: Sequence[tuple[Quote, str]]  # each with its tone, or ""
     parts: int  # its topics
     unit: str  # what terms are counted in: "documents", or "passages" if documents were cut up
 
@@ -60,7 +61,7 @@ def card_html(card: Card) -> str:
     return (
         f'<div style="--topic: {topic_colour(card.number - 1)}">{heading_html(card)}'
         f'<div class="topic-facts">{" · ".join(filter(None, facts))}</div>{_shares(card.shares.fillna(0))}'
-        f'<div class="topic-languages">{languages}</div>{"".join(map(quote_html, card.quotes))}</div>'
+        f'<div class="topic-languages">{languages}</div>{"".join(starmap(quote_html, card.quotes))}</div>'
     )
 
 
@@ -69,12 +70,18 @@ def heading_html(card: Card) -> str:
     return _heading(card.number, _terms(card.terms, card.unit) if is_automatic else escape(card.name))
 
 
-def quote_html(quote: Quote) -> str:
+def name_html(number: int, name: str) -> str:
+    return _heading(number, escape(name))
+
+
+def quote_html(quote: Quote, tone: str = "") -> str:
     glosses = " · ".join(
         f"<bdi>{escape(word)}</bdi> ≈ <bdi>{escape(own)}</bdi>" for word, own in quote.glosses
     )
+    side = f' style="border-color: {TONE_COLOURS[tone]}" title="{tone.capitalize()}"' if tone else ""
     return (
-        f'<div class="topic-quote"><div dir="auto" lang="{escape(quote.language)}">{escape(quote.text)}</div>'
+        f'<div class="topic-quote"{side}>'
+        f'<div dir="auto" lang="{escape(quote.language)}">{escape(quote.text)}</div>'
         f'<small title="The nearest words of the model">{glosses}</small></div>'
     )
 
@@ -94,7 +101,7 @@ def words_html(names: Mapping[int, str], words: pd.DataFrame, languages: Sequenc
         chips[number, code] = chips.get((number, code), "") + chip
     head = "".join(f"<th>{escape(language_name(code))}</th>" for code in languages)
     body = "".join(
-        f'<tr style="--topic: {topic_colour(number - 1)}"><th>{_heading(number, escape(name))}</th>'
+        f'<tr style="--topic: {topic_colour(number - 1)}"><th>{name_html(number, name)}</th>'
         + "".join(
             f'<td><div class="topic-words" dir="auto" lang="{escape(code)}">'
             f"{chips.get((number, code), '')}</div></td>"

@@ -12,9 +12,11 @@ from mbay_core import topics as core
 from mbay_core.io import Bundle
 
 from ..analysis import ratings
+from ..analysis.tones import TONE_PART
 from ..notices import confirm, in_a_page, progress_bar
 from ..project.tasks.clustering import topic_parts
 from ..session import this_tab
+from .tones import current_tones
 from .workspace import Workspace, remembered
 
 if TYPE_CHECKING:
@@ -35,6 +37,21 @@ class Counting:
     main_only: bool = False  # trends, comparisons and ratings count main topics, and not mentions
     wants_mentions: bool = False  # though the project is large
     only: tuple[tuple[Level, int], ...] = ()  # the filter by theme or topic: a level and a number each
+    only_tones: tuple[str, ...] = ()  # the filter by tone
+    tone: str = ""  # trends and comparisons count only the mentions of this tone
+
+
+@dataclass
+class Opened:
+    """The theme and the topic that are open on the Topics page, or 0 for none."""
+
+    theme: int = 0
+    topic: int = 0
+    tone: str = ""  # its documents of this tone are listed, also for a theme
+
+    def show(self, level: Level, number: int, tone: str = "") -> None:
+        self.theme, self.topic = (number, 0) if level == "theme" else (self.theme, number)
+        self.tone = tone
 
 
 def counting() -> Counting:
@@ -104,7 +121,7 @@ def current_mentions(workspace: Workspace) -> pd.DataFrame | None:
     return workspace.cached("mentions", workspace.revision("topics"), find)
 
 
-def current_breakdown(workspace: Workspace, level: Level | None = None) -> Breakdown | None:
+def current_breakdown(workspace: Workspace, level: Level | None = None, tone: str = "") -> Breakdown | None:
     """Break down the documents that pass the filters, by default at the tab's level."""
     if (topics := current_topics(workspace)) is None:
         return None
@@ -112,11 +129,25 @@ def current_breakdown(workspace: Workspace, level: Level | None = None) -> Break
 
     shown, mentions = level or counting().level, current_mentions(workspace)
     language, main_only, weights = workspace.reader_language, counting().main_only, current_weights(workspace)
+    tones = None if mentions is None else current_tones(workspace)
+    tone, revisions = (
+        tone * (tones is not None),
+        (workspace.revision("topics"), workspace.revision(TONE_PART)),
+    )
     return workspace.cached(
-        f"{shown} breakdown",
-        (workspace.revision("topics"), workspace.filters, language, mentions is None, main_only, weights),
+        f"{shown} breakdown {tone}",
+        (revisions, workspace.filters, language, mentions is None, main_only, weights),
         lambda: Breakdown(
-            workspace.corpus, topics, shown, language, workspace.mask, mentions, main_only, weights
+            workspace.corpus,
+            topics,
+            shown,
+            language,
+            workspace.mask,
+            mentions,
+            main_only,
+            weights,
+            tones,
+            tone,
         ),
     )
 

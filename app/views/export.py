@@ -167,8 +167,8 @@ def _tables(workspace: Workspace, size: int, quotes: bool) -> None:
     both = {level: own for level in LEVELS if (own := current_breakdown(workspace, level))}
 
     def documents() -> pd.DataFrame:
-        topics = shown.topics if shown else None
-        return documents_table(corpus, posteriors, topics, labels, language, mentions, quotes)[mask]
+        topics, tones = (shown.topics, shown.tones) if shown else (None, None)
+        return documents_table(corpus, posteriors, topics, labels, language, mentions, quotes, tones)[mask]
 
     def workbook() -> bytes:
         sheets = {"Documents": documents()}

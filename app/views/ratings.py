@@ -10,7 +10,9 @@ from ..analysis.breakdown import Breakdown
 from ..analysis.findings import rating_findings
 from ..analysis.ratings import Rating, named_like_a_rating, topic_ratings
 from ..analysis.shares import CONFIDENCE
-from ..figures.ratings import effect_figure, means_figure
+from ..analysis.tone_effects import LEAST_DOCUMENTS, tone_effects
+from ..analysis.tones import SIDES
+from ..figures.ratings import effect_figure, means_figure, tone_effects_figure
 from ..figures.topics import STYLES, finding_html, quote_html
 from ..state.topics import current_ratings, current_weights
 from ..state.workspace import empty_state, require_workspace
@@ -20,7 +22,12 @@ from ..widgets.elements import page_title, show_chart
 from ..widgets.levels import choose_counting, offer_numbers, require_breakdown
 from ..widgets.scale import columns_with_a_scale, require_rating
 
-_MOST_ROWS = 30
+_MOST_ROWS, _MOST_EFFECTS = 30, 12
+_REGRESSION = (
+    "One linear regression of the rating on every complaint, every praise and the language, with robust "
+    f"errors. An effect needs {LEAST_DOCUMENTS} rated documents. It shows what goes together, and not what "
+    "causes what."
+)
 _METHOD = (
     "A dot's height is the mean of its documents less that of all others. It is filled if a test finds "
     f"the difference at a false discovery rate of {1 - CONFIDENCE:.0%}. A rating is the whole document's, so "
@@ -62,6 +69,9 @@ def render() -> None:
     if found := rating_findings(breakdown, rating):
         for slot, finding in zip(st.columns(len(found)), found, strict=True):
             slot.html(finding_html(finding))
+    if breakdown.tones is not None and len(effects := tone_effects(breakdown, rating)):
+        _by_tone(breakdown, effects, rating, level_titles(workspace))
+        st.subheader("Whatever the tone", anchor=False)
     values = rating.values[breakdown.rows]
     rated = np.isfinite(values)
     st.caption(
@@ -84,6 +94,28 @@ def render() -> None:
         offer_numbers(breakdown, table, "ratings", rating=column)
     with quotes:
         _quotes(breakdown, rating, table, titles)
+
+
+def _by_tone(breakdown: Breakdown, effects: pd.DataFrame, rating: Rating, titles: dict[int, str]) -> None:
+    shown = effects.groupby("tone").head(_MOST_EFFECTS)
+    low, high = min(shown["low"].min(), 0), max(shown["high"].max(), 0)
+    reach = (low - (high - low) / 20, high + (high - low) / 20)
+    for column, (tone, side) in zip(st.columns(len(SIDES), gap="medium"), SIDES.items(), strict=True):
+        with column:
+            st.subheader(side.capitalize(), anchor=False)
+            if len(own := shown[shown["tone"] == tone]):
+                show_chart(tone_effects_figure(own, titles, rating, reach), tools="hover")
+            else:
+                st.caption(f"No {breakdown.level} has {side} in {LEAST_DOCUMENTS} rated documents.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            "Each with all other complaints and praise held fixed. Those that move the mean of all most come "
+            f"first. Lines are {CONFIDENCE:.0%} intervals, and hollow dots may be chance.",
+            help=_REGRESSION,
+            width="stretch",
+        )
+        label = "Download these effects"
+        offer_numbers(breakdown, effects, "tone-effects", label, counted="mentions", rating=rating.column)
 
 
 def _quotes(breakdown: Breakdown, rating: Rating, table: pd.DataFrame, titles: dict[int, str]) -> None:

@@ -1,7 +1,6 @@
 """The themes of the open project, a theme's topics, and a topic's documents. The first visit finds them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,18 +8,21 @@ import streamlit as st
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
-from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, qualities
+from mbay_core.tone import TONES
+from mbay_core.topics import RELEVANCE, Level, Quote, Topics, centres, name_documents, qualities
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.history import tidying_report
+from ..analysis.tones import SIDES, TONE_PART
 from ..browser import start_at_top
 from ..colours import GREY, topic_colour
+from ..figures.tones import tone_bar_html
 from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
 from ..figures.treemap import WIDTH, Box, Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.topics import counting, current_breakdown, current_topics, save_memo, save_topics
+from ..state.topics import Opened, counting, current_breakdown, current_topics, save_memo, save_topics
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
 from ..widgets.documents import document_table, list_documents
@@ -28,6 +30,7 @@ from ..widgets.elements import choose_page, nothing_passes, page_title, show_cha
 from ..widgets.jobs import watch_job
 from ..widgets.levels import choose_level, choose_weights, offer_mentions
 from ..widgets.sidebar import word_languages_help
+from ..widgets.tones import offer_undo
 from . import topic_edits as edits
 
 _VIEWS = ("Cards", "Words", "Tree", "No topic")
@@ -43,14 +46,6 @@ _TF_IDF_HELP = (
 )
 
 
-@dataclass
-class Opened:
-    """The theme and the topic that the user has opened, or 0 for none."""
-
-    theme: int = 0
-    topic: int = 0
-
-
 def render() -> None:
     st.html(STYLES)
     header = page_title("Topics")
@@ -60,7 +55,7 @@ def render() -> None:
     if job and job.state == "running":
         return
     opened = _opened(topics)
-    start_at_top("topic", opened)
+    start_at_top("topic", (opened.theme, opened.topic, bool(opened.tone)))
     with header:
         edits.show_actions(workspace, topics, opened.theme)
     if not workspace.mask.any():
@@ -69,10 +64,11 @@ def render() -> None:
         if doubt := topics.doubt():
             st.warning(doubt)
         edits.announce_new_documents(workspace, topics)
+    opened.tone *= bool(opened.theme or opened.topic) and _breakdown(workspace).tones is not None
     if opened.theme or opened.topic:
         _show_path(workspace, topics, opened)
-    if opened.topic:
-        _show_topic(workspace, topics, opened.topic)
+    if opened.topic or opened.tone:
+        _show_documents(workspace, topics, opened)
     else:
         _show_level(workspace, topics, opened.theme)
 
@@ -118,23 +114,24 @@ def _opener(topics: Topics, kind: str, number: int) -> Callable[[], None]:
     """Return a button's callback. It must not hold the topics, or a closed tab keeps them in memory."""
     opened = this_tab().page(Opened)
     if kind == "topic":
-        return partial(setattr, opened, "topic", number)
+        return partial(opened.show, "topic", number)
     inside = topics.codebook.groups("theme").get(number, ())
-    return partial(vars(opened).update, theme=number, topic=inside[0] if len(inside) == 1 else 0)
+    return partial(vars(opened).update, theme=number, topic=inside[0] if len(inside) == 1 else 0, tone="")
 
 
 def _show_path(workspace: Workspace, topics: Topics, opened: Opened) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="topic-path"):
         everything = f"All {counting().level}s"
         st.button(everything, icon=":material/arrow_back:", on_click=_opener(topics, "theme", 0))
-        if opened.theme and not opened.topic:
+        if opened.theme and not (opened.topic or opened.tone):
             st.html(heading_html(_cards(workspace, _breakdown(workspace, "theme"), [opened.theme])[0]))
         elif opened.theme and len(topics.codebook.groups("theme")[opened.theme]) > 1:
             name = topics.names(workspace.reader_language, level="theme")[opened.theme]
             label = literal(f"Theme {opened.theme} · {shorten(name, 60)}")
             st.button(label, on_click=_opener(topics, "theme", opened.theme))
-        if opened.topic:
+        if opened.topic or opened.tone:
             st.space("stretch")
+            offer_undo(workspace)
         kind: Level = "topic" if opened.topic else "theme"
         only = ((kind, opened.topic or opened.theme),)
         if counting().only != only and st.button(
@@ -273,7 +270,7 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
                     stability[number],
                     number in breakdown.without_subject,
                     {code: (np.mean(codes == code) if len(codes) else 0, own[code]) for code in others},
-                    breakdown.quotes(number, 2),
+                    _quotes(breakdown, number),
                     len(topics.codebook.groups(level)[number]),
                     "passages" if tidying.clauses or tidying.paragraphs else "documents",
                 )
@@ -281,13 +278,24 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
         return cards
 
     version = (workspace.revision("topics"), workspace.filters, language, breakdown.weights, numbers)
-    return workspace.cached(f"{level} cards", (*version, breakdown.mentions is None), describe)
+    counted_by = (breakdown.mentions is None, workspace.revision(TONE_PART))
+    return workspace.cached(f"{level} cards", (*version, *counted_by), describe)
+
+
+def _quotes(breakdown: Breakdown, number: int) -> list[tuple[Quote, str]]:
+    """Quote a complaint and a praise, as far as there are any."""
+    sides = SIDES if breakdown.tones is not None else {}
+    found = [(quote, tone) for tone in sides if (quote := breakdown.tone_quote(number, tone))]
+    return found or [(quote, "") for quote in breakdown.quotes(number, 2)]
 
 
 def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool = False) -> None:
     st.html(card_html(card))
-    key = f"{card.level}-{card.number}"
-    with st.container(horizontal=True, gap="medium", key=f"card-actions-{key}"):
+    key, foot = f"{card.level}-{card.number}", st.container(gap=None)
+    if "negative_share" in card.shares:
+        with foot:
+            _show_tones(card, key)
+    with foot.container(horizontal=True, gap="medium", key=f"card-actions-{key}"):
         if not is_open:
             label = "Its topics" if card.parts > 1 else "Documents"
             st.button(
@@ -301,28 +309,60 @@ def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool =
             edits.move_dialog(workspace, topics, card.number)
 
 
-def _show_topic(workspace: Workspace, topics: Topics, number: int) -> None:
-    breakdown = _breakdown(workspace, "topic")
+def _show_tones(card: Card, key: str) -> None:
+    st.html(tone_bar_html({tone: card.shares[f"{tone}_share"] for tone in TONES}))
+    with st.container(horizontal=True, horizontal_alignment="distribute", key=f"card-tones-{key}"):
+        for tone in TONES:
+            size = int(card.shares[f"{tone}_documents"])
+            show = partial(this_tab().page(Opened).show, card.level, card.number, tone)
+            st.button(f"{size:,} {tone}", f"{tone}-{key}", on_click=show, type="tertiary", disabled=not size)
+
+
+def _show_documents(workspace: Workspace, topics: Topics, opened: Opened) -> None:
+    number, breakdown = (
+        opened.topic or opened.theme,
+        _breakdown(workspace, "topic" if opened.topic else "theme"),
+    )
     left, right = st.columns([1, 2], gap="medium")
     with left.container(border=True, key=f"topic-card-{number}"):
         _show_card(workspace, topics, _cards(workspace, breakdown, [number])[0], is_open=True)
+    with right:
+        if opened.tone:
+            _list_by_tone(workspace, breakdown, number, opened)
+        else:
+            _list_by_fit(workspace, breakdown, number)
+
+
+def _list_by_tone(workspace: Workspace, breakdown: Breakdown, number: int, opened: Opened) -> None:
+    passages, rows = breakdown.toned_passages(number, opened.tone), breakdown.rows
+    rows = rows[breakdown.toned(opened.tone).under(number)]
+    rows = rows[np.argsort(-passages.groupby("row")[opened.tone].max().reindex(rows), kind="stable")]
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        st.markdown(
+            f"**{opened.tone.capitalize()} about it: {counted(len(rows), 'document')}**, the surest first"
+        )
+        if opened.topic:
+            st.button("All tones", type="tertiary", on_click=partial(opened.show, "topic", number))
+    list_documents(workspace, rows, "tone", stressed=passages)
+
+
+def _list_by_fit(workspace: Workspace, breakdown: Breakdown, number: int) -> None:
     main = breakdown.main.under(number)
     lists = {f"Mainly about it ({main.sum():,})": main}
     if (elsewhere := breakdown.mentioned.under(number) & ~main).any():
         lists[f"Also mention it ({elsewhere.sum():,})"] = elsewhere
     first = next((name for name, own in lists.items() if own.any()), None)
-    with right:
-        with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-            chosen = switch("Documents", lists, first)
-            as_table = st.toggle("Table with probabilities", **kept(workspace, "as table"))
-        rows = breakdown.rows[lists[chosen]]
-        rows = rows[np.argsort(-topics.assigned["fit"].to_numpy()[rows], kind="stable")]
-        if not len(rows):
-            st.info("None of its documents passes the filters.")
-        elif as_table:
-            document_table(workspace, topics, rows)
-        else:
-            list_documents(workspace, rows, "topic", topic=number)
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        chosen = switch("Documents", lists, first)
+        as_table = st.toggle("Table with probabilities", **kept(workspace, "as table"))
+    rows = breakdown.rows[lists[chosen]]
+    rows = rows[np.argsort(-breakdown.topics.assigned["fit"].to_numpy()[rows], kind="stable")]
+    if not len(rows):
+        st.info("None of its documents passes the filters.")
+    elif as_table:
+        document_table(workspace, breakdown.topics, rows)
+    else:
+        list_documents(workspace, rows, "topic", topic=number)
 
 
 def _show_words(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> None:

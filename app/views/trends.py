@@ -19,6 +19,7 @@ from ..analysis.trends import (
 )
 from ..figures.trends import by_group_figure, comparison_figure, over_time_figure
 from ..safe_text import shorten
+from ..state.topics import counting
 from ..state.workspace import Workspace, empty_state, require_workspace
 from ..widgets.choices import choose_several, date_limits, kept
 from ..widgets.documents import level_titles
@@ -58,8 +59,9 @@ def render() -> None:
     header = page_title("Trends")
     workspace = require_workspace("This page shows how topics change over time and differ between groups.")
     with header:
-        choose_counting(workspace)
-    breakdown = with_best_labels(workspace, require_breakdown(workspace, "how they change and differ"))
+        choose_counting(workspace, by_tone=True)
+    breakdown = require_breakdown(workspace, "how they change and differ", counting().tone)
+    breakdown = with_best_labels(workspace, breakdown)
     views = {"Over time": _over_time, "By group": _by_group, "Compare": _compare, "What is new": _what_is_new}
     first = "Over time" if workspace.documents["date"].nunique() > 1 else "By group"
     views[switch("View", views, first, **kept(workspace, "trends"))](workspace, breakdown)

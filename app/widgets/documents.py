@@ -15,14 +15,16 @@ from mbay_core.topics import Level, Topics
 from ..analysis.mentions import mention_spans
 from ..analysis.ratings import named_like_a_rating
 from ..analysis.search import Query
-from ..colours import topic_colour
+from ..colours import TONE_COLOURS, topic_colour
 from ..figures.documents import LONGEST, Mark, document_html
 from ..navigation import go_to
 from ..safe_text import shorten
 from ..session import this_tab
+from ..state.tones import current_tones
 from ..state.topics import counting, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace
 from .elements import TEXT_COLUMN, choose_page, show_columns, with_texts
+from .tones import correction_dialog
 
 _PAGE_ROWS = 10
 _CHIPS = 4
@@ -45,14 +47,17 @@ def list_documents(
     scores: NDArray | None = None,
     query: Query | None = None,
     topic: int = 0,
+    stressed: pd.DataFrame | None = None,
 ) -> None:
     """With a `query`, its terms are highlighted, and otherwise the passages by theme or topic.
 
-    With a `topic`, its passages stand out from the others.
+    With a `topic`, its passages stand out from the others. With some `stressed` passages, these stand out,
+    and colours show the tone.
     """
     topics = current_topics(workspace)
     level: Level = "topic" if topic else counting().level
     titles, mentions = level_titles(workspace, level), None if query else current_mentions(workspace)
+    tones = None if mentions is None else current_tones(workspace)
     cards = st.container(gap="xsmall")
     page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
     for index in range(page.start, page.stop):
@@ -64,16 +69,30 @@ def list_documents(
             Mark(start, end, topic_colour(own - 1), titles[own], faint=bool(topic) and own != topic)
             for start, end, own in spans
         ]
+        passages = None if tones is None else tones.iloc[slice(*tones["row"].searchsorted([row, row + 1]))]
+        if passages is not None and stressed is not None:
+            marks = [_tone_mark(own, own.Index not in stressed.index) for own in passages.itertuples()]
         numbers = [int(topics.assigned[level].iat[row]) if topics else 0, *(own for _, _, own in spans)]
         chips = {number: titles[number] for number in numbers if number in titles}
         score = None if scores is None else float(scores[index])
         with cards.container(border=True, horizontal=True, wrap=False, key=f"document-{key}-{row}"):
             st.html(document_html(text, marks) + _facts(workspace, row, chips, score))
-            if workspace.posteriors.note[row] == "" and st.button(
+            actions = st.container(gap=None, width="content")
+            if workspace.posteriors.note[row] == "" and actions.button(
                 "Similar", key=f"{key}-like-{row}", type="tertiary", icon=":material/manage_search:"
             ):
                 this_tab().like = row
                 go_to("search")
+            if passages is not None and len(passages):
+                looks: dict[str, Any] = {"type": "tertiary", "icon": ":material/thumbs_up_down:"}
+                if actions.button("Tone", f"{key}-tone-{row}", "See and correct it", **looks):
+                    correction_dialog(workspace, passages)
+
+
+def _tone_mark(passage: Any, faint: bool) -> Mark:
+    title = passage.tone.capitalize() + ", as you corrected it" * passage.corrected
+    line = "double" if passage.corrected else "solid"
+    return Mark(passage.start, passage.end, TONE_COLOURS[passage.tone], title, faint, line=line)
 
 
 def _facts(workspace: Workspace, row: int, titles: Mapping[int, str], score: float | None) -> str:

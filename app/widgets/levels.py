@@ -11,8 +11,10 @@ import streamlit as st
 
 from mbay_core.io import Corpus
 
+from ..analysis.tones import SIDES
 from ..session import this_tab
 from ..state.labels import best_labels
+from ..state.tones import shows_tone
 from ..state.topics import (
     counting,
     current_breakdown,
@@ -39,16 +41,35 @@ def choose_level() -> None:
     _switch("Level", "level", {"theme": "Themes", "topic": "Topics"})
 
 
-def choose_counting(workspace: Workspace) -> None:
+def choose_counting(workspace: Workspace, by_tone: bool = False) -> None:
     """Offer the level, mentions or main topics, and the weights. Call it in a horizontal container."""
     if current_topics(workspace) is None:
         return
     choose_level()
     if mentions_wait(workspace):
         offer_mentions(workspace)
+    elif by_tone and shows_tone(workspace):
+        _choose_count()
     else:
         _switch("Count", "main_only", {False: "Mentioned", True: "Mainly about"})
     choose_weights(workspace)
+
+
+def _choose_count() -> None:
+    """Offer complaints and praise beside mentions and main topics."""
+    state = counting()
+    options = {"Mentioned": "", "Mainly about": ""} | {
+        side.capitalize(): tone for tone, side in SIDES.items()
+    }
+
+    def change() -> None:
+        chosen = st.session_state["counting-tone"]
+        state.tone, state.main_only = options[chosen], chosen == "Mainly about"
+
+    st.session_state["counting-tone"] = SIDES.get(state.tone, list(options)[state.main_only]).capitalize()
+    st.segmented_control(
+        "Count", options, required=True, key="counting-tone", on_change=change, label_visibility="collapsed"
+    )
 
 
 def offer_mentions(workspace: Workspace) -> None:
@@ -80,9 +101,9 @@ def choose_weights(workspace: Workspace) -> None:
         save_weights(workspace, chosen)
 
 
-def require_breakdown(workspace: Workspace, purpose: str) -> Breakdown:
+def require_breakdown(workspace: Workspace, purpose: str, tone: str = "") -> Breakdown:
     """The page ends here if there is nothing to count."""
-    breakdown = current_breakdown(workspace) or empty_state(
+    breakdown = current_breakdown(workspace, tone=tone) or empty_state(
         "No topics yet", f"Find topics first, then see {purpose} here.", "topics"
     )
     if not breakdown.main.weights.any():
@@ -114,18 +135,18 @@ def column_title(column: str) -> str:
     return _TITLES.get(column, column)
 
 
-def offer_numbers(breakdown: Breakdown, table: pd.DataFrame, name: str, **about: str) -> None:
+def offer_numbers(
+    breakdown: Breakdown, table: pd.DataFrame, name: str, label: str = "Download these numbers", **about: str
+) -> None:
     """Offer a chart's numbers, with columns that say what they are of. `table` has a `topic`."""
     kind = breakdown.level
-    about |= {"weights": breakdown.weights, "filters": str(this_tab().filters)}
-    named = table.assign(
-        counted="mentions" if breakdown.by_mentions else f"main {kind}",
-        **{column: value for column, value in about.items() if value},
-    )
+    counted = SIDES.get(breakdown.tone, "mentions" if breakdown.by_mentions else f"main {kind}")
+    about = {"counted": counted} | about | {"weights": breakdown.weights, "filters": str(this_tab().filters)}
+    named = table.assign(**{column: value for column, value in about.items() if value})
     named.insert(table.columns.get_loc("topic") + 1, f"{kind}_name", table["topic"].map(breakdown.names))
     floats = named.select_dtypes("float").columns.drop("p_value", errors="ignore")
     named = named.round(dict.fromkeys(floats, 4)).rename(columns={"topic": kind})
-    download_csv("Download these numbers", lambda: named, f"{kind}-{name}.csv")
+    download_csv(label, lambda: named, f"{kind}-{name}.csv")
 
 
 def _switch(label: str, choice: str, options: Mapping[Any, str]) -> None:

@@ -8,11 +8,14 @@ import streamlit as st
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
+from mbay_core.tone import TONES
 
 from ..analysis.overview import Filters, filter_choices
+from ..analysis.tones import TONE_PART, document_tones
 from ..notices import show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
+from ..state.tones import current_tones, shows_tone
 from ..state.topics import LEVELS, chosen_weights, counting, current_topics, current_weights
 from ..state.workspace import Workspace
 from .choices import date_limits
@@ -24,7 +27,7 @@ def render_sidebar(workspace: Workspace) -> None:
         show_text(workspace.project.name, limit=60)
         count = st.empty()
     active = sum(bool(value) for key, value in st.session_state.items() if str(key).startswith("filter:"))
-    active += bool(counting().only)
+    active += bool(counting().only) + bool(counting().only_tones)
     # Another label would make it a new widget, and drop whatever is being typed into it.
     if active:
         st.html(f"<style>.st-key-filter-popover button p::after {{ content: ' ({active})'; }}</style>")
@@ -36,9 +39,11 @@ def render_sidebar(workspace: Workspace) -> None:
         filters = _ask_filters(workspace)
         # Reading the topics loads the model, which the first screen must not wait for.
         with on_top:
-            this_tab().filters = (
-                _ask_topics(workspace, filters) if popover.open or counting().only else filters
-            )
+            if popover.open or counting().only:
+                filters = _ask_topics(workspace, filters)
+            if popover.open or counting().only_tones:
+                filters = _ask_tones(workspace, filters)
+        this_tab().filters = filters
         st.button("Clear filters", on_click=_clear_filters, disabled=not active)
     total, shown = len(workspace.project), int(workspace.mask.sum())
     census = f"{shown:,} of " * bool(workspace.filters) + counted(total, "document")
@@ -119,11 +124,32 @@ def _ask_topics(workspace: Workspace, filters: Filters) -> Filters:
         return filters
     inside = np.any([topics.assigned[kind] == number for kind, number in state.only], axis=0)
     chosen = tuple(titles[choice] for choice in state.only)
-    return replace(filters, topics=chosen, revision=workspace.revision("topics"), in_topics=inside)
+    return replace(filters, topics=chosen, revision=workspace.revision("topics"), among=inside)
+
+
+def _ask_tones(workspace: Workspace, filters: Filters) -> Filters:
+    state = counting()
+    if not shows_tone(workspace):
+        state.only_tones = ()
+        return filters
+    st.session_state["only-tones"] = list(state.only_tones)
+    st.multiselect(
+        "Tone of the whole document",
+        TONES,
+        placeholder="All",
+        select_all=False,
+        key="only-tones",
+        on_change=lambda: setattr(state, "only_tones", tuple(st.session_state["only-tones"])),
+    )
+    if not state.only_tones:
+        return filters
+    inside = document_tones(current_tones(workspace), len(workspace.project)).isin(state.only_tones)
+    revision = max(filters.revision, workspace.revision(TONE_PART))
+    return replace(filters, tones=state.only_tones, revision=revision, among=filters.among & inside)
 
 
 def _clear_filters() -> None:
-    counting().only = ()
+    counting().only, counting().only_tones = (), ()
     for key, value in list(st.session_state.items()):
         if str(key).startswith("filter:"):
             st.session_state[key] = type(value)() if isinstance(value, str | list) else None

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     )
     from mbay_core.topics.description import (
         centres,
+        generality,
         lacks_structure,
         name_documents,
+        passage_quotes,
         qualities,
         quotes,
         sizes,

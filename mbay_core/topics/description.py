@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.model.posteriors import unit
+from mbay_core.text.clauses import length
 from mbay_core.topics import naming
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import NO_TOPIC, Level
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
 _NAMED_FROM = 1000  # units of a group that is no topic
+_QUOTABLE = 40  # letters; a passage of one to three times as many makes a good quote
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -71,6 +73,15 @@ def qualities(topics: Topics, level: Level) -> pd.DataFrame:
     stability = 0.0 if doubt(topics) else _stability(topics, level)
     table = {"stability": stability, "filler": _filler(topics, level)}
     return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
+
+
+@remembered
+def generality(topics: Topics, level: Level) -> pd.DataFrame:
+    """Return whether each number is `general`: about nothing in particular, and not named by the user."""
+    general = naming.find_general(topics.model, _keywords(topics, level, topics.units.main_language))
+    numbers = list(topics.codebook.groups(level))
+    named = np.isin(numbers, list(topics.codebook.given_names(level)))
+    return pd.DataFrame({"general": (general | _filler(topics, level)) & ~named}, index=numbers)
 
 
 def doubt(topics: Topics) -> str:
@@ -119,6 +130,21 @@ def quotes(
         return _choose_quotes(topics, level, number, code, top, inside & among)
     found = _quotes_of_all(topics, level, number, code, top).itertuples(index=False)
     return [Quote(row, text, language, list(glosses)) for row, text, language, glosses in found]
+
+
+def passage_quotes(
+    topics: Topics, level: Level, number: int, code: str, top: int, passages: pd.DataFrame
+) -> list[Quote]:
+    """Return the best of some passages on a topic or theme. They have row, start, end and a `weight`."""
+    index, rows = list(topics.codebook.groups(level)).index(number), passages["row"].to_numpy()
+    texts = topics.corpus.own_texts.iloc[rows].tolist()
+    sizes = [length(text[a:b]) for text, a, b in zip(texts, passages["start"], passages["end"], strict=True)]
+    # Only the first few are read, and the surest passages tend to be the shortest.
+    ratio = np.maximum(sizes, 1) / _QUOTABLE
+    fit = passages["weight"] * np.minimum(ratio, 3 / ratio).clip(max=1)
+    table = passages.assign(language=topics.units.document_languages[rows], fit=fit).set_index("row")
+    keywords, columns = _keywords(topics, level, code)[index], ["language", "fit", "start", "end"]
+    return choose_quotes(_usage(topics, level), index, keywords, table[columns], topics.corpus, code, top)
 
 
 def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str | None = None) -> list[str]:
@@ -255,7 +281,7 @@ def _choose_quotes(
     cosines = topics.codebook.space.points(units, own).mean @ centres(topics, level)[0][index]
     documents = pd.DataFrame(
         {
-            "language": units.posteriors.language[units.starts[rows]],
+            "language": units.document_languages[rows],
             "fit": units.averaging[rows][:, own] @ cosines,
         },
         rows,

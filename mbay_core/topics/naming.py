@@ -47,6 +47,8 @@ _FILLER_BY_KIND = (
 )
 _FILLER = [word for words in _FILLER_BY_KIND for word in words.split()]
 _NEUTRAL = ("product", "item")  # "a good product" says no more than "good"
+_GENERAL = (*_NEUTRAL, "experience", "problem", "issue", "purchase", "thing")
+_FAINT = 0.15  # the score of a word in a tenth of a group's units, and in hardly any others
 
 
 class Term(NamedTuple):
@@ -108,6 +110,14 @@ def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarr
         for group, own in enumerate(keywords)
     ]
     return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise | usage.are_signatures
+
+
+def find_general(model: Model, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
+    """Return which groups are about nothing in particular: no word marks them, or one like "problem" does."""
+    rows = _english_rows(model, _GENERAL)
+    return np.array(
+        [not own or own[0].score < _FAINT or (rows @ own[0].row >= _SYNONYMS).any() for own in keywords]
+    )
 
 
 def choose_terms(

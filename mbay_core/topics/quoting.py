@@ -11,10 +11,11 @@ import regex
 
 from mbay_core.io.corpus import Corpus
 from mbay_core.text.clauses import sentence_spans
+from mbay_core.text.personal import masked
 from mbay_core.text.tokens import tokenize
 from mbay_core.text.word_lists import is_obscene
 from mbay_core.topics.naming import Keyword, distinctive_words
-from mbay_core.topics.private import masked_texts
+from mbay_core.topics.private import own_masks
 from mbay_core.topics.translation import translate
 from mbay_core.topics.usage import Usage
 
@@ -44,28 +45,35 @@ def choose_quotes(
     language: str,
     top: int,
 ) -> list[Quote]:
-    """`documents` are the group's, by row, with their `language` and their `fit` with its centre."""
+    """`documents` are the group's, by row, with their `language` and their `fit` with its centre.
+
+    If they also have a `start` and an `end`, those passages are quoted, and not any of their sentences.
+    """
     documents = documents.sort_values("fit", ascending=False, kind="stable")
-    readable = documents[documents["language"].isin([language, "en"])].groupby("language").head(_DOCUMENTS)
-    documents = documents[documents.index.isin([*documents.index[:_DOCUMENTS], *readable.index])]
+    early = documents.groupby("language").cumcount() < _DOCUMENTS
+    readable = early & documents["language"].isin([language, "en"])
+    documents = documents[readable.to_numpy() | (np.arange(len(documents)) < _DOCUMENTS)]
     weights = {code: _key_words(usage, group, keywords, code) for code in set(documents["language"])}
     scored = []
-    shown = masked_texts(corpus, documents.index)
-    for (row, code, fit), text in zip(documents.itertuples(), shown, strict=True):
-        for start, end in sentence_spans(text[:3000])[:_SENTENCES]:
-            sentence = " ".join(text[start:end].split())
+    for (row, code, fit, *span), own in zip(
+        documents.itertuples(), own_masks(corpus, documents.index), strict=True
+    ):
+        text = masked(*own, *span)
+        for start, end in [(0, len(text))] if span else sentence_spans(text[:3000])[:_SENTENCES]:
+            sentence = " ".join(text[start:end].split()).rstrip(",;،，、；-–— ")
             words = tokenize(sentence, code)
             score = max(fit, 0.05) * _quality(sentence, words, code)
-            score *= 0.1 + sum(weights[code].get(word, 0) for word in set(words))
+            # A whole document is about the group, but a passage may be there by mistake.
+            score *= (0 if span else 0.1) + sum(weights[code].get(word, 0) for word in set(words))
             score *= 1 if text[start:end] in corpus.own_texts.iat[row] else _MASKED
             score *= 1 if code == language else _ENGLISH if code == "en" else _OTHER_LANGUAGE
             scored.append((score, Quote(row, sentence, code), set(words)))
     chosen: list[tuple[Quote, set[str]]] = []
-    for score, quote, own in sorted(scored, key=lambda entry: -entry[0]):
+    for score, quote, said in sorted(scored, key=lambda entry: -entry[0]):
         if len(chosen) == top or not score:
             break
-        if all(quote.row != q.row and len(own & w) <= _REPEATS * len(own | w) for q, w in chosen):
-            chosen.append((quote, own))
+        if all(quote.row != q.row and len(said & w) <= _REPEATS * len(said | w) for q, w in chosen):
+            chosen.append((quote, said))
     return [_glossed(usage, quote, weights[quote.language], language) for quote, _ in chosen]
 
 

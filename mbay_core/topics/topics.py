@@ -17,6 +17,8 @@ from mbay_core.io.corpus import COLUMNS, STOCK, Corpus
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
+from mbay_core.tone.pooling import tones_of
+from mbay_core.tone.tone import Tone
 from mbay_core.topics import description, editing, rebuilding, saving, seeding
 from mbay_core.topics.assignment import (
     assign_documents,
@@ -230,13 +232,17 @@ class Topics:
         units = units_like(self, documents)
         return documents_for_export(assign_documents(self.codebook, units), units)
 
-    def mentions(self, *, progress: Progress = silent) -> pd.DataFrame:
+    def mentions(self, *, tone: bool = False, progress: Progress = silent) -> pd.DataFrame:
         """Give one row for each passage that has a topic: row, start, end, topic.
 
-        `row` is the document, and `start` and `end` are where the passage lies in its text. `progress` is as
-        in `fit`.
+        `row` is the document, and `start` and `end` are where the passage lies in its text. With `tone`, a
+        further column says whether it is negative, neutral or positive. `progress` is as in `fit`.
         """
         table = self.own_mentions(progress)
+        if tone:
+            texts, language = self.corpus.own_texts.tolist(), self.units.document_languages
+            passages = Tone.load(self.model).passages(texts, language, progress)
+            table["tone"] = tones_of(table, passages).astype("str")
         table[["start", "end"]] += self.corpus.own_starts[table["row"], None]
         return table
 
@@ -310,9 +316,7 @@ class Topics:
 
         `among` is a mask of the documents to choose from. The columns are topic, language, rank and row.
         """
-        table = self.assigned.assign(language=self.units.document_posteriors.language).reset_index(
-            names="row"
-        )
+        table = self.assigned.assign(language=self.units.document_languages).reset_index(names="row")
         table = table[(table["topic"] > NO_TOPIC) & (True if among is None else np.asarray(among))]
         # Equal fits come from equal texts or grouped copies, and one of those is enough.
         table = table.round({"fit": 6}).drop_duplicates(["topic", "language", "fit"])

@@ -127,6 +127,10 @@ class Units:
         return replace(self.posteriors[self.starts[:-1]], mean=mean, variance=variance)
 
     @cached_property
+    def document_languages(self) -> np.ndarray:
+        return self.posteriors.language[self.starts[:-1]]
+
+    @cached_property
     def languages(self) -> tuple[str, ...]:
         """The languages of the embedded units, the commonest first."""
         return commonest_first(self.posteriors.language[self.posteriors.placed])
@@ -172,7 +176,7 @@ class Units:
         if self.passages is not None:
             return self.passages.take(documents)
         texts = without_footers(self.texts.iloc[documents], self.preparation.footers["key"])[0]
-        language, note = self.posteriors.language[self.starts[documents]], np.full(len(texts), "", object)
+        language, note = self.document_languages[documents], np.full(len(texts), "", object)
         return Passages.of(texts, language, note, self.preparation.tidying.paragraphs)
 
     def extended(self, later: Units) -> Units:

@@ -87,10 +87,12 @@ def what_is_new(tab):
 
 def what_makes_guests_unhappy(tab):
     tab.go("Ratings")
-    expect(tab.main.locator(".topic-finding").first).to_contain_text(re.compile("dirty.*lower on stars"))
+    expect(tab.main.locator(".topic-finding").first).to_contain_text(
+        re.compile("Complaints about.*dirty.*lower the mean of stars")
+    )
     expect(tab.main).to_contain_text("Among the lowest")
     report = tab.go("Export").download("Report (HTML)").decode()
-    assert re.search("dirty.*lower on stars", report)
+    assert re.search("Complaints about.*dirty.*lower the mean of stars", report)
 
 
 def test_a_name_and_a_merge_outlast_tidying_and_another_number_of_topics(tab, new_project, toy_world):

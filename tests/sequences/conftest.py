@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite(*(f"tests.sequences.{kind}_actions" for kind in ("project", "topic", "label")))
+pytest.register_assert_rewrite(
+    *(f"tests.sequences.{kind}_actions" for kind in ("project", "topic", "label", "tone"))
+)

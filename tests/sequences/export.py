@@ -6,6 +6,7 @@ import pandas as pd
 
 from mbay_app.analysis.tables import documents_table, mentions_table, topics_table
 from mbay_app.state.labels import label_columns, label_shares
+from mbay_app.state.tones import current_tones
 from mbay_app.state.topics import LEVELS, current_breakdown, current_mentions, current_topics
 
 _LABEL_COLUMNS = ["assigned_label", "label_probability", "label_status"]
@@ -28,8 +29,10 @@ class Export:
     def of(cls, workspace):
         topics, labels, language = current_topics(workspace), label_columns(workspace), "en"
         corpus, posteriors, mentions = workspace.corpus, workspace.posteriors, current_mentions(workspace)
-        table = documents_table(corpus, posteriors, topics, labels, language, mentions).set_index("id")
-        about_topics = table.filter(regex="topic|theme|copy_of|note")
+        tones = current_tones(workspace)
+        table = documents_table(corpus, posteriors, topics, labels, language, mentions, True, tones)
+        table = table.set_index("id")
+        about_topics = table.filter(regex="topic|theme|copy_of|note|tone")
         about_labels = table.filter(_LABEL_COLUMNS)
         own = table.drop(columns=[*about_topics, *about_labels])
         tables = {"documents": own, "assigned": about_topics, "labels": about_labels}

@@ -20,12 +20,13 @@ from mbay_app.analysis.ratings import Scale
 from mbay_app.project.tasks import embedding, updating
 from mbay_app.session import open_in_this_tab
 from mbay_app.state import workspace as workspaces
-from mbay_core import train
+from mbay_core import Tone, train
 from mbay_core.errors import silent
 from mbay_core.training import grow
 from tests.sequences.label_actions import LabelActions
 from tests.sequences.project_actions import RULES, flags
 from tests.sequences.survey import FIRST_SUBJECTS
+from tests.sequences.tone_actions import ToneActions, untrained_tone
 from tests.sequences.topic_actions import TopicActions
 
 SEQUENCES = int(os.environ.get("MBAY_SEQUENCES", "4"))
@@ -33,7 +34,7 @@ SEED = int(os.environ.get("MBAY_SEQUENCE_SEED", "0"))
 STEPS = 20
 
 
-class Analyst(TopicActions, LabelActions):
+class Analyst(TopicActions, LabelActions, ToneActions):
     @initialize(
         topics=st.sampled_from([True, True, False]),
         labels=st.sampled_from(["column", "names", ""]),
@@ -66,6 +67,7 @@ def analyst(toy_world, toy_model_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("MBAY_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(embedding, "starter_folder", lambda: tmp_path / "starter")
     monkeypatch.setattr(grow, "add_languages", add_somali)
+    monkeypatch.setattr(Tone, "load", lambda model: untrained_tone(model, tmp_path / "tone"))
     monkeypatch.setattr(workspaces, "_PROJECTS", None)
     yield lambda ran: Analyst(toy_world, toy_model_folder, ran)
     streamlit.session_state.clear()
@@ -91,6 +93,8 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.set_the_threshold(threshold=0.5)
     user.try_to_remove_everything()
     user.find_topics()
+    user.correct_a_tone(which=1, tone="positive")
+    user.correct_a_tone(which=2, tone="neutral")
     user.tidy_clauses(as_job=False)
     user.switch_the_method(release=False)
     user.add_a_batch(size=24, new_subject=True, repeats=8)
@@ -117,6 +121,7 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.clear_the_answers()
     user.train_from_topics()
     user.carry_over()
+    user.undo_a_correction()
     user.remove_a_batch(batch=0)
     user.export_and_import()
     assert set(+ran) == RULES, user.refusals

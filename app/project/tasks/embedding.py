@@ -19,6 +19,7 @@ from mbay_core.io import Bundle, Corpus
 from mbay_core.model import Model, Posteriors, describe_model
 
 from ...analysis.overview import lacks_language
+from ...analysis.tones import TONE_PART, ToneDecisions
 from ..batches import put_posteriors
 from ..folders import building, new_id, projects_folder, scratch_folder
 from ..home import open_project
@@ -94,6 +95,12 @@ def saved_labelling(project: Project) -> Labelling | None:
     if not (bundle := project.load_part(LABELLING_PART)):
         return None
     return Labelling.from_bundle(bundle).up_to_date(project.posteriors(), batches=project.batch_numbers())
+
+
+def tone_part_for(project: Project, corpus: Corpus) -> Parts:
+    """Return the project's decisions on tone, if it has any, for these new versions of its documents."""
+    bundle = project.load_part(TONE_PART)
+    return {TONE_PART: ToneDecisions.from_bundle(bundle).within(corpus).to_bundle()} if bundle else {}
 
 
 def _waiting(

@@ -9,7 +9,7 @@ from mbay_core.io import Bundle, Corpus
 from ..batches import put_posteriors
 from ..project import Project
 from . import clustering
-from .embedding import OUTDATED_PARTS, saved_labelling
+from .embedding import OUTDATED_PARTS, saved_labelling, tone_part_for
 
 
 def remove_documents(project: Project, rows: np.ndarray) -> None:
@@ -24,6 +24,7 @@ def remove_documents(project: Project, rows: np.ndarray) -> None:
     parts |= clustering.topic_parts_for_documents(project, corpus, posteriors, kept)
     if labelling := saved_labelling(project):
         parts[LABELLING_PART] = labelling.among(kept, posteriors).to_bundle()
+    parts |= tone_part_for(project, corpus)
     batch_of_row = project.batch_numbers()[kept]
     with project.rewriting(parts) as manifest:
         manifest["removals"] += 1

@@ -22,7 +22,7 @@ from ..home import grow_project, open_project, start_project
 from ..manifest import locked
 from ..project import Project, despite_conflicts
 from . import clustering
-from .embedding import OUTDATED_PARTS, saved_labelling
+from .embedding import OUTDATED_PARTS, saved_labelling, tone_part_for
 
 DOCUMENTS_FILE = "documents.parquet"
 
@@ -124,6 +124,7 @@ def _save(
         everyone = np.ones(size, dtype=bool)
         parts |= dict.fromkeys(OUTDATED_PARTS)
         parts |= clustering.topic_parts_for_documents(project, Corpus(table), posteriors, everyone)
+        parts |= tone_part_for(project, Corpus(table))
         if labelling := saved_labelling(project):
             parts[LABELLING_PART] = labelling.among(everyone, posteriors).to_bundle()
     progress("Saving the project", 0, 0)
