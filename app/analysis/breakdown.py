@@ -19,7 +19,7 @@ from .tones import SIDES, document_tones, passages_in, stances
 from .trends import MOST_GROUPS, by_language, by_value, without_strays
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from
-_QUOTED_FROM, _SURE = 500, 15  # passages, the surest of their tone, and its least odds
+_QUOTED_FROM, _SURE = 500, 25  # passages, the surest of their tone, and its least odds
 _VERBS = {"negative": "complain about", "positive": "praise"}
 
 
@@ -220,7 +220,7 @@ class Breakdown:
 
     def _quotes_in(self, tone: str, number: int, top: int, mask: NDArray[np.bool_]) -> list[Quote]:
         passages = self.toned_passages(number, tone)
-        # A quote of the wrong tone is worse than none, and the rarer side of a topic has most of the mistakes.
+        # A quote of the wrong tone is worse than none, and a topic's rarer side has most of the mistakes.
         sizes = {side: self.tone_shares[side]["documents"][number] for side in SIDES}
         odds = _SURE * max(sizes.values()) / max(sizes[tone], 1)
         passages = passages[mask[passages["row"]] & (passages[tone] >= odds / (1 + odds))]
