@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -18,7 +19,7 @@ from ..session import this_tab
 from ..state.tones import current_tones, shows_tone
 from ..state.topics import LEVELS, chosen_weights, counting, current_topics, current_weights
 from ..state.workspace import Workspace
-from .choices import date_limits
+from .choices import date_limits, kept
 from .levels import column_title
 
 
@@ -70,9 +71,11 @@ def word_languages_help(workspace: Workspace) -> str:
 
 
 def _ask_filters(workspace: Workspace) -> Filters:
-    # The browser remembers a widget's value by its key, so another project needs other keys.
-    prefix = f"filter:{workspace.project.id}"
-    phrase = st.text_input("Text contains", key=f"{prefix}:phrase")
+    # A button that leads to another page would otherwise drop the values.
+    def keeping(name: str) -> dict[str, Any]:
+        return kept(workspace, f"filter:{name}")
+
+    phrase = st.text_input("Text contains", **keeping("phrase"))
     choices = workspace.cached("choices", (), lambda: filter_choices(workspace.corpus, workspace.posteriors))
     values = []
     for name, options in choices.items():
@@ -82,7 +85,7 @@ def _ask_filters(workspace: Workspace) -> Filters:
             format_func=partial(_spelled, name),
             placeholder="All",
             select_all=False,
-            key=f"{prefix}:column:{name}",
+            **keeping(f"column:{name}"),
         )
         if chosen:
             values.append((name, tuple(chosen)))
@@ -92,8 +95,8 @@ def _ask_filters(workspace: Workspace) -> Filters:
         first, last = dates.min().date(), dates.max().date()
         limits = date_limits(workspace)
         left, right = st.columns(2)
-        start = left.date_input("From", None, key=f"{prefix}:from", **limits)
-        end = right.date_input("To", None, key=f"{prefix}:to", **limits)
+        start = left.date_input("From", None, **keeping("from"), **limits)
+        end = right.date_input("To", None, **keeping("to"), **limits)
         days = (start or first, end or last) if start or end else None
     return Filters(tuple(values), days, phrase.strip())
 

@@ -56,3 +56,14 @@ def test_tone_is_a_filter(tab, hotels):
 
         assert set(table["tone"]) == {tone} and 100 < len(table) < 300
         tab.click("Filters").click("Clear filters").page.keyboard.press("Escape")
+
+
+def test_the_filters_hold_when_a_button_leads_to_another_page(tab, hotels):
+    tab.go("Tone").click("Filters").choose("hotel", "Airport").page.keyboard.press("Escape")
+    tab.page.keyboard.press("Escape")
+    census = tab.settle().page.locator(".st-key-open-project")
+    before = census.inner_text()
+
+    for button, page in (("Read", "Topics"), ("Similar", "Search")):
+        expect(tab.click(button).page).to_have_title(f"{page} · mbay")
+        assert tab.settle() and census.inner_text() == before and " of 424" in before
