@@ -21,6 +21,7 @@ VIEWS = {
     "load": View("", "Load documents", "upload_file"),
     "overview": View("Explore", "Overview", "fact_check"),
     "topics": View("Explore", "Topics", "category"),
+    "codebook": View("Explore", "Codebook", "menu_book"),
     "tone": View("Explore", "Tone", "thumbs_up_down"),
     "map": View("Explore", "Map", "scatter_plot"),
     "search": View("Explore", "Search", "search"),

@@ -6,6 +6,7 @@ from itertools import islice
 
 # Called with the stage in plain words, the units done, and the units in all (0 when unknown).
 Progress = Callable[[str, int, int], None]
+Warn = Callable[[str], None]  # called with each warning as it arises
 
 
 class MBayError(ValueError):

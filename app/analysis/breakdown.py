@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from mbay_core.errors import counted, listing
 from mbay_core.io import Corpus
-from mbay_core.tone import TONES
-from mbay_core.topics import Level, Quote, Topics, generality, passage_quotes, qualities, quotes
+from mbay_core.tone import TONES, stances
+from mbay_core.topics import Level, Quote, Topics, generality, passage_quotes, qualities, quotes, with_main
 
-from .mentions import at_level, mention_matrix, with_main
+from .mentions import at_level, mention_matrix
 from .ratings import Rating, survey_weights
 from .shares import Membership, overall_shares
-from .tones import SIDES, document_tones, passages_in, stances
+from .tones import SIDES, document_tones, passages_in
 from .trends import MOST_GROUPS, by_language, by_value, without_strays
 
 _EXTREME = 0.15  # the share of a topic's documents, at each end of the rating, that quotes are taken from

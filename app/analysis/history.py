@@ -6,6 +6,7 @@ from mbay_core.errors import counted
 from mbay_core.topics import (
     Claim,
     Codebook,
+    Lesson,
     Merge,
     Regroup,
     Rename,
@@ -20,6 +21,8 @@ def last_edit(topics: Topics) -> str | None:
     """Say what undo would take back."""
     if not (before := before_last_edit(topics.steps)):
         return None
+    if isinstance(last := topics.steps[-1], Lesson) and last.action:
+        return last.action
     match topics.steps[len(before)]:
         case Rename(number):
             return f"renaming topic {number}"

@@ -29,7 +29,7 @@ from mbay_core.model import Posteriors, unit
 
 MOST_DOCUMENTS = 20_000  # a larger corpus is estimated from a random sample
 LEAST_SAMPLE = 20  # checked documents below which a sample supports no interval
-_Z = 1.96
+Z = 1.96
 _EM_STEPS = 30
 _PRIOR_DOCUMENTS = 0.3  # that every label is given, so that none is driven to zero
 # A class with few examples lies near the centre and collects stray documents. With this many held-out
@@ -121,10 +121,10 @@ def estimate_shares(
         # With several labels a document, a new one takes nothing from the others.
         moved, doubt = _moved(truth, silent & (not separator), probabilities[in_sample])
         predictions = corrected[in_sample], _mean(corrected), size
-        sample = _from_sample(truth - moved, doubt, counts & enough, *predictions)
+        sample = from_sample(truth - moved, doubt, counts & enough, *predictions)
         if least <= whole.sum() < len(whole):  # the answers that are beyond doubt may say more by themselves
             sample = _narrower(
-                sample, _from_sample(truth - moved, doubt, counts & whole[:, None], *predictions)
+                sample, from_sample(truth - moved, doubt, counts & whole[:, None], *predictions)
             )
         found = _combined(sample, found)
         if not separator:
@@ -146,7 +146,7 @@ def estimate_shares(
         basis = "Counted from the labels that were given." if known.any() else "No document has a label."
 
     given, total = membership(answers[known], labels, separator).sum(axis=0), int(known.sum()) + size
-    margin = _Z * np.sqrt(np.where(np.isinf(found.variance), np.nan, found.variance)) if size else 0.0
+    margin = Z * np.sqrt(np.where(np.isinf(found.variance), np.nan, found.variance)) if size else 0.0
     columns = {
         "share": found.share,
         "low": found.share - margin,
@@ -257,8 +257,13 @@ def _moved(
     return truth * moved[:, None], truth * doubt[:, None]
 
 
-def _from_sample(
-    truth: Floats, doubt: Floats, counts: NDArray[np.bool_], predicted: Floats, everywhere: Floats, size: int
+def from_sample(
+    truth: Floats,
+    doubt: Floats,
+    counts: NDArray[np.bool_],
+    predicted: Floats,
+    everywhere: Floats,
+    size: int | Rows,
 ) -> _Estimate:
     """Return the mean prediction plus the sample's mean error. Predictions count as far as they hold.
 
@@ -275,7 +280,7 @@ def _from_sample(
     variance = (
         (mean((errors - mean(errors)) ** 2) + _UNSEEN_ERRORS / count) / count * (1 - count / size).clip(0)
     )
-    variance = np.where(counts.any(axis=0), variance + (mean(doubt) / _Z) ** 2, np.inf)
+    variance = np.where(counts.any(axis=0), variance + (mean(doubt) / Z) ** 2, np.inf)
     return _Estimate((weight * everywhere + mean(errors)).clip(0, 1), variance)
 
 
@@ -289,7 +294,7 @@ def _combined(checked: _Estimate, other: _Estimate) -> _Estimate:
     unsampled = np.isinf(checked.variance)
     own = np.where(unsampled, 0, checked.variance)
     both = own + other.variance
-    weight = np.where((checked.share - other.share) ** 2 < _Z**2 * both, own / both, 0)
+    weight = np.where((checked.share - other.share) ** 2 < Z**2 * both, own / both, 0)
     share = np.where(unsampled, other.share, checked.share + weight * (other.share - checked.share))
     return _Estimate(share, np.where(unsampled, other.variance, (1 - weight) * own))
 

@@ -1,7 +1,6 @@
 """The table of `Topics.own_mentions`, as pages and exports need it."""
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,10 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.text import masked
-from mbay_core.tone import tones_of
-from mbay_core.topics import Level, Topics, own_masks
+from mbay_core.tone import stances, tones_of
+from mbay_core.topics import Level, Offer, Topics, name_offers, own_masks, with_main
+
+from .crosstab import questions_of
 
 
 def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDArray[np.bool_]:
@@ -36,18 +37,6 @@ def mention_spans(
     return list(zip(own["start"], own["end"], numbers, strict=True))
 
 
-def with_main(mentions: pd.DataFrame, main: pd.Series) -> pd.DataFrame:
-    """Return the mentions of the documents whose `main` topics are given by row.
-
-    Where no passage has a document's main topic, the whole text stands for it.
-    """
-    mentions = mentions[mentions["row"].isin(main.index)]
-    shown = mentions["row"][mentions["topic"] == mentions["row"].map(main)]
-    unseen = main[(main > 0) & ~main.index.isin(shown)]
-    whole = pd.DataFrame({"row": unseen.index, "start": 0, "end": sys.maxsize, "topic": unseen.to_numpy()})
-    return pd.concat([whole, mentions]).sort_values("row", kind="stable", ignore_index=True)
-
-
 def passage_table(
     corpus: Corpus,
     mentions: pd.DataFrame,
@@ -68,6 +57,44 @@ def passage_table(
         theme=passages["topic"].map(theme_of).astype("Int64"),
         source=documents["source"],
         tone="" if tones is None else tones_of(passages, tones).astype("str"),
+    )
+
+
+def with_stances(
+    codes: pd.DataFrame, mentions: pd.DataFrame, main: pd.Series, tones: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Give each code of a document the tone of all that it says on that, if there are `tones`."""
+    if tones is None:
+        return codes
+    return codes.merge(stances(with_main(mentions, main), tones), "left", on=["row", "topic"])
+
+
+def codes_table(corpus: Corpus, codes: pd.DataFrame, names: pd.DataFrame, quotes: bool) -> pd.DataFrame:
+    """Return one row for each code of each document. Passages are as in `passage_table`."""
+    documents, questions = corpus.table.iloc[codes["row"]], questions_of(corpus)
+    table = {
+        "id": documents["id"].to_numpy(),
+        "code": codes["topic"].map(names["code"]).to_numpy(),
+        "probability": codes["probability"].to_numpy(),
+        "passage": _passages(corpus, codes) if quotes else "",
+        "tone": codes["tone"].astype("str").to_numpy() if "tone" in codes else "",
+        "theme": codes["topic"].map(names["theme_name"]).to_numpy(),
+        "source": documents["source"].to_numpy(),
+    }
+    if questions.ne("").any():
+        table["question"] = questions.to_numpy()[codes["row"]]
+    return pd.DataFrame(table)
+
+
+def offers_table(topics: Topics, offers: Sequence[Offer], language: str | None, quotes: bool) -> pd.DataFrame:
+    """Describe groups that fit no topic: code (a name for it), documents, and an example."""
+    spans = topics.units.spans[[offer.units[0] for offer in offers]]
+    examples = (
+        _passages(topics.corpus, pd.DataFrame(spans, columns=["row", "start", "end"])) if quotes else ""
+    )
+    sizes = [len(offer.rows) for offer in offers]
+    return pd.DataFrame(
+        {"code": name_offers(topics, offers, language), "documents": sizes, "example": examples}
     )
 
 

@@ -141,6 +141,24 @@ def compare_groups(members: Membership, first: NDArray[np.bool_], second: NDArra
     return table.sort_values("difference", ascending=False, kind="stable", ignore_index=True)
 
 
+def higher_than(members: Membership, group: pd.Categorical, tested: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark, in the shape (topics, groups, groups), where one group's share is clearly above another's.
+
+    Each pair of the groups in the mask `tested` gets the usual test of two proportions, by itself.
+    """
+    groups = _indicator(group.codes, len(tested))
+    above = np.zeros((len(members.numbers), len(tested), len(tested)), bool)
+    for other in np.flatnonzero(tested) if tested.sum() > 1 else ():
+        _, share, size = _estimate(members, groups, np.zeros(1))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            both = (share * size + share[other] * size[other]) / (size + size[other])
+            variance = 1 / size + 1 / size[other] + _language_error(members, groups, groups[[other]])
+            above[:, :, other] = (
+                share - share[other] > _Z * np.sqrt(both * (1 - both) * variance)
+            ).T & tested
+    return above
+
+
 def discoveries(p_values: ArrayLike) -> NDArray[np.bool_]:
     """Mark the tests that pass at a false discovery rate of 5% (Benjamini and Hochberg). NaN never does."""
     return scipy.stats.false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1)) <= 1 - CONFIDENCE

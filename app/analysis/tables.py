@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
-from mbay_core.tone import overlaps
-from mbay_core.topics import Level, Topics, qualities
+from mbay_core.tone import overlaps, stances
+from mbay_core.topics import Level, Topics, qualities, with_main
 
 from ..colours import topic_colour
 from .breakdown import Breakdown
-from .mentions import at_level, mention_matrix, passage_table, with_main
+from .mentions import at_level, mention_matrix, passage_table
 from .spool import write_embeddings
-from .tones import SIDES, document_tones, stances
+from .tones import SIDES, document_tones
 
 _OPTIONAL = ("label", "split", "date")
 _CHUNK = 20_000

@@ -85,14 +85,6 @@ def document_tones(passages: pd.DataFrame, documents: int) -> pd.Categorical:
     return likeliest(pooled(passages, passages["row"].to_numpy(), documents))
 
 
-def stances(mentions: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
-    """Return row, topic and tone: one for all that a document says on a topic."""
-    groups = mentions.groupby(["row", "topic"])
-    owners, within = overlaps(mentions, passages)
-    found = pooled(passages.iloc[within], groups.ngroup().to_numpy()[owners], groups.ngroups)
-    return groups.size().index.to_frame(index=False).assign(tone=likeliest(found))
-
-
 def passages_in(mentions: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
     """Return the passages that these mentions consist of."""
     return passages.iloc[np.unique(overlaps(mentions, passages)[1])]

@@ -12,6 +12,7 @@ from .numbers import read_numbers
 
 BLANK = "(blank)"
 OTHERS = "(all others)"
+WAVE = "wave added"  # in place of a column: the addition that a document came in
 MOST_GROUPS = 12
 MOST_PERIODS = 400
 # A period's name, its pandas frequency, its length in days, and how one is written.

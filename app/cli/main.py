@@ -9,6 +9,7 @@ import typer
 from mbay_core.errors import MBayError
 from mbay_core.training import under_torchrun
 
+from .code import code
 from .device import check_device
 from .documents import embed, search
 from .exploring import emerging, map_documents
@@ -30,6 +31,7 @@ cli = typer.Typer(
 
 cli.command()(app)
 cli.command()(topics)
+cli.command()(code)
 cli.command()(tone)
 cli.command()(classify)
 cli.command()(transfer)

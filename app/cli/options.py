@@ -19,6 +19,7 @@ from mbay_core.io import DateOrder, FolderRole, Quotes, ReadOptions, TextUnit
 from .console import progress_bar, warn
 
 _MODEL_HELP = "A model folder, or st:NAME, a sentence-transformer. Default: the starter."
+_SCALE_HELP = "The rating's ends, as in 1,5, or its answers from low to high, as in poor,fair,good."
 _LONG_HELP = "For st:NAME: read only the start of a document (the default), or average over its chunks."
 
 BaseModelOption = Annotated[
@@ -33,6 +34,12 @@ NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to
 NoQuotes = Annotated[
     bool, typer.Option("--no-quotes", help="Quote no document. By default quotes have personal data masked.")
 ]
+
+Rating = Annotated[
+    str, typer.Option("--rating", help="The rating's column. Default: one named like a rating.")
+]
+Scale = Annotated[str, typer.Option("--scale", help=_SCALE_HELP)]
+Weights = Annotated[str, typer.Option("--weights", help="A column of survey weights, for every share.")]
 
 DocumentsArgument = Annotated[
     list[Path], typer.Argument(metavar="DOCS...", help="Tables, document files, zips or folders.")

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mbay_core import io
+from mbay_core import io, topics
 from mbay_core.errors import MBayError
+
+CODEBOOK = "codebook"  # the one output that is a folder
 
 
 def keep_inputs_safe(inputs: Sequence[Path], *outputs: Path) -> None:
@@ -27,13 +29,21 @@ def check_output_folder(inputs: Sequence[Path], out: Path, names: Sequence[str])
     keep_inputs_safe(inputs, *(out / name for name in names))
     io.check_can_write(out)
     for name in names:
-        if (out / name).is_dir():
+        if name == CODEBOOK:
+            if (out / name).exists() and not topics.is_as_saved(out / name):
+                raise MBayError(
+                    f"{out / name} holds work of yours, such as edits. Move it, or choose another --out."
+                )
+        elif (out / name).is_dir():
             raise MBayError(f"{out / name} is a folder. Remove it, or choose another --out.")
 
 
 @contextmanager
 def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
-    """Yield a hidden folder to write into. Its `names` replace those of `out` once all are complete."""
+    """Yield a hidden folder to write into. Its `names` replace those of `out` once all are complete.
+
+    One that is not written is removed there, as it would pass for a result of this run.
+    """
     check_output_folder([], out, names)
     folder = out / ".unfinished"
     shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
@@ -48,7 +58,7 @@ def all_or_none(out: Path, names: Sequence[str]) -> Iterator[Path]:
 def _move_files(folder: Path, out: Path, names: Sequence[str]) -> None:
     """The old files are set aside first, so that all come back if one is held open by a spreadsheet."""
     moves = [(out / name, folder / f"old-{name}") for name in names if (out / name).exists()]
-    moves += [(folder / name, out / name) for name in names]
+    moves += [(folder / name, out / name) for name in names if (folder / name).exists()]
     done = 0
     try:
         for source, target in moves:

@@ -1,8 +1,9 @@
-"""The files of `mbay topics`, for a corpus of any size.
+"""The files of `mbay topics`, and what `mbay code` shares with it, for a corpus of any size.
 
 Topics are found in a sample, and then given to the other documents a chunk at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,16 @@ from mbay_core.errors import Progress
 from mbay_core.geometry import draw_texts
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
-from mbay_core.tone import Tone
-from mbay_core.topics import Level, Topics, assign_documents, documents_for_export, mentions_in, units_like
+from mbay_core.tone import Tone, UnfitModel, stances
+from mbay_core.topics import Level, Topics, with_main
 
 from ..analysis.breakdown import Breakdown
-from ..analysis.mentions import at_level, passage_table, with_main
+from ..analysis.mentions import at_level, passage_table
 from ..analysis.ratings import survey_weights
 from ..analysis.report import Contents, report_bytes
 from ..analysis.tables import copy_of, with_own_columns
-from ..analysis.tones import ToneDecisions, document_tones, stances
+from ..analysis.tones import ToneDecisions, document_tones
+from .console import Tally, warn
 
 _SAMPLE, _CHUNK = 100_000, 25_000
 
@@ -37,32 +39,46 @@ class CorpusTopics:
     documents: pd.DataFrame
     main: pd.Series  # as `Topics.assignment`
     mentions: pd.DataFrame
+    codes: pd.DataFrame  # as `Topics.codes`, by places in the own texts; empty unless asked for
     tones: pd.DataFrame | None = None  # of its passages
 
     @classmethod
     def of(
-        cls, model: Model, corpus: Corpus, seed: int, progress: Progress, **options: Any
+        cls,
+        corpus: Corpus,
+        find: Callable[[Corpus], Topics],
+        seed: int,
+        progress: Progress,
+        with_codes: bool = False,
     ) -> "CorpusTopics":
-        """`options` are those of `Topics.fit`."""
-        sample = rows = np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed))
-        topics = Topics.fit(model, _take(corpus, rows), seed=seed, progress=progress, **options)
-        first, sample_mentions = topics.documents(), topics.own_mentions(progress)
-        if topics.units.preparation.tidying.group_copies:
-            first["copy_of"] = copy_of(topics)
-        documents, main = [first.set_axis(rows)], [pd.Series(topics.assignment, rows)]
-        mentions = [sample_mentions.assign(row=rows[sample_mentions["row"]])]
-        rest = np.setdiff1d(np.arange(len(corpus)), rows)
+        sample = np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed))
+        topics = find(_take(corpus, sample))
+        sample_mentions, rest = topics.own_mentions(progress), np.setdiff1d(np.arange(len(corpus)), sample)
+
+        def results(own: Topics, rows: np.ndarray, mentions: pd.DataFrame) -> tuple[Any, ...]:
+            documents, codes = own.documents(), own.coding(progress).codes() if with_codes else mentions[:0]
+            if own is topics and topics.units.preparation.tidying.group_copies:
+                documents["copy_of"] = copy_of(topics)
+            by_row = (table.assign(row=rows[table["row"]]) for table in (mentions, codes))
+            return documents.set_axis(rows), pd.Series(own.assignment, rows), *by_row
+
+        parts = [results(topics, sample, sample_mentions)]
         for start in range(0, len(rest), _CHUNK):
             progress("Assigning the other documents", start, len(rest))
-            rows = rest[start : start + _CHUNK]
-            units = units_like(topics, _take(corpus, rows))
-            assigned = assign_documents(topics.codebook, units)
-            found = mentions_in(topics, units, assigned["topic"].to_numpy())
-            documents.append(documents_for_export(assigned, units).set_axis(rows))
-            main.append(assigned["topic"].set_axis(rows))
-            mentions.append(found.assign(row=rows[found["row"]]))
-        everything = pd.concat(documents).sort_index(), pd.concat(main).sort_index(), pd.concat(mentions)
-        return cls(corpus, sample, topics, sample_mentions, *everything)
+            others = topics.applied_to(_take(corpus, rows := rest[start : start + _CHUNK]))
+            parts.append(results(others, rows, others.own_mentions()))
+        documents, main, mentions, codes = map(pd.concat, zip(*parts, strict=True))
+        codes = codes.sort_values("row", kind="stable", ignore_index=True)
+        return cls(
+            corpus,
+            sample,
+            topics,
+            sample_mentions,
+            documents.sort_index(),
+            main.sort_index(),
+            mentions,
+            codes,
+        )
 
     def with_tones(self, tone: Tone, always: bool, progress: Progress) -> "CorpusTopics":
         """Read the tone of every passage, but in a corpus without opinions only if `always`."""
@@ -116,30 +132,41 @@ class CorpusTopics:
             path,
         )
 
-    def write_report(
-        self, path: Path, level: Level, language: str | None, contents: Contents, weights: str
-    ) -> None:
-        """The report covers the sample."""
-        topics, everyone = self.topics, np.ones(len(self.topics.corpus), dtype=bool)
-        language = language or topics.units.main_language
+    def breakdown(self, level: Level, language: str | None, weights: str) -> Breakdown:
+        """It covers the sample."""
+        topics, everyone = self.topics, np.ones(len(self.sample), dtype=bool)
         if (tones := self.tones) is not None:
             tones = tones[tones["row"].isin(self.sample)]
             tones = tones.assign(row=np.searchsorted(self.sample, tones["row"]))
-        breakdown = Breakdown(
-            topics.corpus,
-            topics,
-            level,
-            language,
-            everyone,
-            self.sample_mentions,
-            weights=weights,
-            tones=tones,
-        )
-        if len(topics.corpus) < len(self.corpus):
-            title = f"Topics in a sample of {len(topics.corpus):,} of {len(self.corpus):,} documents"
+        shown = level, language or topics.units.main_language, everyone, self.sample_mentions
+        return Breakdown(topics.corpus, topics, *shown, weights=weights, tones=tones)
+
+    def write_report(
+        self, path: Path, level: Level, language: str | None, contents: Contents, weights: str
+    ) -> None:
+        if len(self.sample) < len(self.corpus):
+            title = f"{contents.title} in a sample of {len(self.sample):,} of {len(self.corpus):,} documents"
             rating = contents.rating and contents.rating.among(self.sample)
             contents = replace(contents, title=title, rating=rating)
-        write_atomically(path, report_bytes(breakdown, contents))
+        write_atomically(path, report_bytes(self.breakdown(level, language, weights), contents))
+
+    def report_skipped(self, model: Model, notes: pd.Series, what: str) -> None:
+        """Say how many documents have each of the `notes`."""
+        Tally().add(
+            self.topics.corpus.table, self.topics.units.document_posteriors, model
+        ).warn_of_low_coverage()
+        for note, size in notes[notes != ""].value_counts().head(8).items():
+            warn(f"{size:,} of {len(self.corpus):,} documents have no {what}: {note}.")
+
+
+def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
+    """Return the model of tone, or the reason that there is none."""
+    try:
+        return None if wanted is False else Tone.load(model), ""
+    except UnfitModel as error:
+        if wanted:
+            raise
+        return None, str(error)
 
 
 def _take(corpus: Corpus, rows: np.ndarray) -> Corpus:

@@ -1,23 +1,33 @@
 """`mbay topics`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from mbay_core import io, tone
+from mbay_core import io
 from mbay_core import topics as core
 
-from .console import Tally, progress_bar, say, warn
-from .options import DocumentsArgument, ModelFlags, NoQuotes, Reading, column_meant, reading_flags
-from .outputs import all_or_none, check_output_folder
+from .console import progress_bar, say, warn
+from .options import (
+    DocumentsArgument,
+    ModelFlags,
+    NoQuotes,
+    Rating,
+    Reading,
+    Scale,
+    Weights,
+    column_meant,
+    reading_flags,
+)
+from .outputs import CODEBOOK, all_or_none, check_output_folder
 
-_FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html")
+_FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html", CODEBOOK)
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
 _CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
 _TONE_HELP = "Give every mention a tone. Default: if the documents voice opinions."
-_SCALE_HELP = "The rating's ends, as in 1,5, or its answers from low to high, as in poor,fair,good."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
 )
@@ -53,20 +63,16 @@ def topics(
         list[str] | None,
         typer.Option("--by", help="A column to break the report down by. Repeat it for more."),
     ] = None,
-    rating: Annotated[
-        str, typer.Option("--rating", help="The report's rating column. Default: one named like a rating.")
-    ] = "",
-    scale: Annotated[str, typer.Option("--scale", help=_SCALE_HELP)] = "",
-    weights: Annotated[
-        str, typer.Option("--weights", help="A column of survey weights, for every share.")
-    ] = "",
+    rating: Rating = "",
+    scale: Scale = "",
+    weights: Weights = "",
     with_text: Annotated[
         bool, typer.Option("--with-text", help="Add the whole text and your columns to documents.csv.")
     ] = False,
     no_quotes: NoQuotes = False,
     with_tone: Annotated[bool | None, typer.Option("--tone/--no-tone", help=_TONE_HELP)] = None,
 ) -> None:
-    """Find themes and topics. Writes a report, and tables of documents, topics, mentions and words."""
+    """Find themes and topics. Writes a report, a codebook, and tables of documents, mentions and words."""
     check_output_folder(docs, out, _FILES)
     named, log = [rating, weights, *(by or ())], io.Log(warn)
     corpus = reading.reserving(*named).read(docs, log)
@@ -74,24 +80,18 @@ def topics(
     # These import torch, which `mbay --help` does without.
     from ..analysis.history import tidying_report
     from ..analysis.report import Contents
-    from .topic_files import CorpusTopics
+    from .topic_files import CorpusTopics, tone_reader
 
     contents = replace(Contents.choose(corpus, by, rating, weights, scale, warn), quotes=not no_quotes)
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
-    reader, without_tone = None, "The documents read like news or plain facts, so tone is left out (--tone)."
-    try:
-        reader = None if with_tone is False else tone.Tone.load(loaded)
-    except tone.UnfitModel as error:
-        if with_tone:
-            raise
-        without_tone = str(error)
+    reader, without_tone = tone_reader(loaded, with_tone)
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
-        found = CorpusTopics.of(
+        find = partial(
+            core.Topics.fit,
             loaded,
-            corpus,
-            how.seed,
-            progress,
+            seed=how.seed,
+            progress=progress,
             count=count,
             method=method,
             correct_languages=correct_languages,
@@ -101,6 +101,7 @@ def topics(
             clauses=clauses,
             inference=how.inference,
         )
+        found = CorpusTopics.of(corpus, find, how.seed, progress)
         if reader:
             found = found.with_tones(reader, bool(with_tone), progress)
         progress("Naming the topics", 0, 0)
@@ -112,9 +113,10 @@ def topics(
         found.write_mentions(folder / "mentions.csv", contents.quotes)
         io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
         found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
+        found.topics.save_codebook(folder / CODEBOOK, language)
 
-    sample, notes = found.topics.corpus, found.documents["note"]
-    Tally().add(sample.table, found.topics.units.document_posteriors, loaded).warn_of_low_coverage()
+    sample = found.topics.corpus
+    found.report_skipped(loaded, found.documents["note"], "topic")
     for line in tidying_report(found.topics).values():
         say(line)
     if len(sample) < len(corpus):
@@ -122,8 +124,6 @@ def topics(
             f"The topics, any tidying counts and the report come from {len(sample):,} sampled documents. "
             "The tables cover all."
         )
-    for note, size in notes[notes != ""].value_counts().head(8).items():
-        warn(f"{size:,} of {len(corpus):,} documents have no topic: {note}.")
     if with_text and no_quotes:
         warn("documents.csv holds the whole texts, as --with-text asks. The other files quote nothing.")
     if rated := contents.rating:
@@ -131,7 +131,7 @@ def topics(
             warn(rated.notice)
         say(rated.describe() or f"The report gives the {rated.measure}.")
     if found.tones is None and with_tone is None:
-        say(without_tone)
+        say(without_tone or "The documents read like news or plain facts, so tone is left out (--tone).")
     if doubt := found.topics.doubt():
         warn(doubt)
     say("Theme Documents Topics")

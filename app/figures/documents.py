@@ -23,17 +23,17 @@ class Mark:
     line: str = "solid"  # the underline's style in CSS
 
 
-def document_html(text: str, marks: Sequence[Mark] = ()) -> str:
+def document_html(text: str, marks: Sequence[Mark] = (), preview: int = _PREVIEW) -> str:
     """Show a short text whole. Of a long one, show the first highlight, and the rest on a click."""
-    if len(text) <= _PREVIEW:
+    if len(text) <= preview:
         return f'<div class="mbay-text" dir="auto">{marked(text, marks, 0, len(text))}</div>'
     first = min((mark for mark in marks if not mark.faint), default=Mark(0, 0))
-    start = max(first.start - _LEAD_IN, 0) if first.end > _PREVIEW else 0
-    end = start + _PREVIEW
-    preview = "…" * (start > 0) + marked(text, marks, start, end) + "…" * (end < len(text))
+    start = max(first.start - _LEAD_IN, 0) if first.end > preview else 0
+    end = start + preview
+    excerpt = "…" * (start > 0) + marked(text, marks, start, end) + "…" * (end < len(text))
     whole = marked(text, marks, 0, LONGEST) + "… (the Export page has the rest)" * (len(text) > LONGEST)
     return (
-        f'<div class="mbay-text" dir="auto" style="white-space: normal">{preview}</div>'
+        f'<div class="mbay-text" dir="auto" style="white-space: normal">{excerpt}</div>'
         '<details><summary class="mbay-muted">Whole text</summary>'
         f'<div class="mbay-text" dir="auto">{whole}</div></details>'
     )
@@ -42,7 +42,9 @@ def document_html(text: str, marks: Sequence[Mark] = ()) -> str:
 def marked(text: str, marks: Sequence[Mark], start: int, end: int) -> str:
     """Return a part of the text as HTML, with the marks that fall in it."""
     parts, done = [], start
-    for mark in sorted(marks):
+    for mark in sorted(
+        marks, key=lambda own: (own.start, own.end, own.faint, own)
+    ):  # of two codes, one shows
         left, right = max(mark.start, done), min(mark.end, end)
         if left < right:
             fill = "none" if mark.faint else translucent(mark.colour, mark.opacity)

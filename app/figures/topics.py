@@ -44,13 +44,13 @@ class Card:
 
 
 def card_html(card: Card) -> str:
-    verdict = next(word for least, word in _STABILITY if card.stability >= least)
+    verdict = next((word for least, word in _STABILITY if card.stability >= least), "")  # NaN has none
     size = int(card.shares["documents"])
     facts = (
         "<b>No subject</b>" * card.lacks_subject,
         counted(size, "document"),
         f"{card.parts} topics" * (card.parts > 1),
-        f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>',
+        f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>' * bool(verdict),
     )
     languages = "".join(
         f'<span title="{escape(percent(share))} of its documents">{escape(language_name(code))}</span>'

@@ -9,11 +9,12 @@ import pandas as pd
 import streamlit as st
 
 from mbay_core import topics as core
+from mbay_core.errors import MBayError
 from mbay_core.io import Bundle
 
 from ..analysis import ratings
 from ..analysis.tones import TONE_PART
-from ..notices import confirm, in_a_page, progress_bar
+from ..notices import complain, confirm, in_a_page, progress_bar
 from ..project.tasks.clustering import topic_parts
 from ..session import this_tab
 from .tones import current_tones
@@ -76,7 +77,9 @@ def current_topics(workspace: Workspace) -> Topics | None:
         topics.cache |= workspace.project.load_memo()
         return topics
 
-    return workspace.part(core.STEPS_PART, read)
+    return workspace.cached(
+        "topics", workspace.revision("topics"), lambda: workspace.part(core.STEPS_PART, read)
+    )
 
 
 def save_memo(workspace: Workspace) -> None:
@@ -88,10 +91,22 @@ def save_memo(workspace: Workspace) -> None:
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:
     """Store the topics, say so, and start the page over."""
-    workspace.save_parts(topic_parts(topics, current_topics(workspace)))
+    try:
+        store_topics(workspace, topics, message)
+    except MBayError as error:
+        complain(str(error))
+    st.rerun()
+
+
+def store_topics(workspace: Workspace, topics: Topics, message: str = "") -> None:
+    before = current_topics(workspace)
+    parts = topic_parts(topics, before)
+    workspace.project.save_parts(parts, based_on=this_tab().seen)
+    workspace.mark_seen(*parts)
+    if before and topics.found is before.found:  # after a lesson, most of what they have worked out holds
+        workspace.cached("topics", workspace.revision("topics"), lambda: topics)
     if message:
         confirm(message)
-    st.rerun()
 
 
 def emptied_groups(workspace: Workspace) -> list[core.Group]:
@@ -107,7 +122,9 @@ def mentions_wait(workspace: Workspace) -> bool:
     """Say whether mentions are left out until the user asks, because they would take long."""
     size = workspace.cached("characters", (), lambda: workspace.corpus.own_texts.str.len().sum())
     slow = workspace.model_summary.encoder in ("laser", "st")
-    return (slow or size > _CHARACTERS_IN_SECONDS) and not counting().wants_mentions
+    if not (slow or size > _CHARACTERS_IN_SECONDS) or counting().wants_mentions:
+        return False
+    return not ((topics := current_topics(workspace)) and topics.codebook.teaching)  # codes are mentions
 
 
 def current_mentions(workspace: Workspace) -> pd.DataFrame | None:

@@ -71,6 +71,7 @@ def render() -> None:
             _TABLES if quotes else "Each document's topics and labels, without its text and columns.",
         )
         _tables(workspace, size, quotes)
+        page_link("codebook", "The crosstab and the SPSS file are under Codebook, Table")
     with cards[2]:
         content = (
             "posterior mean and variance" if workspace.is_mbay else "vector (as a mean with no variance)"

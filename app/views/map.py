@@ -15,7 +15,7 @@ from mbay_core.errors import MBayError, counted
 from mbay_core.io import Corpus
 from mbay_core.model import query_language
 from mbay_core.text import language_name
-from mbay_core.topics import Topics, document_probabilities, qualities, sizes, units_like
+from mbay_core.topics import Topics, qualities, sizes
 
 from ..analysis.ellipses import COVERAGE, Ellipses, centre_ellipse, gaussian_ellipses, group_ellipse
 from ..analysis.map import FEWEST_FOR_UMAP, FITTED_DOCUMENTS, MAP_PART, DocumentMap, inside_polygon
@@ -346,8 +346,8 @@ def draw_new_text(figure: go.Figure, maps: Maps, document_map: DocumentMap, text
     text = typed.own_texts[0]
     code = query_language(model, text, workspace.reader_language)
     corpus = Corpus(typed.table.assign(language=code))
-    units = units_like(topics, corpus) if topics else None
-    posterior = units.document_posteriors if units else model.infer(corpus, inference=workspace.inference)
+    its = topics.applied_to(corpus) if topics else None
+    posterior = its.units.document_posteriors if its else model.infer(corpus, inference=workspace.inference)
     if not posterior.placed[0]:
         raise MBayError(f"Your text cannot be embedded: {posterior.note[0]}. Try a longer one.")
     position = document_map.position(posterior)
@@ -357,9 +357,8 @@ def draw_new_text(figure: go.Figure, maps: Maps, document_map: DocumentMap, text
         add_ellipses(figure, gaussian_ellipses(position, covariance), GREY)
     add_new_document(figure, position[0])
     verdict = f"The star is your text ({language_name(posterior.language[0])})."
-    if topics and units:
-        shares = document_probabilities(topics.codebook, units, np.array([0]), counting().level)
-        verdict += _likely_topics(workspace, shares[0])
+    if its:
+        verdict += _likely_topics(workspace, its.probabilities(level=counting().level)[0])
     st.info(literal(verdict), icon=":material/star:")
 
 

@@ -17,7 +17,6 @@ from mbay_core.topics import (
     listed,
     merge_themes,
     most_topics,
-    name_documents,
     offer_for_keywords,
     offers_for_misfits,
     refit,
@@ -25,12 +24,14 @@ from mbay_core.topics import (
     split_words,
 )
 
-from ..analysis.history import last_edit, tidying_report
+from ..analysis.history import tidying_report
+from ..analysis.mentions import offers_table
 from ..notices import errors_shown, progress_bar, show_text, show_warning
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
 from ..state.topics import LEVELS, counting, emptied_groups, save_topics
 from ..state.workspace import Workspace
+from ..widgets.codes import offer_to_undo
 from ..widgets.documents import document_table
 from ..widgets.elements import choose_language, show_columns
 from ..widgets.emerging import new_groups, show_groups
@@ -56,10 +57,7 @@ _CORRECTION_HELP = (
 
 def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
     """`theme` is the open one, or 0."""
-    edit = last_edit(topics)
-    undo = st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
-    if undo and edit:
-        save_topics(workspace, topics.undo(), f"Undid {edit}")
+    offer_to_undo(topics)
     if st.button("Merge", icon=":material/merge:", disabled=len(topics.numbers) < 2):
         _merge_dialog(workspace, topics, theme)
     if st.button("New topic", icon=":material/add:"):
@@ -336,32 +334,32 @@ def show_misfits(workspace: Workspace, topics: Topics) -> None:
     if not len(rows):
         st.info("Every document fits a topic. Empty answers and spam would be listed here.")
         return
-    offers = _offers(workspace, topics)
-    if offers:
-        st.subheader("Offered as new topics", anchor=False)
-    for index, (offer, name) in enumerate(offers):
-        misfits = np.count_nonzero(topics.assignment[offer.rows] == 0)
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(key=f"name-offer-{index}", gap=None):
-                show_text(name)
-                st.caption(f"{counted(len(offer.rows), 'document')}, of which {misfits:,} have no topic now")
-                show_text(workspace.corpus.own_texts.iloc[offer.rows[0]], limit=160, muted=True)
-            if st.button("Add as a topic", key=f"offer-{index}", icon=":material/add:"):
-                save_topics(workspace, offer.topics, f"Added topic {offer.topics.numbers[-1]}")
+    show_offers(workspace, topics)
     st.subheader(f"Documents that fit no topic ({len(rows):,})", anchor=False)
     document_table(workspace, topics, rows)
 
 
-def _offers(workspace: Workspace, topics: Topics) -> list[tuple[Offer, str]]:
-    """Return the groups among the documents without a topic, each with its name."""
+def show_offers(workspace: Workspace, topics: Topics) -> bool:
+    """Offer the groups among what fits no topic. Return whether there are any."""
     language = workspace.reader_language
-    return workspace.cached(
-        "offered topics",
-        (workspace.revision("topics"), language),
-        lambda: [
-            (own, name_documents(topics, [own.rows], language)[0]) for own in offers_for_misfits(topics)
-        ],
-    )
+
+    def find() -> tuple[list[Offer], pd.DataFrame]:
+        with st.spinner("Looking for groups"):
+            return (offers := offers_for_misfits(topics)), offers_table(topics, offers, language, quotes=True)
+
+    offers, table = workspace.cached("offered topics", (workspace.revision("topics"), language), find)
+    if offers:
+        st.markdown("**Offered as new topics**")
+    for offer, (index, name, size, example) in zip(offers, table.itertuples(), strict=True):
+        misfits = np.count_nonzero(topics.assignment[offer.rows] == 0)
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container(key=f"name-offer-{index}", gap=None):
+                show_text(name)
+                st.caption(f"{counted(size, 'document')}, of which {misfits:,} have no topic now")
+                show_text(example, limit=160, muted=True)
+            if st.button("Add as a topic", key=f"offer-{index}", icon=":material/add:"):
+                save_topics(workspace, offer.topics, f"Added topic {offer.topics.numbers[-1]}")
+    return bool(offers)
 
 
 def _title(number: int, names: dict[int, str]) -> str:

@@ -295,7 +295,7 @@ def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool =
     if "negative_share" in card.shares:
         with foot:
             _show_tones(card, key)
-    with foot.container(horizontal=True, gap="medium", key=f"card-actions-{key}"):
+    with foot.container(horizontal=True, gap="small", key=f"card-actions-{key}"):
         if not is_open:
             label = "Its topics" if card.parts > 1 else "Documents"
             st.button(
@@ -307,6 +307,12 @@ def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool =
             edits.split_dialog(workspace, topics, card.number)
         if card.level == "topic" and st.button("Move", key=f"move-{key}", type="tertiary"):
             edits.move_dialog(workspace, topics, card.number)
+        if card.level == "topic" and st.button(
+            "Delete", key=f"delete-{key}", type="tertiary", disabled=len(topics.numbers) < 2
+        ):
+            with progress_bar() as progress:
+                (without := topics.delete(card.number)).coding(progress)
+            save_topics(workspace, without, f"Deleted topic {card.number}. Undo brings it back.")
 
 
 def _show_tones(card: Card, key: str) -> None:

@@ -23,6 +23,7 @@ from ..session import this_tab
 from ..state.tones import current_tones
 from ..state.topics import counting, current_mentions, current_ratings, current_topics
 from ..state.workspace import Workspace
+from .codes import correct_codes
 from .elements import TEXT_COLUMN, choose_page, show_columns, with_texts
 from .tones import correction_dialog
 
@@ -83,6 +84,17 @@ def list_documents(
             ):
                 this_tab().like = row
                 go_to("search")
+            if topics and mentions is not None and text:
+                menu = actions.popover(
+                    "Codes",
+                    type="tertiary",
+                    icon=":material/sell:",
+                    key=f"{key}-codes-{row}",
+                    on_change="rerun",
+                )
+                if menu.open:
+                    with menu:
+                        correct_codes(workspace, topics, row, key)
             if passages is not None and len(passages):
                 looks: dict[str, Any] = {"type": "tertiary", "icon": ":material/thumbs_up_down:"}
                 if actions.button("Tone", f"{key}-tone-{row}", "See and correct it", **looks):

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import streamlit as st
 
-from mbay_core.io import Corpus
+from mbay_core.io import QUESTION, Corpus
 
 from ..analysis.tones import SIDES
+from ..analysis.trends import WAVE
 from ..session import this_tab
 from ..state.labels import best_labels
 from ..state.tones import shows_tone
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ..analysis.breakdown import Breakdown
 
 _TITLES = {"language": "Language", "label": "Label", "source": "File", "split": "Split", "date": "Date"}
+_TITLES |= {WAVE: "Wave", QUESTION: "Question"}
 _WEIGHTS_HELP = (
     "Every share and mean is then weighted, on all pages and in the exports. Uneven weights widen the "
     "intervals. Counts of documents stay as they are."

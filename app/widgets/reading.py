@@ -97,7 +97,7 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
         reading.stock, reading.preview = stock, None
     # A container that is always there, so that the bar does not shift what follows and reset it.
     with st.container():
-        shown = _preview(reading, files)
+        shown = _preview(reading, files, joining)
         _show_summary(shown)
         if any(reading.options[name] == options for name, options in reading.remembered.items()):
             st.caption(
@@ -124,13 +124,14 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
     )
 
 
-def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
+def _preview(reading: _Reading, files: list[Path | Upload], joining: bool) -> Preview:
     while reading.preview is None:
         found = _read(files, reading)
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
         earlier, roles, is_final = _earlier_corrections(), _roles(found.log), True
+        surveys = {own.file: own.questions for own in found.log.layouts if own.questions and joining}
         for name in found.log.files:
             if name not in reading.kinds:
                 kind = reading.kinds[name] = columns.get(name) or (PurePosixPath(name).suffix.lower(),)
@@ -140,6 +141,9 @@ def _preview(reading: _Reading, files: list[Path | Upload]) -> Preview:
                     reading.options[name] = _with_roles(reading.options[name], usual, roles[name])
                 if reading.options[name] != ReadOptions():
                     reading.remembered[name], is_final = reading.options[name], False
+                if name in surveys and kind not in earlier and not reading.options[name].text_columns:
+                    apart = replace(reading.options[name], text_columns=surveys[name], keep_apart=True)
+                    reading.options[name], is_final = apart, False
         reading.preview = found if is_final else None
     return reading.preview
 

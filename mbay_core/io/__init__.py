@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from mbay_core.io.corpus import (
         NO_ANSWER,
         NO_TEXT,
+        QUESTION,
         STOCK,
         Corpus,
         Layout,
         Log,
         Question,
         concatenate,
+        free_name,
         label_key,
         value_codes,
     )
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
         EXCEL_ROWS,
         check_table_path,
         csv_bytes,
+        write_cell,
         write_chunks,
         write_table,
         xlsx_bytes,

@@ -22,6 +22,7 @@ from mbay_core.text.stock import SIGNATURE, Piece, find_stock, own_words
 COLUMNS = ("id", "source", "text", "language", "label", "split", "note", "date")
 DATE_TYPE = "datetime64[us]"
 STOCK = "stock text"  # a further column where there is any: each row's `Piece`s, as JSON
+QUESTION = "text column"  # a further column where text columns are kept apart: the one that a row is from
 NO_TEXT, NO_ANSWER = "no text", "no answer, only stock text"
 SEPARATOR_KEY = "label_separator"  # in a table's `attrs`, which pandas keeps through slicing and Parquet
 _CODES_KEY = "value_codes"  # there too, as JSON: pandas copies `attrs` at every step, which text makes cheap
@@ -255,6 +256,7 @@ class Layout:
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)  # other names of columns, such as a question's code
     codes: dict[str, dict[str, float]] = field(default_factory=dict)  # as `value_codes` gives them
+    questions: tuple[str, ...] = ()  # a survey's open ones, if it has several
     nested: list[str] = field(default_factory=list)  # text columns that lead to other records of a JSON file
 
     @property

@@ -45,6 +45,7 @@ class ReadOptions:
 
     text_columns: tuple[str, ...] = ()
     keep_apart: bool = False
+    questions_apart: bool = False  # all of a survey's open questions are read, and kept apart
     id_column: str | None = None
     language_column: str | None = None
     label_column: str | None = None

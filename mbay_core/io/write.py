@@ -96,15 +96,16 @@ def xlsx_bytes(tables: pd.DataFrame | dict[str, pd.DataFrame]) -> bytes:
                 sheet.set_column(index, index, 60 if title == "text" else 17)
                 for row, (value, missing) in enumerate(zip(column.tolist(), column.isna(), strict=True), 1):
                     if not missing:
-                        _write_cell(sheet, row, index, value)
+                        write_cell(sheet, row, index, value)
     return content.getvalue()
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+def write_cell(sheet: Any, row: int, column: int, value: Any, *looks: Any) -> None:
+    """Write to a sheet of XlsxWriter, with a format or none. Text stays text."""
     if isinstance(value, pd.Timestamp) and (value.year, value.month) < _FIRST_EXCEL_MONTH:
-        sheet.write_string(row, column, value.isoformat(" ", "minutes"))
+        sheet.write_string(row, column, value.isoformat(" ", "minutes"), *looks)
     elif isinstance(value, bool | pd.Timestamp) or (isinstance(value, int | float) and abs(value) < 1e15):
-        sheet.write(row, column, value)
+        sheet.write(row, column, value, *looks)
     elif text := str(value):
         mark = " [cut: too long for a cell]"
         units = text.encode("utf-16-le", errors="replace")  # Excel counts an emoji as two characters
@@ -112,9 +113,14 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
             text = units[: 2 * (EXCEL_CELL - len(mark))].decode("utf-16-le", errors="ignore") + mark
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for rich text of its own and copy it into the XML unescaped.
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:], *looks)
         else:
-            sheet.write_string(row, column, text)
+            sheet.write_string(row, column, text, *looks)
+
+
+def without_defusing(column: pd.Series) -> pd.Series:
+    """Take off the apostrophes that `csv_bytes` has put before formulas."""
+    return column.mask(_defuse(column.str[1:]) == column, column.str[1:]).mask(column == "", "")
 
 
 def _defuse(column: pd.Series) -> pd.Series:

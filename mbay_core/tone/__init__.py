@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.tone.pooling import TONES, likeliest, overlaps, pooled, tones_of
+    from mbay_core.tone.pooling import TONES, likeliest, overlaps, pooled, stances, tones_of
     from mbay_core.tone.tone import Tone, UnfitModel
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__file__)

@@ -62,3 +62,11 @@ def tones_of(spans: pd.DataFrame, passages: pd.DataFrame) -> pd.Categorical:
     """Return the tone of each span, from the passages that it overlaps."""
     owners, within = overlaps(spans, passages)
     return likeliest(pooled(passages.iloc[within], owners, len(spans)))
+
+
+def stances(mentions: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
+    """Return row, topic and tone: one for all that a document says on a topic."""
+    groups = mentions.groupby(["row", "topic"])
+    owners, within = overlaps(mentions, passages)
+    found = pooled(passages.iloc[within], groups.ngroup().to_numpy()[owners], groups.ngroups)
+    return groups.size().index.to_frame(index=False).assign(tone=likeliest(found))

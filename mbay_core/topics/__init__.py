@@ -3,6 +3,9 @@
 A corpus is cut into `passages` and tokenised once. Its `units`, whole documents or passages, are embedded and
 projected into a `space` that is fitted to them. The `codebook`, a clustering and the user's edits, gives any
 point its topic. `Topics` holds these together, and `description` says what each topic is about.
+
+As codes, topics learn from `lessons`: `teaching` fits their `rules`, and `coding` applies those. A
+`code_frame` is their spreadsheet, and `sharing` takes them to other documents.
 """
 
 from typing import TYPE_CHECKING
@@ -10,7 +13,6 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from mbay_core.topics.assignment import assign_documents, document_probabilities, documents_for_export
     from mbay_core.topics.codebook import (
         Claim,
         Codebook,
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
         RenameTheme,
         Split,
     )
+    from mbay_core.topics.coding import Coding
     from mbay_core.topics.description import (
         centres,
         generality,
@@ -33,10 +36,27 @@ if TYPE_CHECKING:
         quotes,
         sizes,
     )
-    from mbay_core.topics.offers import Offer, offer_for_documents, offer_for_keywords, offers_for_misfits
+    from mbay_core.topics.history import before_last_edit
+    from mbay_core.topics.lessons import Kind, Lesson
+    from mbay_core.topics.mentions import with_main
+    from mbay_core.topics.offers import (
+        Offer,
+        name_offers,
+        offer_for_documents,
+        offer_for_keywords,
+        offers_for_misfits,
+    )
     from mbay_core.topics.private import masked_texts, own_masks
     from mbay_core.topics.quoting import Quote
-    from mbay_core.topics.revising import merge_themes, most_topics, refit, with_documents, without_texts
+    from mbay_core.topics.revising import (
+        merge_themes,
+        most_topics,
+        refit,
+        replaced_by,
+        with_documents,
+        without_texts,
+    )
+    from mbay_core.topics.rules import CUT
     from mbay_core.topics.saving import (
         SPACES_PART,
         STEPS_PART,
@@ -45,8 +65,10 @@ if TYPE_CHECKING:
         spaces_bundle,
         steps_bundle,
     )
+    from mbay_core.topics.sharing import SharedCodebook, is_as_saved
+    from mbay_core.topics.teaching import decide, earlier_waves, from_examples, recoding
     from mbay_core.topics.tidying import Tidying, split_words
-    from mbay_core.topics.topics import Topics, before_last_edit, listed, mentions_in, units_like, with_model
+    from mbay_core.topics.topics import Topics, listed, with_model
     from mbay_core.topics.upgrade import upgrade_topics
     from mbay_core.topics.words import RELEVANCE, checked_language
 else:

@@ -2,13 +2,14 @@
 
 Where a text belongs depends on itself and the steps alone, so documents come and go without moving any
 other. A step stays as it was made, and to undo is to drop the last. The fields of the steps are stored under
-their names.
+their names. Lessons lie on top of the other steps, which work as if there were none.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import expit
 
 from mbay_core.errors import MBayError
 from mbay_core.topics.clustering import Borders
+from mbay_core.topics.lessons import Lesson, folded
 from mbay_core.topics.reach import Reach
 from mbay_core.topics.space import Points, Space
 from mbay_core.topics.units import Units
@@ -143,7 +145,8 @@ class Merge:
 
     def assign(self, points: Points, choice: Choice) -> None:
         merged = self.topics[0].number
-        choice.shares[merged] = np.sum([choice.shares.pop(number) for number in self.numbers], axis=0)
+        if parts := [choice.shares.pop(number) for number in self.numbers if number in choice.shares]:
+            choice.shares[merged] = np.sum(parts, axis=0)
         inside = np.isin(choice.nearest, self.numbers)
         choice.nearest[inside], choice.fit[inside] = merged, points.mean[inside] @ self.topics[0].centre
 
@@ -190,7 +193,7 @@ class Claim:
 
 # A stored step that `recounts` lets the units of every document vote anew, as they did when it was made.
 Reshaping = Merge | Split | Claim
-Edit = Rename | RenameTheme | Regroup | Reshaping
+Edit = Rename | RenameTheme | Regroup | Reshaping | Lesson
 Step = Cluster | Edit
 
 
@@ -239,6 +242,17 @@ class Codebook:
     def space(self) -> Space:
         return self.start.space
 
+    @cached_property
+    def found(self) -> Codebook:
+        """The codebook without its lessons: it has the deleted topics, and no code from keywords."""
+        edits = tuple(edit for edit in self.edits if not isinstance(edit, Lesson))
+        return self if len(edits) == len(self.edits) else Codebook(self.start, edits)
+
+    @cached_property
+    def teaching(self) -> Lesson:
+        """The sum of the lessons. It is false if they have changed no answer."""
+        return folded([edit for edit in self.edits if isinstance(edit, Lesson)])
+
     @property
     def reshapings(self) -> list[Reshaping]:
         return [edit for edit in self.edits if isinstance(edit, Reshaping)]
@@ -260,7 +274,7 @@ class Codebook:
         """Return the themes of these topics, or the topics themselves. `NO_TOPIC` and `SKIPPED` stay."""
         if level == "topic":
             return topics
-        theme = np.zeros(max(self.topics) + 1, dtype=topics.dtype)
+        theme = np.zeros(self.next_number, dtype=topics.dtype)
         theme[list(self.topics)] = list(self.theme_of.values())
         return np.where(topics > NO_TOPIC, theme[np.maximum(topics, 0)], topics)
 
@@ -307,32 +321,42 @@ class Codebook:
         choice = self.start.assign(points)
         for edit in self.reshapings:
             edit.assign(points, choice)
+        choice.fits &= np.isin(choice.nearest, list(self.topics))
         return choice
 
     def _ever_made(self) -> list[Topic]:
-        steps: list[Cluster | Reshaping] = [self.start, *self.reshapings]
-        return [topic for step in steps for topic in step.topics]
+        return [topic for step in (self.start, *self.edits) for topic in getattr(step, "topics", ())]
 
     def _apply(self, edit: Edit) -> None:
         topics, parents = self.topics, self.parents
-        match edit:
-            case Rename(number, name):
+        match edit:  # without the lessons, an edit may name a code that is not there
+            case Lesson():
+                topics |= {topic.number: topic for topic in edit.topics}
+                self.theme_names |= dict(edit.theme_names)
+                self.reshaped |= {("topic", number) for number in edit.taught}
+                for number in edit.deleted:
+                    del topics[number]
+                    parents.pop(number, None)
+            case Rename(number, name) if number in topics:
                 topics[number] = replace(topics[number], name=name)
             case RenameTheme(number, name):
                 self.theme_names[number] = name
             case Regroup(themes):
                 for number, theme in themes:
-                    topics[number] = replace(topics[number], theme=theme)
-                    self.reshaped.add(("theme", theme))
+                    if number in topics:
+                        topics[number] = replace(topics[number], theme=theme)
+                        self.reshaped.add(("theme", theme))
                 if len(themes) == 1:  # a child that is moved alone leaves its siblings
                     parents.pop(themes[0][0], None)
                     self.reshaped.add(("topic", themes[0][0]))
+            case Merge(numbers) if topics.keys().isdisjoint(numbers):
+                return
             case Merge(numbers):
                 families = {parents.pop(number, None) for number in numbers}
                 if len(families) == 1 and (parent := families.pop()):
                     parents[edit.topics[0].number] = parent
                 for number in numbers:
-                    del topics[number]
+                    topics.pop(number, None)
             case Split(number):
                 parent = parents.get(number, topics[number])
                 parents |= {child.number: parent for child in edit.topics}
@@ -360,6 +384,19 @@ def with_earlier(steps: Sequence[Step]) -> list[Step]:
             found += with_earlier(step.kept.steps)
         found.append(step)
     return list(dict.fromkeys(found))
+
+
+def mapped_steps(steps: Sequence[Step], change: Callable[[Step], Step]) -> list[Step]:
+    """Change each step once, and also those that decide kept groups."""
+    changed: dict[Step, Step] = {}
+    for old in with_earlier(steps):
+        step = change(old)
+        if isinstance(step, Cluster) and step.kept:
+            step = replace(
+                step, kept=replace(step.kept, steps=tuple(changed[own] for own in step.kept.steps))
+            )
+        changed[old] = step
+    return [changed[step] for step in steps]
 
 
 def _choose(

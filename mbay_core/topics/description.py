@@ -17,7 +17,10 @@ from mbay_core.text.clauses import length
 from mbay_core.topics import naming
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import NO_TOPIC, Level
+from mbay_core.topics.coding import evidence_of, latest_rule, priors
+from mbay_core.topics.passages import topics_at
 from mbay_core.topics.quoting import Quote, choose_quotes
+from mbay_core.topics.rules import CUT
 from mbay_core.topics.space import fitting_rows
 from mbay_core.topics.stability import NO_STRUCTURE, doubt_about, overlap_with, reruns
 from mbay_core.topics.tokens import by_language
@@ -29,6 +32,9 @@ if TYPE_CHECKING:
 
 _NAMED_FROM = 1000  # units of a group that is no topic
 _QUOTABLE = 40  # letters; a passage of one to three times as many makes a good quote
+# The results that say what a topic is about. No correction changes them.
+_DESCRIPTIONS = {"qualities", "generality", "terms", "words", "centres", "_usage", "_counted_topics"}
+_DESCRIPTIONS |= {"_keywords", "_filler", "_doubt"}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -43,6 +49,11 @@ def remembered(function: _Function) -> _Function:
         return topics.cache[key]
 
     return cast(_Function, recall)
+
+
+def descriptions(topics: Topics) -> dict[str, Any]:
+    """Return the part of the cache that still holds after the topics have learned."""
+    return {key: own for key, own in list(topics.cache.items()) if str(key).split()[0] in _DESCRIPTIONS}
 
 
 def reader_code(topics: Topics, language: str | None) -> str:
@@ -69,8 +80,13 @@ def summary(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
 
 @remembered
 def qualities(topics: Topics, level: Level) -> pd.DataFrame:
-    """Return each number's `stability` from 0 to 1, and whether it is `filler`, without a subject."""
-    stability = 0.0 if doubt(topics) else _stability(topics, level)
+    """Return each number's `stability` from 0 to 1, and whether it is `filler`, without a subject.
+
+    Codes from keywords have no stability.
+    """
+    stability = np.full(len(is_found := _is_found(topics, level)), np.nan)
+    if is_found.any():
+        stability[is_found] = 0.0 if doubt(topics) else _stability(topics, level)[is_found]
     table = {"stability": stability, "filler": _filler(topics, level)}
     return pd.DataFrame(table, index=list(topics.codebook.groups(level)))
 
@@ -136,6 +152,7 @@ def passage_quotes(
     topics: Topics, level: Level, number: int, code: str, top: int, passages: pd.DataFrame
 ) -> list[Quote]:
     """Return the best of some passages on a topic or theme. They have row, start, end and a `weight`."""
+    passages = passages[topics.units.embedded_documents[passages["row"]]]
     index, rows = list(topics.codebook.groups(level)).index(number), passages["row"].to_numpy()
     texts = topics.corpus.own_texts.iloc[rows].tolist()
     sizes = [length(text[a:b]) for text, a, b in zip(texts, passages["start"], passages["end"], strict=True)]
@@ -152,12 +169,17 @@ def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str |
 
     The sets share no document.
     """
+    return name_units(
+        topics, [topics.units.of_documents(np.asarray(own, np.intp)) for own in groups], language
+    )
+
+
+def name_units(topics: Topics, groups: Sequence[np.ndarray], language: str | None) -> list[str]:
     if not len(groups):
         return []
     units, space, seen = topics.units, topics.codebook.space, topics.codebook.seen
     group, centroids = np.full(len(units.spans), -1), np.zeros((len(groups), topics.model.dim), np.float32)
-    for index, documents in enumerate(groups):
-        own = units.of_documents(np.asarray(documents, dtype=np.intp))
+    for index, own in enumerate(groups):
         own = units.drawn(own[units.usable[own]], _NAMED_FROM, seed=0)
         group[own], centroids[index] = index, unit(space.points(units, own).plain.sum(axis=0))
     sampled = list(word_sample(units, seen, seen).values())
@@ -186,7 +208,7 @@ def centres(topics: Topics, level: Level) -> tuple[np.ndarray, np.ndarray]:
     Larger topics count for more.
     """
     own = list(topics.codebook.topics.values())
-    size = [max(np.count_nonzero(topics.assignment[: t.seen] == t.number), 1) for t in own]
+    size = [max(np.count_nonzero(topics.found.assignment[: t.seen] == t.number), 1) for t in own]
     inside = [[t.number in group for t in own] for group in topics.codebook.groups(level).values()]
     weights = (np.array(inside) * size).astype(np.float32)
     return unit(weights @ [t.centre for t in own]), unit(weights @ [t.centroid for t in own])
@@ -204,7 +226,8 @@ def _usage(topics: Topics, level: Level) -> Usage:
     if level == "topic":  # the children of a split are siblings of each other alone
         parents = codebook.parents
         family = [-parents[n].number if n in parents else t.theme for n, t in codebook.topics.items()]
-    main = np.where(np.arange(len(units.texts)) < seen, topics.assignment, NO_TOPIC)
+    main = topics.found.assignment
+    main = np.where((np.arange(len(main)) < seen) & np.isin(main, topics.numbers), main, NO_TOPIC)
     return Usage.of(
         topics.model,
         word_sample(units, codebook.seen, seen),
@@ -228,6 +251,13 @@ def _counted_topics(topics: Topics) -> np.ndarray:
     rows = np.concatenate([np.zeros(0, np.intp), *(own.rows for own in sampled)])
     rows, found = rows[units.usable[rows]], np.zeros(len(units.spans), dtype=np.intp)
     found[rows] = unit_topics(codebook, units, rows)
+    if codes := [number for number in topics.numbers if number not in topics.found.numbers]:
+        odds = priors(topics.found, [(number, latest_rule(topics, number)) for number in codes])
+        best, free = (
+            np.where(odds.max(axis=1) > CUT, np.array(codes)[odds.argmax(axis=1)], 0),
+            rows[found[rows] == 0],
+        )
+        found[free] = topics_at(units.spans[free], evidence_of(topics).spans, best)
     return np.where(units.document < seen[found], found, NO_TOPIC)
 
 
@@ -238,13 +268,22 @@ def _keywords(topics: Topics, level: Level, code: str) -> list[list[naming.Keywo
 
 @remembered
 def _filler(topics: Topics, level: Level) -> np.ndarray:
-    return naming.find_filler(_usage(topics, level), _keywords(topics, level, topics.units.main_language))
+    keywords = _keywords(topics, level, topics.units.main_language)
+    return naming.find_filler(_usage(topics, level), keywords) & _is_found(topics, level)
+
+
+def _is_found(topics: Topics, level: Level) -> np.ndarray:
+    """Mark the groups that are more than codes from keywords."""
+    found = set(topics.found.numbers)
+    return np.array([not found.isdisjoint(own) for own in topics.codebook.groups(level).values()])
 
 
 @remembered
 def _doubt(topics: Topics) -> pd.DataFrame:
     """It is a table, so that a project keeps it."""
     units, seen = topics.units, topics.codebook.seen
+    if not _is_found(topics, "topic").any():
+        return pd.DataFrame({"doubt": [""]})
     if (key := ("doubt", seen)) not in units.cache:  # no edit changes it
         units.cache[key] = doubt_about(units, seen)
     return pd.DataFrame({"doubt": [units.cache[key]]})
@@ -274,7 +313,7 @@ def _choose_quotes(
 ) -> list[Quote]:
     units, rows, index = (
         topics.units,
-        np.flatnonzero(chosen),
+        np.flatnonzero(chosen & topics.units.embedded_documents),
         list(topics.codebook.groups(level)).index(number),
     )
     own = units.of_documents(rows)

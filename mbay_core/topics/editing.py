@@ -74,6 +74,8 @@ def split(codebook: Codebook, units: Units, number: int, parts: int) -> Split:
     """The largest child keeps the number, and the user's name."""
     if not 2 <= parts <= _MOST_PARTS:
         raise MBayError(f"Cannot split a topic into {parts} parts. Ask for 2 to {_MOST_PARTS}.")
+    if number not in codebook.found.topics:
+        raise MBayError("This code comes from keywords. To split it, share them between two codes.")
     space, parent, rows = codebook.space, codebook.topics[number], np.flatnonzero(units.usable)
     rows = units.drawn(rows[unit_topics(codebook, units, rows) == number], SAMPLE, codebook.start.seed)
     points = space.points(units, rows)

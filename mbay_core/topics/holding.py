@@ -16,6 +16,7 @@ import numpy as np
 
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import FREE, NO_TOPIC, Group, holders
+from mbay_core.topics.passages import topics_at
 from mbay_core.topics.units import Units
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Holding:
         if (again := is_cut & old.is_cut[units.document]).any():
             rows = np.flatnonzero(old.is_cut[old.document] & old.posteriors.placed)
             topics = unit_topics(self.earlier.codebook, old, rows)
-            found[again] = _topics_at(units.spans[again], old.spans[rows], topics)
+            found[again] = topics_at(units.spans[again], old.spans[rows], topics)
         if (newly := is_cut & ~again).any():
             found[newly] = self._mentioned(units.spans[newly])
         said = units.posteriors.placed & ~units.blank
@@ -85,20 +86,8 @@ class Holding:
         return self.earlier.own_mentions().to_numpy(np.int64)
 
     def _mentioned(self, spans: np.ndarray) -> np.ndarray:
-        return _topics_at(spans, self._mentions[:, :3], self._mentions[:, 3])
+        return topics_at(spans, self._mentions[:, :3], self._mentions[:, 3])
 
     def _holders(self, topics: np.ndarray) -> np.ndarray:
         found = holders(self.groups, topics, self.earlier.codebook.group_of(topics, "theme"))
         return np.where(topics > NO_TOPIC, found, FREE)
-
-
-def _topics_at(spans: np.ndarray, known: np.ndarray, topics: np.ndarray) -> np.ndarray:
-    """Return the topic of the known span in which each span's middle lies. The known ones are in order."""
-
-    def places(own: np.ndarray, characters: np.ndarray) -> np.ndarray:
-        return (own[:, 0].astype(np.int64) << 32) + characters
-
-    middles = places(spans, (spans[:, 1] + spans[:, 2]) // 2)
-    last = np.searchsorted(places(known, known[:, 1]), middles, side="right") - 1
-    inside = middles < np.append(places(known, known[:, 2]), 0)[last]
-    return np.where(inside, np.append(topics, NO_TOPIC)[last], NO_TOPIC)

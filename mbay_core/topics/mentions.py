@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -88,3 +89,15 @@ def _embed_whole_documents(
         )
         embedded.append((spans[several[passages.document]][said], small))
     return np.concatenate(singles), embedded
+
+
+def with_main(mentions: pd.DataFrame, main: pd.Series) -> pd.DataFrame:
+    """Return the mentions of the documents whose `main` topics are given by row.
+
+    Where no passage has a document's main topic, the whole text stands for it.
+    """
+    mentions = mentions[mentions["row"].isin(main.index)]
+    shown = mentions["row"][mentions["topic"] == mentions["row"].map(main)]
+    unseen = main[(main > 0) & ~main.index.isin(shown)]
+    whole = pd.DataFrame({"row": unseen.index, "start": 0, "end": sys.maxsize, "topic": unseen.to_numpy()})
+    return pd.concat([whole, mentions]).sort_values("row", kind="stable", ignore_index=True)

@@ -10,8 +10,10 @@ import numpy as np
 from mbay_core.geometry.kmeans import centres_of, distinct, k_means
 from mbay_core.model.posteriors import unit
 from mbay_core.topics.codebook import NO_TOPIC
+from mbay_core.topics.description import name_units
+from mbay_core.topics.passages import topics_at
 from mbay_core.topics.seeding import Examples, claim, keyword_examples
-from mbay_core.topics.topics import Topics, edited
+from mbay_core.topics.topics import Topics
 
 _MISFITS = 2000  # the most units among which groups are sought
 _SMALLEST_OFFER, _MOST_OFFERS = 5, 6
@@ -25,6 +27,7 @@ class Offer:
 
     topics: Topics  # with the new one last
     rows: np.ndarray  # the documents that it would hold, the most typical first
+    units: np.ndarray  # that it starts from, likewise
 
 
 def offer_for_keywords(
@@ -50,11 +53,17 @@ def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
 def offers_for_misfits(topics: Topics) -> list[Offer]:
     """Return groups that hang together among the documents that fit no topic.
 
-    Those that take most come first.
+    Once the topics serve as codes, that is among the passages without one. Those that take most come first.
     """
     codebook, units = topics.codebook, topics.units
-    misfit = topics.assignment == NO_TOPIC
-    rows = np.flatnonzero(units.usable & misfit[units.document])
+    uncoded = (topics.assignment == NO_TOPIC)[units.document]
+    if codebook.teaching:
+        mentions = topics.own_mentions().to_numpy()
+        uncoded |= units.is_cut[units.document] & (
+            topics_at(units.spans, mentions[:, :3], mentions[:, 3]) == 0
+        )
+    rows = np.flatnonzero(units.usable & uncoded)
+    misfit = np.bincount(units.document[rows], minlength=len(units.texts)) > 0
     rows = units.drawn(rows, _MISFITS, codebook.start.seed)
     if len(rows) < _SMALLEST_OFFER:
         return []
@@ -73,10 +82,18 @@ def offers_for_misfits(topics: Topics) -> list[Offer]:
     return sorted((own for own in offers if misfit[own.rows].any()), key=lambda own: -misfit[own.rows].sum())
 
 
+def name_offers(topics: Topics, offers: Sequence[Offer], language: str | None) -> list[str]:
+    return [name_units(topics, [offer.units], language)[0] for offer in offers]
+
+
 def _offer(topics: Topics, examples: Examples) -> Offer:
-    grown = edited(topics, claim(topics.codebook, topics.units, examples, ""))
-    taken = grown.assigned[grown.assignment == grown.numbers[-1]]
-    return Offer(grown, taken.sort_values("fit", ascending=False, kind="stable").index.to_numpy())
+    grown = topics.after(claim(topics.codebook, topics.units, examples, ""))
+    taken, own = grown.found.assigned[grown.found.assignment == grown.numbers[-1]], examples.rows
+    cosines = (
+        topics.codebook.space.points(topics.units, own).mean @ grown.codebook.topics[grown.numbers[-1]].centre
+    )
+    rows = taken.sort_values("fit", ascending=False, kind="stable").index.to_numpy()
+    return Offer(grown, rows, own[np.argsort(-cosines, kind="stable")])
 
 
 def _cohesion(points: np.ndarray) -> float:

@@ -76,3 +76,15 @@ def span_texts(texts: pd.Series, spans: np.ndarray, rows: np.ndarray) -> list[st
     whole = texts.iloc[wanted].tolist()
     bounds = zip(owner.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True)
     return [whole[index][start : end or None] for index, start, end in bounds]
+
+
+def topics_at(spans: np.ndarray, known: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """Return the topic of the known span in which each span's middle lies, or 0. The known are in order."""
+
+    def places(own: np.ndarray, characters: np.ndarray) -> np.ndarray:
+        return (own[:, 0].astype(np.int64) << 32) + characters
+
+    middles = places(spans, (spans[:, 1] + spans[:, 2]) // 2)
+    last = np.searchsorted(places(known, known[:, 1]), middles, side="right") - 1
+    inside = middles < np.append(places(known, known[:, 2]), 0)[last]
+    return np.where(inside, np.append(topics, 0)[last], 0)

@@ -21,6 +21,7 @@ from mbay_core.topics.codebook import (
     RenameTheme,
 )
 from mbay_core.topics.holding import Holding
+from mbay_core.topics.lessons import Lesson
 from mbay_core.topics.space import Space
 
 
@@ -42,7 +43,7 @@ def rebuilt_edit(edit: Edit, holding: Holding, codebook: Codebook) -> Edit | Non
     """
     present, units = codebook.topics, holding.units
     match edit:
-        case RenameTheme():
+        case RenameTheme() | Lesson():
             return edit
         case Rename(number):
             return edit if number in present else None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -28,16 +29,18 @@ from mbay_core.topics.codebook import (
     Regroup,
     Reshaping,
     Step,
+    mapped_steps,
     numbers_at,
-    with_earlier,
 )
 from mbay_core.topics.description import sizes
 from mbay_core.topics.holding import Holding
+from mbay_core.topics.lessons import Lesson, text_keys
 from mbay_core.topics.saving import Spaces
-from mbay_core.topics.space import Space, WordVectors, fitting_rows
+from mbay_core.topics.space import Space, fitting_rows
+from mbay_core.topics.teaching import restated
 from mbay_core.topics.tidying import Preparation, Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
-from mbay_core.topics.topics import Topics, edited, listed, with_steps
+from mbay_core.topics.topics import Topics, listed, with_steps
 from mbay_core.topics.units import embed_units
 
 # Undo reaches back this far. The units of a space take as much room as the posteriors do.
@@ -60,13 +63,16 @@ def refit(
     The themes and topics that the user has shaped stay, but for those in `release`. If one cannot, the error
     names it.
     """
-    codebook, units = topics.codebook, topics.units
+    before, codebook, units = topics.found, topics.found.codebook, topics.units
     start, space = codebook.start, codebook.space
+    kept = [group for group in _shaped(topics) if group not in release]
     if count is None:
         count = 0 if start.suggested else len(codebook.topics)
+    elif count:  # the user counts the codes from keywords, and not the deleted topics
+        deleted = set(numbers_at(kept, "topic")) - set(topics.numbers)
+        count = max(count + len(deleted) - len(set(topics.numbers) - set(before.numbers)), 1)
     correction: Correction = space.correction if correct is None else "shared" if correct else "none"
     method, tidying = method or start.method, tidying or space.preparation.tidying
-    kept = [group for group in codebook.shaped_groups if group not in release]
 
     def in_this_space(other: Cluster) -> bool:
         settings = other.method, other.space.correction, other.space.preparation.tidying
@@ -78,14 +84,14 @@ def refit(
 
     def answers(other: Codebook) -> bool:
         right_count = len(other.topics) == count if count else other.start.suggested
-        return right_count and in_this_space(other.start) and other.shaped_groups == kept
+        return right_count and in_this_space(other.start) and set(other.shaped_groups) <= set(kept)
 
-    if answers(codebook):
+    if answers(codebook) and not set(release) & set(topics.codebook.shaped_groups):
         return topics
     # Where nothing is the user's, settings that were used before bring back their topics' numbers too.
     for step in reversed(topics.steps):
-        if not kept and isinstance(step, Cluster) and answers(Codebook(step)):
-            return _continued(topics, step, topics.spaces)
+        if not (kept or topics.codebook.teaching) and isinstance(step, Cluster) and answers(Codebook(step)):
+            return _continued(topics, [step], topics.spaces)
     if tidying != space.preparation.tidying:
         footers = space.preparation.footers[: None if tidying.drop_footers else 0]
         preparation = Preparation(tidying, space.preparation.inference, footers)
@@ -95,20 +101,41 @@ def refit(
         space, units = editing.new_space(units, method, correction, start.seed, progress)
     if not kept:
         found = editing.cluster(space, units, count or None, method, start.seed, progress)
-    elif lost := (holding := Holding(topics, kept, units)).lost:
+    elif lost := (holding := Holding(before, kept, units)).lost:
         raise MBayError(
-            f"Nothing was changed, because {listed(topics, lost)} cannot be carried over: no text would be "
+            f"Nothing was changed, because {listed(before, lost)} cannot be carried over: no text would be "
             "left there. Go on from Settings or Tidy, without it."
         )
     else:
         found = cluster_around(holding, space, count or None, method, progress)
     spaces = topics.spaces | {space: units}
-    return _continued(topics, _as_heir(found, spaces, topics, kept), spaces)
+    again = _continued(topics, [_as_heir(found, spaces, topics, kept)], spaces)
+    lesson = restated(topics, again, release, kept) if topics.codebook.teaching else None
+    return again.after(replace(lesson, follows=1)) if lesson else again
+
+
+def replaced_by(topics: Topics, other: Topics) -> Topics:
+    """Go on from other topics of the same documents, such as a codebook's. Undo brings these back."""
+    lesson = Lesson("starting from a codebook", follows=len(other.steps))
+    return _continued(topics, [*other.steps, lesson], topics.spaces | other.spaces)
+
+
+def _shaped(topics: Topics) -> list[Group]:
+    """Return the found groups that stay. A deleted topic stays too, so that it is not found again."""
+    found, shaped = topics.found, topics.found.codebook.shaped_groups
+    groups = [own for own in topics.codebook.shaped_groups if own[1] in found.codebook.groups(own[0])]
+    if len(found.codebook.start.topics) > 1:  # unless it only stood in for all that fits no code
+        groups += [("topic", number) for number in found.numbers if number not in topics.numbers]
+    lost = Holding(found, [group for group in groups if group not in shaped], found.units).lost
+    return [group for group in groups if group not in lost]
 
 
 def without_texts(topics: Topics) -> list[Group]:
     """Return the shaped groups that no text is left in. They cannot go into other topics or another model."""
-    return Holding(topics, topics.codebook.shaped_groups, topics.units).lost
+    groups = [
+        group for group in topics.found.codebook.shaped_groups if group in topics.codebook.shaped_groups
+    ]
+    return Holding(topics.found, groups, topics.units).lost
 
 
 def most_topics(topics: Topics) -> int:
@@ -125,7 +152,7 @@ def merge_themes(topics: Topics, *themes: int) -> Topics:
     names, groups = topics.codebook.given_names("theme"), topics.codebook.groups("theme")
     largest = max(sorted(themes), key=lambda theme: (theme in names, size[theme]))
     moved = sorted(topic for theme in set(themes) - {largest} for topic in groups[theme])
-    return edited(topics, Regroup(tuple((topic, largest) for topic in moved)))
+    return topics.after(Regroup(tuple((topic, largest) for topic in moved)))
 
 
 def with_documents(
@@ -139,19 +166,17 @@ def with_documents(
     rows, remaining = np.flatnonzero(posteriors.placed), np.concatenate([[0], np.cumsum(kept)])
     tokens = tokenize_rows(corpus.own_texts.iloc[rows].tolist(), posteriors.language[rows], rows)
     spaces = {space: _forgetting(space, corpus, tokens) for space in topics.spaces}
-    steps: dict[Step, Step] = {}
-    for old in with_earlier(topics.steps):
-        step = old
+    keys = cache(lambda: text_keys(corpus.table["text"].tolist()))
+
+    def changed(step: Step) -> Step:
         if isinstance(step, Cluster):
-            held = step.kept and replace(step.kept, steps=tuple(steps[own] for own in step.kept.steps))
-            step = replace(
-                step, space=spaces[step.space], kept=held, fitted=int(remaining[step.fitted]), stale=True
-            )
-        if isinstance(step, Cluster | Reshaping):
+            step = replace(step, space=spaces[step.space], fitted=int(remaining[step.fitted]), stale=True)
+        if isinstance(step, Cluster | Reshaping | Lesson):
             described = (t if kept[: t.seen].all() else replace(t, seen=len(corpus)) for t in step.topics)
             step = replace(step, topics=tuple(described))
-        steps[old] = step
-    return Topics(model, corpus, posteriors, [steps[step] for step in topics.steps], {})
+        return step.among(kept, keys) if isinstance(step, Lesson) else step
+
+    return Topics(model, corpus, posteriors, mapped_steps(topics.steps, changed), {})
 
 
 def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> Space:
@@ -165,8 +190,10 @@ def _forgetting(space: Space, corpus: Corpus, tokens: Mapping[str, Tokens]) -> S
     words = {}
     for code, own in space.fit.words.items():
         if code in tokens:
-            used = own.words.isin(tokens[code].words)
-            words[code] = WordVectors(own.words[used], own.vectors[used])
+            used = own.words.isin(tokens[code].words) | own.hashed  # a saved codebook's are of other texts
+            words[code] = replace(own, words=own.words[used], vectors=own.vectors[used])
+        elif own.hashed:
+            words[code] = own
     return replace(space, fit=replace(space.fit, words=words))
 
 
@@ -174,12 +201,15 @@ def _as_heir(found: Cluster, spaces: Spaces, before: Topics, kept: Collection[Gr
     """Return the clustering with the numbers, and so the colours, of groups that are much as they were."""
     after = Topics(before.model, before.corpus, before.untidied, [found], spaces)
     codebook, assigned = after.codebook, after.assigned
+    # Codes that go on without found passages keep their numbers and themes.
+    codes = [n for n in before.codebook.teaching.taught if n not in numbers_at(kept, "topic")]
+    reserved = {"topic": codes, "theme": [before.codebook.theme_of[number] for number in codes]}
 
     def heirs(level: Level) -> dict[int, int]:
-        stay = numbers_at(kept, level)
-        numbers, taken = [n for n in codebook.groups(level) if n not in stay], before.codebook.groups(level)
-        columns = [n for n in taken if n not in stay]
-        both = pd.crosstab(assigned[level], before.assigned[level])
+        stay, earlier = numbers_at(kept, level), before.found.codebook.groups(level)
+        numbers, taken = [n for n in codebook.groups(level) if n not in stay], {*earlier, *reserved[level]}
+        columns = [n for n in earlier if n not in stay and n not in reserved[level]]
+        both = pd.crosstab(assigned[level], before.found.assigned[level])
         jaccard = both / (both.sum(axis=0).to_numpy() + both.sum(axis=1).to_numpy()[:, None] - both)
         overlap = jaccard.reindex(index=numbers, columns=columns, fill_value=0).to_numpy(float)
         pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
@@ -192,8 +222,8 @@ def _as_heir(found: Cluster, spaces: Spaces, before: Topics, kept: Collection[Gr
     return replace(found, topics=topics)
 
 
-def _continued(topics: Topics, found: Cluster, spaces: Spaces) -> Topics:
-    history = Codebook.history([*topics.steps, found])[-_CLUSTERINGS_KEPT:]
+def _continued(topics: Topics, found: Sequence[Step], spaces: Spaces) -> Topics:
+    history = Codebook.history([*topics.steps, *found])[-_CLUSTERINGS_KEPT:]
     while len({codebook.space for codebook in history}) > _SPACES_KEPT:
         del history[0]
     steps = [step for codebook in history for step in (codebook.start, *codebook.edits)]

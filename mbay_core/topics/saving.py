@@ -27,7 +27,9 @@ from mbay_core.topics.codebook import (
     Topic,
     with_earlier,
 )
+from mbay_core.topics.lessons import DECISION, Lesson
 from mbay_core.topics.reach import Reach
+from mbay_core.topics.rules import Keyword, Rule
 from mbay_core.topics.space import CorpusFit, Space, WordVectors
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units
@@ -43,8 +45,10 @@ _STEPS: dict[str, Any] = {
     "merge": Merge,
     "split": Split,
     "claim": Claim,
+    "lesson": Lesson,
 }
 _TOPIC_FIELDS = ("number", "seen", "name", "theme", "usual_fit")
+_RULE_ARRAYS = ("direction", "start", "weights")
 _FIT_ARRAYS = ("guess", "centre", "projection")
 
 Spaces = dict[Space, Units | None]
@@ -72,7 +76,8 @@ def steps_bundle(steps: Sequence[Step], spaces: Sequence[Space]) -> Bundle:
             entry["kept"] = vars(kept) | {"steps": [index[own] for own in kept.steps]}
         if "space" in entry:
             entry["space"] = spaces.index(entry["space"])
-        parts.append(Bundle({"kind": kinds[type(step)], **entry}, arrays))
+        part = Bundle({"kind": kinds[type(step)], **entry}, arrays)
+        parts.append(_with_teaching(part) if isinstance(step, Lesson) else part)
     bundle = packed("steps", parts)
     bundle.meta["history"] = [index[step] for step in steps]
     return bundle
@@ -82,7 +87,9 @@ def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
     steps: list[Step] = []
     for part in unpacked("steps", bundle):
         entry, arrays = dict(part.meta), part.arrays
-        if "topics" in entry:
+        if entry["kind"] == "lesson":
+            entry |= _read_teaching(part)
+        if entry.get("topics"):
             found = zip(entry["topics"], arrays["centres"], arrays["centroids"], strict=True)
             entry["topics"] = tuple(Topic(centre=c, centroid=centroid, **t) for t, c, centroid in found)
         if "borders" in entry:
@@ -96,8 +103,35 @@ def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
             entry["kept"] = Kept(groups, tuple(steps[number] for number in kept["steps"]), kept["key"])
         if "space" in entry:
             entry["space"] = spaces[entry["space"]]
+        entry.pop("keywords", None)
         steps.append(_STEPS[entry.pop("kind")](**entry))
     return [steps[number] for number in bundle.meta["history"]]
+
+
+def _with_teaching(part: Bundle) -> Bundle:
+    """Move a lesson's rules, decisions and examples out of its JSON."""
+    rules, examples = part.meta.pop("rules"), part.meta.pop("examples")
+    part.meta["keywords"] = {
+        str(index): own.keywords for index, own in enumerate(rules.values()) if own.keywords
+    }
+    part.arrays["decisions"] = part.meta.pop("decisions").view(np.int64)
+    if rules:
+        part.arrays["rules"] = np.array(list(rules))
+        part.arrays |= {
+            name: np.stack([getattr(own, name) for own in rules.values()]) for name in _RULE_ARRAYS
+        }
+    if examples is not None:
+        part.tables["examples"] = examples
+    return part
+
+
+def _read_teaching(part: Bundle) -> dict[str, Any]:
+    arrays, keywords, rules = part.arrays, part.meta["keywords"], {}
+    for index, (number, since) in enumerate(arrays["rules"].tolist() if "rules" in arrays else ()):
+        own = tuple(Keyword(*keyword) for keyword in keywords.get(str(index), ()))
+        rules[number, since] = Rule(own, *(arrays[name][index] for name in _RULE_ARRAYS))
+    decisions, examples = arrays["decisions"].view(DECISION), part.tables.get("examples")
+    return {"rules": rules, "decisions": decisions, "examples": examples}
 
 
 def spaces_bundle(spaces: Spaces, all_posteriors: bool) -> Bundle:
@@ -115,6 +149,7 @@ def spaces_bundle(spaces: Spaces, all_posteriors: bool) -> Bundle:
         if space.fit:
             words = [(code, word) for code, own in space.fit.words.items() for word in own.words]
             part.meta["languages"] = list(space.fit.words)
+            part.meta["hashed"] = any(own.hashed for own in space.fit.words.values())
             part.tables["words"] = pd.DataFrame(words, columns=["language", "word"], dtype="str")
             part.arrays |= {name: getattr(space.fit, name) for name in _FIT_ARRAYS}
             part.arrays |= {f"vectors.{code}": own.vectors for code, own in space.fit.words.items()}
@@ -143,7 +178,8 @@ def read_spaces(bundle: Bundle, texts: pd.Series, posteriors: Posteriors | None)
         if (table := part.tables.get("words")) is not None:
             listed = {code: table["word"][table["language"] == code] for code in meta["languages"]}
             words = {
-                c: WordVectors(pd.Index(own, object), arrays[f"vectors.{c}"]) for c, own in listed.items()
+                c: WordVectors(pd.Index(own, object), arrays[f"vectors.{c}"], meta.get("hashed", False))
+                for c, own in listed.items()
             }
             fit = CorpusFit(words, *(arrays[name] for name in _FIT_ARRAYS))
         units = _read_units(part, preparation, texts, posteriors) if "spans" in arrays else None

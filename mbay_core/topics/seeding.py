@@ -119,7 +119,7 @@ def claim(codebook: Codebook, units: Units, given: Examples, name: str) -> Claim
         raise MBayError("These documents are too like the others to make a topic. Try other words.")
     choice = codebook.assign(taken)
     theme = int(np.bincount(codebook.group_of(choice.nearest, "theme")).argmax())
-    if choice.fits.mean() < 0.5:
+    if not theme or choice.fits.mean() < 0.5:
         theme = codebook.next_theme
     centre, centroid = unit(taken.mean.sum(axis=0)), unit(taken.plain.sum(axis=0))
     topic = Topic(codebook.next_number, centre, centroid, len(units.texts), theme, name)

@@ -19,6 +19,7 @@ from mbay_core.errors import Progress, silent
 from mbay_core.geometry.neighbours import neighbour_graph, smoothed
 from mbay_core.geometry.offsets import Correction, LanguageOffsets
 from mbay_core.model.posteriors import lengths, unit
+from mbay_core.topics.lessons import text_keys
 from mbay_core.topics.tidying import Preparation
 from mbay_core.topics.tokens import Tokens
 from mbay_core.topics.units import Units
@@ -66,13 +67,22 @@ class WordVectors:
 
     words: pd.Index
     vectors: np.ndarray  # (words, K), in half precision
+    hashed: bool = False  # `words` are digests, as a saved codebook must not spell out names and numbers
+
+    def keys(self, words: pd.Index) -> pd.Index:
+        """Return how these would stand in `words`."""
+        return pd.Index(text_keys(words).astype(str), object) if self.hashed else words
+
+    def without_texts(self) -> WordVectors:
+        hashed = replace(self, hashed=True)
+        return self if self.hashed else replace(hashed, words=hashed.keys(self.words))
 
     def averaged(self, tokens: Tokens) -> np.ndarray:
         """Return the mean over each text's words, of shape (texts, K).
 
         A word without a vector counts as zero.
         """
-        indices = self.words.get_indexer(tokens.words)
+        indices = self.words.get_indexer(self.keys(tokens.words))
         total = tokens.present[:, indices >= 0] @ self.vectors[indices[indices >= 0]].astype(np.float32)
         return total / np.maximum(tokens.present.getnnz(axis=1), 1).astype(np.float32)[:, None]
 
@@ -130,6 +140,16 @@ class Space:
             return Points(plain, variance, plain, length)
         # The model's variances all have nearly one shape, so only their size is carried over.
         return Points(units.projected[rows], variance.mean(axis=1, keepdims=True), plain, length)
+
+    def place(self, direction: np.ndarray) -> np.ndarray:
+        """Return where a direction of the model's space lies in this one."""
+        return self.fit.apply(direction[None], np.zeros(1), {})[0] if self.fit else direction
+
+    def without_texts(self) -> Space:
+        """Return a space that places every text alike, and spells out nothing of the corpus."""
+        footers = self.preparation.footers.assign(sentence="")
+        fit = self.fit and replace(self.fit, words={c: w.without_texts() for c, w in self.fit.words.items()})
+        return replace(self, preparation=replace(self.preparation, footers=footers), fit=fit)
 
     def graph_languages(self, units: Units, rows: np.ndarray) -> np.ndarray | None:
         """Return the languages for the graph, which levels them unless the correction is off."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mbay_core.errors import MBayError, Progress, listing, silent
+from mbay_core.errors import MBayError, Progress, Warn, listing, silent
 from mbay_core.io.corpus import COLUMNS, STOCK, Corpus
+from mbay_core.io.sources import Upload
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.tone.pooling import tones_of
+from mbay_core.tone.pooling import stances, tones_of
 from mbay_core.tone.tone import Tone
-from mbay_core.topics import description, editing, rebuilding, saving, seeding
+from mbay_core.topics import code_frame, description, editing, rebuilding, saving, seeding, teaching
 from mbay_core.topics.assignment import (
     assign_documents,
     document_probabilities,
@@ -31,18 +33,25 @@ from mbay_core.topics.codebook import (
     Codebook,
     Group,
     Level,
+    Merge,
     Method,
     Regroup,
     Rename,
     RenameTheme,
     Reshaping,
+    Split,
     Step,
     with_earlier,
 )
+from mbay_core.topics.coding import Coding
+from mbay_core.topics.history import before_last_edit, described_by, shortened
 from mbay_core.topics.holding import Holding
-from mbay_core.topics.mentions import find_mentions
+from mbay_core.topics.lessons import Kind, Lesson
+from mbay_core.topics.mentions import find_mentions, with_main
+from mbay_core.topics.sharing import SharedCodebook
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units, embed_units
+from mbay_core.topics.voting import own_first
 from mbay_core.topics.words import RELEVANCE
 
 
@@ -74,7 +83,7 @@ class Topics:
             self.units.cache[kept.key] = Holding(earlier, kept.groups, self.units)
         needed = (step.space for step in with_earlier(steps) if isinstance(step, Cluster))
         self.spaces = {space: spaces.get(space) for space in needed}
-        self.cache: dict[str, Any] = {}  # see `description.remembered`
+        self.cache: dict[Any, Any] = {}  # see `description.remembered`
 
     @classmethod
     def fit(
@@ -142,6 +151,57 @@ class Topics:
         return _measured(cls(model, corpus, posteriors, [start], {space: units}))
 
     @classmethod
+    def from_codebook(
+        cls,
+        model: Model,
+        documents: Corpus | Sequence[str],
+        codebook: str | Path | pd.DataFrame | Upload | SharedCodebook,
+        *,
+        posteriors: Posteriors | None = None,
+        inference: str = "fast",
+        progress: Progress = silent,
+        warn: Warn = warnings.warn,
+    ) -> Topics:
+        """Code some documents with a codebook. Each code is a topic.
+
+        Args:
+            model: The model that embeds the documents.
+            documents: A corpus, or a list of texts.
+            codebook: A table or spreadsheet with the columns code, keywords and perhaps theme, in any
+                language; or what `save_codebook` wrote, as a folder or a zip, with any edits of its sheet.
+            posteriors: The result of `model.infer(documents)`, if you have it already.
+            inference: As in `fit`. A saved codebook keeps its own.
+            progress: As in `fit`.
+            warn: Called with each warning, such as of a keyword that the model does not know.
+
+        Returns:
+            The topics. A document can have several codes, or none: see `codes`.
+        """
+        shared = (
+            codebook if isinstance(codebook, SharedCodebook) else SharedCodebook.read(codebook, model, warn)
+        )
+        corpus = as_corpus(documents)
+        if shared.saved is not None:
+            same = Codebook.of(shared.steps).space.preparation.inference == inference
+            progress("Embedding the documents", 0, 0)
+            start = cls(
+                model, corpus, posteriors if same else None, described_by(shared.steps, len(corpus)), {}
+            )
+            shown = shared.saved
+        else:
+            # All passages lie in one topic that is deleted at once. New ones can later be found in it.
+            options: dict[str, Any] = {"posteriors": posteriors, "inference": inference, "progress": progress}
+            start = cls.fit(model, corpus, 1, clauses=True, **options)
+            last, rest = len(shared.table) + 1, start.codebook.start
+            rest = replace(rest, topics=(replace(rest.topics[0], number=last, theme=last),), stale=True)
+            empty = replace(rest, suggested=True), Lesson(deleted=[last])
+            start, shown = cls(model, corpus, posteriors, empty, start.spaces), None
+        steps = [*start.steps, *code_frame.edits_for(start, shared.table, shown, warn, named=True)]
+        topics = cls(model, corpus, start.untidied, [*steps, Lesson(follows=len(steps))], start.spaces)
+        topics.coding(progress)
+        return topics
+
+    @classmethod
     def load(cls, path: str | Path, model: Model) -> Topics:
         """Open the folder that `save` wrote.
 
@@ -181,6 +241,34 @@ class Topics:
             }
         )
 
+    def save_codebook(self, path: str | Path, language: str | None = None) -> None:
+        """Write a folder for `from_codebook`: the editable `codebook.csv`, and all that was learned.
+
+        It holds no text of the documents. Names and words are in `language`.
+        """
+        SharedCodebook.of(self, language).save(Path(path), self.model)
+
+    @cached_property
+    def found(self) -> Topics:
+        """The topics as they would be without lessons, for mbay's own use."""
+        steps = [step for step in self.steps if not isinstance(step, Lesson)]
+        if self.codebook.found is self.codebook:
+            return self
+        return Topics(self.model, self.corpus, self.untidied, steps, self.spaces)
+
+    @cached_property
+    def portable_steps(self) -> list[Step]:
+        """The steps in force as other documents need them, for mbay's own use."""
+        codebook, fits = self.found.codebook, _usual_fits(self.found, self.codebook.seen)
+
+        def measured(step: Step) -> Step:  # formats 1 and 2 did not store the usual fit
+            if isinstance(step, Cluster | Reshaping) and step.topics[0].usual_fit is None:
+                return _with_fits(step, fits)
+            return step
+
+        steps = [measured(step) for step in (codebook.start, *codebook.edits)]
+        return steps if self.found is self else [*steps, teaching.for_other_documents(self)]
+
     @property
     def numbers(self) -> tuple[int, ...]:
         """The topics' numbers, from 1 up. A topic keeps its number through edits."""
@@ -200,7 +288,15 @@ class Topics:
     @description.remembered
     def assigned(self) -> pd.DataFrame:
         """The table of `assign_documents`, for mbay's own use."""
-        return assign_documents(self.codebook, self.units)
+        if self.found is self:
+            return assign_documents(self.codebook, self.units)
+        return self.coding().assigned() if self.codebook.teaching else self.found.assigned
+
+    def coding(self, progress: Progress = silent) -> Coding:
+        """Give every document's codes as arrays, for mbay's own use."""
+        if "coding" not in self.cache:
+            self.cache["coding"] = Coding.of(self, progress)
+        return self.cache["coding"]
 
     def probabilities(self, rows: ArrayLike | slice | None = None, *, level: Level = "topic") -> np.ndarray:
         """Give the probabilities of the documents `rows`, by default all, for every topic or theme.
@@ -211,7 +307,15 @@ class Topics:
         chosen = np.arange(len(self.corpus))
         if rows is not None:
             chosen = np.atleast_1d(chosen[rows if isinstance(rows, slice) else np.asarray(rows)])
-        return document_probabilities(self.codebook, self.units, chosen, level)
+        if not self.codebook.teaching:
+            return document_probabilities(self.found.codebook, self.units, chosen, level)
+        found, coding = self.found.probabilities(chosen), self.coding()
+        shares = pd.DataFrame(found, columns=self.found.numbers).reindex(columns=self.numbers, fill_value=0)
+        shares = np.where(coding.moved[chosen, None], coding.shares(chosen), shares)
+        groups = self.codebook.groups(level)
+        adding = np.array([[topic in own for own in groups.values()] for topic in self.numbers], float)
+        own = np.searchsorted(list(groups), self.assigned[level].to_numpy()[chosen])
+        return own_first((shares @ adding).astype(np.float32), own)
 
     def documents(self) -> pd.DataFrame:
         """Give one row for each document, in order.
@@ -228,9 +332,40 @@ class Topics:
         posteriors lack the words that were fitted to the corpus.
         """
         if not isinstance(documents, Posteriors):
-            documents = as_corpus(documents).with_stock(self.corpus.stock)
-        units = units_like(self, documents)
-        return documents_for_export(assign_documents(self.codebook, units), units)
+            return self.applied_to(as_corpus(documents).with_stock(self.corpus.stock)).documents()
+        if self.codebook.teaching:
+            raise MBayError("Codes that were taught or given by keywords need texts, and not posteriors.")
+        _check_shape(documents, len(documents), self.model)
+        units = Units.without_texts(documents)
+        spaces: saving.Spaces = {space: space.project(units) for space in self.spaces}
+        return Topics(self.model, Corpus(units.texts.to_frame("text")), None, self.steps, spaces).documents()
+
+    def applied_to(self, corpus: Corpus) -> Topics:
+        """Give the same topics of other documents, for mbay's own use."""
+        return Topics(self.model, corpus, None, described_by(self.portable_steps, len(corpus)), {})
+
+    def codes(self, *, tone: bool = False, progress: Progress = silent) -> pd.DataFrame:
+        """Give one row for each code of each document: row, topic, probability, start, end.
+
+        A document's codes are its main topic and those that it mentions. `start` and `end` bound the passage
+        that shows the code best. With `tone`, a further column has that of all the document says on the code.
+        """
+        table = self.coding(progress).codes()
+        if tone:
+            texts, language = self.corpus.own_texts.tolist(), self.units.document_languages
+            passages = Tone.load(self.model).passages(texts, language, progress)
+            said = stances(with_main(self.own_mentions(), self.assigned["topic"]), passages)
+            table = table.merge(said.astype({"tone": "str"}), "left", on=["row", "topic"])
+        table[["start", "end"]] += self.corpus.own_starts[table["row"], None]
+        return table
+
+    def code_frame(self, language: str | None = None) -> pd.DataFrame:
+        """Give the codebook as a table of number, theme, code and keywords, which `with_codes` takes back."""
+        return code_frame.code_frame(self, language)
+
+    def queue(self) -> np.ndarray:
+        """Give the rows of the documents that would teach the codes most, in that order."""
+        return teaching.queue(self)
 
     def mentions(self, *, tone: bool = False, progress: Progress = silent) -> pd.DataFrame:
         """Give one row for each passage that has a topic: row, start, end, topic.
@@ -248,7 +383,17 @@ class Topics:
 
     def own_mentions(self, progress: Progress = silent) -> pd.DataFrame:
         """Give `mentions` by their places in `corpus.own_texts`, for mbay's own use."""
-        return mentions_in(self, self.units, self.assignment, progress)
+        if self.found is not self:
+            return (
+                self.coding(progress).mentions()
+                if self.codebook.teaching
+                else self.found.own_mentions(progress)
+            )
+        topics = self.codebook.topics
+        usual_fit = pd.Series({number: topic.usual_fit for number, topic in topics.items()}, dtype=float)
+        if usual_fit.hasnans:  # formats 1 and 2 did not store it
+            usual_fit = usual_fit.fillna(_usual_fits(self, self.codebook.seen))
+        return find_mentions(self.model, self.codebook, self.units, self.assignment, usual_fit, progress)
 
     def names(self, language: str | None = None, *, level: Level = "topic") -> dict[int, str]:
         """Give each number its name: the one that you gave it, or else up to three terms in `language`."""
@@ -326,25 +471,25 @@ class Topics:
 
     def rename(self, topic: int, name: str) -> Topics:
         """Give a topic a name for every language. An empty `name` brings back the automatic one."""
-        return edited(self, Rename(self._known(topic, "topic"), " ".join(name.split())))
+        return self.after(Rename(self._known(topic, "topic"), " ".join(name.split())))
 
     def rename_theme(self, theme: int, name: str) -> Topics:
         """Give a theme a name, as `rename` does for a topic."""
-        return edited(self, RenameTheme(self._known(theme, "theme"), " ".join(name.split())))
+        return self.after(RenameTheme(self._known(theme, "theme"), " ".join(name.split())))
 
     def move(self, topic: int, theme: int | None) -> Topics:
         """Put a topic into another theme, or with None for `theme` into a new one of its own."""
         target = self.codebook.next_theme if theme is None else self._known(theme, "theme")
-        return edited(self, Regroup(((self._known(topic, "topic"), target),)))
+        return self.after(Regroup(((self._known(topic, "topic"), target),)))
 
     def merge(self, *topics: int) -> Topics:
         """Join two or more topics. They go on under the number of the largest, and in its theme."""
         numbers = [self._known(topic, "topic") for topic in topics]
-        return edited(self, editing.merge(self.codebook, description.sizes(self, "topic"), numbers))
+        return _reshaped(self, editing.merge(self.codebook, description.sizes(self, "topic"), numbers))
 
     def split(self, topic: int, parts: int = 2) -> Topics:
         """Divide a topic into 2 to 20 `parts`, which stay in its theme. The largest keeps the number."""
-        return edited(self, editing.split(self.codebook, self.units, self._known(topic, "topic"), parts))
+        return _reshaped(self, editing.split(self.codebook, self.units, self._known(topic, "topic"), parts))
 
     def seed(self, keywords: str | Sequence[str], language: str | None = None, name: str = "") -> Topics:
         """Add a topic of the documents, in all languages, that are about some keywords.
@@ -358,13 +503,63 @@ class Topics:
             The topics with the new one, which has the highest number.
         """
         examples = seeding.keyword_examples(self, keywords, language)[0]
-        return edited(self, seeding.claim(self.codebook, self.units, examples, " ".join(name.split())))
+        return self.after(seeding.claim(self.codebook, self.units, examples, " ".join(name.split())))
+
+    def delete(self, topic: int) -> Topics:
+        """Take a topic away. Its passages get no other, and no other topic's mentions change."""
+        if self.numbers == (number := self._known(topic, "topic"),):
+            raise MBayError("The last topic cannot be deleted. Add another first.")
+        return self.after(Lesson(f"deleting topic {number}", deleted=[number]))
+
+    def with_codes(
+        self, table: pd.DataFrame, language: str | None = None, *, warn: Warn = warnings.warn
+    ) -> Topics:
+        """Follow an edited `code_frame(language)`, as one edit.
+
+        A new row adds a code, which takes nothing from the others, and a missing one deletes its topic.
+        """
+        return self.after(
+            *code_frame.edits_for(self, code_frame.checked(table), self.code_frame(language), warn)
+        )
+
+    def correct(self, row: int, topic: int, given: bool = True) -> Topics:
+        """Add a code to the document `row`, or with `given` False remove it. The code learns from that."""
+        verdicts = {self._row(row): {self._known(topic, "topic"): given}}
+        return self.after(teaching.decide(self, verdicts, Kind.CORRECTED))
+
+    def teach(self, coded: Mapping[int, Collection[int]], *, sampled: bool = False) -> Topics:
+        """Decide all the codes of some documents, as lists of topics by row. Every code learns from that.
+
+        With `sampled`, the documents were drawn to measure the codes, which then do not learn from them.
+        """
+        wanted = {self._row(row): {self._known(own, "topic") for own in coded[row]} for row in coded}
+        verdicts = {row: {number: number in own for number in self.numbers} for row, own in wanted.items()}
+        kind = Kind.SAMPLED if sampled else Kind.CODED
+        return self.after(teaching.decide(self, verdicts, kind)) if verdicts else self
+
+    def learn(
+        self, coded: Corpus | pd.DataFrame, language: str | None = None, *, warn: Warn = warnings.warn
+    ) -> Topics:
+        """Learn from answers that were coded before. Their `label` has names of codes, parted by ";"."""
+        return self.after(teaching.from_examples(self, as_corpus(coded), language, warn))
+
+    def after(self, *steps: Step) -> Topics:
+        """Give the topics after further steps, for mbay's own use."""
+        if not steps:
+            return self
+        later = with_steps(self, shortened([*self.steps, *steps]), self.spaces)
+        if all(isinstance(step, Lesson) for step in steps):
+            _share_results(self, later, steps)
+        return later
 
     def undo(self) -> Topics:
         """Return the topics as they were before the last edit."""
         if not (steps := before_last_edit(self.steps)):
             raise MBayError("There is nothing to undo.")
-        return Topics(self.model, self.corpus, self.untidied, steps, dict(self.spaces))
+        earlier = Topics(self.model, self.corpus, self.untidied, steps, dict(self.spaces))
+        if all(isinstance(step, Lesson) for step in self.steps[len(steps) :]):
+            _share_results(self, earlier, self.steps[len(steps) :])
+        return earlier
 
     def __repr__(self) -> str:
         return f"Topics({len(self.numbers)} topics, {len(self.corpus):,} documents)"
@@ -375,6 +570,11 @@ class Topics:
                 f"There is no {level} {number!r}. The {level}s are {', '.join(map(str, groups))}."
             )
         return int(number)
+
+    def _row(self, row: int) -> int:
+        if not 0 <= row < len(self.corpus):
+            raise MBayError(f"There is no row {row!r}. The rows are 0 to {len(self.corpus) - 1}.")
+        return int(row)
 
     def _cover_corpus(self, spaces: saving.Spaces) -> Units:
         """Return the units in the present space.
@@ -392,8 +592,25 @@ class Topics:
         return units
 
 
-def edited(topics: Topics, step: Step) -> Topics:
-    return with_steps(topics, (*topics.steps, step), topics.spaces)
+def _reshaped(topics: Topics, step: Merge | Split) -> Topics:
+    reshaped = topics.after(step)
+    return reshaped.after(*teaching.after_reshaping(topics, reshaped, step))
+
+
+def _share_results(topics: Topics, other: Topics, lessons: Sequence[Any]) -> None:
+    """Hand on what the lessons between them leave as it is, so that a correction shows at once."""
+    if other.found is other:
+        other.cache = topics.found.cache
+        return
+    other.found = topics.found
+
+    def keywords(own: Topics) -> set[object]:
+        return {(n, rule.keywords) for (n, _), rule in own.codebook.teaching.rules.items() if rule.keywords}
+
+    if not any(own.topics or own.deleted or own.theme_names for own in lessons) and keywords(
+        topics
+    ) == keywords(other):
+        other.cache |= description.descriptions(topics)
 
 
 def with_steps(topics: Topics, steps: Sequence[Step], spaces: saving.Spaces) -> Topics:
@@ -406,42 +623,22 @@ def _measured(topics: Topics) -> Topics:
     *earlier, step = topics.steps
     if not isinstance(step, Cluster | Reshaping):
         return topics
-    fit = _usual_fits(topics, len(topics.corpus))
-    step = replace(step, topics=tuple(replace(t, usual_fit=float(fit[t.number])) for t in step.topics))
+    step = _with_fits(step, _usual_fits(topics.found, len(topics.corpus)))
     measured = Topics(topics.model, topics.corpus, topics.untidied, [*earlier, step], topics.spaces)
-    measured.cache = topics.cache
+    measured.found.cache = topics.found.cache
     return measured
+
+
+def _with_fits(step: Cluster | Reshaping, fits: pd.Series) -> Step:
+    return replace(
+        step, topics=tuple(replace(t, usual_fit=float(fits.get(t.number, 0))) for t in step.topics)
+    )
 
 
 def _usual_fits(topics: Topics, documents: int) -> pd.Series:
     table = topics.assigned[:documents]
     fit = table[table["topic"] > NO_TOPIC].groupby("topic")["fit"].median()
     return fit.reindex(topics.numbers).fillna(fit.median()).fillna(0)  # some are no document's main topic
-
-
-def before_last_edit(steps: Sequence[Step]) -> Sequence[Step]:
-    """Return the steps that undo leaves. They are none if there is nothing to undo."""
-    codebook = Codebook.of(steps)
-    undone_together = len(codebook.edits) == codebook.start.restored
-    return steps[: -1 - undone_together * len(codebook.edits)]
-
-
-def units_like(topics: Topics, documents: Corpus | Posteriors) -> Units:
-    """Return the units of other documents, tidied like the corpus and projected into its space."""
-    if not isinstance(documents, Posteriors):
-        return Topics(topics.model, documents, None, topics.steps, {}).units
-    _check_shape(documents, len(documents), topics.model)
-    units = Units.without_texts(documents)
-    spaces: saving.Spaces = {space: space.project(units) for space in topics.spaces}
-    return Topics(topics.model, Corpus(units.texts.to_frame("text")), None, topics.steps, spaces).units
-
-
-def mentions_in(topics: Topics, units: Units, main: np.ndarray, progress: Progress = silent) -> pd.DataFrame:
-    """Return the table of `own_mentions` for any documents, given their units and main topics."""
-    usual_fit = pd.Series({n: topic.usual_fit for n, topic in topics.codebook.topics.items()}, dtype=float)
-    if usual_fit.hasnans:  # formats 1 and 2 did not store it
-        usual_fit = usual_fit.fillna(_usual_fits(topics, topics.codebook.seen))
-    return find_mentions(topics.model, topics.codebook, units, main, usual_fit, progress)
 
 
 def with_model(
@@ -451,7 +648,9 @@ def with_model(
 
     `posteriors` are that model's, of the same documents.
     """
-    rebuilt = _rebuilt(topics, model, posteriors, progress)
+    rebuilt = _rebuilt(topics.found, model, posteriors, progress)
+    if topics.found is not topics:
+        rebuilt = rebuilt.after(teaching.under_another_model(topics, rebuilt))
     if lost := [
         group for group in topics.codebook.shaped_groups if group not in rebuilt.codebook.shaped_groups
     ]:
@@ -475,7 +674,7 @@ def _rebuilt(old: Topics, model: Model, posteriors: Posteriors | None, progress:
     new = _measured(Topics(model, old.corpus, posteriors, [found], spaces))
     for count, edit in enumerate(edits, start=1):
         if step := rebuilding.rebuilt_edit(edit, after(count), new.codebook):
-            new = edited(new, step)
+            new = new.after(step)
     return new
 
 

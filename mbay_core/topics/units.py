@@ -121,7 +121,7 @@ class Units:
         """One posterior a document, after tidying. That of several units is their average."""
         if len(self.spans) == len(self.texts):
             return self.posteriors
-        average, skipped = self.averaging, self.averaging.getnnz(axis=1) == 0
+        average, skipped = self.averaging, ~self.embedded_documents
         mean, variance = average @ self.posteriors.mean, average.power(2) @ self.posteriors.variance
         mean[skipped] = variance[skipped] = np.nan
         return replace(self.posteriors[self.starts[:-1]], mean=mean, variance=variance)
@@ -129,6 +129,11 @@ class Units:
     @cached_property
     def document_languages(self) -> np.ndarray:
         return self.posteriors.language[self.starts[:-1]]
+
+    @cached_property
+    def embedded_documents(self) -> np.ndarray:
+        """Which documents were not skipped."""
+        return self.averaging.getnnz(axis=1) > 0
 
     @cached_property
     def languages(self) -> tuple[str, ...]:
@@ -219,11 +224,13 @@ def embed_units(
     return replace(units, posteriors=replace(units.posteriors, language_confidence=confidence))
 
 
-def embed_passages(model: Model, passages: Passages, preparation: Preparation) -> Units:
+def embed_passages(
+    model: Model, passages: Passages, preparation: Preparation, progress: Progress = silent
+) -> Units:
     """Return every passage as a unit, by the quickest inference."""
     tidying = Tidying(ignore=preparation.tidying.ignore, clauses=True)
     corpus = Corpus(passages.texts.to_frame("text"))
-    return _units(model, corpus, None, Preparation(tidying, CLOSED_FORM), passages, 0, silent)
+    return _units(model, corpus, None, Preparation(tidying, CLOSED_FORM), passages, 0, progress)
 
 
 def _passages(

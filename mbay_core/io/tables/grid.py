@@ -37,6 +37,7 @@ class Table:
     layout: Layout
     chunks: Callable[[], Iterator[Chunk]]  # starts from the top at each call
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that its format settles
+    records: Callable[[], Iterator[Record]] = lambda: iter(())  # a grid's rows as they stand in the file
 
 
 class Broken(str):
@@ -94,7 +95,7 @@ def grid_table(records: Callable[[], Iterator[Record]], layout: Layout, header_r
             *columns, faults = zip(*batch, strict=True)
             yield Chunk(text_frame(dict(zip(layout.columns, columns, strict=True))), faults)
 
-    return Table(layout, chunks)
+    return Table(layout, chunks, records=records)
 
 
 def rename_columns(layout: Layout, names: Sequence[str]) -> None:

@@ -53,7 +53,7 @@ def find_roles(cells: pd.DataFrame, table: Table, options: ReadOptions) -> Roles
         return {name: column for name, column in sample.items() if name not in taken}
 
     if "text" not in roles:
-        roles["text"], aside = find_text(cells[list(free("text"))], layout)
+        roles["text"], aside = find_text(cells[list(free("text"))], layout, options.questions_apart)
     # The fields beside a nested text, such as `tweet.lang` beside `tweet.text`, go by their own names.
     beside = roles["text"][0].rpartition(".")[0] + "."
     for role in ROLES:

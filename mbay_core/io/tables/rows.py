@@ -8,13 +8,14 @@ from ftfy import fix_encoding
 
 from mbay_core.errors import MBayError, listing, quoted
 from mbay_core.io import limits
-from mbay_core.io.corpus import COLUMNS, STOCK, Layout, Log, free_name, set_labels, set_value_codes
+from mbay_core.io.corpus import COLUMNS, QUESTION, STOCK, Layout, Log, free_name, set_labels, set_value_codes
 from mbay_core.io.options import ReadOptions
 from mbay_core.io.tables.cells import ROLES
 from mbay_core.io.tables.date_columns import add_dates, find_order
 from mbay_core.io.tables.grid import Chunk, Table, unnamed
 from mbay_core.io.tables.labels import labels_in
 from mbay_core.io.tables.roles import Roles, find_roles, reserved_columns
+from mbay_core.io.tables.text_columns import are_questions
 from mbay_core.io.tables.wrapping import unwrap
 from mbay_core.text.languages import language_code
 
@@ -46,7 +47,8 @@ def table_documents(table: Table, options: ReadOptions) -> Iterator[pd.DataFrame
             if order is None and not cells.str.match(r"\d{4}|$").all():
                 order = find_order(each.cells[names[0]] for each in table.chunks() if names[0] in each.cells)
             add_dates(documents, cells, order or "dmy", layout)
-        documents = _with_texts(documents, chunk.cells[list(roles["text"])], options.keep_apart)
+        apart = options.keep_apart or (options.questions_apart and are_questions(roles["text"]))
+        documents = _with_texts(documents, chunk.cells[list(roles["text"])], apart)
         _note_over_long(documents, layout)
         done += len(chunk.cells)
         set_value_codes(documents, layout.codes)
@@ -124,7 +126,7 @@ def _with_texts(documents: pd.DataFrame, cells: pd.DataFrame, keep_apart: bool) 
         for name, column in cells.items()
     }
     if keep_apart:
-        origin = free_name("text column", list(documents.columns))
+        origin = free_name(QUESTION, list(documents.columns))
         parts = [documents.assign(**{"text": text, origin: name}) for name, text in texts.items()]
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
     text, *others = texts.values()

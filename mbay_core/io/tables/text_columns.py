@@ -27,6 +27,7 @@ _SAMPLE_ROWS = 400
 _SENTENCE = 4  # words
 _FEW_VALUES = 5  # a column that repeats no more than these holds categories, whatever its name
 _NAME_WORDS = 6  # a longer name is a survey's question, whatever words it has
+_ASKS = re.compile("[?？؟]")
 _CAPITALISED = 0.25  # the weight of a column Written Like This, as names and addresses are
 
 
@@ -62,7 +63,11 @@ _CONS = _naming(
 )
 
 
-def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], list[str]]:
+def are_questions(names: Sequence[str]) -> bool:
+    return len(names) > 1 and all(map(_ASKS.search, names))
+
+
+def find_text(cells: pd.DataFrame, layout: Layout, all_questions: bool) -> tuple[tuple[str, ...], list[str]]:
     """Return the columns of the text, and those about a reply to it, such as the reply's date."""
     sample, words, scores = {}, {}, {}
     for name, column in cells.items():
@@ -93,6 +98,11 @@ def find_text(cells: pd.DataFrame, layout: Layout) -> tuple[tuple[str, ...], lis
     # The short answers to a question count, where those of a column such as "author" do not.
     asked = [name for name in words if name.endswith(("?", "？")) or names_text(name)]
     others = [name for name in words if name not in taken and words[name] >= (1.5 if name in asked else 3)]
+    is_open = [name for name in words if _ASKS.search(name) and (name in taken or _is_open(sample[name]))]
+    if set(taken) <= set(is_open) and are_questions(is_open):
+        layout.questions = tuple(is_open)
+        if all_questions:
+            taken, others = layout.questions, [name for name in others if name not in is_open]
     if others or taken[1:]:
         warn_of_guess(layout, "text", taken, others)
     stems = {word[:4] for name in replies for word in name_words(name) if _names_reply(word)}
@@ -104,6 +114,13 @@ def warn_of_guess(layout: Layout, role: str, taken: Sequence[str], others: Seque
     rest = f", not {listing(map(quoted, others))}" if others else ""
     choice = "choose one or several" if role == "text" else "choose"
     layout.warn(f"The {which} taken for the {role}{rest}. You can {choice} (--{role}-column).")
+
+
+def _is_open(answers: list[str]) -> bool:
+    """A closed question repeats a few answers, and one for a name or a town has capitals."""
+    different = list(dict.fromkeys(answers))
+    is_varied = len(different) > min(len(answers) / 2, _FEW_VALUES * 4)
+    return is_varied and prose_amount(answers) >= 1.5 and not mostly(_is_capitalised, different)
 
 
 def _own_wording(cells: list[str]) -> float:

@@ -1,0 +1,340 @@
+"""Making lessons: from corrections and coded answers, and to keep what was taught through other edits."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from mbay_core.errors import MBayError, Warn, counted, listing, quoted
+from mbay_core.io.corpus import Corpus, completed, label_key
+from mbay_core.model.posteriors import unit
+from mbay_core.topics.codebook import Group, Merge, Split, Topic
+from mbay_core.topics.coding import evidence_of, keys_of, latest_rule, priors
+from mbay_core.topics.lessons import ELSEWHERE, Kind, Lesson, decisions_of, text_keys
+from mbay_core.topics.rules import CUT, Examples, Keyword, Rule, keyword_direction, learn, log_odds
+
+if TYPE_CHECKING:
+    from mbay_core.topics.topics import Topics
+
+_UNCORRECTED, _THEIR_WEIGHT = 500, 0.4  # answers that are taken to be coded rightly, beside the corrections
+_IMITATED = 2000  # answers from which a rule learns to do as an earlier one did
+_AS_OFTEN, _TELLING = 0.65, 10  # see `_are_uncoded`
+
+
+def decide(topics: Topics, verdicts: Mapping[int, Mapping[int, bool]], kind: Kind, wave: int = 0) -> Lesson:
+    """Return the lesson of some decisions, by row and topic. `wave` is the first row of the latest one."""
+    rows, numbers, given = np.array([(row, *own) for row in verdicts for own in verdicts[row].items()]).T
+    if (topics.corpus.table["text"].iloc[rows].str.strip() == "").any():
+        raise MBayError("An answer without a text cannot have a code.")
+    since, before = (
+        _open_wave(topics, wave),
+        topics.coding().kind[rows, np.searchsorted(topics.numbers, numbers)],
+    )
+    # A second thought does not change how the answer was chosen, and a sample takes no example away.
+    stays = {Kind.CORRECTED: (Kind.CODED, Kind.SAMPLED), Kind.SAMPLED: (Kind.CODED, Kind.CORRECTED)}
+    kinds = np.where(np.isin(before, stays.get(kind, ())), before, kind)
+    text = keys_of(topics)[rows]
+    decisions = decisions_of(row=rows, text=text, topic=numbers, given=given, kind=kinds, since=since)
+    what = "a correction" if kind == Kind.CORRECTED else f"coding {counted(len(verdicts), 'answer')}"
+    lesson = Lesson(what, decisions=decisions, wave=(since, len(topics.corpus)))
+    return _with_rules(topics, lesson, set(numbers[kinds != Kind.SAMPLED].tolist()), since)
+
+
+def from_examples(topics: Topics, coded: Corpus, language: str | None, warn: Warn, wave: int = 0) -> Lesson:
+    """Return the lesson of answers that were coded elsewhere. Their labels are names in `language`."""
+    names = topics.names(language)
+    coded = Corpus(coded.table[coded.table["text"].str.strip() != ""].reset_index(drop=True))
+    given = _labelled(coded, names, warn)
+    if unused := [names[number] for number in given.columns[~given.any()]]:
+        warn(f"No example has {listing(map(quoted, unused))}, so that is not taught.")
+    given, others = given.loc[:, given.any()], topics.found.applied_to(coded)
+    if _are_uncoded(topics, others, given, blank := (coded.table["label"] == "").to_numpy()):
+        warn(
+            f"The {blank.sum():,} examples without a label read like the others, so they are taken as not "
+            "coded yet, and left out.",
+        )
+        given = given[~blank]
+    keys, since = text_keys(coded.table["text"].tolist()), _open_wave(topics, wave)
+    columns = {"key": keys, "text": coded.own_texts, "language": others.units.document_languages}
+    decisions = decisions_of(
+        row=ELSEWHERE,
+        text=keys[given.index, None],
+        topic=given.columns,
+        given=given,
+        kind=Kind.CODED,
+        since=since,
+    )
+    lesson = Lesson(
+        f"loading {counted(len(given), 'example')}",
+        decisions=decisions,
+        examples=pd.DataFrame(columns).astype({"language": "str"}).iloc[given.index],
+        wave=(since, len(topics.corpus)),
+    )
+    return _with_rules(topics, lesson, set(given.columns), since)
+
+
+def with_keywords(topics: Topics, lesson: Lesson, keywords: Mapping[int, Sequence[Keyword]]) -> Lesson:
+    """Give the lesson rules with these keywords, for its new codes or for others. They apply to all waves."""
+    rules, added = {}, {topic.number: topic for topic in lesson.topics}
+    for number, own in keywords.items():
+        if number in topics.found.numbers:
+            rules[number, 0] = replace(latest_rule(topics, number), keywords=tuple(own))
+            continue
+        rule = Rule.untaught(own, _direction(topics, own))
+        if number in added:
+            added[number] = _placed(topics, added[number], rule.direction)
+        else:
+            rule = replace(rule, start=latest_rule(topics, number).start)
+        rules[number, 0] = rule
+    return _with_rules(topics, replace(lesson, topics=tuple(added.values()), rules=rules), set(keywords), 0)
+
+
+def recoding(topics: Topics) -> Lesson:
+    """Return the lesson that gives the earlier waves the latest rules."""
+    rules = {(n, 0): rule for (n, since), rule in topics.codebook.teaching.rules.items() if since}
+    return Lesson("recoding the earlier waves", rules=rules, wave=(0, len(topics.corpus)))
+
+
+def earlier_waves(topics: Topics) -> int:
+    """Return how many of the first documents are coded by older rules than the rest."""
+    return max((since for _, since in topics.codebook.teaching.rules), default=0)
+
+
+def queue(topics: Topics) -> np.ndarray:
+    """Return the rows that are worth coding, the most useful first: those with codes near the cut."""
+    coding = topics.coding()
+    doubt = (np.exp(-np.abs(coding.odds - CUT)) * np.isin(coding.kind, (0, Kind.CARRIED))).sum(axis=1)
+    rows = np.lexsort((topics.units.lots, -doubt))
+    rows = rows[(doubt[rows] > 0) & topics.units.embedded_documents[rows]]
+    return rows[~pd.Series(keys_of(topics)[rows]).duplicated().to_numpy()]
+
+
+def after_reshaping(before: Topics, after: Topics, step: Merge | Split) -> list[Lesson]:
+    """Return the lesson, if one is needed, by which a merged or split topic keeps just its answers."""
+    parts, made = step.numbers if isinstance(step, Merge) else (step.number,), [t.number for t in step.topics]
+    teaching = before.codebook.teaching.only(parts)
+    if not teaching.taught:
+        return []
+    coding, columns = before.coding(), np.searchsorted(before.numbers, parts)
+    chances, given = (
+        own[:, columns].max(axis=1, keepdims=True) for own in (coding.probability, coding.given)
+    )
+    keywords = list(dict.fromkeys(own for number in parts for own in latest_rule(before, number).keywords))
+    rules = {topic.number: Rule.untaught((), topic.centroid) for topic in step.topics}
+    rules[made[0]] = replace(rules[made[0]], keywords=tuple(keywords))
+    odds = _document_odds(after, rules)
+    # An answer goes to the children that were found in it, or else to the nearest.
+    takes = (odds > CUT) | (odds == odds.max(axis=1, keepdims=True))
+    table = pd.DataFrame(teaching.decisions).query(f"kind != {Kind.CARRIED}")
+    answers = table.groupby(["row", "text"], as_index=False, sort=False).agg(
+        given=("given", "max"), kind=("kind", "min"), since=("since", "min"), parts=("topic", "size")
+    )
+    here, rows = (answers["row"] != ELSEWHERE).to_numpy(), answers["row"].to_numpy()
+    verdicts = np.where(here[:, None], given[rows] & takes[rows], answers[["given"]])
+    known = here | np.where(answers["given"], len(made) == 1, answers["parts"] == len(parts))
+    fields = {name: answers[[name]][known] for name in ("row", "text", "kind", "since")}
+    lesson = Lesson(
+        follows=1, forgotten=parts, decisions=decisions_of(**fields, topic=made, given=verdicts[known])
+    )
+    return [_imitating(after, lesson, rules, chances * takes, given & takes)]
+
+
+def restated(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
+    """Return all that `old` was taught as one lesson, for the topics `new` that were found again.
+
+    `held` are the groups that `new` has kept. Any other taught topic goes on without found passages.
+    """
+    codebook = old.codebook
+    kept = [n for n in codebook.topics if n in codebook.teaching.taught and ("topic", n) not in release]
+    topics = tuple(_placed(new, codebook.topics[n]) for n in kept if n not in new.numbers)
+    themes, deleted = {topic.theme for topic in topics}, set(old.found.numbers) - set(codebook.topics)
+    names = [(n, name) for n, name in codebook.given_names("theme").items() if ("theme", n) not in release]
+    return replace(
+        codebook.teaching.only(kept),
+        topics=topics,
+        theme_names=[(number, name) for number, name in names if number in themes],
+        deleted=[number for number in sorted(deleted) if ("topic", number) in held],
+    )
+
+
+def under_another_model(old: Topics, new: Topics) -> Lesson:
+    """Return what `restated` does, with rules that were fitted to code the documents as the old ones did."""
+    codebook, coding, evidence = old.codebook, old.coding(), evidence_of(new)
+    numbers, rules = [n for n in old.numbers if n in codebook.teaching.taught], {}
+    columns = np.searchsorted(old.numbers, numbers).astype(np.intp)
+    for number, column in zip(numbers, columns, strict=True):
+        keywords = latest_rule(old, number).keywords
+        if number in new.numbers:
+            direction = new.codebook.topics[number].centroid
+        elif keywords:
+            direction = _direction(new, keywords)
+        else:
+            direction = unit(coding.given[evidence.spans[:, 0], column] @ evidence.means)
+        rules[number] = Rule.untaught(keywords, direction)
+    added = (_placed(new, codebook.topics[n], rules[n].direction) for n in numbers if n not in new.numbers)
+    teaching = codebook.teaching
+    lesson = replace(
+        teaching,
+        follows=len(new.steps),
+        topics=tuple(added),
+        theme_names=list(codebook.given_names("theme").items()),
+        deleted=sorted(set(new.numbers) - set(old.numbers)),
+        rules={},
+        decisions=teaching.decisions[teaching.decisions["kind"] != Kind.CARRIED],
+    )
+    return _imitating(new, lesson, rules, coding.probability[:, columns], coding.given[:, columns])
+
+
+def for_other_documents(topics: Topics) -> Lesson:
+    """Return all that was taught, without texts and rows. The same answers still get the same codes."""
+    lesson = restated(topics, topics.found, (), [("topic", number) for number in topics.found.numbers])
+    lesson = replace(lesson, theme_names=list(topics.codebook.given_names("theme").items()))
+    rules = {(n, 0): replace(rule, start=rule.weights) for (n, _), rule in lesson.rules.items()}
+    decisions = lesson.decisions
+    if earlier_waves(topics):
+        numbers, coding = [number for number, _ in rules], topics.coding()
+        odds = _document_odds(topics, {number: rule for (number, _), rule in rules.items()})
+        given = coding.given[:, np.searchsorted(topics.numbers, numbers)]
+        decisions = np.concatenate([_carried(topics, numbers, odds, given), decisions])
+    decisions = decisions[np.argsort(decisions["row"] != ELSEWHERE, kind="stable")]
+    decisions["row"], decisions["since"] = ELSEWHERE, 0
+    decisions = decisions[np.argsort(decisions["kind"] != Kind.CARRIED, kind="stable")]
+    return replace(lesson, rules=rules, decisions=decisions, examples=None, wave=())
+
+
+def _open_wave(topics: Topics, latest: int) -> int:
+    """Return the first row that teaching may change. Adding documents closes the waves before them."""
+    since, documents = topics.codebook.teaching.wave or (0, topics.codebook.start.fitted)
+    return since if documents == len(topics.corpus) else latest
+
+
+def _with_rules(topics: Topics, lesson: Lesson, taught: Collection[int], since: int) -> Lesson:
+    """Add the rules that these topics learn from all the decisions so far."""
+    if not (numbers := sorted(taught)):
+        return lesson
+    draft = topics.after(lesson)
+    rules = {number: latest_rule(draft, number) for number in numbers}
+    table = pd.DataFrame(draft.codebook.teaching.only(numbers).decisions)
+    whole, lone = (table[table["kind"] == kind] for kind in (Kind.CODED, Kind.CORRECTED))
+    coded = _examples(draft, rules, whole)
+    rules = _learned(rules, coded)
+    # Corrections are made where a rule is wrong, so by themselves they would turn it upside down. The
+    # answers that were left alone stand in for those that the user read and agreed with.
+    if corrected := {n: replace(rules[n], start=rules[n].weights) for n in np.unique(lone["topic"]).tolist()}:
+        rows = np.argsort(draft.units.lots)[:_UNCORRECTED]
+        rows = rows[~np.isin(rows, lone["row"])]
+        agreed = _sample(draft, corrected, rows, None)._replace(weight=_THEIR_WEIGHT)
+        for number, rule in _learned(corrected, [*_examples(draft, corrected, lone), agreed]).items():
+            rules[number] = replace(rules[number], weights=rule.weights)
+    return replace(lesson, rules={(number, since): rule for number, rule in rules.items()})
+
+
+def _learned(rules: Mapping[int, Rule], examples: Sequence[Examples]) -> dict[int, Rule]:
+    examples = [own for own in examples if len(own.targets)]
+    weights = learn(examples, list(rules.values())) if examples else [own.start for own in rules.values()]
+    return {n: replace(rule, weights=own) for (n, rule), own in zip(rules.items(), weights, strict=True)}
+
+
+def _examples(topics: Topics, rules: Mapping[int, Rule], decisions: pd.DataFrame) -> list[Examples]:
+    """Return the decided documents, and the decided answers that were loaded as examples."""
+    here = decisions["row"] != ELSEWHERE
+    sources = [(topics, decisions[here])]
+    if (loaded := topics.codebook.teaching.examples) is not None and not here.all():
+        if (key := ("examples", loaded["key"].to_numpy().tobytes())) not in topics.found.cache:
+            topics.found.cache[key] = topics.found.applied_to(completed(loaded[["text", "language"]]))
+        others = decisions[~here & ~decisions["text"].isin(decisions["text"][here])]
+        others = others.assign(row=pd.Index(loaded["key"]).get_indexer(others["text"]))
+        sources.append((topics.found.cache[key], others[others["row"] >= 0]))
+    found = []
+    for source, own in sources:
+        own = own[source.units.embedded_documents[own["row"]]]
+        targets = own.pivot(index="row", columns="topic", values="given").reindex(columns=list(rules))
+        found += [_sample(source, rules, targets.index.to_numpy(), targets.to_numpy(float))] * bool(len(own))
+    return found
+
+
+def _sample(
+    topics: Topics, rules: Mapping[int, Rule], rows: np.ndarray, targets: np.ndarray | None
+) -> Examples:
+    """Without `targets`, these are the rules' own probabilities."""
+    evidence = evidence_of(topics)
+    some, prior = evidence.take(rows), priors(topics.found, list(rules.items()), evidence.of_documents(rows))
+    if targets is None:
+        targets = expit(some.of_best_passage(log_odds(some, prior, list(rules.values()))))
+    return Examples(some, prior, targets)
+
+
+def _document_odds(topics: Topics, rules: Mapping[int, Rule]) -> np.ndarray:
+    evidence, prior = evidence_of(topics), priors(topics.found, list(rules.items()))
+    return evidence.of_best_passage(log_odds(evidence, prior, list(rules.values())))
+
+
+def _imitating(
+    topics: Topics, lesson: Lesson, rules: Mapping[int, Rule], chances: np.ndarray, given: np.ndarray
+) -> Lesson:
+    """Add rules that are fitted to these probabilities, and carry over the verdicts that they miss."""
+    if not rules:
+        return lesson
+    rows = np.argsort(topics.units.lots)[:_IMITATED]
+    rows = rows[topics.units.embedded_documents[rows]]
+    rules = _learned(rules, [_sample(topics, rules, rows, chances[rows])])
+    carried = _carried(topics, list(rules), _document_odds(topics, rules), given)
+    return replace(
+        lesson,
+        rules={(number, 0): replace(rule, start=rule.weights) for number, rule in rules.items()},
+        decisions=np.concatenate([carried, lesson.decisions]),
+    )
+
+
+def _carried(topics: Topics, numbers: Sequence[int], odds: np.ndarray, given: np.ndarray) -> np.ndarray:
+    rows, columns = np.nonzero((odds > CUT) != given)
+    own = {"text": keys_of(topics)[rows], "topic": np.array(numbers)[columns], "given": given[rows, columns]}
+    return decisions_of(row=rows, kind=Kind.CARRIED, **own)
+
+
+def _direction(topics: Topics, keywords: Sequence[Keyword]) -> np.ndarray:
+    return keyword_direction(topics.model, keywords, topics.codebook.space.offsets.centre)
+
+
+def _placed(topics: Topics, topic: Topic, direction: np.ndarray | None = None) -> Topic:
+    """Give a code its place in the space of these topics, where the tree and the quotes need it."""
+    centroid = topic.centroid if direction is None else direction.astype(np.float32)
+    centre = topics.codebook.space.place(centroid)
+    return replace(topic, centre=centre, centroid=centroid, seen=len(topics.corpus), usual_fit=0.0)
+
+
+def _labelled(coded: Corpus, names: Mapping[int, str], warn: Warn) -> pd.DataFrame:
+    """Mark each example's codes, in a column for each topic."""
+    numbers = {label_key(name): number for number, name in names.items()}
+    cells = coded.table["label"]
+    parts = cells.str.split(coded.label_separator or ";")
+    labels = parts.where(~cells.map(label_key).isin(numbers), cells).explode().str.strip()
+    labels = labels[labels != ""]
+    topic = labels.map(label_key).map(numbers)
+    if labels.empty:
+        raise MBayError("The examples have no labels. Put their codes in a column 'label', parted by ';'.")
+    unknown = listing(
+        f"{quoted(name)} ({size:,})" for name, size in labels[topic.isna()].value_counts().items()
+    )
+    if topic.isna().all():
+        raise MBayError(
+            f"None of the examples' labels is a code: {unknown}. Spell them as the codebook does, and part "
+            "them by ';'."
+        )
+    if unknown:
+        warn(f"These labels are not in the codebook, and are passed over: {unknown}.")
+    given = pd.crosstab(topic.dropna().index, topic.dropna().astype(int).to_numpy())
+    return given.reindex(index=cells.index, columns=list(names), fill_value=0) > 0
+
+
+def _are_uncoded(topics: Topics, examples: Topics, given: pd.DataFrame, blank: np.ndarray) -> bool:
+    """An empty label means "none of the codes", unless the rules find codes there nearly as often."""
+    if blank.sum() < _TELLING:
+        return False
+    found = (_document_odds(examples, {n: latest_rule(topics, n) for n in given.columns}) > CUT).sum(axis=1)
+    return found[blank].sum() >= _TELLING and found[blank].mean() > _AS_OFTEN * found[~blank].mean()
