@@ -16,7 +16,7 @@ from ..analysis.mentions import codes_table
 from ..analysis.tones import SIDES
 from ..analysis.trends import WAVE
 from ..notices import show_warning
-from ..safe_text import shorten
+from ..safe_text import literal, shorten
 from ..state.codes import current_crosstab
 from ..state.topics import current_weights
 from ..state.workspace import Workspace
@@ -80,7 +80,7 @@ def show(workspace: Workspace, topics: Topics) -> None:
         "A letter marks a share that is clearly higher than in that column (95%, each pair by itself). "
         f"A base with * is under {SMALL_BASE}, and is not tested."
     )
-    st.text(" ".join(crosstab.notes()))
+    st.caption(literal(" ".join(crosstab.notes())))
 
 
 def _varied_columns(workspace: Workspace) -> list[str]:

@@ -48,6 +48,7 @@ def correct_codes(workspace: Workspace, topics: Topics, row: int, key: str) -> N
             key=f"codes-{key}",
             on_change=lambda: save(st.session_state[f"codes-{key}"]),
             label_visibility="collapsed",
+            wrap=True,
         )
         if others := [number for number in numbers if number not in shown]:
             st.selectbox(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.errors import MBayError, Warn, listing, quoted
-from mbay_core.io.corpus import as_text, label_key
+from mbay_core.io.corpus import label_key
 from mbay_core.io.sheet import read_sheet
 from mbay_core.io.sources import Upload
 from mbay_core.model.language_guess import query_language
@@ -62,7 +62,7 @@ def checked(table: pd.DataFrame) -> pd.DataFrame:
     """Return the table with all `COLUMNS` as tidy text. Messages name a row by its index."""
     if "code" not in table.columns:
         raise MBayError("A codebook needs a column 'code'. It may also have 'theme' and 'keywords'.")
-    table = table.reindex(columns=COLUMNS).apply(as_text)
+    table = table.reindex(columns=COLUMNS).astype("str").fillna("")
     table["number"] = table["number"].str.removesuffix(".0")
     for name in ("theme", "code"):
         table[name] = table[name].str.split().str.join(" ").astype("str").str.normalize("NFC")

@@ -285,9 +285,9 @@ class Codebook:
         return {number: name for number, name in names.items() if name and number in groups}
 
     def shaped(self, level: Level) -> list[int]:
-        """Return the groups that the user has named, merged, split, added or moved."""
-        named = self.given_names(level)
-        return [n for n in self.groups(level) if n in named or (level, n) in self.reshaped]
+        """Return the groups that the user has named, merged, split, added, moved or taught."""
+        own = {*self.given_names(level), *(self.teaching.taught if level == "topic" else ())}
+        return [n for n in self.groups(level) if n in own or (level, n) in self.reshaped]
 
     @property
     def shaped_groups(self) -> list[Group]:
@@ -333,7 +333,6 @@ class Codebook:
             case Lesson():
                 topics |= {topic.number: topic for topic in edit.topics}
                 self.theme_names |= dict(edit.theme_names)
-                self.reshaped |= {("topic", number) for number in edit.taught}
                 for number in edit.deleted:
                     del topics[number]
                     parents.pop(number, None)

@@ -37,7 +37,7 @@ from mbay_core.topics.holding import Holding
 from mbay_core.topics.lessons import Lesson, text_keys
 from mbay_core.topics.saving import Spaces
 from mbay_core.topics.space import Space, fitting_rows
-from mbay_core.topics.teaching import restated
+from mbay_core.topics.teaching import after_clustering
 from mbay_core.topics.tidying import Preparation, Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
 from mbay_core.topics.topics import Topics, listed, with_steps
@@ -110,8 +110,8 @@ def refit(
         found = cluster_around(holding, space, count or None, method, progress)
     spaces = topics.spaces | {space: units}
     again = _continued(topics, [_as_heir(found, spaces, topics, kept)], spaces)
-    lesson = restated(topics, again, release, kept) if topics.codebook.teaching else None
-    return again.after(replace(lesson, follows=1)) if lesson else again
+    lesson = after_clustering(topics, again, release, kept) if topics.codebook.teaching else None
+    return again.after(lesson) if lesson else again
 
 
 def replaced_by(topics: Topics, other: Topics) -> Topics:

@@ -35,7 +35,7 @@ CUT = float(logit(LEAST_PROBABILITY))
 NEVER = -20.0  # the log odds of a passage that cannot have the code
 _SLOPE, _ENOUGH = 10.0, 0.62  # log odds for each unit of likeness to the keywords, and the likeness at `CUT`
 _LITERAL = 0.67  # the least likeness of a passage that has a keyword itself
-_WITHOUT_WORDS = 0.25  # added to the one cosine that an encoder without words has
+_WITHOUT_WORDS = 0.3  # added to the one cosine that an encoder without words has
 # How far teaching may move the weights of the embedding, those of words, the bias, and that of the prior.
 _DEVIATIONS = 3.0, 2.5, 0.7, 0.3
 _ITERATIONS = 12
@@ -74,7 +74,9 @@ class Evidence:
         note = np.where(units.embedded_documents, "", "skipped").astype(object)
         passages = Passages.of(units.texts, units.document_languages, note, False, progress)
         parts, size = units, len(passages.spans)
-        if model.lexicon or units.preparation.tidying != Tidying(clauses=True):  # a network need not run twice
+        if model.lexicon or units.preparation.tidying != Tidying(
+            clauses=True
+        ):  # a network need not run twice
             parts = embed_passages(model, passages, Preparation(), progress)
         means = np.where(parts.usable[:, None], unit(parts.posteriors.mean), 0).astype(np.float32)
         present, words, rows = [sparse.csr_matrix((size, 0))], [], [directions(model, [], "")]

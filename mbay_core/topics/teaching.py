@@ -21,7 +21,7 @@ from mbay_core.topics.rules import CUT, Examples, Keyword, Rule, keyword_directi
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
-_UNCORRECTED, _THEIR_WEIGHT = 500, 0.4  # answers that are taken to be coded rightly, beside the corrections
+_STEADYING, _AGREED = (150, 20), (500, 200)  # so many answers, together worth so many examples
 _IMITATED = 2000  # answers from which a rule learns to do as an earlier one did
 _AS_OFTEN, _TELLING = 0.65, 10  # see `_are_uncoded`
 
@@ -144,11 +144,23 @@ def after_reshaping(before: Topics, after: Topics, step: Merge | Split) -> list[
     return [_imitating(after, lesson, rules, chances * takes, given & takes)]
 
 
-def restated(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
-    """Return all that `old` was taught as one lesson, for the topics `new` that were found again.
+def after_clustering(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
+    """Return the lesson by which the user's topics keep just their answers, once the others are found again.
 
-    `held` are the groups that `new` has kept. Any other taught topic goes on without found passages.
+    `held` are the groups that `new` has kept.
     """
+    lesson = replace(_restated(old, new, release, held), follows=1)
+    numbers = [number for number in old.codebook.shaped("topic") if ("topic", number) not in release]
+    now, before = (own.coding() for own in (new.after(lesson), old))
+    # Texts that are cut otherwise can lose or gain a mention.
+    now_given, given = (own.given[:, np.searchsorted(own.topics.numbers, numbers)] for own in (now, before))
+    return replace(
+        lesson, decisions=np.concatenate([lesson.decisions, _carried(old, numbers, now_given, given)])
+    )
+
+
+def _restated(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
+    """Return all that `old` was taught as one lesson. A topic that `new` lacks goes on without found passages."""
     codebook = old.codebook
     kept = [n for n in codebook.topics if n in codebook.teaching.taught and ("topic", n) not in release]
     topics = tuple(_placed(new, codebook.topics[n]) for n in kept if n not in new.numbers)
@@ -163,7 +175,7 @@ def restated(old: Topics, new: Topics, release: Collection[Group], held: Collect
 
 
 def under_another_model(old: Topics, new: Topics) -> Lesson:
-    """Return what `restated` does, with rules that were fitted to code the documents as the old ones did."""
+    """Return what `_restated` does, with rules that were fitted to code the documents as the old ones did."""
     codebook, coding, evidence = old.codebook, old.coding(), evidence_of(new)
     numbers, rules = [n for n in old.numbers if n in codebook.teaching.taught], {}
     columns = np.searchsorted(old.numbers, numbers).astype(np.intp)
@@ -192,7 +204,7 @@ def under_another_model(old: Topics, new: Topics) -> Lesson:
 
 def for_other_documents(topics: Topics) -> Lesson:
     """Return all that was taught, without texts and rows. The same answers still get the same codes."""
-    lesson = restated(topics, topics.found, (), [("topic", number) for number in topics.found.numbers])
+    lesson = _restated(topics, topics.found, (), [("topic", number) for number in topics.found.numbers])
     lesson = replace(lesson, theme_names=list(topics.codebook.given_names("theme").items()))
     rules = {(n, 0): replace(rule, start=rule.weights) for (n, _), rule in lesson.rules.items()}
     decisions = lesson.decisions
@@ -200,7 +212,7 @@ def for_other_documents(topics: Topics) -> Lesson:
         numbers, coding = [number for number, _ in rules], topics.coding()
         odds = _document_odds(topics, {number: rule for (number, _), rule in rules.items()})
         given = coding.given[:, np.searchsorted(topics.numbers, numbers)]
-        decisions = np.concatenate([_carried(topics, numbers, odds, given), decisions])
+        decisions = np.concatenate([_carried(topics, numbers, odds > CUT, given), decisions])
     decisions = decisions[np.argsort(decisions["row"] != ELSEWHERE, kind="stable")]
     decisions["row"], decisions["since"] = ELSEWHERE, 0
     decisions = decisions[np.argsort(decisions["kind"] != Kind.CARRIED, kind="stable")]
@@ -221,17 +233,23 @@ def _with_rules(topics: Topics, lesson: Lesson, taught: Collection[int], since: 
     rules = {number: latest_rule(draft, number) for number in numbers}
     table = pd.DataFrame(draft.codebook.teaching.only(numbers).decisions)
     whole, lone = (table[table["kind"] == kind] for kind in (Kind.CODED, Kind.CORRECTED))
-    coded = _examples(draft, rules, whole)
-    rules = _learned(rules, coded)
-    # Corrections are made where a rule is wrong, so by themselves they would turn it upside down. The
-    # answers that were left alone stand in for those that the user read and agreed with.
+    # A few examples would swing a code's share widely, so some other answers keep the codes that they had.
+    coded, rules = _examples(draft, rules, whole), _learned(rules, [])
+    rules = _learned(rules, [*coded, _as_they_are(draft, rules, *_STEADYING)] if coded else [])
+    # Corrections are made where a rule is wrong, so by themselves they would turn it upside down. Many more
+    # answers then stand in for those that the user read and agreed with.
     if corrected := {n: replace(rules[n], start=rules[n].weights) for n in np.unique(lone["topic"]).tolist()}:
-        rows = np.argsort(draft.units.lots)[:_UNCORRECTED]
-        rows = rows[~np.isin(rows, lone["row"])]
-        agreed = _sample(draft, corrected, rows, None)._replace(weight=_THEIR_WEIGHT)
-        for number, rule in _learned(corrected, [*_examples(draft, corrected, lone), agreed]).items():
+        examples = [*_examples(draft, corrected, lone), _as_they_are(draft, corrected, *_AGREED)]
+        for number, rule in _learned(corrected, examples).items():
             rules[number] = replace(rules[number], weights=rule.weights)
     return replace(lesson, rules={(number, since): rule for number, rule in rules.items()})
+
+
+def _as_they_are(topics: Topics, rules: Mapping[int, Rule], size: int, worth: int) -> Examples:
+    """Return some documents with the rules' own probabilities as their targets."""
+    some = _sample(topics, rules, np.argsort(topics.units.lots)[:size], np.zeros(0))
+    odds = some.evidence.of_best_passage(log_odds(some.evidence, some.prior, list(rules.values())))
+    return some._replace(targets=expit(odds), weight=worth / size)
 
 
 def _learned(rules: Mapping[int, Rule], examples: Sequence[Examples]) -> dict[int, Rule]:
@@ -258,15 +276,10 @@ def _examples(topics: Topics, rules: Mapping[int, Rule], decisions: pd.DataFrame
     return found
 
 
-def _sample(
-    topics: Topics, rules: Mapping[int, Rule], rows: np.ndarray, targets: np.ndarray | None
-) -> Examples:
-    """Without `targets`, these are the rules' own probabilities."""
+def _sample(topics: Topics, rules: Mapping[int, Rule], rows: np.ndarray, targets: np.ndarray) -> Examples:
     evidence = evidence_of(topics)
-    some, prior = evidence.take(rows), priors(topics.found, list(rules.items()), evidence.of_documents(rows))
-    if targets is None:
-        targets = expit(some.of_best_passage(log_odds(some, prior, list(rules.values()))))
-    return Examples(some, prior, targets)
+    prior = priors(topics.found, list(rules.items()), evidence.of_documents(rows))
+    return Examples(evidence.take(rows), prior, targets)
 
 
 def _document_odds(topics: Topics, rules: Mapping[int, Rule]) -> np.ndarray:
@@ -283,7 +296,7 @@ def _imitating(
     rows = np.argsort(topics.units.lots)[:_IMITATED]
     rows = rows[topics.units.embedded_documents[rows]]
     rules = _learned(rules, [_sample(topics, rules, rows, chances[rows])])
-    carried = _carried(topics, list(rules), _document_odds(topics, rules), given)
+    carried = _carried(topics, list(rules), _document_odds(topics, rules) > CUT, given)
     return replace(
         lesson,
         rules={(number, 0): replace(rule, start=rule.weights) for number, rule in rules.items()},
@@ -291,8 +304,9 @@ def _imitating(
     )
 
 
-def _carried(topics: Topics, numbers: Sequence[int], odds: np.ndarray, given: np.ndarray) -> np.ndarray:
-    rows, columns = np.nonzero((odds > CUT) != given)
+def _carried(topics: Topics, numbers: Sequence[int], now: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Return the decisions that turn the codes of the mask `now` into those `given`."""
+    rows, columns = np.nonzero(now != given)
     own = {"text": keys_of(topics)[rows], "topic": np.array(numbers)[columns], "given": given[rows, columns]}
     return decisions_of(row=rows, kind=Kind.CARRIED, **own)
 

@@ -53,6 +53,14 @@ def tickets():
     return pd.DataFrame({"text": texts, "language": "en", "reply": "We will ring you, Ms Keller"})
 
 
+def content(path):
+    if path.suffix == ".parquet":
+        return (
+            pd.read_parquet(path).map(lambda cell: re.sub(r"^-?\d{16,}$", "", str(cell))).to_csv()
+        )  # digests
+    return "" if path.suffix == ".safetensors" else path.read_text("utf-8")
+
+
 @pytest.fixture
 def run(tickets, tmp_path, monkeypatch):
     """Run a command beside tickets.csv, and return its files' texts and what it said."""
@@ -61,7 +69,7 @@ def run(tickets, tmp_path, monkeypatch):
 
     def files(line):
         said = CliRunner().invoke(cli, [*line.split(), "--out", "out"], catch_exceptions=False).stderr
-        return {path.name: path.read_text("utf-8") for path in (tmp_path / "out").iterdir()} | {"said": said}
+        return {path.name: content(path) for path in (tmp_path / "out").rglob("*.*")} | {"said": said}
 
     return files
 

@@ -52,6 +52,9 @@ class Export:
     def members(self, level, number):
         return set(self.assigned.index[self.assigned[level].eq(number).fillna(False)])
 
+    def mentioning(self, *numbers):
+        return set(self.mentions.index[self.mentions["topic"].isin(numbers)])
+
 
 EVERYTHING = tuple(field.name for field in fields(Export))
 TOPICS, LABELS = ("assigned", "mentions", "topic", "theme", "words"), ("labels", "label_shares")

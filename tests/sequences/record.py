@@ -9,6 +9,7 @@ class Shaping:
 
     names: dict = field(default_factory=dict)
     made: frozenset = frozenset()  # by merging, splitting, seeding or moving
+    decided: dict = field(default_factory=dict)  # whether a document has a topic, by its id and that number
 
     @property
     def shaped(self):
@@ -23,9 +24,17 @@ class Shaping:
     def having_made(self, *groups):
         return replace(self, made=self.made | set(groups))
 
+    def having_decided(self, document, verdicts):
+        decided = self.decided | {(document, number): given for number, given in verdicts.items()}
+        return replace(self.having_made(*(("topic", number) for number in verdicts)), decided=decided)
+
+    def undecided(self, numbers):
+        return replace(self, decided={key: own for key, own in self.decided.items() if key[1] not in numbers})
+
     def without(self, groups):
+        decided = self.undecided({number for level, number in groups if level == "topic"}).decided
         names = {group: name for group, name in self.names.items() if group not in groups}
-        return Shaping(names, self.made - set(groups))
+        return Shaping(names, self.made - set(groups), decided)
 
 
 @dataclass(frozen=True)

@@ -23,18 +23,18 @@ from mbay_app.state import workspace as workspaces
 from mbay_core import Tone, train
 from mbay_core.errors import silent
 from mbay_core.training import grow
+from tests.sequences.code_actions import CodeActions
 from tests.sequences.label_actions import LabelActions
 from tests.sequences.project_actions import RULES, flags
 from tests.sequences.survey import FIRST_SUBJECTS
 from tests.sequences.tone_actions import ToneActions, untrained_tone
-from tests.sequences.topic_actions import TopicActions
 
 SEQUENCES = int(os.environ.get("MBAY_SEQUENCES", "4"))
 SEED = int(os.environ.get("MBAY_SEQUENCE_SEED", "0"))
 STEPS = 20
 
 
-class Analyst(TopicActions, LabelActions, ToneActions):
+class Analyst(CodeActions, LabelActions, ToneActions):
     @initialize(
         topics=st.sampled_from([True, True, False]),
         labels=st.sampled_from(["column", "names", ""]),
@@ -110,9 +110,15 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.move(which=1, to=None)
     user.find_topics_again(release=True)
     user.undo()
+    user.correct_a_code(which=1, topic=0)
+    user.add_a_code(subject="health")
+    user.delete_a_topic(which=2)
     user.tidy_copies(as_job=True)
     user.switch_stock_text(which=0)
     user.add_changed_documents(column="text", update=True, first=0, more=True)
+    user.code_an_answer(which=2, topic=1, sampled=False)
+    user.use_the_saved_codebook()
+    user.recode_the_earlier_waves()
     user.restart(memo=True)
     user.tidy_paragraphs(as_job=False)
     user.add_a_language()
@@ -123,6 +129,7 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.carry_over()
     user.undo_a_correction()
     user.remove_a_batch(batch=0)
+    user.start_from_a_codebook()
     user.export_and_import()
     assert set(+ran) == RULES, user.refusals
 

@@ -87,25 +87,34 @@ class TopicActions(ProjectActions):
         parts = [pick(numbers, first), pick(numbers, first + 1 + second % max(len(numbers) - 1, 1))]
         names = {self.shaping.names.get((level, number)) for number in parts} - {None}
         merged = merge_themes(self.topics, *parts) if level == "theme" else self.topics.merge(*parts)
-        self.edit(merged, self.shaping)
+        was_taught = level == "topic" and self.topics.codebook.teaching.only(parts).taught
+        self.edit(merged, self.shaping.undecided(parts if level == "topic" else ()))
         (number,) = set(parts) & set(getattr(self.export, level).index)
         if names:
             name = getattr(self.export, level)["name"][number]
             assert name in names, "merging lost the name"
             self.shaping = self.shaping.named((level, number), name)
         self.shaping = self.shaping.having_made((level, number))
-        assert self.export.members(level, number) == set().union(
-            *(self.before.members(level, n) for n in parts)
-        )
-        self.assert_members_stay((level, own) for own in numbers.drop(parts))
+        if was_taught:
+            assert self.export.mentioning(number) == self.before.mentioning(*parts)
+        if not self.is_taught:
+            assert self.export.members(level, number) == set().union(
+                *(self.before.members(level, n) for n in parts)
+            )
+            self.assert_members_stay((level, own) for own in numbers.drop(parts))
 
     @action(TOPICS, has_topics, refusable=True, which=picks, parts=st.integers(2, 3))
     def split(self, which, parts):
         numbers = self.export.topic.index
         number = pick(numbers, which)
-        self.edit(self.topics.split(number, parts), self.shaping)
+        was_taught = number in self.topics.codebook.teaching.taught
+        self.edit(self.topics.split(number, parts), self.shaping.undecided([number]))
         children = [number, *self.export.topic.index.difference(numbers)]
         self.shaping = self.shaping.having_made(*(("topic", child) for child in children))
+        if was_taught:
+            assert self.export.mentioning(*children) == self.before.mentioning(number)
+        if self.is_taught:
+            return
         assert self.before.members("topic", number) == set().union(
             *(self.export.members("topic", c) for c in children)
         )
@@ -203,7 +212,7 @@ class TopicActions(ProjectActions):
     def add_topic(self, topics, name):
         group = "topic", topics.numbers[-1]
         self.edit(topics, self.shaping.named(group, name).having_made(group))
-        for number in self.before.topic.index:
+        for number in () if self.is_taught else self.before.topic.index:
             assert self.export.members("topic", number) == self.before.members(
                 "topic", number
             ) - self.export.members(*group)
@@ -232,7 +241,18 @@ class TopicActions(ProjectActions):
         ]
         self.assert_members_stay(shaping.shaped, but=set(copy_of[1].index[copy_of[1] != ""]))
 
+    @property
+    def is_taught(self):
+        """Then the codes are what must stay. A document whose main topic was taken leads with its likeliest."""
+        return bool(self.topics.codebook.teaching)
+
+    def assert_mentions_stay(self, numbers, but=frozenset()):
+        for number in numbers:
+            assert self.export.mentioning(number) - but == self.before.mentioning(number) - but, number
+
     def assert_members_stay(self, groups, but=frozenset()):
+        if self.is_taught:
+            return self.assert_mentions_stay([number for level, number in groups if level == "topic"], but)
         for group in groups:
             assert self.export.members(*group) - but == self.before.members(*group) - but, (
                 f"{group} has changed"
