@@ -1,5 +1,6 @@
 """What one browser tab remembers. Only widgets' own values lie elsewhere in Streamlit's session state."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -29,6 +30,8 @@ class Tab:
     prepared: object = ()  # what the other pages were last made ready for
     awaiting_intake: bool = False  # this tab sent the documents that a job is embedding
     label_saves: int = 0
+    decisions: list[Any] = field(default_factory=list)  # on codes, which wait to be saved
+    deciding: threading.Lock = field(default_factory=threading.Lock)  # a stopped run may still be saving one
     like: int | None = None  # the row that the Search page finds the likes of
     _pages: dict[type, Any] = field(default_factory=dict)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -11,7 +11,8 @@ from mbay_core import topics as core
 from mbay_core.errors import MBayError
 
 from ..analysis.tones import TONE_PART
-from ..notices import complain, progress_bar
+from ..notices import progress_bar
+from ..session import this_tab
 from .tones import current_tones
 from .topics import current_topics, current_weights, store_topics
 from .workspace import Workspace, current_workspace
@@ -33,24 +34,50 @@ def latest_wave(workspace: Workspace) -> int:
     return len(workspace.project) - workspace.project.batch_sizes[-1]
 
 
-def decide(documents_key: str, verdicts: Mapping[int, Mapping[int, bool]], kind: core.Kind) -> None:
-    """Save decisions by row and topic, from a widget's callback. `documents_key` is of what it showed."""
+class Decision(NamedTuple):
+    """What the user clicked, and what the page showed then."""
 
-    def taught(workspace: Workspace, topics: Topics) -> Topics:
-        if workspace.key != documents_key or any(set(own) - set(topics.numbers) for own in verdicts.values()):
-            raise MBayError("That was not saved, as the documents or the codes have changed. Try again.")
-        return topics.after(core.decide(topics, verdicts, kind, latest_wave(workspace)))
+    documents_key: str
+    row: int
+    verdicts: Mapping[int, bool]  # by topic
+    centroids: Mapping[int, bytes]  # they tell whether those numbers still mean the same topics
+    kind: core.Kind
 
-    edit_in_callback(taught)
+
+def decider(
+    workspace: Workspace, topics: Topics, row: int, kind: core.Kind
+) -> Callable[[Mapping[int, bool]], None]:
+    """Return a function for a widget's callback, which notes verdicts for `save_decisions`."""
+    key, centroids, waiting = workspace.key, _centroids(topics), this_tab().decisions
+    return lambda verdicts: waiting.append(Decision(key, row, verdicts, centroids, kind))
 
 
-def edit_in_callback(edit: Callable[[Workspace, Topics], Topics], message: str = "") -> None:
-    """A callback runs before the page does, so one run is enough to show its edit."""
-    try:
-        if (workspace := current_workspace()) and (topics := current_topics(workspace)):
-            store_topics(workspace, edit(workspace, topics), message)
-    except MBayError as error:
-        complain(str(error))
+def save_decisions() -> None:
+    """Save what callbacks have noted. The next click stops a run, so each stays noted until it is saved."""
+    tab = this_tab()
+    with tab.deciding:
+        while tab.decisions and (workspace := current_workspace()):
+            try:
+                store_topics(
+                    workspace, _taught(workspace, tab.decisions[0]), tab, workspace.project.revisions
+                )
+            except MBayError as error:
+                tab.complaints.append(str(error))
+            del tab.decisions[0]
+
+
+def _taught(workspace: Workspace, decision: Decision) -> Topics:
+    now = _centroids(topics) if (topics := current_topics(workspace)) else {}
+    same = all(now.get(number) == decision.centroids[number] for number in decision.verdicts)
+    if not (topics and same and workspace.key == decision.documents_key):
+        raise MBayError("That was not saved, as the documents or the codes have changed. Try again.")
+    return topics.after(
+        core.decide(topics, {decision.row: decision.verdicts}, decision.kind, latest_wave(workspace))
+    )
+
+
+def _centroids(topics: Topics) -> dict[int, bytes]:
+    return {number: topic.centroid[:8].tobytes() for number, topic in topics.codebook.topics.items()}
 
 
 def current_codes(workspace: Workspace, topics: Topics) -> pd.DataFrame:

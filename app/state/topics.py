@@ -14,9 +14,9 @@ from mbay_core.io import Bundle
 
 from ..analysis import ratings
 from ..analysis.tones import TONE_PART
-from ..notices import complain, confirm, in_a_page, progress_bar
+from ..notices import complain, in_a_page, progress_bar
 from ..project.tasks.clustering import topic_parts
-from ..session import this_tab
+from ..session import Tab, this_tab
 from .tones import current_tones
 from .workspace import Workspace, remembered
 
@@ -91,22 +91,23 @@ def save_memo(workspace: Workspace) -> None:
 
 def save_topics(workspace: Workspace, topics: Topics, message: str = "") -> NoReturn:
     """Store the topics, say so, and start the page over."""
+    tab = this_tab()
     try:
-        store_topics(workspace, topics, message)
+        store_topics(workspace, topics, tab, tab.seen)
+        tab.confirmations += [message] * bool(message)
     except MBayError as error:
         complain(str(error))
     st.rerun()
 
 
-def store_topics(workspace: Workspace, topics: Topics, message: str = "") -> None:
+def store_topics(workspace: Workspace, topics: Topics, tab: Tab, based_on: dict[str, int] | None) -> None:
+    """Once they are saved it calls nothing of Streamlit's, where a click could stop the run."""
     before = current_topics(workspace)
     parts = topic_parts(topics, before)
-    workspace.project.save_parts(parts, based_on=this_tab().seen)
-    workspace.mark_seen(*parts)
+    workspace.project.save_parts(parts, based_on)
+    workspace.mark_seen(*parts, tab=tab)
     if before and topics.found is before.found:  # after a lesson, most of what they have worked out holds
         workspace.cached("topics", workspace.revision("topics"), lambda: topics)
-    if message:
-        confirm(message)
 
 
 def emptied_groups(workspace: Workspace) -> list[core.Group]:

@@ -28,7 +28,7 @@ from ..navigation import page_link
 from ..notices import complain, in_a_page
 from ..project.home import open_project
 from ..project.project import Project
-from ..session import this_tab
+from ..session import Tab, this_tab
 from .cache import ProjectCache, Recent
 
 T = TypeVar("T")
@@ -167,9 +167,9 @@ class Workspace:
             st.rerun()
         self.mark_seen(*parts)
 
-    def mark_seen(self, *names: str) -> None:
+    def mark_seen(self, *names: str, tab: Tab | None = None) -> None:
         """Note that this tab shows the latest version of these parts, or of all, and so may replace it."""
-        tab = this_tab()
+        tab = tab or this_tab()
 
         def latest(record: dict[str, int]) -> dict[str, int]:
             return record | {

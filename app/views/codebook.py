@@ -62,7 +62,7 @@ def render() -> None:
     }
     with header:
         view = switch("View", views, **kept(workspace, "codebook view"))
-        offer_to_undo(topics)
+        offer_to_undo(workspace, topics)
     # Always one container, so that a notice does not shift the elements below and reset them.
     with st.container():
         if (notes := this_tab().page(_Notes)).revision == workspace.revision("topics"):

@@ -22,7 +22,7 @@ from ..figures.documents import Mark, document_html
 from ..notices import errors_shown, show_text
 from ..safe_text import literal, shorten
 from ..session import this_tab
-from ..state.codes import decide, latest_wave
+from ..state.codes import decider, latest_wave
 from ..state.topics import current_weights
 from ..state.workspace import Workspace
 from ..widgets.choices import kept
@@ -101,13 +101,17 @@ def _ask_most_useful(workspace: Workspace, topics: Topics) -> None:
 
 
 def _ask(workspace: Workspace, topics: Topics, row: int, kind: Kind) -> None:
-    coding, titles, documents = topics.coding(), code_titles(workspace, topics), workspace.key
+    coding, titles, decide = (
+        topics.coding(),
+        code_titles(workspace, topics),
+        decider(workspace, topics, row, kind),
+    )
     given = coding.given[row] & ((kind == Kind.CODED) | ~np.isin(coding.kind[row], (0, Kind.CARRIED)))
     # The key names the row, so that a second, late click cannot code the next answer. See also style.css.
     key = f"{kind.name}-{row}-{workspace.revision('topics')}"
 
     def save() -> None:
-        decide(documents, {row: {number: number in st.session_state[key] for number in titles}}, kind)
+        decide({number: number in st.session_state[key] for number in titles})
 
     with st.form(f"form-{key}"):
         _show_answer(workspace, topics, row, with_codes=kind == Kind.CODED)

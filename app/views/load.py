@@ -24,7 +24,7 @@ def render() -> None:
     st.title("Load documents", anchor=False)
     st.caption(_FORMATS)
     waiting = "You will see what was understood, and can correct it, before anything is saved."
-    if read := read_files(waiting, joining=is_adding()):
+    if read := read_files(waiting, joining=is_adding(), questions_apart=True):
         take_in(read)
         _show_documents(read.corpus, read.in_view)
 

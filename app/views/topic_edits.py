@@ -57,7 +57,7 @@ _CORRECTION_HELP = (
 
 def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
     """`theme` is the open one, or 0."""
-    offer_to_undo(topics)
+    offer_to_undo(workspace, topics)
     if st.button("Merge", icon=":material/merge:", disabled=len(topics.numbers) < 2):
         _merge_dialog(workspace, topics, theme)
     if st.button("New topic", icon=":material/add:"):

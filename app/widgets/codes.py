@@ -10,7 +10,7 @@ from mbay_core.topics import Kind, Topics, earlier_waves, recoding
 
 from ..analysis.history import last_edit
 from ..safe_text import literal, shorten
-from ..state.codes import current_coding, decide, edit_in_callback
+from ..state.codes import current_coding, decider
 from ..state.topics import save_topics
 from ..state.workspace import Workspace
 
@@ -32,21 +32,23 @@ def correct_codes(workspace: Workspace, topics: Topics, row: int, key: str) -> N
     given = [number for number, own in zip(numbers, coding.given[row], strict=True) if own]
     likeliest = [numbers[column] for column in np.argsort(-coding.odds[row])[: len(given) + _SUGGESTED]]
     shown = numbers if len(numbers) <= _ALL_UP_TO else sorted({*given, *likeliest, *_decided(topics, row)})
-    key, documents = f"{key}-{row}-{workspace.revision('topics')}", workspace.key
+    # The key outlasts a save, so that a click which follows at once still finds its widget.
+    key, decide = f"codes-{key}-{row}", decider(workspace, topics, row, Kind.CORRECTED)
+    st.session_state[key], st.session_state[f"other-{key}"] = list(given), None
 
-    def save(chosen: Sequence[int]) -> None:
+    def note(chosen: Sequence[int]) -> None:
         if changed := {number: number in chosen for number in {*chosen} ^ {*given}}:
-            decide(documents, {row: changed}, Kind.CORRECTED)
+            decide(changed)
+            given[:] = chosen
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.pills(
             "Codes",
             shown,
             selection_mode="multi",
-            default=given,
             format_func=lambda number: literal(titles[number]),
-            key=f"codes-{key}",
-            on_change=lambda: save(st.session_state[f"codes-{key}"]),
+            key=key,
+            on_change=lambda: note(st.session_state[key]),
             label_visibility="collapsed",
             wrap=True,
         )
@@ -56,23 +58,21 @@ def correct_codes(workspace: Workspace, topics: Topics, row: int, key: str) -> N
                 others,
                 None,
                 titles.__getitem__,
-                key=f"other-code-{key}",
-                on_change=lambda: save([*given, *filter(None, [st.session_state[f"other-code-{key}"]])]),
+                key=f"other-{key}",
+                on_change=lambda: note([*given, *filter(None, [st.session_state[f"other-{key}"]])]),
                 placeholder="Add another code",
                 label_visibility="collapsed",
                 width=200,
             )
 
 
-def offer_to_undo(topics: Topics) -> None:
+def offer_to_undo(workspace: Workspace, topics: Topics) -> None:
     edit = last_edit(topics)
-    st.button(
-        "Undo",
-        icon=":material/undo:",
-        disabled=not edit,
-        help=edit and literal(f"Undo {edit}"),
-        on_click=lambda: edit_in_callback(lambda _, latest: latest.undo(), f"Undid {edit}"),
-    )
+    if (
+        st.button("Undo", icon=":material/undo:", disabled=not edit, help=edit and literal(f"Undo {edit}"))
+        and edit
+    ):
+        save_topics(workspace, topics.undo(), f"Undid {edit}")
 
 
 def offer_recoding(workspace: Workspace, topics: Topics) -> None:

@@ -76,11 +76,11 @@ class _Reading:
         self.identity, self.preview, self.options, self.kinds, self.remembered = identity, None, {}, {}, {}
 
 
-def read_files(waiting: str, joining: bool = True) -> Read | None:
+def read_files(waiting: str, joining: bool = True, questions_apart: bool = False) -> Read | None:
     """Show the choice of files, and return None until they can be read. Without any, show `waiting`.
 
     Files that are `joining` the open project's documents are cut into documents as those were, and have the
-    same stock text set aside.
+    same stock text set aside. With `questions_apart`, each open question of a survey gives its own documents.
     """
     reading = this_tab().page(_Reading)
     files, identity = _choose_files()
@@ -97,7 +97,7 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
         reading.stock, reading.preview = stock, None
     # A container that is always there, so that the bar does not shift what follows and reset it.
     with st.container():
-        shown = _preview(reading, files, joining)
+        shown = _preview(reading, files, questions_apart)
         _show_summary(shown)
         if any(reading.options[name] == options for name, options in reading.remembered.items()):
             st.caption(
@@ -124,14 +124,14 @@ def read_files(waiting: str, joining: bool = True) -> Read | None:
     )
 
 
-def _preview(reading: _Reading, files: list[Path | Upload], joining: bool) -> Preview:
+def _preview(reading: _Reading, files: list[Path | Upload], questions_apart: bool) -> Preview:
     while reading.preview is None:
         found = _read(files, reading)
         columns = {
             layout.file: tuple(layout.columns) for layout in reversed(found.log.layouts) if is_table(layout)
         }
         earlier, roles, is_final = _earlier_corrections(), _roles(found.log), True
-        surveys = {own.file: own.questions for own in found.log.layouts if own.questions and joining}
+        surveys = {own.file: own.questions for own in found.log.layouts if own.questions and questions_apart}
         for name in found.log.files:
             if name not in reading.kinds:
                 kind = reading.kinds[name] = columns.get(name) or (PurePosixPath(name).suffix.lower(),)

@@ -160,7 +160,7 @@ def after_clustering(old: Topics, new: Topics, release: Collection[Group], held:
 
 
 def _restated(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
-    """Return all that `old` was taught as one lesson. A topic that `new` lacks goes on without found passages."""
+    """Return all that `old` was taught as one lesson. What `new` lacks goes on without found passages."""
     codebook = old.codebook
     kept = [n for n in codebook.topics if n in codebook.teaching.taught and ("topic", n) not in release]
     topics = tuple(_placed(new, codebook.topics[n]) for n in kept if n not in new.numbers)

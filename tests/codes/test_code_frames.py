@@ -53,7 +53,8 @@ def test_keywords_can_be_in_another_language_in_each_row(starter, answers):
 @pytest.mark.parametrize(
     "content",
     [
-        'theme,code,keywords\nService,Café,"coffee, tea"\nService,Staff,"staff, waiter"\nCar,\'=Park,garage\n',
+        'theme,code,keywords\nService,Café,"coffee, tea"\nService,Staff,"staff, waiter"\n'
+        "Car,'=Park,garage\n",
         "Theme,Code,Keywords\nService,Café,coffee, tea\nService,Staff,staff, waiter\nCar,=Park,garage",
         "Ours\r\n\r\ntheme;code;keyword;\r\nService;Café;coffee, tea;\r\n;Staff;staff, waiter;\r\n"
         "Car;=Park;garage;\r\n;;;\r\n".encode("cp1252"),

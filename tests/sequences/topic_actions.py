@@ -243,7 +243,7 @@ class TopicActions(ProjectActions):
 
     @property
     def is_taught(self):
-        """Then the codes are what must stay. A document whose main topic was taken leads with its likeliest."""
+        """Then the codes are what must stay, as the likeliest leads where a main topic was taken away."""
         return bool(self.topics.codebook.teaching)
 
     def assert_mentions_stay(self, numbers, but=frozenset()):
