@@ -16,7 +16,7 @@ def sample_queue(topics: Topics, among: NDArray[np.bool_] | None = None) -> NDAr
     An answer comes up again if a code was added since it was checked.
     """
     rows = _shuffled(topics, among)
-    return rows[np.isin(topics.coding().kind[rows], (0, Kind.CARRIED)).any(axis=1)]
+    return rows[topics.coding().undecided[rows].any(axis=1)]
 
 
 def code_accuracy(
@@ -36,7 +36,7 @@ def code_accuracy(
     coding, rows = topics.coding(), _shuffled(topics, among)
     kind, given = coding.kind[rows], coding.given[rows]
     weight = np.ones((len(rows), 1)) if weights is None else weights[rows, None] / weights[rows].mean()
-    known, sampled = np.isin(kind, (Kind.CORRECTED, Kind.CODED)), kind == Kind.SAMPLED
+    known, sampled = np.isin(kind, (Kind.CORRECTED, Kind.CODED, Kind.LOADED)), kind == Kind.SAMPLED
     checked = np.logical_and.accumulate(known | sampled) & sampled
     predicted = np.where(sampled, coding.odds[rows] > CUT, given)
     table = pd.DataFrame({"code": topics.names(language).values(), "checked": checked.sum(axis=0)})

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from xlsxwriter.utility import xl_col_to_name
 
 from mbay_core.errors import MBayError, counted, listing, quoted
-from mbay_core.io import QUESTION, Corpus, free_name
-from mbay_core.topics import Topics
+from mbay_core.io import Corpus, free_name
+from mbay_core.topics import Topics, code_names
 
 from .ratings import survey_weights
+from .respondents import questions_of, respondent_column, respondents_of
 from .shares import Membership, higher_than, overall_shares, topic_shares
 from .trends import BLANK, WAVE, by_language, by_period, by_value, period_name, without_strays
 
 SMALL_BASE = 30
 TOTAL, ANY_QUESTION = "Total", "Any question"
 _MOST_COLUMNS = 30  # for one way of dividing the respondents
-_MOST_QUESTIONS = 40
 
 
 class Block(NamedTuple):
@@ -73,7 +73,7 @@ class Crosstab:
         for name in filter(lambda name: name not in allowed, (*columns, weights or "id")):
             raise MBayError(f"There is no column {quoted(name)} to use. Choose from: {listing(allowed, 30)}.")
         found = topics.codes(tone=tone), topics.assignment >= 0, topics.units.document_languages
-        return cls(topics.corpus, code_names(topics, language), *found, columns, weights)
+        return cls(topics.corpus, names_table(topics, language), *found, columns, weights)
 
     @cached_property
     def questions(self) -> list[str]:
@@ -89,6 +89,10 @@ class Crosstab:
         return cells.assign(**{name: own.ravel() for name, own in values.items()})
 
     def block(self, question: str, tone: str = "") -> Block:
+        if question not in self.questions:
+            raise MBayError(f"There is no question {quoted(question)}. There are {listing(self.questions)}.")
+        if tone and "tone" not in self.codes:
+            raise MBayError("To count a tone, make the crosstab with tone=True.")
         answered = self._answered(question)
         parts: list[tuple[Any, ...]] = []
         codes, themes = (self._members(question, tone, by_theme) for by_theme in (False, True))
@@ -103,9 +107,13 @@ class Crosstab:
         tables, *values = zip(*parts, strict=True)
         return Block(pd.concat(tables, ignore_index=True), lines, *map(np.hstack, values))
 
+    def members(self, tone: str = "") -> tuple[Membership, NDArray[np.intp]]:
+        """Give those who answered any question under their codes, and a row of each. For mbay's own use."""
+        return self._members(self.questions[-1], tone, False), self._first[self._answered(self.questions[-1])]
+
     def shares(self) -> pd.DataFrame:
         """Give each code's respondents and their share, with its 95% interval, in any question."""
-        table = overall_shares(self._members(self.questions[-1], "", by_theme=False)).round(4)
+        table = overall_shares(self.members()[0]).round(4)
         table = self.names[["code"]].join(table[["documents", "share", "low", "high"]])
         return table.assign(theme=self.names["theme_name"]).reset_index(drop=True)
 
@@ -115,7 +123,7 @@ class Crosstab:
         The codes of a question that was not answered, or whose answer was skipped, are empty.
         """
         given = self.corpus.table.iloc[self._first].reset_index(drop=True)
-        columns = {"id": given["id"], "source": given["source"]}
+        columns = {"id": given[respondent_column(self.corpus, self._waves)], "source": given["source"]}
         for name, groups in self._banner.items():
             columns[name if name == "source" else free_name(name, list(columns))] = pd.Series(groups)
         if self.weights:
@@ -138,6 +146,8 @@ class Crosstab:
             f"Left out as unreadable to the model: {counted(skipped, 'answer')}." * bool(skipped),
             f"Shares are weighted by {self.weights}, and counts are not." * bool(self.weights),
         ]
+        if len(self.questions) > 1 and len(self._first) == self._passing.sum():
+            notes.append("No id stands beside two questions, so each answer counts as a respondent.")
         return list(filter(None, notes))
 
     @cached_property
@@ -150,12 +160,14 @@ class Crosstab:
 
     @cached_property
     def _respondent(self) -> NDArray[np.intp]:
-        """Number each answer's respondent, or give -1. Ids may start again in each file and each wave."""
-        keys = self.corpus.table[["source", "id"]].assign(wave=0 if self.waves is None else self.waves)
-        keys["turn"] = keys.assign(question=self._question).groupby([*keys, "question"]).cumcount()
-        numbers = np.full(len(keys), -1)
-        numbers[self._passing] = keys[self._passing].groupby(list(keys), sort=False).ngroup()
+        """The number of each answer's respondent, or -1."""
+        numbers = np.full(len(self.corpus), -1)
+        numbers[self._passing] = pd.factorize(respondents_of(self.corpus, self._waves)[self._passing])[0]
         return numbers
+
+    @property
+    def _waves(self) -> NDArray[np.intp] | int:
+        return 0 if self.waves is None else self.waves
 
     @cached_property
     def _first(self) -> NDArray[np.intp]:
@@ -217,19 +229,10 @@ class Crosstab:
         return members.weighted(self._weights)[np.flatnonzero(self._answered(question))]
 
 
-def code_names(topics: Topics, language: str | None) -> pd.DataFrame:
+def names_table(topics: Topics, language: str | None) -> pd.DataFrame:
     theme = pd.Series(topics.codebook.theme_of).sort_values(kind="stable")
-    themes, names = topics.names(language, level="theme"), topics.names(language)
+    themes, names = topics.names(language, level="theme"), code_names(topics, language)
     return pd.DataFrame({"theme": theme, "theme_name": theme.map(themes), "code": theme.index.map(names)})
-
-
-def questions_of(corpus: Corpus) -> pd.Series:
-    """Return the question that each document answers, or "" for all if the corpus does not say."""
-    for name in corpus.metadata_columns:
-        cells = corpus.table[name].astype("str").fillna("")
-        if name.casefold() in (QUESTION, "question") and 1 < cells.nunique() <= _MOST_QUESTIONS:
-            return cells.replace("", BLANK)
-    return pd.Series("", corpus.table.index, "str")
 
 
 def _periods(dates: pd.Series) -> pd.Categorical:

@@ -16,7 +16,6 @@ from .crosstab import SMALL_BASE, TOTAL, Block, Crosstab
 from .shares import CONFIDENCE
 from .tones import SIDES
 
-FILES = ("crosstab.xlsx", "respondents.csv", "respondents.sav", "shares.csv")
 _LETTERS = (
     f"A letter marks a share that is higher than in that column, at {CONFIDENCE:.0%} by a two-sided test of "
     "two proportions on the effective bases, which also allows for the model's error between languages. "

@@ -11,7 +11,7 @@ from mbay_core.text import masked
 from mbay_core.tone import stances, tones_of
 from mbay_core.topics import Level, Offer, Topics, name_offers, own_masks, with_main
 
-from .crosstab import questions_of
+from .respondents import questions_of
 
 
 def mention_matrix(topics: Topics, mentions: pd.DataFrame, level: Level) -> NDArray[np.bool_]:

@@ -37,6 +37,7 @@ from .ratings import (
     survey_weights,
     topic_ratings,
 )
+from .respondents import questions_of
 from .shares import CONFIDENCE, topic_shares
 from .tone_effects import tone_effects
 from .tones import SIDES
@@ -75,17 +76,20 @@ class Contents:
         By default the rating is a column that is named like one, or else the first numeric one of `by`.
         """
         table, columns = corpus.table, ["language", *corpus.grouping_columns]
-        for name in filter(None, [*by, rating, weights]):
-            if name not in (*columns, "label", "date", "id"):
-                raise MBayError(
-                    f"There is no column {quoted(name)} to use. Choose from: {listing(columns, 30)}."
-                )
+        check_columns(corpus, *by, rating, weights)
         if weights:
             survey_weights(table, weights)
         named = [name for name in columns if name != weights and named_like_a_rating(name)]
         given = Scale.parse(scale) if scale else None
         found = choose_rating(table, rating, list(dict.fromkeys([*named, *by])), given, warn)
         return cls(by=tuple(dict.fromkeys(by)) or ("language", corpus.label_column), rating=found)
+
+
+def check_columns(corpus: Corpus, *names: str) -> None:
+    columns = ["language", *corpus.grouping_columns]
+    for name in filter(None, names):
+        if name not in (*columns, "label", "date", "id"):
+            raise MBayError(f"There is no column {quoted(name)} to use. Choose from: {listing(columns, 30)}.")
 
 
 def report_bytes(
@@ -131,6 +135,7 @@ def report_bytes(
         weights=breakdown.weights,
         total=len(table),
         filters=filters,
+        questions=questions_of(breakdown.corpus)[breakdown.mask].nunique(),
         labels=labels,
         documents=int(breakdown.mask.sum()),
         with_topic=int(breakdown.shares["documents"].sum()),

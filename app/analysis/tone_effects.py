@@ -1,5 +1,7 @@
 """What each topic's complaints and its praise do to a rating, with all the others held fixed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -9,7 +11,7 @@ from mbay_core.topics import generality
 
 from .breakdown import Breakdown
 from .ratings import Rating
-from .shares import CONFIDENCE, discoveries
+from .shares import CONFIDENCE, Membership, discoveries
 from .tones import SIDES
 
 LEAST_DOCUMENTS = 10  # with fewer, an effect is allowed for but not given
@@ -17,13 +19,18 @@ _ROWS_AT_ONCE = 10_000
 
 
 def tone_effects(breakdown: Breakdown, rating: Rating) -> pd.DataFrame:
+    """Return `regress_on_tones`. Of each tone the largest pull comes first, and `general` topics last."""
+    table = regress_on_tones([breakdown.toned(tone) for tone in SIDES], rating.values[breakdown.rows])
+    table = table.join(generality(breakdown.topics, breakdown.level), on="topic")
+    return table.iloc[np.lexsort((-table["pull"].abs(), table["general"], table["tone"]))]
+
+
+def regress_on_tones(sides: Sequence[Membership], values: np.ndarray) -> pd.DataFrame:
     """Regress the rating on every topic's complaints and praise at once, and on the language.
 
     Return topic, tone, documents, share, effect, low, high, p_value, clear and `pull`, the effect times the
     share: how far these documents move the mean of all. Effects that the data cannot tell apart are left out.
-    Of each tone the largest pull comes first, and topics that are `general` last.
     """
-    sides, values = [breakdown.toned(tone) for tone in SIDES], rating.values[breakdown.rows]
     rated = np.flatnonzero(np.isfinite(values) & (sides[0].weights > 0))
     weights, values = sides[0].weights[rated], values[rated]
     marks = sparse.hstack([side.matrix[rated] for side in sides], format="csr")
@@ -50,8 +57,8 @@ def tone_effects(breakdown: Breakdown, rating: Rating) -> pd.DataFrame:
     reach, share = error * stdtrit(freedom, 0.5 + CONFIDENCE / 2), weights @ marks / weights.sum()
     table = pd.DataFrame(
         {
-            "topic": np.tile(breakdown.numbers, len(SIDES)),
-            "tone": np.repeat(list(SIDES), len(breakdown.numbers)),
+            "topic": np.tile(sides[0].numbers, len(SIDES)),
+            "tone": np.repeat(list(SIDES), len(sides[0].numbers)),
             "documents": documents,
             "share": share,
             "effect": effect[own],
@@ -63,6 +70,4 @@ def tone_effects(breakdown: Breakdown, rating: Rating) -> pd.DataFrame:
     )
     is_told = np.isclose(np.diag(inverse @ gram)[own], 1, atol=1e-6) & (len(rated) > rank)
     table = table[is_told & (documents >= LEAST_DOCUMENTS)].reset_index(drop=True)
-    table = table.assign(clear=discoveries(table["p_value"]))
-    table = table.join(generality(breakdown.topics, breakdown.level), on="topic")
-    return table.iloc[np.lexsort((-table["pull"].abs(), table["general"], table["tone"]))]
+    return table.assign(clear=discoveries(table["p_value"]))

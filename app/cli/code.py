@@ -57,26 +57,25 @@ def code(
     reading = Reading(replace(reading.options, questions_apart=True))
     corpus = reading.reserving(*named).read(docs, log)
     rating, weights, *by = (column_meant(name, corpus, log.layouts) for name in named)
-    # Codes are always parted by ";", so the reader's advice on that does not apply.
-    examples = train and reading.read(
-        train, io.Log(lambda line: None if "--label-separator" in line else warn(line))
-    )
-    from ..analysis.report import Contents  # these import torch, which `mbay --help` does without
+    examples = _read_examples(reading, train) if train else None
+    from ..analysis.report import Contents, check_columns  # these import torch, which `--help` does without
     from .code_files import write_code_files
     from .topic_files import CorpusTopics, tone_reader
 
-    if len(docs) > 1 and 1 < corpus.table["source"].nunique() <= len(docs):
-        by = [*by, "source"]
-    contents = Contents.choose(corpus, by, rating, weights, scale, warn)
-    contents = replace(
-        contents, title="Codes", by=tuple(dict.fromkeys(by)) or ("language",), quotes=not no_quotes
-    )
+    check_columns(corpus, *by)
+    if 1 < corpus.table["source"].nunique() <= len(docs):
+        corpus, by = _wave_by_wave(corpus) if reading.options.drop_footers else corpus, [*by, "source"]
+    columns = tuple(dict.fromkeys(by))
+    in_report = tuple(name for name in columns if name != "date") or ("language",)  # it has a time line
+    contents = Contents.choose(corpus, (), rating, weights, scale, warn)
+    contents = replace(contents, title="Codes", by=in_report, quotes=not no_quotes)
     reader, without_tone = tone_reader(loaded, with_tone)
     with all_or_none(out, names) as folder, progress_bar() as progress:
 
         def coded(sample: io.Corpus) -> core.Topics:
-            options = {"inference": how.inference, "progress": progress, "warn": warn}
-            topics = core.Topics.from_codebook(loaded, sample, shared, **options)  # type: ignore[arg-type]
+            topics = core.Topics.from_codebook(
+                loaded, sample, shared, inference=how.inference, progress=progress, warn=warn
+            )
             if not examples:
                 return topics
             progress("Learning from the examples", 0, 0)
@@ -86,22 +85,47 @@ def code(
         if reader:
             found = found.with_tones(reader, True, progress)
         progress("Writing", 0, 0)
-        shares, offered = write_code_files(found, folder, contents, tuple(dict.fromkeys(by)), weights)
+        crosstab, offered = write_code_files(found, folder, contents, columns, weights)
         if examples:
             found.topics.save_codebook(folder / CODEBOOK)
         written = [name for name in names if (folder / name).exists()]
 
     found.report_skipped(loaded, found.documents["note"][found.main < 0], "code")
     if len(found.sample) < len(corpus):
-        say(f"The report, the trends and the ratings come from {len(found.sample):,} sampled documents.")
+        say(f"The report and the groups without a code come from {len(found.sample):,} sampled documents.")
     if contents.rating and contents.rating.notice:
         warn(contents.rating.notice)
     if without_tone:
         say(without_tone)
+    say(" ".join(crosstab.notes()))
     say("Documents  Share  Code")
-    for row in shares.itertuples():
+    for row in crosstab.shares().itertuples():
         say(f"{row.documents:>9,} {row.share:>6.1%}  {row.code}")
     say(f"{(found.main == 0).sum():>9,}         fit no code")
     for row in offered.itertuples():
         say(f"Perhaps a new code, for {counted(row.documents, 'document')}: {row.code}")
     say(f"Wrote {', '.join(written[:-1])} and {written[-1]} to {out}.")
+
+
+def _read_examples(reading: Reading, paths: list[Path]) -> "io.Corpus":
+    # Several codes in a cell are parted anyway, so the reader's advice on that does not apply.
+    def heard(line: str) -> None:
+        if "--label-separator" not in line:
+            warn(line)
+
+    try:
+        return reading.read(paths, io.Log(heard))
+    except io.Question:  # the flags name columns of the documents, which the examples need not have
+        own = replace(
+            reading.options, text_columns=(), id_column=None, language_column=None, date_column=None
+        )
+        return Reading(replace(own, sheets=())).read(paths, io.Log(heard))
+
+
+def _wave_by_wave(corpus: "io.Corpus") -> "io.Corpus":
+    """Find each file's stock text as a project does, so that a later file changes no earlier answer."""
+    waves: list[io.Corpus] = []
+    for _, table in corpus.table.groupby("source", sort=False):
+        earlier = io.concatenate(waves).stock if waves else None
+        waves.append(io.Corpus(table.reset_index(drop=True)).with_stock(earlier, anew=True))
+    return io.concatenate(waves)

@@ -92,11 +92,11 @@ def current_codes(workspace: Workspace, topics: Topics) -> pd.DataFrame:
 
 
 def current_crosstab(workspace: Workspace, topics: Topics, by: Sequence[str]) -> Crosstab:
-    from ..analysis.crosstab import Crosstab, code_names
+    from ..analysis.crosstab import Crosstab, names_table
 
     return Crosstab(
         workspace.corpus,
-        code_names(topics, workspace.reader_language),
+        names_table(topics, workspace.reader_language),
         current_codes(workspace, topics),
         topics.assignment >= 0,
         topics.units.document_languages,

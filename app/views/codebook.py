@@ -12,7 +12,7 @@ import streamlit as st
 
 from mbay_core.errors import MBayError, Warn, counted
 from mbay_core.io import MEGABYTE, UPLOAD_BYTES, Upload
-from mbay_core.topics import SharedCodebook, Topics, replaced_by, with_model
+from mbay_core.topics import SharedCodebook, Topics, read_code_frame, replaced_by, with_model
 
 from ..navigation import page_link
 from ..notices import errors_shown, progress_bar, show_notes
@@ -188,10 +188,10 @@ def _ask_codebook(workspace: Workspace, topics: Topics | None) -> None:
             type="secondary" if topics and is_sheet else "primary",
         )
     with errors_shown():
-        if update and topics:
+        if update and topics and isinstance(source, Upload):
 
             def updated(warn: Warn) -> Topics:
-                table = _shared(workspace, source, warn).table
+                table = read_code_frame(source, warn)
                 return topics.with_codes(table, workspace.reader_language, warn=warn)
 
             _save(workspace, updated, "The codes are updated")

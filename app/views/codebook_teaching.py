@@ -14,9 +14,9 @@ from mbay_core.errors import Warn, counted
 from mbay_core.topics import Kind, Topics, from_examples
 
 from ..analysis.code_accuracy import code_accuracy, sample_queue
-from ..analysis.crosstab import questions_of
 from ..analysis.label_shares import LEAST_SAMPLE
 from ..analysis.ratings import survey_weights
+from ..analysis.respondents import questions_of
 from ..colours import topic_colour
 from ..figures.documents import Mark, document_html
 from ..notices import errors_shown, show_text
@@ -106,7 +106,7 @@ def _ask(workspace: Workspace, topics: Topics, row: int, kind: Kind) -> None:
         code_titles(workspace, topics),
         decider(workspace, topics, row, kind),
     )
-    given = coding.given[row] & ((kind == Kind.CODED) | ~np.isin(coding.kind[row], (0, Kind.CARRIED)))
+    given = coding.given[row] & ((kind == Kind.CODED) | ~coding.undecided[row])
     # The key names the row, so that a second, late click cannot code the next answer. See also style.css.
     key = f"{kind.name}-{row}-{workspace.revision('topics')}"
 

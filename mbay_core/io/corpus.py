@@ -99,14 +99,15 @@ class Corpus:
         """Return the corpus in which just these rows of `stock` are taken back. Not for public use."""
         return self._with(self._pieces, set(keys))
 
-    def with_stock(self, earlier: pd.DataFrame | None = None) -> Corpus:
+    def with_stock(self, earlier: pd.DataFrame | None = None, anew: bool = False) -> Corpus:
         """Look for stock text, also for the `stock` of `earlier` documents. Not for public use.
 
-        What was taken back, here or there, stays so.
+        What was taken back, here or there, stays so. With `anew`, what was found here is not taken as known.
         """
         known = pd.concat([self.stock, earlier])
         texts = self.table["text"].where(self.table["note"].isin(["", NO_ANSWER]), "").tolist()
-        found = find_stock(texts, known["text"][known.index != SIGNATURE])
+        sought = known[len(self.stock) * anew :]
+        found = find_stock(texts, sought["text"][sought.index != SIGNATURE])
         return self._with(found, set(known.index[~known["set_aside"]]))
 
     def _with(self, pieces: Mapping[int, list[Piece]], taken_back: set[str]) -> Corpus:

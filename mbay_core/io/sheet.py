@@ -19,27 +19,31 @@ from mbay_core.io.write import without_defusing
 def read_sheet(file: Path | Upload, column: str) -> pd.DataFrame:
     """Return the table under the first row that names `column`, indexed by the rows' numbers in the file.
 
-    The columns' names are in lower case. Cells beyond the last join it, parted by commas.
+    The columns' names are in lower case. Cells beyond the last name join it, parted by commas.
     """
     with ExitStack() as opened, plain_errors():
         source, *others = find_sources(file, Log(), opened)
         if others or (format := format_of(source)) not in ("workbook", "delimited", "text"):
             raise MBayError("It is no spreadsheet. Save it as xlsx or CSV.")
         # Cells that list words are full of commas and semicolons, so only the header shows the delimiter.
+        found = []
         for delimiter in "," if format == "workbook" else ",;\t|":
             options = ReadOptions(delimiter=delimiter, quotes="wrap", header_row=0, sheets=("all",))
             for table in open_tables(replace(source, options=options), format):
                 rows = ((number, cells) for number, cells in table.records() if "".join(cells).strip())
-                for _, cells in rows:
+                for number, cells in rows:
                     if column in (header := [cell.strip().casefold() for cell in cells]):
-                        return _table(column_names(header, len(header)), dict(rows))
+                        found.append((number, header, dict(rows)))
+    if found:
+        return _table(*min(found, key=lambda own: own[0])[1:])
     raise MBayError(f"No column is headed {quoted(column)}. Name the columns in the first row.")
 
 
-def _table(names: list[str], rows: dict[int, list[str]]) -> pd.DataFrame:
-    last = len(names) - 1
+def _table(header: list[str], rows: dict[int, list[str]]) -> pd.DataFrame:
+    last = max(index for index, name in enumerate(header) if name)
+    names = column_names(header, last + 1)
     cells = [
-        [*own[:last], *[""] * (last - len(own)), ",".join(own[last:]).strip(",")] for own in rows.values()
+        [*own[:last], *[""] * (last - len(own)), ",".join(filter(None, own[last:]))] for own in rows.values()
     ]
     table = text_frame({name: [own[index] for own in cells] for index, name in enumerate(names)})
     repair_garbled(table, Log())

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from mbay_core.topics.code_frame import read_code_frame
     from mbay_core.topics.codebook import (
         Claim,
         Codebook,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.coding import Coding
     from mbay_core.topics.description import (
         centres,
+        code_names,
         generality,
         lacks_structure,
         name_documents,

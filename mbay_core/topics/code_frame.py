@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
@@ -14,11 +15,13 @@ from mbay_core.errors import MBayError, Warn, listing, quoted
 from mbay_core.io.corpus import label_key
 from mbay_core.io.sheet import read_sheet
 from mbay_core.io.sources import Upload
+from mbay_core.model.base import Model
 from mbay_core.model.language_guess import query_language
 from mbay_core.topics.codebook import Regroup, Rename, Step, Topic
 from mbay_core.topics.coding import evidence_of
+from mbay_core.topics.description import code_names
 from mbay_core.topics.lessons import Lesson
-from mbay_core.topics.rules import Keyword, keyword_words
+from mbay_core.topics.rules import Keyword, function_words_only, keyword_words
 from mbay_core.topics.teaching import with_keywords
 from mbay_core.topics.tidying import split_keywords
 from mbay_core.topics.tokens import vocabulary_indices
@@ -33,7 +36,11 @@ _WORDS = 6  # that describe a found topic
 
 def code_frame(topics: Topics, language: str | None) -> pd.DataFrame:
     """Return a row for each topic, theme by theme. A found topic's keywords are its best words."""
-    codebook, names, themes = topics.codebook, topics.names(language), topics.names(language, level="theme")
+    codebook, names, themes = (
+        topics.codebook,
+        code_names(topics, language),
+        topics.names(language, level="theme"),
+    )
     keywords = {number: [own.text for own in _keywords(topics, number)] for number in names}
     if found := set(names) & set(topics.found.numbers):
         words = topics.words(language or topics.units.main_language)
@@ -49,11 +56,11 @@ def code_frame(topics: Topics, language: str | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def read_code_frame(file: Path | Upload) -> pd.DataFrame:
+def read_code_frame(file: Path | Upload, warn: Warn) -> pd.DataFrame:
     """Read and check a spreadsheet. The result is indexed by the rows' numbers in it."""
     try:
         table = read_sheet(file, "code").rename(columns={"keyword": "keywords", "key words": "keywords"})
-        return checked(_under_headings(table.loc[:, ~table.columns.duplicated()]))
+        return checked(_under_headings(table.loc[:, ~table.columns.duplicated()], warn))
     except MBayError as error:
         raise MBayError(f"{file.name}: {str(error).removeprefix(f'{file.name}: ')}") from error
 
@@ -85,12 +92,12 @@ def edits_for(
 ) -> list[Step]:
     """Return the steps that lead from the code frame `shown` to the checked `table`, ending with a lesson.
 
-    A row is the topic that has its number, or else its name. With `named`, all names become the user's.
+    A row is the topic that has its name, or else its number. With `named`, all names become the user's.
     Without `shown` there are no topics yet.
     """
     codebook, before = topics.codebook, (table[:0] if shown is None else shown).set_index("number")
     first_code, first_theme = (1, 1) if shown is None else (codebook.next_number, codebook.next_theme)
-    numbers = _numbers(table, before, first_code)
+    numbers = _numbers(table, before, first_code, warn)
     themes, theme_names = _themes(table, numbers, before, codebook.theme_of, first_theme, named)
     steps: list[Step] = []
     added, keywords, nowhere = [], {}, np.zeros(0)
@@ -102,11 +109,11 @@ def edits_for(
             steps += [Regroup([(number, theme)])] * (theme != codebook.theme_of[number])
         if is_new or split_keywords(typed) != split_keywords(before["keywords"][number]):
             own = {} if is_new else {word.text: word for word in _keywords(topics, number)}
-            described = set() if is_new else set(split_keywords(before["keywords"][number])) - set(own)
-            words = [word for word in split_keywords(typed) if word not in described]
+            described = set() if is_new else set(_split(topics.model, before["keywords"][number])) - set(own)
+            words = [word for word in _split(topics.model, typed) if word not in described]
             if not words and (is_new or number not in topics.found.numbers):
                 warn(f"Row {row}, {quoted(code)}, has no keywords, so its name serves.")
-                words = [part.strip() for part in code.split("/") if part.strip()]
+                words = [part for part in map(str.strip, re.split(r"(?<=\w\w) ?/", code)) if part]
             if words != list(own):
                 keywords[number] = _in_languages(
                     topics,
@@ -127,26 +134,49 @@ def _keywords(topics: Topics, number: int) -> tuple[Keyword, ...]:
     return rules[-1][1].keywords if rules else ()
 
 
-def _under_headings(table: pd.DataFrame) -> pd.DataFrame:
+def _under_headings(table: pd.DataFrame, warn: Warn) -> pd.DataFrame:
     """Give a theme to all its codes, where it is written only once: above them, or beside the first."""
-    if "theme" not in table.columns:
+    if "theme" not in table.columns or "number" in table.columns:  # mbay's own sheets have no headings
         return table
-    themes = table["theme"].mask(table["theme"] == "")
-    if themes.dropna().duplicated().any() or not (themes.isna() & themes.ffill().notna()).any():
-        return table
+    themes, below = table["theme"].mask(table["theme"] == ""), table["theme"].shift(-1)
     alone = (table.filter(["code", "keywords"]) == "").all(axis=1)
-    is_heading = alone & themes.notna() & (table["theme"].shift(-1) == "")
-    return table.assign(theme=themes.ffill())[~is_heading]
+    is_heading = alone & themes.notna() & ((below == "") | (below == themes))
+    if is_heading.any():
+        warn(f"Row {listing(table.index[is_heading])} has no code, and is taken for a theme's heading.")
+    filled = themes.isna() & themes.ffill().notna()
+    if filled.any() and not themes.dropna().duplicated().any():
+        warn(f"Row {listing(table.index[filled])} has no theme, and gets the one above. Else fill it in.")
+        table = table.assign(theme=themes.ffill())
+    return table[~is_heading]
 
 
-def _numbers(table: pd.DataFrame, before: pd.DataFrame, first_free: int) -> list[int]:
+def _split(model: Model, typed: str) -> tuple[str, ...]:
+    """Words without commas are a list, unless they make a phrase such as "value for money"."""
+    words = split_keywords(typed)
+    if len(words) > 2 and list(words) == typed.split():
+        language = query_language(model, typed)
+        if any(function_words_only(model, Keyword(word, language)) for word in words):
+            return (" ".join(words),)
+    return words
+
+
+def _numbers(table: pd.DataFrame, before: pd.DataFrame, first_free: int, warn: Warn) -> list[int]:
     """A name that has not changed outranks a number, which may have been copied or sorted apart."""
     by_name = {label_key(code): number for number, code in before["code"].items()}
     named = [by_name.get(label_key(code)) for code in table["code"]]
     free, numbers = count(first_free), []
     left = {str(number): number for number in before.index if number not in named}
-    for number, typed in zip(named, table["number"], strict=True):
-        numbers.append(number or left.pop(typed, None) or next(free))
+    for number, (row, typed, _, code, keywords) in zip(named, table.itertuples(), strict=True):
+        if not number and (number := left.pop(typed, None)) and keywords:
+            old = before.loc[number]
+            if set(split_keywords(keywords.casefold())).isdisjoint(
+                split_keywords(old["keywords"].casefold())
+            ):
+                warn(
+                    f"Row {row}, {quoted(code)}, keeps nothing of {quoted(old['code'])}, so it is a new code."
+                )
+                number = None
+        numbers.append(number or next(free))
     return numbers
 
 

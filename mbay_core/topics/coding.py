@@ -43,10 +43,15 @@ class Coding:
         return cls(topics, list(passages), odds, kind, np.where(kind > 0, verdict, odds > CUT))
 
     @cached_property
+    def undecided(self) -> np.ndarray:
+        """Where no person has had a say."""
+        return np.isin(self.kind, (0, Kind.CARRIED))
+
+    @cached_property
     def probability(self) -> np.ndarray:
         """The user's decisions are certain."""
         carried = np.where(self.given, np.maximum(self.odds, CUT), np.minimum(self.odds, CUT))
-        return np.where(np.isin(self.kind, (0, Kind.CARRIED)), expit(carried), self.given)
+        return np.where(self.undecided, expit(carried), self.given)
 
     def codes(self) -> pd.DataFrame:
         """Return row, topic, probability, start and end for each code of each document."""
@@ -155,6 +160,10 @@ def priors(
             centre = found.codebook.space.offsets.centre
             prior = np.maximum(prior, keyword_prior(found.model, evidence, rule.keywords, centre))
         known[key] = np.where(found.units.embedded_documents[evidence.spans[:, 0]], prior, NEVER)
+        if rule.keywords:  # a placeholder such as "n/a" is skipped, but a codebook may have a code for it
+            skipped = _skipped_texts(found)
+            same = skipped.index[skipped.isin([_bare(keyword.text) for keyword in rule.keywords])]
+            known[key][evidence.starts[same]] = -NEVER
     return np.column_stack([known[key][passages] for key in keys]).astype(np.float32)
 
 
@@ -197,12 +206,23 @@ def _decided(topics: Topics) -> tuple[np.ndarray, np.ndarray]:
     documents = pd.DataFrame({"text": keys_of(topics), "row": np.arange(shape[0])})
     alike = table[~(own & carried)].drop(columns="row").merge(documents, on="text")
     alike = alike[alike["row"] >= alike["since"]]
+    rank = {Kind.CARRIED: 0, Kind.LOADED: 1}  # and above those, the user's
     ranked = pd.concat([alike, table[own]]).sort_values(
-        "kind", key=lambda k: k != Kind.CARRIED, kind="stable"
+        "kind", key=lambda k: k.map(rank).fillna(2), kind="stable"
     )
     last = ranked.drop_duplicates(["row", "column"], keep="last")
     kind[last["row"], last["column"]], verdict[last["row"], last["column"]] = last["kind"], last["given"]
     return kind, verdict
+
+
+def _skipped_texts(topics: Topics) -> pd.Series:
+    if "skipped texts" not in (cache := topics.units.cache):
+        cache["skipped texts"] = topics.corpus.table["text"][~topics.units.embedded_documents].map(_bare)
+    return cache["skipped texts"]
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold())) or text.strip()
 
 
 def _found_mentions(found: Topics, progress: Progress = silent) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from mbay_core.io.corpus import label_key
 from mbay_core.model.posteriors import unit
 from mbay_core.text.clauses import length
 from mbay_core.topics import naming
@@ -113,6 +114,13 @@ def names(topics: Topics, level: Level, language: str | None) -> dict[int, str]:
     listed = terms(topics, level, reader_code(topics, language)).groupby(level)["term"].agg(list)
     automatic = naming.join_terms({n: listed.get(n, []) for n in topics.codebook.groups(level)}, level)
     return automatic | topics.codebook.given_names(level)
+
+
+def code_names(topics: Topics, language: str | None) -> dict[int, str]:
+    """Return the topics' names, with its number behind one that another has, as a codebook needs them."""
+    given = names(topics, "topic", language)
+    repeated = pd.Series(given).map(label_key).duplicated()
+    return {number: name + f" ({number})" * bool(repeated[number]) for number, name in given.items()}
 
 
 @remembered

@@ -30,6 +30,7 @@ class Kind(IntEnum):
     CODED = 2  # all the answer's codes were decided
     SAMPLED = 3  # likewise, for an answer drawn at random. It measures the rules, and does not teach them.
     CARRIED = 4  # by mbay: an earlier rule's verdict. It holds until the code is taught again.
+    LOADED = 5  # an example that was coded elsewhere
 
 
 # Whether an answer has a code. That also holds for answers with the same text, from the row `since` on.
@@ -112,8 +113,8 @@ def folded(lessons: Sequence[Lesson]) -> Lesson:
             any_carried = bool((parts[0]["kind"] == Kind.CARRIED).any())
         parts.append(lesson.decisions)
         any_carried |= bool((lesson.decisions["kind"] == Kind.CARRIED).any())
-    table = pd.DataFrame(decisions := np.concatenate(parts))
-    replaced = table.duplicated(["row", "text", "topic"], keep="last").to_numpy()
+    table = pd.DataFrame(decisions := np.concatenate(parts)).assign(loaded=decisions["kind"] == Kind.LOADED)
+    replaced = table.duplicated(["row", "text", "topic", "loaded"], keep="last").to_numpy()
     gone = [number for lesson in lessons for number in lesson.deleted]
     replaced = replaced | np.isin(decisions["topic"], gone)
     examples = [lesson.examples for lesson in lessons if lesson.examples is not None]

@@ -136,6 +136,13 @@ def keyword_words(model: Model, keyword: Keyword) -> tuple[list[str], np.ndarray
     return words, directions(model, words, keyword.language)
 
 
+def function_words_only(model: Model, keyword: Keyword) -> bool:
+    known = not model.languages or keyword.language in model.languages
+    return known and bool(
+        function_words(model, tokenize(keyword.text, keyword.language), keyword.language).all()
+    )
+
+
 def keyword_direction(model: Model, keywords: Sequence[Keyword], centre: np.ndarray) -> np.ndarray:
     """`centre` is what all documents have in common. Only an encoder without words needs it."""
     if model.lexicon:
@@ -158,7 +165,10 @@ def keyword_prior(
         words, rows = keyword_words(model, keyword)
         if words:
             cosines = np.maximum(evidence.rows @ rows.T, evidence.words[:, None] == np.array(words, object))
-            nearest = np.maximum(nearest, evidence.best_word(_tensor(cosines)).numpy().mean(axis=1))
+            own = evidence.best_word(_tensor(cosines)).numpy().mean(axis=1)
+            if function_words_only(model, keyword):  # "nothing" is not meant to find "nothing works"
+                own *= ~evidence.means.any(axis=1)
+            nearest = np.maximum(nearest, own)
     if model.lexicon:
         word = evidence.best_word(_tensor(evidence.rows @ direction[:, None])).numpy()[:, 0]
         likeness = (evidence.means @ direction + word + nearest) / 3

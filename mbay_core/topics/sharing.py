@@ -59,15 +59,18 @@ class SharedCodebook:
             with _unpacked(given) as folder:
                 return cls.read(folder, model, warn)
         if isinstance(given, Upload):
-            return cls(read_code_frame(given))
+            return cls._alone(read_code_frame(given, warn), warn)
         if given.is_dir():
             # The folder that `mbay topics` wrote will do too.
             folder = given if (given / SHEET).exists() else given / "codebook"
             if not (given := folder / SHEET).exists():
                 raise MBayError(f"{source} holds no {SHEET}. Give a saved codebook, or a spreadsheet.")
-        table = read_code_frame(given)
-        if given.stem != Path(SHEET).stem or not (given.parent / MANIFEST).exists():
-            return cls(table)
+            for path in folder.iterdir():
+                if path.suffix.lower() in (".csv", ".xlsx", ".xls", ".ods") and path != given:
+                    warn(f"{SHEET} is read, and not {path.name} beside it. To use that, give its path.")
+        table = read_code_frame(given, warn)
+        if not ((given.name == SHEET or table["number"].ne("").any()) and (given.parent / MANIFEST).exists()):
+            return cls._alone(table, warn)
         store = _store(given.parent)
         manifest = store.read_manifest()
         if manifest.get("model") != model.fingerprint:
@@ -82,6 +85,12 @@ class SharedCodebook:
             return cls(table, tuple(steps), store.get_table(manifest["table"]))
         except (KeyError, TypeError, IndexError) as error:
             raise store.damaged("its manifest is incomplete") from error
+
+    @classmethod
+    def _alone(cls, table: pd.DataFrame, warn: Warn) -> SharedCodebook:
+        if table["number"].ne("").any():
+            warn("Only the keywords are used. What a saved codebook has learned lies in its folder or zip.")
+        return cls(table)
 
     def save(self, folder: Path, model: Model) -> None:
         store = _store(folder)

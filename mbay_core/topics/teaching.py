@@ -11,10 +11,12 @@ import pandas as pd
 from scipy.special import expit
 
 from mbay_core.errors import MBayError, Warn, counted, listing, quoted
-from mbay_core.io.corpus import Corpus, completed, label_key
+from mbay_core.io.corpus import Corpus, completed
 from mbay_core.model.posteriors import unit
 from mbay_core.topics.codebook import Group, Merge, Split, Topic
+from mbay_core.topics.coded_answers import coded_answers
 from mbay_core.topics.coding import evidence_of, keys_of, latest_rule, priors
+from mbay_core.topics.description import code_names
 from mbay_core.topics.lessons import ELSEWHERE, Kind, Lesson, decisions_of, text_keys
 from mbay_core.topics.rules import CUT, Examples, Keyword, Rule, keyword_direction, learn, log_odds
 
@@ -47,9 +49,8 @@ def decide(topics: Topics, verdicts: Mapping[int, Mapping[int, bool]], kind: Kin
 
 def from_examples(topics: Topics, coded: Corpus, language: str | None, warn: Warn, wave: int = 0) -> Lesson:
     """Return the lesson of answers that were coded elsewhere. Their labels are names in `language`."""
-    names = topics.names(language)
-    coded = Corpus(coded.table[coded.table["text"].str.strip() != ""].reset_index(drop=True))
-    given = _labelled(coded, names, warn)
+    names = code_names(topics, language)
+    coded, given = coded_answers(coded, names, warn)
     if unused := [names[number] for number in given.columns[~given.any()]]:
         warn(f"No example has {listing(map(quoted, unused))}, so that is not taught.")
     given, others = given.loc[:, given.any()], topics.found.applied_to(coded)
@@ -66,7 +67,7 @@ def from_examples(topics: Topics, coded: Corpus, language: str | None, warn: War
         text=keys[given.index, None],
         topic=given.columns,
         given=given,
-        kind=Kind.CODED,
+        kind=Kind.LOADED,
         since=since,
     )
     lesson = Lesson(
@@ -108,7 +109,7 @@ def earlier_waves(topics: Topics) -> int:
 def queue(topics: Topics) -> np.ndarray:
     """Return the rows that are worth coding, the most useful first: those with codes near the cut."""
     coding = topics.coding()
-    doubt = (np.exp(-np.abs(coding.odds - CUT)) * np.isin(coding.kind, (0, Kind.CARRIED))).sum(axis=1)
+    doubt = (np.exp(-np.abs(coding.odds - CUT)) * coding.undecided).sum(axis=1)
     rows = np.lexsort((topics.units.lots, -doubt))
     rows = rows[(doubt[rows] > 0) & topics.units.embedded_documents[rows]]
     return rows[~pd.Series(keys_of(topics)[rows]).duplicated().to_numpy()]
@@ -232,7 +233,7 @@ def _with_rules(topics: Topics, lesson: Lesson, taught: Collection[int], since: 
     draft = topics.after(lesson)
     rules = {number: latest_rule(draft, number) for number in numbers}
     table = pd.DataFrame(draft.codebook.teaching.only(numbers).decisions)
-    whole, lone = (table[table["kind"] == kind] for kind in (Kind.CODED, Kind.CORRECTED))
+    whole, lone = (table[table["kind"].isin(own)] for own in ([Kind.CODED, Kind.LOADED], [Kind.CORRECTED]))
     # A few examples would swing a code's share widely, so some other answers keep the codes that they had.
     coded, rules = _examples(draft, rules, whole), _learned(rules, [])
     rules = _learned(rules, [*coded, _as_they_are(draft, rules, *_STEADYING)] if coded else [])
@@ -266,6 +267,7 @@ def _examples(topics: Topics, rules: Mapping[int, Rule], decisions: pd.DataFrame
         if (key := ("examples", loaded["key"].to_numpy().tobytes())) not in topics.found.cache:
             topics.found.cache[key] = topics.found.applied_to(completed(loaded[["text", "language"]]))
         others = decisions[~here & ~decisions["text"].isin(decisions["text"][here])]
+        others = others.sort_values("kind").drop_duplicates(["text", "topic"])  # the user's word comes first
         others = others.assign(row=pd.Index(loaded["key"]).get_indexer(others["text"]))
         sources.append((topics.found.cache[key], others[others["row"] >= 0]))
     found = []
@@ -320,30 +322,6 @@ def _placed(topics: Topics, topic: Topic, direction: np.ndarray | None = None) -
     centroid = topic.centroid if direction is None else direction.astype(np.float32)
     centre = topics.codebook.space.place(centroid)
     return replace(topic, centre=centre, centroid=centroid, seen=len(topics.corpus), usual_fit=0.0)
-
-
-def _labelled(coded: Corpus, names: Mapping[int, str], warn: Warn) -> pd.DataFrame:
-    """Mark each example's codes, in a column for each topic."""
-    numbers = {label_key(name): number for number, name in names.items()}
-    cells = coded.table["label"]
-    parts = cells.str.split(coded.label_separator or ";")
-    labels = parts.where(~cells.map(label_key).isin(numbers), cells).explode().str.strip()
-    labels = labels[labels != ""]
-    topic = labels.map(label_key).map(numbers)
-    if labels.empty:
-        raise MBayError("The examples have no labels. Put their codes in a column 'label', parted by ';'.")
-    unknown = listing(
-        f"{quoted(name)} ({size:,})" for name, size in labels[topic.isna()].value_counts().items()
-    )
-    if topic.isna().all():
-        raise MBayError(
-            f"None of the examples' labels is a code: {unknown}. Spell them as the codebook does, and part "
-            "them by ';'."
-        )
-    if unknown:
-        warn(f"These labels are not in the codebook, and are passed over: {unknown}.")
-    given = pd.crosstab(topic.dropna().index, topic.dropna().astype(int).to_numpy())
-    return given.reindex(index=cells.index, columns=list(names), fill_value=0) > 0
 
 
 def _are_uncoded(topics: Topics, examples: Topics, given: pd.DataFrame, blank: np.ndarray) -> bool:

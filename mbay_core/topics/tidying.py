@@ -63,7 +63,7 @@ def split_words(typed: str) -> tuple[str, ...]:
 
 def split_keywords(typed: str) -> tuple[str, ...]:
     """Split typed keywords. Where there are commas, spaces stay within a keyword."""
-    parts = tuple(filter(None, map(str.strip, regex.split(r"[,;，、\n]+", typed))))
+    parts = tuple(filter(None, map(str.strip, regex.split(r"[,;，；、،؛\n]+", typed))))
     return parts if len(parts) > 1 or len(typed.split()) == 2 else split_words(typed)
 
 

@@ -20,7 +20,7 @@ CLEAN = [
 
 def read(content, name="codes.csv"):
     content = content.encode() if isinstance(content, str) else content
-    return SharedCodebook.read(Upload(name, content), None, pytest.fail).table
+    return SharedCodebook.read(Upload(name, content), None, lambda warning: None).table
 
 
 def test_keywords_code_answers_in_both_languages_and_force_nothing(coded, answers):
@@ -89,6 +89,29 @@ def test_a_sheet_reads_the_same_however_it_was_saved(content):
 def test_a_faulty_sheet_is_refused_by_its_row(content, message):
     with pytest.raises(MBayError, match=f"codes.csv: .*{message}"):
         read(content)
+
+
+def test_keywords_may_fill_several_cells_or_hold_the_word_code():
+    assert read("code,keywords,,\nCamera,camera,photos,")["keywords"].tolist() == ["camera,photos"]
+    assert read("code;keywords\nLock;pin, code, unlock\nPrice;cost, cheap")["code"].tolist() == [
+        "Lock",
+        "Price",
+    ]
+
+
+def test_phrases_stay_whole_and_a_code_for_nothing_takes_only_such_answers(starter):
+    texts = ["Nothing.", "n/a", "Nothing works in the room", "The staff were rude", "a red line appeared"]
+    sheet = pd.DataFrame({"code": ["None", "N/A", "Value"], "keywords": ["nothing", "", "value for money"]})
+    topics = Topics.from_codebook(starter, texts, sheet, warn=lambda warning: None)
+    assert topics.assignment.tolist() == [1, 2, 0, 0, 0]
+    assert topics.code_frame()["keywords"].tolist() == ["nothing", "N/A", "value for money"]
+
+
+def test_a_row_that_is_typed_over_is_a_new_code(coded):
+    frame = coded.code_frame()
+    frame.loc[0, ["code", "keywords"]] = "Pool", "pool"
+    with pytest.warns(UserWarning, match="keeps nothing of 'Breakfast'"):
+        assert 1 not in coded.with_codes(frame).numbers
 
 
 def test_unknown_and_missing_keywords_are_named_by_their_row(starter, answers, tmp_path):

@@ -1,5 +1,7 @@
 """The table, and the files of `mbay code`."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -73,6 +75,27 @@ def test_a_respondent_counts_once_and_only_where_they_answered(tmp_path):
         *("1,,1,1,1,0", "2,,0,0,,", "1,,,,0,1"),
     ]
     assert set(cells_of(tmp_path / "crosstab.xlsx")["code"]) == {"Any of its codes", "=a", "b"}
+
+
+def test_answers_with_ids_of_their_own_are_joined_by_their_respondent():
+    table = pd.DataFrame({"id": range(4), "sex": "f", "person": [7, 7, 8, 8], "question": ["p", "q"] * 2})
+    assert by_hand(table, [(0, 1)]).shares()["share"].tolist() == [0.5, 0]
+
+
+def test_files_in_which_nothing_is_coded_get_their_tables_and_are_no_rating(run):
+    for year in (2024, 2025):
+        guests(8, year, ("Pool",)).to_csv(f"{year}.csv", index=False)
+    run("code 2024.csv 2025.csv --codebook codes.csv --out out")
+    assert pd.read_csv("out/codes.csv").empty and set(pd.read_csv("out/shares.csv")["share"]) == {0}
+    assert not Path("out/ratings.csv").exists()
+
+
+def test_a_label_of_two_answers_is_not_given_to_each(run):
+    liked, faulted = guests(60, 1, ("Staff", "Pool")), guests(60, 2, ("Parking", "Breakfast"))
+    survey = {LIKE: liked["text"], IMPROVE: faulted["text"], "label": liked["label"] + ";" + faulted["label"]}
+    pd.DataFrame(survey).to_csv("survey.csv", index=False)
+    run("code survey.csv --codebook codes.csv --train survey.csv --out out")
+    assert pd.read_csv("out/codes.csv").groupby("question")["code"].agg(set)[LIKE] == {"Staff"}
 
 
 def test_the_library_makes_the_table(coded):

@@ -50,6 +50,20 @@ def test_answers_that_were_coded_before_teach_and_do_not_join(coded, answers):
         coded.learn(as_corpus(earlier.assign(label="Other")))
 
 
+def test_examples_teach_the_same_however_their_codes_are_laid_out(coded):
+    earlier = guests(40, seed=3, subjects=("Breakfast", "Staff", "Parking"))
+    with_commas = earlier.assign(label=earlier["label"].str.replace(";", ", "))
+    a_row_each = earlier.assign(label=earlier["label"].str.split(";")).explode("label")
+    first, *others = (coded.learn(as_corpus(own)).codes() for own in (earlier, with_commas, a_row_each))
+    assert all(first.equals(own) for own in others)
+
+
+def test_an_example_does_not_overrule_a_decision_in_a_saved_codebook(coded, starter, answers, tmp_path):
+    coded.correct(row := min(rows_about(answers, "Staff")), STAFF, False).save_codebook(tmp_path)
+    again = Topics.from_codebook(starter, coded.corpus, tmp_path).learn(coded.corpus, warn=lambda _: None)
+    assert row not in rows_by_code(again)["Staff"]
+
+
 def test_an_empty_label_means_no_code_unless_those_answers_are_like_the_rest(coded, answers):
     earlier = guests(200, seed=3)
     earlier["label"] = earlier["label"].str.replace("Pool", "").str.strip(";")
