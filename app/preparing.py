@@ -22,6 +22,7 @@ from .navigation import VIEWS, view_module
 from .session import Tab, this_tab
 from .state.workspace import Workspace, trim_cache
 
+_QUIET = 30  # seconds
 _ONE_AT_A_TIME = threading.Lock()
 _running_pages: set[int] = set()
 _latest: list[int] = []  # the thread of the newest request
@@ -65,7 +66,10 @@ def _prepare(workspace: Workspace | None, tab: Tab) -> None:
         trim_cache(workspace)
         # Loading a sentence-transformer can start a download, which only a page that needs it may do.
         for view in VIEWS if workspace.model_summary.encoder != "st" else ():
-            while _running_pages:
+            # One correction is soon followed by the next, which would outdate the work and wait for it.
+            while _running_pages or (
+                time.monotonic() < tab.decided_at + _QUIET and _latest == [threading.get_ident()]
+            ):
                 time.sleep(0.05)
             if _latest != [threading.get_ident()]:
                 tab.prepared = ()  # so that it goes on after that tab's next click

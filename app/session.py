@@ -31,6 +31,7 @@ class Tab:
     awaiting_intake: bool = False  # this tab sent the documents that a job is embedding
     label_saves: int = 0
     decisions: list[Any] = field(default_factory=list)  # on codes, which wait to be saved
+    decided_at: float = float("-inf")  # by the monotonic clock
     deciding: threading.Lock = field(default_factory=threading.Lock)  # a stopped run may still be saving one
     like: int | None = None  # the row that the Search page finds the likes of
     _pages: dict[type, Any] = field(default_factory=dict)

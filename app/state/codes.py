@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,6 +65,7 @@ def save_decisions() -> None:
             except MBayError as error:
                 tab.complaints.append(str(error))
             del tab.decisions[0]
+            tab.decided_at = time.monotonic()
 
 
 def _taught(workspace: Workspace, decision: Decision) -> Topics:

@@ -16,7 +16,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.optimize import minimize
 from scipy.special import logit
+from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
 from mbay_core.errors import Progress, silent
@@ -109,12 +111,26 @@ class Evidence:
         """From (words, codes) to (passages, codes)."""
         return _largest(scores, self.present.indices, self.present.indptr)
 
+    def best_row(self, scores: torch.Tensor) -> torch.Tensor:
+        """Do as `best_word` does, but faster, for scores that are linear in the rows."""
+        return _largest(scores, self._different.indices, self._different.indptr)
+
     def best_passage(self, scores: torch.Tensor) -> torch.Tensor:
         """From (passages, codes) to (documents, codes)."""
         return _largest(scores, np.arange(len(scores)), self.starts)
 
     def of_best_passage(self, odds: np.ndarray) -> np.ndarray:
         return self.best_passage(_tensor(odds)).numpy()
+
+    @cached_property
+    def _different(self) -> sparse.csr_matrix:
+        """As `present`, with one word for all that have no row. They are half of a text."""
+        has_row, present = self.rows.any(axis=1), self.present.copy()
+        standing_for = np.where(has_row, np.arange(len(has_row)), np.flatnonzero(~has_row)[:1].sum())
+        present.indices = standing_for[present.indices].astype(present.indices.dtype)
+        present.has_canonical_format = present.has_sorted_indices = False
+        present.sum_duplicates()
+        return present
 
 
 class Examples(NamedTuple):
@@ -192,22 +208,23 @@ def log_odds(evidence: Evidence, prior: np.ndarray, rules: Sequence[Rule]) -> np
 def learn(examples: Sequence[Examples], rules: Sequence[Rule]) -> np.ndarray:
     """Return the likeliest weights of each rule, under a Gaussian prior around its start."""
     start = _tensor([rule.start for rule in rules])
-    weights = start.clone().requires_grad_()
     sets = [(_Scores(own.evidence, own.prior, rules), _tensor(own.targets), own.weight) for own in examples]
-    optimiser = torch.optim.LBFGS([weights], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = _tensor(flat).view_as(start).requires_grad_()
         total = (weights - start).square().sum() / 2
         for scores, targets, weight in sets:
             odds, known = scores.evidence.best_passage(scores(weights)), targets.isfinite()
             errors = functional.binary_cross_entropy_with_logits(odds[known], targets[known], reduction="sum")
             total += weight * errors
-        total.backward()
-        return total
+        return total.item(), torch.autograd.grad(total, weights)[0].numpy().ravel()
 
-    optimiser.step(loss)
-    return weights.detach().numpy().astype(np.float16)
+    # Torch's own optimisers take seconds to import, which the first correction would wait for.
+    with threadpool_limits(1, "blas"):
+        found = minimize(
+            loss, start.numpy().ravel(), method="L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS}
+        )
+    return found.x.reshape(start.shape).astype(np.float16)
 
 
 class _Scores:
@@ -218,12 +235,12 @@ class _Scores:
         self.means, self.rows = _tensor(evidence.means), _tensor(evidence.rows)
         # The word that counts is at first the one that is nearest to the code.
         self.typical = _SLOPE / 2 * _tensor([rule.direction for rule in rules])
-        self.at_first = evidence.best_word(self.rows @ self.typical.T)
+        self.at_first = evidence.best_row(self.rows @ self.typical.T)
 
     def __call__(self, weights: torch.Tensor) -> torch.Tensor:
         parts = weights.split([self.means.shape[1], self.means.shape[1], 1, 1], dim=1)
         passage, word, bias, trust = (own * scale for own, scale in zip(parts, _DEVIATIONS, strict=True))
-        telling = self.evidence.best_word(self.rows @ (self.typical + word).T) - self.at_first
+        telling = self.evidence.best_row(self.rows @ (self.typical + word).T) - self.at_first
         return torch.addmm(telling + bias.T, self.means, passage.T).addcmul(self.prior, 1 + trust.T)
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
 _STEADYING, _AGREED = (150, 20), (500, 200)  # so many answers, together worth so many examples
+_NEWS = 0.05  # the least error in a probability for which a code learns at once
 _IMITATED = 2000  # answers from which a rule learns to do as an earlier one did
 _AS_OFTEN, _TELLING = 0.65, 10  # see `_are_uncoded`
 
@@ -33,10 +34,8 @@ def decide(topics: Topics, verdicts: Mapping[int, Mapping[int, bool]], kind: Kin
     rows, numbers, given = np.array([(row, *own) for row in verdicts for own in verdicts[row].items()]).T
     if (topics.corpus.table["text"].iloc[rows].str.strip() == "").any():
         raise MBayError("An answer without a text cannot have a code.")
-    since, before = (
-        _open_wave(topics, wave),
-        topics.coding().kind[rows, np.searchsorted(topics.numbers, numbers)],
-    )
+    coding, cells = topics.coding(), (rows, np.searchsorted(topics.numbers, numbers))
+    since, before = _open_wave(topics, wave), coding.kind[cells]
     # A second thought does not change how the answer was chosen, and a sample takes no example away.
     stays = {Kind.CORRECTED: (Kind.CODED, Kind.SAMPLED), Kind.SAMPLED: (Kind.CODED, Kind.CORRECTED)}
     kinds = np.where(np.isin(before, stays.get(kind, ())), before, kind)
@@ -44,7 +43,9 @@ def decide(topics: Topics, verdicts: Mapping[int, Mapping[int, bool]], kind: Kin
     decisions = decisions_of(row=rows, text=text, topic=numbers, given=given, kind=kinds, since=since)
     what = "a correction" if kind == Kind.CORRECTED else f"coding {counted(len(verdicts), 'answer')}"
     lesson = Lesson(what, decisions=decisions, wave=(since, len(topics.corpus)))
-    return _with_rules(topics, lesson, set(numbers[kinds != Kind.SAMPLED].tolist()), since)
+    # Most codes were sure of an answer and right. To save time, they count it when they next learn.
+    is_news = (np.abs(given - expit(coding.odds[cells])) > _NEWS) | (before > 0)
+    return _with_rules(topics, lesson, set(numbers[is_news & (kinds != Kind.SAMPLED)].tolist()), since)
 
 
 def from_examples(topics: Topics, coded: Corpus, language: str | None, warn: Warn, wave: int = 0) -> Lesson:

@@ -6,22 +6,27 @@ Settings were chosen with --tuning, which scores the `train` rows that are not u
 """
 
 import argparse
+import os
+import re
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mbay_app import code_accuracy, sample_queue
-from mbay_app.project.project import Project
+from mbay_app.project.home import start_project
 from mbay_app.project.tasks.clustering import topic_parts
 from mbay_core import Corpus, Model, Topics
-from mbay_core.topics import Kind, decide
+from mbay_core.assets import starter_folder
 from tests.benchmarks._data import labelled, read_tsv
 from tests.benchmarks._reviews import reviews
+from tests.benchmarks._stopwatch import seconds_after
 from tests.benchmarks._tables import print_table
+from tests.browser.harness import Tab, dashboard
 
 PHONES = {
     "Logistics": "delivery, shipping, arrived",
@@ -152,35 +157,37 @@ def sample(found: dict[str, Task], model: Model, _: Path) -> None:
 
 
 def speed(found: dict[str, Task], model: Model, data: Path) -> None:
-    """From a decision to all answers' new codes and the saved project. The peer is coding them afresh."""
+    """In a browser, from the click to the finished page. The peer is coding all the answers afresh."""
     texts = pd.concat([read_tsv(data / "tone" / "lounges.tsv.gz"), labelled(data, "phones")])["text"]
-    corpus = Corpus.from_table(texts.drop_duplicates()[:10_000].to_frame())
-    posteriors, rows = model.infer(corpus), []
+    corpus, rows = Corpus.from_table(texts.drop_duplicates()[:10_000].to_frame()), []
     sheet = pd.DataFrame({"code": PHONES.keys(), "keywords": PHONES.values()})
-    for make in (lambda: Topics.from_codebook(model, corpus, sheet), lambda: Topics.fit(model, corpus)):
+    for start in (partial(Topics.from_codebook, codebook=sheet), Topics.fit):
         began = time.perf_counter()
-        (topics := make()).coding()
+        (topics := start(model, corpus)).coding()
         afresh = time.perf_counter() - began
-        topics = topics.teach({row: [topics.numbers[row % 10]] for row in range(300)})
-        with tempfile.TemporaryDirectory() as folder:
-            project = Project.create(Path(folder), "Speed", model.fingerprint, "fast", corpus, posteriors)
-            project.save_parts(topic_parts(topics))
-            seconds = {Kind.CORRECTED: [], Kind.CODED: []}
-            for row in range(1000, 1020):
-                for kind, numbers in (
-                    (Kind.CORRECTED, topics.numbers[row % 10 :][:1]),
-                    (Kind.CODED, topics.numbers),
-                ):
-                    began, before = time.perf_counter(), topics
-                    verdicts = {row + 100 * kind: {number: number == numbers[0] for number in numbers}}
-                    topics = topics.after(decide(topics, verdicts, kind))
-                    project.save_parts(topic_parts(topics, before))
-                    _ = topics.assigned, topics.queue() if kind == Kind.CODED else topics.own_mentions()
-                    seconds[kind].append(time.perf_counter() - began)
-        times = [pick(own) for own in seconds.values() for pick in (np.median, max)]
-        rows.append([f"{len(topics.numbers)} codes", *times, afresh / times[0]])
-    header = ["", "One code", "Slowest", "A whole answer", "Slowest", "Times as fast as afresh"]
+        topics = topics.teach({row: [topics.numbers[row % 10]] for row in range(100, 400)})
+        with tempfile.TemporaryDirectory() as home, dashboard(home) as tab:
+            os.environ["MBAY_HOME"] = home
+            (project := start_project("Speed", corpus, starter_folder())).save_parts(topic_parts(topics))
+            seconds = _clicks(tab.open("codebook", project))
+        times = [pick(own) for own in seconds for pick in (np.median, max)]
+        rows.append([f"{len(topics.numbers)} codes", *times, afresh / times[2]])
+    header = ["", "A whole answer", "Slowest", "One code", "Slowest", "Times as fast as afresh"]
     print_table(f"Seconds for a correction among {len(corpus):,} answers", [header, *rows], "{:.2f}".format)
+
+
+def _clicks(tab: Tab) -> list[list[float]]:
+    seconds: list[list[float]] = []
+    for view, button in (("Teach", "Save and next"), ("All answers", re.compile(r"^\d+ · "))):
+        tab.main.get_by_role("radio", name=view).click()
+        time.sleep(30)  # the other pages are prepared, as while a user reads
+        seconds.append([])
+        for _ in range(10):
+            seconds[-1].append(
+                seconds_after(tab.page, tab.main.get_by_role("button", name=button).first.click)
+            )
+            time.sleep(2)
+    return seconds
 
 
 def main() -> None:
