@@ -30,7 +30,7 @@ class Block(NamedTuple):
     """The table of one question."""
 
     columns: pd.DataFrame  # by, group, letter, base, weighted, effective, small
-    lines: pd.DataFrame  # theme, code: a theme's own line has no code
+    lines: pd.DataFrame  # theme, code, leads: a theme's line leads, and has a code only if it is that alone
     documents: NDArray  # these three have the shape (lines, columns)
     share: NDArray
     letters: NDArray  # of the columns that this one is clearly above
@@ -84,7 +84,9 @@ class Crosstab:
     def table(self, question: str | None = None, tone: str = "") -> pd.DataFrame:
         """Give one row for each cell: theme, code, by, group, base, documents, share, higher_than."""
         block = self.block(self.questions[-1] if question is None else question, tone)
-        cells = block.lines.merge(block.columns[["by", "group", "letter", "base"]], "cross")
+        cells = block.lines[["theme", "code"]].merge(
+            block.columns[["by", "group", "letter", "base"]], "cross"
+        )
         values = {"documents": block.documents, "share": block.share, "higher_than": block.letters}
         return cells.assign(**{name: own.ravel() for name, own in values.items()})
 
@@ -192,10 +194,10 @@ class Crosstab:
         lines = []
         for index, (_, own) in enumerate(self.names.reset_index().groupby("theme", sort=False)):
             theme = own["theme_name"].iat[0]
-            if own["code"].tolist() != [theme]:
-                lines.append((theme, "", len(self.names) + index))
-            lines += [(theme, code, position) for position, code in own["code"].items()]
-        table = pd.DataFrame(lines, columns=["theme", "code", "position"])
+            if not (alone := own["code"].tolist() == [theme]):
+                lines.append((theme, "", True, len(self.names) + index))
+            lines += [(theme, code, alone, position) for position, code in own["code"].items()]
+        table = pd.DataFrame(lines, columns=["theme", "code", "leads", "position"])
         return table, table.pop("position").tolist()
 
     def _groups(self, name: str) -> pd.Categorical:

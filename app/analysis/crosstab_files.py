@@ -132,12 +132,11 @@ def _write_block(sheet: Any, row: int, block: Block, looks: dict[str, Any], weig
         line(["", "", name.capitalize()], "bold", columns[name].tolist(), "count")
     if columns["small"].any():
         line(["", "", "Small base"], "bold", ["*" * small for small in columns["small"]], "letters")
-    for (theme, code), share, documents, letters in zip(
+    for (theme, code, leads), share, documents, letters in zip(
         block.lines.values,
         *(own.tolist() for own in (block.share, block.documents, block.letters)),
         strict=True,
     ):
-        leads = code in ("", theme)
         side = [theme * leads, code or "Any of its codes", "Share"]
         line(side, "bold" * leads, share, [f"share {leads} {small}" for small in columns["small"]])
         line(["", "", "Respondents"], "", documents, "count")

@@ -100,7 +100,7 @@ def _as_text(block: Block) -> pd.DataFrame:
         ]
         for line in zip(block.share, block.letters, strict=True)
     ]
-    side = [f"\u2003{code}" if code not in ("", theme) else theme for theme, code in block.lines.to_numpy()]
+    side = [theme if leads else f"\u2003{code}" for theme, code, leads in block.lines.to_numpy()]
     table = pd.DataFrame([bases, *cells], columns=titles)
     table.insert(0, "Theme and code", ["Base", *side])
     return table

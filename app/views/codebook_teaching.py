@@ -90,7 +90,7 @@ def _ask_most_useful(workspace: Workspace, topics: Topics) -> None:
     queue, coded = queue[workspace.mask[queue]], (topics.coding().kind == Kind.CODED).any(axis=1).sum()
     st.caption(
         f"{coded:,} coded. These are the answers that the codes are least sure of. Switch codes on or off "
-        "until all are right, then save: every code learns at once."
+        "until all are right, then save: the codes learn at once."
     )
     if len(waiting := queue[~np.isin(queue, skipped)]):
         _ask(workspace, topics, int(waiting[0]), Kind.CODED)
@@ -101,11 +101,8 @@ def _ask_most_useful(workspace: Workspace, topics: Topics) -> None:
 
 
 def _ask(workspace: Workspace, topics: Topics, row: int, kind: Kind) -> None:
-    coding, titles, decide = (
-        topics.coding(),
-        code_titles(workspace, topics),
-        decider(workspace, topics, row, kind),
-    )
+    coding, titles = topics.coding(), code_titles(workspace, topics)
+    decide = decider(workspace, topics, row, kind)
     given = coding.given[row] & ((kind == Kind.CODED) | ~coding.undecided[row])
     # The key names the row, so that a second, late click cannot code the next answer. See also style.css.
     key = f"{kind.name}-{row}-{workspace.revision('topics')}"
@@ -114,6 +111,11 @@ def _ask(workspace: Workspace, topics: Topics, row: int, kind: Kind) -> None:
         decide({number: number in st.session_state[key] for number in titles})
 
     with st.form(f"form-{key}"):
+        # On top, the buttons stay in place from one answer to the next.
+        with st.container(horizontal=True, key="answers"):
+            st.form_submit_button("Save and next", type="primary", on_click=save)
+            if kind == Kind.CODED:
+                st.form_submit_button("Skip", on_click=this_tab().page(_Queue).skipped.append, args=(row,))
         _show_answer(workspace, topics, row, with_codes=kind == Kind.CODED)
         with st.container(height=210 if len(titles) > 30 else "content", border=False):
             by_theme = [number for own in topics.codebook.groups("theme").values() for number in own]
@@ -127,10 +129,6 @@ def _ask(workspace: Workspace, topics: Topics, row: int, kind: Kind) -> None:
                 key=key,
                 label_visibility="collapsed",
             )
-        with st.container(horizontal=True, key="answers"):
-            st.form_submit_button("Save and next", type="primary", on_click=save)
-            if kind == Kind.CODED:
-                st.form_submit_button("Skip", on_click=this_tab().page(_Queue).skipped.append, args=(row,))
 
 
 def _list_answers(workspace: Workspace, topics: Topics) -> None:

@@ -60,7 +60,8 @@ def list_documents(
     titles, mentions = level_titles(workspace, level), None if query else current_mentions(workspace)
     tones = None if mentions is None else current_tones(workspace)
     cards = st.container(gap="xsmall")
-    page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows).tobytes())}")
+    # Another list starts at its first page, and one that a correction has changed further down does not.
+    page = choose_page(len(rows), _PAGE_ROWS, f"{key}-{hash(np.asarray(rows)[:3].tobytes())}")
     for index in range(page.start, page.stop):
         row = int(rows[index])
         text = workspace.corpus.own_texts.iat[row]

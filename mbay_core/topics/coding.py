@@ -96,8 +96,8 @@ class Coding:
         return (column < 0) | ~self.given[np.arange(len(column)), column]
 
     def shares(self, rows: np.ndarray) -> np.ndarray:
-        """Divide some documents among their codes."""
-        chances = self.probability[rows] * self.given[rows]
+        """Divide some documents among their codes, by the rules, so that an added code does not take the lead."""
+        chances = expit(self.odds[rows]).clip(min=1e-6) * self.given[rows]
         return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-9)
 
     def assigned(self) -> pd.DataFrame:
@@ -116,7 +116,8 @@ class Coding:
             chosen = np.where(share > 0, numbers[order[:, rank]], without)
             table.loc[rows, f"{prefix}topic"] = chosen.astype(table[f"{prefix}topic"].dtype)
             table.loc[rows, f"{prefix}probability"] = share
-        table.loc[rows, "fit"] = expit(self.odds[rows].max(axis=1)).astype(table["fit"].dtype)
+        # They come after the documents that a topic was found with, the surest first.
+        table.loc[rows, "fit"] = -expit(-self.odds[rows].max(axis=1)).astype(table["fit"].dtype)
         return table.assign(theme=self.topics.codebook.group_of(table["topic"].to_numpy(), "theme"))
 
     def _best_passages(self, column: int, documents: np.ndarray) -> np.ndarray:

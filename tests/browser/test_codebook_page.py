@@ -128,7 +128,17 @@ def test_a_survey_is_coded_from_a_spreadsheet_taught_and_checked(new_tab, starte
         for count in (1, 2):
             expect(tab.click("Save and next").main).to_contain_text(f"{count} {done}")
     expect(tab.click("Undo").main).to_contain_text("1 checked")
-    people = table_of(view(tab, "Table"), "Respondents (CSV)")
+    view(tab.go("Topics"), "Topics").main.locator(".st-key-open-topic-1 button").click()
+    tab.settle().click("Codes")
+    menu = tab.page.get_by_test_id("stPopoverBody")
+    for _ in range(2):
+        was = menu.get_by_role("button", pressed=True).count()
+        other = menu.get_by_role("button", name="2 · ")
+        now = other.get_attribute("aria-pressed") == "true"
+        other.click()
+        expect(tab.settle() and menu.get_by_role("button", pressed=True)).to_have_count(was + 1 - 2 * now)
+    tab.page.keyboard.press("Escape")
+    people = table_of(view(tab.go("Codebook"), "Table"), "Respondents (CSV)")
     assert len(people) == 40 and "What should we improve?: Staff" in people
     assert_is_a_recount(io.BytesIO(tab.download("Table (xlsx)")), people)
 
