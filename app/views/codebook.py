@@ -21,11 +21,12 @@ from ..project.project import Project
 from ..project.tasks.clustering import load_topics
 from ..session import this_tab
 from ..state.codes import current_coding
-from ..state.topics import current_topics, save_topics
+from ..state.topics import current_topics, mentions_wait, save_topics
 from ..state.workspace import Workspace, require_workspace
 from ..widgets.choices import kept
 from ..widgets.codes import offer_recoding, offer_to_undo
 from ..widgets.elements import download, download_csv, nothing_passes, page_title, switch
+from ..widgets.levels import offer_mentions
 from ..widgets.project_file import file_stem
 from . import codebook_table, codebook_teaching
 from .topic_edits import announce_new_documents, show_offers
@@ -54,6 +55,14 @@ def render() -> None:
             _ask_codebook(workspace, None)
         page_link("topics", "Find topics instead")
         return
+    if mentions_wait(workspace):
+        st.markdown(
+            "An answer's codes are the topics that it mentions. Count those, or start from a codebook."
+        )
+        offer_mentions(workspace)
+        with st.container(border=True):
+            _ask_codebook(workspace, topics)
+        return
     views: dict[str, Callable[[Workspace, Topics], None]] = {
         "Codes": _codes,
         "Teach": partial(codebook_teaching.teach, save=_save),
@@ -72,6 +81,12 @@ def render() -> None:
     if not workspace.mask.any():
         nothing_passes()
     views[view](workspace, topics)
+
+
+def prepare(workspace: Workspace) -> None:
+    if (topics := current_topics(workspace)) and not mentions_wait(workspace):
+        topics.coding()
+        topics.code_frame(workspace.reader_language)
 
 
 def _save(workspace: Workspace, edit: Callable[[Warn], Topics], message: str) -> NoReturn:

@@ -4,8 +4,9 @@ A corpus is cut into `passages` and tokenised once. Its `units`, whole documents
 projected into a `space` that is fitted to them. The `codebook`, a clustering and the user's edits, gives any
 point its topic. `Topics` holds these together, and `description` says what each topic is about.
 
-As codes, topics learn from `lessons`: `teaching` fits their `rules`, and `coding` applies those. A
-`code_frame` is their spreadsheet, and `sharing` takes them to other documents.
+As codes, topics learn from `lessons`: `teaching` fits their `rules`, `coding` applies those, and `retaining`
+keeps them through other edits. A `code_frame` is their spreadsheet, and `sharing` takes them to other
+documents.
 """
 
 from typing import TYPE_CHECKING

@@ -12,10 +12,11 @@ import pandas as pd
 from scipy.special import expit
 
 from mbay_core.errors import Progress, silent
-from mbay_core.topics.codebook import NO_TOPIC, SKIPPED
+from mbay_core.topics.codebook import NO_TOPIC, SKIPPED, Level
 from mbay_core.topics.lessons import ELSEWHERE, Kind, text_keys
 from mbay_core.topics.passages import topics_at
 from mbay_core.topics.rules import CUT, NEVER, Evidence, Rule, keyword_prior, log_odds, mention_prior
+from mbay_core.topics.voting import own_first
 
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
@@ -95,8 +96,19 @@ class Coding:
         column = pd.Index(self.topics.numbers).get_indexer(self.topics.found.assignment)
         return (column < 0) | ~self.given[np.arange(len(column)), column]
 
-    def shares(self, rows: np.ndarray) -> np.ndarray:
-        """Divide some documents among their codes, by the rules, so that an added code does not take the lead."""
+    def main_probabilities(self, rows: np.ndarray, level: Level) -> np.ndarray:
+        """Return those of `Topics.probabilities`."""
+        topics, found = self.topics, self.topics.found
+        shares = pd.DataFrame(found.probabilities(rows), columns=found.numbers)
+        shares = shares.reindex(columns=topics.numbers, fill_value=0)
+        shares = np.where(self.moved[rows, None], self._shares(rows), shares)
+        groups = topics.codebook.groups(level)
+        adding = np.array([[topic in own for own in groups.values()] for topic in topics.numbers], float)
+        own = np.searchsorted(list(groups), topics.assigned[level].to_numpy()[rows])
+        return own_first((shares @ adding).astype(np.float32), own)
+
+    def _shares(self, rows: np.ndarray) -> np.ndarray:
+        """Divide some documents among their codes by the rules, so that an added one does not lead."""
         chances = expit(self.odds[rows]).clip(min=1e-6) * self.given[rows]
         return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-9)
 
@@ -108,7 +120,7 @@ class Coding:
         was_given = np.pad(self.odds > CUT, ((0, 0), (0, 1)))[np.arange(len(table)), column]
         table.loc[(column < 0) | (was_given & ~stands), "second_topic"] = NO_TOPIC
         rows = np.flatnonzero(self.moved)
-        shares = np.pad(self.shares(rows), ((0, 0), (0, 1))).astype(np.float32)
+        shares = np.pad(self._shares(rows), ((0, 0), (0, 1))).astype(np.float32)
         order, skipped = np.argsort(-shares, kind="stable"), table["topic"].to_numpy()[rows] == SKIPPED
         for rank, prefix in enumerate(("", "second_")):
             share = shares[np.arange(len(rows)), order[:, rank]]

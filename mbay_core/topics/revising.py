@@ -35,9 +35,9 @@ from mbay_core.topics.codebook import (
 from mbay_core.topics.description import sizes
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.lessons import Lesson, text_keys
+from mbay_core.topics.retaining import after_clustering
 from mbay_core.topics.saving import Spaces
 from mbay_core.topics.space import Space, fitting_rows
-from mbay_core.topics.teaching import after_clustering
 from mbay_core.topics.tidying import Preparation, Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
 from mbay_core.topics.topics import Topics, listed, with_steps

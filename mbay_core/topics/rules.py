@@ -126,7 +126,7 @@ class Evidence:
     def _different(self) -> sparse.csr_matrix:
         """As `present`, with one word for all that have no row. They are half of a text."""
         has_row, present = self.rows.any(axis=1), self.present.copy()
-        standing_for = np.where(has_row, np.arange(len(has_row)), np.flatnonzero(~has_row)[:1].sum())
+        standing_for = np.where(has_row, np.arange(len(self.rows)), np.flatnonzero(~has_row)[:1].sum())
         present.indices = standing_for[present.indices].astype(present.indices.dtype)
         present.has_canonical_format = present.has_sorted_indices = False
         present.sum_duplicates()

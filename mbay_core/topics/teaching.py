@@ -1,4 +1,4 @@
-"""Making lessons: from corrections and coded answers, and to keep what was taught through other edits."""
+"""Making lessons from corrections, coded answers and keywords, and choosing the answers to ask for."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from scipy.special import expit
 
 from mbay_core.errors import MBayError, Warn, counted, listing, quoted
 from mbay_core.io.corpus import Corpus, completed
-from mbay_core.model.posteriors import unit
-from mbay_core.topics.codebook import Group, Merge, Split, Topic
+from mbay_core.topics.codebook import Topic
 from mbay_core.topics.coded_answers import coded_answers
 from mbay_core.topics.coding import evidence_of, keys_of, latest_rule, priors
 from mbay_core.topics.description import code_names
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 _STEADYING, _AGREED = (150, 20), (500, 200)  # so many answers, together worth so many examples
 _NEWS = 0.05  # the least error in a probability for which a code learns at once
-_IMITATED = 2000  # answers from which a rule learns to do as an earlier one did
 _AS_OFTEN, _TELLING = 0.65, 10  # see `_are_uncoded`
 
 
@@ -87,9 +85,9 @@ def with_keywords(topics: Topics, lesson: Lesson, keywords: Mapping[int, Sequenc
         if number in topics.found.numbers:
             rules[number, 0] = replace(latest_rule(topics, number), keywords=tuple(own))
             continue
-        rule = Rule.untaught(own, _direction(topics, own))
+        rule = Rule.untaught(own, direction_of(topics, own))
         if number in added:
-            added[number] = _placed(topics, added[number], rule.direction)
+            added[number] = placed(topics, added[number], rule.direction)
         else:
             rule = replace(rule, start=latest_rule(topics, number).start)
         rules[number, 0] = rule
@@ -116,111 +114,6 @@ def queue(topics: Topics) -> np.ndarray:
     return rows[~pd.Series(keys_of(topics)[rows]).duplicated().to_numpy()]
 
 
-def after_reshaping(before: Topics, after: Topics, step: Merge | Split) -> list[Lesson]:
-    """Return the lesson, if one is needed, by which a merged or split topic keeps just its answers."""
-    parts, made = step.numbers if isinstance(step, Merge) else (step.number,), [t.number for t in step.topics]
-    teaching = before.codebook.teaching.only(parts)
-    if not teaching.taught:
-        return []
-    coding, columns = before.coding(), np.searchsorted(before.numbers, parts)
-    chances, given = (
-        own[:, columns].max(axis=1, keepdims=True) for own in (coding.probability, coding.given)
-    )
-    keywords = list(dict.fromkeys(own for number in parts for own in latest_rule(before, number).keywords))
-    rules = {topic.number: Rule.untaught((), topic.centroid) for topic in step.topics}
-    rules[made[0]] = replace(rules[made[0]], keywords=tuple(keywords))
-    odds = _document_odds(after, rules)
-    # An answer goes to the children that were found in it, or else to the nearest.
-    takes = (odds > CUT) | (odds == odds.max(axis=1, keepdims=True))
-    table = pd.DataFrame(teaching.decisions).query(f"kind != {Kind.CARRIED}")
-    answers = table.groupby(["row", "text"], as_index=False, sort=False).agg(
-        given=("given", "max"), kind=("kind", "min"), since=("since", "min"), parts=("topic", "size")
-    )
-    here, rows = (answers["row"] != ELSEWHERE).to_numpy(), answers["row"].to_numpy()
-    verdicts = np.where(here[:, None], given[rows] & takes[rows], answers[["given"]])
-    known = here | np.where(answers["given"], len(made) == 1, answers["parts"] == len(parts))
-    fields = {name: answers[[name]][known] for name in ("row", "text", "kind", "since")}
-    lesson = Lesson(
-        follows=1, forgotten=parts, decisions=decisions_of(**fields, topic=made, given=verdicts[known])
-    )
-    return [_imitating(after, lesson, rules, chances * takes, given & takes)]
-
-
-def after_clustering(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
-    """Return the lesson by which the user's topics keep just their answers, once the others are found again.
-
-    `held` are the groups that `new` has kept.
-    """
-    lesson = replace(_restated(old, new, release, held), follows=1)
-    numbers = [number for number in old.codebook.shaped("topic") if ("topic", number) not in release]
-    now, before = (own.coding() for own in (new.after(lesson), old))
-    # Texts that are cut otherwise can lose or gain a mention.
-    now_given, given = (own.given[:, np.searchsorted(own.topics.numbers, numbers)] for own in (now, before))
-    return replace(
-        lesson, decisions=np.concatenate([lesson.decisions, _carried(old, numbers, now_given, given)])
-    )
-
-
-def _restated(old: Topics, new: Topics, release: Collection[Group], held: Collection[Group]) -> Lesson:
-    """Return all that `old` was taught as one lesson. What `new` lacks goes on without found passages."""
-    codebook = old.codebook
-    kept = [n for n in codebook.topics if n in codebook.teaching.taught and ("topic", n) not in release]
-    topics = tuple(_placed(new, codebook.topics[n]) for n in kept if n not in new.numbers)
-    themes, deleted = {topic.theme for topic in topics}, set(old.found.numbers) - set(codebook.topics)
-    names = [(n, name) for n, name in codebook.given_names("theme").items() if ("theme", n) not in release]
-    return replace(
-        codebook.teaching.only(kept),
-        topics=topics,
-        theme_names=[(number, name) for number, name in names if number in themes],
-        deleted=[number for number in sorted(deleted) if ("topic", number) in held],
-    )
-
-
-def under_another_model(old: Topics, new: Topics) -> Lesson:
-    """Return what `_restated` does, with rules that were fitted to code the documents as the old ones did."""
-    codebook, coding, evidence = old.codebook, old.coding(), evidence_of(new)
-    numbers, rules = [n for n in old.numbers if n in codebook.teaching.taught], {}
-    columns = np.searchsorted(old.numbers, numbers).astype(np.intp)
-    for number, column in zip(numbers, columns, strict=True):
-        keywords = latest_rule(old, number).keywords
-        if number in new.numbers:
-            direction = new.codebook.topics[number].centroid
-        elif keywords:
-            direction = _direction(new, keywords)
-        else:
-            direction = unit(coding.given[evidence.spans[:, 0], column] @ evidence.means)
-        rules[number] = Rule.untaught(keywords, direction)
-    added = (_placed(new, codebook.topics[n], rules[n].direction) for n in numbers if n not in new.numbers)
-    teaching = codebook.teaching
-    lesson = replace(
-        teaching,
-        follows=len(new.steps),
-        topics=tuple(added),
-        theme_names=list(codebook.given_names("theme").items()),
-        deleted=sorted(set(new.numbers) - set(old.numbers)),
-        rules={},
-        decisions=teaching.decisions[teaching.decisions["kind"] != Kind.CARRIED],
-    )
-    return _imitating(new, lesson, rules, coding.probability[:, columns], coding.given[:, columns])
-
-
-def for_other_documents(topics: Topics) -> Lesson:
-    """Return all that was taught, without texts and rows. The same answers still get the same codes."""
-    lesson = _restated(topics, topics.found, (), [("topic", number) for number in topics.found.numbers])
-    lesson = replace(lesson, theme_names=list(topics.codebook.given_names("theme").items()))
-    rules = {(n, 0): replace(rule, start=rule.weights) for (n, _), rule in lesson.rules.items()}
-    decisions = lesson.decisions
-    if earlier_waves(topics):
-        numbers, coding = [number for number, _ in rules], topics.coding()
-        odds = _document_odds(topics, {number: rule for (number, _), rule in rules.items()})
-        given = coding.given[:, np.searchsorted(topics.numbers, numbers)]
-        decisions = np.concatenate([_carried(topics, numbers, odds > CUT, given), decisions])
-    decisions = decisions[np.argsort(decisions["row"] != ELSEWHERE, kind="stable")]
-    decisions["row"], decisions["since"] = ELSEWHERE, 0
-    decisions = decisions[np.argsort(decisions["kind"] != Kind.CARRIED, kind="stable")]
-    return replace(lesson, rules=rules, decisions=decisions, examples=None, wave=())
-
-
 def _open_wave(topics: Topics, latest: int) -> int:
     """Return the first row that teaching may change. Adding documents closes the waves before them."""
     since, documents = topics.codebook.teaching.wave or (0, topics.codebook.start.fitted)
@@ -236,25 +129,26 @@ def _with_rules(topics: Topics, lesson: Lesson, taught: Collection[int], since: 
     table = pd.DataFrame(draft.codebook.teaching.only(numbers).decisions)
     whole, lone = (table[table["kind"].isin(own)] for own in ([Kind.CODED, Kind.LOADED], [Kind.CORRECTED]))
     # A few examples would swing a code's share widely, so some other answers keep the codes that they had.
-    coded, rules = _examples(draft, rules, whole), _learned(rules, [])
-    rules = _learned(rules, [*coded, _as_they_are(draft, rules, *_STEADYING)] if coded else [])
+    coded, rules = _examples(draft, rules, whole), learned(rules, [])
+    rules = learned(rules, [*coded, _as_they_are(draft, rules, *_STEADYING)] if coded else [])
     # Corrections are made where a rule is wrong, so by themselves they would turn it upside down. Many more
     # answers then stand in for those that the user read and agreed with.
     if corrected := {n: replace(rules[n], start=rules[n].weights) for n in np.unique(lone["topic"]).tolist()}:
         examples = [*_examples(draft, corrected, lone), _as_they_are(draft, corrected, *_AGREED)]
-        for number, rule in _learned(corrected, examples).items():
+        for number, rule in learned(corrected, examples).items():
             rules[number] = replace(rules[number], weights=rule.weights)
     return replace(lesson, rules={(number, since): rule for number, rule in rules.items()})
 
 
 def _as_they_are(topics: Topics, rules: Mapping[int, Rule], size: int, worth: int) -> Examples:
     """Return some documents with the rules' own probabilities as their targets."""
-    some = _sample(topics, rules, np.argsort(topics.units.lots)[:size], np.zeros(0))
+    some = examples_among(topics, rules, np.argsort(topics.units.lots)[:size], np.zeros(0))
     odds = some.evidence.of_best_passage(log_odds(some.evidence, some.prior, list(rules.values())))
     return some._replace(targets=expit(odds), weight=worth / size)
 
 
-def _learned(rules: Mapping[int, Rule], examples: Sequence[Examples]) -> dict[int, Rule]:
+def learned(rules: Mapping[int, Rule], examples: Sequence[Examples]) -> dict[int, Rule]:
+    """Return the rules with the weights that these examples lead to, or without any at their start."""
     examples = [own for own in examples if len(own.targets)]
     weights = learn(examples, list(rules.values())) if examples else [own.start for own in rules.values()]
     return {n: replace(rule, weights=own) for (n, rule), own in zip(rules.items(), weights, strict=True)}
@@ -275,50 +169,30 @@ def _examples(topics: Topics, rules: Mapping[int, Rule], decisions: pd.DataFrame
     for source, own in sources:
         own = own[source.units.embedded_documents[own["row"]]]
         targets = own.pivot(index="row", columns="topic", values="given").reindex(columns=list(rules))
-        found += [_sample(source, rules, targets.index.to_numpy(), targets.to_numpy(float))] * bool(len(own))
+        found += [examples_among(source, rules, targets.index.to_numpy(), targets.to_numpy(float))] * bool(
+            len(own)
+        )
     return found
 
 
-def _sample(topics: Topics, rules: Mapping[int, Rule], rows: np.ndarray, targets: np.ndarray) -> Examples:
+def examples_among(
+    topics: Topics, rules: Mapping[int, Rule], rows: np.ndarray, targets: np.ndarray
+) -> Examples:
     evidence = evidence_of(topics)
     prior = priors(topics.found, list(rules.items()), evidence.of_documents(rows))
     return Examples(evidence.take(rows), prior, targets)
 
 
-def _document_odds(topics: Topics, rules: Mapping[int, Rule]) -> np.ndarray:
+def document_odds(topics: Topics, rules: Mapping[int, Rule]) -> np.ndarray:
     evidence, prior = evidence_of(topics), priors(topics.found, list(rules.items()))
     return evidence.of_best_passage(log_odds(evidence, prior, list(rules.values())))
 
 
-def _imitating(
-    topics: Topics, lesson: Lesson, rules: Mapping[int, Rule], chances: np.ndarray, given: np.ndarray
-) -> Lesson:
-    """Add rules that are fitted to these probabilities, and carry over the verdicts that they miss."""
-    if not rules:
-        return lesson
-    rows = np.argsort(topics.units.lots)[:_IMITATED]
-    rows = rows[topics.units.embedded_documents[rows]]
-    rules = _learned(rules, [_sample(topics, rules, rows, chances[rows])])
-    carried = _carried(topics, list(rules), _document_odds(topics, rules) > CUT, given)
-    return replace(
-        lesson,
-        rules={(number, 0): replace(rule, start=rule.weights) for number, rule in rules.items()},
-        decisions=np.concatenate([carried, lesson.decisions]),
-    )
-
-
-def _carried(topics: Topics, numbers: Sequence[int], now: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Return the decisions that turn the codes of the mask `now` into those `given`."""
-    rows, columns = np.nonzero(now != given)
-    own = {"text": keys_of(topics)[rows], "topic": np.array(numbers)[columns], "given": given[rows, columns]}
-    return decisions_of(row=rows, kind=Kind.CARRIED, **own)
-
-
-def _direction(topics: Topics, keywords: Sequence[Keyword]) -> np.ndarray:
+def direction_of(topics: Topics, keywords: Sequence[Keyword]) -> np.ndarray:
     return keyword_direction(topics.model, keywords, topics.codebook.space.offsets.centre)
 
 
-def _placed(topics: Topics, topic: Topic, direction: np.ndarray | None = None) -> Topic:
+def placed(topics: Topics, topic: Topic, direction: np.ndarray | None = None) -> Topic:
     """Give a code its place in the space of these topics, where the tree and the quotes need it."""
     centroid = topic.centroid if direction is None else direction.astype(np.float32)
     centre = topics.codebook.space.place(centroid)
@@ -329,5 +203,5 @@ def _are_uncoded(topics: Topics, examples: Topics, given: pd.DataFrame, blank: n
     """An empty label means "none of the codes", unless the rules find codes there nearly as often."""
     if blank.sum() < _TELLING:
         return False
-    found = (_document_odds(examples, {n: latest_rule(topics, n) for n in given.columns}) > CUT).sum(axis=1)
+    found = (document_odds(examples, {n: latest_rule(topics, n) for n in given.columns}) > CUT).sum(axis=1)
     return found[blank].sum() >= _TELLING and found[blank].mean() > _AS_OFTEN * found[~blank].mean()

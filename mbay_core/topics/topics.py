@@ -21,7 +21,16 @@ from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.tone.pooling import stances, tones_of
 from mbay_core.tone.tone import Tone
-from mbay_core.topics import code_frame, description, editing, rebuilding, saving, seeding, teaching
+from mbay_core.topics import (
+    code_frame,
+    description,
+    editing,
+    rebuilding,
+    retaining,
+    saving,
+    seeding,
+    teaching,
+)
 from mbay_core.topics.assignment import (
     assign_documents,
     document_probabilities,
@@ -51,7 +60,6 @@ from mbay_core.topics.mentions import find_mentions, with_main
 from mbay_core.topics.sharing import SharedCodebook
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units, embed_units
-from mbay_core.topics.voting import own_first
 from mbay_core.topics.words import RELEVANCE
 
 
@@ -267,7 +275,7 @@ class Topics:
             return step
 
         steps = [measured(step) for step in (codebook.start, *codebook.edits)]
-        return steps if self.found is self else [*steps, teaching.for_other_documents(self)]
+        return steps if self.found is self else [*steps, retaining.for_other_documents(self)]
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -309,13 +317,7 @@ class Topics:
             chosen = np.atleast_1d(chosen[rows if isinstance(rows, slice) else np.asarray(rows)])
         if not self.codebook.teaching:
             return document_probabilities(self.found.codebook, self.units, chosen, level)
-        found, coding = self.found.probabilities(chosen), self.coding()
-        shares = pd.DataFrame(found, columns=self.found.numbers).reindex(columns=self.numbers, fill_value=0)
-        shares = np.where(coding.moved[chosen, None], coding.shares(chosen), shares)
-        groups = self.codebook.groups(level)
-        adding = np.array([[topic in own for own in groups.values()] for topic in self.numbers], float)
-        own = np.searchsorted(list(groups), self.assigned[level].to_numpy()[chosen])
-        return own_first((shares @ adding).astype(np.float32), own)
+        return self.coding().main_probabilities(chosen, level)
 
     def documents(self) -> pd.DataFrame:
         """Give one row for each document, in order.
@@ -528,7 +530,7 @@ class Topics:
         return self.after(teaching.decide(self, verdicts, Kind.CORRECTED))
 
     def teach(self, coded: Mapping[int, Collection[int]], *, sampled: bool = False) -> Topics:
-        """Decide all the codes of some documents, as lists of topics by row. Every code learns from that.
+        """Decide all the codes of some documents, as lists of topics by row. The codes learn from that.
 
         With `sampled`, the documents were drawn to measure the codes, which then do not learn from them.
         """
@@ -594,7 +596,7 @@ class Topics:
 
 def _reshaped(topics: Topics, step: Merge | Split) -> Topics:
     reshaped = topics.after(step)
-    return reshaped.after(*teaching.after_reshaping(topics, reshaped, step))
+    return reshaped.after(*retaining.after_reshaping(topics, reshaped, step))
 
 
 def _share_results(topics: Topics, other: Topics, lessons: Sequence[Any]) -> None:
@@ -607,9 +609,8 @@ def _share_results(topics: Topics, other: Topics, lessons: Sequence[Any]) -> Non
     def keywords(own: Topics) -> set[object]:
         return {(n, rule.keywords) for (n, _), rule in own.codebook.teaching.rules.items() if rule.keywords}
 
-    if not any(own.topics or own.deleted or own.theme_names for own in lessons) and keywords(
-        topics
-    ) == keywords(other):
+    same_codes = not any(own.topics or own.deleted or own.theme_names for own in lessons)
+    if same_codes and keywords(topics) == keywords(other):
         other.cache |= description.descriptions(topics)
 
 
@@ -650,7 +651,7 @@ def with_model(
     """
     rebuilt = _rebuilt(topics.found, model, posteriors, progress)
     if topics.found is not topics:
-        rebuilt = rebuilt.after(teaching.under_another_model(topics, rebuilt))
+        rebuilt = rebuilt.after(retaining.under_another_model(topics, rebuilt))
     if lost := [
         group for group in topics.codebook.shaped_groups if group not in rebuilt.codebook.shaped_groups
     ]:
