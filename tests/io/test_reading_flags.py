@@ -26,7 +26,8 @@ def test_flags_reach_the_reader_and_warnings_go_to_standard_error(tmp_path):
 
 
 def test_the_command_line_and_the_library_offer_every_option():
-    assert set(_FLAGS) == {field.name for field in fields(ReadOptions)} - {"other_columns"}
+    set_by_commands = {"other_columns", "questions_apart"}
+    assert set(_FLAGS) == {field.name for field in fields(ReadOptions)} - set_by_commands
     for flag, _, _ in _FLAGS.values():
         name = flag.partition("/")[0].removeprefix("--").replace("-", "_")
         assert name in signature(read_corpus).parameters and f" {name}: " in getdoc(read_corpus)

@@ -12,7 +12,7 @@ from mbay_app.analysis.labelling import Labelling
 from mbay_app.analysis.map import DocumentMap
 from mbay_app.project.home import import_project, open_project
 from mbay_app.project.tasks.clustering import load_topics
-from mbay_core import Classifier, MBayError, Model, read_corpus
+from mbay_core import Classifier, MBayError, Model, Topics, read_corpus
 from mbay_core.classify.transfer import Transfer
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -119,3 +119,12 @@ def test_the_transfer_result(project):
     assert_has_columns(transfer.table(), EXPECTED["transfer"])
     assert_has_columns(transfer.curve, EXPECTED["learning_curve"])
     assert len(transfer.predictions) == EXPECTED["transfer_predictions"]
+
+
+def test_its_topics_can_be_taught_and_used_as_a_codebook(project, tmp_path):
+    topics = load_topics(project)
+    taught = topics.correct(0, topics.numbers[-1]).delete(topics.numbers[0])
+    for own in (topics, taught):
+        own.save_codebook(tmp_path / "codebook")
+        again = Topics.from_codebook(own.model, own.corpus, tmp_path / "codebook")
+        assert np.array_equal(again.coding().given, own.coding().given)
