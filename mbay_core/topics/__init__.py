@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         code_names,
         generality,
         lacks_structure,
+        listed,
         name_documents,
         passage_quotes,
         qualities,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     )
     from mbay_core.topics.private import masked_texts, own_masks
     from mbay_core.topics.quoting import Quote
+    from mbay_core.topics.rebuilding import with_model
     from mbay_core.topics.revising import (
         merge_themes,
         most_topics,
@@ -71,7 +73,7 @@ if TYPE_CHECKING:
     from mbay_core.topics.sharing import SharedCodebook, is_as_saved
     from mbay_core.topics.teaching import decide, earlier_waves, from_examples, recoding
     from mbay_core.topics.tidying import Tidying, split_words
-    from mbay_core.topics.topics import Topics, listed, with_model
+    from mbay_core.topics.topics import Topics
     from mbay_core.topics.upgrade import upgrade_topics
     from mbay_core.topics.words import RELEVANCE, checked_language
 else:

@@ -5,19 +5,20 @@ Each result is worked out when it is first asked for, and then kept in the topic
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
+from mbay_core.errors import listing
 from mbay_core.io.corpus import label_key
 from mbay_core.model.posteriors import unit
 from mbay_core.text.clauses import length
 from mbay_core.topics import naming
 from mbay_core.topics.assignment import unit_topics
-from mbay_core.topics.codebook import NO_TOPIC, Level
+from mbay_core.topics.codebook import NO_TOPIC, Group, Level
 from mbay_core.topics.coding import evidence_of, latest_rule, priors
 from mbay_core.topics.passages import topics_at
 from mbay_core.topics.quoting import Quote, choose_quotes
@@ -114,6 +115,11 @@ def names(topics: Topics, level: Level, language: str | None) -> dict[int, str]:
     listed = terms(topics, level, reader_code(topics, language)).groupby(level)["term"].agg(list)
     automatic = naming.join_terms({n: listed.get(n, []) for n in topics.codebook.groups(level)}, level)
     return automatic | topics.codebook.given_names(level)
+
+
+def listed(topics: Topics, groups: Iterable[Group]) -> str:
+    """Name some themes and topics in a message."""
+    return listing([f"{level} {number} ({topics.names(level=level)[number]})" for level, number in groups])
 
 
 def code_names(topics: Topics, language: str | None) -> dict[int, str]:

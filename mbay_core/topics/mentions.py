@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,12 @@ import pandas as pd
 from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
 from mbay_core.topics.assignment import chunks
-from mbay_core.topics.codebook import FREE, NO_TOPIC, Codebook
+from mbay_core.topics.codebook import FREE, NO_TOPIC, Cluster, Codebook, Reshaping, Step
 from mbay_core.topics.space import Points, Space
 from mbay_core.topics.units import Units, embed_passages
+
+if TYPE_CHECKING:
+    from mbay_core.topics.topics import Topics
 
 _LEAST_FIT = 0.7  # a passage's cosine with a topic, as a share of that of the topic's median document
 _DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 5000, 20_000_000
@@ -101,3 +105,26 @@ def with_main(mentions: pd.DataFrame, main: pd.Series) -> pd.DataFrame:
     unseen = main[(main > 0) & ~main.index.isin(shown)]
     whole = pd.DataFrame({"row": unseen.index, "start": 0, "end": sys.maxsize, "topic": unseen.to_numpy()})
     return pd.concat([whole, mentions]).sort_values("row", kind="stable", ignore_index=True)
+
+
+def measured(topics: Topics) -> Topics:
+    """Note the usual fit of the topics that the last step made, so that no later change moves a mention."""
+    *earlier, step = topics.steps
+    if not isinstance(step, Cluster | Reshaping):
+        return topics
+    step = with_fits(step, usual_fits(topics.found, len(topics.corpus)))
+    noted = type(topics)(topics.model, topics.corpus, topics.untidied, [*earlier, step], topics.spaces)
+    noted.found.cache = topics.found.cache
+    return noted
+
+
+def with_fits(step: Cluster | Reshaping, fits: pd.Series) -> Step:
+    return replace(
+        step, topics=tuple(replace(t, usual_fit=float(fits.get(t.number, 0))) for t in step.topics)
+    )
+
+
+def usual_fits(topics: Topics, documents: int) -> pd.Series:
+    table = topics.assigned[:documents]
+    fit = table[table["topic"] > NO_TOPIC].groupby("topic")["fit"].median()
+    return fit.reindex(topics.numbers).fillna(fit.median()).fillna(0)  # some are no document's main topic

@@ -32,7 +32,7 @@ from mbay_core.topics.codebook import (
     mapped_steps,
     numbers_at,
 )
-from mbay_core.topics.description import sizes
+from mbay_core.topics.description import listed, sizes
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.lessons import Lesson, text_keys
 from mbay_core.topics.retaining import after_clustering
@@ -40,7 +40,7 @@ from mbay_core.topics.saving import Spaces
 from mbay_core.topics.space import Space, fitting_rows
 from mbay_core.topics.tidying import Preparation, Tidying, without_footers
 from mbay_core.topics.tokens import Tokens, tokenize_rows
-from mbay_core.topics.topics import Topics, listed, with_steps
+from mbay_core.topics.topics import Topics, with_steps
 from mbay_core.topics.units import embed_units
 
 # Undo reaches back this far. The units of a space take as much room as the posteriors do.

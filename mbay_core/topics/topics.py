@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mbay_core.errors import MBayError, Progress, Warn, listing, silent
+from mbay_core.errors import MBayError, Progress, Warn, silent
 from mbay_core.io.corpus import COLUMNS, STOCK, Corpus
 from mbay_core.io.sources import Upload
 from mbay_core.io.storage import Store
@@ -40,7 +40,6 @@ from mbay_core.topics.codebook import (
     NO_TOPIC,
     Cluster,
     Codebook,
-    Group,
     Level,
     Merge,
     Method,
@@ -56,7 +55,7 @@ from mbay_core.topics.coding import Coding
 from mbay_core.topics.history import before_last_edit, described_by, shortened
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.lessons import Kind, Lesson
-from mbay_core.topics.mentions import find_mentions, with_main
+from mbay_core.topics.mentions import find_mentions, measured, usual_fits, with_fits, with_main
 from mbay_core.topics.sharing import SharedCodebook
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units, embed_units
@@ -156,7 +155,7 @@ class Topics:
             units, method, "shared" if correct_languages else "none", seed, progress
         )
         start = editing.cluster(space, units, count, method, seed, progress)
-        return _measured(cls(model, corpus, posteriors, [start], {space: units}))
+        return measured(cls(model, corpus, posteriors, [start], {space: units}))
 
     @classmethod
     def from_codebook(
@@ -231,7 +230,7 @@ class Topics:
         if manifest.get("model") == model.fingerprint:
             return topics
         warnings.warn(f"The topics in {path} were found with another model, and are rebuilt.", stacklevel=2)
-        return with_model(topics, model, None)
+        return rebuilding.with_model(topics, model, None)
 
     def save(self, path: str | Path) -> None:
         """Write the topics, their edits and the documents' texts into the folder `path`.
@@ -267,14 +266,14 @@ class Topics:
     @cached_property
     def portable_steps(self) -> list[Step]:
         """The steps in force as other documents need them, for mbay's own use."""
-        codebook, fits = self.found.codebook, _usual_fits(self.found, self.codebook.seen)
+        codebook, fits = self.found.codebook, usual_fits(self.found, self.codebook.seen)
 
-        def measured(step: Step) -> Step:  # formats 1 and 2 did not store the usual fit
+        def with_fit(step: Step) -> Step:  # formats 1 and 2 did not store the usual fit
             if isinstance(step, Cluster | Reshaping) and step.topics[0].usual_fit is None:
-                return _with_fits(step, fits)
+                return with_fits(step, fits)
             return step
 
-        steps = [measured(step) for step in (codebook.start, *codebook.edits)]
+        steps = [with_fit(step) for step in (codebook.start, *codebook.edits)]
         return steps if self.found is self else [*steps, retaining.for_other_documents(self)]
 
     @property
@@ -394,7 +393,7 @@ class Topics:
         topics = self.codebook.topics
         usual_fit = pd.Series({number: topic.usual_fit for number, topic in topics.items()}, dtype=float)
         if usual_fit.hasnans:  # formats 1 and 2 did not store it
-            usual_fit = usual_fit.fillna(_usual_fits(self, self.codebook.seen))
+            usual_fit = usual_fit.fillna(usual_fits(self, self.codebook.seen))
         return find_mentions(self.model, self.codebook, self.units, self.assignment, usual_fit, progress)
 
     def names(self, language: str | None = None, *, level: Level = "topic") -> dict[int, str]:
@@ -616,72 +615,7 @@ def _share_results(topics: Topics, other: Topics, lessons: Sequence[Any]) -> Non
 
 def with_steps(topics: Topics, steps: Sequence[Step], spaces: saving.Spaces) -> Topics:
     """Return the topics of the same documents after these steps, of which the last is new."""
-    return _measured(Topics(topics.model, topics.corpus, topics.untidied, steps, spaces))
-
-
-def _measured(topics: Topics) -> Topics:
-    """Note the usual fit of the topics that the last step made, so that no later change moves a mention."""
-    *earlier, step = topics.steps
-    if not isinstance(step, Cluster | Reshaping):
-        return topics
-    step = _with_fits(step, _usual_fits(topics.found, len(topics.corpus)))
-    measured = Topics(topics.model, topics.corpus, topics.untidied, [*earlier, step], topics.spaces)
-    measured.found.cache = topics.found.cache
-    return measured
-
-
-def _with_fits(step: Cluster | Reshaping, fits: pd.Series) -> Step:
-    return replace(
-        step, topics=tuple(replace(t, usual_fit=float(fits.get(t.number, 0))) for t in step.topics)
-    )
-
-
-def _usual_fits(topics: Topics, documents: int) -> pd.Series:
-    table = topics.assigned[:documents]
-    fit = table[table["topic"] > NO_TOPIC].groupby("topic")["fit"].median()
-    return fit.reindex(topics.numbers).fillna(fit.median()).fillna(0)  # some are no document's main topic
-
-
-def with_model(
-    topics: Topics, model: Model, posteriors: Posteriors | None, progress: Progress = silent
-) -> Topics:
-    """Return the topics under another model. Undo then reaches back to the last clustering.
-
-    `posteriors` are that model's, of the same documents.
-    """
-    rebuilt = _rebuilt(topics.found, model, posteriors, progress)
-    if topics.found is not topics:
-        rebuilt = rebuilt.after(retaining.under_another_model(topics, rebuilt))
-    if lost := [
-        group for group in topics.codebook.shaped_groups if group not in rebuilt.codebook.shaped_groups
-    ]:
-        warnings.warn(f"This model can place no text of {listed(topics, lost)}.", stacklevel=2)
-    return rebuilt
-
-
-def _rebuilt(old: Topics, model: Model, posteriors: Posteriors | None, progress: Progress) -> Topics:
-    start, edits = old.codebook.start, old.codebook.edits
-    units = embed_units(model, old.corpus, posteriors, start.space.preparation, progress=progress)
-    space, units = editing.new_space(units, start.method, start.space.correction, start.seed, progress)
-
-    def after(count: int) -> Holding:
-        state = Topics(old.model, old.corpus, old.untidied, [start, *edits[:count]], old.spaces)
-        return Holding(state, state.codebook.shaped_groups, units)
-
-    found, spaces = rebuilding.rebuilt_clustering(after(0), space), saving.Spaces({space: units})
-    if start.kept and (holding := old.codebook.holding(old.units)):
-        earlier = _rebuilt(holding.earlier, model, posteriors, progress)
-        found, spaces = replace(found, kept=replace(start.kept, steps=earlier.steps)), earlier.spaces | spaces
-    new = _measured(Topics(model, old.corpus, posteriors, [found], spaces))
-    for count, edit in enumerate(edits, start=1):
-        if step := rebuilding.rebuilt_edit(edit, after(count), new.codebook):
-            new = new.after(step)
-    return new
-
-
-def listed(topics: Topics, groups: Iterable[Group]) -> str:
-    """Name some themes and topics in a message."""
-    return listing([f"{level} {number} ({topics.names(level=level)[number]})" for level, number in groups])
+    return measured(Topics(topics.model, topics.corpus, topics.untidied, steps, spaces))
 
 
 def as_corpus(documents: Corpus | Sequence[str]) -> Corpus:

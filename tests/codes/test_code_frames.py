@@ -174,6 +174,15 @@ def test_a_saved_codebook_gives_the_same_codes_and_follows_edits_of_its_sheet(
     assert renamed.documents()["topic"].equals(taught.assign(later)["topic"])
 
 
+def test_a_copy_of_the_sheet_uses_what_was_learned_or_says_that_it_cannot(coded, starter, tmp_path):
+    coded.save_codebook(folder := tmp_path / "codebook")
+    beside, away = (shutil.copy(folder / "codebook.csv", own / "second.csv") for own in (folder, tmp_path))
+    assert SharedCodebook.read(beside, starter, pytest.fail).steps
+    for source, message in ((folder, "not second.csv"), (away, "Only the keywords")):
+        SharedCodebook.read(source, starter, (said := []).append)
+        assert message in said[0]
+
+
 def test_a_saved_codebook_holds_no_text(coded, answers, tmp_path):
     coded.learn(as_corpus(guests(20, 7, ("Breakfast", "Staff", "Parking")))).save_codebook(tmp_path)
     held = "".join(pd.read_parquet(path).to_csv() for path in tmp_path.glob("*.parquet"))

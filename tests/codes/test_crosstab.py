@@ -90,6 +90,23 @@ def test_files_in_which_nothing_is_coded_get_their_tables_and_are_no_rating(run)
     assert not Path("out/ratings.csv").exists()
 
 
+def test_a_later_file_changes_no_code_of_an_earlier_one(run):
+    """The sentence is one guest's own in the first wave, and a banner in the second."""
+    banner, first, second = (
+        "Please ask our friendly staff about the loyalty scheme.",
+        guests(12),
+        guests(60, 1),
+    )
+    first.loc[0, "text"] = f"The garage was full. {banner}"
+    first.to_csv("first.csv", index=False)
+    second.assign(text=second["text"] + f" {banner}").to_csv("second.csv", index=False)
+    for out, files in (("alone", "first.csv"), ("both", "first.csv second.csv")):
+        CliRunner().invoke(cli, f"code {files} --codebook codes.csv --out {out}", catch_exceptions=False)
+    alone, both = (pd.read_csv(f"{out}/codes.csv") for out in ("alone", "both"))
+    assert "loyalty" in "".join(alone["passage"]) and alone.equals(both.query("source == 'first.csv'"))
+    assert "loyalty" not in "".join(both.query("source == 'second.csv'")["passage"])
+
+
 def test_a_label_of_two_answers_is_not_given_to_each(run):
     liked, faulted = guests(60, 1, ("Staff", "Pool")), guests(60, 2, ("Parking", "Breakfast"))
     survey = {LIKE: liked["text"], IMPROVE: faulted["text"], "label": liked["label"] + ";" + faulted["label"]}
