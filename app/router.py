@@ -13,7 +13,7 @@ from .navigation import VIEWS, page
 from .notices import complain, show_error, show_notices
 from .preparing import load_browser_libraries, preparing_afterwards
 from .session import open_in_this_tab, this_tab
-from .state.codes import save_decisions
+from .state.codes import save_verdicts
 from .state.workspace import Workspace, current_workspace
 from .widgets.project_file import offer_rescue
 from .widgets.sidebar import render_sidebar
@@ -63,7 +63,7 @@ def _open_project() -> Workspace | None:
     """Open the tab's project, draw its sidebar, and keep its id in the address."""
     workspace = None
     try:
-        save_decisions()
+        save_verdicts()
         workspace = current_workspace()
         if workspace:
             with st.sidebar:

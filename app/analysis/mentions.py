@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.text import masked
-from mbay_core.tone import stances, tones_of
+from mbay_core.tone import tones_of
 from mbay_core.topics import Level, Offer, Topics, name_offers, own_masks, with_main
 
 from .respondents import questions_of
@@ -58,15 +58,6 @@ def passage_table(
         source=documents["source"],
         tone="" if tones is None else tones_of(passages, tones).astype("str"),
     )
-
-
-def with_stances(
-    codes: pd.DataFrame, mentions: pd.DataFrame, main: pd.Series, tones: pd.DataFrame | None
-) -> pd.DataFrame:
-    """Give each code of a document the tone of all that it says on that, if there are `tones`."""
-    if tones is None:
-        return codes
-    return codes.merge(stances(with_main(mentions, main), tones), "left", on=["row", "topic"])
 
 
 def codes_table(corpus: Corpus, codes: pd.DataFrame, names: pd.DataFrame, quotes: bool) -> pd.DataFrame:

@@ -148,8 +148,10 @@ def higher_than(members: Membership, group: pd.Categorical, tested: NDArray[np.b
     """
     groups = _indicator(group.codes, len(tested))
     above = np.zeros((len(members.numbers), len(tested), len(tested)), bool)
-    for other in np.flatnonzero(tested) if tested.sum() > 1 else ():
-        _, share, size = _estimate(members, groups, np.zeros(1))
+    if tested.sum() < 2:
+        return above
+    _, share, size = _estimate(members, groups, np.zeros(1))
+    for other in np.flatnonzero(tested):
         with np.errstate(invalid="ignore", divide="ignore"):
             both = (share * size + share[other] * size[other]) / (size + size[other])
             variance = 1 / size + 1 / size[other] + _language_error(members, groups, groups[[other]])

@@ -117,9 +117,14 @@ def _read_examples(reading: Reading, paths: list[Path]) -> "io.Corpus":
         return reading.read(paths, io.Log(heard))
     except io.Question:  # the flags name columns of the documents, which the examples need not have
         own = replace(
-            reading.options, text_columns=(), id_column=None, language_column=None, date_column=None
+            reading.options,
+            text_columns=(),
+            id_column=None,
+            language_column=None,
+            date_column=None,
+            sheets=(),
         )
-        return Reading(replace(own, sheets=())).read(paths, io.Log(heard))
+        return Reading(own).read(paths, io.Log(heard))
 
 
 def _wave_by_wave(corpus: "io.Corpus") -> "io.Corpus":

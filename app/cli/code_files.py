@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.io import write_chunks, write_table
-from mbay_core.topics import offers_for_misfits
+from mbay_core.topics import offers_for_misfits, with_stances
 
 from ..analysis.crosstab import Crosstab, names_table
 from ..analysis.crosstab_files import save_crosstab
-from ..analysis.mentions import codes_table, offers_table, with_stances
+from ..analysis.mentions import codes_table, offers_table
 from ..analysis.ratings import topic_ratings
 from ..analysis.report import Contents
 from ..analysis.shares import topic_shares

@@ -127,3 +127,9 @@ class Tally:
         for note, size in reasons:
             warn(f"Skipped {size:,} of {self.documents:,} documents: {note}.")
         self.warn_of_low_coverage()
+
+
+def warn_of_notes(notes: pd.Series, total: int, what: str) -> None:
+    """Say how many of all documents have no `what`, such as a topic, for each of the commonest reasons."""
+    for note, size in notes[notes != ""].value_counts().head(8).items():
+        warn(f"{size:,} of {total:,} documents have no {what}: {note}.")

@@ -9,7 +9,7 @@ from mbay_core import io
 from mbay_core import model as models
 from mbay_core import tone as core
 
-from .console import progress_bar, say, warn
+from .console import progress_bar, say, warn_of_notes
 from .options import BaseModelOption, DocumentsArgument, Reading, reading_flags
 from .outputs import keep_inputs_safe
 
@@ -30,7 +30,6 @@ def tone(
         table = reader.predict(corpus, progress=progress).round(4)
     table.insert(0, "id", corpus.table["id"])
     io.write_table(table.assign(source=corpus.table["source"]), out)
-    for note, size in table["note"][table["note"] != ""].value_counts().head(8).items():
-        warn(f"{size:,} of {len(table):,} documents have no tone: {note}.")
+    warn_of_notes(table["note"], len(table), "tone")
     sizes = ", ".join(f"{(table['tone'] == own).sum():,} {own}" for own in core.TONES)
     say(f"Wrote {len(table):,} rows to {out}: {sizes}.")

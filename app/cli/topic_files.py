@@ -24,7 +24,7 @@ from ..analysis.ratings import survey_weights
 from ..analysis.report import Contents, report_bytes
 from ..analysis.tables import copy_of, with_own_columns
 from ..analysis.tones import ToneDecisions, document_tones
-from .console import Tally, warn
+from .console import Tally, warn_of_notes
 
 _SAMPLE, _CHUNK = 100_000, 25_000
 
@@ -155,8 +155,7 @@ class CorpusTopics:
         Tally().add(
             self.topics.corpus.table, self.topics.units.document_posteriors, model
         ).warn_of_low_coverage()
-        for note, size in notes[notes != ""].value_counts().head(8).items():
-            warn(f"{size:,} of {len(self.corpus):,} documents have no {what}: {note}.")
+        warn_of_notes(notes, len(self.corpus), what)
 
 
 def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:

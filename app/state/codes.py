@@ -48,12 +48,12 @@ class Decision(NamedTuple):
 def decider(
     workspace: Workspace, topics: Topics, row: int, kind: core.Kind
 ) -> Callable[[Mapping[int, bool]], None]:
-    """Return a function for a widget's callback, which notes verdicts for `save_decisions`."""
+    """Return a function for a widget's callback, which notes verdicts for `save_verdicts`."""
     key, centroids, waiting = workspace.key, _centroids(topics), this_tab().decisions
     return lambda verdicts: waiting.append(Decision(key, row, verdicts, centroids, kind))
 
 
-def save_decisions() -> None:
+def save_verdicts() -> None:
     """Save what callbacks have noted. The next click stops a run, so each stays noted until it is saved."""
     tab = this_tab()
     with tab.deciding:
@@ -84,11 +84,10 @@ def _centroids(topics: Topics) -> dict[int, bytes]:
 
 def current_codes(workspace: Workspace, topics: Topics) -> pd.DataFrame:
     """Return the table of `Topics.codes`, by places in the own texts, and with the corrected tones."""
-    from ..analysis.mentions import with_stances  # late, as the first screen must not wait for torch
 
     def find() -> pd.DataFrame:
         codes, tones = current_coding(workspace, topics).codes(), current_tones(workspace)
-        return with_stances(codes, topics.own_mentions(), topics.assigned["topic"], tones)
+        return core.with_stances(codes, topics.own_mentions(), topics.assigned["topic"], tones)
 
     return workspace.cached("codes", (workspace.revision("topics"), workspace.revision(TONE_PART)), find)
 

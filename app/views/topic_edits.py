@@ -29,6 +29,7 @@ from ..analysis.mentions import offers_table
 from ..notices import errors_shown, progress_bar, show_text, show_warning
 from ..project.tasks import clustering
 from ..safe_text import literal, shorten
+from ..state.codes import latest_wave
 from ..state.topics import LEVELS, counting, emptied_groups, save_topics
 from ..state.workspace import Workspace
 from ..widgets.codes import offer_to_undo
@@ -303,7 +304,7 @@ def announce_new_documents(workspace: Workspace, topics: Topics) -> None:
     added = topics.assignment[topics.codebook.start.fitted :]
     if not len(added):
         return
-    recent = np.arange(len(workspace.project)) >= len(workspace.project) - workspace.project.batch_sizes[-1]
+    recent = np.arange(len(workspace.project)) >= latest_wave(workspace)
     groups = new_groups(workspace, topics, recent, ~recent)
     where = " in the last addition" * (workspace.project.batch_sizes[-1] < len(added))
     verdict = f"**{len(groups)} group{'s are' if len(groups) > 1 else ' is'} new or growing{where}.**"

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     )
     from mbay_core.topics.history import before_last_edit
     from mbay_core.topics.lessons import Kind, Lesson
-    from mbay_core.topics.mentions import with_main
+    from mbay_core.topics.mentions import with_main, with_stances
     from mbay_core.topics.offers import (
         Offer,
         name_offers,

@@ -30,14 +30,17 @@ def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
 
 def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, level: Level) -> np.ndarray:
     """Return the probabilities, of shape (rows, topics or themes). A document without a topic has zeros."""
+    votes = (_vote(codebook, units, some) for some in chunks(rows))
+    parts = [by_group(codebook, shares, table["topic"].to_numpy(), level) for table, shares in votes]
+    return np.concatenate(parts)
+
+
+def by_group(codebook: Codebook, shares: np.ndarray, main: np.ndarray, level: Level) -> np.ndarray:
+    """Add up the probabilities of each group's topics. The group of the `main` topic stays first."""
     groups = codebook.groups(level)
     adding = np.array([[topic in own for own in groups.values()] for topic in codebook.topics], float)
-    parts = []
-    for some in chunks(rows):
-        table, shares = _vote(codebook, units, some)
-        own = np.searchsorted(list(groups), codebook.group_of(table["topic"].to_numpy(), level))
-        parts.append(own_first((shares @ adding).astype(np.float32), own))
-    return np.concatenate(parts)
+    own = np.searchsorted(list(groups), codebook.group_of(main, level))
+    return own_first((shares @ adding).astype(np.float32), own)
 
 
 def unit_topics(codebook: Codebook, units: Units, rows: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from mbay_core.io.sources import Upload
 from mbay_core.model.base import Model
 from mbay_core.model.language_guess import query_language
 from mbay_core.topics.codebook import Regroup, Rename, Step, Topic
-from mbay_core.topics.coding import evidence_of
+from mbay_core.topics.coding import evidence_of, latest_rule
 from mbay_core.topics.description import code_names
 from mbay_core.topics.lessons import Lesson
 from mbay_core.topics.rules import Keyword, function_words_only, keyword_words
@@ -41,7 +41,7 @@ def code_frame(topics: Topics, language: str | None) -> pd.DataFrame:
         code_names(topics, language),
         topics.names(language, level="theme"),
     )
-    keywords = {number: [own.text for own in _keywords(topics, number)] for number in names}
+    keywords = {number: [own.text for own in latest_rule(topics, number).keywords] for number in names}
     if found := set(names) & set(topics.found.numbers):
         words = topics.words(language or topics.units.main_language)
         for number, word in words[(words["rank"] <= _WORDS) & words["topic"].isin(found)][
@@ -108,7 +108,7 @@ def edits_for(
             steps += [Rename(number, code)] * (named or code != before["code"][number])
             steps += [Regroup([(number, theme)])] * (theme != codebook.theme_of[number])
         if is_new or split_keywords(typed) != split_keywords(before["keywords"][number]):
-            own = {} if is_new else {word.text: word for word in _keywords(topics, number)}
+            own = {} if is_new else {word.text: word for word in latest_rule(topics, number).keywords}
             described = set() if is_new else set(_split(topics.model, before["keywords"][number])) - set(own)
             words = [word for word in _split(topics.model, typed) if word not in described]
             if not words and (is_new or number not in topics.found.numbers):
@@ -127,11 +127,6 @@ def edits_for(
     if not (steps or added or theme_names or deleted or keywords):
         return []
     return [*steps, with_keywords(topics.after(*steps), lesson, keywords)]
-
-
-def _keywords(topics: Topics, number: int) -> tuple[Keyword, ...]:
-    rules = topics.codebook.teaching.rules_of(number)
-    return rules[-1][1].keywords if rules else ()
 
 
 def _under_headings(table: pd.DataFrame, warn: Warn) -> pd.DataFrame:

@@ -385,6 +385,11 @@ def with_earlier(steps: Sequence[Step]) -> list[Step]:
     return list(dict.fromkeys(found))
 
 
+def spaces_of(steps: Sequence[Step]) -> list[Space]:
+    """Return each space that these steps need, once."""
+    return list(dict.fromkeys(step.space for step in with_earlier(steps) if isinstance(step, Cluster)))
+
+
 def mapped_steps(steps: Sequence[Step], change: Callable[[Step], Step]) -> list[Step]:
     """Change each step once, and also those that decide kept groups."""
     changed: dict[Step, Step] = {}

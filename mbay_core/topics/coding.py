@@ -12,11 +12,11 @@ import pandas as pd
 from scipy.special import expit
 
 from mbay_core.errors import Progress, silent
+from mbay_core.topics.assignment import by_group
 from mbay_core.topics.codebook import NO_TOPIC, SKIPPED, Level
 from mbay_core.topics.lessons import ELSEWHERE, Kind, text_keys
 from mbay_core.topics.passages import topics_at
 from mbay_core.topics.rules import CUT, NEVER, Evidence, Rule, keyword_prior, log_odds, mention_prior
-from mbay_core.topics.voting import own_first
 
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
@@ -102,10 +102,7 @@ class Coding:
         shares = pd.DataFrame(found.probabilities(rows), columns=found.numbers)
         shares = shares.reindex(columns=topics.numbers, fill_value=0)
         shares = np.where(self.moved[rows, None], self._shares(rows), shares)
-        groups = topics.codebook.groups(level)
-        adding = np.array([[topic in own for own in groups.values()] for topic in topics.numbers], float)
-        own = np.searchsorted(list(groups), topics.assigned[level].to_numpy()[rows])
-        return own_first((shares @ adding).astype(np.float32), own)
+        return by_group(topics.codebook, shares, topics.assignment[rows], level)
 
     def _shares(self, rows: np.ndarray) -> np.ndarray:
         """Divide some documents among their codes by the rules, so that an added one does not lead."""

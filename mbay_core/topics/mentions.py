@@ -13,6 +13,7 @@ import pandas as pd
 
 from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
+from mbay_core.tone.pooling import stances
 from mbay_core.topics.assignment import chunks
 from mbay_core.topics.codebook import FREE, NO_TOPIC, Cluster, Codebook, Reshaping, Step
 from mbay_core.topics.space import Points, Space
@@ -105,6 +106,15 @@ def with_main(mentions: pd.DataFrame, main: pd.Series) -> pd.DataFrame:
     unseen = main[(main > 0) & ~main.index.isin(shown)]
     whole = pd.DataFrame({"row": unseen.index, "start": 0, "end": sys.maxsize, "topic": unseen.to_numpy()})
     return pd.concat([whole, mentions]).sort_values("row", kind="stable", ignore_index=True)
+
+
+def with_stances(
+    codes: pd.DataFrame, mentions: pd.DataFrame, main: pd.Series, tones: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Give each code of a document the tone of all that it says on that, if there are `tones`."""
+    if tones is None:
+        return codes
+    return codes.merge(stances(with_main(mentions, main), tones), "left", on=["row", "topic"])
 
 
 def measured(topics: Topics) -> Topics:

@@ -23,7 +23,7 @@ from mbay_core.io.write import csv_bytes
 from mbay_core.model.base import Model
 from mbay_core.topics import saving
 from mbay_core.topics.code_frame import checked, code_frame, read_code_frame
-from mbay_core.topics.codebook import Cluster, Step, mapped_steps, with_earlier
+from mbay_core.topics.codebook import Cluster, Step, mapped_steps, spaces_of
 
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
@@ -41,8 +41,7 @@ class SharedCodebook:
     @classmethod
     def of(cls, topics: Topics, language: str | None) -> SharedCodebook:
         table = code_frame(topics, language)
-        needed = {step.space for step in with_earlier(topics.portable_steps) if isinstance(step, Cluster)}
-        spaces = {space: space.without_texts() for space in needed}
+        spaces = {space: space.without_texts() for space in spaces_of(topics.portable_steps)}
         steps = mapped_steps(
             topics.portable_steps,
             lambda step: replace(step, space=spaces[step.space]) if isinstance(step, Cluster) else step,
@@ -95,7 +94,7 @@ class SharedCodebook:
     def save(self, folder: Path, model: Model) -> None:
         store = _store(folder)
         store.check_writable()
-        spaces = dict.fromkeys(step.space for step in with_earlier(self.steps) if isinstance(step, Cluster))
+        spaces = dict.fromkeys(spaces_of(self.steps))
         manifest = {
             "model": model.fingerprint,
             "table": store.put_table("table", self.saved),

@@ -19,7 +19,7 @@ from mbay_core.io.sources import Upload
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
-from mbay_core.tone.pooling import stances, tones_of
+from mbay_core.tone.pooling import tones_of
 from mbay_core.tone.tone import Tone
 from mbay_core.topics import (
     code_frame,
@@ -49,13 +49,13 @@ from mbay_core.topics.codebook import (
     Reshaping,
     Split,
     Step,
-    with_earlier,
+    spaces_of,
 )
 from mbay_core.topics.coding import Coding
 from mbay_core.topics.history import before_last_edit, described_by, shortened
 from mbay_core.topics.holding import Holding
 from mbay_core.topics.lessons import Kind, Lesson
-from mbay_core.topics.mentions import find_mentions, measured, usual_fits, with_fits, with_main
+from mbay_core.topics.mentions import find_mentions, measured, usual_fits, with_fits, with_stances
 from mbay_core.topics.sharing import SharedCodebook
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.units import Units, embed_units
@@ -88,8 +88,7 @@ class Topics:
         if (kept := self.codebook.start.kept) and kept.key not in self.units.cache:
             earlier = Topics(model, corpus, posteriors, kept.steps, spaces)
             self.units.cache[kept.key] = Holding(earlier, kept.groups, self.units)
-        needed = (step.space for step in with_earlier(steps) if isinstance(step, Cluster))
-        self.spaces = {space: spaces.get(space) for space in needed}
+        self.spaces = {space: spaces.get(space) for space in spaces_of(steps)}
         self.cache: dict[Any, Any] = {}  # see `description.remembered`
 
     @classmethod
@@ -355,8 +354,8 @@ class Topics:
         if tone:
             texts, language = self.corpus.own_texts.tolist(), self.units.document_languages
             passages = Tone.load(self.model).passages(texts, language, progress)
-            said = stances(with_main(self.own_mentions(), self.assigned["topic"]), passages)
-            table = table.merge(said.astype({"tone": "str"}), "left", on=["row", "topic"])
+            table = with_stances(table, self.own_mentions(), self.assigned["topic"], passages)
+            table["tone"] = table["tone"].astype("str")
         table[["start", "end"]] += self.corpus.own_starts[table["row"], None]
         return table
 

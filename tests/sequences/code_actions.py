@@ -3,7 +3,7 @@
 import pandas as pd
 from hypothesis import strategies as st
 
-from mbay_app.state.codes import decider, save_decisions
+from mbay_app.state.codes import decider, save_verdicts
 from mbay_app.state.topics import save_topics
 from mbay_core.topics import Kind, SharedCodebook, Topics, earlier_waves, recoding, replaced_by
 from tests.sequences.export import TOPICS
@@ -23,7 +23,7 @@ class CodeActions(TopicActions):
     def give_codes(self, which, verdicts, kind):
         row = pick(range(len(self.documents)), 7 * which)
         decider(self.workspace, self.topics, row, kind)(verdicts)
-        save_decisions()
+        save_verdicts()
         self.edited(self.shaping.having_decided(self.documents.index[row], verdicts))
 
     @action(TOPICS, has_topics, which=picks, topic=picks)
