@@ -188,6 +188,15 @@ class Breakdown:
         spans = self._spans_on(number, self.rows[mask[self.rows]])
         return passage_quotes(self.topics, self.level, number, self.language, top, spans.assign(weight=1.0))
 
+    def card_quotes(self, number: int) -> list[tuple[Quote, str]]:
+        """Quote a complaint and a praise, as far as there are any, and then each other large language."""
+        sides = SIDES if self.tones is not None else {}
+        found = [(quote, tone) for tone in sides if (quote := self.tone_quote(number, tone))]
+        if heard := {quote.language for quote, _ in found}:
+            others = self.quotes(number, 2) if len(self.topics.units.languages) > 1 else []
+            return found + [(quote, "") for quote in others if quote.language not in heard]
+        return [(quote, "") for quote in self.quotes(number, 2)]
+
     def quote(self, number: int, among: NDArray[np.bool_] | None = None) -> Quote | None:
         return next(iter(self.quotes(number, 1, among)), None)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mbay_core.errors import counted
 from mbay_core.topics import (
+    Answers,
     Claim,
     Codebook,
     Lesson,
@@ -34,6 +35,8 @@ def last_edit(topics: Topics) -> str | None:
             return f"merging topics {', '.join(map(str, sorted(numbers)))}"
         case Split(number):
             return f"splitting topic {number}"
+        case Answers():
+            return "the last change to the language model's answers"
         case Claim(added):
             return f"adding topic {added[0].number}"
     if Codebook.of(before).space.preparation.tidying != topics.units.preparation.tidying:

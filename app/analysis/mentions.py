@@ -53,7 +53,7 @@ def passage_table(
     documents = corpus.table[["id", "source"]].iloc[passages["row"]].reset_index(drop=True)
     return documents[["id"]].assign(
         topic=passages["topic"],
-        passage=_passages(corpus, passages) if quotes else "",
+        passage=masked_passages(corpus, passages) if quotes else "",
         theme=passages["topic"].map(theme_of).astype("Int64"),
         source=documents["source"],
         tone="" if tones is None else tones_of(passages, tones).astype("str"),
@@ -67,7 +67,7 @@ def codes_table(corpus: Corpus, codes: pd.DataFrame, names: pd.DataFrame, quotes
         "id": documents["id"].to_numpy(),
         "code": codes["topic"].map(names["code"]).to_numpy(),
         "probability": codes["probability"].to_numpy(),
-        "passage": _passages(corpus, codes) if quotes else "",
+        "passage": masked_passages(corpus, codes) if quotes else "",
         "tone": codes["tone"].astype("str").to_numpy() if "tone" in codes else "",
         "theme": codes["topic"].map(names["theme_name"]).to_numpy(),
         "source": documents["source"].to_numpy(),
@@ -81,7 +81,7 @@ def offers_table(topics: Topics, offers: Sequence[Offer], language: str | None, 
     """Describe groups that fit no topic: code (a name for it), documents, and an example."""
     spans = topics.units.spans[[offer.units[0] for offer in offers]]
     examples = (
-        _passages(topics.corpus, pd.DataFrame(spans, columns=["row", "start", "end"])) if quotes else ""
+        masked_passages(topics.corpus, pd.DataFrame(spans, columns=["row", "start", "end"])) if quotes else ""
     )
     sizes = [len(offer.rows) for offer in offers]
     return pd.DataFrame(
@@ -89,7 +89,7 @@ def offers_table(topics: Topics, offers: Sequence[Offer], language: str | None, 
     )
 
 
-def _passages(corpus: Corpus, spans: pd.DataFrame) -> list[str]:
+def masked_passages(corpus: Corpus, spans: pd.DataFrame) -> list[str]:
     rows, owners = np.unique(spans["row"], return_inverse=True)
     found = own_masks(corpus, rows)
     bounds = zip((found[own] for own in owners.tolist()), spans["start"], spans["end"], strict=True)

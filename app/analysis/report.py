@@ -19,7 +19,7 @@ from mbay_core.geometry import draw
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors, commonest_first
 from mbay_core.text import language_name, without_personal
-from mbay_core.topics import lacks_structure, qualities
+from mbay_core.topics import lacks_structure, qualities, wording
 
 from ..colours import TONE_COLOURS, ink_on, topic_colour
 from . import report_charts as charts
@@ -39,6 +39,7 @@ from .ratings import (
 )
 from .respondents import questions_of
 from .shares import CONFIDENCE, topic_shares
+from .small_groups import small_group_passages, small_group_summary
 from .tone_effects import tone_effects
 from .tones import SIDES
 from .trends import by_period, period_name, suggested_period
@@ -150,6 +151,8 @@ def report_bytes(
         cite=lambda row: _cited(table["id"].iat[row]),
         names=breakdown.names,
         topics=_topics(breakdown, contents.quotes),
+        small_groups=small_group_summary(small_group_passages(breakdown, contents.quotes)).to_dict("records"),
+        has_generated=any(own.language == breakdown.language for own in topics.codebook.answers.answers),
         words=_words(breakdown, list(dict.fromkeys([breakdown.language, *languages]))[:_WORD_LANGUAGES]),
         word_languages=_WORD_LANGUAGES,
         timeline=timeline,
@@ -209,7 +212,11 @@ def _tone(breakdown: Breakdown, with_quotes: bool) -> dict[str, Any] | None:
         ]
         for tone, table in tops.items()
     }
+    verdicts = {
+        tone: breakdown.ranking(tone).filter(breakdown.without_subject[:1], axis=0)["share"] for tone in SIDES
+    }
     return {
+        "verdicts": {tone: own.to_dict() for tone, own in verdicts.items()},
         "overall": breakdown.overall_tone.to_dict("index"),
         "sides": sides,
         "widest": max((row["high"] for rows in sides.values() for row in rows), default=1),
@@ -230,7 +237,7 @@ def _effects(breakdown: Breakdown, rating: Rating) -> list[dict[str, Any]]:
 def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
     """Describe the topics that occur among the documents, in the order of the report."""
     topics, level, codebook = breakdown.topics, breakdown.level, breakdown.topics.codebook
-    terms = topics.terms(breakdown.language, level=level)
+    terms, worded = topics.terms(breakdown.language, level=level), wording(topics, level, breakdown.language)
     suggested = set(terms[level][terms["suggested_from"] != ""]) - set(codebook.given_names(level))
     finer = replace(breakdown, level="topic", mentions=None, tones=None)
     shares = breakdown.shares
@@ -242,6 +249,7 @@ def _topics(breakdown: Breakdown, with_quotes: bool) -> list[dict[str, Any]]:
         found.append(
             topic
             | qualities(topics, level).loc[number].to_dict()
+            | worded.loc[number].to_dict()
             | {
                 "suggested": number in suggested,
                 "mix": codes.value_counts(normalize=True).to_dict(),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
 from mbay_core.tone import overlaps, stances
-from mbay_core.topics import Level, Topics, qualities, with_main
+from mbay_core.topics import Level, Topics, qualities, with_main, wording
 
 from ..colours import topic_colour
 from .breakdown import Breakdown
@@ -92,7 +92,7 @@ def topics_table(breakdown: Breakdown) -> pd.DataFrame:
     if level == "topic":
         table["theme"] = pd.Series(topics.codebook.theme_of)
         table["theme_name"] = table["theme"].map(topics.names(breakdown.language, level="theme"))
-    return table.reset_index(names=level).round(4)
+    return table.join(wording(topics, level, breakdown.language)).reset_index(names=level).round(4)
 
 
 def mentions_table(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:

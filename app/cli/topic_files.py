@@ -3,13 +3,15 @@
 Topics are found in a sample, and then given to the other documents a chunk at a time.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
+import typer
 
 from mbay_core.errors import Progress
 from mbay_core.geometry import draw_texts
@@ -19,12 +21,15 @@ from mbay_core.tone import Tone, UnfitModel, stances
 from mbay_core.topics import Level, Topics, with_main
 
 from ..analysis.breakdown import Breakdown
+from ..analysis.generating import ask, preview, questions
+from ..analysis.llm import Endpoint
 from ..analysis.mentions import at_level, passage_table
 from ..analysis.ratings import survey_weights
 from ..analysis.report import Contents, report_bytes
+from ..analysis.small_groups import small_group_passages
 from ..analysis.tables import copy_of, with_own_columns
 from ..analysis.tones import ToneDecisions, document_tones
-from .console import Tally, warn_of_notes
+from .console import Tally, progress_bar, say, warn, warn_of_notes
 
 _SAMPLE, _CHUNK = 100_000, 25_000
 
@@ -88,6 +93,21 @@ class CorpusTopics:
         passages = tone.passages(texts.tolist(), language, progress)
         return replace(self, tones=ToneDecisions().applied(self.corpus, passages))
 
+    def with_answers(
+        self, endpoint: Endpoint, language: str | None, quotes: bool, agreed: bool
+    ) -> "CorpusTopics":
+        """Show what would be sent to a language model, and ask it if the user agrees."""
+        asked = questions([self.breakdown(level, language, "") for level in get_args(Level)], quotes)
+        say(f"{preview(asked)}\n\nThat is all that goes to {endpoint.address}.")
+        if not (agreed or (sys.stdin.isatty() and typer.confirm("Send it?", err=True))):
+            warn("Nothing was sent, so the names are mbay's own. To send without being asked, add --yes.")
+            return self
+        with progress_bar() as progress:
+            topics, problems = ask(self.topics, endpoint, asked, progress)
+        if problems:
+            warn(problems)
+        return replace(self, topics=topics)
+
     def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
         """List the themes or topics, with their sizes in the whole corpus. Weights apply to the shares."""
         table = self.topics.summary(language) if level == "topic" else self.topics.themes(language)
@@ -131,6 +151,11 @@ class CorpusTopics:
             ),
             path,
         )
+
+    def write_small_groups(self, path: Path, language: str | None, quotes: bool) -> None:
+        table = small_group_passages(self.breakdown("theme", language, ""), quotes)
+        table["id"] = self.topics.corpus.table["id"].to_numpy()[table["row"]]
+        write_table(table[["group", "name", "id", "passage", "tone"]], path)
 
     def breakdown(self, level: Level, language: str | None, weights: str) -> Breakdown:
         """It covers the sample."""

@@ -10,6 +10,7 @@ import typer
 from mbay_core import io
 from mbay_core import topics as core
 
+from ..analysis.llm import Endpoint
 from .console import progress_bar, say, warn
 from .options import (
     DocumentsArgument,
@@ -24,10 +25,20 @@ from .options import (
 )
 from .outputs import CODEBOOK, all_or_none, check_output_folder
 
-_FILES = ("documents.csv", "themes.csv", "topics.csv", "mentions.csv", "words.csv", "report.html", CODEBOOK)
+_FILES = (
+    "documents.csv",
+    "themes.csv",
+    "topics.csv",
+    "mentions.csv",
+    "words.csv",
+    "small_groups.csv",
+    "report.html",
+    CODEBOOK,
+)
 _METHOD_HELP = "fitted: words take their sense from these documents. k-means: on the means, as in the paper."
 _CLAUSES_HELP = "Find topics among sentences and clauses. Default: if documents are lists of separate points."
 _TONE_HELP = "Give every mention a tone. Default: if the documents voice opinions."
+_LLM_HELP = "The address of your own language model, for names, summaries and translations."
 _WORDS_HELP = (
     "0 ranks words as the paper does, which favours rare ones; 1 favours those that the documents use."
 )
@@ -71,9 +82,13 @@ def topics(
     ] = False,
     no_quotes: NoQuotes = False,
     with_tone: Annotated[bool | None, typer.Option("--tone/--no-tone", help=_TONE_HELP)] = None,
+    llm: Annotated[str, typer.Option("--llm", help=_LLM_HELP)] = "",
+    llm_model: Annotated[str, typer.Option("--llm-model", help="The name of that server's model.")] = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Send to --llm without asking first.")] = False,
 ) -> None:
     """Find themes and topics. Writes a report, a codebook, and tables of documents, mentions and words."""
     check_output_folder(docs, out, _FILES)
+    endpoint = Endpoint.of(llm, llm_model) if llm or llm_model else None
     named, log = [rating, weights, *(by or ())], io.Log(warn)
     corpus = reading.reserving(*named).read(docs, log)
     rating, weights, *by = (column_meant(name, corpus, log.layouts) for name in named)
@@ -86,7 +101,7 @@ def topics(
     loaded = how.load()
     language = names_in and core.checked_language(loaded, names_in)  # before the long work
     reader, without_tone = tone_reader(loaded, with_tone)
-    with all_or_none(out, _FILES) as folder, progress_bar() as progress:
+    with progress_bar() as progress:
         find = partial(
             core.Topics.fit,
             loaded,
@@ -104,6 +119,9 @@ def topics(
         found = CorpusTopics.of(corpus, find, how.seed, progress)
         if reader:
             found = found.with_tones(reader, bool(with_tone), progress)
+    if endpoint:
+        found = found.with_answers(endpoint, language, contents.quotes, yes)
+    with all_or_none(out, _FILES) as folder, progress_bar() as progress:
         progress("Naming the topics", 0, 0)
         themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)
         progress("Writing", 0, 0)
@@ -112,6 +130,7 @@ def topics(
         io.write_table(summary, folder / "topics.csv")
         found.write_mentions(folder / "mentions.csv", contents.quotes)
         io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
+        found.write_small_groups(folder / "small_groups.csv", language, contents.quotes)
         found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
         found.topics.save_codebook(folder / CODEBOOK, language)
 

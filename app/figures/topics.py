@@ -24,6 +24,9 @@ STYLES = Path(__file__).parent.parent / "topics.css"
 
 _STABILITY = ((0.8, "stable"), (0.6, "fairly stable"), (0.0, "unstable"))
 _STABILITY_HELP = "How much of it stays together when all the work is done anew on half of the documents."
+_GLOSS_HELP = "The nearest word for each of its content words, in order. It is no translation."
+_GENERATED_HELP = "Written by your language model"
+_QUOTES_OPEN = 3
 _LABEL_LENGTH = 48
 _FULL_BAR = 0.5  # the share that fills a card's bar
 
@@ -33,12 +36,13 @@ class Card:
     level: Level
     number: int
     name: str
-    terms: pd.DataFrame  # of the automatic name, as `Topics.terms` gives them
+    terms: pd.DataFrame  # as `Topics.terms` gives them
     shares: pd.Series  # its row of `Breakdown.shares`
     stability: float
     lacks_subject: bool
     languages: Mapping[str, tuple[float, pd.DataFrame]]  # a language's share of its documents, and terms
     quotes: Sequence[tuple[Quote, str]]  # each with its tone, or ""
+    wording: pd.Series  # its row of `wording`
     parts: int  # its topics
     unit: str  # what terms are counted in: "documents", or "passages" if documents were cut up
 
@@ -48,6 +52,7 @@ def card_html(card: Card) -> str:
     size = int(card.shares["documents"])
     facts = (
         "<b>No subject</b>" * card.lacks_subject,
+        f'<b title="{_GENERATED_HELP}">Generated name</b>' * bool(card.wording.get("generated_name")),
         counted(size, "document"),
         f"{card.parts} topics" * (card.parts > 1),
         f'<span title="{_STABILITY_HELP}">{verdict} ({card.stability:.0%})</span>' * bool(verdict),
@@ -58,31 +63,34 @@ def card_html(card: Card) -> str:
         for code, (share, terms) in card.languages.items()
         if len(terms)
     )
+    summary = _marked("Generated summary", _GENERATED_HELP, card.wording.get("generated_summary", ""))
+    quotes = "".join(starmap(quote_html, card.quotes[:_QUOTES_OPEN]))
+    if more := card.quotes[_QUOTES_OPEN:]:
+        title = escape(", ".join(language_name(quote.language) for quote, _ in more))
+        quotes += f"<details><summary>{title}</summary>{''.join(starmap(quote_html, more))}</details>"
     return (
-        f'<div style="--topic: {topic_colour(card.number - 1)}">{heading_html(card)}'
+        f'<div style="--topic: {topic_colour(card.number - 1)}">{name_html(card.number, card.name)}'
+        f'<div class="topic-terms"><bdi>{_terms(card.terms, card.unit)}</bdi></div>'
         f'<div class="topic-facts">{" · ".join(filter(None, facts))}</div>{_shares(card.shares.fillna(0))}'
-        f'<div class="topic-languages">{languages}</div>{"".join(starmap(quote_html, card.quotes))}</div>'
+        f'<div class="topic-languages">{languages}</div>{summary}{quotes}</div>'
     )
-
-
-def heading_html(card: Card) -> str:
-    is_automatic = card.name == ", ".join(card.terms["term"])
-    return _heading(card.number, _terms(card.terms, card.unit) if is_automatic else escape(card.name))
 
 
 def name_html(number: int, name: str) -> str:
-    return _heading(number, escape(name))
+    colour = topic_colour(number - 1)
+    return (
+        f'<div class="topic-head"><span class="topic-badge" style="background: {colour}; '
+        f'color: {ink_on(colour)}">{number}</span><bdi class="topic-name">{escape(name)}</bdi></div>'
+    )
 
 
 def quote_html(quote: Quote, tone: str = "") -> str:
-    glosses = " · ".join(
-        f"<bdi>{escape(word)}</bdi> ≈ <bdi>{escape(own)}</bdi>" for word, own in quote.glosses
-    )
     side = f' style="border-color: {TONE_COLOURS[tone]}" title="{tone.capitalize()}"' if tone else ""
+    reading = _marked("Generated translation", _GENERATED_HELP, quote.translation)
     return (
         f'<div class="topic-quote"{side}>'
         f'<div dir="auto" lang="{escape(quote.language)}">{escape(quote.text)}</div>'
-        f'<small title="The nearest words of the model">{glosses}</small></div>'
+        f"{reading or _marked('Gloss', _GLOSS_HELP, quote.gloss)}</div>"
     )
 
 
@@ -113,11 +121,10 @@ def words_html(names: Mapping[int, str], words: pd.DataFrame, languages: Sequenc
     return f'<div class="topic-table"><table><tr><th></th>{head}</tr>{body}</table></div>'
 
 
-def _heading(number: int, name: str) -> str:
-    colour = topic_colour(number - 1)
-    return (
-        f'<div class="topic-head"><span class="topic-badge" style="background: {colour}; '
-        f'color: {ink_on(colour)}">{number}</span><bdi class="topic-name">{name}</bdi></div>'
+def _marked(kind: str, meaning: str, text: str) -> str:
+    """Show a text that no document has, and say what it is."""
+    return f'<p class="topic-marked"><b title="{meaning}">{kind}</b> <bdi>{escape(text)}</bdi></p>' * bool(
+        text
     )
 
 

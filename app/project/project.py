@@ -24,7 +24,7 @@ Parts = Mapping[str, Bundle | None]  # None removes a part
 
 _Result = TypeVar("_Result")
 _ATTEMPTS = 3
-_MEMO_VERSION = 4  # raise it when a memo's layout changes, or the way that its results are found
+_MEMO_VERSION = 5  # raise it when a memo's layout changes, or the way that its results are found
 
 
 class ConflictError(MBayError):

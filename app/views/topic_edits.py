@@ -37,6 +37,7 @@ from ..widgets.documents import document_table
 from ..widgets.elements import choose_language, show_columns
 from ..widgets.emerging import new_groups, show_groups
 from ..widgets.jobs import run_in_background
+from .topic_wording import wording_dialog
 
 _LONGEST_NAME = 120
 _CHARACTERS_IN_SECONDS = 10_000_000  # more text than this is tidied in the background
@@ -67,6 +68,8 @@ def show_actions(workspace: Workspace, topics: Topics, theme: int) -> None:
         _tidy_dialog(workspace, topics)
     if st.button("Settings", icon=":material/tune:"):
         _settings_dialog(workspace, topics)
+    if st.button("Language model", icon=":material/auto_awesome:"):
+        wording_dialog(workspace, topics)
 
 
 @st.dialog("Rename")

@@ -9,15 +9,15 @@ import streamlit as st
 from mbay_core.errors import counted
 from mbay_core.text import language_name
 from mbay_core.tone import TONES
-from mbay_core.topics import RELEVANCE, Level, Quote, Topics, centres, name_documents, qualities
+from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, qualities, wording
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.history import tidying_report
-from ..analysis.tones import SIDES, TONE_PART
+from ..analysis.tones import TONE_PART
 from ..browser import start_at_top
 from ..colours import GREY, topic_colour
 from ..figures.tones import tone_bar_html
-from ..figures.topics import STYLES, Card, card_html, heading_html, tree_figure, words_html
+from ..figures.topics import STYLES, Card, card_html, name_html, tree_figure, words_html
 from ..figures.treemap import WIDTH, Box, Tile, lay_out, treemap_html
 from ..notices import progress_bar
 from ..safe_text import literal, shorten
@@ -30,10 +30,11 @@ from ..widgets.elements import choose_page, nothing_passes, page_title, show_cha
 from ..widgets.jobs import watch_job
 from ..widgets.levels import choose_level, choose_weights, offer_mentions
 from ..widgets.sidebar import word_languages_help
+from ..widgets.small_groups import show_small_groups
 from ..widgets.tones import offer_undo
 from . import topic_edits as edits
 
-_VIEWS = ("Cards", "Words", "Tree", "No topic")
+_VIEWS = ("Cards", "Words", "Tree", "Small groups", "No topic")
 _CARDS_A_PAGE, _CARDS_A_ROW = 15, 3
 _CARD_LANGUAGES, _TABLE_LANGUAGES = 3, 5
 _RELEVANCE_HELP = (
@@ -124,7 +125,7 @@ def _show_path(workspace: Workspace, topics: Topics, opened: Opened) -> None:
         everything = f"All {counting().level}s"
         st.button(everything, icon=":material/arrow_back:", on_click=_opener(topics, "theme", 0))
         if opened.theme and not (opened.topic or opened.tone):
-            st.html(heading_html(_cards(workspace, _breakdown(workspace, "theme"), [opened.theme])[0]))
+            st.html(name_html(opened.theme, _breakdown(workspace, "theme").names[opened.theme]))
         elif opened.theme and len(topics.codebook.groups("theme")[opened.theme]) > 1:
             name = topics.names(workspace.reader_language, level="theme")[opened.theme]
             label = literal(f"Theme {opened.theme} · {shorten(name, 60)}")
@@ -163,6 +164,8 @@ def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
         sizes = breakdown.shares["documents"].to_dict()
         tree = tree_figure(centres(topics, breakdown.level)[0], breakdown.names, sizes)
         show_chart(tree, tools="hover")
+    elif shown == "Small groups":
+        show_small_groups(workspace, breakdown)
     elif shown == "No topic":
         edits.show_misfits(workspace, topics)
     else:
@@ -256,7 +259,7 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
     def describe() -> list[Card]:
         stability = qualities(topics, level)["stability"]
         terms = {code: topics.terms(code, level=level) for code in (language, *others)}
-        cards = []
+        cards, worded = [], wording(topics, level, language)
         for number in numbers:
             codes = workspace.posteriors.language[breakdown.rows[breakdown.main.under(number)]]
             own = {code: table[table[level] == number] for code, table in terms.items()}
@@ -270,7 +273,8 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
                     stability[number],
                     number in breakdown.without_subject,
                     {code: (np.mean(codes == code) if len(codes) else 0, own[code]) for code in others},
-                    _quotes(breakdown, number),
+                    breakdown.card_quotes(number),
+                    worded.loc[number],
                     len(topics.codebook.groups(level)[number]),
                     "passages" if tidying.clauses or tidying.paragraphs else "documents",
                 )
@@ -280,13 +284,6 @@ def _cards(workspace: Workspace, breakdown: Breakdown, numbers: list[int]) -> li
     version = (workspace.revision("topics"), workspace.filters, language, breakdown.weights, numbers)
     counted_by = (breakdown.mentions is None, workspace.revision(TONE_PART))
     return workspace.cached(f"{level} cards", (*version, *counted_by), describe)
-
-
-def _quotes(breakdown: Breakdown, number: int) -> list[tuple[Quote, str]]:
-    """Quote a complaint and a praise, as far as there are any."""
-    sides = SIDES if breakdown.tones is not None else {}
-    found = [(quote, tone) for tone in sides if (quote := breakdown.tone_quote(number, tone))]
-    return found or [(quote, "") for quote in breakdown.quotes(number, 2)]
 
 
 def _show_card(workspace: Workspace, topics: Topics, card: Card, is_open: bool = False) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from mbay_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from mbay_core.topics.answers import Answer, Answers
     from mbay_core.topics.code_frame import read_code_frame
     from mbay_core.topics.codebook import (
         Claim,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
         qualities,
         quotes,
         sizes,
+        wording,
     )
     from mbay_core.topics.history import before_last_edit
     from mbay_core.topics.lessons import Kind, Lesson
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
         name_offers,
         offer_for_documents,
         offer_for_keywords,
+        offer_for_passages,
         offers_for_misfits,
     )
     from mbay_core.topics.private import masked_texts, own_masks
@@ -71,6 +74,7 @@ if TYPE_CHECKING:
         steps_bundle,
     )
     from mbay_core.topics.sharing import SharedCodebook, is_as_saved
+    from mbay_core.topics.small_groups import find_small_groups
     from mbay_core.topics.teaching import decide, earlier_waves, from_examples, recoding
     from mbay_core.topics.tidying import Tidying, split_words
     from mbay_core.topics.topics import Topics

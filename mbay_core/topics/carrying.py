@@ -12,6 +12,7 @@ import pandas as pd
 from mbay_core.errors import MBayError, Progress, counted, silent
 from mbay_core.geometry.kmeans import centres_of, distinct, nearest, soft_k_means
 from mbay_core.topics import clustering, editing
+from mbay_core.topics.answers import Answers
 from mbay_core.topics.clustering import SETTINGS, Neighbourhoods
 from mbay_core.topics.codebook import (
     NO_TOPIC,
@@ -24,6 +25,7 @@ from mbay_core.topics.codebook import (
     numbers_at,
 )
 from mbay_core.topics.holding import Holding
+from mbay_core.topics.joining import Joiner, from_zero
 from mbay_core.topics.space import Space, fitting_rows
 
 _LEAST_CARRIED = 50  # units from which a topic's borders are fitted, if it has as many
@@ -70,14 +72,35 @@ def cluster_around(
     for _, _, children in _families(codebook, topics):
         family[np.searchsorted(topics, children)] = topics.index(children[0])
     if (own := outside & (labels != _OUTSIDE)).any():
-        families = _from_zero(family[labels[own]])
+        families = from_zero(family[labels[own]])
         theme_of = clustering.group_topics(points[own], families, broad[own], seed)
-        parts[own] = len(themes) + _from_zero(theme_of[families])
-    topics += range(codebook.next_number, codebook.next_number + len(family) - len(topics))
-    themes += range(codebook.next_theme, codebook.next_theme + len(family))
-    placed = labels != _OUTSIDE
+        parts[own] = len(themes) + from_zero(theme_of[families])
+    verdict = np.zeros(len(rows), dtype=bool)
+    if method == "fitted" and (own := free & outside & (labels != _OUTSIDE)).any():
+        clusters, placed = np.full(len(rows), _OUTSIDE), labels != _OUTSIDE
+        clusters[own] = from_zero(labels[own])
+        theme_of = pd.Series(parts[own]).groupby(clusters[own]).first().to_numpy()
+        joiner, plain = (
+            Joiner(holding.earlier.model, holding.earlier.corpus, units),
+            space.points(units, rows).plain,
+        )
+        joined = joiner.join(rows, plain, clusters, from_zero(theme_of), keep_count=count is not None)
+        topic = joined.topic[clusters[own]]
+        verdict[own], labels[own] = joined.is_verdict[topic], labels.max() + 1 + topic
+        # A theme goes on under the number that most of it had, so that kept topics stay with it.
+        usual = pd.Series(parts[own]).groupby(joined.theme[topic]).transform(lambda part: part.mode()[0])
+        parts[own] = np.where(verdict[own], parts.max() + 1, usual)
+        labels[placed], parts[placed & outside] = (
+            from_zero(labels[placed]),
+            len(themes) + from_zero(parts[placed & outside]),
+        )
+    kept_topics, placed = list(topics), labels != _OUTSIDE
+    topics += range(codebook.next_number, codebook.next_number + labels.max() + 1 - len(topics))
+    themes += range(codebook.next_theme, codebook.next_theme + len(family) + 1)
     theme_of_label = np.array(themes)[pd.Series(parts[placed]).groupby(labels[placed]).first()].tolist()
     found = with_decisions(holding, space, method, rows[placed], labels[placed], topics, theme_of_label)
+    verdicts = {topics[label]: True for label in set(labels[verdict])}
+    found = editing.with_verdicts(found, verdicts | {n: codebook.topics[n].is_verdict for n in kept_topics})
     return replace(found, suggested=count is None, kept=_kept(holding))
 
 
@@ -127,7 +150,7 @@ def _without_stragglers(points: np.ndarray, themes: np.ndarray, count: int) -> n
     sizes = np.bincount(themes)
     enough = sizes[themes] >= min(_STRAGGLERS * len(points) / count, sizes.max())
     found = np.zeros_like(themes)
-    found[enough] = _from_zero(themes[enough])
+    found[enough] = from_zero(themes[enough])
     found[~enough] = nearest(points[~enough], centres_of(points[enough], found[enough]))
     return found
 
@@ -159,7 +182,7 @@ def with_decisions(
 def _kept(holding: Holding) -> Kept:
     """Groups that were kept before, and since then at most renamed, need no further codebook."""
     codebook, groups = holding.earlier.codebook, tuple(holding.groups)
-    only_named = all(isinstance(edit, Rename | RenameTheme) for edit in codebook.edits)
+    only_named = all(isinstance(edit, Rename | RenameTheme | Answers) for edit in codebook.edits)
     if only_named and (kept := codebook.start.kept) and set(groups) <= set(kept.groups):
         return Kept(groups, kept.steps, uuid4().hex)
     return Kept(groups, (codebook.start, *codebook.edits), uuid4().hex)
@@ -171,7 +194,3 @@ def _families(codebook: Codebook, topics: Collection[int]) -> list[tuple[int, st
         (parent.number, parent.name, [child for child in parents if parents[child] is parent])
         for parent in dict.fromkeys(parents.values())
     ]
-
-
-def _from_zero(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1]

@@ -6,7 +6,7 @@ are found first, and then the topics of each.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -43,25 +43,33 @@ SETTINGS = ClusteringSettings()
 
 @dataclass(frozen=True, eq=False)
 class Borders:
-    """One Gaussian a topic, with a covariance S that they share: linear scores."""
+    """One Gaussian a cluster, with a covariance S that they share: linear scores."""
 
-    weights: np.ndarray  # (topics, dimensions)
-    biases: np.ndarray  # (topics,)
+    weights: np.ndarray  # (clusters, dimensions)
+    biases: np.ndarray  # (clusters,)
     typical_noise: float = 1.0
+    topic: np.ndarray | None = None  # of each cluster, from 0, if twins were joined
 
     def scores(self, means: np.ndarray) -> np.ndarray:
         """Return the log probabilities, up to a constant, of points that have no variance."""
         # In double precision, the number of points leaves no trace in any one's probabilities.
-        return (means @ self.weights.T.astype(float) + self.biases).astype(np.float32)
+        scores = (means @ self.weights.T.astype(float) + self.biases).astype(np.float32)
+        if self.topic is None:
+            return scores
+        order = np.argsort(self.topic)
+        return np.maximum.reduceat(
+            scores[:, order], np.unique(self.topic[order], return_index=True)[1], axis=1
+        )
 
     def best(self, means: np.ndarray) -> np.ndarray:
         return self.scores(means).argmax(axis=1)
 
     def sizes(self, means: np.ndarray) -> np.ndarray:
-        return np.bincount(self.best(means), minlength=len(self.biases))
+        scores = self.scores(means)
+        return np.bincount(scores.argmax(axis=1), minlength=scores.shape[1])
 
-    def __getitem__(self, topics: np.ndarray) -> Borders:
-        return Borders(self.weights[topics], self.biases[topics], self.typical_noise)
+    def __getitem__(self, clusters: np.ndarray) -> Borders:
+        return Borders(self.weights[clusters], self.biases[clusters], self.typical_noise)
 
     def probabilities(self, scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """Follow equation (6), N(ν; c, S + diag σ²), with σ² measured against a typical document's.
@@ -75,10 +83,9 @@ class Borders:
     def measured(self, variances: np.ndarray) -> Borders:
         """Take these as typical. Where documents are points, each gets the temperature of a typical one."""
         if not variances.any():
-            return Borders(
-                self.weights / (1 + SETTINGS.temperature), self.biases / (1 + SETTINGS.temperature)
-            )
-        return Borders(self.weights, self.biases, max(float(np.median(self.noise(variances))), 1.0))
+            cooling = 1 + SETTINGS.temperature
+            return Borders(self.weights / cooling, self.biases / cooling, topic=self.topic)
+        return replace(self, typical_noise=max(float(np.median(self.noise(variances))), 1.0))
 
     def noise(self, variances: np.ndarray) -> np.ndarray:
         """Return the variance that each posterior gives the scores."""

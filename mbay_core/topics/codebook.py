@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import expit
 
 from mbay_core.errors import MBayError
+from mbay_core.topics.answers import Answers
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.lessons import Lesson, folded
 from mbay_core.topics.reach import Reach
@@ -43,6 +44,8 @@ class Topic:
     theme: int
     name: str = ""  # the user's
     usual_fit: float | None = None  # its median document's cosine with the centre, when it was made
+    # Without a subject, it is the main topic only where no other is mentioned. None if that was not judged.
+    is_verdict: bool | None = None
 
 
 @dataclass(eq=False)
@@ -193,7 +196,7 @@ class Claim:
 
 # A stored step that `recounts` lets the units of every document vote anew, as they did when it was made.
 Reshaping = Merge | Split | Claim
-Edit = Rename | RenameTheme | Regroup | Reshaping | Lesson
+Edit = Rename | RenameTheme | Regroup | Reshaping | Lesson | Answers
 Step = Cluster | Edit
 
 
@@ -207,6 +210,7 @@ class Codebook:
     theme_names: dict[int, str] = field(init=False)
     parents: dict[int, Topic] = field(init=False)  # for each child of a split, the topic that was split
     reshaped: set[Group] = field(init=False)  # those whose contents the user chose
+    answers: Answers = field(init=False, default=Answers())  # those that still hold
 
     def __post_init__(self) -> None:
         self.topics = {topic.number: topic for topic in self.start.topics}
@@ -284,6 +288,11 @@ class Codebook:
         groups = self.groups(level)
         return {number: name for number, name in names.items() if name and number in groups}
 
+    def generated_names(self, level: Level, language: str) -> dict[int, str]:
+        """Return the names from the user's language model, but for groups that the user has named."""
+        shown = self.groups(level).keys() - self.given_names(level).keys()
+        return {n: name for n, name in self.answers.texts("name", level, language).items() if n in shown}
+
     def shaped(self, level: Level) -> list[int]:
         """Return the groups that the user has named, merged, split, added, moved or taught."""
         own = {*self.given_names(level), *(self.teaching.taught if level == "topic" else ())}
@@ -330,6 +339,8 @@ class Codebook:
     def _apply(self, edit: Edit) -> None:
         topics, parents = self.topics, self.parents
         match edit:  # without the lessons, an edit may name a code that is not there
+            case Answers():
+                self.answers = edit
             case Lesson():
                 topics |= {topic.number: topic for topic in edit.topics}
                 self.theme_names |= dict(edit.theme_names)
@@ -343,6 +354,7 @@ class Codebook:
             case Regroup(themes):
                 for number, theme in themes:
                     if number in topics:
+                        self.answers = self.answers.without("theme", (theme, topics[number].theme))
                         topics[number] = replace(topics[number], theme=theme)
                         self.reshaped.add(("theme", theme))
                 if len(themes) == 1:  # a child that is moved alone leaves its siblings
@@ -360,6 +372,7 @@ class Codebook:
                 parent = parents.get(number, topics[number])
                 parents |= {child.number: parent for child in edit.topics}
         if isinstance(edit, Reshaping):
+            self.answers = self.answers.without("topic", [topic.number for topic in edit.topics])
             topics |= {topic.number: topic for topic in edit.topics}
             self.reshaped |= {("topic", topic.number) for topic in edit.topics}
 

@@ -6,7 +6,9 @@ Each result is worked out when it is first asked for, and then kept in the topic
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import wraps
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -16,15 +18,19 @@ from mbay_core.errors import listing
 from mbay_core.io.corpus import label_key
 from mbay_core.model.posteriors import unit
 from mbay_core.text.clauses import length
-from mbay_core.topics import naming
+from mbay_core.topics import verdicts
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import NO_TOPIC, Group, Level
 from mbay_core.topics.coding import evidence_of, latest_rule, priors
+from mbay_core.topics.joining import Joiner
+from mbay_core.topics.keywords import Keywords, score_keywords
+from mbay_core.topics.naming import choose_names
 from mbay_core.topics.passages import topics_at
 from mbay_core.topics.quoting import Quote, choose_quotes
 from mbay_core.topics.rules import CUT
 from mbay_core.topics.space import fitting_rows
 from mbay_core.topics.stability import NO_STRUCTURE, doubt_about, overlap_with, reruns
+from mbay_core.topics.terms import choose_terms
 from mbay_core.topics.tokens import by_language
 from mbay_core.topics.usage import Usage, word_sample
 from mbay_core.topics.words import checked_language, rank_words
@@ -35,8 +41,8 @@ if TYPE_CHECKING:
 _NAMED_FROM = 1000  # units of a group that is no topic
 _QUOTABLE = 40  # letters; a passage of one to three times as many makes a good quote
 # The results that say what a topic is about. No correction changes them.
-_DESCRIPTIONS = {"qualities", "generality", "terms", "words", "centres", "_usage", "_counted_topics"}
-_DESCRIPTIONS |= {"_keywords", "_filler", "_doubt"}
+_DESCRIPTIONS = {"qualities", "generality", "terms", "words", "centres", "usage_of", "_counted_topics"}
+_DESCRIPTIONS |= {"_automatic_names", "_keywords", "_filler", "_doubt"}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -96,7 +102,9 @@ def qualities(topics: Topics, level: Level) -> pd.DataFrame:
 @remembered
 def generality(topics: Topics, level: Level) -> pd.DataFrame:
     """Return whether each number is `general`: about nothing in particular, and not named by the user."""
-    general = naming.find_general(topics.model, _keywords(topics, level, topics.units.main_language))
+    general = verdicts.find_general(
+        usage_of(topics, level), _keywords(topics, level, topics.units.main_language)
+    )
     numbers = list(topics.codebook.groups(level))
     named = np.isin(numbers, list(topics.codebook.given_names(level)))
     return pd.DataFrame({"general": (general | _filler(topics, level)) & ~named}, index=numbers)
@@ -112,9 +120,36 @@ def lacks_structure(topics: Topics) -> bool:
 
 
 def names(topics: Topics, level: Level, language: str | None) -> dict[int, str]:
-    listed = terms(topics, level, reader_code(topics, language)).groupby(level)["term"].agg(list)
-    automatic = naming.join_terms({n: listed.get(n, []) for n in topics.codebook.groups(level)}, level)
-    return automatic | topics.codebook.given_names(level)
+    codebook, code = topics.codebook, reader_code(topics, language)
+    automatic = _automatic_names(topics, level, code)["name"].to_dict()
+    return automatic | codebook.generated_names(level, code) | codebook.given_names(level)
+
+
+def wording(topics: Topics, level: Level, language: str | None) -> pd.DataFrame:
+    """Return each number's `terms` in one text.
+
+    If a language model has written of any, `generated_name` says which names are its, and its
+    `generated_summary` follows.
+    """
+    codebook, code = topics.codebook, reader_code(topics, language)
+    table = pd.DataFrame(index=list(codebook.groups(level)))
+    table["terms"] = terms(topics, level, code).groupby(level)["term"].agg(", ".join)
+    named, summaries = codebook.generated_names(level, code), codebook.answers.texts("summary", level, code)
+    if named or summaries:
+        table = table.assign(
+            generated_name=table.index.isin(named), generated_summary=pd.Series(summaries, dtype=object)
+        )
+    return table.fillna("").astype({"terms": "str"})
+
+
+@remembered
+def _automatic_names(topics: Topics, level: Level, code: str) -> pd.DataFrame:
+    numbers, described = (
+        list(topics.codebook.groups(level)),
+        (_keywords(topics, level, code), _filler(topics, level)),
+    )
+    found = choose_names(usage_of(topics, level), *described, code, [f"{level.title()} {n}" for n in numbers])
+    return pd.DataFrame({"name": found}, index=numbers)
 
 
 def listed(topics: Topics, groups: Iterable[Group]) -> str:
@@ -131,8 +166,8 @@ def code_names(topics: Topics, language: str | None) -> dict[int, str]:
 
 @remembered
 def terms(topics: Topics, level: Level, code: str) -> pd.DataFrame:
-    found = naming.choose_terms(
-        _usage(topics, level), _keywords(topics, level, code), _filler(topics, level), code
+    found = choose_terms(
+        usage_of(topics, level), _keywords(topics, level, code), _filler(topics, level), code
     )
     numbered = zip(topics.codebook.groups(level), found, strict=True)
     rows = [(number, *term) for number, own in numbered for term in own]
@@ -141,7 +176,7 @@ def terms(topics: Topics, level: Level, code: str) -> pd.DataFrame:
 
 @remembered
 def words(topics: Topics, level: Level, code: str, top: int, relevance: float) -> pd.DataFrame:
-    rankings = rank_words(_usage(topics, level), code, top, relevance)
+    rankings = rank_words(usage_of(topics, level), code, top, relevance)
     rows = [
         (number, code, rank, word, round(weight, 4))
         for number, ranking in zip(topics.codebook.groups(level), rankings, strict=True)
@@ -157,9 +192,9 @@ def quotes(
     """Return sentences that say what a topic or theme is about. `among` is a mask of documents to quote."""
     inside = topics.assigned[level].to_numpy() == number
     if among is not None and not among[inside].all():
-        return _choose_quotes(topics, level, number, code, top, inside & among)
+        return _translated(topics, _choose_quotes(topics, level, number, code, top, inside & among), code)
     found = _quotes_of_all(topics, level, number, code, top).itertuples(index=False)
-    return [Quote(row, text, language, list(glosses)) for row, text, language, glosses in found]
+    return _translated(topics, starmap(Quote, found), code)
 
 
 def passage_quotes(
@@ -174,8 +209,14 @@ def passage_quotes(
     ratio = np.maximum(sizes, 1) / _QUOTABLE
     fit = passages["weight"] * np.minimum(ratio, 3 / ratio).clip(max=1)
     table = passages.assign(language=topics.units.document_languages[rows], fit=fit).set_index("row")
-    keywords, columns = _keywords(topics, level, code)[index], ["language", "fit", "start", "end"]
-    return choose_quotes(_usage(topics, level), index, keywords, table[columns], topics.corpus, code, top)
+    keywords, columns = _keywords(topics, level, code), ["language", "fit", "start", "end"]
+    found = choose_quotes(usage_of(topics, level), index, keywords, table[columns], topics.corpus, code, top)
+    return _translated(topics, found, code)
+
+
+def _translated(topics: Topics, found: Iterable[Quote], code: str) -> list[Quote]:
+    translations = topics.codebook.answers.translations(code)
+    return [quote._replace(translation=translations.get(quote.text, "")) for quote in found]
 
 
 def name_documents(topics: Topics, groups: Sequence[np.ndarray], language: str | None = None) -> list[str]:
@@ -210,9 +251,8 @@ def name_units(topics: Topics, groups: Sequence[np.ndarray], language: str | Non
         topics.corpus,
     )
     code = reader_code(topics, language)
-    found = naming.choose_terms(usage, naming.score_keywords(usage, code), np.zeros(len(groups), bool), code)
-    listed = {number: [term.text for term in own] for number, own in enumerate(found, start=1)}
-    return list(naming.join_terms(listed, "group").values())
+    fallbacks = [f"Group {number + 1}" for number in range(len(groups))]
+    return choose_names(usage, score_keywords(usage, code), np.zeros(len(groups), bool), code, fallbacks)
 
 
 @remembered
@@ -229,7 +269,7 @@ def centres(topics: Topics, level: Level) -> tuple[np.ndarray, np.ndarray]:
 
 
 @remembered
-def _usage(topics: Topics, level: Level) -> Usage:
+def usage_of(topics: Topics, level: Level) -> Usage:
     """Return the words of the groups, in a sample of the units that there were when each topic was made."""
     codebook, units = topics.codebook, topics.units
     seen = max(topic.seen for topic in codebook.topics.values())
@@ -276,14 +316,27 @@ def _counted_topics(topics: Topics) -> np.ndarray:
 
 
 @remembered
-def _keywords(topics: Topics, level: Level, code: str) -> list[list[naming.Keyword]]:
-    return naming.score_keywords(_usage(topics, level), code)
+def _keywords(topics: Topics, level: Level, code: str) -> Keywords:
+    return score_keywords(usage_of(topics, level), code)
 
 
 @remembered
 def _filler(topics: Topics, level: Level) -> np.ndarray:
-    keywords = _keywords(topics, level, topics.units.main_language)
-    return naming.find_filler(_usage(topics, level), keywords) & _is_found(topics, level)
+    """Mark the topics without a subject, or the themes that have only such topics."""
+    codebook = topics.codebook
+    if level == "theme":
+        return np.array(
+            [
+                _filler(topics, "topic")[np.isin(topics.numbers, own)].all()
+                for own in codebook.groups(level).values()
+            ]
+        )
+    judged = [own.is_verdict for own in codebook.topics.values()]
+    if None in judged:  # against its siblings, one verdict among others would stand out by nothing
+        usage = replace(usage_of(topics, level), family=np.arange(len(judged)))
+        found = verdicts.find_filler(usage, score_keywords(usage, topics.units.main_language))
+        judged = [now if before is None else before for before, now in zip(judged, found, strict=True)]
+    return np.array(judged, bool) & _is_found(topics, level)
 
 
 def _is_found(topics: Topics, level: Level) -> np.ndarray:
@@ -307,9 +360,15 @@ def _stability(topics: Topics, level: Level) -> np.ndarray:
     """Return each group's mean overlap with what halves of the documents give."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start
     rows = fitting_rows(units, start.seed, codebook.seen)
-    key = ("reruns", len({topic.theme for topic in start.topics}), len(start.topics), codebook.seen)
+    key = (
+        "reruns",
+        len({topic.theme for topic in start.topics}),
+        len(start.topics),
+        start.suggested,
+        codebook.seen,
+    )
     if key not in units.cache:  # they take seconds, and no edit changes them
-        units.cache[key] = list(reruns(units, rows, start))
+        units.cache[key] = list(reruns(Joiner(topics.model, topics.corpus, units), rows, start))
     unions = np.array([(level, number) in codebook.reshaped for number in codebook.groups(level)])
     groups = _indices(topics, level, unit_topics(codebook, units, rows))
     others = (themes if level == "theme" else fine for themes, fine in units.cache[key])
@@ -339,8 +398,8 @@ def _choose_quotes(
         },
         rows,
     )
-    keywords = _keywords(topics, level, code)[index]
-    return choose_quotes(_usage(topics, level), index, keywords, documents, topics.corpus, code, top)
+    keywords = _keywords(topics, level, code)
+    return choose_quotes(usage_of(topics, level), index, keywords, documents, topics.corpus, code, top)
 
 
 def _indices(topics: Topics, level: Level, numbers: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from mbay_core.topics import clustering
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods
 from mbay_core.topics.codebook import Cluster, Codebook, Merge, Method, Split, Topic
+from mbay_core.topics.joining import Joiner, Joining
 from mbay_core.topics.reach import fit_reach
 from mbay_core.topics.space import SAMPLE, Points, Space, fit_space, fitting_rows
 from mbay_core.topics.units import Units
@@ -37,21 +38,32 @@ def new_space(
 
 
 def cluster(
-    space: Space, units: Units, count: int | None, method: Method, seed: int, progress: Progress = silent
+    joiner: Joiner, space: Space, count: int | None, method: Method, seed: int, progress: Progress = silent
 ) -> Cluster:
-    """Find themes and topics. Both are numbered from the largest down, theme by theme."""
-    rows = fitting_rows(units, seed)
+    """Find themes and topics. Both are numbered from the largest down, theme by theme, with verdicts last."""
+    units, rows = joiner.units, fitting_rows(joiner.units, seed)
     points = space.points(units, rows)
     if count is not None:
         _check_count(count, distinct(points.mean))
     progress("Finding themes and topics", 0, 0)
     near = Neighbourhoods.of(points.mean, space.graph_languages(units, rows))
     borders, theme_of = clustering.partition(near, count, units.usable_documents, method == "fitted", seed)
-    order = np.lexsort((-borders.sizes(points.mean), theme_of))
-    labelled = [(number, int(theme) + 1, "") for number, theme in enumerate(theme_of[order], start=1)]
-    borders = borders[order]
-    found = within(borders, borders.best(points.mean), labelled, space, units, rows, seed, method)
-    return replace(found, suggested=count is None)
+    labels = borders.best(points.mean)
+    joined = Joining.none(theme_of)
+    if method == "fitted":
+        joined = joiner.join(rows, points.plain, labels, theme_of, keep_count=count is not None)
+    joined = joined.by_size(labels)
+    labelled = [(number, int(theme) + 1, "") for number, theme in enumerate(joined.theme, start=1)]
+    borders = replace(borders, topic=joined.topic)
+    found = within(borders, joined.topic[labels], labelled, space, units, rows, seed, method)
+    verdicts = dict(enumerate(joined.is_verdict.tolist(), start=1)) if method == "fitted" else {}
+    return replace(with_verdicts(found, verdicts), suggested=count is None)
+
+
+def with_verdicts(found: Cluster, verdicts: Mapping[int, bool | None]) -> Cluster:
+    return replace(
+        found, topics=tuple(replace(own, is_verdict=verdicts.get(own.number)) for own in found.topics)
+    )
 
 
 def merge(codebook: Codebook, sizes: Mapping[int, int], numbers: Sequence[int]) -> Merge:
@@ -66,6 +78,7 @@ def merge(codebook: Codebook, sizes: Mapping[int, int], numbers: Sequence[int]) 
         centroid=unit(weights @ [part.centroid for part in parts]),
         seen=max(part.seen for part in parts),
         name=next((part.name for part in parts if part.name), ""),
+        is_verdict=None,
     )
     return Merge(tuple(part.number for part in parts), (merged,))
 

@@ -1,304 +1,194 @@
-"""Names with evidence: terms that a group's units use, and that set it apart from its siblings.
+"""Names: for each group, the short phrase that would best find its documents and no others.
 
-A word is scored by the share of the group's units that use it, or an equivalent in their own language, times
-the log of how much larger that share is than elsewhere. It then grows into the phrase that it mostly stands
-in. Where a group has few units in the reader's language, terms are translated from the others.
+A name has one part or two. "Showers and toilets" finds the units that are about either, and "Pending
+transfers" those that are about both. It is scored by the F-measure of what it finds, times its cosine with
+the group's centroid.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
-import regex
 
-from mbay_core.model.base import Model
-from mbay_core.text.tokens import is_unspaced, tokenize
-from mbay_core.topics.phrases import grow_phrase
-from mbay_core.topics.tokens import vocabulary_indices
-from mbay_core.topics.translation import translate
-from mbay_core.topics.usage import LanguageUsage, Usage, directions
-from mbay_core.topics.words import LONE_CHARACTER, RELEVANCE, inflections, rank_words
+from mbay_core.io.corpus import label_key
+from mbay_core.model.posteriors import unit
+from mbay_core.text.tokens import fold
+from mbay_core.topics import grammar
+from mbay_core.topics.coverage import Coverage
+from mbay_core.topics.keywords import FEW_UNITS, Keywords
+from mbay_core.topics.name_parts import Part, name_parts
+from mbay_core.topics.name_texts import Form, Name, capitalised, stock_names, translated, written
+from mbay_core.topics.terms import Word, choose_terms, is_among
+from mbay_core.topics.tokens import BREAK
+from mbay_core.topics.usage import Usage
 
-_TERMS, _SPARE_TERMS = 3, 2  # two terms may be translated to one
-_CANDIDATES = 25  # words of each group and language
-_LEAST_SHARE, _LEAST_USES = 0.1, 3  # of a group's units, which must use a term
-_LEAST_TRANSLATED_PHRASE = 8  # uses, since a phrase is translated word by word
-_FEW_UNITS = 5  # with fewer in the reader's language, other languages are asked too,
-_OTHER_LANGUAGES = 3  # and this many if none of them has more
-_RARE_SHARE = 0.02  # added to both shares in the logarithm
-_SIBLINGS, _SPLIT_SIBLINGS = 0.5, 0.95  # their weight in the share elsewhere, beside the rest of the corpus
-_CENTROID_WEIGHT = 0.5  # a score gains this share of the word's cosine with the centroid
-_FOREIGN = 0.6  # the weight of a word that would have to be translated
-_WEAKEST = 0.1  # of the best score, below which a term is left out of a name
-_SYNONYMS = 0.8  # the cosine from which two words are not both named
-_COMPOUND = 0.6  # of the letters of its words, which one word must have to stand for a phrase
-_CONTRACTED = regex.compile(r"n['’]t\b")  # "won't" is no use of "won"
-
-_FILLER_COSINE = 0.75  # with the row of an English word of praise or filler
-_FILLER_SHARE = 0.3  # of a group's content words, from which it has no subject
-_FILLER_BY_KIND = (
-    "good great excellent nice perfect perfectly amazing awesome fantastic wonderful brilliant superb super",
-    "best fine lovely love loved liked happy pleased satisfied satisfaction impressed recommend recommended",
-    "bad terrible awful horrible worst disappointed disappointing okay expected expectations",
-    "thanks thank hi hello dear regards hope comment comments overall highly absolutely",
-)
-_FILLER = [word for words in _FILLER_BY_KIND for word in words.split()]
-_NEUTRAL = ("product", "item")  # "a good product" says no more than "good"
-_GENERAL = (*_NEUTRAL, "experience", "problem", "issue", "purchase", "thing")
-_FAINT = 0.15  # the score of a word in a tenth of a group's units, and in hardly any others
+# Words that the texts put together say more than their overlap shows, as a text need not repeat both.
+_WEIGHTS: dict[Form, float] = {
+    "alone": 1,
+    "broad": 0.9,
+    "and": 0.9,
+    "compound": 1.25,
+    "qualified": 1.15,
+    "negated": 1.15,
+}
+_NO_NOUN = 0.45  # the weight of a name that is only an adjective or a verb
+_SECOND_PART = 0.015  # what it must add to the score, or any stray word would help a poor name
+_LEAST_COSINE, _USUAL_COSINE = 0.2, 0.6  # with the centroid; the second stands in for unknown words
+_LONGEST = 32  # characters; a longer name loses in proportion
+_OPTIONS = 12  # for each group, of which it gets the best that no other has
+_NEAR, _ATTESTED = 4, 0.12  # a qualifier stands within so many words of its noun, in this share of the units
+_NEGATED = 0.4  # the share of its uses beside a "not", from which a word would say the opposite of the texts
+_CORNER = 0.15  # a name that covers less of its group is only an example of what is there
 
 
-class Term(NamedTuple):
-    text: str
-    documents: int  # how many units use it, or the term that it was translated from,
-    among: int  # of the group's units
-    language: str  # in this language
-    source: str = ""  # the term that it was translated from
+def choose_names(
+    usage: Usage, keywords: Keywords, filler: np.ndarray, language: str, fallbacks: Sequence[str]
+) -> list[str]:
+    """Return each group's name for a reader of `language`. No two are alike.
 
-
-@dataclass(frozen=True, eq=False)
-class Keyword:
-    """A word that could name a group."""
-
-    language: str
-    word: int  # its index among the words of that language
-    key: str  # folded
-    row: np.ndarray  # of length 1, or zero
-    score: float
-    uses: float  # the group's units that have it or an equivalent
-    is_praise: bool
-
-
-def score_keywords(usage: Usage, language: str) -> list[list[Keyword]]:
-    """Return the words that could name each group for a reader of `language`, the best first."""
-    candidates = [_candidates(usage, language, group) for group in range(len(usage.centroids))]
-    pairs = sorted({pair for own in candidates for pair in own})
-    codes, words = np.array([code for code, _ in pairs]), np.array([word for _, word in pairs], np.intp)
-    keys = [usage.languages[code].tokens.words[word] for code, word in pairs]
-    rows = np.zeros((len(pairs), usage.model.dim), dtype=np.float32)
-    for code in set(codes):
-        rows[codes == code] = usage.languages[code].directions(words[codes == code])
-    scores, uses = _scores(usage, keys, rows)
-    # Among the words of a few units many are level, and the model then knows which belong together.
-    scores *= 1 + _CENTROID_WEIGHT * usage.centroids @ rows.T
-    scores *= np.where([code == language for code in codes], 1, _FOREIGN)
-    scores *= np.where([len(key) == 1 for key in keys], LONE_CHARACTER, 1)
-    praise = (rows @ _english_rows(usage.model, _FILLER).T >= _FILLER_COSINE).any(axis=1)
-    praise |= np.isin(np.array(keys, object), _FILLER)
-    column = {pair: index for index, pair in enumerate(pairs)}
-    return [
-        [
-            Keyword(*pairs[at], keys[at], rows[at], scores[group, at], uses[group, at], praise[at])
-            for at in sorted((column[pair] for pair in own), key=lambda at: -scores[group, at])
-        ]
-        for group, own in enumerate(candidates)
-    ]
-
-
-def find_filler(usage: Usage, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
-    """Return which groups have no subject: signatures, or praise in many words or all common ones."""
-    filler, content = np.zeros((2, len(usage.centroids)))
-    filler_rows, neutral_rows = (_english_rows(usage.model, words) for words in (_FILLER, _NEUTRAL))
-    for own in usage.languages.values():
-        filler += own.uses_like(_FILLER, filler_rows, _FILLER_COSINE)
-        content += own.content_uses - own.uses_like(_NEUTRAL, neutral_rows, _SYNONYMS)
-    only_praise = [
-        bool(own) and own[0].is_praise and all(k.is_praise or not _is_common(usage, group, k) for k in own)
-        for group, own in enumerate(keywords)
-    ]
-    return (filler / np.maximum(content, 1) > _FILLER_SHARE) | only_praise | usage.are_signatures
-
-
-def find_general(model: Model, keywords: Sequence[Sequence[Keyword]]) -> np.ndarray:
-    """Return which groups are about nothing in particular: no word marks them, or one like "problem" does."""
-    rows = _english_rows(model, _GENERAL)
-    return np.array(
-        [not own or own[0].score < _FAINT or (rows @ own[0].row >= _SYNONYMS).any() for own in keywords]
-    )
-
-
-def choose_terms(
-    usage: Usage, keywords: Sequence[Sequence[Keyword]], filler: np.ndarray, language: str
-) -> list[list[Term]]:
-    """Return each group's terms for a reader of `language`.
-
-    Only `filler` groups are named by words of praise.
+    A group with few units in that language is named in English, whose grammar is known, and then translated.
+    One that has no word to itself gets its fallback.
     """
-    chosen = [_best_terms(usage, group, own, filler[group], language) for group, own in enumerate(keywords)]
-    if usage.model.lexicon:
-        chosen = _translated(usage, chosen, language)
-    found = [_distinct(usage.model, own, language)[:_TERMS] for own in chosen]
-    unreadable = [group for group, own in enumerate(found) if own and not _is_readable(own[0], language)]
-    if unreadable and usage.model.lexicon:  # the centroid has words in every language
-        rankings = rank_words(usage, language, 1, RELEVANCE)
-        for group in unreadable:
-            first = found[group][0]
-            found[group] = [first._replace(text=word, source=first.text) for word, _ in rankings[group]] or [
-                first
-            ]
-    return found
-
-
-def join_terms(terms: Mapping[int, Sequence[str]], kind: str) -> dict[int, str]:
-    """Return each number's name. A group whose terms another has already also gets its number."""
-    names: dict[int, str] = {}
-    for number, own in terms.items():
-        name = ", ".join(own)
-        names[number] = f"{name} ({number})" if name in names.values() else name or f"{kind.title()} {number}"
+    groups, stock = range(len(filler)), stock_names(language)
+    codes, parts = [_naming_language(usage, group, language) for group in groups], dict[int, list[Part]]()
+    for code in sorted(set(codes)):
+        some = [group for group in groups if codes[group] == code]
+        parts |= zip(some, name_parts(usage, keywords, some, code), strict=True)
+    coverage, commonest = (
+        Coverage.of(usage, [part for own in parts.values() for part in own]),
+        _commonest_nouns(usage),
+    )
+    options = translated(usage, [_options(usage, coverage, parts[g], g, commonest) for g in groups], language)
+    mixed = ~filler & [bool(own) and max(name.coverage for name in own) < _CORNER for own in options]
+    names, taken = [""] * len(filler), list[list[Word]]()
+    for kind, text in ((filler, stock.verdicts), (mixed, stock.miscellaneous)):
+        if kind.any():
+            names[int(np.argmax(kind * (usage.sizes + 1)))] = text
+    ranked = [(name, group) for group in groups if not filler[group] for name in options[group]]
+    for name, group in sorted(ranked, key=lambda own: -own[0].score):
+        if names[group]:
+            continue
+        words = [word for part in name.parts for word in part.words(usage.model)]
+        if not any(_are_alike(words, other) for other in taken):
+            text = written(usage, name, language)
+            names[group] = f"{stock.miscellaneous}: {text}" if mixed[group] else capitalised(text)
+            taken.append(words)
+    if all(names) and len(set(map(label_key, names))) == len(names):
+        return names
+    # Further verdicts, and twins that the user has kept apart, are told by their terms.
+    for group, terms in enumerate(choose_terms(usage, keywords, filler, language)):
+        others = {label_key(name) for at, name in enumerate(names) if at != group}
+        listed = [", ".join(term.text for term in terms[:size]) for size in range(1, len(terms) + 1)]
+        listed = [stock.broad.format(text) if fold(text) in dict(commonest) else text for text in listed]
+        choices = (text for text in (names[group], *map(capitalised, listed)) if text)
+        names[group] = next((text for text in choices if label_key(text) not in others), fallbacks[group])
     return names
 
 
-def distinctive_words(own: LanguageUsage, group: int, most: int, least_share: float = 0) -> list[int]:
-    """Return a group's most distinctive content words, by the units of one language alone."""
-    span = slice(own.counts.indptr[group], own.counts.indptr[group + 1])
-    words, uses, size = own.counts.indices[span], own.counts.data[span], own.sizes[group]
-    rest = (own.totals[words] - uses) / max(own.total - size, 1)
-    scores = _distinctiveness(uses / max(size, 1), rest) + 1e-6 * uses
-    kept = np.flatnonzero(uses >= least_share * size)
-    words = words[kept[np.lexsort((words[kept], -scores[kept]))]][: 50 + 2 * most]
-    return words[own.are_content(words)][:most].tolist()
-
-
-def _candidates(usage: Usage, language: str, group: int) -> list[tuple[str, int]]:
-    """Return words of the reader's language, and of others where the group has little of that."""
-    sizes = {code: own.sizes[group] for code, own in usage.languages.items() if own.sizes[group]}
-    codes, others = (
-        [language] * (language in sizes),
-        sorted(set(sizes) - {language}, key=lambda c: (-sizes[c], c)),
+def _naming_language(usage: Usage, group: int, language: str) -> str:
+    sizes = {code: own.sizes[group] for code, own in usage.languages.items()}
+    if sizes.get(language, 0) >= min(FEW_UNITS, max(sizes.values(), default=0)):
+        return language
+    return (
+        "en" if usage.model.lexicon and "en" in usage.model.languages else max(sizes, key=sizes.__getitem__)
     )
-    if others and sizes.get(language, 0) < _FEW_UNITS:
-        if usage.model.lexicon:
-            codes += others[: 1 if sizes[others[0]] >= _FEW_UNITS else _OTHER_LANGUAGES]
-        elif sizes.get(language, 0) < sizes[others[0]]:  # nothing could translate them
-            codes = others[:1]
-    return [
-        (code, word)
-        for code in codes
-        for word in distinctive_words(usage.languages[code], group, _CANDIDATES, _LEAST_SHARE)
-        or distinctive_words(usage.languages[code], group, 1)
-    ]
 
 
-def _scores(usage: Usage, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scores and counts, each of shape (groups, words), from all languages together."""
-    uses, totals, total = np.zeros((len(usage.centroids), len(keys))), np.zeros(len(keys)), 0
-    for own in usage.languages.values():
-        using = own.using(keys, rows)
-        uses, totals, total = (
-            uses + (own.members @ using).toarray(),
-            totals + own.counted @ using,
-            total + own.total,
-        )
-    peers = (usage.family[:, None] == usage.family) & ~np.eye(len(uses), dtype=bool)
-    beside = peers @ usage.sizes
-    weight = (np.where(usage.family < 0, _SPLIT_SIBLINGS, _SIBLINGS) * (beside > 0))[:, None]
-    among_siblings = peers @ uses / np.maximum(beside, 1)[:, None]
-    among_the_rest = (totals - uses) / np.maximum(total - usage.sizes, 1)[:, None]
-    share = uses / np.maximum(usage.sizes, 1)[:, None]
-    return _distinctiveness(share, weight * among_siblings + (1 - weight) * among_the_rest), uses
+def _commonest_nouns(usage: Usage) -> list[Word]:
+    """Return the corpus's commonest noun as its largest languages have it. Alone, it names nothing."""
+    found, largest = list[Word](), max((own.total for own in usage.languages.values()), default=0)
+    for code, own in usage.languages.items():
+        if 2 * own.total >= largest:
+            keys = own.tokens.words[own.common[0][:20]].tolist()
+            described = zip(
+                keys, own.common[1], grammar.word_classes(usage.model, keys, code).to_numpy(), strict=False
+            )
+            found += islice(
+                (
+                    (key, row)
+                    for key, row, odds in described
+                    if grammar.used_as(own, key, *odds[:3]) == "noun"
+                ),
+                1,
+            )
+    return found
 
 
-def _distinctiveness(share: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
-    return share * np.maximum(np.log((share + _RARE_SHARE) / (elsewhere + _RARE_SHARE)), 0.05)
+def _options(
+    usage: Usage, coverage: Coverage, parts: list[Part], group: int, commonest: list[Word]
+) -> list[Name]:
+    """Return a group's best names, in the language that it is named in."""
+    if not parts:
+        return []
+    words = [part.words(usage.model) for part in parts]
+    meanings = unit(np.array([sum(row for _, row in own) for own in words]))
+    cosines = (unit(meanings[:, None] + meanings) @ usage.centroids[group]).clip(_LEAST_COSINE)
+    known, weights = meanings.any(axis=1), np.array([part.weight for part in parts])
+    worth = np.where(np.outer(known, known), cosines, _USUAL_COSINE) * np.sqrt(np.outer(weights, weights))
+    (both, both_cover), (either, either_cover) = coverage.measured(parts, group)
+    both, either, options = both * worth, either * worth, []
 
+    def add(form: Form, first: int, second: int, score: float, recall: np.ndarray) -> None:
+        own = tuple(dict.fromkeys((parts[first], parts[second])))
+        score *= _WEIGHTS[form] * min(_LONGEST / sum(len(part.text) for part in own), 1)
+        options.append(Name(own, form, score - _SECOND_PART * (form == "and"), recall[first, second]))
 
-def _best_terms(
-    usage: Usage, group: int, keywords: Sequence[Keyword], is_filler: bool, language: str
-) -> list[Term]:
-    """Return the best keywords that differ in meaning, each grown into its phrase."""
-    telling = [k for k in keywords if is_filler or not k.is_praise]
-    strong = [k for k in telling if k.score >= _WEAKEST * telling[0].score and _is_common(usage, group, k)]
-    terms: list[Term] = []
-    named: list[tuple[str, np.ndarray]] = []
-    for keyword in strong or keywords[:1]:
-        own = usage.languages[keyword.language]
-        if _is_among(keyword.key, keyword.row, named) or _CONTRACTED.search(own.tokens.written(keyword.word)):
+    for at, part in enumerate(parts):
+        form: Form = "broad" if _is_within(words[at], commonest) else "alone"
+        add(form, at, at, both[at, at] * (1 if part.kind == "noun" else _NO_NOUN), both_cover)
+    best = np.maximum(both, either)
+    for first, second in zip(
+        *np.unravel_index(np.argsort(-best, axis=None, kind="stable"), best.shape), strict=True
+    ):
+        one, other = parts[first], parts[second]
+        if other.kind != "noun" or any(is_among(*word, words[second]) for word in words[first]):
             continue
-        least = _LEAST_USES if keyword.language == language else _LEAST_TRANSLATED_PHRASE
-        phrase = grow_phrase(own, group, keyword.word, {key for key, _ in named}, least, _LEAST_SHARE)
-        named += zip(own.tokens.words[phrase.words], own.directions(phrase.words), strict=True)
-        terms.append(Term(phrase.text, phrase.uses, int(own.sizes[group]), keyword.language))
-        if len(terms) == _TERMS + _SPARE_TERMS:
+        if joined := _construction(usage, group, one, other):
+            add(joined, first, second, both[first, second], both_cover)
+        elif (
+            one.kind == "noun"
+            and " and " not in one.text + other.text
+            and (both[first, first], second) > (both[second, second], first)
+        ):
+            add("and", first, second, best[first, second], either_cover)
+        if len(options) > len(parts) + 3 * _OPTIONS:
             break
-    return terms
+    return sorted(options, key=lambda option: -option.score)[:_OPTIONS]
 
 
-def _is_common(usage: Usage, group: int, keyword: Keyword) -> bool:
-    """Return whether enough of the group's units, and of its documents, bear the word out."""
-    size, own = usage.sizes[group], usage.languages[keyword.language]
-    if keyword.uses < max(_LEAST_SHARE * size, min(_LEAST_USES, size / 2)):
-        return False
-    return own.document_share(group, own.tokens.positions(keyword.word)) >= _LEAST_SHARE
+def _construction(usage: Usage, group: int, one: Part, noun: Part) -> Form | None:
+    """Return how the group's texts put a word together with a noun, if enough of them do."""
+    if (own := usage.languages.get(one.language)) is None:
+        return None
+    tokens, english = own.tokens, one.language == "en"
+    at = np.concatenate(
+        [np.zeros(0, np.intp), *map(tokens.positions, grammar.forms_in(tokens, one.keys[-1]))]
+    )
+    at, steps = at[own.group[tokens.holder[at]] == group], np.arange(-_NEAR, _NEAR + 1)
+    near = np.clip(at[:, None] + steps, 0, len(tokens.word) - 1)
+    words = np.where(tokens.holder[near] == tokens.holder[at, None], tokens.word[near], -1)
+    found = np.isin(words, grammar.forms_in(tokens, noun.keys[0]))
+
+    def are_enough(places: np.ndarray) -> bool:
+        return bool(found[:, places].any(axis=1).sum() >= _ATTESTED * (own.sizes[group] + 1))
+
+    if one.kind == "noun":
+        found &= tokens.link[near] != BREAK
+        return "compound" if english and are_enough(steps == 1) else None
+    if not are_enough((steps != 0) & (steps <= 2)):
+        return None
+    if np.isin(words[found.any(axis=1)], own.negations).any(axis=1).mean() > _NEGATED:
+        return "negated" if english and are_enough(steps < 0) else None
+    # "Changing PIN" needs the noun as its object, and "Card expiration" does not.
+    needs_object = english and one.kind == "verb" and not grammar.action(usage, one.keys[0])
+    return "qualified" if not needs_object or are_enough(steps > 0) else None
 
 
-def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[list[Term]]:
-    """A phrase becomes one word if the language has one for it, and is otherwise translated word by word."""
-    foreign = [term for own in chosen for term in own if term.language != language]
-    wanted = sorted({(text, t.language) for t in foreign for text in (t.text, *tokenize(t.text, t.language))})
-    found = dict(zip(wanted, translate(usage, wanted, language), strict=True))
-
-    def translated(term: Term, group: int) -> Term:
-        own, keys = usage.languages[term.language], tokenize(term.text, term.language)
-        # A name has a capital, which in German every noun has, and the reader's language knows it too.
-        is_capital = term.language != "de" and not term.text[0].islower()
-        if is_capital and (vocabulary_indices(usage.model, keys, language) >= 0).all():
-            return term._replace(source=term.text)
-        content = own.are_content(own.tokens.words.get_indexer(keys))
-        parts = [found[key, term.language][0] for key, kept in zip(keys, content, strict=True) if kept]
-        if not content[-1] or not all(parts):
-            return term  # an idiom or a name
-        words = [
-            w for at, w in enumerate(parts) if not any(w == o or inflections(w, o, None) for o in parts[:at])
-        ]
-        text, cosine = found[term.text, term.language]
-        if len(parts) > 1 and (cosine < _SYNONYMS or len(text) < _COMPOUND * len("".join(words))):
-            text = ("" if is_unspaced(words[0]) else " ").join(words)
-        return _as_used(usage, group, text, language) or term._replace(text=text, source=term.text)
-
-    return [
-        [term if term.language == language else translated(term, group) for term in own]
-        for group, own in enumerate(chosen)
-    ]
+def _are_alike(one: list[Word], other: list[Word]) -> bool:
+    return _is_within(one, other) and _is_within(other, one)
 
 
-def _as_used(usage: Usage, group: int, text: str, language: str) -> Term | None:
-    """A translation that the group's own documents use is more than a suggestion."""
-    own, keys = usage.languages.get(language), tokenize(text, language)
-    if own and len(keys) == 1 and keys[0] in own.tokens.words:
-        uses = int(own.counts[group, own.tokens.words.get_loc(keys[0])])
-        return Term(text, uses, int(own.sizes[group]), language) if uses else None
-    return None
-
-
-def _distinct(model: Model, terms: list[Term], language: str) -> list[Term]:
-    """Drop the terms that were translated to a word that the name has already, or that could not be."""
-    kept: list[Term] = []
-    named: list[tuple[str, np.ndarray]] = []
-    for term in [term for term in terms if _is_readable(term, language)] or terms:
-        code = language if term.source else term.language
-        keys = tokenize(term.text, code)
-        words = list(zip(keys, directions(model, keys, code), strict=True))
-        if not all(_is_among(key, row, named) for key, row in words):
-            kept.append(term)
-            named += words
-    return kept
-
-
-def _is_readable(term: Term, language: str) -> bool:
-    return bool(term.source) or term.language in (language, "en")
-
-
-def _is_among(key: str, row: np.ndarray, named: Sequence[tuple[str, np.ndarray]]) -> bool:
-    """Return whether a word is one of those named, an inflection of one, or a synonym."""
-    for other, other_row in named:
-        cosine = float(row @ other_row) if row.any() and other_row.any() else None
-        if key == other or (cosine or 0) >= _SYNONYMS or inflections(key, other, cosine):
-            return True
-    return False
-
-
-def _english_rows(model: Model, words: Sequence[str]) -> np.ndarray:
-    return directions(model, words if "en" in model.languages else [], "en")
+def _is_within(one: list[Word], other: list[Word]) -> bool:
+    return all(is_among(key, row, other) for key, row in one)

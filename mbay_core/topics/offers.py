@@ -45,9 +45,12 @@ def offer_for_keywords(
 def offer_for_documents(topics: Topics, rows: np.ndarray) -> Offer:
     """Return a topic of these documents, as far as they differ from the others, and of those like them."""
     own = topics.units.of_documents(np.unique(topics.units.original[rows]))
-    return _offer(
-        topics, Examples.around(topics.codebook, topics.units, [(own[topics.units.usable[own]], None)])
-    )
+    return offer_for_passages(topics, own[topics.units.usable[own]])
+
+
+def offer_for_passages(topics: Topics, units: np.ndarray) -> Offer:
+    """Return a topic of some units, and of those like them."""
+    return _offer(topics, Examples.around(topics.codebook, topics.units, [(units, None)]))
 
 
 def offers_for_misfits(topics: Topics) -> list[Offer]:
@@ -75,7 +78,7 @@ def offers_for_misfits(topics: Topics) -> list[Offer]:
             break
     groups = [np.flatnonzero(labels == label) for label in range(len(centres))]
     offers = [
-        _offer(topics, Examples.around(topics.codebook, topics.units, [(rows[own], None)]))
+        offer_for_passages(topics, rows[own])
         for own in groups
         if len(own) >= _SMALLEST_OFFER and _cohesion(points[own]) >= _LEAST_COHESION
     ]

@@ -10,9 +10,10 @@ from mbay_core.text.tokens import is_unspaced
 from mbay_core.topics.tokens import BREAK, HYPHEN
 from mbay_core.topics.usage import LanguageUsage
 
+LEAST_USES = 3  # in a group, for some words to be a phrase
 _LONGEST = 3  # words
 _PHRASE_SHARE = 0.4  # of the units with a word, which must have the phrase that it grows into
-_PARTICLE_SHARE = 0.8  # of a word's uses, which its particle must follow, as in "top up"
+_INSEPARABLE = 0.8  # the share of a word's uses that have the same neighbour, as in "top up"
 _LEAST_PARTICLE = 20  # uses of such a pair in the corpus
 _CLAUSE_ENDS = 0.05  # the least share of them that end a clause
 
@@ -48,6 +49,7 @@ def grow_phrase(
         if grown := bool(options):
             _, added, firsts = max(options, key=lambda option: option[:2])
             size -= added
+    firsts, size = _with_whole_words(own, firsts, size, least_uses)
     words, text = tokens.word[firsts[0] : firsts[0] + size], ""
     for index, each in enumerate(words):
         spelled = own.spelling(each, firsts + index if size > 1 else tokens.positions(each))
@@ -55,6 +57,19 @@ def grow_phrase(
             text += "-" if np.mean(tokens.link[firsts + index] == HYPHEN) > 0.5 else " "
         text += spelled
     return Phrase(text, words, len(np.unique(tokens.holder[firsts])))
+
+
+def _with_whole_words(
+    own: LanguageUsage, firsts: np.ndarray, size: int, least: int
+) -> tuple[np.ndarray, int]:
+    """Take in a neighbour that a lone Han character at either end nearly always has: 浪体育 lacks its 新."""
+    for leftward in (True, False):
+        edge = own.tokens.words[own.tokens.word[firsts[0] + (size - 1) * (not leftward)]]
+        if len(edge) == 1 and is_unspaced(edge):
+            starts = _commonest_span(own, firsts - leftward, size + 1)
+            if len(starts) >= max(_INSEPARABLE * len(firsts), least):
+                firsts, size = starts, size + 1
+    return firsts, size
 
 
 def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.ndarray:
@@ -76,20 +91,20 @@ def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str
     content = own.are_content(words)
     if len(set(words)) < size:
         return False
-    if content[0] and content[-2] and not content[-1] and _particle(own, words[-2]) == words[-1]:
+    if content[0] and content[-2] and not content[-1] and particle_of(own, words[-2]) == words[-1]:
         return True
     if named.intersection(tokens.words[words]):
         return False
     if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all():
         return True
-    return bool(content[0] and content[-1]) and _particle(own, words[-1]) is None
+    return bool(content[0] and content[-1]) and particle_of(own, words[-1]) is None
 
 
-def _particle(own: LanguageUsage, word: int) -> int | None:
+def particle_of(own: LanguageUsage, word: int) -> int | None:
     """Return the function word that nearly always follows it and can end a clause, as in "top up"."""
     tokens, everywhere = own.tokens, own.tokens.positions(word)
-    pairs = _commonest_span(own, everywhere, 2)
-    if len(pairs) < max(_PARTICLE_SHARE * len(everywhere), _LEAST_PARTICLE):
+    pairs = _commonest_span(own, everywhere, 2) if len(everywhere) >= _LEAST_PARTICLE else everywhere
+    if len(pairs) < max(_INSEPARABLE * len(everywhere), _LEAST_PARTICLE):
         return None
     particle = tokens.word[pairs[:1] + 1]
     ends_clauses = np.mean(tokens.link.take(pairs + 2, mode="wrap") == BREAK) >= _CLAUSE_ENDS

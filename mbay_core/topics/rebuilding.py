@@ -12,6 +12,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.model.base import Model
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import clustering, editing, retaining, seeding
+from mbay_core.topics.answers import Answers
 from mbay_core.topics.carrying import sample_with, with_decisions
 from mbay_core.topics.codebook import (
     NO_TOPIC,
@@ -81,7 +82,8 @@ def _rebuilt_clustering(holding: Holding, space: Space) -> Cluster:
         raise MBayError("This model skips all the documents that have a topic, so the topics cannot be kept.")
     numbers, labels = np.unique(before[had_topic], return_inverse=True)
     topics, themes = numbers.tolist(), codebook.group_of(numbers, "theme").tolist()
-    return with_decisions(holding, space, codebook.start.method, rows[had_topic], labels, topics, themes)
+    found = with_decisions(holding, space, codebook.start.method, rows[had_topic], labels, topics, themes)
+    return editing.with_verdicts(found, {number: own.is_verdict for number, own in codebook.topics.items()})
 
 
 def _rebuilt_edit(edit: Edit, holding: Holding, codebook: Codebook) -> Edit | None:
@@ -91,7 +93,7 @@ def _rebuilt_edit(edit: Edit, holding: Holding, codebook: Codebook) -> Edit | No
     """
     present, units = codebook.topics, holding.units
     match edit:
-        case RenameTheme() | Lesson():
+        case RenameTheme() | Lesson() | Answers():
             return edit
         case Rename(number):
             return edit if number in present else None

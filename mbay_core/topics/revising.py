@@ -18,6 +18,7 @@ from mbay_core.io.corpus import Corpus
 from mbay_core.model.base import Model
 from mbay_core.model.posteriors import Posteriors
 from mbay_core.topics import editing
+from mbay_core.topics.answers import Answers
 from mbay_core.topics.carrying import cluster_around
 from mbay_core.topics.clustering import MOST_TOPICS
 from mbay_core.topics.codebook import (
@@ -34,6 +35,7 @@ from mbay_core.topics.codebook import (
 )
 from mbay_core.topics.description import listed, sizes
 from mbay_core.topics.holding import Holding
+from mbay_core.topics.joining import Joiner
 from mbay_core.topics.lessons import Lesson, text_keys
 from mbay_core.topics.retaining import after_clustering
 from mbay_core.topics.saving import Spaces
@@ -100,7 +102,9 @@ def refit(
         units = replace(units, preparation=replace(units.preparation, first_leads=False))
         space, units = editing.new_space(units, method, correction, start.seed, progress)
     if not kept:
-        found = editing.cluster(space, units, count or None, method, start.seed, progress)
+        found = editing.cluster(
+            Joiner(topics.model, topics.corpus, units), space, count or None, method, start.seed, progress
+        )
     elif lost := (holding := Holding(before, kept, units)).lost:
         raise MBayError(
             f"Nothing was changed, because {listed(before, lost)} cannot be carried over: no text would be "
@@ -174,6 +178,8 @@ def with_documents(
         if isinstance(step, Cluster | Reshaping | Lesson):
             described = (t if kept[: t.seen].all() else replace(t, seen=len(corpus)) for t in step.topics)
             step = replace(step, topics=tuple(described))
+        if isinstance(step, Answers):
+            return step.among(kept)
         return step.among(kept, keys) if isinstance(step, Lesson) else step
 
     return Topics(model, corpus, posteriors, mapped_steps(topics.steps, changed), {})

@@ -12,6 +12,7 @@ import pandas as pd
 from mbay_core.geometry.offsets import LanguageOffsets
 from mbay_core.io.storage import Bundle, check_version
 from mbay_core.model.posteriors import Posteriors
+from mbay_core.topics.answers import Answer, Answers
 from mbay_core.topics.clustering import Borders
 from mbay_core.topics.codebook import (
     Claim,
@@ -46,8 +47,9 @@ _STEPS: dict[str, Any] = {
     "split": Split,
     "claim": Claim,
     "lesson": Lesson,
+    "answers": Answers,
 }
-_TOPIC_FIELDS = ("number", "seen", "name", "theme", "usual_fit")
+_TOPIC_FIELDS = ("number", "seen", "name", "theme", "usual_fit", "is_verdict")
 _RULE_ARRAYS = ("direction", "start", "weights")
 _FIT_ARRAYS = ("guess", "centre", "projection")
 
@@ -67,6 +69,7 @@ def steps_bundle(steps: Sequence[Step], spaces: Sequence[Space]) -> Bundle:
         if borders := entry.get("borders"):
             entry["borders"] = {"typical_noise": borders.typical_noise}
             arrays |= {"weights": borders.weights, "biases": borders.biases}
+            arrays |= {} if borders.topic is None else {"joined": borders.topic}
         if reach := entry.get("reach"):
             entry["reach"] = {"floor": reach.floor, "document_floor": reach.document_floor}
             arrays |= {f"reach.{name}": getattr(reach, name) for name in ("origin", "weights", "biases")}
@@ -89,11 +92,15 @@ def read_steps(bundle: Bundle, spaces: Sequence[Space]) -> list[Step]:
         entry, arrays = dict(part.meta), part.arrays
         if entry["kind"] == "lesson":
             entry |= _read_teaching(part)
+        if entry["kind"] == "answers":
+            entry["answers"] = tuple(Answer(*own) for own in entry["answers"])
         if entry.get("topics"):
             found = zip(entry["topics"], arrays["centres"], arrays["centroids"], strict=True)
             entry["topics"] = tuple(Topic(centre=c, centroid=centroid, **t) for t, c, centroid in found)
         if "borders" in entry:
-            entry["borders"] = Borders(arrays["weights"], arrays["biases"], **entry["borders"])
+            entry["borders"] = Borders(
+                arrays["weights"], arrays["biases"], topic=arrays.get("joined"), **entry["borders"]
+            )
         if entry.get("reach"):
             entry["reach"] = Reach(**under(arrays, "reach."), **entry["reach"])
         if vote := under(arrays, "vote."):

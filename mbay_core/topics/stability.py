@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
-from mbay_core.topics.clustering import Neighbourhoods, partition
+from mbay_core.topics.clustering import Neighbourhoods, partition, theme_count
 from mbay_core.topics.codebook import Cluster
+from mbay_core.topics.joining import Joiner, Joining
 from mbay_core.topics.space import fit_space
 from mbay_core.topics.tokens import Tokens
 from mbay_core.topics.units import Units
@@ -30,24 +32,30 @@ NO_STRUCTURE = (
 )
 
 
-def reruns(units: Units, rows: np.ndarray, start: Cluster) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def reruns(joiner: Joiner, rows: np.ndarray, start: Cluster) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Return the themes and topics that the units `rows` get from all the work done anew on random halves.
 
     Documents stay whole, and equal ones stay together.
     """
+    units = joiner.units
     documents, owner = np.unique(units.document[rows], return_inverse=True)
     text = units.texts.iloc[documents].to_numpy()
     lots = pd.Series(units.lots[documents]).groupby(text).transform("min").to_numpy()
     turn = np.unique(lots, return_inverse=True)[1][owner]
     themes, fitted = len({topic.theme for topic in start.topics}), start.method == "fitted"
+    if joins := fitted and start.borders.topic is not None:
+        themes = theme_count(start.space.points(units, rows).mean)
     for seed in range(start.seed + 1, start.seed + 1 + _RERUNS):
         half = 2 * np.random.default_rng(seed).permutation(turn.max() + 1)[turn] <= turn.max()
         space = fit_space(units, rows[half], start.space.correction, fitted, seed)
         points = space.coordinates(units, rows)
         near = Neighbourhoods.of(points[half], space.graph_languages(units, rows[half]))
-        borders, theme_of = partition(near, len(start.topics), 0, fitted, seed, themes)
-        labels = borders.best(points)
-        yield theme_of[labels], labels
+        borders, theme_of = partition(near, len(start.borders.biases), 0, fitted, seed, themes)
+        labels, joined = borders.best(points), Joining.none(theme_of)
+        if joins:
+            plain = space.points(replace(units, projected=None), rows[half]).plain
+            joined = joiner.join(rows[half], plain, labels[half], theme_of, keep_count=not start.suggested)
+        yield joined.theme[joined.topic[labels]], joined.topic[labels]
 
 
 def overlap_with(groups: np.ndarray, count: int, other: np.ndarray, merged: np.ndarray) -> np.ndarray:

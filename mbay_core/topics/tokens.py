@@ -31,6 +31,7 @@ BREAK, SPACE, HYPHEN = range(3)
 _APART, _NEXT_PIECE, _SAME_PIECE = range(3)
 _HYPHENATED = r"^\PL*[\pL\pM]+(-[\pL\pM]+)+\PL*$"
 _SPELLINGS = 30  # the commonest pieces around a word that are read for it
+_ACRONYM = 4  # letters at most
 _TEXTS_AT_ONCE = 20_000
 
 
@@ -106,7 +107,7 @@ class Tokens:
     @cached_property
     def present(self) -> sparse.csr_matrix:
         """Shape (texts, words): 1 where a text uses a word."""
-        counts = self._counts
+        counts = self.counts
         return sparse.csr_matrix((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
 
     def positions(self, word: int) -> np.ndarray:
@@ -136,7 +137,7 @@ class Tokens:
 
     def counted(self, rows: np.ndarray) -> Counted:
         """Return the counts of some rows, for a model, which then need not tokenise their texts."""
-        counts = self._counts[np.searchsorted(self.rows, rows)]
+        counts = self.counts[np.searchsorted(self.rows, rows)]
         columns, used = pd.factorize(counts.indices)
         matrix = sparse.csr_matrix((counts.data, columns, counts.indptr), (len(rows), len(used)))
         return matrix, PackedWords.of(self.words[used].tolist())
@@ -161,11 +162,14 @@ class Tokens:
             for written in words_in(piece):
                 if fold(written) == key:
                     spelled[written] += uses
+        if len(key) <= _ACRONYM and spelled[key.upper()] >= max(spelled.total() / 4, 3):
+            return key.upper()  # many type "pin" for PIN, but few shout one word so often
         return tally_spellings(spelled)[1].get(key, key)
 
-    def written(self, word: int) -> str:
-        """Return the piece that most often holds the word."""
-        return self._commonest_pieces(self.positions(word))[0][0]
+    def is_contracted(self, word: int) -> bool:
+        """Return whether the word is mostly a piece of a negation, as "won" is of "won't"."""
+        piece = self._commonest_pieces(self.positions(word))[0][0]
+        return "n't" in piece or "n’t" in piece
 
     def _commonest_pieces(self, positions: np.ndarray) -> list[tuple[str, int]]:
         counts = pc.value_counts(self.pieces.take(self.piece[positions]))
@@ -175,7 +179,7 @@ class Tokens:
         return list(zip(*table[:_SPELLINGS].to_pydict().values(), strict=True))
 
     @cached_property
-    def _counts(self) -> sparse.csr_matrix:
+    def counts(self) -> sparse.csr_matrix:
         shape = (len(self.rows), len(self.words))
         uses = sparse.csr_matrix((np.ones(len(self.word), np.float32), self.word, self.starts), shape)
         # The product adds up a word's uses, without the sorting that `sum_duplicates` needs.
@@ -224,6 +228,13 @@ def vocabulary_indices(model: Model, words: Sequence[str], code: str) -> np.ndar
         known = model.lexicon.counter(code).resolve(list(words), known_only=True)
         indices[known.getnnz(axis=1) > 0] = known.indices
     return indices
+
+
+def model_spellings(model: Model, words: Sequence[str], code: str) -> list[str]:
+    """Return words as the model's vocabulary spells them, if it has them."""
+    spellings = model.lexicon[code].vocabulary.spellings if model.lexicon else []
+    indices = vocabulary_indices(model, list(map(fold, words)), code)
+    return [word if index < 0 else spellings[index] for word, index in zip(words, indices, strict=True)]
 
 
 def function_words(model: Model, words: Sequence[str], code: str) -> np.ndarray:

@@ -31,6 +31,7 @@ from mbay_core.topics import (
     seeding,
     teaching,
 )
+from mbay_core.topics.answers import Answers
 from mbay_core.topics.assignment import (
     assign_documents,
     document_probabilities,
@@ -49,11 +50,13 @@ from mbay_core.topics.codebook import (
     Reshaping,
     Split,
     Step,
+    mapped_steps,
     spaces_of,
 )
 from mbay_core.topics.coding import Coding
 from mbay_core.topics.history import before_last_edit, described_by, shortened
 from mbay_core.topics.holding import Holding
+from mbay_core.topics.joining import Joiner
 from mbay_core.topics.lessons import Kind, Lesson
 from mbay_core.topics.mentions import find_mentions, measured, usual_fits, with_fits, with_stances
 from mbay_core.topics.sharing import SharedCodebook
@@ -153,7 +156,7 @@ class Topics:
         space, units = editing.new_space(
             units, method, "shared" if correct_languages else "none", seed, progress
         )
-        start = editing.cluster(space, units, count, method, seed, progress)
+        start = editing.cluster(Joiner(model, corpus, units), space, count, method, seed, progress)
         return measured(cls(model, corpus, posteriors, [start], {space: units}))
 
     @classmethod
@@ -273,6 +276,9 @@ class Topics:
             return step
 
         steps = [with_fit(step) for step in (codebook.start, *codebook.edits)]
+        steps = mapped_steps(
+            steps, lambda step: Answers() if isinstance(step, Answers) else step
+        )  # they quote
         return steps if self.found is self else [*steps, retaining.for_other_documents(self)]
 
     @property
@@ -396,11 +402,11 @@ class Topics:
         return find_mentions(self.model, self.codebook, self.units, self.assignment, usual_fit, progress)
 
     def names(self, language: str | None = None, *, level: Level = "topic") -> dict[int, str]:
-        """Give each number its name: the one that you gave it, or else up to three terms in `language`."""
+        """Give each number its name: the one that you gave it, or else a short phrase in `language`."""
         return description.names(self, level, language)
 
     def terms(self, language: str | None = None, *, level: Level = "topic") -> pd.DataFrame:
-        """Give the evidence for the automatic names in `language`, with one row for each term.
+        """Give up to three terms in `language` that mark each topic or theme, with one row for each term.
 
         The columns are topic (or theme), term, documents, among, language and suggested_from. So many
         `documents`, `among` the topic's in that language, use the term. Where the model translated it, they
@@ -439,18 +445,22 @@ class Topics:
     def summary(self, language: str | None = None) -> pd.DataFrame:
         """Give one row for each topic: topic, name, documents, share, stability, filler, theme, theme_name.
 
+        A last column has its `terms`, parted by commas.
         Names are in `language`, and shares are of the documents that were not skipped. Stability runs from 0
         to 1, and filler is a topic without a subject, such as "great, thanks".
         """
         table = description.summary(self, "topic", language)
         theme = table["topic"].map(self.codebook.theme_of).astype("Int64")
-        return table.assign(
+        table = table.assign(
             theme=theme, theme_name=theme.map(self.names(language, level="theme")).astype("str")
         )
+        return table.join(description.wording(self, "topic", language), on="topic")
 
     def themes(self, language: str | None = None) -> pd.DataFrame:
         """Give one row for each theme: theme, name, documents, share, stability, filler, as in `summary`."""
-        return description.summary(self, "theme", language)
+        return description.summary(self, "theme", language).join(
+            description.wording(self, "theme", language), on="theme"
+        )
 
     def doubt(self) -> str:
         """Say why these themes should not be quoted: the texts are too few, or have no structure. Else ""."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,13 +16,17 @@ from mbay_core.model.base import Model
 from mbay_core.model.posteriors import unit
 from mbay_core.text.word_lists import is_obscene
 from mbay_core.topics.private import personal_tokens
-from mbay_core.topics.tokens import BREAK, Tokens, by_language, function_words, vocabulary_indices
+from mbay_core.topics.tokens import BREAK, Tokens, by_language, function_words, model_spellings
 from mbay_core.topics.units import Units
 
 LEAST_COSINE = 0.55  # between the rows of two equivalent words
+SYNONYMS = 0.8  # the cosine from which two words say the same
+_CONTEXT_WORDS = 100  # of each language, which give a group's words their sense
 _NEARLY_BEST = 0.85  # of the cosine of a word's best equivalent in the language, for another to count too
 _NEARLY_TRUE = 0.85  # the same, of the mean of its two best equivalents in the whole vocabulary
 _COMPARED_WORDS = 2000  # a language's most used words, among which equivalents are sought
+_FREQUENT = 300
+_NEGATIONS = ("not", "no", "never", "without", "nothing")
 _KNOWN_SHARE = 0.6  # of the letters of an unknown word, for its parts to stand for it
 _SIGNERS, _SIGNER_SHARE = 100, 0.05  # a language's commonest names, and the share of a group's units with one
 _SAMPLE_UNITS, _SAMPLE_CHARACTERS = 20_000, 15_000_000
@@ -85,12 +90,11 @@ class LanguageUsage:
 
         Where all begin a clause, the model knows its capitals.
         """
-        tokens, lexicon = self.tokens, self.model.lexicon
+        tokens = self.tokens
         inside = positions[tokens.link[positions] != BREAK]
         spelled = tokens.spelling(word, inside if len(inside) else positions)
-        if not len(inside) and lexicon and spelled.istitle():
-            (index,) = vocabulary_indices(self.model, [tokens.words[word]], tokens.language)
-            return lexicon[tokens.language].vocabulary.spellings[index] if index >= 0 else spelled
+        if not len(inside) and spelled.istitle():
+            return model_spellings(self.model, [spelled], tokens.language)[0]
         return spelled
 
     def directions(self, words: np.ndarray) -> np.ndarray:
@@ -103,7 +107,7 @@ class LanguageUsage:
         """
         same = self.tokens.words.get_indexer(list(keys))
         words, columns = [same[same >= 0]], [np.flatnonzero(same >= 0)]
-        common, own_rows = self._compared(len(self.totals)) if everywhere else self._common
+        common, own_rows = self._compared(len(self.totals)) if everywhere else self.common
         if len(common) and rows.any():
             cosines = rows @ own_rows.T
             best = np.where(same >= 0, 1, cosines.max(axis=1))
@@ -119,25 +123,31 @@ class LanguageUsage:
         equivalents = sparse.csr_matrix((np.ones(len(pairs[0]), np.float32), pairs), shape)
         return (self.tokens.present @ equivalents).sign()
 
-    def uses_like(self, keys: Sequence[str], rows: np.ndarray, cosine: float) -> np.ndarray:
-        """Return each group's uses of the words that are like these."""
-        common, own_rows = self._common
-        return self.counts[:, common] @ (
-            self.tokens.words[common].isin(keys) | (own_rows @ rows.T >= cosine).any(axis=1)
-        )
+    def uses_like(self, keys: Sequence[str], rows: np.ndarray, cosine: float) -> float:
+        """Return all uses of the words that are like these."""
+        common, own_rows = self.common
+        alike = self.tokens.words[common].isin(keys) | (own_rows @ rows.T >= cosine).any(axis=1)
+        return float(self.totals[common] @ alike)
 
     @property
     def content_uses(self) -> np.ndarray:
         """Each group's uses of content words. The rarest are left out."""
-        return self.counts[:, self._common[0]] @ np.ones(len(self._common[0]))
+        return self.counts[:, self.common[0]] @ np.ones(len(self.common[0]))
 
     @cached_property
     def _content(self) -> np.ndarray:
         return np.full(len(self.tokens.words), -1, dtype=np.int8)
 
     @cached_property
-    def _common(self) -> tuple[np.ndarray, np.ndarray]:
+    def common(self) -> tuple[np.ndarray, np.ndarray]:
+        """The most used content words, in that order, and their rows."""
         return self._compared(_COMPARED_WORDS)
+
+    @cached_property
+    def negations(self) -> np.ndarray:
+        """The frequent words that mean "not", "no" or "without"."""
+        words = np.argsort(-self.totals, kind="stable")[:_FREQUENT]
+        return words[are_negations(self.model, self.tokens.words[words].tolist(), self.tokens.language)]
 
     def _compared(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         words = np.argsort(-self.totals, kind="stable")[:most]
@@ -155,6 +165,7 @@ class Usage:
     family: np.ndarray  # the same for siblings, and negative for the children of a split
     ignored: tuple[str, ...]
     personal: dict[str, LanguageUsage]  # the words that `languages` leaves out, such as a signature's
+    cache: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -184,10 +195,34 @@ class Usage:
             languages[code] = usage
         return cls(model, languages, centroids, family, units.preparation.tidying.ignore, personal)
 
+    def regrouped(self, group: np.ndarray, centroids: np.ndarray) -> Usage:
+        """Return the same words and background for other groups, which have no siblings."""
+
+        def regrouped(languages: dict[str, LanguageUsage]) -> dict[str, LanguageUsage]:
+            return {
+                code: replace(own, group=group[own.tokens.rows], groups=len(centroids), documents=None)
+                for code, own in languages.items()
+            }
+
+        family, personal = np.arange(len(centroids)), regrouped(self.personal)
+        return Usage(self.model, regrouped(self.languages), centroids, family, self.ignored, personal)
+
     @cached_property
     def sizes(self) -> np.ndarray:
         """How many units each group has."""
         return sum((own.sizes for own in self.languages.values()), np.zeros(len(self.centroids), int))
+
+    def context(self, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights and rows of a group's weightiest words, by TF-IDF."""
+        if (key := ("context", group)) not in self.cache:
+            weights, rows = [np.zeros(0, np.float32)], [english_rows(self.model, [])]
+            for own in self.languages.values():
+                words, own_rows = own.common
+                weight = own.counts[group].toarray()[0, words] * np.log1p(own.total / own.totals[words])
+                best = np.argsort(-weight, kind="stable")[: min(_CONTEXT_WORDS, np.count_nonzero(weight))]
+                weights, rows = [*weights, weight[best]], [*rows, own_rows[best]]
+            self.cache[key] = np.concatenate(weights), np.vstack(rows)
+        return self.cache[key]
 
     @cached_property
     def personal_words(self) -> list[str]:
@@ -246,3 +281,14 @@ def directions(model: Model, words: Sequence[str], code: str) -> np.ndarray:
         return unit(part.rows[[part.vocabulary.index[word] for word in words]])
     parts = model.lexicon.counter(code).resolve(list(words)).astype(np.float32)
     return unit(parts @ part.rows) * (np.asarray(parts.sum(axis=1)) >= _KNOWN_SHARE)
+
+
+def are_negations(model: Model, words: Sequence[str], code: str) -> np.ndarray:
+    if code == "en":  # "isn't" is two words
+        return np.array([word in (*_NEGATIONS, "t", "cannot", "dont", "cant") for word in words], bool)
+    return (directions(model, words, code) @ english_rows(model, _NEGATIONS).T >= 0.7).any(axis=1)
+
+
+def english_rows(model: Model, words: Sequence[str]) -> np.ndarray:
+    """Return the rows of English words, or none if the model lacks English."""
+    return directions(model, words if "en" in model.languages else [], "en")

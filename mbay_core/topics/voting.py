@@ -1,9 +1,9 @@
 """A document's main topic, by a vote of its units.
 
 The vote is held once, under the clustering: first for a theme, so that a review which dwells on five dishes
-is about food, and then for one of its topics. No document enters or leaves a group that was kept. After that,
-a merge takes its topics' documents, a split divides its topic's, and a new topic takes those in which it
-outvotes their own. Nothing else moves.
+is about food, and then for one of its topics. A verdict yields to any subject. No document enters or leaves a
+group that was kept. After that, a merge takes its topics' documents, a split divides its topic's, and a new
+topic takes those in which it outvotes their own. Nothing else moves.
 """
 
 from __future__ import annotations
@@ -75,11 +75,14 @@ def main_topics(codebook: Codebook, points: Points, ballot: Ballot) -> tuple[np.
     numbers, themes = np.array([(topic.number, topic.theme) for topic in start.topics]).T
     if holding := codebook.holding(ballot.units):
         stands[:, numbers] &= start.open_to(holding.of_documents[ballot.documents])
+    verdicts = [topic.number for topic in start.topics if topic.is_verdict]
+    stands[:, verdicts] &= ~np.delete(stands, verdicts, axis=1).any(axis=1, keepdims=True)
     if start.theme_vote and (stands.sum(axis=1) > 1).any():
         say = np.column_stack([choice.shares[number] for number in numbers]) @ start.theme_vote.say
-        say = ballot.say * choice.fits * np.where(ballot.units.places[1][ballot.rows] >= _STORY, say, 1)
+        heard = choice.fits & ~np.isin(choice.nearest, verdicts)
+        say = ballot.say * heard * np.where(ballot.units.places[1][ballot.rows] >= _STORY, say, 1)
         # A unit supports every theme that it is near, so that food and drink do not split their vote.
-        support = ballot.adding(say) @ np.maximum(points.mean @ start.theme_vote.centres.T, 1e-3) ** 2
+        support = ballot.adding(say) @ np.maximum(points.mean @ start.theme_vote.centres.T, 1e-3) ** 2 + 1e-12
         stands[:, numbers] &= themes == themes[(support * stands[:, numbers]).argmax(axis=1), None]
     main = (votes * stands).argmax(axis=1)
     for edit in codebook.reshapings:

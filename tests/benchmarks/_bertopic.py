@@ -25,6 +25,18 @@ def run_bertopic(texts: Sequence[str], folder: Path, seed: int) -> np.ndarray:
     return np.array(model.fit_transform(list(texts), embed(texts, folder))[0]) + 1
 
 
+def bertopic_names(texts: Sequence[str], folder: Path, seed: int) -> tuple[np.ndarray, dict[int, str]]:
+    """As `run_bertopic`, with the four words of each name. English stop words are left out."""
+    from bertopic import BERTopic
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    model = BERTopic(language="multilingual", vectorizer_model=CountVectorizer(stop_words="english"))
+    model.umap_model.random_state = seed
+    found = np.array(model.fit_transform(list(texts), embed(texts, folder))[0]) + 1
+    words = {number + 1: [word for word, _ in own[:4]] for number, own in model.get_topics().items()}
+    return found, {number: ", ".join(own).capitalize() for number, own in words.items()}
+
+
 def embed(texts: Sequence[str], folder: Path) -> np.ndarray:
     path = folder / "minilm.parquet"
     known = dict(pd.read_parquet(path).itertuples(index=False)) if path.exists() else {}

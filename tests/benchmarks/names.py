@@ -1,48 +1,134 @@
-"""How well automatic names lead a reader to their documents. Needs the extra `teacher`.
+"""Whether automatic names differ, and a sheet on which to grade them blind beside BERTopic's.
 
 python -m tests.benchmarks.names --data DIR
+python -m tests.benchmarks.names --data DIR --sheet FOLDER --cache DIR   (needs the extra `benchmarks`)
+python -m tests.benchmarks.names --sheet FOLDER --grades FILE
 
-MiniLM stands in for the reader: given a document and all the names of its level, the score is the probability
-that it gives to the right name. It cannot see a word in the wrong language, so read the names too.
+The grader reads FOLDER/sheet.txt, and writes a line such as `17,ready` for each of its items.
 """
 
 import argparse
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
+import pandas as pd
 
 from mbay_core import Corpus, Model, Topics
-from mbay_core.model.posteriors import unit
-from mbay_core.training.teacher import MINILM, Teacher
+from mbay_core.text.tokens import tokenize
+from tests.benchmarks._bertopic import bertopic_names
+from tests.benchmarks._reviews import reviews
 from tests.benchmarks._tables import print_table
 from tests.benchmarks.topics import corpora
 
-_DOCUMENTS, _CHARACTERS, _SHARPNESS = 500, 300, 20
+_GRADED = ("lounges", "CEBaB", "phones", "banking77", "sotu", "news4")
+_EACH, _SAMPLES, _CHARACTERS = 5, 10, 260  # names of each level and corpus, and what is shown of each
+# Counted in the English rows, without a last s.
+_COMMONEST_NOUN = {
+    "banking77": "card",
+    "xsid": "alarm",
+    "sdg": "countrie",
+    "phones": "phone",
+    "sotu": "year",
+    "news4": "year",
+    "lounges": "lounge",
+}
+_TASK = """Each item is the name of a group of texts, and a random sample of those texts. Grade the name:
+ready       An analyst could put it on a slide as it is: it reads as a heading, and fits most of the texts.
+understood  It tells what the texts are about, but needs rewording, or fits only some of them.
+wrong       It misleads, makes no sense, or fits hardly any of the texts.
+"""
+
+
+def tables(data: Path) -> dict[str, pd.DataFrame]:
+    return reviews(data) | dict(corpora(data, tuning=False))
+
+
+def fitted(model: Model, table: pd.DataFrame, seed: int) -> Topics:
+    return Topics.fit(model, Corpus.from_table(table[["text", "language"]]), seed=seed)
+
+
+def check(model: Model, data: Path, seed: int) -> None:
+    rows, every = [], tables(data)
+    for corpus, noun in _COMMONEST_NOUN.items():
+        topics = fitted(model, every[corpus], seed)
+        names = [list(topics.names("en", level=level).values()) for level in ("theme", "topic")]
+        words = [
+            [frozenset(word.removesuffix("s") for word in tokenize(name)) for name in own] for own in names
+        ]
+        alike = sum(count - 1 for own in words for count in Counter(own).values())
+        numbered = sum(name.rstrip(")")[-1].isdigit() for own in names for name in own)
+        rows.append([corpus, *map(len, names), alike, numbered, sum(own.count({noun}) for own in words)])
+    print_table("Names", [["", "Themes", "Topics", "Alike", "Numbered", "The commonest noun"], *rows], str)
+    topics = fitted(model, every["phones"].query("language != 'en'"), seed)
+    print(
+        "phones without English:",
+        *topics.names("en", level="theme").values(),
+        *topics.names("en").values(),
+        sep=" | ",
+    )
+
+
+def items(model: Model, data: Path, cache: Path, seed: int) -> Iterator[tuple[str, str, str, list[str]]]:
+    """Names are drawn in proportion to their groups' sizes. Where topics are of clauses, those are shown."""
+    random, every = np.random.default_rng(seed), tables(data)
+
+    def drawn(texts: pd.DataFrame, names: dict[int, str], count: int) -> Iterator[tuple[str, list[str]]]:
+        sizes = texts["group"].value_counts().sort_index()
+        for number in random.choice(
+            sizes.index, min(count, len(sizes)), replace=False, p=sizes / sizes.sum()
+        ):
+            own = texts["text"][texts["group"] == number]
+            yield names[number], own.sample(min(_SAMPLES, len(own)), random_state=seed).tolist()
+
+    for corpus in _GRADED:
+        texts, topics, left = every[corpus]["text"].tolist(), fitted(model, every[corpus], seed), 2 * _EACH
+        shown = pd.DataFrame({"text": texts, "topic": topics.assignment}).query("topic > 0")
+        if topics.units.preparation.tidying.clauses:
+            shown = topics.mentions()
+            shown["text"] = [texts[own.row][own.start : own.end] for own in shown.itertuples()]
+        for level in ("theme", "topic"):
+            group = topics.codebook.group_of(shown["topic"].to_numpy(), level)
+            names = topics.names("en", level=level)
+            for item in drawn(shown.assign(group=group), names, _EACH if level == "theme" else left):
+                left -= 1
+                yield f"mbay, {level}s", corpus, *item
+        found, names = bertopic_names(texts, cache, seed)
+        for item in drawn(pd.DataFrame({"text": texts, "group": found}).query("group > 0"), names, 2 * _EACH):
+            yield "BERTopic", corpus, *item
+
+
+def write_sheet(found: pd.DataFrame, folder: Path) -> None:
+    found, sheet = found.sample(frac=1, random_state=0, ignore_index=True), _TASK
+    for item in found.itertuples():
+        sheet += f"\n## {item.Index}: {item.name}\n"
+        sheet += "".join(f"- {' '.join(text.split())[:_CHARACTERS]}\n" for text in item.texts)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "sheet.txt").write_text(sheet, encoding="utf-8")
+    found.drop(columns="texts").to_csv(folder / "key.csv")
+
+
+def tally(folder: Path, grades: Path) -> None:
+    table = pd.read_csv(folder / "key.csv", index_col=0)
+    table["grade"] = pd.read_csv(grades, header=None, index_col=0)[1]
+    print(pd.crosstab(table["method"], table["grade"], margins=True))
+    print(table[(table["grade"] == "wrong") & (table["method"] != "BERTopic")].to_string())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, help="a file that keeps MiniLM's vectors")
-    arguments = parser.parse_args()
-    model, reader, rows = Model.load(), Teacher(MINILM, cache=arguments.cache), []
-    columns = [(level, code) for level in ("theme", "topic") for code in ("en", "de")]
-    for name, table in corpora(arguments.data, tuning=True):
-        topics = Topics.fit(model, Corpus.from_table(table[["text", "language"]]))
-        read = (
-            table[table["scored"] & (topics.assignment > 0)].sample(frac=1, random_state=0).head(_DOCUMENTS)
-        )
-        documents, scores = unit(reader.encode(read["text"].str[:_CHARACTERS].tolist())), []
-        for level, code in columns:
-            names = topics.names(code, level=level)
-            choices = softmax(_SHARPNESS * documents @ unit(reader.encode(list(names.values()))).T, axis=1)
-            right = np.searchsorted(list(names), topics.assigned[level][read.index])
-            scores.append(choices[np.arange(len(read)), right].mean())
-        rows.append([name, *scores])
-    rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
-    header = ["", *(f"{level}s, {code}" for level, code in columns)]
-    print_table("Probability of the right name", [header, *rows], "{:.3f}".format)
+    for option in ("--data", "--sheet", "--cache", "--grades"):
+        parser.add_argument(option, type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    if given.grades:
+        tally(given.sheet, given.grades)
+    elif given.sheet:
+        found = items(Model.load(), given.data, given.cache, given.seed)
+        write_sheet(pd.DataFrame(found, columns=["method", "corpus", "name", "texts"]), given.sheet)
+    else:
+        check(Model.load(), given.data, given.seed)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,176 @@
+"""Which words are nouns, verbs or adjectives, and the forms of English ones.
+
+A table from WordNet has the English words. Another language's word is what the nearest English ones are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from mbay_core.assets import assets_folder
+from mbay_core.model.base import Model
+from mbay_core.model.posteriors import unit
+from mbay_core.topics.tokens import BREAK, Tokens
+from mbay_core.topics.usage import SYNONYMS, LanguageUsage, Usage, directions, english_rows
+from mbay_core.topics.words import inflections
+
+Kind = Literal["noun", "verb", "adjective"]
+
+_CLASSES = ["noun", "verb", "adjective", "measure", "broad"]
+_UNKNOWN = (1.0, 0.0, 0.0, 0.0, 0.0)  # most words that no dictionary has are names of things
+_ENGLISH_WORDS, _SHARPNESS = 12_000, 20  # the commonest, and how much more the nearest of them count
+_DETERMINERS = "the a an my your his her its our their this these those some any no"
+_BE = "is are was were be been being get gets got getting"
+_LIKELY = 0.4  # the probability from which a word is a noun, unless the corpus shows otherwise
+_SAME_SENSE = 0.72  # the least cosine between a verb and its noun
+_STATE = 0.3  # the share of a participle's uses that are passive
+_COUNTED = 0.12  # the share of a noun's uses that are plurals or follow "a", from which it is countable
+_BARE = 0.15  # what any use counts against a word that is seldom a noun
+_PRIOR_USES = 3  # that the dictionary is worth, beside a word's uses in the corpus
+
+
+def word_classes(model: Model, keys: Sequence[str], code: str) -> pd.DataFrame:
+    """Give folded words their probabilities of being a noun, a verb and an adjective, in this order.
+
+    Two more columns say whether the noun is a `measure`, a time or a quantity, and whether it is `broad`, as
+    "sport" is.
+    """
+    found = _english_classes(keys if code == "en" else [""] * len(keys))
+    if code != "en" and model.lexicon and "en" in model.languages:
+        english, rows = model.lexicon["en"], directions(model, keys, code)
+        cosines = rows @ unit(english.rows[:_ENGLISH_WORDS]).T
+        nearest = np.argpartition(-cosines, min(5, cosines.shape[1]) - 1, axis=1)[:, :5]
+        weights = softmax(_SHARPNESS * np.take_along_axis(cosines, nearest, axis=1), axis=1)
+        theirs = _english_classes([english.vocabulary.words[word] for word in nearest.ravel()])
+        theirs = np.einsum("wn,wnc->wc", weights, theirs.reshape(*nearest.shape, len(_CLASSES)))
+        found[rows.any(axis=1)] = theirs[rows.any(axis=1)]
+    return pd.DataFrame(found, columns=_CLASSES).assign(measure=found[:, -2] > 0.5, broad=found[:, -1] > 0.5)
+
+
+def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjective: float) -> Kind | None:
+    """Return what a word such as "transfer" is in this corpus, given its probabilities elsewhere.
+
+    A participle counts as an adjective if it tells a state, as "declined" does. An adverb gets None.
+    """
+    other: Kind | None = None if verb + adjective < 0.5 else "adjective" if adjective > verb else "verb"
+    if (
+        own is None
+        or key not in own.tokens.words
+        or not len(at := own.tokens.positions(word := own.tokens.words.get_loc(key)))
+    ):
+        return "noun" if noun > _LIKELY else other
+    tokens = own.tokens
+    if tokens.language == "de":
+        return other if own.spelling(word, at).islower() else "noun"
+    if tokens.language != "en":
+        return "noun" if noun > _LIKELY else other
+
+    def beside(step: int, words: str) -> np.ndarray:
+        joined = tokens.link.take(at + (step > 0), mode="wrap") != BREAK
+        return joined & np.isin(
+            tokens.word.take(at + step, mode="wrap"), tokens.words.get_indexer(words.split())
+        )
+
+    determined = beside(-1, _DETERMINERS)
+    as_verb = np.sum(~determined & (beside(-1, "to i we") | beside(1, _DETERMINERS)))
+    # In "the cold food", the article belongs to another word.
+    last = (tokens.link.take(at + 1, mode="wrap") == BREAK) | ~own.are_content(
+        tokens.word.take(at + 1, mode="wrap")
+    )
+    as_noun = np.sum(determined & (last | (adjective < _LIKELY / 2)))
+    # A noun often goes without an article, so less is asked of it.
+    if noun and 2 * (as_noun + _PRIOR_USES * noun) > as_verb + (_PRIOR_USES + _BARE * len(at)) * (1 - noun):
+        return "noun"
+    if other != "verb" or (adjective and determined.sum() > as_verb):
+        return other and "adjective"
+    is_participle = infinitive(key) != key and not key.endswith(("s", "ing"))
+    is_state = adjective >= _STATE or np.mean(beside(-1, _BE) | beside(-2, _BE)) >= _STATE
+    return "adjective" if is_participle and is_state else "verb"
+
+
+def in_number(own: LanguageUsage, key: str) -> str:
+    """Return an English noun in the plural if the corpus counts such things, and else in the singular."""
+    tokens, forms = own.tokens, [singular(key), plural(singular(key))]
+    one, many = (
+        tokens.positions(at) if at >= 0 else np.zeros(0, np.intp) for at in tokens.words.get_indexer(forms)
+    )
+    if key not in forms or not len(many):  # "media" are no "mediums"
+        return forms[0] if len(one) and key in forms else key
+    counted = np.isin(tokens.word[one - 1], tokens.words.get_indexer(["a", "an"]))
+    counted &= ~own.are_content(tokens.word.take(one + 1, mode="clip"))
+    return forms[int(counted.sum() + len(many) > _COUNTED * (len(one) + len(many)))]
+
+
+def citation_form(own: LanguageUsage, word: int) -> int:
+    """Return the inflection of a noun that most often begins a clause. That is mostly its nominative."""
+    tokens, (common, rows) = own.tokens, own.common
+    cosines = rows @ own.directions(np.array([word]))[0]
+    alike = np.flatnonzero(cosines >= SYNONYMS)
+    forms = [
+        common[at] for at in alike if inflections(tokens.words[word], tokens.words[common[at]], cosines[at])
+    ]
+    return int(max([word, *forms], key=lambda form: np.sum(tokens.link[tokens.positions(form)] == BREAK)))
+
+
+def forms_in(tokens: Tokens, key: str) -> list[int]:
+    """Return the indices of a word among some tokens' words and, in English, of its plural."""
+    forms = dict.fromkeys([key, plural(key)] if tokens.language == "en" else [key])
+    return [tokens.words.get_loc(form) for form in forms if form in tokens.words]
+
+
+def singular(key: str) -> str:
+    return _lemmas("singular").get(key, key)
+
+
+def infinitive(key: str) -> str:
+    return _lemmas("infinitive").get(key, key)
+
+
+def plural(key: str) -> str:
+    """Return the plural of an English noun, or the word itself if it has none."""
+    return _forms("singular", ("s", "men", "ren")).get(key, key)
+
+
+def gerund(key: str) -> str:
+    return _forms("infinitive", ("ing",)).get(infinitive(key), key)
+
+
+def action(usage: Usage, key: str) -> str:
+    """Return the corpus's noun for what an English verb does, such as "activation", or ""."""
+    noun, own = _lemmas("action").get(verb := infinitive(key), ""), usage.languages.get("en")
+    if (
+        own is None
+        or noun not in own.tokens.words
+        or len(rows := english_rows(usage.model, [verb, noun])) < 2
+    ):
+        return ""
+    return noun * bool(rows[0] @ rows[1] >= _SAME_SENSE)  # a "trial" is not "trying"
+
+
+def _english_classes(keys: Sequence[str]) -> np.ndarray:
+    at = _english().index.get_indexer(list(keys))
+    return np.where(at[:, None] < 0, _UNKNOWN, _english()[_CLASSES].iloc[at].to_numpy(float))
+
+
+@cache
+def _lemmas(column: str) -> dict[str, str]:
+    lemmas = _english()[column]
+    lemmas = lemmas[(lemmas != "") & (lemmas != lemmas.index)]
+    return dict(zip(lemmas.index.tolist(), lemmas.tolist(), strict=True))
+
+
+@cache
+def _forms(column: str, endings: tuple[str, ...]) -> dict[str, str]:
+    """Return each lemma's commonest form with one of these endings."""
+    return {lemma: word for word, lemma in reversed(_lemmas(column).items()) if word.endswith(endings)}
+
+
+@cache
+def _english() -> pd.DataFrame:
+    return pd.read_parquet(assets_folder() / "words" / "english.parquet").set_index("word")
