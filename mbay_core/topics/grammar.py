@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from mbay_core.assets import assets_folder
 from mbay_core.model.base import Model
-from mbay_core.model.posteriors import unit
+from mbay_core.model.posteriors import lengths
 from mbay_core.topics.tokens import BREAK, Tokens
 from mbay_core.topics.usage import SYNONYMS, LanguageUsage, Usage, directions, english_rows
 from mbay_core.topics.words import inflections
@@ -44,7 +44,7 @@ def word_classes(model: Model, keys: Sequence[str], code: str) -> pd.DataFrame:
     found = _english_classes(keys if code == "en" else [""] * len(keys))
     if code != "en" and model.lexicon and "en" in model.languages:
         english, rows = model.lexicon["en"], directions(model, keys, code)
-        cosines = rows @ unit(english.rows[:_ENGLISH_WORDS]).T
+        cosines = rows @ (common := english.rows[:_ENGLISH_WORDS]).T / lengths(common).T
         nearest = np.argpartition(-cosines, min(5, cosines.shape[1]) - 1, axis=1)[:, :5]
         weights = softmax(_SHARPNESS * np.take_along_axis(cosines, nearest, axis=1), axis=1)
         theirs = _english_classes([english.vocabulary.words[word] for word in nearest.ravel()])
@@ -59,23 +59,17 @@ def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjec
     A participle counts as an adjective if it tells a state, as "declined" does. An adverb gets None.
     """
     other: Kind | None = None if verb + adjective < 0.5 else "adjective" if adjective > verb else "verb"
-    if (
-        own is None
-        or key not in own.tokens.words
-        or not len(at := own.tokens.positions(word := own.tokens.words.get_loc(key)))
-    ):
+    if own is None or not len(at := _positions(own.tokens, key)):
         return "noun" if noun > _LIKELY else other
     tokens = own.tokens
     if tokens.language == "de":
-        return other if own.spelling(word, at).islower() else "noun"
+        return other if own.spelling(tokens.words.get_loc(key), at).islower() else "noun"
     if tokens.language != "en":
         return "noun" if noun > _LIKELY else other
 
     def beside(step: int, words: str) -> np.ndarray:
         joined = tokens.link.take(at + (step > 0), mode="wrap") != BREAK
-        return joined & np.isin(
-            tokens.word.take(at + step, mode="wrap"), tokens.words.get_indexer(words.split())
-        )
+        return joined & tokens.are(at + step, words.split())
 
     determined = beside(-1, _DETERMINERS)
     as_verb = np.sum(~determined & (beside(-1, "to i we") | beside(1, _DETERMINERS)))
@@ -97,12 +91,10 @@ def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjec
 def in_number(own: LanguageUsage, key: str) -> str:
     """Return an English noun in the plural if the corpus counts such things, and else in the singular."""
     tokens, forms = own.tokens, [singular(key), plural(singular(key))]
-    one, many = (
-        tokens.positions(at) if at >= 0 else np.zeros(0, np.intp) for at in tokens.words.get_indexer(forms)
-    )
+    one, many = (_positions(tokens, form) for form in forms)
     if key not in forms or not len(many):  # "media" are no "mediums"
         return forms[0] if len(one) and key in forms else key
-    counted = np.isin(tokens.word[one - 1], tokens.words.get_indexer(["a", "an"]))
+    counted = tokens.are(one - 1, ["a", "an"])
     counted &= ~own.are_content(tokens.word.take(one + 1, mode="clip"))
     return forms[int(counted.sum() + len(many) > _COUNTED * (len(one) + len(many)))]
 
@@ -153,9 +145,20 @@ def action(usage: Usage, key: str) -> str:
     return noun * bool(rows[0] @ rows[1] >= _SAME_SENSE)  # a "trial" is not "trying"
 
 
+def _positions(tokens: Tokens, key: str) -> np.ndarray:
+    return tokens.positions(tokens.words.get_loc(key)) if key in tokens.words else np.zeros(0, np.intp)
+
+
 def _english_classes(keys: Sequence[str]) -> np.ndarray:
-    at = _english().index.get_indexer(list(keys))
-    return np.where(at[:, None] < 0, _UNKNOWN, _english()[_CLASSES].iloc[at].to_numpy(float))
+    index, classes = _class_table()
+    return classes[[index.get(key, -1) for key in keys]]
+
+
+@cache
+def _class_table() -> tuple[dict[str, int], np.ndarray]:
+    """Its last row is that of an unknown word."""
+    index = {word: at for at, word in enumerate(_english().index.tolist())}
+    return index, np.vstack([_english()[_CLASSES].to_numpy(float), _UNKNOWN])
 
 
 @cache

@@ -37,7 +37,7 @@ _NO_NOUN = 0.45  # the weight of a name that is only an adjective or a verb
 _SECOND_PART = 0.015  # what it must add to the score, or any stray word would help a poor name
 _LEAST_COSINE, _USUAL_COSINE = 0.2, 0.6  # with the centroid; the second stands in for unknown words
 _LONGEST = 32  # characters; a longer name loses in proportion
-_OPTIONS = 12  # for each group, of which it gets the best that no other has
+_PAIRS, _OPTIONS = 70, 12  # so many are tried for a group, and it gets the best of so many that no other has
 _NEAR, _ATTESTED = 4, 0.12  # a qualifier stands within so many words of its noun, in this share of the units
 _NEGATED = 0.4  # the share of its uses beside a "not", from which a word would say the opposite of the texts
 _CORNER = 0.15  # a name that covers less of its group is only an example of what is there
@@ -140,7 +140,7 @@ def _options(
         add(form, at, at, both[at, at] * (1 if part.kind == "noun" else _NO_NOUN), both_cover)
     best = np.maximum(both, either)
     for first, second in zip(
-        *np.unravel_index(np.argsort(-best, axis=None, kind="stable"), best.shape), strict=True
+        *np.unravel_index(np.argsort(-best, axis=None, kind="stable")[:_PAIRS], best.shape), strict=True
     ):
         one, other = parts[first], parts[second]
         if other.kind != "noun" or any(is_among(*word, words[second]) for word in words[first]):
@@ -153,8 +153,6 @@ def _options(
             and (both[first, first], second) > (both[second, second], first)
         ):
             add("and", first, second, best[first, second], either_cover)
-        if len(options) > len(parts) + 3 * _OPTIONS:
-            break
     return sorted(options, key=lambda option: -option.score)[:_OPTIONS]
 
 

@@ -38,25 +38,19 @@ from mbay_core.topics.verdicts import are_verdicts
 if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
-_SMALLEST, _LARGEST = 5, 0.04  # documents, and their share of all
-_HOPEFUL, _MOST_GROUPS = 800, 40  # so many are scored in full, and so many kept
 _LEAST_DOCUMENTS = 300  # in a smaller corpus, a small subject can be a topic
-_CORE, _CORE_RANGE = 0.007, (6, 30)  # the share of the documents that a group is judged by, and their number
-_SEED_USES, _RARE, _MOST_SEEDS = (
-    4,
-    0.02,
-    4000,
-)  # a word that starts a group has so many documents, up to this share
+_SMALLEST, _LARGEST = 5, 0.04  # a group's documents, and their share of all
+_CORE, _CORE_RANGE = 0.0065, (6, 30)  # the share of the documents that a group is judged by, and their number
+_SEED_USES, _RARE = 4, 0.02  # a word that starts a group has so many documents, and at most this share
+_MOST_SEEDS, _HOPEFUL, _MOST_GROUPS = 4000, 800, 40  # so many are tried, scored in full, and kept
 _RARITY = 3  # a word weighs its inverse document frequency to this power
 _CLASSES = {"noun": 1, "verb": 1, "adjective": 0.5}  # words of opinion and style gather without a subject
-_NEIGHBOUR = 0.6  # the weight of the words in the clauses before and after
-_SAME_WORD, _SAME_GROUP, _SHARED = (
-    0.6,
-    0.6,
-    0.3,
-)  # two cosines, and the share of documents that two groups have
-_NOVELTY = 0.75  # the power of a group's distance from the nearest topic
-_ROUNDS, _SEEDS_AT_ONCE = 2, 250
+_IDENTITY = 0.5  # the length of a word's own random direction, so that "snoring" is not just "sleeping"
+_NEIGHBOUR = 0.45  # the weight of the words in the clauses before and after
+_SAME_WORD, _SAME_GROUP = 0.6, 0.6  # cosines
+_SHARED = 0.3  # the share of their documents, from which two groups are one
+_EDGE = 0.6  # where a group ends: 1 is the fit of its core, and 0 that of the documents well beyond
+_ROUNDS, _SEEDS_AT_ONCE = 3, 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,12 +186,10 @@ def _weighed(
     weights = np.log1p((holders.max() + 1) / (counts + 3)) ** _RARITY
     weights *= classes[list(_CLASSES)].to_numpy() @ list(_CLASSES.values()) * ~classes["measure"].to_numpy()
     centre = (counts * weights) @ rows / max(counts @ weights, 1e-9)
-    scale = np.log1p((holders.max() + 1) / 4) ** _RARITY  # so that all languages are level
-    return (
-        tokens.words[words[kept]],
-        (unit(rows - centre) * (weights / scale)[:, None]).astype(np.float32),
-        counts,
-    )
+    weights /= np.log1p((holders.max() + 1) / 4) ** _RARITY  # so that all languages are level
+    identities = _IDENTITY * unit(np.random.default_rng(0).normal(size=rows.shape))
+    vectors = np.hstack([unit(rows - centre), identities]) * weights[:, None]
+    return tokens.words[words[kept]], vectors.astype(np.float32), counts
 
 
 def _search(topics: Topics, words: _RareWords, texts: _Texts) -> Iterator[tuple[np.ndarray, float, float]]:
@@ -217,7 +209,7 @@ def _search(topics: Topics, words: _RareWords, texts: _Texts) -> Iterator[tuple[
     totals = (points := texts.points[members]).sum(axis=1)
     inside = (points * unit(totals[:, None] - points)).sum(axis=2).mean(axis=1)
     plain = unit(topics.codebook.space.points(topics.units, texts.rows).plain[members].sum(axis=1))
-    novelty = (1 - (plain @ centres(topics, "topic")[1].T).max(axis=1)).clip(0) ** _NOVELTY
+    novelty = (1 - (plain @ centres(topics, "topic")[1].T).max(axis=1)).clip(0) ** 0.5
     scores, directions, chosen = (inside - beyond).clip(0) * novelty, unit(totals), list[int]()
     hopeful = np.argsort(-scores, kind="stable")[:_HOPEFUL]
     scores[hopeful] *= [_breadth(texts, members[at], directions[at]) for at in hopeful]
@@ -225,7 +217,7 @@ def _search(topics: Topics, words: _RareWords, texts: _Texts) -> Iterator[tuple[
         shared = np.isin(texts.document[members[chosen]], texts.document[members[at]]).mean(axis=1)
         if not ((shared >= _SHARED) | (directions[chosen] @ directions[at] >= _SAME_GROUP)).any():
             chosen.append(at)
-            yield directions[at], float(inside[at] + beyond[at]) / 2, float(scores[at])
+            yield directions[at], float(_EDGE * inside[at] + (1 - _EDGE) * beyond[at]), float(scores[at])
             if len(chosen) == _MOST_GROUPS:
                 return
 
@@ -262,4 +254,5 @@ def _breadth(texts: _Texts, members: np.ndarray, direction: np.ndarray) -> float
 
 
 def _softened(length: np.ndarray, typical: float) -> np.ndarray:
-    return np.sqrt(length**2 + typical**2 / 2)
+    """Return what to divide a sum by. Several rare words then count for more than one, up to a limit."""
+    return np.sqrt(length**2 + 3 * typical**2)

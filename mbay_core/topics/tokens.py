@@ -110,6 +110,11 @@ class Tokens:
         counts = self.counts
         return sparse.csr_matrix((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
 
+    def are(self, tokens: np.ndarray, keys: Iterable[str]) -> np.ndarray:
+        """Return which tokens are one of a few words. An index beyond either end wraps around."""
+        wanted = [self.words.get_loc(key) for key in keys if key in self.words]
+        return (self.word.take(tokens, mode="wrap")[..., None] == wanted).any(axis=-1)
+
     def positions(self, word: int) -> np.ndarray:
         """Return the tokens that are this word."""
         return self._by_word.indices[self._by_word.indptr[word] : self._by_word.indptr[word + 1]]

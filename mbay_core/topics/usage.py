@@ -277,7 +277,7 @@ def directions(model: Model, words: Sequence[str], code: str) -> np.ndarray:
         return np.zeros((len(words), model.dim), dtype=np.float32)
     part = model.lexicon[code]
     # Resolving a few words costs more than looking them up.
-    if len(words) < 10 and all(word in part.vocabulary.index for word in words):
+    if len(words) < 100 and all(word in part.vocabulary.index for word in words):
         return unit(part.rows[[part.vocabulary.index[word] for word in words]])
     parts = model.lexicon.counter(code).resolve(list(words)).astype(np.float32)
     return unit(parts @ part.rows) * (np.asarray(parts.sum(axis=1)) >= _KNOWN_SHARE)

@@ -83,11 +83,11 @@ def _judged_words(usage: Usage) -> tuple[list[str], np.ndarray]:
             tokens.words[frequent], own.directions(frequent), ["this"], english_rows(model, ["this"])
         )
         following = tokens.word[1:][np.isin(tokens.word[:-1], frequent[this]) & (tokens.link[1:] != BREAK)]
-        words = own.common[0][:_FREQUENT]
+        pointed, words = np.bincount(following, minlength=len(tokens.words)), own.common[0][:_FREQUENT]
+        words = words[pointed[words] >= np.maximum(_POINTED_AT * own.totals[words], _LEAST_POINTED)]
         classes = word_classes(model, tokens.words[words].tolist(), code)
-        pointed = np.bincount(following, minlength=len(tokens.words))[words]
-        pointed *= (classes["noun"] > 0).to_numpy() & ~classes["measure"].to_numpy()
-        least = np.maximum(_POINTED_AT * own.totals[words], max(pointed.max(initial=0) / 2, _LEAST_POINTED))
-        keys += tokens.words[words[pointed >= least]].tolist()
-        rows.append(own.directions(words[pointed >= least]))
+        words = words[(classes["noun"] > 0).to_numpy() & ~classes["measure"].to_numpy()]
+        words = words[2 * pointed[words] >= pointed[words].max(initial=0)]
+        keys += tokens.words[words].tolist()
+        rows.append(own.directions(words))
     return keys, np.vstack(rows)
