@@ -9,8 +9,8 @@ from mbay_core.topics import find_small_groups
 from .breakdown import Breakdown
 from .mentions import masked_passages
 
-_SHOWN, _FEWEST = 15, 3  # groups, and documents of each that pass the filters
-_WITHOUT_COMPLAINTS = 0.5  # the weight of such a group, to which its share of complaints is added
+_SHOWN, _FEWEST = 12, 3  # groups, and documents of each that pass the filters
+_COMPLAINTS = 2.5  # what a group gains in score if it has nothing else
 
 
 def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFr
     table = table[breakdown.mask[table["row"]]].reset_index(drop=True)
     table["tone"] = "" if breakdown.tones is None else tones_of(table, breakdown.tones).astype("str")
     groups = table.assign(negative=table["tone"] == "negative").groupby("group")
-    worth = groups["score"].first() * (_WITHOUT_COMPLAINTS + groups["negative"].mean())
+    worth = groups["score"].first() + _COMPLAINTS * groups["negative"].mean()
     shown = worth[groups.size() >= _FEWEST].sort_values(ascending=False, kind="stable").index[:_SHOWN]
     table["group"] = shown.get_indexer(table["group"]) + 1
     table = table[table["group"] > 0].sort_values("group", kind="stable", ignore_index=True)

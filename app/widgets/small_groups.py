@@ -25,7 +25,9 @@ def show_small_groups(workspace: Workspace, breakdown: Breakdown) -> None:
     revisions = workspace.revision("topics"), workspace.revision(TONE_PART), breakdown.tones is None
     passages = workspace.cached("small groups", (revisions, workspace.filters, breakdown.language), find)
     if passages.empty:
-        st.info("No small group stands out. They are sought among 300 documents or more, with an MBay model.")
+        st.info(
+            "No small group stands out. They are sought among 300 or more short texts, with an MBay model."
+        )
         return
     st.caption(
         "These documents share rare words, and no topic is about them. Some groups are chance, and their "

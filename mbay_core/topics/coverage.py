@@ -68,4 +68,6 @@ def _about(own: LanguageUsage, keys: list[str], rows: np.ndarray, onset: np.ndar
     itself = sparse.csr_matrix((np.ones(len(same)), np.array(same, np.intp).reshape(-1, 2).T), shape)
     alike = sparse.csr_matrix((likeness, (common[word], column)), shape).maximum(itself)
     uses = sparse.diags(1 / np.maximum(tokens.lengths / _WORDS_A_USE, 1)) @ tokens.counts
-    return (uses[own.counted] @ alike).minimum(1)
+    about = uses[own.counted] @ alike
+    about.data = about.data.clip(max=1)
+    return about

@@ -127,7 +127,8 @@ def within(
     whole = whole[units.shaping[whole]]
     rows = np.concatenate([whole, rows[~np.isin(rows, whole)]])
     documents, every = np.where(np.isin(rows, whole), units.document[rows], -1), space.points(units, rows)
-    reach = fit_reach(every, borders.best(every.mean), documents, space.offsets.centre)
+    clusters = replace(borders, topic=None).best(every.mean)  # joined ones may lie far apart
+    reach = fit_reach(every, clusters, documents, space.offsets.centre)
     return Cluster(
         topics, borders.measured(points.variance), reach, space, seed, method, len(units.texts), vote
     )

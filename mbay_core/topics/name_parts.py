@@ -18,11 +18,11 @@ from mbay_core.topics.phrases import LEAST_USES, Phrase, grow_phrase, particle_o
 from mbay_core.topics.terms import Word
 from mbay_core.topics.tokens import barred_words, model_spellings
 from mbay_core.topics.translation import SUITS, Source, fit_with, translate
-from mbay_core.topics.usage import LanguageUsage, Usage, directions
+from mbay_core.topics.usage import LanguageUsage, Usage, directions, english_rows
 from mbay_core.topics.verdicts import are_judged, are_verdicts
 from mbay_core.topics.words import LONE_CHARACTER
 
-_OWN, _NEAR = 12, 8  # so many of a group's own words, and of the nouns near it
+_OWN, _NEAR = 12, 12  # so many of a group's own words, and of the nouns near it
 _LEAST_SHARE = 0.04  # of the group's units in the language, which use a word of its own
 _KNOWN_WORDS = 12_000  # the commonest in English, which any reader knows
 _BOUND = 0.6  # of a word's uses, which lie in its phrase if it means little by itself
@@ -40,6 +40,7 @@ class Part:
     keys: tuple[str, ...]  # its content words: folded, and English nouns in the singular
     kind: grammar.Kind
     weight: float
+    is_broad: bool = False
 
     def words(self, model: Model) -> list[Word]:
         return list(zip(self.keys, directions(model, self.keys, self.language), strict=True))
@@ -50,8 +51,7 @@ def name_parts(usage: Usage, keywords: Keywords, groups: list[int], code: str) -
     own = usage.languages.get(code)
     found = [_own_words(own, group) if own else [] for group in groups]
     if usage.model.lexicon:
-        more = _translated(usage, keywords, groups, code), _near_nouns(usage, keywords, groups, code)
-        found = [first + second + third for first, second, third in zip(found, *more, strict=True)]
+        found = [a + b for a, b in zip(found, _suggested(usage, keywords, groups, code), strict=True)]
     known, parts = _described(usage, sorted({key for keys in found for key in keys}), code), []
     for group, keys in zip(groups, found, strict=True):
         words = _weighed(usage, group, list(dict.fromkeys(known[key] for key in keys if key in known)))
@@ -65,32 +65,31 @@ def _own_words(own: LanguageUsage, group: int) -> list[str]:
     return [own.tokens.words[word] for word in words if not own.tokens.is_contracted(word)]
 
 
-def _translated(usage: Usage, keywords: Keywords, groups: list[int], code: str) -> list[list[str]]:
-    """Return each group's foreign keywords in this language."""
-    foreign = [(g, at) for g in groups for at in keywords.best[g][:_NEAR] if keywords.languages[at] != code]
-    sources = [Source(keywords.keys[at], keywords.languages[at], usage.context(g)) for g, at in foreign]
-    found: dict[int, list[str]] = {group: [] for group in groups}
-    for (group, _), translation in zip(foreign, translate(usage, sources, code), strict=True):
-        found[group] += tokenize(translation.text, code)[:1]
+def _suggested(usage: Usage, keywords: Keywords, groups: list[int], code: str) -> list[list[str]]:
+    """Return more words in this language: each group's foreign keywords, and nouns near its meaning."""
+    nouns, rows = _english_nouns(usage.model)
+    wanted: list[tuple[int, str, str]] = []
+    for group in groups:
+        best = keywords.best[group]
+        meaning = unit(keywords.scores[group, best] @ keywords.rows[best]) + usage.centroids[group]
+        near = np.argsort(-(rows @ meaning.astype(np.float32)), kind="stable")[:_NEAR]
+        wanted += [
+            (group, keywords.keys[at], keywords.languages[at])
+            for at in best[:_NEAR]
+            if keywords.languages[at] != code
+        ]
+        wanted += [(group, nouns[at], "en") for at in near]
+    sources = [Source(key, other, usage.context(group)) for group, key, other in wanted if other != code]
+    translations, found = iter(translate(usage, sources, code)), {group: list[str]() for group in groups}
+    for group, key, other in wanted:
+        found[group] += [key] if other == code else tokenize(next(translations).text, code)[:1]
     return list(found.values())
-
-
-def _near_nouns(usage: Usage, keywords: Keywords, groups: list[int], code: str) -> list[list[str]]:
-    """Return nouns near each group's meaning: any common English one, or another language's in the corpus."""
-    if code == "en":
-        keys, rows = _english_nouns(usage.model)
-    else:
-        words, rows = (own := usage.languages[code]).common
-        used = own.totals[words] >= LEAST_USES
-        keys, rows = own.tokens.words[words[used]].tolist(), rows[used]
-    profiles = [keywords.scores[g, keywords.best[g]] @ keywords.rows[keywords.best[g]] for g in groups]
-    cosines = (unit(np.array(profiles, np.float32)) + usage.centroids[groups]) @ rows.T
-    return [[keys[at] for at in np.argsort(-own, kind="stable")[:_NEAR]] for own in cosines]
 
 
 def _english_nouns(model: Model) -> tuple[list[str], np.ndarray]:
     """Return the common ones that are no names, and their rows."""
-    assert model.lexicon
+    if not (model.lexicon and "en" in model.languages):
+        return [], english_rows(model, [])
     spellings = model.lexicon["en"].vocabulary.spellings[:_KNOWN_WORDS]
     nouns = grammar.word_classes(model, spellings, "en")["noun"].to_numpy() > 0.5
     words = np.flatnonzero(nouns & [word.islower() for word in spellings])
@@ -113,6 +112,7 @@ def _described(usage: Usage, keys: list[str], code: str) -> dict[str, Part]:
         if kind and not (barred[at] or is_light or {key, grammar.singular(key)} & set(ignored)):
             lemma = grammar.singular(key) if (kind, code) == ("noun", "en") else key
             part = Part(text, code, (lemma,), kind, _VAGUE ** vague[at] * LONE_CHARACTER ** (len(key) == 1))
+            part = replace(part, is_broad=bool(classes["broad"].iat[at]))
             found[key] = _as_written(own, key, part) if own else part
     return found
 
@@ -137,14 +137,16 @@ def _weighed(usage: Usage, group: int, parts: list[Part]) -> list[Part]:
     own, found = usage.languages.get(parts[0].language), []
     rows = np.array([part.words(usage.model)[0][1] for part in parts])
     uses = np.array([_uses(own, group, part.keys[0]) if own else 0 for part in parts])
+    is_diverse = own is None or 2 * uses.max() <= own.sizes[group]  # no word of its own would do
     for part, row, used in zip(parts, rows, uses, strict=True):
         rivals = (rows @ row >= _SAYS_THE_SAME) & [other.kind == part.kind for other in parts]
         if uses[rivals].max(initial=0) > 3 * used + 1:
             continue
+        least = 1 if part.is_broad and is_diverse else _UNUSED
         if own and used:
-            weight = np.interp(used / own.sizes[group], [0, _WELL_USED], [_UNUSED, 1])
+            weight = np.interp(used / own.sizes[group], [0, _WELL_USED], [least, 1])
         else:
-            weight = _UNUSED * np.clip(fit_with(usage.context(group), row, row) / SUITS, 0.01, 1)
+            weight = least * np.clip(fit_with(usage.context(group), row, row) / SUITS, 0.01, 1)
         found.append(replace(part, weight=part.weight * weight))
     return found
 

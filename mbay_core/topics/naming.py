@@ -27,15 +27,16 @@ from mbay_core.topics.usage import Usage
 # Words that the texts put together say more than their overlap shows, as a text need not repeat both.
 _WEIGHTS: dict[Form, float] = {
     "alone": 1,
-    "broad": 0.9,
+    "broad": 0.8,
     "and": 0.9,
     "compound": 1.25,
     "qualified": 1.15,
     "negated": 1.15,
 }
-_NO_NOUN = 0.45  # the weight of a name that is only an adjective or a verb
+_BROAD, _NO_NOUN = 1.08, 0.45  # the weights of one word like "politics", and of an adjective or a verb alone
 _SECOND_PART = 0.015  # what it must add to the score, or any stray word would help a poor name
 _LEAST_COSINE, _USUAL_COSINE = 0.2, 0.6  # with the centroid; the second stands in for unknown words
+_SAYS_THE_SAME = 0.7  # the cosine of "elevator" and "lift"
 _LONGEST = 32  # characters; a longer name loses in proportion
 _PAIRS, _OPTIONS = 70, 12  # so many are tried for a group, and it gets the best of so many that no other has
 _NEAR, _ATTESTED = 4, 0.12  # a qualifier stands within so many words of its noun, in this share of the units
@@ -67,14 +68,14 @@ def choose_names(
         if kind.any():
             names[int(np.argmax(kind * (usage.sizes + 1)))] = text
     ranked = [(name, group) for group in groups if not filler[group] for name in options[group]]
-    for name, group in sorted(ranked, key=lambda own: -own[0].score):
-        if names[group]:
-            continue
-        words = [word for part in name.parts for word in part.words(usage.model)]
-        if not any(_are_alike(words, other) for other in taken):
-            text = written(usage, name, language)
-            names[group] = f"{stock.miscellaneous}: {text}" if mixed[group] else capitalised(text)
-            taken.append(words)
+    ranked.sort(key=lambda own: -own[0].score)
+    for are_alike in (_are_alike, _are_the_same):  # a synonym of another's name is the last choice
+        for name, group in ranked:
+            words = [] if names[group] else [word for part in name.parts for word in part.words(usage.model)]
+            if words and not any(are_alike(words, other) for other in taken):
+                text = written(usage, name, language)
+                names[group] = f"{stock.miscellaneous}: {text}" if mixed[group] else capitalised(text)
+                taken.append(words)
     if all(names) and len(set(map(label_key, names))) == len(names):
         return names
     # Further verdicts, and twins that the user has kept apart, are told by their terms.
@@ -137,7 +138,13 @@ def _options(
 
     for at, part in enumerate(parts):
         form: Form = "broad" if _is_within(words[at], commonest) else "alone"
-        add(form, at, at, both[at, at] * (1 if part.kind == "noun" else _NO_NOUN), both_cover)
+        add(
+            form,
+            at,
+            at,
+            both[at, at] * (_BROAD**part.is_broad if part.kind == "noun" else _NO_NOUN),
+            both_cover,
+        )
     best = np.maximum(both, either)
     for first, second in zip(
         *np.unravel_index(np.argsort(-best, axis=None, kind="stable")[:_PAIRS], best.shape), strict=True
@@ -149,6 +156,7 @@ def _options(
             add(joined, first, second, both[first, second], both_cover)
         elif (
             one.kind == "noun"
+            and meanings[first] @ meanings[second] < _SAYS_THE_SAME
             and " and " not in one.text + other.text
             and (both[first, first], second) > (both[second, second], first)
         ):
@@ -186,6 +194,10 @@ def _construction(usage: Usage, group: int, one: Part, noun: Part) -> Form | Non
 
 def _are_alike(one: list[Word], other: list[Word]) -> bool:
     return _is_within(one, other) and _is_within(other, one)
+
+
+def _are_the_same(one: list[Word], other: list[Word]) -> bool:
+    return dict(one).keys() == dict(other).keys()
 
 
 def _is_within(one: list[Word], other: list[Word]) -> bool:

@@ -1,15 +1,14 @@
 """Subjects too small for a topic, such as twenty reports of food poisoning among 2,000 reviews.
 
-Topics follow common words, so here each unit is the sum of its rare ones. Every rare word starts a group of
-the documents nearest to it. A group is worth a look as far as it stands out from the next nearest, shares
-more than one word, and is unlike every topic.
+Topics follow common words, so this looks at the rare ones. Each starts a group of the documents that use it
+and its like, and the group then learns which other words it shares. It is worth a look as far as it stands
+out from the next documents, shares more than one word, hangs together, and is unlike every topic.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,17 +16,8 @@ import pandas as pd
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
-from mbay_core.geometry.neighbours import largest
 from mbay_core.model.posteriors import lengths, unit
-from mbay_core.topics.assignment import chunks
-from mbay_core.topics.description import (
-    centres,
-    lacks_structure,
-    name_units,
-    reader_code,
-    remembered,
-    usage_of,
-)
+from mbay_core.topics import description
 from mbay_core.topics.grammar import word_classes
 from mbay_core.topics.name_texts import stock_names
 from mbay_core.topics.tokens import Tokens, model_spellings
@@ -39,78 +29,78 @@ if TYPE_CHECKING:
     from mbay_core.topics.topics import Topics
 
 _LEAST_DOCUMENTS = 300  # in a smaller corpus, a small subject can be a topic
+_LONGEST = 1200  # characters of the median document; articles share rare words by chance
 _SMALLEST, _LARGEST = 5, 0.04  # a group's documents, and their share of all
 _CORE, _CORE_RANGE = 0.0065, (6, 30)  # the share of the documents that a group is judged by, and their number
-_SEED_USES, _RARE = 4, 0.02  # a word that starts a group has so many documents, and at most this share
-_MOST_SEEDS, _HOPEFUL, _MOST_GROUPS = 4000, 800, 40  # so many are tried, scored in full, and kept
-_RARITY = 3  # a word weighs its inverse document frequency to this power
-_CLASSES = {"noun": 1, "verb": 1, "adjective": 0.5}  # words of opinion and style gather without a subject
-_IDENTITY = 0.5  # the length of a word's own random direction, so that "snoring" is not just "sleeping"
-_NEIGHBOUR = 0.45  # the weight of the words in the clauses before and after
-_SAME_WORD, _SAME_GROUP = 0.6, 0.6  # cosines
+_SEED_USES, _RARE = 3, 0.02  # a word that starts a group has so many documents, and at most this share
+_MOST_WORDS, _MOST_SEEDS, _MOST_GROUPS, _AT_ONCE = 10_000, 4000, 24, 500
+_CLASSES = {"noun": 1, "verb": 1, "adjective": 0.6}  # words of opinion and style gather without a subject
+_RELATED, _SAME_WORD = (
+    0.3,
+    0.4,
+)  # the cosine from which two words are alike, and the likeness that makes them one
+_FAINT = 0.1  # a word with less weight in a group is left out
+_LIKE_A_VERDICT = 0.65  # a cosine that takes in misspelt ones too
+_SHORT = 3  # words; in a longer document each counts less
 _SHARED = 0.3  # the share of their documents, from which two groups are one
-_EDGE = 0.6  # where a group ends: 1 is the fit of its core, and 0 that of the documents well beyond
-_ROUNDS, _SEEDS_AT_ONCE = 3, 250
+_EDGE = 0.4  # where a group ends: 1 is the fit of its core, and 0 that of the documents well beyond
+_WORTH = {"standing": 1.5, "breadth": 1, "cohesion": 2, "novelty": 1.5}  # for each standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class _Vocabulary:
+    """The content words of all languages, but for names and verdicts."""
+
+    words: pd.DataFrame  # language, key, weight, and how many documents use it
+    alike: sparse.csr_matrix  # (words, words), from 0 to 1
+
+    @classmethod
+    def of(cls, usage: Usage, units: Units) -> _Vocabulary:
+        tables, rows = zip(
+            *(_content_words(usage, own, units) for own in usage.languages.values()), strict=True
+        )
+        words = pd.concat(tables, ignore_index=True).nlargest(_MOST_WORDS, "documents").sort_index()
+        vectors, blocks = np.vstack(rows)[words.index], [sparse.csr_matrix((0, len(words)), dtype=np.float32)]
+        for start in range(0, len(words), _AT_ONCE):
+            cosines = vectors[start : start + _AT_ONCE] @ vectors.T
+            at = np.nonzero(cosines > _RELATED)
+            blocks.append(sparse.csr_matrix(((cosines[at] - _RELATED) / (1 - _RELATED), at), cosines.shape))
+        return cls(words.reset_index(drop=True), sparse.vstack(blocks, "csr"))
+
+    def texts(self, tokens: Mapping[str, Tokens], units: Units) -> _Texts:
+        blocks = []
+        for code, own in tokens.items():
+            words = self.words[self.words["language"] == code]
+            known = (at := own.words.get_indexer(words["key"])) >= 0
+            pairs, shape = (at[known], words.index[known]), (len(own.words), len(self.words))
+            blocks.append(own.present @ sparse.csr_matrix((np.ones(known.sum(), np.float32), pairs), shape))
+        rows = np.concatenate([own.rows for own in tokens.values()])
+        order = np.flatnonzero(units.usable[rows])
+        order = order[np.argsort(units.lots[units.document[rows[order]]], kind="stable")]
+        owner = np.unique(units.lots[units.document[rows[order]]], return_inverse=True)[1]
+        by_unit = sparse.vstack(blocks, "csr")[order]
+        present = (membership(owner, owner.max(initial=-1) + 1) @ by_unit).sign()
+        damping = sparse.diags(1 / np.sqrt(1 + present.getnnz(axis=1) / _SHORT))
+        weights = sparse.diags(self.words["weight"].to_numpy())
+        return _Texts(
+            rows[order], owner, by_unit @ weights, present, (damping @ present @ weights).astype(np.float32)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Texts:
-    """Some units in the order of the corpus, by their rare words."""
+    """Some documents by their words. Their order is that of their lots, whatever the corpus's is."""
 
-    rows: np.ndarray
-    document: np.ndarray
-    own: sparse.csr_matrix  # (units, words)
-    around: sparse.csr_matrix  # the same, with the words of the neighbours
-    vectors: np.ndarray  # of the words
-    lengths: np.ndarray  # of the units' sums, as a column
-    typical: float  # among those lengths
+    rows: np.ndarray  # of their units
+    owner: np.ndarray  # each unit's document, from 0
+    by_unit: sparse.csr_matrix  # (units, words): the weights of its words
+    present: sparse.csr_matrix  # (documents, words)
+    weighted: sparse.csr_matrix  # likewise
 
-    @cached_property
-    def points(self) -> np.ndarray:
-        """They are shorter where a unit says little."""
-        return self.around @ self.vectors / _softened(self.lengths, self.typical)
-
-    def fits(self, direction: np.ndarray) -> np.ndarray:
-        """Return `points @ direction`, without the memory that the points of a large corpus take."""
-        return self.around @ (self.vectors @ direction) / _softened(self.lengths[:, 0], self.typical)
-
-
-@dataclass(frozen=True, eq=False)
-class _RareWords:
-    """The content words of all languages but for names, with vectors that are longer the rarer they are."""
-
-    keys: dict[str, pd.Index]
-    vectors: np.ndarray
-    documents: np.ndarray  # how many use each
-
-    @classmethod
-    def of(cls, usage: Usage, document: np.ndarray) -> _RareWords:
-        keys, vectors, counts = zip(
-            *(_weighed(usage, own, document) for own in usage.languages.values()), strict=True
-        )
-        return cls(dict(zip(usage.languages, keys, strict=True)), np.vstack(vectors), np.concatenate(counts))
-
-    def texts(self, tokens: Mapping[str, Tokens], units: Units, typical: float | None = None) -> _Texts:
-        blocks, rows, shift = [], [], 0
-        for code, keys in self.keys.items():
-            if own := tokens.get(code):
-                word = np.flatnonzero((at := own.words.get_indexer(keys)) >= 0)
-                shape = len(own.words), len(self.vectors)
-                blocks.append(
-                    own.present
-                    @ sparse.csr_matrix((np.ones(len(word), np.float32), (at[word], shift + word)), shape)
-                )
-                rows.append(own.rows)
-            shift += len(keys)
-        order = np.argsort(every := np.concatenate(rows))
-        order = order[units.usable[every[order]]]
-        present, document = sparse.vstack(blocks, "csr")[order], units.document[every[order]]
-        follows = sparse.diags((np.diff(document) == 0).astype(np.float32), 1, (len(order), len(order)))
-        around = present.maximum(_NEIGHBOUR * ((follows + follows.T) @ present).sign())
-        sizes = np.vstack([lengths(around[some] @ self.vectors) for some in chunks(np.arange(len(order)))])
-        return _Texts(
-            every[order], document, present, around, self.vectors, sizes, typical or float(np.median(sizes))
-        )
+    def best_units(self, profile: sparse.csr_matrix, documents: np.ndarray) -> np.ndarray:
+        """Return the index of each document's unit that has most of the profile's words."""
+        fits = pd.Series((self.by_unit @ profile.T).toarray()[:, 0])
+        return fits.groupby(self.owner).idxmax().to_numpy()[documents]
 
 
 def find_small_groups(topics: Topics, language: str | None) -> pd.DataFrame:
@@ -119,140 +109,136 @@ def find_small_groups(topics: Topics, language: str | None) -> pd.DataFrame:
     The best group comes first, and so does its most typical passage, whose place is in the own text. A group
     that no name covers is left out.
     """
-    members, code = _members(topics), reader_code(topics, language)
+    members, code = _members(topics), description.reader_code(topics, language)
     spans = pd.DataFrame(topics.units.spans[members["unit"]], columns=["row", "start", "end"])
     found = members.join(_names(topics, code), on="group").join(spans)
     return found[~found["name"].str.startswith(stock_names(code).miscellaneous)]
 
 
-@remembered
+@description.remembered
 def _names(topics: Topics, code: str) -> pd.DataFrame:
     groups = {group: own.to_numpy() for group, own in _members(topics).groupby("group")["unit"]}
-    return pd.DataFrame({"name": name_units(topics, list(groups.values()), code)}, list(groups), dtype="str")
+    names = description.name_units(topics, list(groups.values()), code)
+    return pd.DataFrame({"name": names}, pd.Index(groups, dtype=int), dtype="str")
 
 
-@remembered
+@description.remembered
 def _members(topics: Topics) -> pd.DataFrame:
-    """Return the group, its score and a unit, for each of its documents. Groups are sought in a sample."""
+    """Return a group, its score and a unit, for each of its documents. Groups are sought in a sample."""
     units, found = topics.units, []
-    if topics.model.lexicon and units.usable_documents >= _LEAST_DOCUMENTS and not lacks_structure(topics):
-        words = _RareWords.of(usage := usage_of(topics, "topic"), units.document)
-        sample = words.texts({code: own.tokens for code, own in usage.languages.items()}, units)
-        is_all = len(sample.rows) == units.usable.sum()
-        texts = (
-            sample
-            if is_all
-            else words.texts(units.tokens_of(np.flatnonzero(units.usable)), units, sample.typical)
-        )
-        for group, (direction, cut, score) in enumerate(_search(topics, words, sample), start=1):
-            table = pd.DataFrame(
-                {"unit": texts.rows, "document": texts.document, "fit": texts.fits(direction)}
-            )
-            table["fit"] = table.groupby("document")["fit"].transform("max")
-            table["own"] = texts.own @ (words.vectors @ direction)  # its neighbours may fit as well
-            table = table[table["fit"] >= cut].sort_values(["fit", "own"], ascending=False, kind="stable")
-            if (
-                _SMALLEST
-                <= len(own := table.drop_duplicates("document")["unit"])
-                <= _LARGEST * len(units.texts)
-            ):
-                found += [(group, score, row) for row in own]
-    return pd.DataFrame(found, columns=["group", "score", "unit"]).astype(
-        {"group": int, "score": float, "unit": int}
-    )
+    are_many = units.usable_documents >= _LEAST_DOCUMENTS
+    if (
+        topics.model.lexicon
+        and are_many
+        and units.texts.str.len().median() <= _LONGEST
+        and not topics.doubt()
+    ):
+        vocabulary = _Vocabulary.of(usage := description.usage_of(topics, "topic"), units)
+        texts = sample = vocabulary.texts({code: own.tokens for code, own in usage.languages.items()}, units)
+        if len(sample.rows) < units.usable.sum():
+            texts = vocabulary.texts(units.tokens_of(np.flatnonzero(units.usable)), units)
+        for group, (profile, edge, score) in enumerate(_search(topics, vocabulary, sample), start=1):
+            fits = (texts.weighted @ profile.T).toarray()[:, 0]
+            documents = np.argsort(-fits, kind="stable")[: np.count_nonzero(fits > edge)]
+            if _SMALLEST <= len(documents) <= _LARGEST * len(fits):
+                found += [(group, score, row) for row in texts.rows[texts.best_units(profile, documents)]]
+    table = pd.DataFrame(found, columns=["group", "score", "unit"])
+    return table.astype({"group": int, "score": float, "unit": int})
 
 
-def _weighed(
-    usage: Usage, own: LanguageUsage, document: np.ndarray
-) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-    """Return one language's part of `_RareWords`."""
-    tokens, holders = own.tokens, np.unique(document[own.tokens.rows], return_inverse=True)[1]
-    counts = (membership(holders, holders.max() + 1) @ tokens.present).getnnz(axis=0)
-    words = np.flatnonzero(counts)
+def _content_words(usage: Usage, own: LanguageUsage, units: Units) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return one language's words for a `_Vocabulary`, and how their rows differ from those of its others."""
+    tokens, code = own.tokens, own.tokens.language
+    documents, owner = np.unique(units.document[tokens.rows], return_inverse=True)
+    counts = (membership(owner, len(documents)) @ tokens.present).getnnz(axis=0)
+    words = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_WORDS)]
     keys, rows = tokens.words[words].tolist(), own.directions(words)
     # Reviews of one place or brand share many names, and no subject.
-    is_name = [
-        tokens.language != "de" and word != word.lower()
-        for word in model_spellings(usage.model, keys, tokens.language)
-    ]
+    plain = np.array(
+        [code == "de" or word == word.lower() for word in model_spellings(usage.model, keys, code)], bool
+    )
     kept = (
-        own.are_content(words)
-        & rows.any(axis=1)
-        & ~are_verdicts(usage, keys, rows)
-        & ~np.array(is_name, bool)
+        own.are_content(words) & rows.any(axis=1) & plain & ~are_verdicts(usage, keys, rows, _LIKE_A_VERDICT)
     )
-    counts, rows = counts[words[kept]], rows[kept]
-    classes = word_classes(usage.model, tokens.words[words[kept]].tolist(), tokens.language)
-    weights = np.log1p((holders.max() + 1) / (counts + 3)) ** _RARITY
-    weights *= classes[list(_CLASSES)].to_numpy() @ list(_CLASSES.values()) * ~classes["measure"].to_numpy()
-    centre = (counts * weights) @ rows / max(counts @ weights, 1e-9)
-    weights /= np.log1p((holders.max() + 1) / 4) ** _RARITY  # so that all languages are level
-    identities = _IDENTITY * unit(np.random.default_rng(0).normal(size=rows.shape))
-    vectors = np.hstack([unit(rows - centre), identities]) * weights[:, None]
-    return tokens.words[words[kept]], vectors.astype(np.float32), counts
+    table = pd.DataFrame({"language": code, "key": keys, "documents": counts[words]})[kept]
+    classes = word_classes(usage.model, table["key"].tolist(), code)
+    rarity = np.log1p(len(documents) / (table["documents"] + 3)) / np.log1p(len(documents) / 4)
+    table["weight"] = (
+        rarity**2
+        * (classes[list(_CLASSES)].to_numpy() @ list(_CLASSES.values()))
+        * ~classes["measure"].to_numpy()
+    )
+    uses = (table["documents"] * table["weight"]).to_numpy(np.float32)
+    return table, unit(rows[kept] - uses @ rows[kept] / max(uses.sum(), np.float32(1e-9)))
 
 
-def _search(topics: Topics, words: _RareWords, texts: _Texts) -> Iterator[tuple[np.ndarray, float, float]]:
-    """Yield the best groups: a direction, the fit from which a document belongs, and a score."""
-    documents = len(np.unique(texts.document))
-    core = int(np.clip(_CORE * documents, *_CORE_RANGE))
-    seeds = np.flatnonzero(
-        (words.documents >= _SEED_USES) & (words.documents <= max(_RARE * documents, 2 * core))
-    )
-    seeds = seeds[np.argsort(-words.documents[seeds], kind="stable")[:_MOST_SEEDS]]
-    if not len(seeds) or documents < 5 * core:
+def _search(
+    topics: Topics, vocabulary: _Vocabulary, texts: _Texts
+) -> Iterator[tuple[sparse.csr_matrix, float, float]]:
+    """Yield the best groups: the weights of their words, the fit above which a document belongs, and a score."""
+    size, words = texts.present.shape[0], vocabulary.words
+    core = int(np.clip(_CORE * size, *_CORE_RANGE))
+    rare = words[words["documents"].between(_SEED_USES, max(_RARE * size, 2 * core)) & (words["weight"] > 0)]
+    if len(seeds := rare["documents"].nlargest(_MOST_SEEDS).index.to_numpy()) < 2 or size < 4 * core:
         return
-    parts = [
-        _grown(texts, seeds[at : at + _SEEDS_AT_ONCE], core) for at in range(0, len(seeds), _SEEDS_AT_ONCE)
-    ]
-    members, beyond = map(np.concatenate, zip(*parts, strict=True))
-    totals = (points := texts.points[members]).sum(axis=1)
-    inside = (points * unit(totals[:, None] - points)).sum(axis=2).mean(axis=1)
-    plain = unit(topics.codebook.space.points(topics.units, texts.rows).plain[members].sum(axis=1))
-    novelty = (1 - (plain @ centres(topics, "topic")[1].T).max(axis=1)).clip(0) ** 0.5
-    scores, directions, chosen = (inside - beyond).clip(0) * novelty, unit(totals), list[int]()
-    hopeful = np.argsort(-scores, kind="stable")[:_HOPEFUL]
-    scores[hopeful] *= [_breadth(texts, members[at], directions[at]) for at in hopeful]
-    for at in sorted(hopeful[scores[hopeful] > 0].tolist(), key=lambda at: -scores[at]):
-        shared = np.isin(texts.document[members[chosen]], texts.document[members[at]]).mean(axis=1)
-        if not ((shared >= _SHARED) | (directions[chosen] @ directions[at] >= _SAME_GROUP)).any():
-            chosen.append(at)
-            yield directions[at], float(_EDGE * inside[at] + (1 - _EDGE) * beyond[at]), float(scores[at])
-            if len(chosen) == _MOST_GROUPS:
-                return
+    related = texts.present @ vocabulary.alike
+    related.data = related.data.clip(max=1)
+    profiles, members, fits = _grown(texts, related, vocabulary.alike[seeds], core)
+    inside, beyond = fits[:, :core].mean(axis=1), fits[:, 3 * core :].mean(axis=1)
+    # What each word adds to a group's fit, and each unit of its documents.
+    adding = (members @ texts.weighted).multiply(profiles).tocsr()
+    itself = vocabulary.alike[np.asarray(adding.argmax(axis=1)).ravel()] > _SAME_WORD
+    owners = membership(texts.owner, size)
+    plain, about = topics.codebook.space.points(topics.units, texts.rows).plain, (members @ owners).tocoo()
+    about.data = texts.by_unit[about.col].multiply(adding[about.row]) @ np.ones(len(words))
+    subjects = unit(about @ plain)
+    measures = pd.DataFrame(
+        {
+            "standing": np.log((inside + 0.01) / (beyond + 0.01)),
+            "breadth": np.log(
+                np.asarray((adding - adding.multiply(itself)).sum(axis=1)).ravel() / core + 0.01
+            ),
+            "cohesion": lengths(members @ unit(owners @ plain))[:, 0],
+            "novelty": -(subjects @ description.centres(topics, "topic")[1].T).max(axis=1),
+        }
+    )
+    scores = ((measures - measures.mean()) / measures.std()).fillna(0) @ pd.Series(_WORTH)
+    chosen: list[set[int]] = []
+    for at in scores.sort_values(ascending=False, kind="stable").index:
+        own = set(members.indices[members.indptr[at] : members.indptr[at + 1]])
+        if len(chosen) < _MOST_GROUPS and all(len(own & other) < _SHARED * core for other in chosen):
+            chosen.append(own)
+            yield profiles[at], _EDGE * inside[at] + (1 - _EDGE) * beyond[at], scores[at]
 
 
-def _grown(texts: _Texts, seeds: np.ndarray, core: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the best unit of each seed's `core` documents, and the mean fit of those well beyond them."""
-    directions = unit(unit(texts.own[:, seeds].T @ texts.points) + unit(texts.vectors[seeds]))
-    firsts = np.flatnonzero(np.diff(texts.document, prepend=-1))
-    lasts = np.append(firsts[1:], len(texts.document)) - 1
-    each, steps = np.arange(len(seeds))[:, None], np.arange((lasts - firsts).max() + 1)
-    for _ in range(_ROUNDS):
-        best = np.maximum.reduceat(fits := directions @ texts.points.T, firsts, axis=1)
-        nearest = largest(best, 5 * core)
-        nearest = nearest[each, np.argsort(-best[each, nearest], axis=1, kind="stable")]
-        theirs = np.minimum(firsts[nearest[:, :core], None] + steps, lasts[nearest[:, :core], None])
-        members = np.take_along_axis(theirs, fits[each[..., None], theirs].argmax(axis=2)[..., None], axis=2)[
-            ..., 0
-        ]
-        directions = unit(texts.points[members].sum(axis=1))
-    return members, best[each, nearest[:, 3 * core :]].mean(axis=1)
+def _grown(
+    texts: _Texts, related: sparse.csr_matrix, profiles: sparse.csr_matrix, core: int
+) -> tuple[sparse.csr_matrix, sparse.csr_matrix, np.ndarray]:
+    """Learn each profile anew from its best documents. `related` says which words those have the like of.
+
+    Return the new profiles, their `core` documents, and the fits of four times as many.
+    """
+    members = _nearest(texts, profiles, core)[0]
+    shares = (members @ related - (members @ texts.present).sign()) / core  # no word vouches for itself
+    shares.data = shares.data.clip(0)
+    usual = (np.asarray(related.sum(axis=0)).ravel() + 2) / related.shape[0]
+    shares.data = np.log(shares.data / usual[shares.indices] / 2 + 0.5).clip(0) * np.sqrt(shares.data)
+    shares.data *= shares.data > _FAINT
+    shares.eliminate_zeros()
+    return shares, *_nearest(texts, shares, core)
 
 
-def _breadth(texts: _Texts, members: np.ndarray, direction: np.ndarray) -> float:
-    """Return how alike some units are without their weightiest word. Any word at all makes a group."""
-    used = np.unique((around := texts.around[members]).indices)
-    if not len(used):
-        return 0
-    counts, vectors = around[:, used].toarray(), texts.vectors[used]
-    first = unit(vectors[np.argmax(counts.sum(axis=0) * (vectors @ direction))])
-    rest = counts * (unit(vectors) @ first < _SAME_WORD) @ vectors
-    rest -= np.outer(rest @ first, first)
-    rest /= _softened(lengths(rest), texts.typical)
-    return float(np.square(rest.sum(axis=0)).sum() - np.square(rest).sum()) / (len(rest) * (len(rest) - 1))
-
-
-def _softened(length: np.ndarray, typical: float) -> np.ndarray:
-    """Return what to divide a sum by. Several rare words then count for more than one, up to a limit."""
-    return np.sqrt(length**2 + 3 * typical**2)
+def _nearest(texts: _Texts, profiles: sparse.csr_matrix, core: int) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Return each profile's `core` documents as a mask, and the fits of four times as many, from the best."""
+    found, best = [], []
+    for start in range(0, profiles.shape[0], _AT_ONCE):
+        fits = np.ascontiguousarray((texts.weighted @ profiles[start : start + _AT_ONCE].T.toarray()).T)
+        each, nearest = (
+            np.arange(len(fits))[:, None],
+            np.sort(np.argpartition(-fits, 4 * core - 1)[:, : 4 * core]),
+        )
+        nearest = nearest[each, np.argsort(-fits[each, nearest], kind="stable")]
+        found, best = [*found, nearest[:, :core]], [*best, fits[each, nearest]]
+    documents, shape = np.concatenate(found).ravel(), (profiles.shape[0], texts.present.shape[0])
+    mask = np.ones(len(documents), np.float32), documents, np.arange(0, len(documents) + 1, core)
+    return sparse.csr_matrix(mask, shape), np.concatenate(best)

@@ -33,9 +33,9 @@ _SUBJECT = 0.3  # the share of a group's units that must have a word, for that t
 _FAINT = 0.15  # the score of a word in a tenth of a group's units, and in hardly any others
 
 
-def are_verdicts(usage: Usage, keys: Sequence[str], rows: np.ndarray) -> np.ndarray:
+def are_verdicts(usage: Usage, keys: Sequence[str], rows: np.ndarray, cosine: float = _ALIKE) -> np.ndarray:
     """Return which of these words are praise, blame or greetings."""
-    return _are_like(keys, rows, _VERDICTS, english_rows(usage.model, _VERDICTS))
+    return _are_like(keys, rows, _VERDICTS, english_rows(usage.model, _VERDICTS), cosine)
 
 
 def are_judged(usage: Usage, keys: Sequence[str], rows: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def test_emerging_names_the_new_subject_and_nothing_in_a_like_batch(run, toy_wor
     documents, (group,) = pd.read_csv("new/documents.csv"), pd.read_csv("new/groups.csv").itertuples()
     assert documents["group"].notna().tolist() == (recent["label"] == "health").tolist()
     assert (group.documents, group.kind) == (20, "new")
-    assert set(group.name.replace(",", "").split()) <= set(toy_world.words("health", "en"))
+    assert set(group.name.lower().split(" and ")) <= set(toy_world.words("health", "en"))
 
     earlier.to_csv("earlier.csv", index=False)
     assert "Nothing is new" in run("emerging recent.csv --against earlier.csv --out new").stderr

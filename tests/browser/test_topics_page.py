@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from mbay_app.project.home import grow_project
 from mbay_core.io.corpus import Corpus
 from tests.browser.harness import Server
+from tests.llm.server import serving
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"
 
@@ -60,6 +61,7 @@ def test_the_feedback_demo_answers_three_questions(new_tab, tmp_path, monkeypatc
         how_many_mention_breakfast(tab)
         what_is_new(tab)
         what_makes_guests_unhappy(tab)
+        a_language_model_names_the_themes(tab)
     finally:
         server.kill()
 
@@ -70,9 +72,11 @@ def how_many_mention_breakfast(tab):
     mainly, mention = (int(share.rstrip("%")) for share in card.locator(".topic-shares b").all_inner_texts())
     assert mainly < mention and 15 <= mention <= 30  # the word is in 21% of the comments
     expect(card.locator(".topic-term").first).to_have_attribute("title", re.compile(r"in \d+ of \d+ English"))
-    tab.main.get_by_role("button", name=re.compile(r"Theme \d+: .*breakfast")).first.click()
+    tab.main.get_by_role("button", name=re.compile(r"Theme \d+: .*[Bb]reakfast")).first.click()
     expect(tab.main.get_by_role("button", name="All themes")).to_be_visible()
-    if (topic := tab.settle().main.get_by_role("button", name=re.compile(r"Topic \d+: .*breakfast"))).count():
+    if (
+        topic := tab.settle().main.get_by_role("button", name=re.compile(r"Topic \d+: .*[Bb]reakfast"))
+    ).count():
         topic.first.click()
     expect(
         tab.main.locator("mark").filter(has_text=re.compile("breakfast|Frühstück|desayuno")).first
@@ -82,17 +86,34 @@ def how_many_mention_breakfast(tab):
 def what_is_new(tab):
     tab.go("Trends").main.get_by_role("radio", name="What is new").click()
     group = tab.main.locator("[class*='st-key-name-group-']").first
-    expect(group).to_contain_text(re.compile(r"New.*(lift|elevator)", re.DOTALL))
+    expect(group).to_contain_text(re.compile(r"New.*([Ll]ift|[Ee]levator)", re.DOTALL))
 
 
 def what_makes_guests_unhappy(tab):
     tab.go("Ratings")
     expect(tab.main.locator(".topic-finding").first).to_contain_text(
-        re.compile("Complaints about.*dirty.*lower the mean of stars")
+        re.compile("Complaints about.*[Dd]irt.*lower the mean of stars")
     )
     expect(tab.main).to_contain_text("Among the lowest")
     report = tab.go("Export").download("Report (HTML)").decode()
-    assert re.search("Complaints about.*dirty.*lower the mean of stars", report)
+    assert re.search("Complaints about.*[Dd]irt.*lower the mean of stars", report)
+
+
+def a_language_model_names_the_themes(tab):
+    dialog = tab.go("Topics").click("All themes").click("Language model").page.get_by_role("dialog")
+    expect(dialog).to_contain_text(re.compile("All that will be sent.*Its words: .*breakfast", re.DOTALL))
+    with serving() as model:
+        for label, text in (("Address", model.address), ("Model", "tiny")):
+            dialog.get_by_role("textbox", name=label).fill(text)
+        dialog.get_by_text("Send masked quotes").click()
+        expect(dialog).not_to_contain_text("Some of its texts")
+        assert not model.requests
+        tab.settle().click("Send")
+        card = tab.main.locator("[class*='st-key-topic-card-']", has_text="All about breakfast")
+        expect(card).to_contain_text(re.compile("Generated name.*Gloss", re.DOTALL))
+    tab.main.get_by_role("radio", name="Small groups").click()
+    tab.settle().click("Make it a topic")
+    expect(tab.page.get_by_text(re.compile(r"Added topic \d+"))).to_be_visible()
 
 
 def test_a_name_and_a_merge_outlast_tidying_and_another_number_of_topics(tab, new_project, toy_world):

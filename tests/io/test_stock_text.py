@@ -112,7 +112,7 @@ def test_it_keeps_that_name_out_of_the_topics_names_too(starter, clean):
         f"Priyanka Nair here, the refund for my {own} is late.\nRegards,\nPriyanka Nair" for own in things
     ]
     names = " ".join(Topics.fit(starter, [*clean["text"], *mail]).names().values())
-    assert "refund" in names and "Nair" not in names
+    assert "refund" in names.lower() and "Nair" not in names
 
 
 def test_a_column_called_note_is_the_users_own():

@@ -123,6 +123,7 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.tidy_paragraphs(as_job=False)
     user.add_a_language()
     user.remove_some_rows(first=0, every=99)
+    user.take_a_language_models_answer(level="topic", which=0)
     user.switch_the_correction(release=False)
     user.clear_the_answers()
     user.train_from_topics()

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
+from mbay_app.analysis.generating import with_answers
 from mbay_app.project.tasks import clustering
 from mbay_app.state.topics import LEVELS, save_topics
 from mbay_core import MBayError, Topics
-from mbay_core.topics import merge_themes, offer_for_documents, refit
+from mbay_core.topics import Answer, merge_themes, offer_for_documents, refit
 from tests.sequences.export import (
     TOPICS,
     Export,
@@ -71,6 +72,13 @@ class TopicActions(ProjectActions):
         rename = self.topics.rename_theme if level == "theme" else self.topics.rename
         self.edit(rename(number, name), self.shaping.named((level, number), name))
         assert_same_rows(self.export, self.before, BY_ID, self.documents.index, "renaming", "_name")
+
+    @action(TOPICS, has_topics, level=levels, which=picks)
+    def take_a_language_models_answer(self, level, which):
+        number, language = int(pick(getattr(self.export, level).index, which)), self.workspace.reader_language
+        answer = Answer("name", level, number, language, [0], text=f"Generated for {level} {number}")
+        self.edit(with_answers(self.topics, [answer]), self.shaping)
+        assert_same_rows(self.export, self.before, BY_ID, self.documents.index, "an answer", "_name")
 
     @action(TOPICS, has_topics, which=picks, to=st.none() | picks)
     def move(self, which, to):

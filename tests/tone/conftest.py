@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from mbay_app.project.home import start_project
@@ -24,8 +23,8 @@ def hotels(starter):
 
 @pytest.fixture(scope="package")
 def theme(hotels):
-    """Finds a theme of the hotels by a word of its name."""
-    names = pd.Series(hotels.names("en", level="theme"))
+    """Finds a theme of the hotels by one of its terms."""
+    names = hotels.themes("en").set_index("theme")["terms"]
     return lambda word: int(names.index[names.str.contains(word, case=False)][0])
 
 

@@ -22,5 +22,5 @@ def number_of(topics, table):
 
 @pytest.fixture(scope="session")
 def fine(toy_model, table):
-    """With no options: four themes, and several topics in each."""
-    return Topics.fit(toy_model, Corpus.from_table(table))
+    """Four themes, and several topics in each. Without a number, those would be joined as twins."""
+    return Topics.fit(toy_model, Corpus.from_table(table), 15)

@@ -118,7 +118,7 @@ def test_new_documents_join_and_a_new_subject_is_offered(
     assert after.names() == before.names()
     assert np.array_equal(after.assignment[120:] == 0, added["label"] == "sports")
     (offer,) = offers_for_misfits(after)
-    assert set(name_documents(after, [offer.rows], "en")[0].split(", ")) <= set(
+    assert set(name_documents(after, [offer.rows], "en")[0].lower().split(" and ")) <= set(
         toy_world.words("sports", "en")
     )
     assert np.array_equal(offer.topics.assignment, np.where(after.assignment == 0, 4, after.assignment))

@@ -72,7 +72,7 @@ def test_words_that_the_model_lacks_shape_the_topics_and_place_later_documents(t
     assert later.tolist() == [
         np.median(found.assignment[table["label"] == own]) for own in ("sports", "health")
     ]
-    assert "Zorblax Quux" in found.names()[later[0]]
+    assert "Zorblax Quux" in found.terms().query(f"topic == {later[0]}")["term"].tolist()
 
 
 def test_neighbours_cross_languages_only_where_subjects_do():
@@ -223,7 +223,7 @@ def test_one_word_many_times_is_one_topic(toy_model, toy_world, rows, repeats):
     corpus = corpus_of([f"{word} " * repeats] * rows)
     found = Topics.fit(toy_model, corpus)
     assert found.assignment.tolist() == [1] * rows
-    assert word in found.names()[1]
+    assert word in found.names()[1].lower()
     with pytest.raises(MBayError, match="Ask for 1"):
         Topics.fit(toy_model, corpus, 2)
 

@@ -152,5 +152,5 @@ def test_names_come_from_the_documents_that_remain(found, hotels):
     left = without(grown(found, hotels), range(300))
     summary = left.summary().query("documents >= 5")
     assert len(summary) > 5 and not summary["name"].str.match(r"Topic \d").any()
-    assert summary["name"].str.contains("breakfast").any()
+    assert summary["name"].str.contains("Breakfast").any()
     assert len(refit(without(found, [0]), 24).steps) == 2  # the same settings now give other topics

@@ -88,7 +88,7 @@ def test_a_topic_without_documents_in_the_readers_language_is_named_in_its_own(m
     topics = Topics.fit(model, Corpus.from_table(table), 4)
     for number, subject in subjects_of(topics, table).items():
         code = "de" if subject == "sports" else "en"
-        assert set(topics.names("en")[number].split(", ")) <= set(toy_world._lexicon[code])
+        assert set(topics.names("en")[number].lower().split(" and ")) <= set(toy_world._lexicon[code])
 
 
 def test_stored_topics_keep_their_words_when_documents_are_added(model, table, toy_world):
@@ -107,7 +107,7 @@ def test_topics_stored_with_their_own_words_still_open(toy_world):
     model, corpus = WordSums(toy_world, 1), Corpus.from_table(pd.DataFrame({"text": texts}))
     posteriors = Posteriors.from_arrays(np.eye(12)[[3, 3, 3, 1, 1]], language="de")
     topics = opened(upgrade_topics(steps, material, corpus.table["text"]), model, corpus, posteriors)
-    assert topics.names() == {1: "Tor, Ball", 2: "Arzt"}
+    assert topics.summary()["terms"].tolist() == ["Tor, Ball", "Arzt"]
 
 
 def test_keywords_start_a_topic_and_ignored_words_go(model, table, toy_world):

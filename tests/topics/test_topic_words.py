@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from mbay_core import MBayError
-from mbay_core.topics.naming import join_terms
 from mbay_core.topics.words import inflections
 
 
@@ -31,14 +30,6 @@ def test_names_follow_the_language(topics, toy_world, number_of):
     )
     with pytest.raises(MBayError, match="lacks Finnish"):
         topics.names("fi")
-
-
-def test_no_two_topics_share_a_name():
-    assert join_terms({1: ["a", "b"], 2: ["a", "b"], 3: []}, "topic") == {
-        1: "a, b",
-        2: "a, b (2)",
-        3: "Topic 3",
-    }
 
 
 @pytest.mark.parametrize(
