@@ -21,6 +21,7 @@ from .llm import Endpoint
 _QUOTES, _LONGEST_QUOTE = 5, 400
 _NAME_WORDS, _NAME_CHARACTERS, _SUMMARY_CHARACTERS = 8, 60, 500
 _LEAST_COSINE = 0.12  # with what it is about; an answer on something else has about 0
+_TRANSLATES = 0.3  # the same for a translation and its quote
 _NOT_PROSE = regex.compile(r"[{}<>|`\p{Cc}\p{Cs}]|://")
 _LABEL, _NUMBER = (
     regex.compile(r"(?i)^(?:topic )?(?:name|title|heading|summary|translation):"),
@@ -172,7 +173,9 @@ def _makes_sense(topics: Topics, question: Question, text: str) -> bool:
         subject = centres(topics, answer.level)[1][
             list(topics.codebook.groups(answer.level)).index(answer.number)
         ]
-    return bool(direction(text, answer.language) @ subject >= _LEAST_COSINE)
+    return bool(
+        direction(text, answer.language) @ subject >= (_TRANSLATES if answer.source else _LEAST_COSINE)
+    )
 
 
 def _numbers(text: str, bare: bool) -> set[str]:

@@ -14,7 +14,7 @@ _COMPLAINTS = 2.5  # what a group gains in score if it has nothing else
 
 
 def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
-    """Return one row for each document of each group: group, unit, name, row, start, end, tone and passage.
+    """Return one row for each document of each group: group, unit, name, row, start, end, tone, readable, passage.
 
     Groups count from 1 in the order to show them, in which complaints move up. Passages are masked.
     """
@@ -26,6 +26,7 @@ def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFr
     shown = worth[groups.size() >= _FEWEST].sort_values(ascending=False, kind="stable").index[:_SHOWN]
     table["group"] = shown.get_indexer(table["group"]) + 1
     table = table[table["group"] > 0].sort_values("group", kind="stable", ignore_index=True)
+    table["readable"] = breakdown.languages[table["row"]] == breakdown.language
     return table.drop(columns="score").assign(
         passage=masked_passages(breakdown.corpus, table) if quotes else ""
     )
@@ -34,13 +35,10 @@ def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFr
 def small_group_summary(passages: pd.DataFrame) -> pd.DataFrame:
     """Return one row a group: name, documents, negative, and the `examples` that read best."""
 
-    def examples(own: pd.Series) -> list[str]:
-        return (
-            own.iloc[np.argsort(~own.str.len().between(25, 200), kind="stable")]
-            .drop_duplicates()[:2]
-            .tolist()
-        )
+    def examples(own: pd.DataFrame) -> list[str]:
+        order = np.lexsort((~own["passage"].str.len().between(25, 200), ~own["readable"]))
+        return own["passage"].iloc[order].drop_duplicates()[:2].tolist()
 
     groups = passages.assign(negative=passages["tone"] == "negative").groupby("group")
     table = groups.agg(name=("name", "first"), documents=("row", "size"), negative=("negative", "sum"))
-    return table.assign(examples=[examples(own) for _, own in groups["passage"]])
+    return table.assign(examples=[examples(own) for _, own in groups])

@@ -22,8 +22,8 @@ from mbay_core.topics.words import inflections
 
 Kind = Literal["noun", "verb", "adjective"]
 
-_CLASSES = ["noun", "verb", "adjective", "measure", "broad"]
-_UNKNOWN = (1.0, 0.0, 0.0, 0.0, 0.0)  # most words that no dictionary has are names of things
+_CLASSES = ["noun", "verb", "adjective", "measure", "broad", "ambiguous"]
+_UNKNOWN = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # most words that no dictionary has are names of things
 _ENGLISH_WORDS, _SHARPNESS = 12_000, 20  # the commonest, and how much more the nearest of them count
 _DETERMINERS = "the a an my your his her its our their this these those some any no"
 _BE = "is are was were be been being get gets got getting"
@@ -38,8 +38,8 @@ _PRIOR_USES = 3  # that the dictionary is worth, beside a word's uses in the cor
 def word_classes(model: Model, keys: Sequence[str], code: str) -> pd.DataFrame:
     """Give folded words their probabilities of being a noun, a verb and an adjective, in this order.
 
-    Two more columns say whether the noun is a `measure`, a time or a quantity, and whether it is `broad`, as
-    "sport" is.
+    Further columns say whether the noun is a `measure` (a time or a quantity), `broad` as "sport" is, or
+    `ambiguous` as "balance" is.
     """
     found = _english_classes(keys if code == "en" else [""] * len(keys))
     if code != "en" and model.lexicon and "en" in model.languages:
@@ -50,7 +50,12 @@ def word_classes(model: Model, keys: Sequence[str], code: str) -> pd.DataFrame:
         theirs = _english_classes([english.vocabulary.words[word] for word in nearest.ravel()])
         theirs = np.einsum("wn,wnc->wc", weights, theirs.reshape(*nearest.shape, len(_CLASSES)))
         found[rows.any(axis=1)] = theirs[rows.any(axis=1)]
-    return pd.DataFrame(found, columns=_CLASSES).assign(measure=found[:, -2] > 0.5, broad=found[:, -1] > 0.5)
+    return pd.DataFrame(
+        {
+            name: own > 0.5 if at > 2 else own
+            for at, (name, own) in enumerate(zip(_CLASSES, found.T, strict=True))
+        }
+    )
 
 
 def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjective: float) -> Kind | None:

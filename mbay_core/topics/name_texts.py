@@ -18,6 +18,7 @@ from mbay_core.topics.usage import SYNONYMS, Usage
 
 Form = Literal["alone", "broad", "and", "compound", "qualified", "negated"]
 
+_PIECED = 0.8  # the weight of a phrase that has to be translated word by word
 _UNTRANSLATED = 0.4  # the weight of a part that stays foreign, and the least of a doubtful translation
 
 
@@ -63,14 +64,14 @@ def translated(usage: Usage, options: list[list[Name]], language: str) -> list[l
         )
         if len(words) < len(tokenize(part.text, part.language)) or not (whole.text or len(words) > 1):
             return part, _UNTRANSLATED  # an idiom, or an unknown word
-        # A phrase becomes one word only if that is more than one of its own.
-        if len(words) > 1 and (whole.cosine < SYNONYMS or whole.text in [word.text for word in words]):
+        if is_pieced := len(words) > 1 and whole.cosine < SYNONYMS:
             if not all(word.text for word in words):
                 return part, _UNTRANSLATED
             whole = words[-1]._replace(
                 text=f"{words[-1].text} ({' '.join(word.text for word in words[:-1])})"
             )
         weight = np.clip(whole.fit / SUITS, _UNTRANSLATED, 1) if part.kind == "noun" else 1
+        weight *= _PIECED**is_pieced
         return replace(
             part, text=whole.text, language=language, keys=tuple(tokenize(whole.text, language))
         ), weight

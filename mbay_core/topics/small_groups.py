@@ -42,6 +42,7 @@ _RELATED, _SAME_WORD = (
 _FAINT = 0.1  # a word with less weight in a group is left out
 _LIKE_A_VERDICT = 0.65  # a cosine that takes in misspelt ones too
 _SHORT = 3  # words; in a longer document each counts less
+_A_TOPIC = 0.75  # the cosine with a topic's centroid, from which a group is only a part of it
 _SHARED = 0.3  # the share of their documents, from which two groups are one
 _EDGE = 0.4  # where a group ends: 1 is the fit of its core, and 0 that of the documents well beyond
 _WORTH = {"standing": 1.5, "breadth": 1, "cohesion": 2, "novelty": 1.5}  # for each standard deviation
@@ -204,7 +205,7 @@ def _search(
     )
     scores = ((measures - measures.mean()) / measures.std()).fillna(0) @ pd.Series(_WORTH)
     chosen: list[set[int]] = []
-    for at in scores.sort_values(ascending=False, kind="stable").index:
+    for at in scores[measures["novelty"] > -_A_TOPIC].sort_values(ascending=False, kind="stable").index:
         own = set(members.indices[members.indptr[at] : members.indptr[at + 1]])
         if len(chosen) < _MOST_GROUPS and all(len(own & other) < _SHARED * core for other in chosen):
             chosen.append(own)

@@ -101,7 +101,7 @@ def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[l
     sources = [Source(text, code, usage.context(group)) for text, code, group in wanted]
     found = dict(zip(wanted, translate(usage, sources, language), strict=True))
 
-    def translated(term: Term, group: int) -> Term:
+    def translated(term: Term, group: int) -> Term | None:
         own, keys = usage.languages[term.language], tokenize(term.text, term.language)
         if is_shared_name(usage.model, term.text, term.language, language):
             return term._replace(source=term.text)
@@ -109,18 +109,21 @@ def _translated(usage: Usage, chosen: list[list[Term]], language: str) -> list[l
         parts = [
             found[key, term.language, group].text for key, kept in zip(keys, content, strict=True) if kept
         ]
-        if not content[-1] or not all(parts):
+        if not content[-1] or not (all(parts) or term.text.islower()):
             return term  # an idiom or a name
+        if not (parts := [*filter(None, parts)]):
+            return None
         words = [
             w for at, w in enumerate(parts) if not any(w == o or inflections(w, o, None) for o in parts[:at])
         ]
         text, cosine, _ = found[term.text, term.language, group]
-        if len(parts) > 1 and (cosine < SYNONYMS or len(text) < _COMPOUND * len("".join(words))):
+        if content.sum() > 1 and (cosine < SYNONYMS or len(text) < _COMPOUND * len("".join(words))):
             text = ("" if is_unspaced(words[0]) else " ").join(words)
         return _as_used(usage, group, text, language) or term._replace(text=text, source=term.text)
 
     return [
-        [term if term.language == language else translated(term, group) for term in own]
+        [*filter(None, (term if term.language == language else translated(term, group) for term in own))]
+        or own
         for group, own in enumerate(chosen)
     ]
 

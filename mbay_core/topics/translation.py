@@ -6,6 +6,7 @@ A row knows one general sense. So of the near words, that one wins which also su
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +15,19 @@ from mbay_core.model.base import Model
 from mbay_core.model.lexicon import Lexicon
 from mbay_core.model.posteriors import lengths, unit
 from mbay_core.text.tokens import tokenize
+from mbay_core.topics.grammar import word_classes
 from mbay_core.topics.tokens import barred_words, vocabulary_indices
 from mbay_core.topics.usage import LEAST_COSINE, SYNONYMS, Usage
 from mbay_core.topics.words import inflections
 
 SUITS = 0.3  # the cosine with its context, from which a word surely has the sense that is meant
-_KNOWN_SHARE = 0.9  # of the letters of a word, which the model must know for it to be translated
+_KNOWN_SHARE, _MOSTLY_KNOWN = 0.9, 0.6  # of the letters of a word, for a sure translation and for any
 _SURE_COSINE = 0.73  # what the nearest word must have, unless the corpus uses one of the near words
 _ALTERNATIVES, _NEAR_BEST = 30, 0.25  # so many words are considered, within this of the best cosine
+_ENOUGH = 0.45  # more would only favour the neighbours' own words, such as "bath" for "shower"
+_MISFIT = 0.12  # with less, an ambiguous noun has a sense here that its row lacks, as a bank's "balance" does
 _ITSELF = 0.7  # the cosine from which a word of the context says no more than the word to translate
-# A word is chosen by its cosine, with these gains and losses.
-_CONTEXT = 0.6  # times its cosine with the context
+# A word is chosen by its cosines with the original and with the context, and these gains and losses.
 _USED_HERE = 0.1  # if the corpus uses it
 _RARITY = 0.05  # for each factor of e by which it is rarer than the original
 _BORROWED = 0.15  # if it is English: vocabularies are full of stray English
@@ -49,37 +52,68 @@ def translate(usage: Usage, sources: Sequence[Source], target: str, sure: bool =
     lexicon, found = usage.model.lexicon, [Translation()] * len(sources)
     if not lexicon or not sources:
         return found
-    part, corpus_words = lexicon[target], usage.languages.get(target)
+    part = lexicon[target]
     sizes = lengths(part.rows).T
     for code in {source.language for source in sources}:
-        indices = [index for index, source in enumerate(sources) if source.language == code]
+        indices = np.flatnonzero([source.language == code for source in sources])
         texts, text_of = np.unique([sources[index].text for index in indices], return_inverse=True)
-        rows, frequencies = _look_up(lexicon, texts.tolist(), code)
+        rows, frequencies = _look_up(lexicon, texts.tolist(), code, _KNOWN_SHARE if sure else _MOSTLY_KNOWN)
+        classes = word_classes(usage.model, [text.lower() for text in texts], code)
+        is_doubtful = sure & (classes["ambiguous"] & (classes["noun"] > 0.3)).to_numpy()
         for at, (row, cosines) in enumerate(zip(rows, rows @ part.rows.T / sizes, strict=True)):
-            words = np.flatnonzero(cosines >= max(cosines.max() - _NEAR_BEST, LEAST_COSINE))
-            words = words[np.argsort(-cosines[words], kind="stable")[:_ALTERNATIVES]]
-            words = words[~barred_words(lexicon, target, words)]
-            keys = [part.vocabulary.words[word] for word in words]
-            here = np.array(
-                [corpus_words is not None and key in corpus_words.tokens.words for key in keys], bool
-            )
-            if not keys or (sure and not here.any() and cosines[words].max() < _SURE_COSINE):
+            near = _Alternatives.of(usage, lexicon, target, texts[at], cosines, frequencies[at])
+            if not len(near.words) or (
+                sure and not near.are_used and cosines[near.words].max() < _SURE_COSINE
+            ):
                 continue
-            borrowed = (
-                _are_english(lexicon, keys, part.bias[words]) if target != "en" else np.equal(keys, texts[at])
-            )
-            scores = cosines[words] + _USED_HERE * here - _BORROWED * (borrowed & ~here)
-            scores -= _RARITY * np.maximum(frequencies[at] - part.bias[words], 0)
-            near = unit(part.rows[words])
-            for index in np.array(indices)[text_of == at]:
-                fits = fit_with(sources[index].context, row, near)
-                best = np.argmax(scores + _CONTEXT * fits)
-                alike = np.flatnonzero(near @ near[best] >= SYNONYMS)
-                forms = [i for i in alike if inflections(keys[i], keys[best], SYNONYMS)]
-                best = max([best, *forms], key=lambda i: part.bias[words[i]])  # rare cases read oddly alone
-                spelled = part.vocabulary.spellings[words[best]]
-                found[index] = Translation(spelled, float(cosines[words[best]]), float(fits[best]))
+            for index in indices[text_of == at]:
+                fits = fit_with(sources[index].context, row, near.rows)
+                best = near.best(fits, is_phrase=" " in texts[at])
+                if is_doubtful[at] and fits.any():
+                    anywhere = fit_with(usage.context(None), row, near.rows[best])
+                    if max(fits[best], float(anywhere)) < _MISFIT:
+                        continue
+                word = near.words[best]
+                found[index] = Translation(
+                    part.vocabulary.spellings[word], float(cosines[word]), float(fits[best])
+                )
     return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Alternatives:
+    """The words of the target language that are near one word, the commonest first."""
+
+    words: np.ndarray
+    keys: list[str]
+    rows: np.ndarray
+    scores: np.ndarray  # without any context
+    alike: np.ndarray  # which are spelled as that word is, and so may be false friends
+    are_used: bool  # whether the corpus has any
+
+    @classmethod
+    def of(
+        cls, usage: Usage, lexicon: Lexicon, target: str, text: str, cosines: np.ndarray, frequency: float
+    ) -> _Alternatives:
+        part, own = lexicon[target], usage.languages.get(target)
+        words = np.flatnonzero(cosines >= max(cosines.max() - _NEAR_BEST, LEAST_COSINE))
+        words = words[np.argsort(-cosines[words], kind="stable")[:_ALTERNATIVES]]
+        words = words[np.argsort(-part.bias[words], kind="stable")]
+        words = words[~barred_words(lexicon, target, words)]
+        keys = [part.vocabulary.words[word] for word in words]
+        here = np.array([own is not None and key in own.tokens.words for key in keys], bool)
+        stray = _are_english(lexicon, keys, part.bias[words]) & ~here & (target != "en")
+        scores = cosines[words] + _USED_HERE * here - _BORROWED * stray
+        scores -= _RARITY * np.maximum(frequency - part.bias[words], 0)
+        alike = np.array([key == text for key in keys], bool) & ~stray
+        return cls(words, keys, unit(part.rows[words]), scores, alike, bool(here.any()))
+
+    def best(self, fits: np.ndarray, is_phrase: bool) -> int:
+        """Choose by the cosines with a context. Of a word's inflections, the commonest reads best alone."""
+        suiting = fits if is_phrase else fits.clip(max=_ENOUGH)
+        best = int(np.argmax(self.scores + suiting - _BORROWED * (self.alike & (fits < SUITS))))
+        near = np.flatnonzero(self.rows @ self.rows[best] >= SYNONYMS)
+        return next((at for at in near if inflections(self.keys[at], self.keys[best], SYNONYMS)), best)
 
 
 def is_shared_name(model: Model, text: str, source: str, target: str) -> bool:
@@ -94,11 +128,11 @@ def fit_with(context: tuple[np.ndarray, np.ndarray], word: np.ndarray, rows: np.
     return rows @ unit((weights * (around @ word < _ITSELF)) @ around)
 
 
-def _look_up(lexicon: Lexicon, texts: list[str], code: str) -> tuple[np.ndarray, np.ndarray]:
+def _look_up(lexicon: Lexicon, texts: list[str], code: str, known: float) -> tuple[np.ndarray, np.ndarray]:
     """Return each text's direction, or zero if its words are unknown, and their mean log frequency."""
     counts, part = lexicon.counts(texts, code), lexicon[code]
     used = np.unique(counts.matrix.indices)
-    rows = unit(counts.matrix[:, used] @ unit(part.rows[used])) * (counts.coverage >= _KNOWN_SHARE)[:, None]
+    rows = unit(counts.matrix[:, used] @ unit(part.rows[used])) * (counts.coverage >= known)[:, None]
     return rows, counts.matrix @ part.bias / np.maximum(counts.tokens * counts.coverage, 1e-6)
 
 

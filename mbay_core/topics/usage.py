@@ -212,13 +212,14 @@ class Usage:
         """How many units each group has."""
         return sum((own.sizes for own in self.languages.values()), np.zeros(len(self.centroids), int))
 
-    def context(self, group: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the weights and rows of a group's weightiest words, by TF-IDF."""
+    def context(self, group: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights and rows of the weightiest words of a group or of all, by TF-IDF."""
         if (key := ("context", group)) not in self.cache:
             weights, rows = [np.zeros(0, np.float32)], [english_rows(self.model, [])]
             for own in self.languages.values():
                 words, own_rows = own.common
-                weight = own.counts[group].toarray()[0, words] * np.log1p(own.total / own.totals[words])
+                uses = own.totals if group is None else own.counts[group].toarray()[0]
+                weight = uses[words] * np.log1p(own.total / own.totals[words])
                 best = np.argsort(-weight, kind="stable")[: min(_CONTEXT_WORDS, np.count_nonzero(weight))]
                 weights, rows = [*weights, weight[best]], [*rows, own_rows[best]]
             self.cache[key] = np.concatenate(weights), np.vstack(rows)

@@ -108,7 +108,7 @@ def a_language_model_names_the_themes(tab):
         dialog.get_by_text("Send masked quotes").click()
         expect(dialog).not_to_contain_text("Some of its texts")
         assert not model.requests
-        tab.settle().click("Send")
+        tab.settle().click(re.compile("Send$"))
         card = tab.main.locator("[class*='st-key-topic-card-']", has_text="All about breakfast")
         expect(card).to_contain_text(re.compile("Generated name.*Gloss", re.DOTALL))
     tab.main.get_by_role("radio", name="Small groups").click()

@@ -62,8 +62,8 @@ def test_names_have_the_phrases_that_the_documents_use_and_true_counts(topics, t
 def test_terms_are_carried_over_to_a_language_without_documents_and_marked(topics, number_of):
     terms = topics.terms("de").set_index("term")
     assert terms.loc["top up", "suggested_from"] == ""  # an idiom, which word by word would be nonsense
-    own = terms[terms["topic"] == number_of["credit"]]
-    assert own["suggested_from"][own.index.str.contains("grenz")].tolist() == ["limit"]
+    own = terms[terms["topic"] == number_of["parcel"]]
+    assert own["suggested_from"][own.index.str.contains("spät")].tolist() == ["parcel was late"]
     assert set(terms["language"]) == {"en"}
 
 
@@ -127,12 +127,23 @@ def test_a_theme_can_have_a_broader_word_that_no_document_uses_in_any_language(t
 
 
 def test_a_translation_has_the_sense_of_the_topic(topics):
-    sound = ["Un casque audio et des écouteurs", "Le microphone du casque bluetooth"]
-    riding = ["Le casque protège la tête à moto", "Un casque est obligatoire à vélo"]
-    found, numbers = fitted(topics.model, [sound, riding], "fr")
+    power = ["The battery needs a charge", "No charge from the cable or the socket", "A charge of my phone"]
+    money = [
+        "A charge on my invoice",
+        "The bank took a charge and a tax",
+        "Refund the charge and the payment",
+    ]
+    found, numbers = fitted(topics.model, [power, money])
     usage = description.usage_of(found, "topic")
-    heard, worn = (gloss(usage, number - 1, [("casque", "fr")], "en")[0] for number in numbers)
-    assert heard.startswith("head") and worn == "helmet"
+    electric, paid = (gloss(usage, number - 1, [("charge", "en")], "de")[0] for number in numbers)
+    assert "lade" in electric.lower() and paid.startswith("Gebühr")
+
+
+def test_a_word_is_not_translated_in_a_sense_that_the_topic_does_not_have(topics):
+    money = ["My balance lacks the deposit", "The balance ignores my cheque", "Wrong balance after a payment"]
+    found, _ = fitted(topics.model, [money, SUBJECTS["parcel"]])
+    assert "balance" in found.terms("en")["term"].tolist()
+    assert "gleichgewicht" not in " ".join([*found.terms("de")["term"], *found.names("de").values()]).lower()
 
 
 def test_a_gloss_has_all_content_words_in_order_with_negations_numbers_and_masks(topics):

@@ -18,6 +18,7 @@ _ENDINGS = {
 }
 _MEASURES, _ACTS = {"23", "28"}, {"04", "09", "10", "11", "22", "28"}  # among WordNet's lexicographer files
 _INFLECTED = 0.3  # the share of a lemma's uses that one of its inflections is taken to have
+_AMBIGUOUS = 5  # senses of a noun
 _BROAD = 40  # senses below a noun's, or in its field
 
 
@@ -98,6 +99,7 @@ def main(wordnet: WordNet) -> None:
             "adjective": round(adjective[0] / total, 2),
             "measure": any(wordnet.data["noun"][sense][1] in _MEASURES for sense in senses[:1]),
             "broad": any(below(sense) >= _BROAD for sense in senses[:2]),
+            "ambiguous": len(senses) >= _AMBIGUOUS,
             "singular": word if is_adjective(noun[1]) else noun[1],  # "goods" are no "good"
             "infinitive": verb[1],
             "action": action(word),
