@@ -50,8 +50,10 @@ def main() -> int:
         print(f"Ready. The command line is {PYTHON.with_name('mbay')}")
         return 0
     if options.test:
-        if not others:  # the whole suite, in two processes of one thread each
-            others = ["-n", "2", "--dist", "loadfile"]
+        if (
+            not others
+        ):  # the whole suite in two processes of one thread each, with no slow file left to the end
+            others = ["-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
             os.environ.setdefault("OMP_NUM_THREADS", "1")
         return subprocess.call([str(PYTHON), "-m", "pytest", *others], cwd=ROOT)
     command = [str(PYTHON), "-m", "mbay_core", "app", *others]

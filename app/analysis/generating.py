@@ -12,21 +12,22 @@ import regex
 from mbay_core.errors import MBayError, Progress, counted
 from mbay_core.io import label_key
 from mbay_core.model import unit
-from mbay_core.text import language_name, sentence_spans
+from mbay_core.text import language_name, sentence_spans, tokenize
 from mbay_core.topics import Answer, Quote, Topics, centres, wording
 
 from .breakdown import Breakdown
 from .llm import Endpoint
 
 _QUOTES, _LONGEST_QUOTE = 5, 400
-_NAME_WORDS, _NAME_CHARACTERS, _SUMMARY_CHARACTERS = 8, 60, 500
+_NAME_WORDS, _LONGEST = 8, {"name": 60, "summary": 500}  # the second in characters
 _LEAST_COSINE = 0.12  # with what it is about; an answer on something else has about 0
 _TRANSLATES = 0.3  # the same for a translation and its quote
 _NOT_PROSE = regex.compile(r"[{}<>|`\p{Cc}\p{Cs}]|://")
-_LABEL, _NUMBER = (
-    regex.compile(r"(?i)^(?:topic )?(?:name|title|heading|summary|translation):"),
-    regex.compile(r"\w*\d\w*|%"),
-)
+_LABEL = regex.compile(r"(?i)^(?:topic )?(?:name|title|heading|summary|translation):")
+_WITH_DIGITS = regex.compile(r"[a-z]*\d[a-z\d]*|[%％]")
+_NUMBER_WORDS = {"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twenty", "thirty"}
+_NUMBER_WORDS |= {"forty", "fifty", "hundred", "hundreds", "thousand", "thousands", "dozen", "dozens"}
+_NUMBER_WORDS |= {"half", "thirds", "quarters", "majority", "percent"}
 _GROUP = "Here is a group of texts on one topic.\n\nIts words: {terms}\n{quotes}\n"
 _PROMPTS = {
     "name": _GROUP + "Give the topic a heading for a slide, of two to five words, in {language}. "
@@ -77,6 +78,8 @@ def ask(
                     refused[answer.task] += 1
     except MBayError as error:
         failure = str(error)
+    except KeyboardInterrupt:
+        failure = "Stopped."
     problems = [failure] * bool(failure)
     if refused:
         kinds = ", ".join(f"{task} {size}" for task, size in refused.items())
@@ -145,20 +148,12 @@ def _tidied(question: Question, text: str) -> str:
 
 
 def _makes_sense(topics: Topics, question: Question, text: str) -> bool:
-    """An answer is short prose on its subject. Its only numbers are in its quote, or terms such as 5G."""
+    """An answer is short prose on its subject, without a number of its own."""
     answer = question.answer
-    longest = {
-        "name": _NAME_CHARACTERS,
-        "summary": _SUMMARY_CHARACTERS,
-        "translation": 8 * len(answer.source) + 40,
-    }
-    if not any(map(str.isalpha, text)) or len(text) > longest[answer.task] or text == answer.source:
-        return False
-    if (answer.task == "name" and len(text.split()) > _NAME_WORDS) or set(_NOT_PROSE.findall(text)) - set(
-        answer.source
-    ):
-        return False
-    if not _numbers(text, bool(answer.source)) <= _numbers(question.terms, bool(answer.source)):
+    longest = 8 * len(answer.source) + 40 if answer.source else _LONGEST[answer.task]
+    is_short = len(text) <= longest and (answer.task != "name" or len(text.split()) <= _NAME_WORDS)
+    is_prose = any(map(str.isalpha, text)) and set(_NOT_PROSE.findall(text)) <= set(answer.source)
+    if not (is_short and is_prose) or text == answer.source or _has_own_number(topics, question, text):
         return False
     if not topics.model.lexicon or label_key(text) in label_key(question.terms):
         return True
@@ -167,24 +162,31 @@ def _makes_sense(topics: Topics, question: Question, text: str) -> bool:
         posterior = topics.model.infer([own], code, drop_footers=False)
         return unit(np.nan_to_num(topics.codebook.space.offsets.apply(posterior).mean[0]))
 
+    meaning = direction(text, answer.language)
     if answer.source:
-        subject = direction(answer.source, question.source_language)
-    else:
-        subject = centres(topics, answer.level)[1][
-            list(topics.codebook.groups(answer.level)).index(answer.number)
-        ]
-    return bool(
-        direction(text, answer.language) @ subject >= (_TRANSLATES if answer.source else _LEAST_COSINE)
+        return bool(meaning @ direction(answer.source, question.source_language) >= _TRANSLATES)
+    index = list(topics.codebook.groups(answer.level)).index(answer.number)
+    return bool(meaning @ centres(topics, answer.level)[1][index] >= _LEAST_COSINE)
+
+
+def _has_own_number(topics: Topics, question: Question, text: str) -> bool:
+    """A translation may have its quote's numbers, and the others a term such as 5G."""
+    if source := question.answer.source:
+        return not _digits(text) <= _digits(source)
+    lexicon, code = topics.model.lexicon, question.answer.language
+    words = [word for word in tokenize(text, code) if word not in tokenize(question.terms, code)]
+    if code != "en" and lexicon and "en" in lexicon.languages:
+        words += lexicon.glosses(words, code, "en")
+    has_digits = not set(_WITH_DIGITS.findall(text.lower())) <= set(
+        _WITH_DIGITS.findall(question.terms.lower())
     )
+    return has_digits or not _NUMBER_WORDS.isdisjoint(words)
 
 
-def _numbers(text: str, bare: bool) -> set[str]:
-    """Return the words with digits or, if `bare`, their digits in any script."""
-    if bare:
-        return {
-            "".join(str(unicodedata.digit(digit)) for digit in own) for own in regex.findall(r"\d+", text)
-        }
-    return set(_NUMBER.findall(text.casefold()))
+def _digits(text: str) -> set[str]:
+    """Return the numbers in any script, without their marks."""
+    found = regex.findall(r"\d+(?:[.,]\d+)*", text)
+    return {"".join(str(unicodedata.digit(digit)) for digit in own if digit.isdigit()) for own in found}
 
 
 def _is_taken(topics: Topics, earlier: list[Answer], answer: Answer) -> bool:

@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 
 from mbay_core.errors import MBayError
 
+from ..addresses import is_loopback
+
 KEY_VARIABLE, _KEYRING = "MBAY_LLM_KEY", "mbay"
 _TIMEOUT = 180  # seconds; a laptop may first have to load the model
-_MOST_TOKENS = 2000  # some models think aloud before they answer
+_REAL_KEY = 8  # characters; a shorter one is a placeholder, which any answer may contain
+_MOST_TOKENS = 1500  # some models think aloud before they answer
 _CAUSES = {
     401: f"it wants a key, or another one. Set {KEY_VARIABLE}, or store one in the keyring",
     403: "the key is not allowed to use it",
@@ -30,7 +33,7 @@ class Endpoint:
     def of(cls, address: str, model: str) -> "Endpoint":
         """Check what the user typed. Messages do not repeat the address, which might hold a key."""
         if not (find_spec("openai") and find_spec("keyring")):
-            raise MBayError('A language model needs the extra `llm`: pip install "mbay[llm]".')
+            raise MBayError('This needs the extra `llm`. In the folder of mbay, run pip install ".[llm]".')
         try:
             parts = urlsplit(address.strip())
             is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -65,13 +68,21 @@ class Endpoint:
         key = self._key()
         # The variables of OpenAI's own service are not meant for this address, nor the texts for a redirect.
         headers: dict[str, Any] = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
+        # A company's proxy must not get what is meant for this machine.
+        is_remote = not is_loopback(urlsplit(self.address).hostname or "")
+        try:
+            connection = openai.DefaultHttpxClient(follow_redirects=False, trust_env=is_remote)
+        except (ImportError, ValueError, OSError):
+            raise MBayError(
+                "This machine's proxy or certificate settings cannot be used to ask it."
+            ) from None
         client = openai.OpenAI(
             base_url=self.address,
             api_key=key or "none",
             default_headers=headers | {"Authorization": f"Bearer {key or 'none'}"},
             timeout=_TIMEOUT,
             max_retries=1,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=connection,
         )
 
         def answer(prompt: str) -> str:
@@ -82,7 +93,7 @@ class Endpoint:
                     max_completion_tokens=_MOST_TOKENS,
                 )
                 text = reply.choices[0].message.content or ""
-                return "" if key and key in text else text.rpartition("</think>")[2]
+                return "" if len(key) >= _REAL_KEY and key in text else text.rpartition("</think>")[2]
             except openai.APIStatusError as error:  # its own words may repeat the key
                 cause = _CAUSES.get(error.status_code, f"it answered with status {error.status_code}")
             except openai.APITimeoutError:

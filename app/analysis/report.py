@@ -151,7 +151,9 @@ def report_bytes(
         cite=lambda row: _cited(table["id"].iat[row]),
         names=breakdown.names,
         topics=_topics(breakdown, contents.quotes),
-        small_groups=small_group_summary(small_group_passages(breakdown, contents.quotes)).to_dict("records"),
+        small_groups=small_group_summary(
+            small_group_passages(breakdown, contents.quotes), breakdown.language
+        ).to_dict("records"),
         has_generated=any(own.language == breakdown.language for own in topics.codebook.answers.answers),
         words=_words(breakdown, list(dict.fromkeys([breakdown.language, *languages]))[:_WORD_LANGUAGES]),
         word_languages=_WORD_LANGUAGES,

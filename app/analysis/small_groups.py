@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mbay_core.text import is_obscene, tokenize
 from mbay_core.tone import tones_of
 from mbay_core.topics import find_small_groups
 
@@ -14,7 +15,7 @@ _COMPLAINTS = 2.5  # what a group gains in score if it has nothing else
 
 
 def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
-    """Return one row for each document of each group: group, unit, name, row, start, end, tone, readable, passage.
+    """Return a row for each document of a group: its unit, name, row, span, tone, language and passage.
 
     Groups count from 1 in the order to show them, in which complaints move up. Passages are masked.
     """
@@ -26,17 +27,19 @@ def small_group_passages(breakdown: Breakdown, quotes: bool = True) -> pd.DataFr
     shown = worth[groups.size() >= _FEWEST].sort_values(ascending=False, kind="stable").index[:_SHOWN]
     table["group"] = shown.get_indexer(table["group"]) + 1
     table = table[table["group"] > 0].sort_values("group", kind="stable", ignore_index=True)
-    table["readable"] = breakdown.languages[table["row"]] == breakdown.language
+    table["language"] = breakdown.languages[table["row"]]
     return table.drop(columns="score").assign(
         passage=masked_passages(breakdown.corpus, table) if quotes else ""
     )
 
 
-def small_group_summary(passages: pd.DataFrame) -> pd.DataFrame:
-    """Return one row a group: name, documents, negative, and the `examples` that read best."""
+def small_group_summary(passages: pd.DataFrame, language: str) -> pd.DataFrame:
+    """Return one row a group: name, documents, negative, and `examples` for a reader of `language`."""
 
     def examples(own: pd.DataFrame) -> list[str]:
-        order = np.lexsort((~own["passage"].str.len().between(25, 200), ~own["readable"]))
+        texts = zip(own["passage"], own["language"], strict=True)
+        own = own[[not any(is_obscene(word, code) for word in tokenize(text, code)) for text, code in texts]]
+        order = np.lexsort((~own["passage"].str.len().between(25, 200), own["language"] != language))
         return own["passage"].iloc[order].drop_duplicates()[:2].tolist()
 
     groups = passages.assign(negative=passages["tone"] == "negative").groupby("group")

@@ -78,7 +78,7 @@ def with_own_columns(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     return pd.concat([found, own.rename(columns=renamed)], axis=1)
 
 
-def topics_table(breakdown: Breakdown) -> pd.DataFrame:
+def topics_table(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:
     """Return one row a theme or topic. Sizes and shares count the documents that pass the filters."""
     topics, level, shares = breakdown.topics, breakdown.level, breakdown.shares.sort_index()
     quality = qualities(topics, level)
@@ -92,7 +92,10 @@ def topics_table(breakdown: Breakdown) -> pd.DataFrame:
     if level == "topic":
         table["theme"] = pd.Series(topics.codebook.theme_of)
         table["theme_name"] = table["theme"].map(topics.names(breakdown.language, level="theme"))
-    return table.join(wording(topics, level, breakdown.language)).reset_index(names=level).round(4)
+    worded = wording(topics, level, breakdown.language)
+    if not quotes:  # a summary may repeat them
+        worded = worded.drop(columns="generated_summary", errors="ignore")
+    return table.join(worded).reset_index(names=level).round(4)
 
 
 def mentions_table(breakdown: Breakdown, quotes: bool = True) -> pd.DataFrame:

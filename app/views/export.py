@@ -173,7 +173,7 @@ def _tables(workspace: Workspace, size: int, quotes: bool) -> None:
 
     def workbook() -> bytes:
         sheets = {"Documents": documents()}
-        sheets |= {f"{kind.capitalize()}s": topics_table(own) for kind, own in both.items()}
+        sheets |= {f"{kind.capitalize()}s": topics_table(own, quotes) for kind, own in both.items()}
         if shown:
             codes = dict.fromkeys([language, *sheets["Documents"]["language"].unique()])
             sheets["Words"] = shown.topics.words(
@@ -189,7 +189,7 @@ def _tables(workspace: Workspace, size: int, quotes: bool) -> None:
 
     tables: dict[str, Callable[[], pd.DataFrame]] = {"Documents": documents}
     if shown:
-        tables[f"{shown.level.capitalize()}s"] = lambda: topics_table(shown)
+        tables[f"{shown.level.capitalize()}s"] = lambda: topics_table(shown, quotes)
         tables["Words"] = lambda: shown.topics.words(level=shown.level)
     if mentions is not None:
         tables["Mentions"] = lambda: mentions_table(both["topic"], quotes)

@@ -12,6 +12,7 @@ from mbay_core.topics import Answers, Topics
 
 from ..analysis.generating import Question, ask, preview, questions, with_answers
 from ..analysis.llm import KEY_VARIABLE, Endpoint
+from ..analysis.tones import TONE_PART
 from ..notices import complain, errors_shown, progress_bar
 from ..safe_text import literal
 from ..session import serves_one_user, this_tab
@@ -65,7 +66,8 @@ def _ask(workspace: Workspace, topics: Topics) -> None:
         with st.spinner("Choosing quotes"):
             return questions(shown, with_quotes, again) if shown else []
 
-    version = workspace.revision("topics"), workspace.reader_language, levels, with_quotes, again
+    revisions = workspace.revision("topics"), workspace.revision(TONE_PART)
+    version = revisions, workspace.reader_language, levels, with_quotes, again
     if not (asked := workspace.cached("questions", version, find)):
         st.info("There is nothing to ask." if levels else "Choose themes, topics or both.")
         return

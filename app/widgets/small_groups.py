@@ -33,7 +33,7 @@ def show_small_groups(workspace: Workspace, breakdown: Breakdown) -> None:
         "These documents share rare words, and no topic is about them. Some groups are chance, and their "
         "edges are rough: read one before you quote it."
     )
-    for group in small_group_summary(passages).itertuples():
+    for group in small_group_summary(passages, breakdown.language).itertuples():
         if (group.Index - 1) % _A_ROW == 0:
             columns = iter(st.columns(_A_ROW))
         own = passages[passages["group"] == group.Index]

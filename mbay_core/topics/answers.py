@@ -60,10 +60,17 @@ class Answers:
             )
         )
 
-    def among(self, kept: np.ndarray) -> Answers:
-        """Follow a removal. What was written from a removed document goes with it, but for a name."""
-        row = np.cumsum(kept) - 1
-        remaining = (own for own in self.answers if own.task == "name" or kept[list(own.rows)].all())
-        return Answers(
-            tuple(own._replace(rows=[int(row[at]) for at in own.rows if kept[at]]) for own in remaining)
-        )
+    def of(self, groups: Collection[tuple[Level, int]]) -> Answers:
+        """Keep what was said of these groups, and the translations, which hold in any."""
+        return Answers(tuple(own for own in self.answers if own.source or (own.level, own.number) in groups))
+
+    def among(self, kept: np.ndarray, unchanged: np.ndarray) -> Answers:
+        """Follow a removal or an update, given two masks of the earlier documents.
+
+        What was written from a text goes with it, but for a name or a summary that the user has edited.
+        """
+        row, remaining = np.cumsum(kept) - 1, []
+        for own in self.answers:
+            if unchanged[list(own.rows)].all() or own.task == "name" or (own.edited and not own.source):
+                remaining.append(own._replace(rows=[int(row[at]) for at in own.rows if unchanged[at]]))
+        return Answers(tuple(remaining))

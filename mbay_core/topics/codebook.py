@@ -94,7 +94,7 @@ class Cluster:
     theme_vote: ThemeVote | None = None  # without it, units vote for topics alone
     suggested: bool = False  # whether the number of topics was left to mbay
     stale: bool = False  # the same settings would now give other topics, as documents went or mbay changed
-    restored: int = 0  # in topics of format 2, so many of the next steps are undone with it
+    restored: int = 0  # so many of the next steps came with it, and are undone with it
     # What the user had decided before, and `carrying` has kept.
     theme_names: Sequence[tuple[int, str]] = ()
     reshaped: Sequence[Group] = ()
@@ -294,8 +294,9 @@ class Codebook:
         return {n: name for n, name in self.answers.texts("name", level, language).items() if n in shown}
 
     def shaped(self, level: Level) -> list[int]:
-        """Return the groups that the user has named, merged, split, added, moved or taught."""
+        """Return the groups that the user has named, described, merged, split, added, moved or taught."""
         own = {*self.given_names(level), *(self.teaching.taught if level == "topic" else ())}
+        own |= {a.number for a in self.answers.answers if a.edited and a.level == level and not a.source}
         return [n for n in self.groups(level) if n in own or (level, n) in self.reshaped]
 
     @property
@@ -345,6 +346,9 @@ class Codebook:
                 topics |= {topic.number: topic for topic in edit.topics}
                 self.theme_names |= dict(edit.theme_names)
                 for number in edit.deleted:
+                    self.answers = self.answers.without("topic", [number]).without(
+                        "theme", [topics[number].theme]
+                    )
                     del topics[number]
                     parents.pop(number, None)
             case Rename(number, name) if number in topics:
@@ -363,6 +367,10 @@ class Codebook:
             case Merge(numbers) if topics.keys().isdisjoint(numbers):
                 return
             case Merge(numbers):
+                themes_left = {topics[number].theme for number in numbers if number in topics}
+                self.answers = self.answers.without("topic", numbers).without(
+                    "theme", themes_left if len(themes_left) > 1 else ()
+                )
                 families = {parents.pop(number, None) for number in numbers}
                 if len(families) == 1 and (parent := families.pop()):
                     parents[edit.topics[0].number] = parent

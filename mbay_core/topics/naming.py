@@ -63,6 +63,7 @@ def choose_names(
     )
     options = translated(usage, [_options(usage, coverage, parts[g], g, commonest) for g in groups], language)
     mixed = ~filler & [bool(own) and max(name.coverage for name in own) < _CORNER for own in options]
+    mixed &= usage.model.lexicon is not None  # without rows, a word covers only itself
     names, taken = [""] * len(filler), list[list[Word]]()
     for kind, text in ((filler, stock.verdicts), (mixed, stock.miscellaneous)):
         if kind.any():
@@ -150,7 +151,7 @@ def _options(
         *np.unravel_index(np.argsort(-best, axis=None, kind="stable")[:_PAIRS], best.shape), strict=True
     ):
         one, other = parts[first], parts[second]
-        if other.kind != "noun" or any(is_among(*word, words[second]) for word in words[first]):
+        if other.kind != "noun" or any(is_among(key, row, words[second]) for key, row in words[first]):
             continue
         if joined := _construction(usage, group, one, other):
             add(joined, first, second, both[first, second], both_cover)

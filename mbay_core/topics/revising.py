@@ -88,11 +88,16 @@ def refit(
         right_count = len(other.topics) == count if count else other.start.suggested
         return right_count and in_this_space(other.start) and set(other.shaped_groups) <= set(kept)
 
+    carried = [own] if (own := topics.codebook.answers.of(kept)).answers else []
     if answers(codebook) and not set(release) & set(topics.codebook.shaped_groups):
         return topics
     # Where nothing is the user's, settings that were used before bring back their topics' numbers too.
     for step in reversed(topics.steps):
-        if not (kept or topics.codebook.teaching) and isinstance(step, Cluster) and answers(Codebook(step)):
+        if (
+            not (kept or topics.codebook.teaching or carried)
+            and isinstance(step, Cluster)
+            and answers(Codebook(step))
+        ):
             return _continued(topics, [step], topics.spaces)
     if tidying != space.preparation.tidying:
         footers = space.preparation.footers[: None if tidying.drop_footers else 0]
@@ -113,9 +118,11 @@ def refit(
     else:
         found = cluster_around(holding, space, count or None, method, progress)
     spaces = topics.spaces | {space: units}
-    again = _continued(topics, [_as_heir(found, spaces, topics, kept)], spaces)
+    again = _continued(
+        topics, [replace(_as_heir(found, spaces, topics, kept), restored=len(carried)), *carried], spaces
+    )
     lesson = after_clustering(topics, again, release, kept) if topics.codebook.teaching else None
-    return again.after(lesson) if lesson else again
+    return again.after(replace(lesson, follows=1 + len(carried))) if lesson else again
 
 
 def replaced_by(topics: Topics, other: Topics) -> Topics:
@@ -179,7 +186,9 @@ def with_documents(
             described = (t if kept[: t.seen].all() else replace(t, seen=len(corpus)) for t in step.topics)
             step = replace(step, topics=tuple(described))
         if isinstance(step, Answers):
-            return step.among(kept)
+            unchanged = kept.copy()
+            unchanged[kept] = topics.corpus.table["text"].to_numpy()[kept] == corpus.table["text"].to_numpy()
+            return step.among(kept, unchanged)
         return step.among(kept, keys) if isinstance(step, Lesson) else step
 
     return Topics(model, corpus, posteriors, mapped_steps(topics.steps, changed), {})

@@ -176,7 +176,7 @@ def _content_words(usage: Usage, own: LanguageUsage, units: Units) -> tuple[pd.D
 def _search(
     topics: Topics, vocabulary: _Vocabulary, texts: _Texts
 ) -> Iterator[tuple[sparse.csr_matrix, float, float]]:
-    """Yield the best groups: the weights of their words, the fit above which a document belongs, and a score."""
+    """Yield the best groups: their words' weights, the fit above which a document belongs, and a score."""
     size, words = texts.present.shape[0], vocabulary.words
     core = int(np.clip(_CORE * size, *_CORE_RANGE))
     rare = words[words["documents"].between(_SEED_USES, max(_RARE * size, 2 * core)) & (words["weight"] > 0)]
@@ -231,13 +231,11 @@ def _grown(
 
 def _nearest(texts: _Texts, profiles: sparse.csr_matrix, core: int) -> tuple[sparse.csr_matrix, np.ndarray]:
     """Return each profile's `core` documents as a mask, and the fits of four times as many, from the best."""
-    found, best = [], []
+    found, best = list[np.ndarray](), list[np.ndarray]()
     for start in range(0, profiles.shape[0], _AT_ONCE):
         fits = np.ascontiguousarray((texts.weighted @ profiles[start : start + _AT_ONCE].T.toarray()).T)
-        each, nearest = (
-            np.arange(len(fits))[:, None],
-            np.sort(np.argpartition(-fits, 4 * core - 1)[:, : 4 * core]),
-        )
+        each = np.arange(len(fits))[:, None]
+        nearest = np.sort(np.argpartition(-fits, 4 * core - 1)[:, : 4 * core])
         nearest = nearest[each, np.argsort(-fits[each, nearest], kind="stable")]
         found, best = [*found, nearest[:, :core]], [*best, fits[each, nearest]]
     documents, shape = np.concatenate(found).ravel(), (profiles.shape[0], texts.present.shape[0])

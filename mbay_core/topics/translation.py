@@ -55,7 +55,7 @@ def translate(usage: Usage, sources: Sequence[Source], target: str, sure: bool =
     part = lexicon[target]
     sizes = lengths(part.rows).T
     for code in {source.language for source in sources}:
-        indices = np.flatnonzero([source.language == code for source in sources])
+        indices = [index for index, source in enumerate(sources) if source.language == code]
         texts, text_of = np.unique([sources[index].text for index in indices], return_inverse=True)
         rows, frequencies = _look_up(lexicon, texts.tolist(), code, _KNOWN_SHARE if sure else _MOSTLY_KNOWN)
         classes = word_classes(usage.model, [text.lower() for text in texts], code)
@@ -66,7 +66,7 @@ def translate(usage: Usage, sources: Sequence[Source], target: str, sure: bool =
                 sure and not near.are_used and cosines[near.words].max() < _SURE_COSINE
             ):
                 continue
-            for index in indices[text_of == at]:
+            for index in np.array(indices)[text_of == at].tolist():
                 fits = fit_with(sources[index].context, row, near.rows)
                 best = near.best(fits, is_phrase=" " in texts[at])
                 if is_doubtful[at] and fits.any():
@@ -113,7 +113,9 @@ class _Alternatives:
         suiting = fits if is_phrase else fits.clip(max=_ENOUGH)
         best = int(np.argmax(self.scores + suiting - _BORROWED * (self.alike & (fits < SUITS))))
         near = np.flatnonzero(self.rows @ self.rows[best] >= SYNONYMS)
-        return next((at for at in near if inflections(self.keys[at], self.keys[best], SYNONYMS)), best)
+        return next(
+            (at for at in near.tolist() if inflections(self.keys[at], self.keys[best], SYNONYMS)), best
+        )
 
 
 def is_shared_name(model: Model, text: str, source: str, target: str) -> bool:

@@ -92,7 +92,7 @@ def test_no_file_of_the_command_has_personal_data(run, cut, signatures, monkeypa
     # In a whole document, the clause with the name may mention no topic.
     assert "[name]" in files["mentions.csv"] or signatures == "--drop-footers" or "--no-clauses" in cut
     assert re.search(r'<p lang="en" dir="auto">[^<]*\[(e-mail|number)\]', files["report.html"])
-    assert all(subject in " ".join(read(files["topics.csv"])["name"]).lower() for subject in SUBJECTS)
+    assert all(subject in " ".join(read(files["topics.csv"])["terms"]) for subject in SUBJECTS)
 
 
 def test_no_quotes_leaves_no_text_and_with_text_keeps_it_whole(run, tickets):

@@ -5,6 +5,7 @@ python -m tests.benchmarks.names --data DIR --sheet FOLDER --cache DIR   (needs 
 python -m tests.benchmarks.names --sheet FOLDER --grades FILE
 
 The grader reads FOLDER/sheet.txt, and writes a line such as `17,ready` for each of its items.
+FOLDER/senses.txt is for checking translated names word by word.
 """
 
 import argparse
@@ -61,13 +62,24 @@ def check(model: Model, data: Path, seed: int) -> None:
         numbered = sum(name.rstrip(")")[-1].isdigit() for own in names for name in own)
         rows.append([corpus, *map(len, names), alike, numbered, sum(own.count({noun}) for own in words)])
     print_table("Names", [["", "Themes", "Topics", "Alike", "Numbered", "The commonest noun"], *rows], str)
-    topics = fitted(model, every["phones"].query("language != 'en'"), seed)
-    print(
-        "phones without English:",
-        *topics.names("en", level="theme").values(),
-        *topics.names("en").values(),
-        sep=" | ",
+
+
+def senses(model: Model, data: Path, seed: int) -> str:
+    """List the English names of phones without its English rows, each with some of its passages."""
+    topics = fitted(model, tables(data)["phones"].query("language != 'en'"), seed)
+    texts, shown = topics.corpus.table["text"], topics.mentions().sample(frac=1, random_state=seed)
+    sheet = (
+        "Say of each content word of each name whether it is English, and has a sense that its texts have.\n"
     )
+    for level in ("theme", "topic"):
+        group = topics.codebook.group_of(shown["topic"].to_numpy(), level)
+        for number, name in topics.names("en", level=level).items():
+            passages = (
+                texts[own.row][own.start : own.end]
+                for own in shown[group == number][: 2 * _SAMPLES].itertuples()
+            )
+            sheet += f"\n## {name}\n" + "".join(f"- {' '.join(text.split())[:100]}\n" for text in passages)
+    return sheet
 
 
 def items(model: Model, data: Path, cache: Path, seed: int) -> Iterator[tuple[str, str, str, list[str]]]:
@@ -127,6 +139,9 @@ def main() -> None:
     elif given.sheet:
         found = items(Model.load(), given.data, given.cache, given.seed)
         write_sheet(pd.DataFrame(found, columns=["method", "corpus", "name", "texts"]), given.sheet)
+        (given.sheet / "senses.txt").write_text(
+            senses(Model.load(), given.data, given.seed), encoding="utf-8"
+        )
     else:
         check(Model.load(), given.data, given.seed)
 

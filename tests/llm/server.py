@@ -6,7 +6,6 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-
 _ENGLISH = {"Paket": "a lost parcel", "Rechnung": "a bill with 19 percent tax", "Passwort": "a bad password"}
 
 

@@ -12,11 +12,12 @@ from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.generating import ask, preview, questions, with_answers
 from mbay_app.analysis.llm import Endpoint
 from mbay_app.analysis.report import Contents, report_bytes
+from mbay_app.analysis.tables import topics_table
 from mbay_app.cli.main import cli
 from mbay_core import Corpus, MBayError, Model, Topics
 from mbay_core.errors import silent
-from mbay_core.topics import with_documents, with_model
-from tests.llm.server import sensible
+from mbay_core.topics import refit, with_documents, with_model
+from tests.llm.server import sensible, serving
 
 KEY = "sk-secret-123"
 TEXTS = {
@@ -72,6 +73,7 @@ def test_what_is_shown_first_is_all_that_is_sent_and_the_answers_are_marked(topi
         mark in report for mark in ("generated name", "Generated summary", "generated translation: <bdi>So")
     )
     assert "Guests write" not in report_bytes(shown(answered), Contents(quotes=False)).decode()
+    assert "generated_summary" not in topics_table(shown(answered), quotes=False)
     assert not questions([shown(answered)])
 
 
@@ -92,6 +94,10 @@ def test_answers_are_stored_edited_and_dropped_with_what_they_describe(topics, s
         assert table["generated_summary"][first.number] == "My own words."
         assert table["name"][2] == "Mine" and table["generated_name"].tolist() == [True, False, True]
     assert [name.startswith("All") for name in answered.merge(1, 2).names().values()] == [False, True]
+    again = refit(edited, 5)
+    assert again.summary().set_index("topic")["generated_summary"][first.number] == "My own words."
+    assert again.codebook.answers.translations("en") == edited.codebook.answers.translations("en")
+    assert again.undo().steps == edited.steps
 
     edited.save_codebook(tmp_path / "codebook")
     assert not any(b"So to say" in path.read_bytes() for path in (tmp_path / "codebook").iterdir())
@@ -99,7 +105,14 @@ def test_answers_are_stored_edited_and_dropped_with_what_they_describe(topics, s
     corpus = Corpus(topics.corpus.table[kept].reset_index(drop=True))
     fewer = with_documents(edited, topics.model, corpus, topics.model.infer(corpus), kept)
     assert "Paket" in str(edited.steps[1:]) and "Paket" not in str(fewer.steps[1:])
-    assert fewer.names()[1] == edited.names()[1]
+    assert fewer.names()[1] == edited.names()[1] and "My own words." in str(fewer.steps[1:])
+    corpus = Corpus(
+        topics.corpus.table.assign(text=topics.corpus.table["text"].str.replace("Paket", "Päckchen"))
+    )
+    updated = with_documents(
+        edited, topics.model, corpus, topics.model.infer(corpus), np.ones(len(kept), bool)
+    )
+    assert "Paket" not in str(updated.steps[1:]) and "Passwort" in str(updated.steps[1:])
 
 
 @pytest.mark.parametrize(
@@ -110,10 +123,20 @@ def test_answers_are_stored_edited_and_dropped_with_what_they_describe(topics, s
         lambda prompt: "I'm sorry, but I cannot help with that request today, my friend.",
         lambda prompt: "parcel invoice password " * 30,
         lambda prompt: "45% " + sensible(prompt).rpartition(">")[2],
+        lambda prompt: "Half of all " + sensible(prompt).rpartition(">")[2],
         lambda prompt: "<img src=x> " + sensible(prompt).rpartition(">")[2],
         lambda prompt: (200, '{"choices": [{"message": {"content": null}}]}'),
     ],
-    ids=["empty", "another subject", "a refusal", "endless", "a number", "markup", "null"],
+    ids=[
+        "empty",
+        "another subject",
+        "a refusal",
+        "endless",
+        "a number",
+        "a number in words",
+        "markup",
+        "null",
+    ],
 )
 def test_nonsense_leaves_the_offline_names_with_a_message(topics, server, nonsense):
     server.answer = lambda prompt: nonsense(prompt) if "heading" in prompt else sensible(prompt)
@@ -166,6 +189,15 @@ def test_a_server_that_is_gone_changes_nothing(topics, server):
     assert answered is topics and "cannot be reached" in problems
 
 
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(topics, server, monkeypatch):
+    with serving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.address)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        asking(topics, server, with_quotes=False)
+    assert server.requests and not proxy.requests
+
+
 def test_the_key_is_this_addresses_own(topics, server, monkeypatch):
     ring = {}
     monkeypatch.setattr("keyring.set_password", lambda *own: ring.update({own[:2]: own[2]}))
@@ -193,7 +225,8 @@ def test_the_command_sends_nothing_until_told_and_writes_no_key(tickets, server,
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MBAY_LLM_KEY", KEY)
     tickets.to_csv("tickets.csv", index=False)
-    line = f"topics tickets.csv --out out --topics 3 --no-clauses --llm {server.address} --llm-model tiny".split()
+    flags = ["--llm", server.address, "--llm-model", "tiny"]
+    line = ["topics", "tickets.csv", "--out", "out", "--topics", "3", "--no-clauses", *flags]
     said = CliRunner().invoke(cli, line, catch_exceptions=False).stderr
     assert "Its words: " in said and "Nothing was sent" in said and not server.requests
     assert "generated_name" not in pd.read_csv("out/topics.csv")

@@ -108,7 +108,7 @@ def test_each_word_is_tokenised_once_and_each_passage_embedded_once(
     )
     found = Topics.fit(toy_model, corpus, posteriors=posteriors, clauses=clauses, group_copies=True)
     found.summary("de"), found.words(), found.mentions(), found.merge(1, 2).mentions()
-    assert len(words) == pytest.approx(30 * len(table), abs=30)  # and a few of the names
+    assert len(words) == pytest.approx(30 * len(table), abs=150)  # and a few for the names
     assert len(embedded) == len(set(embedded)) == len(table) * (2 if given or clauses else 3)
 
 

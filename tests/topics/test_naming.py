@@ -14,6 +14,8 @@ from mbay_core.text.tokens import tokenize
 from mbay_core.topics import description, quotes
 from mbay_core.topics.glossing import gloss
 from mbay_core.topics.phrases import grow_phrase
+from mbay_core.topics.translation import Source, translate
+from mbay_core.topics.usage import english_rows
 
 SUBJECTS = {
     "credit": ["How do I top up?", "My top-up failed at the kiosk", "Is there a limit when I top up"],
@@ -127,16 +129,12 @@ def test_a_theme_can_have_a_broader_word_that_no_document_uses_in_any_language(t
 
 
 def test_a_translation_has_the_sense_of_the_topic(topics):
-    power = ["The battery needs a charge", "No charge from the cable or the socket", "A charge of my phone"]
-    money = [
-        "A charge on my invoice",
-        "The bank took a charge and a tax",
-        "Refund the charge and the payment",
-    ]
-    found, numbers = fitted(topics.model, [power, money])
-    usage = description.usage_of(found, "topic")
-    electric, paid = (gloss(usage, number - 1, [("charge", "en")], "de")[0] for number in numbers)
-    assert "lade" in electric.lower() and paid.startswith("Gebühr")
+    def in_german(context):
+        rows = english_rows(topics.model, context.split())
+        source = Source("charge", "en", (np.ones(len(rows)), rows))
+        return translate(description.usage_of(topics, "topic"), [source], "de")[0].text.lower()
+
+    assert "lade" in in_german("battery cable socket") and "gebühr" in in_german("invoice tax bank")
 
 
 def test_a_word_is_not_translated_in_a_sense_that_the_topic_does_not_have(topics):

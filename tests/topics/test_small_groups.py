@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mbay_app.analysis.breakdown import Breakdown
-from mbay_app.analysis.small_groups import small_group_passages
+from mbay_app.analysis.small_groups import small_group_passages, small_group_summary
 from mbay_core import Model, Topics
 from mbay_core.assets import assets_folder
 from mbay_core.topics import offer_for_passages
@@ -13,7 +13,7 @@ from mbay_core.topics import offer_for_passages
 PLANTED = [
     "Food poisoning after the breakfast, I was vomiting all night. Call me on +44 20 7946 0958.",
     "The eggs gave us food poisoning and stomach cramps.",
-    "Vomiting and diarrhoea after breakfast.",
+    "Vomiting and diarrhoea after the fucking breakfast.",
     "I got sick from the buffet, with stomach cramps and vomiting.",
     "Breakfast made my wife sick. The doctor said food poisoning.",
     "Nausea and diarrhoea for two days after the buffet.",
@@ -42,6 +42,10 @@ def test_a_planted_subject_leads_is_masked_and_can_become_a_topic(found):
     assert (first["row"] < len(PLANTED)).sum() >= 6 and len(first) <= 10
     assert first["name"].str.contains("(?i)vomit|poison|stomach|sick|diarrh").all()
     assert "7946" not in "".join(first["passage"]) and set(groups(found, quotes=False)["passage"]) == {""}
+    (examples,) = small_group_summary(first, "en")["examples"]
+    assert (
+        "fucking" in "".join(first["passage"]) and len(examples) == 2 and "fucking" not in "".join(examples)
+    )
     offer = offer_for_passages(found, first["unit"].to_numpy())
     assert 4 <= len(offer.rows) <= 12 and np.mean(offer.rows < len(PLANTED)) > 0.7
 

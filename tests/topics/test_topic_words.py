@@ -25,7 +25,7 @@ def test_relevance_zero_is_the_papers_ranking(topics, toy_model):
 
 
 def test_names_follow_the_language(topics, toy_world, number_of):
-    assert set(topics.names("French")[number_of["health"]].split(", ")) <= set(
+    assert set(topics.names("French")[number_of["health"]].lower().split(" et ")) <= set(
         toy_world.words("health", "fr")
     )
     with pytest.raises(MBayError, match="lacks Finnish"):
