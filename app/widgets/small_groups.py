@@ -30,8 +30,8 @@ def show_small_groups(workspace: Workspace, breakdown: Breakdown) -> None:
         )
         return
     st.caption(
-        "These documents share rare words, and no topic is about them. Some groups are chance, and their "
-        "edges are rough: read one before you quote it."
+        "These documents share rare words, and are too few for a topic of their own. Some groups are "
+        "chance, and their edges are rough: read one before you quote it."
     )
     for group in small_group_summary(passages, breakdown.language).itertuples():
         if (group.Index - 1) % _A_ROW == 0:

@@ -95,7 +95,7 @@ def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str
         return True
     if named.intersection(tokens.words[words]):
         return False
-    if (tokens.link[starts[0] + 1 : starts[0] + size] == HYPHEN).all():
+    if (tokens.link[starts[:, None] + np.arange(1, size)] == HYPHEN).all(axis=1).mean() > 0.5:
         return True
     return bool(content[0] and content[-1]) and particle_of(own, words[-1]) is None
 

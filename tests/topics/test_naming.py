@@ -188,3 +188,15 @@ def test_odd_corpora_get_names_and_quotes(topics, texts):
     found = Topics.fit(topics.model, corpus)
     assert found.summary("de").notna().all(axis=None) and found.themes()["name"].str.len().all()
     assert all(quotes(found, "topic", number, "de", 2) for number in found.numbers)
+
+
+def test_one_hyphen_makes_no_phrase_wherever_its_document_stands():
+    texts = ["The wine is over-priced"] + [
+        f"The {dish} is over priced" for dish in ("soup", "fish", "tea") * 2
+    ]
+
+    def terms(texts):
+        corpus = Corpus.from_table(pd.DataFrame({"text": texts + SUBJECTS["money"] * 4, "language": "en"}))
+        return sorted(Topics.fit(Model.load(), corpus, 2).summary()["terms"])
+
+    assert terms(texts) == terms(texts[::-1])
