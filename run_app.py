@@ -143,6 +143,7 @@ def set_up(extras: list[str], torch_build: str) -> None:
             flush=True,
         )
     pip("install", "-r", pins, "-e", f".[{','.join(wanted['extras'])}]" if wanted["extras"] else ".")
+    check_torch()
     if "test" in wanted["extras"] and not (
         os.environ.get("MBAY_CHROMIUM") or any(map(shutil.which, BROWSERS))
     ):
@@ -150,6 +151,16 @@ def set_up(extras: list[str], torch_build: str) -> None:
         advice = "Install Chromium or Chrome, and put it on PATH or name it in MBAY_CHROMIUM."
         run([str(PYTHON), "-m", "playwright", "install", "chromium"], f"That download failed. {advice}")
     STAMP.write_text(json.dumps(wanted), encoding="utf-8")
+
+
+def check_torch() -> None:
+    advice = f"Delete {VENV}, and run this again."
+    if sys.platform == "win32":
+        advice = (
+            "It needs Microsoft's Visual C++ runtime, which a new Windows lacks. "
+            "Install https://aka.ms/vs/17/release/vc_redist.x64.exe, and run this again."
+        )
+    run([str(PYTHON), "-c", "import torch"], f"PyTorch is installed but does not start. {advice}")
 
 
 def announce(pins: str, extras: list[str], torch_build: str, first_time: bool) -> None:

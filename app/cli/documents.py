@@ -94,5 +94,5 @@ def search(
             raise MBayError("No document could be searched. Check --text-column, --language and --model.")
         hits = search_spool(spool, wanted, top, how.seed).round(4)
     # As bytes, so that a console's code page cannot spoil other scripts.
-    sys.stdout.buffer.write(io.csv_bytes(hits[["id", "language", "score", "text", "source"]]))
+    sys.stdout.buffer.write(io.csv_bytes(hits[["id", "language", "score", "text", "source"]], bom=False))
     sys.stdout.flush()

@@ -8,6 +8,8 @@ from pathlib import Path
 from mbay_core import io, topics
 from mbay_core.errors import MBayError
 
+from .moving import move_all
+
 CODEBOOK = "codebook"  # the one output that is a folder
 
 
@@ -59,15 +61,9 @@ def _move_files(folder: Path, out: Path, names: Sequence[str]) -> None:
     """The old files are set aside first, so that all come back if one is held open by a spreadsheet."""
     moves = [(out / name, folder / f"old-{name}") for name in names if (out / name).exists()]
     moves += [(folder / name, out / name) for name in names if (folder / name).exists()]
-    done = 0
     try:
-        for source, target in moves:
-            source.replace(target)
-            done += 1
+        move_all(moves)
     except OSError as error:
         raise MBayError(
             f"Cannot replace the files in {out}: {error.strerror}. Close them and run again."
         ) from error
-    finally:
-        for source, target in reversed(moves[:done] if done < len(moves) else []):
-            target.replace(source)

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ _ON_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Applicati
 # Without a toolbar nothing would show that a file was saved, or where. An offer to translate the user's
 # documents would send them away.
 _PREFERENCES = {"download": {"prompt_for_download": True}, "translate": {"enabled": False}}
+_GRACE = 10  # seconds without a page, which is far more than a reload takes
 
 
 def find_browser() -> str:
@@ -50,7 +52,7 @@ def window(browser: str, address: str, port: int) -> Iterator[None]:
             if ended.wait(0.1):
                 return
         host = f"[{address}]" if ":" in address else address
-        # With a profile of its own, the browser's process lasts exactly as long as this window.
+        # With a profile of its own, the browser starts a process for this window alone.
         flags = [f"--app=http://{host}:{port}", f"--user-data-dir={profile}", "--window-size=1400,900"]
         flags += ["--no-first-run", "--no-default-browser-check", "--disable-background-networking"]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
@@ -58,7 +60,8 @@ def window(browser: str, address: str, port: int) -> Iterator[None]:
         opened.append(
             subprocess.Popen([browser, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         )
-        if (status := opened[0].wait()) and not ended.is_set():
+        _wait_until_closed(opened[0], ended)
+        if (status := opened[0].poll()) and not ended.is_set():
             warn(f"{browser} ended with status {status}. If no window opened, leave out --window.")
         if not ended.is_set():
             signal.raise_signal(signal.SIGINT)
@@ -75,6 +78,16 @@ def window(browser: str, address: str, port: int) -> Iterator[None]:
             for process in opened:
                 process.terminate()
             thread.join(5)
+
+
+def _wait_until_closed(browser: subprocess.Popen[bytes], ended: threading.Event) -> None:
+    """On macOS a browser outlives its last window, so a page that has gone counts too."""
+    from streamlit.runtime import Runtime, RuntimeState  # the server has imported it by now
+
+    last_seen = float("inf")
+    while browser.poll() is None and time.monotonic() < last_seen + _GRACE and not ended.wait(0.2):
+        if Runtime.instance().state == RuntimeState.ONE_OR_MORE_SESSIONS_CONNECTED:
+            last_seen = time.monotonic()
 
 
 def free_port(address: str) -> int:

@@ -77,7 +77,7 @@ def download(label: str, make: Callable[[], bytes], name: str, **more: Any) -> N
 
 
 def download_csv(label: str, table: Callable[[], pd.DataFrame], name: str) -> None:
-    download(label, lambda: csv_bytes(table(), bom=True), name, mime="text/csv")
+    download(label, lambda: csv_bytes(table()), name, mime="text/csv")
 
 
 def delete_button(kind: str, key: str, name: str, consequence: str, delete: Callable[[], None]) -> None:

@@ -10,7 +10,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -70,7 +69,9 @@ def check_can_write(folder: Path) -> None:
     """Refuse a folder that can take no file or cannot be made, before any work is spent."""
     try:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not by `tempfile`, which on Windows tries new names for hours where writing is refused.
+        (probe := nearest / f".{uuid.uuid4().hex}.partial").touch(exist_ok=False)
+        patiently(lambda: probe.unlink(missing_ok=True))
     except OSError as error:
         raise MBayError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another.") from error
 

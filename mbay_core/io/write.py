@@ -49,10 +49,9 @@ def write_chunks(chunks: Iterable[pd.DataFrame], path: str | Path) -> None:
                 lines = chunk.to_json(orient="records", lines=True, force_ascii=False, date_format="iso")
                 stream.write(lines.encode())
         else:
+            delimiter = "\t" if suffix == ".tsv" else ","
             for number, chunk in enumerate(chunks):
-                stream.write(
-                    csv_bytes(chunk, header=number == 0, delimiter="\t" if suffix == ".tsv" else ",")
-                )
+                stream.write(csv_bytes(chunk, header=not number, delimiter=delimiter, bom=not number))
 
 
 def check_table_path(path: Path) -> None:
@@ -64,10 +63,10 @@ def check_table_path(path: Path) -> None:
     check_can_write(path.parent)
 
 
-def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",", bom: bool = False) -> bytes:
+def csv_bytes(table: pd.DataFrame, *, header: bool = True, delimiter: str = ",", bom: bool = True) -> bytes:
     """Return a table as UTF-8 CSV. Text that would run as a formula gets a leading apostrophe.
 
-    Excel needs `bom` to see that the file is UTF-8; scripts are better off without.
+    Excel needs the byte-order mark, `bom`, to see that a file is UTF-8.
     """
     safe = table.set_axis(_defuse(pd.Series(table.columns)), axis="columns")
     for index, kind in enumerate(table.dtypes):

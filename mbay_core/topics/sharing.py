@@ -101,7 +101,7 @@ class SharedCodebook:
             "steps": store.put_bundle("steps", saving.steps_bundle(self.steps, list(spaces))),
             "spaces": store.put_bundle("spaces", saving.spaces_bundle(spaces, all_posteriors=False)),
         }
-        write_atomically(folder / SHEET, csv_bytes(self.saved, bom=True))
+        write_atomically(folder / SHEET, csv_bytes(self.saved))
         store.commit(manifest)
 
     def zipped(self, model: Model) -> bytes:
@@ -116,7 +116,7 @@ def is_as_saved(folder: Path) -> bool:
         if not (names := {path.name for path in folder.iterdir() if not path.name.startswith(".")}):
             return True
         manifest = (store := _store(folder)).read_manifest()
-        unchanged = (folder / SHEET).read_bytes() == csv_bytes(store.get_table(manifest["table"]), bom=True)
+        unchanged = (folder / SHEET).read_bytes() == csv_bytes(store.get_table(manifest["table"]))
         return unchanged and names <= {SHEET, MANIFEST, *data_files(manifest)}
     return False
 

@@ -99,6 +99,27 @@ def test_closing_the_window_stops_the_server(tmp_path):
     assert "<html" in (tmp_path / "page").read_text()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a script")
+def test_the_server_stops_though_the_browser_outlives_its_window_but_not_on_a_reload(tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(
+        f"#!{sys.executable}\nimport pathlib, sys, time\nfrom websockets.sync.client import connect\n"
+        "for visit in 'ab':\n"
+        "    with connect(sys.argv[1].replace('--app=http', 'ws') + '/_stcore/stream', proxy=None):\n"
+        "        time.sleep(1)\n"
+        f"        pathlib.Path({str(tmp_path)!r}, visit).touch()\n"
+        "    time.sleep(0.5)\n"
+        "time.sleep(300)\n"
+    )
+    browser.chmod(0o755)
+    environment = os.environ | {"MBAY_CHROMIUM": str(browser), "MBAY_HOME": str(tmp_path)}
+    script = "from mbay_app.cli import main, window; window._GRACE = 3; main.main()"
+    subprocess.run(
+        [sys.executable, "-c", script, "app", "--window"], env=environment, timeout=120, check=True
+    )
+    assert (tmp_path / "b").exists()
+
+
 def test_a_window_without_a_browser_is_refused_with_a_way_out(start, monkeypatch):
     monkeypatch.setenv("MBAY_CHROMIUM", "no-such-browser")
     with pytest.raises(MBayError, match="leave out --window"):

@@ -58,6 +58,7 @@ def installs(tmp_path, monkeypatch):
     monkeypatch.setattr(run_app, "has_pip", lambda: True)
     monkeypatch.setattr(run_app, "pip", lambda *arguments: commands.append(" ".join(arguments)))
     monkeypatch.setattr(run_app, "has_nvidia_driver", lambda: True)
+    (tmp_path / "torch.py").touch()  # what the set-up imports, as it runs in this folder
     return commands
 
 
@@ -123,6 +124,24 @@ def test_a_set_up_that_stopped_is_taken_up_again(installs, monkeypatch):
     run_app.set_up([], "")
 
     assert len(installs) == 2
+
+
+def test_a_torch_that_does_not_load_on_windows_names_the_runtime(installs, monkeypatch, tmp_path):
+    (tmp_path / "torch.py").write_text("raise OSError(126, 'Error loading c10.dll')")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match=r"Visual C\+\+.*vc_redist"):
+        patch.setattr(run_app, "check_wheels", lambda: None)
+        patch.setattr(sys, "platform", "win32")
+        run_app.set_up([], "")
+    assert not run_app.STAMP.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "failing"),
+    [("typer", "0.18"), ("pyreadstat", "1.3.2"), ("pyarrow", "18.1"), ("scipy", "1.13.0")],
+)
+def test_the_ranges_refuse_versions_that_are_known_to_fail(name, failing):
+    [wanted] = [own for own in map(Requirement, PROJECT["project"]["dependencies"]) if own.name == name]
+    assert failing not in wanted.specifier
 
 
 def test_the_first_screen_does_not_wait_for_the_heavy_libraries():

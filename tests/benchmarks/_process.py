@@ -25,6 +25,7 @@ def run_module(module: str, *arguments: object, threads: int) -> Cost:
     """Run `python -m module`. Its peak of memory is never less than the caller's own."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     environment = os.environ | {f"{name}_NUM_THREADS": str(threads) for name in _THREAD_SETTINGS}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # a user's Python compiles a checkout only once
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)

@@ -11,17 +11,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from model2vec import StaticModel
-from tokenizers import Tokenizer
 
 from mbay_core import Model
 from tests.benchmarks._bertopic import encoder
 from tests.benchmarks._data import labelled
+from tests.benchmarks._model2vec import static_encoder
 from tests.benchmarks._tables import print_table
 
 _FOR_MINILM = 256
 _RUNS = 3
-_STATIC_DIM = 256  # as in model2vec's multilingual model
 
 
 def pace(embed: Callable[[list[str]], object], texts: list[str]) -> float:
@@ -30,15 +28,6 @@ def pace(embed: Callable[[list[str]], object], texts: list[str]) -> float:
     started = time.process_time()
     embed(copies)
     return len(texts) / (time.process_time() - started)
-
-
-def static_encoder(tokenizer: Tokenizer) -> StaticModel:
-    """model2vec, reading whole texts. Its weights are random, which does not change its pace."""
-    vectors = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), _STATIC_DIM), np.float32)
-    whole = Tokenizer.from_str(tokenizer.to_str())
-    whole.no_truncation()
-    whole.no_padding()
-    return StaticModel(vectors, whole, max_length=None)
 
 
 def main() -> None:

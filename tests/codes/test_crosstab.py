@@ -70,7 +70,7 @@ def test_a_respondent_counts_once_and_only_where_they_answered(tmp_path):
         "Any question": [[3, 2], [3, 1], [3, 2]],
     }
     save_crosstab(crosstab, tmp_path)
-    assert (tmp_path / "respondents.csv").read_text().splitlines() == [
+    assert (tmp_path / "respondents.csv").read_text("utf-8-sig").splitlines() == [
         "id,source,p: =a,p: b,q: =a,q: b",
         *("1,,1,1,1,0", "2,,0,0,,", "1,,,,0,1"),
     ]

@@ -20,7 +20,7 @@ def cells(workbook):
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
 def test_csv_marks_formulas_as_text_and_leaves_numbers_alone(dtype):
     table = pd.DataFrame({"=name": pd.Series([*FORMULAS, "-3", "a\rb"], dtype=dtype), "score": -0.5})
-    rows = list(csv.reader(io.StringIO(csv_bytes(table).decode(), newline="")))
+    rows = list(csv.reader(io.StringIO(csv_bytes(table).decode("utf-8-sig"), newline="")))
     assert [row[0] for row in rows] == ["'=name", *(f"'{formula}" for formula in FORMULAS), "-3", "a\rb"]
     assert rows[1][1] == "-0.5"
     assert table.iloc[0, 0] == FORMULAS[0]
@@ -48,6 +48,13 @@ def test_what_is_written_in_chunks_reads_back(tmp_path, suffix):
     assert rows_of(read_corpus(path)) == ROWS
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_a_file_for_spreadsheets_has_one_byte_order_mark(tmp_path, suffix):
+    table = pd.DataFrame(ROWS, columns=HEADER)
+    write_chunks([table[:2], table[2:]], path := tmp_path / f"a{suffix}")
+    assert path.read_text("utf-8").rfind("\ufeff") == 0
+
+
 def test_a_failure_halfway_leaves_the_old_file(tmp_path):
     def chunks():
         yield pd.DataFrame({"text": ["new"]})
@@ -56,7 +63,7 @@ def test_a_failure_halfway_leaves_the_old_file(tmp_path):
     write_table(pd.DataFrame({"text": ["old"]}), path := tmp_path / "a.csv")
     with pytest.raises(MBayError, match="stopped"):
         write_chunks(chunks(), path)
-    assert (path.read_text().split(), list(tmp_path.iterdir())) == (["text", "old"], [path])
+    assert (path.read_text("utf-8-sig").split(), list(tmp_path.iterdir())) == (["text", "old"], [path])
 
 
 def test_a_path_that_cannot_take_a_table_is_refused(tmp_path):

@@ -1,10 +1,16 @@
 """Windows refuses to rename what is open elsewhere. Here that refusal is simulated."""
 
 import json
+import os
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
 
 from mbay_app.project.folders import jobs_folder
 from mbay_app.project.jobs import list_jobs
+from mbay_core import MBayError
 from mbay_core.io import storage
 
 
@@ -37,3 +43,18 @@ def test_a_job_whose_log_is_still_open_is_forgotten_at_once_and_removed_later(tm
     list_jobs()[0].dismiss()
     assert list_jobs() == [] and folder.exists()
     assert list_jobs() == [] and not folder.exists()
+
+
+def test_a_folder_that_refuses_writing_is_tried_once(tmp_path, monkeypatch):
+    tries = []
+
+    def refuse(path, *_):
+        tries.append(path)
+        assert len(tries) < 100, "It would go on for hours."
+        raise PermissionError(13, "Access is denied")
+
+    with monkeypatch.context() as patch, pytest.raises(MBayError, match="Access is denied"):
+        patch.setattr(os, "open", refuse)
+        patch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+        storage.check_can_write(tmp_path)
+    assert len(tries) == 1

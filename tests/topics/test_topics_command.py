@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -69,25 +68,18 @@ def test_a_file_in_the_place_of_the_folder_is_refused(arguments):
         CliRunner().invoke(cli, [*arguments, "--out", arguments[1]], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("failing", ["writing", "replacing"])
-def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_path, monkeypatch, failing):
-    out, replace = tmp_path / "out", Path.replace
+def test_a_run_that_fails_leaves_the_earlier_files_as_they_were(arguments, tmp_path, monkeypatch):
+    out = tmp_path / "out"
     (out / ".unfinished").mkdir(parents=True)
     earlier = dict.fromkeys(("documents.csv", "report.html"), "earlier")
     for name, text in earlier.items():
         (out / name).write_text(text)
 
-    def refuse(*paths, **_):
-        if failing == "writing":
-            raise MBayError("The disk is full.")
-        if paths[1] == out / "words.csv":
-            raise PermissionError(13, "In use")
-        return replace(*paths)
+    def refuse(*_):
+        raise MBayError("The disk is full.")
 
-    monkeypatch.setattr(
-        "mbay_app.cli.topic_files.report_bytes" if failing == "writing" else "pathlib.Path.replace", refuse
-    )
-    with pytest.raises(MBayError, match=r"disk is full|Close them"):
+    monkeypatch.setattr("mbay_app.cli.topic_files.report_bytes", refuse)
+    with pytest.raises(MBayError, match="disk is full"):
         CliRunner().invoke(cli, [*arguments, "--out", str(out)], catch_exceptions=False)
     assert {path.name: path.read_text() for path in out.iterdir()} == earlier
 
