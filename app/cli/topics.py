@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import Annotated, Literal
 
 import typer
 
-from mbay_core import io
+from mbay_core import io, text
 from mbay_core import topics as core
 
 from ..analysis.llm import Endpoint
@@ -87,12 +88,16 @@ def topics(
     yes: Annotated[bool, typer.Option("--yes", help="Send to --llm without asking first.")] = False,
 ) -> None:
     """Find themes and topics. Writes a report, a codebook, and tables of documents, mentions and words."""
+    if not reading.options.language:
+        Thread(target=text.load_detector).start()  # while the file is read and torch is imported
     check_output_folder(docs, out, _FILES)
     endpoint = Endpoint.of(llm, llm_model) if llm or llm_model else None
     named, log = [rating, weights, *(by or ())], io.Log(warn)
     corpus = reading.reserving(*named).read(docs, log)
     rating, weights, *by = (column_meant(name, corpus, log.layouts) for name in named)
     # These import torch, which `mbay --help` does without.
+    from mbay_core.threads import meanwhile
+
     from ..analysis.history import tidying_report
     from ..analysis.report import Contents
     from .topic_files import CorpusTopics, tone_reader
@@ -122,17 +127,25 @@ def topics(
     if endpoint:
         found = found.with_answers(endpoint, language, contents.quotes, yes)
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
-        progress("Naming the topics", 0, 0)
+        level: core.Level = "topic" if count else "theme"
+        ranked = partial(found.topics.words, top=words, relevance=relevance)
+        with meanwhile(*found.slow_parts(language, ranked)):
+            progress("Naming the topics", 0, 0)
+            found.write_documents(folder / "documents.csv", language, with_text)
+            found.topics.save_codebook(folder / CODEBOOK, language)
+            progress("Choosing quotes", 0, 0)
+            found.write_mentions(folder / "mentions.csv", contents.quotes)
+            shown = found.breakdown(level, language, weights)
+            for number in shown.numbers if contents.quotes else ():
+                shown.quotes(number, 2)
+            progress("Testing stability, and listing words", 0, 0)
+        progress("Writing the report", 0, 0)
         themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)
-        progress("Writing", 0, 0)
-        found.write_documents(folder / "documents.csv", language, with_text)
         io.write_table(themes, folder / "themes.csv")
         io.write_table(summary, folder / "topics.csv")
-        found.write_mentions(folder / "mentions.csv", contents.quotes)
-        io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
+        io.write_table(ranked(), folder / "words.csv")
         found.write_small_groups(folder / "small_groups.csv", language, contents.quotes)
-        found.write_report(folder / "report.html", "topic" if count else "theme", language, contents, weights)
-        found.topics.save_codebook(folder / CODEBOOK, language)
+        found.write_report(folder / "report.html", level, language, contents, weights)
 
     sample = found.topics.corpus
     found.report_skipped(loaded, found.documents["note"], "topic")

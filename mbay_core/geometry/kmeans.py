@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
-from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mbay_core.model.posteriors import unit
+from mbay_core.threads import in_parallel, one_thread
 
 _RESAMPLE = 1500
 _SETTLED = 5e-4  # the longest move of a centre's coordinate
+_WARNINGS = threading.Lock()  # their filters belong to all threads
 
 
 def k_means(
@@ -29,7 +30,7 @@ def k_means(
         return np.zeros(len(points), dtype=np.intp)
     method = KMeans(min(count, len(points)), n_init=starts, random_state=seed % 2**32)
     # Threads add up their sums in any order, and one seed would then give different clusters.
-    with _thread_pools().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
+    with one_thread(), _WARNINGS, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         labels = method.fit_predict(points, sample_weight=weights)
     return np.unique(labels, return_inverse=True)[1]
@@ -43,14 +44,20 @@ def soft_k_means(points: np.ndarray, count: int, concentration: float, seed: int
     and twice as many centres, and gives up one at a time: the one that is missed least.
     All points then judge between the starts.
     """
-    random, found = np.random.default_rng(seed), []
-    for _ in range(starts):
-        some = points[random.permutation(len(points))[:_RESAMPLE]]
-        centres = centres_of(some, k_means(some, 2 * count, int(random.integers(2**31))))
+
+    def climbed(start: tuple[np.ndarray, int]) -> tuple[np.ndarray, np.ndarray, float]:
+        some = points[start[0]]
+        centres = centres_of(some, k_means(some, 2 * count, start[1]))
         while len(centres) > count:
             centres, shares, _ = _climb(some, centres, concentration, 8 if len(centres) > count + 3 else 30)
             centres = np.delete(centres, np.log(np.maximum(1 - shares, 1e-6)).sum(axis=1).argmax(), axis=0)
-        found.append(_climb(points, centres, concentration, 100))
+        return _climb(points, centres, concentration, 100)
+
+    random = np.random.default_rng(seed)
+    drawn = (
+        (random.permutation(len(points))[:_RESAMPLE], int(random.integers(2**31))) for _ in range(starts)
+    )
+    found = in_parallel(climbed, drawn)
     return np.unique(max(found, key=lambda own: own[2])[1].argmax(axis=0), return_inverse=True)[1]
 
 
@@ -97,10 +104,3 @@ def sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
 def distinct(points: np.ndarray) -> int:
     """Return how many different points there are, which is the most clusters that they can form."""
     return len(np.unique(points[:, :16].round(3) + 0.0, axis=0))
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

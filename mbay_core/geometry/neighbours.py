@@ -10,6 +10,7 @@ from scipy import sparse
 
 from mbay_core.geometry.kmeans import sample
 from mbay_core.model.posteriors import unit
+from mbay_core.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> 
     edges = np.searchsorted(group, np.arange(group.max() + 2))
     spans = [slice(start, end) for start, end in pairwise(edges)]
     shared = _shared_subjects(points, spans, count) if len(spans) > 1 else None
-    found = []
-    for start in range(0, size, _BLOCK):
+
+    def nearest(start: int) -> np.ndarray:
         rows = np.arange(start, min(start + _BLOCK, size))
         cosines = _cosines(points, rows)
         if shared is not None:
@@ -53,7 +54,9 @@ def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> 
             gaps = (levels.max(axis=1, keepdims=True) - levels) * shared[group[rows]]
             for language, span in enumerate(spans):
                 cosines[:, span] += gaps[:, language, None]
-        found.append(largest(cosines, count))
+        return largest(cosines, count)
+
+    found = list(in_parallel(nearest, range(0, size, _BLOCK)))
     pairs = (np.repeat(order, count), order[np.concatenate(found).ravel()])
     graph = sparse.csr_matrix((np.ones(size * count, np.float32), pairs), shape=(size, size))
     return graph + graph.T

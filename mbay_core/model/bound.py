@@ -19,6 +19,8 @@ from torch.nn import functional
 
 from mbay_core.model.devices import FixedProduct
 
+_CACHED_ROWS = 2048  # so many stay in the processor's cache
+
 # One language's m (V,), T (V, K) and counts (documents, V). A document that lacks the language has zeros.
 DenseCounts = tuple[Tensor, Tensor, Tensor]
 
@@ -59,8 +61,9 @@ def row_moments(bias: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     """Return μ and H: the mean and covariance of T's rows under softmax(m)."""
     probability = bias.softmax(dim=0)
     centre = probability @ rows
-    scaled = (rows - centre).mul_(probability.sqrt()[:, None])
-    return centre, scaled.T @ scaled
+    blocks = zip(rows.split(_CACHED_ROWS), probability.sqrt().split(_CACHED_ROWS), strict=True)
+    scaled = ((block - centre).mul_(weights[:, None]) for block, weights in blocks)
+    return centre, torch.stack([block.T @ block for block in scaled]).sum(dim=0)
 
 
 def in_blocks(function: Callable[[Tensor], Tensor], inputs: Tensor, size: int) -> Tensor:

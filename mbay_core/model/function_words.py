@@ -35,9 +35,10 @@ class FunctionWords:
         """Return which of these indices in the vocabulary hold one. Numbers and lone letters count too."""
         new = words[~self._judged[words]]
         spellings = self._part.vocabulary.spellings
-        self._found[new] |= np.fromiter((is_function_word(spellings[word], self._code) for word in new), bool)
-        if self._english and len(common := new[new < _COMMON_WORDS]):
-            self._found[common] |= self._english.translates(self._part.rows[common])
+        found = np.fromiter((is_function_word(spellings[word], self._code) for word in new.tolist()), bool)
+        if self._english and (common := ~found & (new < _COMMON_WORDS)).any():
+            found[common] = self._english.translates(self._part.rows[new[common]])
+        self._found[new[found]] = True
         self._judged[new] = True
         return self._found[words]
 
@@ -52,7 +53,7 @@ class FunctionWords:
     @cached_property
     def _directions(self) -> tuple[np.ndarray, np.ndarray]:
         """Those of the common words, and of the function words among them."""
-        directions = unit(self._part.rows[:_ENGLISH_WORDS])
+        directions = self._part.common_directions[:_ENGLISH_WORDS]
         return directions.T, directions[self.among(np.arange(len(directions)))].T
 
 
@@ -61,7 +62,7 @@ def obscenities(part: LanguageModel, code: str, english: LanguageModel | None) -
     found = np.fromiter((is_obscene(word, code) for word in part.vocabulary.words), bool)
     if english is not None:
         swearing = unit(english.rows[obscenities(english, "en", None)])
-        found |= (swearing @ part.rows.T >= _OBSCENE_COSINE * lengths(part.rows).T).any(axis=0)
+        found |= (swearing @ part.rows.T >= _OBSCENE_COSINE * part.lengths).any(axis=0)
     return found
 
 

@@ -19,8 +19,10 @@ from mbay_core.model.bound import (
     weighted_rows,
 )
 from mbay_core.model.devices import BatchSize
+from mbay_core.threads import in_parallel, one_thread
 
 _SMALL_BLOCK, _LARGE_BLOCK, _GPU_BLOCK = 64, 128, 1024  # documents in one matrix product
+_CPU_PIECE = 512  # documents that one thread solves together
 _FAST_STEPS = 6  # under the coarse normaliser
 _MOST_STEPS = 200  # under the exact one
 _TOLERANCE = 1e-4  # nats for each dimension that a further step may still promise
@@ -33,6 +35,7 @@ class Inference:
     `fast` takes a few steps under the coarse normaliser. `converged` goes on from there under the exact one.
     """
 
+    @one_thread()
     def __init__(
         self,
         bias: np.ndarray,
@@ -49,7 +52,7 @@ class Inference:
         self._curvature = Curvature.of(self._covariance, prior_precision)
         # A document needs its logits and probabilities, and some thirty copies of its state.
         needs = 4 * (3 * rows.shape[0] + 90 * rows.shape[1])
-        self._batch = BatchSize.fitting(device, needs, on_cpu=1024, most=8192)
+        self._batch = BatchSize.fitting(device, needs, on_cpu=_CPU_PIECE, most=8192)
 
     @cached_property
     def _coarse(self) -> Normaliser:
@@ -60,10 +63,15 @@ class Inference:
         mean = np.empty((counts.shape[0], len(self._centre)), dtype=np.float32)
         variance = np.empty_like(mean)
 
-        def solve(part: slice) -> None:
-            mean[part], variance[part] = self._solve(counts[part], mode)
+        def solve(rows: range) -> None:
+            def piece(part: slice) -> None:
+                own = slice(rows.start + part.start, rows.start + part.stop)
+                mean[own], variance[own] = self._solve(counts[own], mode)
 
-        self._batch.in_pieces(len(mean), solve)
+            self._batch.in_pieces(len(rows), piece)
+
+        every, step = range(len(mean)), _CPU_PIECE if self._device.type == "cpu" else max(len(mean), 1)
+        list(in_parallel(solve, (every[start : start + step] for start in every[::step])))
         return mean, variance
 
     def bounds(self, counts: sparse.csr_matrix, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ import pandas as pd
 import torch
 
 from mbay_core.io.storage import Store
+from mbay_core.model.posteriors import lengths, unit
 from mbay_core.text.vocabulary import Vocabulary
 
 _GROUPS = 512
-_FEWEST_COMMON = 2000
+_FEWEST_COMMON, _WELL_KNOWN = 2000, 12_000  # words
 _UNPACKED_AT_ONCE = 256  # rows, which stay in the processor's cache
 
 
@@ -32,6 +34,16 @@ class LanguageModel:
     def of(cls, vocabulary: Vocabulary, bias: np.ndarray, rows: np.ndarray) -> LanguageModel:
         bias, rows = (np.ascontiguousarray(array, dtype=np.float32) for array in (bias, rows))
         return cls(vocabulary, bias, rows, group_words(bias, rows))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Those of the rows, of shape (V,)."""
+        return lengths(self.rows)[:, 0]
+
+    @cached_property
+    def common_directions(self) -> np.ndarray:
+        """The first rows, of length 1. Other languages' words are judged by these of English."""
+        return unit(self.rows[:_WELL_KNOWN])
 
     def commonest(self, least_frequency: float) -> LanguageModel:
         kept = slice(common_words(self.bias, least_frequency))
@@ -65,12 +77,12 @@ def unpack(packed: dict[str, np.ndarray], dim: int) -> np.ndarray:
     """Rebuild T from its product-quantised form. Each byte of a row picks an entry of one codebook."""
     codebooks, codes = packed["codebooks"].astype(np.float32), packed["codes"]
     runs, size, width = codebooks.shape
-    entries, lengths = codebooks.reshape(runs * size, width), packed["lengths"].astype(np.float32)
+    entries, scales = codebooks.reshape(runs * size, width), packed["lengths"].astype(np.float32)
     rows = np.empty((len(codes), width, runs), dtype=np.float32)
     for start in range(0, len(codes), _UNPACKED_AT_ONCE):
         some = slice(start, start + _UNPACKED_AT_ONCE)
         rows[some] = entries.take(codes[some] + size * np.arange(runs), axis=0).transpose(0, 2, 1)
-        rows[some] *= lengths[some, None, None]
+        rows[some] *= scales[some, None, None]
     return np.ascontiguousarray(rows.reshape(len(codes), -1)[:, :dim])
 
 

@@ -18,7 +18,7 @@ from mbay_core.io.storage import data_files
 from mbay_core.model.card import Hyperparameters, MBaySummary, model_store
 from mbay_core.model.function_words import FunctionWords, obscenities
 from mbay_core.model.language import LanguageModel, read_language
-from mbay_core.model.posteriors import lengths, unit
+from mbay_core.model.posteriors import unit
 from mbay_core.model.thinning import damp_fillers, length_weights, thin, word_weights
 from mbay_core.text.languages import language_name
 from mbay_core.text.vocabulary import WordCounter, WordCounts
@@ -52,7 +52,7 @@ class Lexicon:
 
     def __getitem__(self, code: str) -> LanguageModel:
         if code not in self._loaded:
-            self._loaded[code] = self._read(code)
+            self._loaded.setdefault(code, self._read(code))  # another thread may have been quicker
         return self._loaded[code]
 
     def commonest(self, code: str, least_frequency: float) -> Lexicon:
@@ -155,7 +155,7 @@ class Lexicon:
 
     def _similarities(self, directions: NDArray, log_frequencies: NDArray, code: str) -> NDArray:
         language = self[code]
-        cosines = directions.astype(np.float32) @ language.rows.T / lengths(language.rows).T
+        cosines = directions.astype(np.float32) @ language.rows.T / language.lengths
         gaps = np.abs(log_frequencies[:, None].astype(np.float32) - language.bias)
         return cosines - _FREQUENCY_GAP_COST * gaps
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Embedded, Model
@@ -24,6 +21,7 @@ from mbay_core.model.thinning import thin, thinned_bias
 from mbay_core.text.bulk import Texts
 from mbay_core.text.tokens import TOKENISER, locate, tokenize
 from mbay_core.text.vocabulary import WordCounts
+from mbay_core.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,15 +104,13 @@ class MBay(Model):
     def _embed_each(
         self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
     ) -> Iterator[Embedded]:
-        """Count several batches side by side. Then torch has every core: sharing them slows both."""
-        threads, waiting = torch.get_num_threads(), iter(batches)
-        with ThreadPoolExecutor(threads) as pool:
-            while wave := list(islice(waiting, 2 * threads)):
-                for texts in wave:
-                    self.lexicon.counter(texts.language)  # read once, not by each thread
-                counted = list(pool.map(lambda own: self.lexicon.evidence(own, own.language, ignore), wave))
-                for texts, counts in zip(wave, counted, strict=True):
-                    yield self._embed_counts(counts, texts.language, inference)
+        def counted(texts: Texts) -> tuple[WordCounts, str]:
+            return self.lexicon.evidence(texts, texts.language, ignore), texts.language
+
+        if self.device.type == "cpu":
+            return in_parallel(lambda texts: self._embed_counts(*counted(texts), inference), batches)
+        # A GPU is used from one thread.
+        return (self._embed_counts(*own, inference) for own in in_parallel(counted, batches))
 
     def _embed_counts(self, counts: WordCounts, code: str, inference: str) -> Embedded:
         known = counts.matrix.getnnz(axis=1) > 0
@@ -156,9 +152,8 @@ class MBay(Model):
         if code not in self._inferences:
             part = self.lexicon[code]
             bias = thinned_bias(part.bias, self.settings)
-            self._inferences[code] = Inference(
-                bias, part.rows, part.groups, self.prior_precision, self.device
-            )
+            made = Inference(bias, part.rows, part.groups, self.prior_precision, self.device)
+            self._inferences.setdefault(code, made)
         return self._inferences[code]
 
     def attribute(self, text: str, code: str, inference: str = "fast") -> Attribution:

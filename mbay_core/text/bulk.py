@@ -5,7 +5,6 @@ Arrow cuts the texts into pieces and finds the distinct ones, so the rules of `t
 
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -25,6 +24,7 @@ from mbay_core.text.tokens import (
     spaced,
     words_in,
 )
+from mbay_core.threads import in_parallel
 
 _LITTLE = 30_000  # characters, which Python searches in the time that Arrow takes to compile a large pattern
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
@@ -88,9 +88,8 @@ def candidates(texts: Sequence[str], *patterns: str) -> list[list[int]]:
     if is_little(texts):
         return [list(range(len(texts)))] * len(patterns)
     column = _column(list(texts))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        matches = pool.map(lambda pattern: pc.match_substring_regex(column, pattern), patterns)
-        return [pc.indices_nonzero(own).to_pylist() for own in matches]
+    matches = in_parallel(lambda pattern: pc.match_substring_regex(column, pattern), patterns)
+    return [pc.indices_nonzero(own).to_pylist() for own in matches]
 
 
 def is_little(texts: Sequence[str]) -> bool:

@@ -22,8 +22,9 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.text.languages import embedding_language, is_placeholder, language_code, speakers
 from mbay_core.text.tokens import tokenize, unescaped
 from mbay_core.text.vocabulary import Numbering
-from mbay_core.text.word_evidence import have_english, word_evidence
+from mbay_core.text.word_evidence import have_english, vocabularies, word_evidence
 from mbay_core.text.word_lists import ROMANISED, is_function_word, romanised_words
+from mbay_core.threads import in_parallel, once
 
 _BATCH = 4_000  # texts that are scored at once
 _BATCHES_TO_LEARN_FROM = 5  # the most that decide the languages' shares
@@ -190,10 +191,11 @@ def _detect(texts: list[str], given: Counter[str], progress: Progress) -> tuple[
     order = np.random.default_rng(0).permutation(len(texts))
 
     def evidence() -> Iterator[np.ndarray]:
-        for start in range(0, len(texts), _BATCH):
-            progress("Detecting languages", start, len(texts))
-            yield likelihoods([texts[row] for row in order[start : start + _BATCH]])
-        progress("Detecting languages", len(texts), len(texts))
+        progress("Detecting languages", done := 0, len(texts))
+        parts = ([texts[row] for row in order[at : at + _BATCH]] for at in range(0, len(texts), _BATCH))
+        for found in in_parallel(likelihoods, parts):
+            progress("Detecting languages", done := done + len(found), len(texts))
+            yield found
 
     batches = evidence()
     sample = np.concatenate(list(islice(batches, _BATCHES_TO_LEARN_FROM)))
@@ -247,6 +249,12 @@ class _NaiveBayes:
     log_probabilities: np.ndarray
     codes: tuple[str, ...]
     language_of_class: np.ndarray
+
+
+def load_detector() -> None:
+    """Read its tables ahead of their use. That takes a second, most of it beside other threads."""
+    _naive_bayes()
+    vocabularies()
 
 
 def detectable_languages() -> tuple[str, ...]:
@@ -348,7 +356,7 @@ def _count_ngrams(content: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
     return uses @ sparse.eye_array(shape[1], dtype=np.float32, format="csr")
 
 
-@cache
+@once
 def _naive_bayes() -> _NaiveBayes:
     # From 0.4 on, py3langid keeps its model as plain arrays and reads them with allow_pickle=False.
     source = LanguageIdentifier.from_model_file(MODEL_FILE)

@@ -19,6 +19,7 @@ from mbay_core.text.person_names import name_spans
 from mbay_core.text.tokens import UNSPACED
 
 _SHORTEST_PHONE, _LONGEST_AMOUNT = 7, 12  # digits
+_REMEMBERED = 100_000  # texts
 _SURE = 9  # so many digits are a phone, card or account number, whether or not they were typed rightly
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\d]--{UNSPACED}--\p{{Hangul}}]"
@@ -53,7 +54,8 @@ _NUMBER = regex.compile(
     | (?<number> [(（]?[+＋]?[(（]? \d++
         (?: {_BETWEEN} (?!(?<=\s){_READABLE}) (?!\d\d?[a-zA-Z]{{1,2}}\b) \d++ )* ))"""
 )
-_SIGN_OF_NUMBER = rf"(?:\p{{Nd}}[^\pL\p{{Nd}}]{{0,3}}ー?){{{_SHORTEST_PHONE}}}"
+# To leave out the letters of every script would make RE2 thirty times slower.
+_SIGN_OF_NUMBER = rf"\p{{Nd}}(?:[^a-zA-Z0-9一-鿿]{{0,4}}\p{{Nd}}){{{_SHORTEST_PHONE - 1}}}"
 _IBAN = regex.compile(
     r"""(?x) (?<![A-Za-z\d])
     (?: [A-Z]{2}\d\d (?:[ -]?[A-Z\d]{4}){2,7} (?:[ -]?[A-Z\d]{1,3})? | [a-z]{2}\d\d[a-z\d]{11,30} )
@@ -76,8 +78,22 @@ class Mask(NamedTuple):
     label: str  # what stands in its place
 
 
+# Names, quotes and tables all ask about the same texts. This holds their hashes and places, and no text.
+_searched: dict[int, tuple[Mask, ...]] = {}
+
+
 def find_personal(texts: Sequence[str]) -> list[list[Mask]]:
     """Return each text's personal data, in order and without overlaps."""
+    found = {key: _searched.get(key) for key in map(hash, texts)}
+    if new := {hash(text): text for text in texts if found[hash(text)] is None}:
+        found |= (fresh := dict(zip(new, map(tuple, _search(list(new.values()))), strict=True)))
+        if len(_searched) > _REMEMBERED:
+            _searched.clear()
+        _searched.update(fresh)
+    return [list(found[hash(text)] or ()) for text in texts]
+
+
+def _search(texts: list[str]) -> list[list[Mask]]:
     found = [[Mask(*span, "[name]") for span in spans] for spans in name_spans(texts)]
     # Arrow tells at once which few texts are worth a search.
     signs = candidates(texts, _SIGN_OF_ADDRESS, _SIGN_OF_IBAN, _SIGN_OF_NUMBER)

@@ -5,7 +5,6 @@ A language draws a word from its own vocabulary by Zipf's law, or borrows it, or
 
 import json
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from mbay_core.assets import starter_folder
 from mbay_core.text.bulk import count_folded
 from mbay_core.text.languages import embedding_language
 from mbay_core.text.word_lists import ROMANISED, is_function_word, romanised_words
+from mbay_core.threads import once
 
 _ENGLISH, _BORROWED, _NEW = 0.05, 0.02, 0.05  # shares of a language's words
 _BORROWED_WITHOUT_VOCABULARY = 0.15
@@ -53,10 +53,10 @@ def have_english(texts: Sequence[str]) -> np.ndarray:
 
 
 def _frequencies(words: list[str]) -> dict[str, np.ndarray]:
-    bare, vocabularies = _unaccented(pa.array(words, pa.string())).dictionary_encode(), _vocabularies()
-    places = pc.index_in(pa.chunked_array(vocabularies.values()), bare.dictionary).fill_null(-1).to_numpy()
-    found, ends = {}, np.cumsum([len(own) for own in vocabularies.values()])
-    for code, own in zip(vocabularies, np.split(places, ends[:-1]), strict=True):
+    bare, listed = _unaccented(pa.array(words, pa.string())).dictionary_encode(), vocabularies()
+    places = pc.index_in(pa.chunked_array(listed.values()), bare.dictionary).fill_null(-1).to_numpy()
+    found, ends = {}, np.cumsum([len(own) for own in listed.values()])
+    for code, own in zip(listed, np.split(places, ends[:-1]), strict=True):
         ranks = np.flatnonzero(own >= 0)
         found[code] = np.bincount(own[ranks], 0.1 / (ranks + 3), len(words))[bare.indices.to_numpy()]
     return found
@@ -67,8 +67,8 @@ def _unaccented(words: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), "[\u0300-\u036f]", "")
 
 
-@cache
-def _vocabularies() -> dict[str, pa.Array]:
+@once
+def vocabularies() -> dict[str, pa.Array]:
     """Read each language's words, the commonest first. No weights are needed."""
     entries = json.loads((starter_folder() / "manifest.json").read_bytes())["languages"]
     files = {code: pq.ParquetFile(starter_folder() / entry["words"]) for code, entry in entries.items()}

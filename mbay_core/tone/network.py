@@ -62,10 +62,15 @@ class ToneNetwork(nn.Module):
         state = vectors.new_zeros(len(owner) + _REACH * len(sizes), vectors.shape[1])
         state = state.index_copy_(0, places, vectors)
         is_word = vectors.new_zeros(len(state), 1).index_fill_(0, places, 1)
+        slots, width = torch.full((len(state),), len(sizes)).index_copy_(0, places, owner), state.shape[1]
 
         def pooled() -> Tensor:
-            both = [functional.embedding_bag(places, state, starts, mode=mode) for mode in ("mean", "max")]
-            return torch.cat(both, dim=1)
+            mean, most = (
+                functional.embedding_bag(places, state, starts),
+                state.new_zeros(len(sizes) + 1, width),
+            )
+            most = most.scatter_reduce(0, slots[:, None].expand(-1, width), state, "amax", include_self=False)
+            return torch.cat([mean, most[:-1]], dim=1)
 
         for layer, near in enumerate(self.near):
             change = near(state[None, None].permute(0, 3, 1, 2))[0, :, 0].T

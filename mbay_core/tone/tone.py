@@ -19,6 +19,7 @@ from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, batches_of, detect_languages, lacks, unpack_documents
 from mbay_core.model.lexicon import Lexicon
 from mbay_core.text.clauses import clause_spans
+from mbay_core.threads import in_parallel
 from mbay_core.tone.network import ToneNetwork, word_features
 from mbay_core.tone.pooling import TONES, in_context, likeliest, pooled
 from mbay_core.tone.sequences import Sequences
@@ -28,7 +29,7 @@ _UNFIT = (
     "This model is another, or an earlier starter."
 )
 _NO_WORD = "no word that the model knows"
-_PASSAGES_AT_ONCE, _TOKENS_AT_ONCE = 50_000, 4096  # the latter's vectors stay in the processor's cache
+_PASSAGES_AT_ONCE, _TOKENS_AT_ONCE = 10_000, 2048  # the latter's vectors stay in the processor's cache
 _PROBES, _PROBE_LENGTH = 500, 600  # documents, and their first characters, that show what a corpus is like
 _LEAST_FEEDBACK, _LEAST_OPINIONS = 0.25, 0.25  # as shares of those documents
 _TRAILING = regex.compile(r"\P{L}*$|[^\p{L}\n]*(?=\n)|[^\p{L}\s¿¡]*")
@@ -117,21 +118,28 @@ class Tone:
             is_feedback.float().mean() >= _LEAST_FEEDBACK and is_opinion.float().mean() >= _LEAST_OPINIONS
         )
 
-    @torch.inference_mode()
     def scores(self, texts: list[str], language: np.ndarray, progress: Progress = silent) -> torch.Tensor:
         """Return the network's scores of some passages, or NaN. For mbay's own use."""
-        scores, done = torch.full((len(texts), len(TONES) + 1), torch.nan), 0
-        for code, rows in batches_of(texts, language, np.ones(len(texts), bool), _PASSAGES_AT_ONCE):
-            progress("Reading the tone", done, len(texts))
+
+        def read(batch: tuple[str, np.ndarray]) -> int:
+            code, rows = batch
             found = Sequences.of([texts[row] for row in rows], code, self._lexicon.counter(code))
             if found.readable.any():
-                scores[rows[found.readable]] = self._read(found, code)
-            done += len(rows)
-        return scores
+                scores[rows[found.readable]] = self._read(found, code).numpy()
+            return len(rows)
+
+        scores = np.full((len(texts), len(TONES) + 1), np.nan, np.float32)
+        progress("Reading the tone", done := 0, len(texts))
+        for size in in_parallel(
+            read, batches_of(texts, language, np.ones(len(texts), bool), _PASSAGES_AT_ONCE)
+        ):
+            progress("Reading the tone", done := done + size, len(texts))
+        return torch.from_numpy(scores)
 
     def __repr__(self) -> str:
         return f"Tone({len(self.model.languages)} languages)"
 
+    @torch.inference_mode()
     def _read(self, found: Sequences, code: str) -> torch.Tensor:
         part, used = self._lexicon[code], np.unique(found.words.indices)
         features = found.words[:, used] @ word_features(part.rows[used], part.bias[used])

@@ -42,7 +42,7 @@ _NAMED_FROM = 1000  # units of a group that is no topic
 _QUOTABLE = 40  # letters; a passage of one to three times as many makes a good quote
 # The results that say what a topic is about. No correction changes them.
 _DESCRIPTIONS = {"qualities", "generality", "terms", "words", "centres", "usage_of", "_counted_topics"}
-_DESCRIPTIONS |= {"_automatic_names", "_keywords", "_filler", "_doubt"}
+_DESCRIPTIONS |= {"_automatic_names", "_keywords", "_filler", "_doubt", "_words_in_use"}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -240,16 +240,7 @@ def name_units(topics: Topics, groups: Sequence[np.ndarray], language: str | Non
     sampled = list(word_sample(units, seen, seen).values())
     missing = np.setdiff1d(np.flatnonzero(group >= 0), np.concatenate([[], *(own.rows for own in sampled)]))
     tokens = by_language([*sampled, *units.tokens_of(missing).values()])
-    usage = Usage.of(
-        topics.model,
-        tokens,
-        group,
-        units.usable,
-        centroids,
-        np.arange(len(groups)),
-        units,
-        topics.corpus,
-    )
+    usage = Usage.of(topics.model, tokens, units.usable, units, topics.corpus).regrouped(group, centroids)
     code = reader_code(topics, language)
     fallbacks = [f"Group {number + 1}" for number in range(len(groups))]
     return choose_names(usage, score_keywords(usage, code), np.zeros(len(groups), bool), code, fallbacks)
@@ -282,17 +273,19 @@ def usage_of(topics: Topics, level: Level) -> Usage:
         family = [-parents[n].number if n in parents else t.theme for n, t in codebook.topics.items()]
     main = topics.found.assignment
     main = np.where((np.arange(len(main)) < seen) & np.isin(main, topics.numbers), main, NO_TOPIC)
-    return Usage.of(
-        topics.model,
-        word_sample(units, codebook.seen, seen),
-        _indices(topics, level, _counted_topics(topics)),
-        units.usable & (units.document < codebook.seen),
-        centroids,
-        np.array(family),
-        units,
-        topics.corpus,
-        _indices(topics, level, main) if units.preparation.tidying.clauses else None,
-    )
+    are_clauses = units.preparation.tidying.clauses
+    documents = (units.document, _indices(topics, level, main)[units.document]) if are_clauses else None
+    groups = _indices(topics, level, _counted_topics(topics))
+    return _words_in_use(topics).regrouped(groups, centroids, np.array(family), documents)
+
+
+@remembered
+def _words_in_use(topics: Topics) -> Usage:
+    """Return what the usages of themes and of topics have in common."""
+    codebook, units = topics.codebook, topics.units
+    tokens = word_sample(units, codebook.seen, max(topic.seen for topic in codebook.topics.values()))
+    counted = (units.usable & (units.document < codebook.seen)) | (_counted_topics(topics) > NO_TOPIC)
+    return Usage.of(topics.model, tokens, counted, units, topics.corpus)
 
 
 @remembered

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from mbay_core.assets import assets_folder
+from mbay_core.geometry.neighbours import largest
 from mbay_core.model.base import Model
-from mbay_core.model.posteriors import lengths
 from mbay_core.topics.tokens import BREAK, Tokens
 from mbay_core.topics.usage import SYNONYMS, LanguageUsage, Usage, directions, english_rows
 from mbay_core.topics.words import inflections
@@ -24,7 +24,8 @@ Kind = Literal["noun", "verb", "adjective"]
 
 _CLASSES = ["noun", "verb", "adjective", "measure", "broad", "ambiguous"]
 _UNKNOWN = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # most words that no dictionary has are names of things
-_ENGLISH_WORDS, _SHARPNESS = 12_000, 20  # the commonest, and how much more the nearest of them count
+_SHARPNESS = 20  # how much more the nearest English words count
+_AT_ONCE = 256  # words
 _DETERMINERS = "the a an my your his her its our their this these those some any no"
 _BE = "is are was were be been being get gets got getting"
 _LIKELY = 0.4  # the probability from which a word is a noun, unless the corpus shows otherwise
@@ -42,11 +43,11 @@ def word_classes(model: Model, keys: Sequence[str], code: str) -> pd.DataFrame:
     `ambiguous` as "balance" is.
     """
     found = _english_classes(keys if code == "en" else [""] * len(keys))
-    if code != "en" and model.lexicon and "en" in model.languages:
+    if len(keys) and code != "en" and model.lexicon and "en" in model.languages:
         english, rows = model.lexicon["en"], directions(model, keys, code)
-        cosines = rows @ (common := english.rows[:_ENGLISH_WORDS]).T / lengths(common).T
-        nearest = np.argpartition(-cosines, min(5, cosines.shape[1]) - 1, axis=1)[:, :5]
-        weights = softmax(_SHARPNESS * np.take_along_axis(cosines, nearest, axis=1), axis=1)
+        common, blocks = english.common_directions, np.array_split(rows, len(rows) // _AT_ONCE + 1)
+        nearest = np.vstack([largest(block @ common.T, min(5, len(common))) for block in blocks])
+        weights = softmax(_SHARPNESS * np.einsum("wk,wnk->wn", rows, common[nearest]), axis=1)
         theirs = _english_classes([english.vocabulary.words[word] for word in nearest.ravel()])
         theirs = np.einsum("wn,wnc->wc", weights, theirs.reshape(*nearest.shape, len(_CLASSES)))
         found[rows.any(axis=1)] = theirs[rows.any(axis=1)]

@@ -64,8 +64,8 @@ class Joiner:
         """
         units, inside = self.units, labels >= 0
         tokens = {code: own.alphabetical() for code, own in units.tokens_of(rows).items()}
-        nowhere, none = np.full(len(units.spans), -1), np.zeros(0)
-        words = Usage.of(self.model, tokens, nowhere, units.shaping, none, none, units, self.corpus)
+        nowhere = np.full(len(units.spans), -1)
+        words = Usage.of(self.model, tokens, units.shaping, units, self.corpus)
 
         def described(group_of: np.ndarray) -> tuple[Usage, Keywords]:
             group, own = nowhere.copy(), group_of[labels[inside]]

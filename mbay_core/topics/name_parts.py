@@ -100,19 +100,26 @@ def _english_nouns(model: Model) -> tuple[list[str], np.ndarray]:
 
 
 def _described(usage: Usage, keys: list[str], code: str) -> dict[str, Part]:
-    """Return those of the words that may stand in a name."""
+    """Return those of the words that may stand in a name. Each is judged once."""
+    known: dict[str, Part | None] = usage.shared.setdefault(("parts", code), {})
+    if new := [key for key in keys if key not in known]:
+        known |= dict.fromkeys(new) | _judged(usage, new, code)
+    return {key: part for key in keys if (part := known[key])}
+
+
+def _judged(usage: Usage, keys: list[str], code: str) -> dict[str, Part]:
     own, rows = usage.languages.get(code), directions(usage.model, keys, code)
     barred, ignored = are_verdicts(usage, keys, rows), tokenize(" ".join(usage.ignored), code)
     classes = grammar.word_classes(usage.model, keys, code)
     vague = classes["measure"].to_numpy() | are_judged(usage, keys, rows)
-    odds, found = classes.to_numpy()[:, :3], {}
+    odds, broad, found = classes.to_numpy()[:, :3], classes["broad"].tolist(), {}
     for at, (key, text) in enumerate(zip(keys, model_spellings(usage.model, keys, code), strict=True)):
         kind = grammar.used_as(own, key, *odds[at])
         is_light = code == "en" and kind != "noun" and grammar.infinitive(key) in _LIGHT_VERBS
         if kind and not (barred[at] or is_light or {key, grammar.singular(key)} & set(ignored)):
             lemma = grammar.singular(key) if (kind, code) == ("noun", "en") else key
             part = Part(text, code, (lemma,), kind, _VAGUE ** vague[at] * LONE_CHARACTER ** (len(key) == 1))
-            part = replace(part, is_broad=bool(classes["broad"].iat[at]))
+            part = replace(part, is_broad=broad[at])
             found[key] = _as_written(own, key, part) if own else part
     return found
 

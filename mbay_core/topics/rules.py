@@ -18,7 +18,6 @@ import torch
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import logit
-from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
 from mbay_core.errors import Progress, silent
@@ -26,6 +25,7 @@ from mbay_core.model.base import Model
 from mbay_core.model.posteriors import unit
 from mbay_core.text.packed import runs
 from mbay_core.text.tokens import tokenize
+from mbay_core.threads import one_thread
 from mbay_core.topics.passages import Passages
 from mbay_core.topics.tidying import Preparation, Tidying
 from mbay_core.topics.tokens import function_words
@@ -220,7 +220,7 @@ def learn(examples: Sequence[Examples], rules: Sequence[Rule]) -> np.ndarray:
         return total.item(), torch.autograd.grad(total, weights)[0].numpy().ravel()
 
     # Torch's own optimisers take seconds to import, which the first correction would wait for.
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         found = minimize(
             loss, start.numpy().ravel(), method="L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS}
         )

@@ -16,13 +16,15 @@ import pandas as pd
 from scipy import sparse
 
 from mbay_core.geometry.kmeans import membership
+from mbay_core.geometry.neighbours import largest
 from mbay_core.model.posteriors import lengths, unit
+from mbay_core.threads import in_parallel
 from mbay_core.topics import description
 from mbay_core.topics.grammar import word_classes
 from mbay_core.topics.name_texts import stock_names
 from mbay_core.topics.tokens import Tokens, model_spellings
 from mbay_core.topics.units import Units
-from mbay_core.topics.usage import LanguageUsage, Usage
+from mbay_core.topics.usage import LanguageUsage, Usage, directions
 from mbay_core.topics.verdicts import are_verdicts
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ _LONGEST = 1200  # characters of the median document; articles share rare words 
 _SMALLEST, _LARGEST = 5, 0.04  # a group's documents, and their share of all
 _CORE, _CORE_RANGE = 0.0065, (6, 30)  # the share of the documents that a group is judged by, and their number
 _SEED_USES, _RARE = 3, 0.02  # a word that starts a group has so many documents, and at most this share
-_MOST_WORDS, _MOST_SEEDS, _MOST_GROUPS, _AT_ONCE = 10_000, 4000, 24, 500
+_MOST_WORDS, _MOST_SEEDS, _MOST_GROUPS, _AT_ONCE = 10_000, 4000, 24, 128
 _CLASSES = {"noun": 1, "verb": 1, "adjective": 0.6}  # words of opinion and style gather without a subject
 _RELATED, _SAME_WORD = (
     0.3,
@@ -57,16 +59,16 @@ class _Vocabulary:
 
     @classmethod
     def of(cls, usage: Usage, units: Units) -> _Vocabulary:
-        tables, rows = zip(
-            *(_content_words(usage, own, units) for own in usage.languages.values()), strict=True
-        )
-        words = pd.concat(tables, ignore_index=True).nlargest(_MOST_WORDS, "documents").sort_index()
-        vectors, blocks = np.vstack(rows)[words.index], [sparse.csr_matrix((0, len(words)), dtype=np.float32)]
-        for start in range(0, len(words), _AT_ONCE):
-            cosines = vectors[start : start + _AT_ONCE] @ vectors.T
-            at = np.nonzero(cosines > _RELATED)
-            blocks.append(sparse.csr_matrix(((cosines[at] - _RELATED) / (1 - _RELATED), at), cosines.shape))
-        return cls(words.reset_index(drop=True), sparse.vstack(blocks, "csr"))
+        every = pd.concat([_content_words(usage, own, units) for own in usage.languages.values()])
+        every = every.reset_index(drop=True).nlargest(_MOST_WORDS, "documents").sort_index()
+        weighed = [_weighed(own, every[every["language"] == code]) for code, own in usage.languages.items()]
+        weights, vectors = map(np.concatenate, zip(*weighed, strict=True))
+        words, above = every.assign(weight=weights), [sparse.csr_matrix((0, len(every)), dtype=np.float32)]
+        for start in range(0, len(words), _AT_ONCE):  # the half below the diagonal is its mirror
+            cosines = vectors[start : start + _AT_ONCE] @ vectors[start:].T
+            above.append(_entries((cosines - _RELATED) / (1 - _RELATED), 0, len(words)))
+        upper = sparse.triu(sparse.vstack(above))
+        return cls(words.reset_index(drop=True), (upper + sparse.triu(upper, 1).T).tocsr())
 
     def texts(self, tokens: Mapping[str, Tokens], units: Units) -> _Texts:
         blocks = []
@@ -147,8 +149,8 @@ def _members(topics: Topics) -> pd.DataFrame:
     return table.astype({"group": int, "score": float, "unit": int})
 
 
-def _content_words(usage: Usage, own: LanguageUsage, units: Units) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return one language's words for a `_Vocabulary`, and how their rows differ from those of its others."""
+def _content_words(usage: Usage, own: LanguageUsage, units: Units) -> pd.DataFrame:
+    """Return one language's words for a `_Vocabulary`."""
     tokens, code = own.tokens, own.tokens.language
     documents, owner = np.unique(units.document[tokens.rows], return_inverse=True)
     counts = (membership(owner, len(documents)) @ tokens.present).getnnz(axis=0)
@@ -161,16 +163,18 @@ def _content_words(usage: Usage, own: LanguageUsage, units: Units) -> tuple[pd.D
     kept = (
         own.are_content(words) & rows.any(axis=1) & plain & ~are_verdicts(usage, keys, rows, _LIKE_A_VERDICT)
     )
-    table = pd.DataFrame({"language": code, "key": keys, "documents": counts[words]})[kept]
-    classes = word_classes(usage.model, table["key"].tolist(), code)
-    rarity = np.log1p(len(documents) / (table["documents"] + 3)) / np.log1p(len(documents) / 4)
-    table["weight"] = (
-        rarity**2
-        * (classes[list(_CLASSES)].to_numpy() @ list(_CLASSES.values()))
-        * ~classes["measure"].to_numpy()
-    )
-    uses = (table["documents"] * table["weight"]).to_numpy(np.float32)
-    return table, unit(rows[kept] - uses @ rows[kept] / max(uses.sum(), np.float32(1e-9)))
+    rarity = np.log1p(len(documents) / (counts[words] + 3)) / np.log1p(len(documents) / 4)
+    return pd.DataFrame({"language": code, "key": keys, "documents": counts[words], "rarity": rarity})[kept]
+
+
+def _weighed(own: LanguageUsage, words: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weights of one language's words, and how their rows differ from those of its others."""
+    keys, code = words["key"].tolist(), own.tokens.language
+    classes, rows = word_classes(own.model, keys, code), directions(own.model, keys, code)
+    by_class = (classes[list(_CLASSES)].to_numpy() @ list(_CLASSES.values())) * ~classes["measure"].to_numpy()
+    weights = words["rarity"].to_numpy() ** 2 * by_class
+    uses = (words["documents"].to_numpy() * weights).astype(np.float32)
+    return weights, unit(rows - uses @ rows / max(uses.sum(), np.float32(1e-9)))
 
 
 def _search(
@@ -191,7 +195,9 @@ def _search(
     itself = vocabulary.alike[np.asarray(adding.argmax(axis=1)).ravel()] > _SAME_WORD
     owners = membership(texts.owner, size)
     plain, about = topics.codebook.space.points(topics.units, texts.rows).plain, (members @ owners).tocoo()
-    about.data = texts.by_unit[about.col].multiply(adding[about.row]) @ np.ones(len(words))
+    said = texts.by_unit[about.col].tocoo()
+    adding.sort_indices()  # for the look-up
+    about.data = np.bincount(said.row, said.data * adding[about.row[said.row], said.col].A1, about.nnz)
     subjects = unit(about @ plain)
     measures = pd.DataFrame(
         {
@@ -219,25 +225,39 @@ def _grown(
 
     Return the new profiles, their `core` documents, and the fits of four times as many.
     """
-    members = _nearest(texts, profiles, core)[0]
-    shares = (members @ related - (members @ texts.present).sign()) / core  # no word vouches for itself
-    shares.data = shares.data.clip(0)
     usual = (np.asarray(related.sum(axis=0)).ravel() + 2) / related.shape[0]
-    shares.data = np.log(shares.data / usual[shares.indices] / 2 + 0.5).clip(0) * np.sqrt(shares.data)
-    shares.data *= shares.data > _FAINT
-    shares.eliminate_zeros()
-    return shares, *_nearest(texts, shares, core)
 
+    def learned(start: int) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
+        members = _nearest(texts, profiles[start : start + _AT_ONCE], core)[0][:, :core]
+        # No word vouches for itself.
+        shares = (_summed(related, members) - (_summed(texts.present, members) > 0)).clip(0) / core
+        weights = _entries(np.log(shares / (2 * usual) + 0.5) * np.sqrt(shares), _FAINT, len(usual))
+        return weights, *_nearest(texts, weights, core)
 
-def _nearest(texts: _Texts, profiles: sparse.csr_matrix, core: int) -> tuple[sparse.csr_matrix, np.ndarray]:
-    """Return each profile's `core` documents as a mask, and the fits of four times as many, from the best."""
-    found, best = list[np.ndarray](), list[np.ndarray]()
-    for start in range(0, profiles.shape[0], _AT_ONCE):
-        fits = np.ascontiguousarray((texts.weighted @ profiles[start : start + _AT_ONCE].T.toarray()).T)
-        each = np.arange(len(fits))[:, None]
-        nearest = np.sort(np.argpartition(-fits, 4 * core - 1)[:, : 4 * core])
-        nearest = nearest[each, np.argsort(-fits[each, nearest], kind="stable")]
-        found, best = [*found, nearest[:, :core]], [*best, fits[each, nearest]]
-    documents, shape = np.concatenate(found).ravel(), (profiles.shape[0], texts.present.shape[0])
+    weights, nearest, fits = zip(*in_parallel(learned, range(0, profiles.shape[0], _AT_ONCE)), strict=True)
+    documents, shape = np.vstack(nearest)[:, :core].ravel(), (profiles.shape[0], texts.present.shape[0])
     mask = np.ones(len(documents), np.float32), documents, np.arange(0, len(documents) + 1, core)
-    return sparse.csr_matrix(mask, shape), np.concatenate(best)
+    return sparse.vstack(weights, "csr"), sparse.csr_matrix(mask, shape), np.vstack(fits)
+
+
+def _nearest(texts: _Texts, profiles: sparse.csr_matrix, core: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return four times `core` documents for each profile, from the best, and their fits."""
+    fits = np.ascontiguousarray((texts.weighted @ profiles.T.toarray(order="C")).T)
+    each, nearest = np.arange(len(fits))[:, None], np.sort(largest(fits, 4 * core))
+    nearest = nearest[each, np.argsort(-fits[each, nearest], kind="stable")]
+    return nearest, fits[each, nearest]
+
+
+def _summed(matrix: sparse.csr_matrix, rows: np.ndarray) -> np.ndarray:
+    """Add up the rows of the matrix that each line of `rows` names. A sparse product is far slower."""
+    taken = matrix[rows.ravel()]
+    entries = taken.data, taken.indices, taken.indptr[:: rows.shape[1]]
+    return sparse.csr_matrix(entries, (len(rows), matrix.shape[1])).toarray()
+
+
+def _entries(values: np.ndarray, least: float, width: int) -> sparse.csr_matrix:
+    """Keep the values above `least`, as the last columns of a matrix of this width."""
+    rows, columns = np.divmod(np.flatnonzero(values > least), values.shape[1])
+    starts = np.searchsorted(rows, np.arange(len(values) + 1))
+    entries = values[rows, columns], columns + width - values.shape[1], starts
+    return sparse.csr_matrix(entries, (len(values), width))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +21,7 @@ from mbay_core.text.packed import PackedWords
 from mbay_core.text.tokens import fold, tokenize, words_in
 from mbay_core.text.vocabulary import tally_spellings
 from mbay_core.text.word_lists import has_word_lists, is_function_word, is_obscene
+from mbay_core.threads import in_parallel
 
 if TYPE_CHECKING:
     from mbay_core.model.lexicon import Lexicon
@@ -112,8 +112,9 @@ class Tokens:
 
     def are(self, tokens: np.ndarray, keys: Iterable[str]) -> np.ndarray:
         """Return which tokens are one of a few words. An index beyond either end wraps around."""
-        wanted = [self.words.get_loc(key) for key in keys if key in self.words]
-        return (self.word.take(tokens, mode="wrap")[..., None] == wanted).any(axis=-1)
+        wanted = np.zeros(len(self.words), dtype=bool)
+        wanted[[self.words.get_loc(key) for key in keys if key in self.words]] = True
+        return wanted[self.word.take(tokens, mode="wrap")]
 
     def positions(self, word: int) -> np.ndarray:
         """Return the tokens that are this word."""
@@ -177,11 +178,11 @@ class Tokens:
         return "n't" in piece or "n’t" in piece
 
     def _commonest_pieces(self, positions: np.ndarray) -> list[tuple[str, int]]:
-        counts = pc.value_counts(self.pieces.take(self.piece[positions]))
-        table = pa.table(counts.flatten(), ["piece", "uses"]).sort_by(
-            [("uses", "descending"), ("piece", "ascending")]
-        )
-        return list(zip(*table[:_SPELLINGS].to_pydict().values(), strict=True))
+        pieces, uses = np.unique(self.piece[positions], return_counts=True)
+        counts = Counter[str]()  # joined parts can have one piece several times
+        for piece, own in zip(pieces.tolist(), uses.tolist(), strict=True):
+            counts[self.pieces[piece].as_py()] += own
+        return sorted(counts.items(), key=lambda own: (-own[1], own[0]))[:_SPELLINGS]
 
     @cached_property
     def counts(self) -> sparse.csr_matrix:
@@ -207,10 +208,9 @@ def tokenize_rows(
         return Tokens.of([texts[index] for index in batch.tolist()], code, rows[batch])
 
     parts, done = [], 0
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for part in pool.map(lambda batch: tokens_of(*batch), batches):
-            parts.append(part)
-            progress("Reading words", done := done + len(part.rows), len(texts))
+    for part in in_parallel(lambda batch: tokens_of(*batch), batches):
+        parts.append(part)
+        progress("Reading words", done := done + len(part.rows), len(texts))
     return by_language(parts)
 
 
@@ -228,11 +228,8 @@ def by_language(parts: Iterable[Tokens]) -> dict[str, Tokens]:
 
 def vocabulary_indices(model: Model, words: Sequence[str], code: str) -> np.ndarray:
     """Return each folded word's index in the model's vocabulary, or -1."""
-    indices = np.full(len(words), -1)
-    if model.lexicon and len(words):
-        known = model.lexicon.counter(code).resolve(list(words), known_only=True)
-        indices[known.getnnz(axis=1) > 0] = known.indices
-    return indices
+    index = model.lexicon[code].vocabulary.index if model.lexicon and len(words) else {}
+    return np.fromiter((index.get(word, -1) for word in words), np.intp, len(words))
 
 
 def model_spellings(model: Model, words: Sequence[str], code: str) -> list[str]:

@@ -19,6 +19,7 @@ from mbay_core.io.sources import Upload
 from mbay_core.io.storage import Store
 from mbay_core.model.base import Model, check_inference
 from mbay_core.model.posteriors import Posteriors
+from mbay_core.threads import in_parallel
 from mbay_core.tone.pooling import tones_of
 from mbay_core.tone.tone import Tone
 from mbay_core.topics import (
@@ -439,7 +440,8 @@ class Topics:
         every = self.model.languages if self.model.lexicon else sorted(self.units.languages)
         wanted = [languages] if isinstance(languages, str) else languages or every
         codes = dict.fromkeys(description.reader_code(self, language) for language in wanted)
-        tables = [description.words(self, level, code, top, relevance) for code in codes]
+        description.usage_of(self, level)  # once, and not by each thread
+        tables = in_parallel(lambda code: description.words(self, level, code, top, relevance), codes)
         return pd.concat(tables).sort_values(level, kind="stable", ignore_index=True)
 
     def summary(self, language: str | None = None) -> pd.DataFrame:

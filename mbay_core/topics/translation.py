@@ -5,15 +5,18 @@ A row knows one general sense. So of the near words, that one wins which also su
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from mbay_core.model.base import Model
 from mbay_core.model.lexicon import Lexicon
-from mbay_core.model.posteriors import lengths, unit
+from mbay_core.model.posteriors import unit
 from mbay_core.text.tokens import tokenize
 from mbay_core.topics.grammar import word_classes
 from mbay_core.topics.tokens import barred_words, vocabulary_indices
@@ -24,6 +27,7 @@ SUITS = 0.3  # the cosine with its context, from which a word surely has the sen
 _KNOWN_SHARE, _MOSTLY_KNOWN = 0.9, 0.6  # of the letters of a word, for a sure translation and for any
 _SURE_COSINE = 0.73  # what the nearest word must have, unless the corpus uses one of the near words
 _ALTERNATIVES, _NEAR_BEST = 30, 0.25  # so many words are considered, within this of the best cosine
+_AT_ONCE = 128  # words
 _ENOUGH = 0.45  # more would only favour the neighbours' own words, such as "bath" for "shower"
 _MISFIT = 0.12  # with less, an ambiguous noun has a sense here that its row lacks, as a bank's "balance" does
 _ITSELF = 0.7  # the cosine from which a word of the context says no more than the word to translate
@@ -53,30 +57,29 @@ def translate(usage: Usage, sources: Sequence[Source], target: str, sure: bool =
     if not lexicon or not sources:
         return found
     part = lexicon[target]
-    sizes = lengths(part.rows).T
-    for code in {source.language for source in sources}:
-        indices = [index for index, source in enumerate(sources) if source.language == code]
-        texts, text_of = np.unique([sources[index].text for index in indices], return_inverse=True)
-        rows, frequencies = _look_up(lexicon, texts.tolist(), code, _KNOWN_SHARE if sure else _MOSTLY_KNOWN)
-        classes = word_classes(usage.model, [text.lower() for text in texts], code)
-        is_doubtful = sure & (classes["ambiguous"] & (classes["noun"] > 0.3)).to_numpy()
-        for at, (row, cosines) in enumerate(zip(rows, rows @ part.rows.T / sizes, strict=True)):
-            near = _Alternatives.of(usage, lexicon, target, texts[at], cosines, frequencies[at])
-            if not len(near.words) or (
-                sure and not near.are_used and cosines[near.words].max() < _SURE_COSINE
-            ):
-                continue
-            for index in np.array(indices)[text_of == at].tolist():
-                fits = fit_with(sources[index].context, row, near.rows)
-                best = near.best(fits, is_phrase=" " in texts[at])
-                if is_doubtful[at] and fits.any():
-                    anywhere = fit_with(usage.context(None), row, near.rows[best])
-                    if max(fits[best], float(anywhere)) < _MISFIT:
-                        continue
-                word = near.words[best]
-                found[index] = Translation(
-                    part.vocabulary.spellings[word], float(cosines[word]), float(fits[best])
-                )
+    wanted, looked_up = defaultdict[tuple[str, str], list[int]](list), []
+    for index, source in enumerate(sources):
+        wanted[source.language, source.text].append(index)
+    for code, own in groupby(pairs := sorted(wanted), itemgetter(0)):
+        looked_up.append(_look_up(usage.model, lexicon, [text for _, text in own], code, sure))
+    rows, frequencies, is_doubtful = map(np.concatenate, zip(*looked_up, strict=True))
+    blocks = np.split(rows, range(_AT_ONCE, len(rows), _AT_ONCE))
+    every = chain.from_iterable(block @ part.rows.T / part.lengths for block in blocks)
+    for at, ((code, text), row, cosines) in enumerate(zip(pairs, rows, every, strict=True)):
+        near = _Alternatives.of(usage, lexicon, target, text, cosines, frequencies[at])
+        if not len(near.words) or (sure and not near.are_used and cosines[near.words].max() < _SURE_COSINE):
+            continue
+        for index in wanted[code, text]:
+            fits = fit_with(sources[index].context, row, near.rows)
+            best = near.best(fits, is_phrase=" " in text)
+            if is_doubtful[at] and fits.any():
+                anywhere = fit_with(usage.context(None), row, near.rows[best])
+                if max(fits[best], float(anywhere)) < _MISFIT:
+                    continue
+            word = near.words[best]
+            found[index] = Translation(
+                part.vocabulary.spellings[word], float(cosines[word]), float(fits[best])
+            )
     return found
 
 
@@ -130,12 +133,20 @@ def fit_with(context: tuple[np.ndarray, np.ndarray], word: np.ndarray, rows: np.
     return rows @ unit((weights * (around @ word < _ITSELF)) @ around)
 
 
-def _look_up(lexicon: Lexicon, texts: list[str], code: str, known: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return each text's direction, or zero if its words are unknown, and their mean log frequency."""
-    counts, part = lexicon.counts(texts, code), lexicon[code]
-    used = np.unique(counts.matrix.indices)
-    rows = unit(counts.matrix[:, used] @ unit(part.rows[used])) * (counts.coverage >= known)[:, None]
-    return rows, counts.matrix @ part.bias / np.maximum(counts.tokens * counts.coverage, 1e-6)
+def _look_up(
+    model: Model, lexicon: Lexicon, texts: list[str], code: str, sure: bool
+) -> tuple[np.ndarray, ...]:
+    """Return each text's direction (zero if unknown), its mean log frequency, and whether to doubt its sense."""
+    counts, part, is_doubtful = lexicon.counts(texts, code), lexicon[code], np.zeros(len(texts), bool)
+    used, known = (
+        np.unique(counts.matrix.indices),
+        counts.coverage >= (_KNOWN_SHARE if sure else _MOSTLY_KNOWN),
+    )
+    if sure:
+        classes = word_classes(model, [text.lower() for text in texts], code)
+        is_doubtful = (classes["ambiguous"] & (classes["noun"] > 0.3)).to_numpy()
+    rows = unit(counts.matrix[:, used] @ unit(part.rows[used])) * known[:, None]
+    return rows, counts.matrix @ part.bias / np.maximum(counts.tokens * counts.coverage, 1e-6), is_doubtful
 
 
 def _are_english(lexicon: Lexicon, keys: list[str], frequencies: np.ndarray) -> np.ndarray:

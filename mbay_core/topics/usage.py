@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -30,6 +30,18 @@ _NEGATIONS = ("not", "no", "never", "without", "nothing")
 _KNOWN_SHARE = 0.6  # of the letters of an unknown word, for its parts to stand for it
 _SIGNERS, _SIGNER_SHARE = 100, 0.05  # a language's commonest names, and the share of a group's units with one
 _SAMPLE_UNITS, _SAMPLE_CHARACTERS = 20_000, 15_000_000
+_Result = TypeVar("_Result")
+
+
+def _shared(method: Callable[[LanguageUsage], _Result]) -> _Result:
+    """Make a property that does not depend on the groups, and so is worked out once for all groupings."""
+
+    def get(own: LanguageUsage) -> _Result:
+        if method not in own.shared:
+            own.shared.setdefault(method, method(own))  # another thread may have been quicker
+        return own.shared[method]
+
+    return cast(_Result, property(get, doc=method.__doc__))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +55,7 @@ class LanguageUsage:
     groups: int
     # Where the units are clauses: each one's document, and that document's main group.
     documents: tuple[np.ndarray, np.ndarray] | None = None
+    shared: dict[Any, Any] = field(default_factory=dict)  # for these tokens and this background
 
     @cached_property
     def members(self) -> sparse.csr_matrix:
@@ -57,11 +70,11 @@ class LanguageUsage:
     def sizes(self) -> np.ndarray:
         return self.members.getnnz(axis=1)
 
-    @cached_property
+    @_shared
     def totals(self) -> np.ndarray:
         return self.counted.astype(np.float32) @ self.tokens.present
 
-    @cached_property
+    @_shared
     def total(self) -> int:
         return int(self.counted.sum())
 
@@ -114,9 +127,10 @@ class LanguageUsage:
             least = np.maximum(_NEARLY_BEST * best, LEAST_COSINE)
             if everywhere and self.model.lexicon:
                 # If no text has the true translation, "sport" must not stand in for "tennis".
-                known = unit(self.model.lexicon[self.tokens.language].rows) @ rows.T
+                part = self.model.lexicon[self.tokens.language]
+                known = part.rows @ rows.T / part.lengths[:, None]
                 least = np.maximum(least, _NEARLY_TRUE * np.partition(known, -2, axis=0)[-2:].mean(axis=0))
-            column, word = np.nonzero(cosines >= least[:, None])
+            column, word = np.divmod(np.flatnonzero(cosines >= least[:, None]), len(common))
             words, columns = [*words, common[word]], [*columns, column]
         pairs = (np.concatenate(words), np.concatenate(columns))
         shape = (len(self.tokens.words), len(keys))
@@ -134,16 +148,16 @@ class LanguageUsage:
         """Each group's uses of content words. The rarest are left out."""
         return self.counts[:, self.common[0]] @ np.ones(len(self.common[0]))
 
-    @cached_property
+    @_shared
     def _content(self) -> np.ndarray:
         return np.full(len(self.tokens.words), -1, dtype=np.int8)
 
-    @cached_property
+    @_shared
     def common(self) -> tuple[np.ndarray, np.ndarray]:
         """The most used content words, in that order, and their rows."""
         return self._compared(_COMPARED_WORDS)
 
-    @cached_property
+    @_shared
     def negations(self) -> np.ndarray:
         """The frequent words that mean "not", "no" or "without"."""
         words = np.argsort(-self.totals, kind="stable")[:_FREQUENT]
@@ -165,47 +179,47 @@ class Usage:
     family: np.ndarray  # the same for siblings, and negative for the children of a split
     ignored: tuple[str, ...]
     personal: dict[str, LanguageUsage]  # the words that `languages` leaves out, such as a signature's
-    cache: dict[Any, Any] = field(default_factory=dict)
+    shared: dict[Any, Any] = field(default_factory=dict)  # what holds for any grouping of these words
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
-        cls,
-        model: Model,
-        tokens: Mapping[str, Tokens],
-        group: np.ndarray,
-        background: np.ndarray,
-        centroids: np.ndarray,
-        family: np.ndarray,
-        units: Units,
-        corpus: Corpus,
-        main: np.ndarray | None = None,
+        cls, model: Model, tokens: Mapping[str, Tokens], counted: np.ndarray, units: Units, corpus: Corpus
     ) -> Usage:
-        """Every unit has a `group`, from 0 or else -1, and may be in the `background`.
-
-        Where the units are clauses, `main` has each document's group.
-        """
-        counted, languages, personal = background | (group >= 0), {}, {}
+        """Return the words without any group. `counted` marks the units of the groups and the background."""
+        languages, personal = {}, {}
         for code, own in tokens.items():
-            document = units.document[own.rows]
-            documents = None if main is None else (document, main[document])
-            usage = LanguageUsage(model, own, group[own.rows], counted[own.rows], len(centroids), documents)
-            if (hidden := personal_tokens(own, units, corpus)).any():
-                personal[code] = replace(usage, tokens=own.only(hidden))
-                usage = replace(usage, tokens=own.only(~hidden))
-            languages[code] = usage
-        return cls(model, languages, centroids, family, units.preparation.tidying.ignore, personal)
+            nowhere, hidden = np.full(len(own.rows), -1), personal_tokens(own, units, corpus)
+            if hidden.any():
+                personal[code] = LanguageUsage(model, own.only(hidden), nowhere, counted[own.rows], 0)
+                own = own.only(~hidden)
+            languages[code] = LanguageUsage(model, own, nowhere, counted[own.rows], 0)
+        return cls(model, languages, np.zeros(0), np.zeros(0), units.preparation.tidying.ignore, personal)
 
-    def regrouped(self, group: np.ndarray, centroids: np.ndarray) -> Usage:
-        """Return the same words and background for other groups, which have no siblings."""
+    def regrouped(
+        self,
+        group: np.ndarray,
+        centroids: np.ndarray,
+        family: np.ndarray | None = None,
+        documents: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> Usage:
+        """Give every unit a `group`, from 0 or else -1. By default no group has siblings.
 
-        def regrouped(languages: dict[str, LanguageUsage]) -> dict[str, LanguageUsage]:
-            return {
-                code: replace(own, group=group[own.tokens.rows], groups=len(centroids), documents=None)
-                for code, own in languages.items()
-            }
+        Where the units are clauses, `documents` has each one's document, and that document's main group.
+        """
 
-        family, personal = np.arange(len(centroids)), regrouped(self.personal)
-        return Usage(self.model, regrouped(self.languages), centroids, family, self.ignored, personal)
+        def regrouped(own: LanguageUsage) -> LanguageUsage:
+            rows = own.tokens.rows
+            theirs = documents and (documents[0][rows], documents[1][rows])
+            return replace(own, group=group[rows], groups=len(centroids), documents=theirs)
+
+        return replace(
+            self,
+            languages={code: regrouped(own) for code, own in self.languages.items()},
+            personal={code: regrouped(own) for code, own in self.personal.items()},
+            centroids=centroids,
+            family=np.arange(len(centroids)) if family is None else family,
+        )
 
     @cached_property
     def sizes(self) -> np.ndarray:

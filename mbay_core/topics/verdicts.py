@@ -40,9 +40,9 @@ def are_verdicts(usage: Usage, keys: Sequence[str], rows: np.ndarray, cosine: fl
 
 def are_judged(usage: Usage, keys: Sequence[str], rows: np.ndarray) -> np.ndarray:
     """Return which of these words name what the documents review as a whole. None does outside reviews."""
-    if "judged" not in usage.cache:
-        usage.cache["judged"] = _judged_words(usage)
-    judged, theirs = usage.cache["judged"]
+    if "judged" not in usage.shared:
+        usage.shared["judged"] = _judged_words(usage)
+    judged, theirs = usage.shared["judged"]
     return _are_like(keys, rows, judged, theirs, _SAME_THING)
 
 

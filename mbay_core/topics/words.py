@@ -13,7 +13,6 @@ import regex
 
 from mbay_core.errors import MBayError
 from mbay_core.model.base import Model, lacks
-from mbay_core.model.posteriors import lengths
 from mbay_core.text.languages import language_code
 from mbay_core.topics.tokens import barred_words, function_words, vocabulary_indices
 from mbay_core.topics.usage import LanguageUsage, Usage
@@ -70,16 +69,16 @@ def rank_words(usage: Usage, code: str, top: int, relevance: float) -> list[Rank
     else:
         return [[] for _ in usage.centroids]
     scores[:, np.fromiter(map(len, candidates.words), np.intp) == 1] *= LONE_CHARACTER
-    # Most rankings end within their first words, which are judged for all groups at once.
-    firsts = [_descending(own, 2 * top) for own in scores]
-    judged = np.unique(np.concatenate(firsts))
-    barred = dict(zip(judged.tolist(), candidates.is_barred(judged).tolist(), strict=True))
-    rankings = []
-    for own, first in zip(scores, firsts, strict=True):
-        if len(chosen := _best(candidates, first, barred, top)) < top:
-            chosen = _best(candidates, _descending(own, 10 * top + _SPARE_WORDS), barred, top)
-        weights = own[chosen] / own[chosen[:1]]
-        rankings.append(list(zip(map(candidates.spelling, chosen), weights.tolist(), strict=True)))
+    # Most rankings end within their first words. Words are judged for all groups at once, as that is quicker.
+    rankings, barred = [Ranking() for _ in scores], dict[int, bool]()
+    for most in (2 * top, 6 * top, 10 * top + _SPARE_WORDS):
+        firsts = {at: _descending(own, most) for at, own in enumerate(scores) if len(rankings[at]) < top}
+        new = np.array([*{word for own in firsts.values() for word in own.tolist()} - barred.keys()], np.intp)
+        barred.update(zip(new.tolist(), candidates.is_barred(new).tolist(), strict=True))
+        for at, first in firsts.items():
+            chosen = _best(candidates, [word for word in first.tolist() if not barred[word]], top)
+            weights = scores[at, chosen] / scores[at, chosen[:1]]
+            rankings[at] = list(zip(map(candidates.spelling, chosen), weights.tolist(), strict=True))
     return rankings
 
 
@@ -134,9 +133,7 @@ def _scores_by_rows(usage: Usage, lexicon: Lexicon, code: str, relevance: float)
     scores[usage.are_signatures] = 0
     where, names = usage.signers
     if len(names):
-        scores[
-            where @ (names @ part.rows.T >= _LIKE_A_NAME * lengths(part.rows).T).astype(np.float32) > 0
-        ] = 0
+        scores[where @ (names @ part.rows.T >= _LIKE_A_NAME * part.lengths).astype(np.float32) > 0] = 0
     if usage.personal_words:
         scores[:, lexicon.counter(code).resolve(usage.personal_words, known_only=True).indices] = 0
     scores[groups, words] = used
@@ -164,15 +161,10 @@ def _descending(scores: np.ndarray, most: int) -> np.ndarray:
     return words[np.argsort(-scores[words], kind="stable")]
 
 
-def _best(candidates: _Candidates, words: np.ndarray, barred: dict[int, bool], top: int) -> list[int]:
+def _best(candidates: _Candidates, words: list[int], top: int) -> list[int]:
     chosen: list[int] = []
     alike: defaultdict[str, list[int]] = defaultdict(list)
-    for index, word in enumerate(words.tolist()):
-        if word not in barred:
-            some = words[index : index + 2 * top]
-            barred.update(zip(some.tolist(), candidates.is_barred(some).tolist(), strict=True))
-        if barred[word]:
-            continue
+    for word in words:
         rivals = alike[_initial(candidates.words[word])]
         if not (rivals and any(_same_word(candidates, word, other) for other in rivals)):
             chosen.append(word)
