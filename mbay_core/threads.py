@@ -25,11 +25,7 @@ _lock, _blas_limit, _users = threading.Lock(), ExitStack(), 0
 def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Do as `map` does. Only a few items are taken ahead, and OMP_NUM_THREADS limits the threads."""
 
-    def work(item: _Item) -> _Result:
-        with one_thread():
-            return function(item)
-
-    threads, rest = _threads(), iter(items)
+    work, threads, rest = one_thread()(function), _threads(), iter(items)
     if len(firsts := list(islice(rest, threads))) < 2:
         yield from map(work, chain(firsts, rest))
         return
@@ -47,15 +43,15 @@ def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) ->
 
 @contextmanager
 def meanwhile(*tasks: Callable[[], object]) -> Iterator[None]:
-    """Work off some tasks beside the block, and then help with the rest. Their errors are raised at its end."""
+    """Work off some tasks beside the block. At its end, help with the rest and raise their errors."""
     pool = ThreadPoolExecutor(max(_threads() - 1, 1))
     try:
-        with one_thread():
+        with _one_blas_thread():  # throughout, or the block's sums would depend on when the tasks end
             futures = [pool.submit(one_thread()(task)) for task in tasks]
             yield
             for task, future in zip(tasks, futures, strict=True):
                 if future.cancel():
-                    task()
+                    one_thread()(task)()
             for future in futures:
                 if not future.cancelled():
                     future.result()
@@ -78,17 +74,22 @@ def once(function: Callable[[], _Result]) -> Callable[[], _Result]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Keep BLAS, torch and scikit-learn from starting threads of their own."""
-    global _users
     if torch := sys.modules.get("torch"):
         torch.get_num_threads()  # a thread's first call would undo the limit
-    with _lock:  # OpenMP's limit holds for this thread, but that of BLAS for all
-        blas, openmp = _libraries(len(sys.modules))
+    with _one_blas_thread(), _libraries(len(sys.modules))[1].limit(limits=1):
+        yield
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """OpenMP's limit holds for one thread, but this one for all. So the last to leave lifts it."""
+    global _users
+    with _lock:
         if not _users:
-            _blas_limit.enter_context(blas.limit(limits=1))
+            _blas_limit.enter_context(_libraries(len(sys.modules))[0].limit(limits=1))
         _users += 1
     try:
-        with openmp.limit(limits=1):
-            yield
+        yield
     finally:
         with _lock:
             _users -= 1
@@ -102,6 +103,6 @@ def _threads() -> int:
 
 @lru_cache(maxsize=1)
 def _libraries(modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
-    """They are sought again after any import."""
+    """Return those of BLAS and of OpenMP. They are sought again after any import."""
     every = ThreadpoolController()
     return every.select(user_api="blas"), every.select(user_api="openmp")

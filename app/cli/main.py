@@ -1,8 +1,11 @@
 """The `mbay` command. Each subcommand imports the library only when it runs."""
 
 import atexit
+import ctypes
 import gc
+import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -19,6 +22,8 @@ from .models import adapt, add_language, extend, train
 from .serve import app
 from .tone import tone
 from .topics import topics
+
+_MALLOC = {-8: 1, -3: 2**25, -1: 2**27}  # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
 
 cli = typer.Typer(
     help="Find topics across languages.",
@@ -47,10 +52,19 @@ cli.command()(fetch)
 cli.command()(check_device)
 
 
+def _reuse_memory() -> None:
+    """Allocators would keep freed memory for each thread apart, and fetch every large array anew."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    with suppress(AttributeError, OSError, TypeError):
+        for setting in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(*setting)
+
+
 def main() -> None:
     # torch brings a great many lasting objects. Searching them for garbage slows the start and the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    _reuse_memory()
     if under_torchrun():
         from .torchrun import run_launched  # it imports torch
 

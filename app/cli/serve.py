@@ -1,10 +1,9 @@
 """`mbay app`"""
 
-import ctypes
 import os
 import socket
 import sys
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +15,6 @@ from ..addresses import LOOPBACK, is_loopback, is_wildcard
 from .console import warn
 from .options import DeviceOption
 from .window import find_browser, free_port, window
-
-_M_ARENA_MAX = -8  # glibc's number for that setting
 
 
 def app(
@@ -89,10 +86,6 @@ def _serve(flags: list[str]) -> None:
     # Both read these settings when they are imported.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Every click runs in a new thread, and allocators keep freed memory for each thread apart.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    with suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
     # Only now, so that the settings above count and other commands start without Streamlit.
     from streamlit import net_util

@@ -6,7 +6,6 @@ Topics are found in a sample, and then given to the other documents a chunk at a
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,8 +17,10 @@ from mbay_core.errors import Progress
 from mbay_core.geometry import draw_texts
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
+from mbay_core.text import find_personal
+from mbay_core.threads import meanwhile
 from mbay_core.tone import Tone, UnfitModel, stances
-from mbay_core.topics import Level, Topics, find_small_groups, qualities, with_main
+from mbay_core.topics import Level, Topics, with_main
 
 from ..analysis.breakdown import Breakdown
 from ..analysis.generating import ask, preview, questions
@@ -58,7 +59,9 @@ class CorpusTopics:
         with_codes: bool = False,
     ) -> "CorpusTopics":
         sample = np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed))
-        topics = find(corpus if len(sample) == len(corpus) else _take(corpus, sample))
+        sampled = corpus if len(sample) == len(corpus) else _take(corpus, sample)
+        with meanwhile(lambda: find_personal(sampled.table["text"].tolist())):  # it keeps what it finds
+            topics = find(sampled)
         sample_mentions, rest = topics.own_mentions(progress), np.setdiff1d(np.arange(len(corpus)), sample)
 
         def results(own: Topics, rows: np.ndarray, mentions: pd.DataFrame) -> tuple[Any, ...]:
@@ -108,14 +111,6 @@ class CorpusTopics:
         if problems:
             warn(problems)
         return replace(self, topics=topics)
-
-    def slow_parts(self, language: str | None, words: Callable[[], object]) -> list[Callable[[], object]]:
-        """List what is mostly arithmetic, and so can go on beside the naming. The topics keep the results."""
-        return [
-            partial(qualities, self.topics, "theme"),
-            partial(find_small_groups, self.topics, language),
-            words,
-        ]
 
     def summary(self, level: Level, language: str | None, weights: str) -> pd.DataFrame:
         """List the themes or topics, with their sizes in the whole corpus. Weights apply to the shares."""

@@ -128,24 +128,25 @@ def topics(
         found = found.with_answers(endpoint, language, contents.quotes, yes)
     with all_or_none(out, _FILES) as folder, progress_bar() as progress:
         level: core.Level = "topic" if count else "theme"
-        ranked = partial(found.topics.words, top=words, relevance=relevance)
-        with meanwhile(*found.slow_parts(language, ranked)):
+        # The topics keep these results. They are mostly arithmetic, which can go on beside work in Python.
+        with meanwhile(
+            partial(core.qualities, found.topics, level),
+            partial(core.find_small_groups, found.topics, language),
+        ):
             progress("Naming the topics", 0, 0)
             found.write_documents(folder / "documents.csv", language, with_text)
             found.topics.save_codebook(folder / CODEBOOK, language)
-            progress("Choosing quotes", 0, 0)
             found.write_mentions(folder / "mentions.csv", contents.quotes)
-            shown = found.breakdown(level, language, weights)
-            for number in shown.numbers if contents.quotes else ():
-                shown.quotes(number, 2)
-            progress("Testing stability, and listing words", 0, 0)
-        progress("Writing the report", 0, 0)
-        themes, summary = found.summary("theme", language, weights), found.summary("topic", language, weights)
-        io.write_table(themes, folder / "themes.csv")
-        io.write_table(summary, folder / "topics.csv")
-        io.write_table(ranked(), folder / "words.csv")
-        found.write_small_groups(folder / "small_groups.csv", language, contents.quotes)
-        found.write_report(folder / "report.html", level, language, contents, weights)
+            progress("Testing their stability", 0, 0)
+        with meanwhile(
+            lambda: io.write_table(found.topics.words(top=words, relevance=relevance), folder / "words.csv")
+        ):
+            progress("Writing", 0, 0)
+            themes, summary = (found.summary(own, language, weights) for own in ("theme", "topic"))
+            io.write_table(themes, folder / "themes.csv")
+            io.write_table(summary, folder / "topics.csv")
+            found.write_small_groups(folder / "small_groups.csv", language, contents.quotes)
+            found.write_report(folder / "report.html", level, language, contents, weights)
 
     sample = found.topics.corpus
     found.report_skipped(loaded, found.documents["note"], "topic")

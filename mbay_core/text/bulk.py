@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
@@ -90,6 +91,12 @@ def candidates(texts: Sequence[str], *patterns: str) -> list[list[int]]:
     column = _column(list(texts))
     matches = in_parallel(lambda pattern: pc.match_substring_regex(column, pattern), patterns)
     return [pc.indices_nonzero(own).to_pylist() for own in matches]
+
+
+def texts_at(texts: pd.Series, rows: np.ndarray) -> list[str]:
+    """Do as `texts.iloc[rows].tolist()`, which first copies all of a column that lies in several chunks."""
+    column = pa.array(texts)
+    return [column[row].as_py() for row in rows.tolist()]
 
 
 def is_little(texts: Sequence[str]) -> bool:

@@ -270,7 +270,8 @@ def _lists() -> tuple[frozenset[str], frozenset[str]]:
             for part, names in found.items():
                 if part in field and "names" in field and not callable(own := getattr(provider, field)):
                     names.update(own)
-    return frozenset(map(fold, found["first"])), frozenset(map(fold, found["last"]))
+    given, families = (frozenset(fold("\n".join(names)).split("\n")) for names in found.values())
+    return given, families
 
 
 @cache

@@ -130,7 +130,10 @@ def _joined(masks: list[Mask]) -> list[Mask]:
 
 
 def _addresses(text: str) -> Iterator[Span]:
-    return (found.span() for found in _ADDRESS.finditer(text))
+    sign = re.search(_SIGN_OF_ADDRESS, text)  # the whole pattern is slow, and a mailbox's name is short
+    return (
+        found.span() for found in _ADDRESS.finditer(text, max(sign.start() - 80, 0) if sign else len(text))
+    )
 
 
 def _accounts(text: str) -> Iterator[Span]:

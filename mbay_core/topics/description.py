@@ -18,6 +18,8 @@ from mbay_core.errors import listing
 from mbay_core.io.corpus import label_key
 from mbay_core.model.posteriors import unit
 from mbay_core.text.clauses import length
+from mbay_core.text.packed import runs
+from mbay_core.threads import one_thread
 from mbay_core.topics import verdicts
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.codebook import NO_TOPIC, Group, Level
@@ -177,13 +179,15 @@ def terms(topics: Topics, level: Level, code: str) -> pd.DataFrame:
 @remembered
 def words(topics: Topics, level: Level, code: str, top: int, relevance: float) -> pd.DataFrame:
     rankings = rank_words(usage_of(topics, level), code, top, relevance)
-    rows = [
-        (number, code, rank, word, round(weight, 4))
-        for number, ranking in zip(topics.codebook.groups(level), rankings, strict=True)
-        for rank, (word, weight) in enumerate(ranking, start=1)
-    ]
-    table = pd.DataFrame(rows, columns=[level, "language", "rank", "word", "weight"])
-    return table.astype({level: int, "language": "str", "rank": int, "word": "str", "weight": float})
+    sizes, pairs = np.array([len(own) for own in rankings]), [pair for own in rankings for pair in own]
+    table = {
+        level: np.repeat(list(topics.codebook.groups(level)), sizes),
+        "language": pd.array([code] * len(pairs), "str"),
+        "rank": runs(np.ones_like(sizes), sizes),
+        "word": pd.array([word for word, _ in pairs], "str"),
+        "weight": np.array([weight for _, weight in pairs]).round(4),
+    }
+    return pd.DataFrame(table)
 
 
 def quotes(
@@ -349,6 +353,7 @@ def _doubt(topics: Topics) -> pd.DataFrame:
     return pd.DataFrame({"doubt": [units.cache[key]]})
 
 
+@one_thread()
 def _stability(topics: Topics, level: Level) -> np.ndarray:
     """Return each group's mean overlap with what halves of the documents give."""
     codebook, units, start = topics.codebook, topics.units, topics.codebook.start

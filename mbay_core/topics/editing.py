@@ -11,6 +11,7 @@ from mbay_core.errors import MBayError, Progress, silent
 from mbay_core.geometry.kmeans import distinct, sums
 from mbay_core.geometry.offsets import Correction
 from mbay_core.model.posteriors import unit
+from mbay_core.threads import one_thread
 from mbay_core.topics import clustering
 from mbay_core.topics.assignment import unit_topics
 from mbay_core.topics.clustering import Borders, Neighbourhoods
@@ -25,6 +26,7 @@ _MOST_PARTS = 20
 _WHOLE_DOCUMENTS = 2000
 
 
+@one_thread()
 def new_space(
     units: Units, method: Method, correction: Correction, seed: int, progress: Progress
 ) -> tuple[Space, Units]:
@@ -37,6 +39,7 @@ def new_space(
     return space, space.project(units)
 
 
+@one_thread()
 def cluster(
     joiner: Joiner, space: Space, count: int | None, method: Method, seed: int, progress: Progress = silent
 ) -> Cluster:

@@ -69,7 +69,7 @@ def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjec
         return "noun" if noun > _LIKELY else other
     tokens = own.tokens
     if tokens.language == "de":
-        return other if own.spelling(tokens.words.get_loc(key), at).islower() else "noun"
+        return other if own.spelling(tokens.words.get_loc(key)).islower() else "noun"
     if tokens.language != "en":
         return "noun" if noun > _LIKELY else other
 

@@ -132,7 +132,7 @@ def _as_written(own: LanguageUsage, key: str, part: Part) -> Part:
             return Part(f"{key}-{tokens.words[particle]}", "en", (key,), "noun", 1)
         if part.kind == "noun" and part.language != "en":
             word = grammar.citation_form(own, word)
-        text = own.spelling(word, tokens.positions(word))
+        text = own.spelling(word)
     is_plain_noun = (part.kind, part.language, text) == ("noun", "en", key)
     return replace(part, text=grammar.in_number(own, key) if is_plain_noun else text)
 

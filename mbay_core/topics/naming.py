@@ -7,7 +7,8 @@ the group's centroid.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -40,6 +41,7 @@ _SAYS_THE_SAME = 0.7  # the cosine of "elevator" and "lift"
 _LONGEST = 32  # characters; a longer name loses in proportion
 _PAIRS, _OPTIONS = 70, 12  # so many are tried for a group, and it gets the best of so many that no other has
 _NEAR, _ATTESTED = 4, 0.12  # a qualifier stands within so many words of its noun, in this share of the units
+_STEPS = np.arange(-_NEAR, _NEAR + 1)
 _NEGATED = 0.4  # the share of its uses beside a "not", from which a word would say the opposite of the texts
 _CORNER = 0.15  # a name that covers less of its group is only an example of what is there
 
@@ -146,14 +148,14 @@ def _options(
             both[at, at] * (_BROAD**part.is_broad if part.kind == "noun" else _NO_NOUN),
             both_cover,
         )
-    best = np.maximum(both, either)
+    best, around = np.maximum(both, either), cache(partial(_words_around, usage, group))
     for first, second in zip(
         *np.unravel_index(np.argsort(-best, axis=None, kind="stable")[:_PAIRS], best.shape), strict=True
     ):
         one, other = parts[first], parts[second]
         if other.kind != "noun" or any(is_among(key, row, words[second]) for key, row in words[first]):
             continue
-        if joined := _construction(usage, group, one, other):
+        if joined := _construction(usage, group, one, other, around):
             add(joined, first, second, both[first, second], both_cover)
         elif (
             one.kind == "noun"
@@ -165,32 +167,44 @@ def _options(
     return sorted(options, key=lambda option: -option.score)[:_OPTIONS]
 
 
-def _construction(usage: Usage, group: int, one: Part, noun: Part) -> Form | None:
+def _words_around(usage: Usage, group: int, code: str, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tokens near each of a group's uses of a word, and their words: -1 beyond the unit."""
+    own, tokens = usage.languages[code], usage.languages[code].tokens
+    at = np.concatenate([np.zeros(0, np.intp), *map(tokens.positions, grammar.forms_in(tokens, key))])
+    at = at[own.group[tokens.holder[at]] == group]
+    near = np.clip(at[:, None] + _STEPS, 0, len(tokens.word) - 1)
+    return near, np.where(tokens.holder[near] == tokens.holder[at, None], tokens.word[near], -1)
+
+
+def _construction(
+    usage: Usage,
+    group: int,
+    one: Part,
+    noun: Part,
+    around: Callable[[str, str], tuple[np.ndarray, np.ndarray]],
+) -> Form | None:
     """Return how the group's texts put a word together with a noun, if enough of them do."""
     if (own := usage.languages.get(one.language)) is None:
         return None
     tokens, english = own.tokens, one.language == "en"
-    at = np.concatenate(
-        [np.zeros(0, np.intp), *map(tokens.positions, grammar.forms_in(tokens, one.keys[-1]))]
-    )
-    at, steps = at[own.group[tokens.holder[at]] == group], np.arange(-_NEAR, _NEAR + 1)
-    near = np.clip(at[:, None] + steps, 0, len(tokens.word) - 1)
-    words = np.where(tokens.holder[near] == tokens.holder[at, None], tokens.word[near], -1)
-    found = np.isin(words, grammar.forms_in(tokens, noun.keys[0]))
+    (near, words), least = around(one.language, one.keys[-1]), _ATTESTED * (own.sizes[group] + 1)
+    if len(words) < least:
+        return None
+    found = (words[..., None] == grammar.forms_in(tokens, noun.keys[0])).any(axis=2)
 
     def are_enough(places: np.ndarray) -> bool:
-        return bool(found[:, places].any(axis=1).sum() >= _ATTESTED * (own.sizes[group] + 1))
+        return bool(np.count_nonzero(found @ places) >= least)
 
     if one.kind == "noun":
         found &= tokens.link[near] != BREAK
-        return "compound" if english and are_enough(steps == 1) else None
-    if not are_enough((steps != 0) & (steps <= 2)):
+        return "compound" if english and are_enough(_STEPS == 1) else None
+    if not are_enough((_STEPS != 0) & (_STEPS <= 2)):
         return None
     if np.isin(words[found.any(axis=1)], own.negations).any(axis=1).mean() > _NEGATED:
-        return "negated" if english and are_enough(steps < 0) else None
+        return "negated" if english and are_enough(_STEPS < 0) else None
     # "Changing PIN" needs the noun as its object, and "Card expiration" does not.
     needs_object = english and one.kind == "verb" and not grammar.action(usage, one.keys[0])
-    return "qualified" if not needs_object or are_enough(steps > 0) else None
+    return "qualified" if not needs_object or are_enough(_STEPS > 0) else None
 
 
 def _are_alike(one: list[Word], other: list[Word]) -> bool:

@@ -52,7 +52,7 @@ def grow_phrase(
     firsts, size = _with_whole_words(own, firsts, size, least_uses)
     words, text = tokens.word[firsts[0] : firsts[0] + size], ""
     for index, each in enumerate(words):
-        spelled = own.spelling(each, firsts + index if size > 1 else tokens.positions(each))
+        spelled = own.spelling(each, firsts + index if size > 1 else None)
         if index and not (is_unspaced(text[-1]) or is_unspaced(spelled[0])):
             text += "-" if np.mean(tokens.link[firsts + index] == HYPHEN) > 0.5 else " "
         text += spelled

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mbay_core.io.corpus import Corpus
+from mbay_core.text.bulk import texts_at
 from mbay_core.text.personal import Mask, find_personal, masked
 from mbay_core.text.tokens import is_unspaced, tokenize
 from mbay_core.topics.tokens import Tokens
@@ -20,11 +21,11 @@ def own_masks(corpus: Corpus, rows: ArrayLike) -> list[tuple[str, list[Mask]]]:
 
     That is sought in the whole text, as a signature that is set aside still tells whose name to mask.
     """
-    some, found = Corpus(corpus.table.iloc[np.asarray(rows, dtype=np.intp)]), []
-    everywhere = find_personal(some.table["text"].tolist())
-    for text, shift, masks in zip(some.own_texts.tolist(), some.own_starts.tolist(), everywhere, strict=True):
+    rows, found = np.asarray(rows, dtype=np.intp), []
+    everywhere, texts = find_personal(texts_at(corpus.table["text"], rows)), texts_at(corpus.own_texts, rows)
+    for text, shift, masks in zip(texts, corpus.own_starts[rows].tolist(), everywhere, strict=True):
         shifted = (Mask(max(start - shift, 0), max(end - shift, 0), label) for start, end, label in masks)
-        found.append((text, [mask for mask in shifted if text[mask.start : mask.end].strip()]))
+        found.append((text, masks and [mask for mask in shifted if text[mask.start : mask.end].strip()]))
     return found
 
 
@@ -40,9 +41,11 @@ def personal_tokens(tokens: Tokens, units: Units, corpus: Corpus) -> np.ndarray:
     if not len(holder):
         return np.zeros(len(tokens.word), dtype=bool)
     word, size = tokens.words.get_indexer([word for words in found for word in words]), len(tokens.words)
-    pairs = tokens.holder.astype(np.int64) * size + tokens.word
-    personal = np.isin(pairs, (holder * size + word)[word >= 0])
-    uses = np.bincount(np.unique(pairs[personal]) % size, minlength=size)
+    personal = (np.bincount(word[word >= 0], minlength=size) > 0)[tokens.word]
+    pairs = tokens.holder[personal].astype(np.int64) * size + tokens.word[personal]
+    meant = np.isin(pairs, (holder * size + word)[word >= 0])
+    personal[np.flatnonzero(personal)] = meant
+    uses = np.bincount(np.unique(pairs[meant]) % size, minlength=size)
     return personal | (uses > _MOSTLY * tokens.present.getnnz(axis=0))[tokens.word]
 
 

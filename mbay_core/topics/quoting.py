@@ -74,7 +74,7 @@ def choose_quotes(
             score = max(fit, 0.05) * _quality(sentence, words, code)
             # A whole document is about the group, but a passage may be there by mistake.
             score *= (0 if span else 0.1) + sum(weights[code].get(word, 0) for word in set(words))
-            score *= 1 if text[start:end] in corpus.own_texts.iat[row] else _MASKED
+            score *= 1 if text[start:end] in own[0] else _MASKED
             score *= 1 if code == language else _ENGLISH if code == "en" else _OTHER_LANGUAGE
             scored.append((score, Quote(row, sentence, code), set(words)))
     chosen = _best(sorted(scored, key=lambda entry: -entry[0]), top, large)

@@ -158,7 +158,7 @@ def _is_readable(term: Term, language: str) -> bool:
 def is_among(key: str, row: np.ndarray, named: Sequence[Word]) -> bool:
     """Return whether a word is one of those named, an inflection of one, or a synonym."""
     for other, other_row in named:
-        cosine = float(row @ other_row) if row.any() and other_row.any() else None
+        cosine = float(row.dot(other_row)) or None  # an unknown word has a row of zeros
         if key == other or (cosine or 0) >= SYNONYMS or inflections(key, other, cosine):
             return True
     return False

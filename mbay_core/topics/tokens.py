@@ -128,12 +128,22 @@ class Tokens:
         word, used = pd.factorize(self.word[kept])
         starts = np.concatenate([[0], np.cumsum(self.lengths[chosen])])
         own = (word.astype(np.int32), self.piece[kept], self.step[kept], self.words[used], self.pieces)
-        return Tokens(self.language, self.rows[chosen], starts, *own)
+        return self._handing_on(Tokens(self.language, self.rows[chosen], starts, *own), chosen, used)
 
     def alphabetical(self) -> Tokens:
         """Number the words in their order, so that a tie between two is not decided by which came first."""
         words, order = self.words.sort_values(return_indexer=True)
-        return replace(self, word=np.argsort(order).astype(np.int32)[self.word], words=words)
+        ordered = replace(self, word=np.argsort(order).astype(np.int32)[self.word], words=words)
+        return self._handing_on(ordered, slice(None), order)
+
+    def _handing_on(self, part: Tokens, texts: np.ndarray | slice, words: np.ndarray) -> Tokens:
+        """Spare a `part`, which has these of the texts and words, from counting them again."""
+        if "counts" in vars(self):
+            some, number = self.counts[texts], np.empty(len(self.words), np.int32)
+            number[words] = np.arange(len(words))
+            entries = some.data, number[some.indices], some.indptr
+            vars(part)["counts"] = sparse.csr_matrix(entries, (len(part.rows), len(words)))
+        return part
 
     def regrouped(self, group: np.ndarray) -> Tokens:
         """Join neighbours that have the same `group`, which becomes their row. Those with -1 are left out."""

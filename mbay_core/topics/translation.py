@@ -136,12 +136,10 @@ def fit_with(context: tuple[np.ndarray, np.ndarray], word: np.ndarray, rows: np.
 def _look_up(
     model: Model, lexicon: Lexicon, texts: list[str], code: str, sure: bool
 ) -> tuple[np.ndarray, ...]:
-    """Return each text's direction (zero if unknown), its mean log frequency, and whether to doubt its sense."""
+    """Return each text's direction or zero, its mean log frequency, and whether its sense is in doubt."""
     counts, part, is_doubtful = lexicon.counts(texts, code), lexicon[code], np.zeros(len(texts), bool)
-    used, known = (
-        np.unique(counts.matrix.indices),
-        counts.coverage >= (_KNOWN_SHARE if sure else _MOSTLY_KNOWN),
-    )
+    used = np.unique(counts.matrix.indices)
+    known = counts.coverage >= (_KNOWN_SHARE if sure else _MOSTLY_KNOWN)
     if sure:
         classes = word_classes(model, [text.lower() for text in texts], code)
         is_doubtful = (classes["ambiguous"] & (classes["noun"] > 0.3)).to_numpy()

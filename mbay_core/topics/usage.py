@@ -98,12 +98,16 @@ class LanguageUsage:
             self._content[new] = ~(function_words(self.model, keys, code) | obscene)
         return self._content[words] > 0
 
-    def spelling(self, word: int, positions: np.ndarray) -> str:
-        """Return the word as written at these tokens.
+    def spelling(self, word: int, positions: np.ndarray | None = None) -> str:
+        """Return the word as written at these tokens, or at all.
 
         Where all begin a clause, the model knows its capitals.
         """
         tokens = self.tokens
+        if positions is None:
+            if (key := ("spelling", word)) not in self.shared:
+                self.shared[key] = self.spelling(word, tokens.positions(word))
+            return self.shared[key]
         inside = positions[tokens.link[positions] != BREAK]
         spelled = tokens.spelling(word, inside if len(inside) else positions)
         if not len(inside) and spelled.istitle():
