@@ -14,7 +14,7 @@ from importlib import import_module
 import streamlit as st
 
 from mbay_core.errors import MBayError
-from mbay_core.text import language_name
+from mbay_core.text import language_name, load_detector
 
 from .analysis.overview import Filters
 from .figures.theme import base_figure
@@ -94,6 +94,7 @@ def _import_libraries() -> None:
         view_module(view)
     import_module("mbay_core.model.mbay")
     language_name("en")  # reads the names of all
+    load_detector()
     # Modules stay for good. Left in the collector's care, they would make each full pass a visible pause.
     gc.collect()
     gc.freeze()

@@ -58,8 +58,9 @@ class CorpusTopics:
         progress: Progress,
         with_codes: bool = False,
     ) -> "CorpusTopics":
-        sample = np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed))
-        sampled = corpus if len(sample) == len(corpus) else _take(corpus, sample)
+        sample, sampled = np.arange(len(corpus)), corpus
+        if len(corpus) > _SAMPLE:
+            sampled = _take(corpus, sample := np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed)))
         with meanwhile(lambda: find_personal(sampled.table["text"].tolist())):  # it keeps what it finds
             topics = find(sampled)
         sample_mentions, rest = topics.own_mentions(progress), np.setdiff1d(np.arange(len(corpus)), sample)

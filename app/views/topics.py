@@ -8,6 +8,7 @@ import streamlit as st
 
 from mbay_core.errors import counted
 from mbay_core.text import language_name
+from mbay_core.threads import meanwhile
 from mbay_core.tone import TONES
 from mbay_core.topics import RELEVANCE, Level, Topics, centres, name_documents, qualities, wording
 
@@ -148,7 +149,9 @@ def _show_path(workspace: Workspace, topics: Topics, opened: Opened) -> None:
 def _show_level(workspace: Workspace, topics: Topics, theme: int) -> None:
     """Show all themes, all topics, or the topics of one theme."""
     bar = st.container(horizontal=True, vertical_alignment="center")
-    breakdown = _breakdown(workspace, "topic" if theme else None)
+    with meanwhile(partial(qualities, topics, "topic")):  # on a first visit, each of these takes seconds
+        breakdown = _breakdown(workspace, "topic" if theme else None)
+        topics.names(workspace.reader_language)
     numbers = _listed(breakdown, theme)
     with bar:
         if not theme:

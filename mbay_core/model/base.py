@@ -189,6 +189,7 @@ def infer_texts(
     mean, variance = (np.full((size, model.dim), np.nan, dtype=np.float32) for _ in range(2))
     tokens, coverage = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.float32)
     most = (Model if inference == "converged" else model)._documents_at_once  # noqa: SLF001
+    progress("Embedding documents", done, size)
     batches = batches_of(texts, language, note == "", most)
     work = (Texts((texts[row] for row in rows), code, counted(rows, code)) for code, rows in batches)
     for (_, rows), found in zip(batches, model._embed_each(work, inference, ignore), strict=True):  # noqa: SLF001

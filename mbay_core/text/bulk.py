@@ -28,6 +28,7 @@ from mbay_core.text.tokens import (
 from mbay_core.threads import in_parallel
 
 _LITTLE = 30_000  # characters, which Python searches in the time that Arrow takes to compile a large pattern
+_PLAIN_WORD = "^[a-zà-öø-ÿа-я一-鿿]+$"  # `fold` leaves these letters as they are
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 Counted = tuple[sparse.csr_matrix, PackedWords]
@@ -46,9 +47,9 @@ class Cut:
     @classmethod
     def of(cls, texts: list[str], language: str) -> "Cut":
         by_piece, pieces = count_pieces(texts, language)
-        # Most pieces of Latin script are one word in ASCII, and need only lose their punctuation and case.
-        bare = pc.ascii_lower(pc.ascii_trim(pieces, string.punctuation))
-        others = pc.invert(pc.ascii_is_alpha(bare))
+        # Most pieces are one word of plain letters, and need only lose their punctuation and case.
+        bare = pc.utf8_lower(pc.ascii_trim(pieces, string.punctuation))
+        others = pc.invert(pc.match_substring_regex(bare, _PLAIN_WORD))
         folded = [" ".join(map(fold, words_in(piece))) for piece in pieces.filter(others).to_pylist()]
         in_piece, words = _split(pc.replace_with_mask(bare, others, _column(folded)))
         kept = pc.indices_nonzero(pc.binary_length(words)).to_numpy()

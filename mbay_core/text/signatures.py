@@ -17,7 +17,7 @@ _FEW_WORDS = 4  # of a closing or a name
 
 # A few words that open a line or a sentence, up to the end of the line or a comma.
 _MAY_CLOSE = re.compile(
-    r"(?m)(?:(?P<new_line>\n)|[.!?] )[^\S\n]*+"
+    r"(?m)[\n.!?](?:(?<=\n)|(?<!\n) )[^\S\n]*+"  # `re` skips quickly to a first mark, but not to a choice
     r"(?P<words>[^\n.,!?。]{2,40}[.,!。]?)(?<=\S)(?:(?=[^\S\n]*$)|(?<=,))"
 )
 # The marks of a sentence, a postscript, or a long run in a script without capitals.
@@ -34,7 +34,7 @@ def signature_spans(text: str, start: int = 0) -> list[Span]:
             spans.append(greeting.span())
     for closing in _MAY_CLOSE.finditer(text, max(len(text) - _REACH, 0)):
         first, end = closing.span("words")
-        if (spans and first < spans[-1][1]) or not _closes(closing["words"], bool(closing["new_line"])):
+        if (spans and first < spans[-1][1]) or not _closes(closing["words"], closing[0][0] == "\n"):
             continue
         for line in islice(LINE.finditer(text, end), _MOST_LINES):
             if not _is_details(line[0]):

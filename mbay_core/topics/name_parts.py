@@ -163,7 +163,7 @@ def _with_phrases(usage: Usage, own: LanguageUsage, group: int, parts: list[Part
     for part in parts[:_OWN]:
         if part not in parts or _uses(own, group, part.keys[0]) < LEAST_USES:
             continue
-        word = max(grammar.forms_in(own.tokens, part.keys[0]), key=lambda form: own.counts[group, form])
+        word = max(grammar.forms_in(own.tokens, part.keys[0]), key=lambda form: own.uses(group, form))
         phrase = grow_phrase(own, group, word, set(), LEAST_USES, _LEAST_SHARE)
         if len(phrase.words) > 1 and (grown := _as_noun(usage, own, phrase)):
             shares = {key: phrase.uses / max(_uses(own, group, key), 1) for key in grown.keys}
@@ -189,4 +189,4 @@ def _as_noun(usage: Usage, own: LanguageUsage, phrase: Phrase) -> Part | None:
 
 
 def _uses(own: LanguageUsage, group: int, key: str) -> int:
-    return int(sum(own.counts[group, form] for form in grammar.forms_in(own.tokens, key)))
+    return sum(own.uses(group, form) for form in grammar.forms_in(own.tokens, key))

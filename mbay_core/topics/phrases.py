@@ -77,7 +77,7 @@ def _commonest_span(own: LanguageUsage, starts: np.ndarray, size: int) -> np.nda
     tokens = own.tokens
     starts = starts[(starts >= 0) & (starts + size <= len(tokens.word))]
     starts = starts[(tokens.link[starts[:, None] + np.arange(1, size)] != BREAK).all(axis=1)]
-    if not len(starts):
+    if len(starts) < 2:
         return starts
     runs = tokens.word[starts[:, None] + np.arange(size)] @ (1 << 21) ** np.arange(size, dtype=np.int64)
     kinds, counts = np.unique(runs, return_counts=True)
@@ -102,6 +102,12 @@ def _is_phrase(own: LanguageUsage, starts: np.ndarray, size: int, named: set[str
 
 def particle_of(own: LanguageUsage, word: int) -> int | None:
     """Return the function word that nearly always follows it and can end a clause, as in "top up"."""
+    if (key := ("particle", word)) not in own.shared:
+        own.shared[key] = _particle(own, word)
+    return own.shared[key]
+
+
+def _particle(own: LanguageUsage, word: int) -> int | None:
     tokens, everywhere = own.tokens, own.tokens.positions(word)
     pairs = _commonest_span(own, everywhere, 2) if len(everywhere) >= _LEAST_PARTICLE else everywhere
     if len(pairs) < max(_INSEPARABLE * len(everywhere), _LEAST_PARTICLE):

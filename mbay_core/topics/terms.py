@@ -132,7 +132,7 @@ def _as_used(usage: Usage, group: int, text: str, language: str) -> Term | None:
     """A translation that the group's own documents use is more than a suggestion."""
     own, keys = usage.languages.get(language), tokenize(text, language)
     if own and len(keys) == 1 and keys[0] in own.tokens.words:
-        uses = int(own.counts[group, own.tokens.words.get_loc(keys[0])])
+        uses = own.uses(group, own.tokens.words.get_loc(keys[0]))
         return Term(text, uses, int(own.sizes[group]), language) if uses else None
     return None
 

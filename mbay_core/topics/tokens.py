@@ -132,8 +132,8 @@ class Tokens:
 
     def alphabetical(self) -> Tokens:
         """Number the words in their order, so that a tie between two is not decided by which came first."""
-        words, order = self.words.sort_values(return_indexer=True)
-        ordered = replace(self, word=np.argsort(order).astype(np.int32)[self.word], words=words)
+        order = pc.sort_indices(pa.array(self.words, pa.string())).to_numpy().astype(np.intp)
+        ordered = replace(self, word=np.argsort(order).astype(np.int32)[self.word], words=self.words[order])
         return self._handing_on(ordered, slice(None), order)
 
     def _handing_on(self, part: Tokens, texts: np.ndarray | slice, words: np.ndarray) -> Tokens:

@@ -258,12 +258,15 @@ class Topics:
         """
         SharedCodebook.of(self, language).save(Path(path), self.model)
 
-    @cached_property
+    @property
     def found(self) -> Topics:
         """The topics as they would be without lessons, for mbay's own use."""
+        # Topics that kept a reference to themselves would hold their memory until garbage is collected.
+        return self if self.codebook.found is self.codebook else self._without_lessons
+
+    @cached_property
+    def _without_lessons(self) -> Topics:
         steps = [step for step in self.steps if not isinstance(step, Lesson)]
-        if self.codebook.found is self.codebook:
-            return self
         return Topics(self.model, self.corpus, self.untidied, steps, self.spaces)
 
     @cached_property
@@ -614,7 +617,7 @@ def _share_results(topics: Topics, other: Topics, lessons: Sequence[Any]) -> Non
     if other.found is other:
         other.cache = topics.found.cache
         return
-    other.found = topics.found
+    other._without_lessons = topics.found  # noqa: SLF001
 
     def keywords(own: Topics) -> set[object]:
         return {(n, rule.keywords) for (n, _), rule in own.codebook.teaching.rules.items() if rule.keywords}

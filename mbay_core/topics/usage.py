@@ -78,6 +78,11 @@ class LanguageUsage:
     def total(self) -> int:
         return int(self.counted.sum())
 
+    def uses(self, group: int, word: int) -> int:
+        """Return `counts[group, word]`, many times quicker than SciPy does."""
+        span = slice(*self.counts.indptr[group : group + 2])
+        return int(self.counts.data[span][self.counts.indices[span] == word].sum())
+
     def document_share(self, group: int, positions: np.ndarray) -> float:
         """Return the share of a group's documents that have these tokens.
 

@@ -1,6 +1,7 @@
 """The quickest rival: model2vec, k-means and class TF-IDF. It knows no language, name, tone or report.
 
-Run as a module, it is the whole process from a CSV file of texts to CSV files of topics and words.
+Run as a module, it is the whole process from a CSV file of texts to CSV files of topics and words. With one
+argument, it saves the encoder there.
 """
 
 import sys
@@ -41,4 +42,9 @@ def file_to_topics(documents: Path, out: Path, model: Path) -> None:
 
 
 if __name__ == "__main__":
-    file_to_topics(*map(Path, sys.argv[1:]))
+    if len(sys.argv) == 2:
+        from tests.benchmarks._bertopic import encoder
+
+        static_encoder(encoder().tokenizer.backend_tokenizer).save_pretrained(sys.argv[1])
+    else:
+        file_to_topics(*map(Path, sys.argv[1:]))

@@ -3,8 +3,8 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 _THREAD_SETTINGS = ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")
@@ -15,6 +15,7 @@ class Cost:
     seconds: float
     cpu_seconds: float
     gigabytes: float  # the peak of resident memory
+    stages: dict[str, float]  # the seconds from each line of progress to the next
 
 
 def usable_cores() -> int:
@@ -26,14 +27,20 @@ def run_module(module: str, *arguments: object, threads: int) -> Cost:
     command = [sys.executable, "-m", module, *map(str, arguments)]
     environment = os.environ | {f"{name}_NUM_THREADS": str(threads) for name in _THREAD_SETTINGS}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # a user's Python compiles a checkout only once
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+    started = last = time.perf_counter()
+    log, stage, stages = [], "Starting and reading", Counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment
+    ) as process:
+        for line in process.stdout:
+            log.append(line.decode(errors="replace").rstrip())
+            if log[-1].endswith("..."):
+                stages[stage] += time.perf_counter() - last
+                stage, last = log[-1].removesuffix("..."), time.perf_counter()
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            raise RuntimeError(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+        stages[stage] += time.perf_counter() - last
+        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise RuntimeError("\n".join([f"{' '.join(command)} failed:", *log[-40:]]))
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9, dict(stages))

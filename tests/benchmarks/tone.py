@@ -290,7 +290,7 @@ class Benchmark:
         corpora = {
             "phones, all translations": labelled(self.data, "phones"),
             "lounges": read_tsv(self.data / "tone" / "lounges.tsv.gz"),
-            "articles": articles(self.data, 3000)[0],
+            "articles": articles(self.data, 3000),
         }
         rows = [["", "Documents", "With --no-tone", "By default", "Ratio"]]
         with tempfile.TemporaryDirectory() as folder:
