@@ -6,9 +6,10 @@ thread also adds up in one order, so a result does not depend on the number of c
 
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, wraps
 from itertools import chain, islice
@@ -17,46 +18,53 @@ from typing import TypeVar
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _MOST = 8  # threads; more would wait for Python's lock, and each holds a piece in memory
 _lock, _blas_limit, _users = threading.Lock(), ExitStack(), 0
+_warnings, _task = threading.RLock(), threading.local()
 
 
 def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Do as `map` does. Only a few items are taken ahead, and OMP_NUM_THREADS limits the threads."""
-
+    if getattr(_task, "stop", None) and _task.stop.is_set():
+        raise CancelledError
     work, threads, rest = one_thread()(function), _threads(), iter(items)
     if len(firsts := list(islice(rest, threads))) < 2:
         yield from map(work, chain(firsts, rest))
         return
-    pool, waiting = ThreadPoolExecutor(threads), deque[Future[_Result]]()
-    try:
+    with _pool(threads) as pool:
+        waiting = deque[Future[_Result]]()
         for item in chain(firsts, rest):
             waiting.append(pool.submit(work, item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
 def meanwhile(*tasks: Callable[[], object]) -> Iterator[None]:
-    """Work off some tasks beside the block. At its end, help with the rest and raise their errors."""
-    pool = ThreadPoolExecutor(max(_threads() - 1, 1))
-    try:
-        with _one_blas_thread():  # throughout, or the block's sums would depend on when the tasks end
-            futures = [pool.submit(one_thread()(task)) for task in tasks]
-            yield
-            for task, future in zip(tasks, futures, strict=True):
-                if future.cancel():
-                    one_thread()(task)()
-            for future in futures:
-                if not future.cancelled():
-                    future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Work off some tasks beside the block. At its end, help with the rest and raise their errors.
+
+    If the block fails, a task that is under way ends at its next `in_parallel`.
+    """
+    with _pool(max(_threads() - 1, 1)) as pool:
+        futures = {pool.submit(one_thread()(task)): task for task in tasks}
+        yield
+        for future, task in futures.items():
+            if future.cancel():
+                one_thread()(task)()
+        for future in futures:
+            if not future.cancelled():
+                future.result()
+
+
+@contextmanager
+def ignoring(category: type[Warning]) -> Iterator[None]:
+    """Hide some warnings. Their filters belong to all threads, so these take turns."""
+    with _warnings, warnings.catch_warnings(action="ignore", category=category):
+        yield
 
 
 def once(function: Callable[[], _Result]) -> Callable[[], _Result]:
@@ -74,19 +82,32 @@ def once(function: Callable[[], _Result]) -> Callable[[], _Result]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Keep BLAS, torch and scikit-learn from starting threads of their own."""
-    if torch := sys.modules.get("torch"):
-        torch.get_num_threads()  # a thread's first call would undo the limit
-    with _one_blas_thread(), _libraries(len(sys.modules))[1].limit(limits=1):
+    if first_call := getattr(sys.modules.get("torch"), "get_num_threads", None):
+        first_call()  # in a new thread, a later one would undo the limit
+    with _one_blas_thread(), _libraries(len(sys.modules)).limit(limits=1):
         yield
 
 
 @contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """BLAS is limited for as long as it lasts, or the caller's sums would depend on when a piece ends."""
+    stop = threading.Event()
+    with _one_blas_thread(), ThreadPoolExecutor(threads, "mbay", setattr, (_task, "stop", stop)) as pool:
+        try:
+            yield pool
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """OpenMP's limit holds for one thread, but this one for all. So the last to leave lifts it."""
+    """OpenBLAS and Microsoft's OpenMP have one limit for all threads, so the last to leave lifts it."""
     global _users
     with _lock:
         if not _users:
-            _blas_limit.enter_context(_libraries(len(sys.modules))[0].limit(limits=1))
+            shared = _libraries(len(sys.modules)).select(user_api="blas", prefix="vcomp")
+            _blas_limit.enter_context(shared.limit(limits=1))
         _users += 1
     try:
         yield
@@ -102,7 +123,6 @@ def _threads() -> int:
 
 
 @lru_cache(maxsize=1)
-def _libraries(modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
-    """Return those of BLAS and of OpenMP. They are sought again after any import."""
-    every = ThreadpoolController()
-    return every.select(user_api="blas"), every.select(user_api="openmp")
+def _libraries(modules: int) -> ThreadpoolController:
+    """They are sought again after any import."""
+    return ThreadpoolController()

@@ -71,3 +71,18 @@ def test_topics_that_were_applied_to_a_chunk_free_it_without_a_collection(toy_mo
         assert units() is None
     finally:
         gc.enable()
+
+
+def test_an_interrupted_block_does_not_wait_for_all_of_a_task():
+    begun = threading.Event()
+
+    def endless():
+        for _ in range(10**5):
+            begun.set()
+            list(in_parallel(abs, [1]))
+
+    ended = []
+    with pytest.raises(KeyboardInterrupt), meanwhile(lambda: ended.append(endless())):
+        begun.wait()
+        raise KeyboardInterrupt
+    assert not ended

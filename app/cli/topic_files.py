@@ -6,6 +6,7 @@ Topics are found in a sample, and then given to the other documents a chunk at a
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -33,7 +34,7 @@ from ..analysis.tables import copy_of, with_own_columns
 from ..analysis.tones import ToneDecisions, document_tones
 from .console import Tally, progress_bar, say, warn, warn_of_notes
 
-_SAMPLE, _CHUNK = 100_000, 25_000
+_SAMPLE, _CHUNK, _SEARCHED = 100_000, 25_000, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,11 @@ class CorpusTopics:
         sample, sampled = np.arange(len(corpus)), corpus
         if len(corpus) > _SAMPLE:
             sampled = _take(corpus, sample := np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed)))
-        with meanwhile(lambda: find_personal(sampled.table["text"].tolist())):  # it keeps what it finds
+
+        def search(start: int) -> None:  # names and quotes will need this, and it is remembered
+            find_personal(sampled.table["text"][start : start + _SEARCHED].tolist())
+
+        with meanwhile(*(partial(search, start) for start in range(0, len(sampled), _SEARCHED))):
             topics = find(sampled)
         sample_mentions, rest = topics.own_mentions(progress), np.setdiff1d(np.arange(len(corpus)), sample)
 

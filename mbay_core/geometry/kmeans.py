@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import threading
-import warnings
-
 import numpy as np
 from scipy import sparse
 
 from mbay_core.model.posteriors import unit
-from mbay_core.threads import in_parallel, one_thread
+from mbay_core.threads import ignoring, in_parallel, one_thread
 
 _RESAMPLE = 1500
 _SETTLED = 5e-4  # the longest move of a centre's coordinate
-_WARNINGS = threading.Lock()  # their filters belong to all threads
 
 
 def k_means(
@@ -30,8 +26,7 @@ def k_means(
         return np.zeros(len(points), dtype=np.intp)
     method = KMeans(min(count, len(points)), n_init=starts, random_state=seed % 2**32)
     # Threads add up their sums in any order, and one seed would then give different clusters.
-    with one_thread(), _WARNINGS, warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with one_thread(), ignoring(ConvergenceWarning):
         labels = method.fit_predict(points, sample_weight=weights)
     return np.unique(labels, return_inverse=True)[1]
 

@@ -26,7 +26,6 @@ class GraphSettings:
 
 SETTINGS = GraphSettings()
 _BLOCK, _FOLDS = 256, 16
-_RANGE = 16.0  # more than any two cosines differ by, with their gaps
 
 
 def neighbour_graph(points: np.ndarray, languages: np.ndarray | None = None) -> sparse.csr_matrix:
@@ -83,7 +82,7 @@ def _cosines(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """Return the columns of each row's largest cosines, in no order."""
+    """Return the columns of each row's largest values, in no order."""
     size, width = len(values), values.shape[1] // _FOLDS
     if width >= count:
         # Folding a row gives a floor under its largest values, above which there is little to sort.
@@ -91,7 +90,7 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
         above = np.flatnonzero(values >= np.partition(folded, -count)[:, -count, None])
         if len(above) <= _FOLDS * count * size:  # unless very many are equal
             rows, columns = np.divmod(above, values.shape[1])
-            order = np.argsort(_RANGE * rows - values[rows, columns])
+            order = np.lexsort((-values[rows, columns], rows))
             return columns[order[np.searchsorted(rows, np.arange(size))[:, None] + np.arange(count)]]
     return np.argpartition(values, -count)[:, -count:]
 

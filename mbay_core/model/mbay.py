@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -104,13 +105,21 @@ class MBay(Model):
     def _embed_each(
         self, batches: Iterable[Texts], inference: str, ignore: Collection[str]
     ) -> Iterator[Embedded]:
+        turns = dict[str, Lock]()
+
         def counted(texts: Texts) -> tuple[WordCounts, str]:
+            with turns.setdefault(texts.language, Lock()):  # a language is prepared by one thread
+                self.lexicon.counter(texts.language)
+                if self.device.type == "cpu":
+                    self.inference_in(texts.language)
             return self.lexicon.evidence(texts, texts.language, ignore), texts.language
 
+        def solved(own: tuple[WordCounts, str]) -> Embedded:
+            return self._embed_counts(*own, inference)
+
         if self.device.type == "cpu":
-            return in_parallel(lambda texts: self._embed_counts(*counted(texts), inference), batches)
-        # A GPU is used from one thread.
-        return (self._embed_counts(*own, inference) for own in in_parallel(counted, batches))
+            return in_parallel(lambda texts: solved(counted(texts)), batches)
+        return map(solved, in_parallel(counted, batches))  # a GPU is used from one thread
 
     def _embed_counts(self, counts: WordCounts, code: str, inference: str) -> Embedded:
         known = counts.matrix.getnnz(axis=1) > 0

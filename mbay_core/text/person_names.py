@@ -6,7 +6,6 @@ these. The less sure the place, the more the words must look like a name, by Fak
 
 import importlib
 import pkgutil
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from mbay_core.text.bulk import candidates, is_little, match_starts
 from mbay_core.text.clauses import Span
 from mbay_core.text.tokens import fold, is_unspaced
 from mbay_core.text.word_lists import is_function_word, word_list
+from mbay_core.threads import ignoring, once
 
 _LONGEST = 4  # words of a name, beside its particles
 _SIGNATURE = 250  # characters at the end of a text, in which a name may stand without a closing
@@ -47,9 +47,9 @@ _OPENING = regex.compile(
 )
 # For RE2: the end of a text that `_signatures` may find something in.
 _SIGN_OF_SIGNATURE = (
-    r"(?:--|—|\s[-–~])\s*\pL|[.!?。！？\r\n>]\s*(?:\p{Lu}[\pL\pM.'’-]* {1,2}(?:\p{Ll}{1,5} ){0,2}\p{Lu}"
-    r"|(?:[\p{Lo}\pM]+ ){0,3}[\p{Lo}\pM]+\s*(?:[,|/(\r\n+<\d–—-]|[.。]?\s*$))"
-)
+    r"(?:--|—|\s[-–~])\s*\pL|[.!?。！？\r\n>]\s*(?:\p{Lu}[\pL\pM.'’-]*\s{1,2}(?:\p{Ll}{1,5}\s){0,2}\p{Lu}"
+    r"|(?:[\p{Lo}\pM]+\s){0,3}[\p{Lo}\pM]+\s*(?:[,|/(\r\n+<\d–—-]|[.。]?\s*$))"
+).replace(r"\s", r"(?:[\s\pZ\v\x85]|&nbsp;)")  # its own \s is ASCII
 _MAILBOX = regex.compile(r"(?<=([\w.\-]{1,64}))@")
 _TWO_WORDS = regex.compile(r"\b(\p{Lu}\p{Ll}++) (\p{Lu}\p{Ll}{2,}+)")
 _SUBJECT = regex.compile(r"(?<=(?:^|\p{P}|\n|저는)\s{0,9})")
@@ -256,7 +256,7 @@ def _has_family_name(name: str) -> bool:
     return (name[0] in families and len(name) <= 3) or name[:2] in families or name[:3] in families
 
 
-@cache
+@once
 def _lists() -> tuple[frozenset[str], frozenset[str]]:
     """Return the common given names and family names of all of Faker's countries, folded."""
     from faker import Generator  # this takes a third of a second, which many corpora can do without
@@ -264,7 +264,7 @@ def _lists() -> tuple[frozenset[str], frozenset[str]]:
 
     found: dict[str, set[str]] = {"first": set(), "last": set()}
     for locale in pkgutil.iter_modules(person.__path__):
-        with warnings.catch_warnings(action="ignore"):  # of a locale that is deprecated
+        with ignoring(Warning):  # of a locale that is deprecated
             provider = importlib.import_module(f"{person.__name__}.{locale.name}").Provider(Generator())
         for field in dir(provider):
             for part, names in found.items():

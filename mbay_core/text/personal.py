@@ -79,18 +79,19 @@ class Mask(NamedTuple):
 
 
 # Names, quotes and tables all ask about the same texts. This holds their hashes and places, and no text.
-_searched: dict[int, tuple[Mask, ...]] = {}
+_searched: dict[tuple[int, int], tuple[Mask, ...]] = {}
 
 
 def find_personal(texts: Sequence[str]) -> list[list[Mask]]:
     """Return each text's personal data, in order and without overlaps."""
-    found = {key: _searched.get(key) for key in map(hash, texts)}
-    if new := {hash(text): text for text in texts if found[hash(text)] is None}:
+    keys = [(hash(text), len(text)) for text in texts]
+    found = {key: _searched.get(key) for key in keys}
+    if new := {key: text for key, text in zip(keys, texts, strict=True) if found[key] is None}:
         found |= (fresh := dict(zip(new, map(tuple, _search(list(new.values()))), strict=True)))
         if len(_searched) > _REMEMBERED:
             _searched.clear()
         _searched.update(fresh)
-    return [list(found[hash(text)] or ()) for text in texts]
+    return [list(found[key] or ()) for key in keys]
 
 
 def _search(texts: list[str]) -> list[list[Mask]]:

@@ -93,3 +93,19 @@ def test_any_texts_get_masks_that_are_in_order(texts):
     for text, masks in zip(texts, find_personal([*texts, "x" * 30_000]), strict=False):
         bounds = [0, *(bound for mask in masks for bound in mask[:2]), len(text)]
         assert bounds == sorted(bounds)
+
+
+@pytest.mark.parametrize(
+    "signed",
+    [
+        ".\xa0John Smith",
+        ".\nJohn\xa0Smith",
+        ".\nJohn\tSmith",
+        ".\nJohn&nbsp;Smith",
+        "\xa0- John Smith",
+        "。\u3000John Smith",
+    ],
+)
+def test_a_signature_with_other_spaces_is_found_among_many_texts_too(signed):
+    many = [f"Nothing to see in review {signed!a} {number}" for number in range(1500)]
+    assert "John" not in without_personal([f"The lift was dirty{signed}", *many])[0]

@@ -8,6 +8,7 @@ from mbay_app.analysis.breakdown import Breakdown
 from mbay_app.analysis.small_groups import small_group_passages, small_group_summary
 from mbay_core import Model, Topics
 from mbay_core.assets import assets_folder
+from mbay_core.geometry.neighbours import largest
 from mbay_core.topics import offer_for_passages
 
 PLANTED = [
@@ -61,3 +62,8 @@ def test_filters_apply_and_the_order_of_the_rows_does_not(found, hotels):
 
 def test_a_small_corpus_has_none(topics):
     assert groups(topics).empty
+
+
+def test_the_largest_fits_of_each_row_are_found_on_any_scale():
+    values = np.random.default_rng(0).random((20, 800)) * 10.0 ** (np.arange(20) % 4)[:, None]
+    assert (np.sort(largest(values, 5)) == np.sort(np.argsort(-values)[:, :5])).all()
