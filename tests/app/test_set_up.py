@@ -136,10 +136,11 @@ def test_a_torch_that_does_not_load_on_windows_names_the_runtime(installs, monke
 
 
 @pytest.mark.parametrize(
-    ("name", "failing"),
-    [("typer", "0.18"), ("pyreadstat", "1.3.2"), ("pyarrow", "18.1"), ("scipy", "1.13.0")],
+    "release",
+    ["typer 0.18", "pyreadstat 1.3.2", "pyarrow 19.0.0", "scipy 1.13.0", "numpy 2.0.0", "threadpoolctl 3.6"],
 )
-def test_the_ranges_refuse_versions_that_are_known_to_fail(name, failing):
+def test_the_ranges_refuse_versions_that_are_known_to_fail(release):
+    name, failing = release.split()
     [wanted] = [own for own in map(Requirement, PROJECT["project"]["dependencies"]) if own.name == name]
     assert failing not in wanted.specifier
 
