@@ -1,17 +1,15 @@
 """The `mbay` command. Each subcommand imports the library only when it runs."""
 
 import atexit
-import ctypes
 import gc
-import os
 import sys
-from contextlib import suppress
 
 import typer
 
 from mbay_core.errors import MBayError
 from mbay_core.training import under_torchrun
 
+from ..memory import reuse_memory
 from .code import code
 from .device import check_device
 from .documents import embed, search
@@ -22,8 +20,6 @@ from .models import adapt, add_language, extend, train
 from .serve import app
 from .tone import tone
 from .topics import topics
-
-_MALLOC = {-8: 1, -3: 2**25, -1: 2**27}  # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
 
 cli = typer.Typer(
     help="Find topics across languages.",
@@ -52,19 +48,11 @@ cli.command()(fetch)
 cli.command()(check_device)
 
 
-def _reuse_memory() -> None:
-    """Allocators would keep freed memory for each thread apart, and fetch every large array anew."""
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    with suppress(AttributeError, OSError, TypeError):
-        for setting in _MALLOC.items():
-            ctypes.CDLL(None).mallopt(*setting)
-
-
 def main() -> None:
     # torch brings a great many lasting objects. Searching them for garbage slows the start and the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    _reuse_memory()
+    reuse_memory()
     if under_torchrun():
         from .torchrun import run_launched  # it imports torch
 

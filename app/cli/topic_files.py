@@ -32,6 +32,7 @@ from ..analysis.report import Contents, report_bytes
 from ..analysis.small_groups import small_group_passages
 from ..analysis.tables import copy_of, with_own_columns
 from ..analysis.tones import ToneDecisions, document_tones
+from ..memory import release_memory
 from .console import Tally, progress_bar, say, warn, warn_of_notes
 
 _SAMPLE, _CHUNK, _SEARCHED = 100_000, 25_000, 5_000
@@ -82,7 +83,12 @@ class CorpusTopics:
             progress("Assigning the other documents", start, len(rest))
             others = topics.applied_to(_take(corpus, rows := rest[start : start + _CHUNK]))
             parts.append(results(others, rows, others.own_mentions()))
+            del others  # before the next chunk is read
+            release_memory()
         documents, main, mentions, codes = map(pd.concat, zip(*parts, strict=True))
+        if len(rest):
+            parts.clear()
+            release_memory()
         codes = codes.sort_values("row", kind="stable", ignore_index=True)
         return cls(
             corpus,

@@ -1,11 +1,10 @@
 """Results that all tabs share, within a budget of memory."""
 
-import ctypes
-import gc
 import threading
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from typing import Any, TypeVar
+
+from ..memory import release_memory
 
 T = TypeVar("T")
 _VERSIONS = 4  # of each result, so that trying filters never pushes out a result of another name
@@ -56,7 +55,4 @@ class ProjectCache:
             for other in [key for key in self._results if key != project]:
                 if sum(self._sizes.get(key, 0) for key in {project, *self._results}) > self._budget:
                     del self._results[other]
-        # Results refer to each other, and glibc does not hand freed memory back unasked.
-        gc.collect()
-        with suppress(AttributeError, OSError, TypeError):
-            ctypes.CDLL(None).malloc_trim(0)
+        release_memory()
