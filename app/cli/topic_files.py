@@ -103,11 +103,18 @@ class CorpusTopics:
 
     def with_tones(self, tone: Tone, always: bool, progress: Progress) -> "CorpusTopics":
         """Read the tone of every passage, but in a corpus without opinions only if `always`."""
-        texts, language = self.corpus.own_texts, self.documents["language"].to_numpy()
-        if not (always or tone.finds_opinions(texts, language)):
+        texts, language = self.corpus.own_texts, self.documents["language"]
+        if not (always or tone.finds_opinions(texts.iloc[self.sample], language[self.sample].to_numpy())):
             return self
-        passages = tone.passages(texts.tolist(), language, progress)
-        return replace(self, tones=ToneDecisions().applied(self.corpus, passages))
+
+        def read(rows: range) -> pd.DataFrame:
+            def report(stage: str, done: int, total: int) -> None:
+                progress(stage, rows.start + len(rows) * done // max(total, 1), len(texts))
+
+            passages = tone.passages(texts.iloc[rows].tolist(), language.iloc[rows].to_numpy(), report)
+            return ToneDecisions().applied(self.corpus, passages.assign(row=passages["row"] + rows.start))
+
+        return replace(self, tones=pd.concat(map(read, self._chunks()), ignore_index=True))
 
     def with_answers(
         self, endpoint: Endpoint, language: str | None, quotes: bool, agreed: bool
@@ -141,7 +148,10 @@ class CorpusTopics:
 
         count(main.index, main)
         if self.tones is not None:
-            taken = stances(with_main(at_level(self.topics, self.mentions, level), main), self.tones)
+            mentions = at_level(self.topics, self.mentions, level)
+            taken = pd.concat(
+                stances(with_main(mentions, main.iloc[rows]), self.tones) for rows in self._chunks()
+            )
             for tone, own in taken.set_index("row").groupby("tone", observed=False)["topic"]:
                 count(own.index, own, f"{tone}_")
         return table.round(4)
@@ -152,13 +162,14 @@ class CorpusTopics:
         table.insert(4, "topic_name", table["topic"].map(self.topics.names(language)))
         table = table.assign(source=given["source"], theme=self.documents["theme"])
         table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
-        if self.tones is not None:
-            table["tone"] = document_tones(self.tones, len(table)).astype("str")
-        write_table(with_own_columns(table, self.corpus) if with_text else table, path)
+        if (tones := self.tones) is not None:
+            pieces = (document_tones(_within(tones, rows), len(rows)) for rows in self._chunks())
+            table["tone"] = pd.concat(map(pd.Series, pieces), ignore_index=True).astype("str")
+        table = with_own_columns(table, self.corpus) if with_text else table
+        write_chunks((table.iloc[rows] for rows in self._chunks()), path)
 
     def write_mentions(self, path: Path, quotes: bool) -> None:
-        """Write them in pieces, as the whole table would hold every text several times."""
-        pieces = (self.main.iloc[start : start + _CHUNK] for start in range(0, len(self.main), _CHUNK))
+        pieces = (self.main.iloc[rows] for rows in self._chunks())
         theme_of = self.topics.codebook.theme_of
         write_chunks(
             (
@@ -176,9 +187,7 @@ class CorpusTopics:
     def breakdown(self, level: Level, language: str | None, weights: str) -> Breakdown:
         """It covers the sample."""
         topics, everyone = self.topics, np.ones(len(self.sample), dtype=bool)
-        if (tones := self.tones) is not None:
-            tones = tones[tones["row"].isin(self.sample)]
-            tones = tones.assign(row=np.searchsorted(self.sample, tones["row"]))
+        tones = None if self.tones is None else _within(self.tones, self.sample)
         shown = level, language or topics.units.main_language, everyone, self.sample_mentions
         return Breakdown(topics.corpus, topics, *shown, weights=weights, tones=tones)
 
@@ -198,6 +207,11 @@ class CorpusTopics:
         ).warn_of_low_coverage()
         warn_of_notes(notes, len(self.corpus), what)
 
+    def _chunks(self) -> list[range]:
+        """Tables are made a chunk at a time, as whole ones would hold every text several times."""
+        rows = range(len(self.corpus))
+        return [rows[start : start + _CHUNK] for start in rows[::_CHUNK]]
+
 
 def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
     """Return the model of tone, or the reason that there is none."""
@@ -207,6 +221,12 @@ def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
         if wanted:
             raise
         return None, str(error)
+
+
+def _within(passages: pd.DataFrame, rows: np.ndarray | range) -> pd.DataFrame:
+    """Return the passages of some documents, as if there were no others."""
+    passages = passages[passages["row"].isin(rows)]
+    return passages.assign(row=np.searchsorted(rows, passages["row"]))
 
 
 def _take(corpus: Corpus, rows: np.ndarray) -> Corpus:

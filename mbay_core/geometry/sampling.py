@@ -47,8 +47,8 @@ def draw_by_language(
 
 def draw_texts(texts: pd.Series, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return the positions of at most `size` texts, for documents that are not yet embedded."""
-    keys = [crc32(text.encode(errors="replace")) + (len(text) << 32) for text in texts.tolist()]
-    return _lowest(np.arange(len(texts)), np.array(keys, dtype=np.uint64), size, seed)
+    keys = (crc32(text.encode(errors="replace")) + (len(text) << 32) for text in texts)
+    return _lowest(np.arange(len(texts)), np.fromiter(keys, np.uint64), size, seed)
 
 
 def _content_keys(coordinates: np.ndarray) -> np.ndarray:

@@ -177,6 +177,20 @@ def test_topics_have_tone_for_feedback_and_for_news_only_on_request(tmp_path):
             assert pd.read_csv(tmp_path / "documents.csv")["tone"].tolist() == whole.tolist()
 
 
+def test_working_in_chunks_changes_no_table(tmp_path, monkeypatch):
+    comments = pd.read_csv(assets_folder() / "demo-feedback.csv")
+    comments.loc[100:199, "text"] = ""  # a whole chunk without a passage
+    comments.loc[400:, "label"] = "late"
+    comments.to_csv(tmp_path / "in.csv", index=False)
+    for chunk in (100, 1000):
+        monkeypatch.setattr("mbay_app.cli.topic_files._CHUNK", chunk)
+        mbay("topics", tmp_path / "in.csv", "--with-text", "--out", tmp_path / str(chunk))
+
+    assert "negative_share" in pd.read_csv(tmp_path / "100" / "themes.csv")
+    for name in ("documents.csv", "mentions.csv", "themes.csv", "topics.csv"):
+        assert (tmp_path / "100" / name).read_bytes() == (tmp_path / "1000" / name).read_bytes()
+
+
 def test_reviews_and_requests_that_it_was_not_trained_on(tone, shared_data):
     reviews = labelled(shared_data, "phones").query(
         "split == 'train' and sentiment in ['negative', 'positive']"
