@@ -276,7 +276,7 @@ def test_a_stray_byte_far_down_a_utf8_file_costs_one_letter_and_is_told(tmp_path
         (bytes(range(256)), {}, "binary"),
         ("text\n今日は天気がいいですね。".encode("iso2022_jp"), {}, "binary"),
         (b"<!DOCTYPE html><p>Sign in", {}, "web page"),
-        (gzip.compress(delimited(TABLE).encode())[:-30], {}, "cut short"),
+        (gzip.compress(delimited(TABLE).encode(), mtime=0)[:-30], {}, "cut short"),
         ("text\nété".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8"),
         (b"text\nwords", {"encoding": "klingon"}, "no encoding 'klingon'"),
         (b"text\nwords", {"delimiter": "::"}, "one character"),
