@@ -3,15 +3,9 @@ from playwright.sync_api import expect
 from mbay_app.analysis.labelling import Labelling
 from mbay_core.classify.examples import NO_LABEL
 
-# Waits for the next document's buttons, and stops their clock, however slow this machine is.
-NEXT_BUTTON_HELD = """old => new Promise(done => {
-    const look = () => {
-        if (old.isConnected || !document.querySelector(".st-key-answers button")) return setTimeout(look, 5);
-        document.getAnimations().forEach(each => each.pause());
-        done();
-    };
-    look();
-})"""
+# Stops the clock of the next document's buttons, however slow this machine is.
+HELD = ".st-key-answers button { animation-play-state: paused !important; }"
+NEXT_SHOWN = 'old => !old.isConnected && document.querySelector(".st-key-answers button")'
 
 
 def test_a_sample_is_checked_and_a_label_renamed_twice(tab, new_project, toy_world):
@@ -63,12 +57,13 @@ def test_answers_stay_with_their_codebook_and_a_double_click_answers_once(tab, n
     for count in (3, 4):  # two single clicks, the second as soon as the next document shows
         answers.first.hover()
         first_button = tab.page.wait_for_selector(".st-key-answers button")
+        hold = tab.page.add_style_tag(content=HELD)
         tab.page.mouse.down()
         tab.page.mouse.up()
-        tab.page.evaluate(NEXT_BUTTON_HELD, first_button)
+        tab.page.wait_for_function(NEXT_SHOWN, arg=first_button)
         tab.page.mouse.down()
         tab.page.mouse.up()
-        tab.page.evaluate("document.getAnimations().forEach(each => each.cancel())")
+        hold.evaluate("style => style.remove()")
         expect(tab.settle().main).to_contain_text(f"{count} reviewed")
 
     other = train(["x", "y", "z"])
