@@ -38,6 +38,9 @@ def soft_k_means(points: np.ndarray, count: int, concentration: float, seed: int
     that are nearly as good, and of which a few points more or fewer pick another. Each start takes a resample
     and twice as many centres, and gives up one at a time: the one that is missed least.
     All points then judge between the starts.
+
+    Centres that the points have no use for crowd onto one peak, and chance draws the border between them.
+    They give one cluster, so there may be fewer than `count`.
     """
 
     def climbed(start: tuple[np.ndarray, int]) -> tuple[np.ndarray, np.ndarray, float]:
@@ -53,7 +56,17 @@ def soft_k_means(points: np.ndarray, count: int, concentration: float, seed: int
         (random.permutation(len(points))[:_RESAMPLE], int(random.integers(2**31))) for _ in range(starts)
     )
     found = in_parallel(climbed, drawn)
-    return np.unique(max(found, key=lambda own: own[2])[1].argmax(axis=0), return_inverse=True)[1]
+    centres, shares, _ = max(found, key=lambda own: own[2])
+    return np.unique(_peaks(centres, concentration)[shares.argmax(axis=0)], return_inverse=True)[1]
+
+
+def _peaks(centres: np.ndarray, concentration: float) -> np.ndarray:
+    """Number the centres so that those within two standard deviations, which make one peak, are alike."""
+    from scipy.cluster import hierarchy
+
+    if len(centres) < 2:
+        return np.zeros(1, dtype=np.intp)
+    return hierarchy.fcluster(hierarchy.linkage(centres, "complete"), 2 / concentration**0.5, "distance")
 
 
 def _climb(

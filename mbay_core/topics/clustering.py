@@ -26,7 +26,7 @@ class ClusteringSettings:
     plain_gap: float = 1.6  # n groups are plain if the variance falls so steeply after n - 1 axes
     passages_a_theme: int = 15
     passages_a_topic: int = 5
-    concentration: float = 10  # of a theme: a higher one fits more closely, but depends more on the sample
+    concentration: float = 8  # of a theme: a higher one fits more closely, but depends more on the sample
     theme_starts: int = 8
     topics_a_root: float = 1.2  # n documents get this many times √n topics
     least_topic: float = 0.15  # of the mean size: a smaller topic is dropped, unless their number was given

@@ -107,7 +107,7 @@ def test_one_sequence_in_which_every_action_takes_effect(analyst):
     user.add_a_topic_of_the_last_documents()
     user.seed_a_topic(subject="politics", name="=1+1")
     user.split(which=0, parts=2)
-    user.move(which=1, to=None)
+    user.move(which=0, to=None)
     user.find_topics_again(release=True)
     user.undo()
     user.correct_a_code(which=1, topic=0)

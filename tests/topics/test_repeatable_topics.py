@@ -12,7 +12,10 @@ from typer.testing import CliRunner
 
 from mbay_app.cli.main import cli
 from mbay_core import Corpus, MBayError, Model, Topics, read_corpus
+from mbay_core.geometry.kmeans import soft_k_means
+from mbay_core.model.posteriors import unit
 from mbay_core.topics import Merge, merge_themes, offer_for_documents, space
+from mbay_core.topics.clustering import SETTINGS
 from tests.benchmarks._data import labelled
 from tests.benchmarks._reviews import reviews
 from tests.benchmarks.repeatability import drawn_at_random, fit, largest_move, themes_of
@@ -71,15 +74,26 @@ def test_shuffled_rows_give_equal_results(starter, feedback, monkeypatch, sample
 
 def test_a_twentieth_fewer_reviews_give_much_the_same_themes(starter, shared_data):
     lounges = reviews(shared_data)["lounges"]
-    kept = np.arange(len(lounges)) % 20 > 0
-    whole, part = fit(starter, lounges), fit(starter, lounges[kept])
+    whole = fit(starter, lounges)
 
-    # This corpus lies between two sets of themes, and the bounds allow for either.
-    assert adjusted_rand_score(themes_of(whole)[kept], themes_of(part)) >= 0.75
-    assert largest_move(themes_of(whole), themes_of(part), kept) <= 5
+    for places in (np.arange(len(lounges)), np.random.default_rng(0).permutation(len(lounges))):
+        part = themes_of(fit(starter, lounges[kept := places % 20 > 0]))
+        assert adjusted_rand_score(themes_of(whole)[kept], part) >= 0.8
+        assert largest_move(themes_of(whole), part, kept) <= 3
     assert (
         np.mean(themes_of(whole) == theme_of(whole, "My flight left from terminal 2 of the airport.")) < 0.25
     )
+
+
+def test_themes_to_spare_do_not_cut_a_subject_by_chance():
+    subjects = np.repeat(np.arange(6), [900, 300, 100, 100, 100, 100])
+    centres = np.eye(6, 30)
+    centres[5] = unit(centres[4] + 2 * centres[5])  # two that are near, but apart
+    points = unit(centres[subjects] + np.random.default_rng(0).normal(0, 0.07, (len(subjects), 30)))
+
+    found = soft_k_means(points, 10, SETTINGS.concentration, seed=0, starts=4)
+
+    assert adjusted_rand_score(subjects, found) == 1
 
 
 def test_the_main_topic_is_what_a_review_dwells_on(hotel):
