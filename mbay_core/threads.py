@@ -13,7 +13,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, wraps
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
@@ -23,6 +23,11 @@ _Result = TypeVar("_Result")
 _MOST = 8  # threads; more would wait for Python's lock, and each holds a piece in memory
 _lock, _blas_limit, _users = threading.Lock(), ExitStack(), 0
 _warnings, _task = threading.RLock(), threading.local()
+
+
+def chunked(rows: Any, size: int) -> Iterator[Any]:
+    """Slice the rows into runs that bound the memory. No rows give one empty run."""
+    return (rows[start : start + size] for start in range(0, max(len(rows), 1), size))
 
 
 def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

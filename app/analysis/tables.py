@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mbay_core.io import Corpus
 from mbay_core.model import Posteriors
+from mbay_core.threads import chunked
 from mbay_core.tone import overlaps, stances
 from mbay_core.topics import Level, Topics, qualities, with_main, wording
 
@@ -121,8 +122,7 @@ def copy_of(topics: Topics) -> NDArray:
 def embeddings_bytes(
     corpus: Corpus, posteriors: Posteriors, mask: NDArray[np.bool_], origin: dict[str, str] | None = None
 ) -> bytes:
-    stream, rows = io.BytesIO(), np.flatnonzero(mask)
-    chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+    stream, chunks = io.BytesIO(), chunked(np.flatnonzero(mask), _CHUNK)
     write_embeddings(((corpus.table.iloc[some], posteriors[some]) for some in chunks), stream, origin)
     return stream.getvalue()
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.io import write_chunks, write_table
+from mbay_core.threads import chunked
 from mbay_core.topics import offers_for_misfits, with_stances
 
 from ..analysis.crosstab import Crosstab, names_table
@@ -30,10 +31,8 @@ def write_code_files(
         names_table(found.topics, None),
         with_stances(found.codes, found.mentions, found.main, found.tones),
     )
-    pieces = (codes[start : start + _CHUNK] for start in range(0, max(len(codes), 1), _CHUNK))
-    write_chunks(
-        (codes_table(found.corpus, own, names, contents.quotes) for own in pieces), folder / "codes.csv"
-    )
+    pieces = (codes_table(found.corpus, own, names, contents.quotes) for own in chunked(codes, _CHUNK))
+    write_chunks(pieces, folder / "codes.csv")
     answers = (found.main >= 0).to_numpy(), found.documents["language"].to_numpy(object)
     save_crosstab(crosstab := Crosstab(found.corpus, names, codes, *answers, by, weights), folder)
     found.write_report(folder / "report.html", "topic", None, contents, weights)

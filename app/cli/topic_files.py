@@ -4,7 +4,7 @@ Topics are found in a sample, and then given to the other documents a chunk at a
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from mbay_core.geometry import draw_texts
 from mbay_core.io import Corpus, write_atomically, write_chunks, write_table
 from mbay_core.model import Model
 from mbay_core.text import find_personal
-from mbay_core.threads import meanwhile
+from mbay_core.threads import chunked, meanwhile
 from mbay_core.tone import Tone, UnfitModel, stances
 from mbay_core.topics import Level, Topics, with_main
 
@@ -44,7 +44,7 @@ class CorpusTopics:
     sample: np.ndarray  # its rows
     topics: Topics  # of the sample
     sample_mentions: pd.DataFrame
-    # These cover the whole corpus.
+    # These cover the whole corpus, in the order of its rows.
     documents: pd.DataFrame
     main: pd.Series  # as `Topics.assignment`
     mentions: pd.DataFrame
@@ -64,10 +64,10 @@ class CorpusTopics:
         if len(corpus) > _SAMPLE:
             sampled = _take(corpus, sample := np.sort(draw_texts(corpus.own_texts, _SAMPLE, seed)))
 
-        def search(start: int) -> None:  # names and quotes will need this, and it is remembered
-            find_personal(sampled.table["text"][start : start + _SEARCHED].tolist())
+        def search(texts: pd.Series) -> None:  # names and quotes will need this, and it is remembered
+            find_personal(texts.tolist())
 
-        with meanwhile(*(partial(search, start) for start in range(0, len(sampled), _SEARCHED))):
+        with meanwhile(*(partial(search, texts) for texts in chunked(sampled.table["text"], _SEARCHED))):
             topics = find(sampled)
         sample_mentions, rest = topics.own_mentions(progress), np.setdiff1d(np.arange(len(corpus)), sample)
 
@@ -89,7 +89,9 @@ class CorpusTopics:
         if len(rest):
             parts.clear()
             release_memory()
-        codes = codes.sort_values("row", kind="stable", ignore_index=True)
+        mentions, codes = (
+            own.sort_values("row", kind="stable", ignore_index=True) for own in (mentions, codes)
+        )
         return cls(
             corpus,
             sample,
@@ -150,7 +152,8 @@ class CorpusTopics:
         if self.tones is not None:
             mentions = at_level(self.topics, self.mentions, level)
             taken = pd.concat(
-                stances(with_main(mentions, main.iloc[rows]), self.tones) for rows in self._chunks()
+                stances(with_main(_cut(mentions, rows), main.iloc[rows]), _cut(self.tones, rows))
+                for rows in self._chunks()
             )
             for tone, own in taken.set_index("row").groupby("tone", observed=False)["topic"]:
                 count(own.index, own, f"{tone}_")
@@ -163,21 +166,18 @@ class CorpusTopics:
         table = table.assign(source=given["source"], theme=self.documents["theme"])
         table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
         if (tones := self.tones) is not None:
-            pieces = (document_tones(_within(tones, rows), len(rows)) for rows in self._chunks())
+            pieces = (document_tones(_within(_cut(tones, rows), rows), len(rows)) for rows in self._chunks())
             table["tone"] = pd.concat(map(pd.Series, pieces), ignore_index=True).astype("str")
         table = with_own_columns(table, self.corpus) if with_text else table
         write_chunks((table.iloc[rows] for rows in self._chunks()), path)
 
     def write_mentions(self, path: Path, quotes: bool) -> None:
-        pieces = (self.main.iloc[rows] for rows in self._chunks())
-        theme_of = self.topics.codebook.theme_of
-        write_chunks(
-            (
-                passage_table(self.corpus, self.mentions, main, theme_of, quotes, self.tones)
-                for main in pieces
-            ),
-            path,
-        )
+        def table(rows: range) -> pd.DataFrame:
+            mentions, theme_of = _cut(self.mentions, rows), self.topics.codebook.theme_of
+            tones = None if self.tones is None else _cut(self.tones, rows)
+            return passage_table(self.corpus, mentions, self.main.iloc[rows], theme_of, quotes, tones)
+
+        write_chunks(map(table, self._chunks()), path)
 
     def write_small_groups(self, path: Path, language: str | None, quotes: bool) -> None:
         table = small_group_passages(self.breakdown("theme", language, ""), quotes)
@@ -207,10 +207,9 @@ class CorpusTopics:
         ).warn_of_low_coverage()
         warn_of_notes(notes, len(self.corpus), what)
 
-    def _chunks(self) -> list[range]:
+    def _chunks(self) -> Iterator[range]:
         """Tables are made a chunk at a time, as whole ones would hold every text several times."""
-        rows = range(len(self.corpus))
-        return [rows[start : start + _CHUNK] for start in rows[::_CHUNK]]
+        return chunked(range(len(self.corpus)), _CHUNK)
 
 
 def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
@@ -221,6 +220,11 @@ def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
         if wanted:
             raise
         return None, str(error)
+
+
+def _cut(passages: pd.DataFrame, rows: range) -> pd.DataFrame:
+    """Return the passages of a run of documents, without reading the others."""
+    return passages.iloc[slice(*passages["row"].searchsorted([rows.start, rows.stop]))]
 
 
 def _within(passages: pd.DataFrame, rows: np.ndarray | range) -> pd.DataFrame:

@@ -13,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 from mbay_core.model.posteriors import Posteriors
+from mbay_core.threads import chunked
 
 _COORDINATES = 16
+_LISTED_AT_ONCE = 25_000  # a list is three times as quick to go through as a column
 
 
 def draw(posteriors: Posteriors, rows: np.ndarray, size: int | None = None, seed: int = 0) -> np.ndarray:
@@ -47,7 +49,8 @@ def draw_by_language(
 
 def draw_texts(texts: pd.Series, size: int | None = None, seed: int = 0) -> np.ndarray:
     """Return the positions of at most `size` texts, for documents that are not yet embedded."""
-    keys = (crc32(text.encode(errors="replace")) + (len(text) << 32) for text in texts)
+    listed = (text for some in chunked(texts, _LISTED_AT_ONCE) for text in some.tolist())
+    keys = (crc32(text.encode(errors="replace")) + (len(text) << 32) for text in listed)
     return _lowest(np.arange(len(texts)), np.fromiter(keys, np.uint64), size, seed)
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
+from mbay_core.threads import chunked
 from mbay_core.topics.codebook import NO_TOPIC, SKIPPED, Codebook, Level
 from mbay_core.topics.units import Units
 from mbay_core.topics.voting import Ballot, main_topics, own_first
@@ -14,7 +13,7 @@ from mbay_core.topics.voting import Ballot, main_topics, own_first
 FITS_NONE = "fits no topic"
 SAYS_NOTHING = "fits no topic: it says too little"
 _LEAST_SECOND = 0.01  # a second topic that is less probable is not named
-_ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 10_000
 
 
 def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
@@ -23,14 +22,14 @@ def assign_documents(codebook: Codebook, units: Units) -> pd.DataFrame:
     A topic or theme can be `NO_TOPIC` or `SKIPPED`. `fit` is the cosine with the topic's centre, and `blank`
     says that the document has only function words.
     """
-    parts = [_vote(codebook, units, rows)[0] for rows in chunks(np.arange(len(units.texts)))]
+    parts = [_vote(codebook, units, rows)[0] for rows in chunked(np.arange(len(units.texts)), ROWS_AT_ONCE)]
     table = pd.concat(parts, ignore_index=True)
     return table.assign(theme=codebook.group_of(table["topic"].to_numpy(), "theme"))
 
 
 def document_probabilities(codebook: Codebook, units: Units, rows: np.ndarray, level: Level) -> np.ndarray:
     """Return the probabilities, of shape (rows, topics or themes). A document without a topic has zeros."""
-    votes = (_vote(codebook, units, some) for some in chunks(rows))
+    votes = (_vote(codebook, units, some) for some in chunked(rows, ROWS_AT_ONCE))
     parts = [by_group(codebook, shares, table["topic"].to_numpy(), level) for table, shares in votes]
     return np.concatenate(parts)
 
@@ -45,7 +44,8 @@ def by_group(codebook: Codebook, shares: np.ndarray, main: np.ndarray, level: Le
 
 def unit_topics(codebook: Codebook, units: Units, rows: np.ndarray) -> np.ndarray:
     """Return the topics of some embedded units."""
-    return np.concatenate([codebook.assign(codebook.points(units, some)).topic for some in chunks(rows)])
+    points = (codebook.points(units, some) for some in chunked(rows, ROWS_AT_ONCE))
+    return np.concatenate([codebook.assign(own).topic for own in points])
 
 
 def documents_for_export(assigned: pd.DataFrame, units: Units) -> pd.DataFrame:
@@ -61,11 +61,6 @@ def documents_for_export(assigned: pd.DataFrame, units: Units) -> pd.DataFrame:
         table[f"{prefix}probability"] = probability.astype(float).round(4).where(number > NO_TOPIC)
     table["note"] = pd.array(note, dtype="str")
     return table.assign(theme=assigned["theme"].astype("Int64").where(topic > NO_TOPIC))
-
-
-def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Return the rows in runs that bound the memory. No rows give one empty run."""
-    return (rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE))
 
 
 def _vote(codebook: Codebook, units: Units, rows: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:

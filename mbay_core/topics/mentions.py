@@ -13,8 +13,9 @@ import pandas as pd
 
 from mbay_core.errors import Progress, silent
 from mbay_core.model.base import Model
+from mbay_core.threads import chunked
 from mbay_core.tone.pooling import stances
-from mbay_core.topics.assignment import chunks
+from mbay_core.topics.assignment import ROWS_AT_ONCE
 from mbay_core.topics.codebook import FREE, NO_TOPIC, Cluster, Codebook, Reshaping, Step
 from mbay_core.topics.space import Points, Space
 from mbay_core.topics.units import Units, embed_passages
@@ -61,7 +62,7 @@ def find_mentions(
 def _cut_documents(codebook: Codebook, units: Units) -> Iterator[_Embedded]:
     """Where the units are passages, they have their points already."""
     several = units.is_cut[units.document]
-    for rows in chunks(np.flatnonzero(several & units.posteriors.placed & ~units.blank)):
+    for rows in chunked(np.flatnonzero(several & units.posteriors.placed & ~units.blank), ROWS_AT_ONCE):
         yield units.spans[rows], codebook.points(units, rows)
 
 
