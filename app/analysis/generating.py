@@ -63,9 +63,16 @@ def preview(asked: Sequence[Question]) -> str:
 
 
 def ask(
-    topics: Topics, endpoint: Endpoint, asked: Sequence[Question], progress: Progress
+    topics: Topics,
+    endpoint: Endpoint,
+    asked: Sequence[Question],
+    progress: Progress,
+    stops: tuple[type[BaseException], ...] = (KeyboardInterrupt,),
 ) -> tuple[Topics, str]:
-    """Return the topics with the answers that make sense, and what to tell the user of the others."""
+    """Return the topics with the answers that make sense, and what to tell the user of the others.
+
+    One of the `stops` ends the asking, and the answers so far are kept.
+    """
     answers, refused, failure = list[Answer](), Counter[str](), ""
     try:
         with endpoint.chat() as chat:
@@ -78,7 +85,7 @@ def ask(
                     refused[answer.task] += 1
     except MBayError as error:
         failure = str(error)
-    except KeyboardInterrupt:
+    except stops:
         failure = "Stopped."
     problems = [failure] * bool(failure)
     if refused:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.scriptrunner import RerunException, StopException
 
 from mbay_core.errors import MBayError, counted
 from mbay_core.text import language_name
@@ -13,10 +14,10 @@ from mbay_core.topics import Answers, Topics
 from ..analysis.generating import Question, ask, preview, questions, with_answers
 from ..analysis.llm import KEY_VARIABLE, Endpoint
 from ..analysis.tones import TONE_PART
-from ..notices import complain, errors_shown, progress_bar
+from ..notices import errors_shown, progress_bar
 from ..safe_text import literal
 from ..session import serves_one_user, this_tab
-from ..state.topics import LEVELS, counting, current_breakdown, save_topics
+from ..state.topics import LEVELS, counting, current_breakdown, save_topics, store_topics
 from ..state.workspace import Workspace
 
 _PREFERENCE = "language model"
@@ -82,14 +83,17 @@ def _ask(workspace: Workspace, topics: Topics) -> None:
 def _send(workspace: Workspace, topics: Topics, endpoint: Endpoint, key: str, asked: list[Question]) -> None:
     if key.strip():
         endpoint.store_key(key)
-    this_tab().prefer(_PREFERENCE, vars(endpoint))
+    tab, seen = this_tab(), this_tab().seen
+    tab.prefer(_PREFERENCE, vars(endpoint))
     with progress_bar() as progress:
-        answered, problems = ask(topics, endpoint, asked, progress)
+        answered, problems = ask(topics, endpoint, asked, progress, (RerunException, StopException))
         if answered is topics:
             raise MBayError(problems)
-    if problems:
-        complain(problems)
-    save_topics(workspace, answered, "Stored the language model's answers")
+        # After a click on the page, the next call of Streamlit ends this run. So the answers go first.
+        store_topics(workspace, answered, tab, seen)
+        tab.complaints += [problems] * bool(problems)
+        tab.confirmations.append("Stored the language model's answers")
+    st.rerun()
 
 
 def _edit(workspace: Workspace, topics: Topics) -> None:

@@ -1,12 +1,13 @@
 import re
+import threading
 
 import pandas as pd
 from playwright.sync_api import expect
 
 from mbay_app.project.home import grow_project
 from mbay_core.io.corpus import Corpus
-from tests.browser.harness import Server
-from tests.llm.server import serving
+from tests.browser.harness import PATIENCE_SECONDS, Server
+from tests.llm.server import sensible, serving
 
 HOSTILE = "<script>alert(1)</script> ![](http://example.invalid/a.png) $x$"
 
@@ -108,12 +109,35 @@ def a_language_model_names_the_themes(tab):
         dialog.get_by_text("Send masked quotes").click()
         expect(dialog).not_to_contain_text("Some of its texts")
         assert not model.requests
-        tab.settle().click(re.compile("Send$"))
+        leave_while_it_answers(tab, model)
+        tab.go("Topics").click("Language model").click(re.compile("Send$"))
         card = tab.main.locator("[class*='st-key-topic-card-']", has_text="All about breakfast")
         expect(card).to_contain_text(re.compile("Generated name.*Gloss", re.DOTALL))
+        prompts = [body["messages"][0]["content"] for *_, body in model.requests]
+        assert prompts.count(prompts[0]) == 1
     tab.main.get_by_role("radio", name="Small groups").click()
     tab.settle().click("Make it a topic")
     expect(tab.page.get_by_text(re.compile(r"Added topic \d+"))).to_be_visible()
+
+
+def leave_while_it_answers(tab, model):
+    waiting, left = threading.Event(), threading.Event()
+
+    def answer(prompt):
+        if len(model.requests) == 3:
+            waiting.set()
+            left.wait(PATIENCE_SECONDS)
+        return sensible(prompt)
+
+    model.answer = answer
+    tab.settle().page.get_by_role("button", name=re.compile("Send$")).click()
+    assert waiting.wait(PATIENCE_SECONDS)
+    tab.page.keyboard.press("Escape")
+    tab.go("Overview")
+    left.set()
+    # The message comes with the first run after the answers are stored.
+    pages = (tab.go(title).main.inner_text() for title in ["Projects", "Overview"] * 10)
+    assert any(re.search(r"Stopped\..* [1-3] of \d+ answers were kept", page) for page in pages)
 
 
 def test_a_name_and_a_merge_outlast_tidying_and_another_number_of_topics(tab, new_project, toy_world):
