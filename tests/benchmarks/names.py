@@ -59,7 +59,7 @@ def check(model: Model, data: Path, seed: int) -> None:
             [frozenset(word.removesuffix("s") for word in tokenize(name)) for name in own] for own in names
         ]
         alike = sum(count - 1 for own in words for count in Counter(own).values())
-        numbered = sum(name.rstrip(")")[-1].isdigit() for own in names for name in own)
+        numbered = sum(name.split()[-1].strip("()").isdigit() for own in names for name in own)
         rows.append([corpus, *map(len, names), alike, numbered, sum(own.count({noun}) for own in words)])
     print_table("Names", [["", "Themes", "Topics", "Alike", "Numbered", "The commonest noun"], *rows], str)
 
