@@ -64,6 +64,8 @@ def used_as(own: LanguageUsage | None, key: str, noun: float, verb: float, adjec
 
     A participle counts as an adjective if it tells a state, as "declined" does. An adverb gets None.
     """
+    if own and own.tokens.language == "en" and _english_classes([singular(key)])[0, :3].sum() < 0.5:
+        return None  # "the back" does not make a noun of "come back"
     other: Kind | None = None if verb + adjective < 0.5 else "adjective" if adjective > verb else "verb"
     if own is None or not len(at := _positions(own.tokens, key)):
         return "noun" if noun > _LIKELY else other

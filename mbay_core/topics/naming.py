@@ -43,7 +43,8 @@ _PAIRS, _OPTIONS = 70, 12  # so many are tried for a group, and it gets the best
 _NEAR, _ATTESTED = 4, 0.12  # a qualifier stands within so many words of its noun, in this share of the units
 _STEPS = np.arange(-_NEAR, _NEAR + 1)
 _NEGATED = 0.4  # the share of its uses beside a "not", from which a word would say the opposite of the texts
-_CORNER = 0.15  # a name that covers less of its group is only an example of what is there
+_NEARLY_AS_GOOD = 0.7  # of the score of a group's best name
+_POOR, _MOST = 0.05, 0.5  # a name with a lower score is a mere example, unless it covers so much of its group
 
 
 def choose_names(
@@ -63,21 +64,27 @@ def choose_names(
         Coverage.of(usage, [part for own in parts.values() for part in own]),
         _commonest_nouns(usage),
     )
-    options = translated(usage, [_options(usage, coverage, parts[g], g, commonest) for g in groups], language)
-    mixed = ~filler & [bool(own) and max(name.coverage for name in own) < _CORNER for own in options]
+    options = [_options(usage, coverage, parts[group], group, commonest) for group in groups]
+    mixed = ~filler & [
+        bool(own) and all(n.score < _POOR and n.coverage < _MOST for n in own) for own in options
+    ]
     mixed &= usage.model.lexicon is not None  # without rows, a word covers only itself
+    options = translated(usage, options, language)
     names, taken = [""] * len(filler), list[list[Word]]()
     for kind, text in ((filler, stock.verdicts), (mixed, stock.miscellaneous)):
         if kind.any():
             names[int(np.argmax(kind * (usage.sizes + 1)))] = text
     ranked = [(name, group) for group in groups if not filler[group] for name in options[group]]
     ranked.sort(key=lambda own: -own[0].score)
-    for are_alike in (_are_alike, _are_the_same):  # a synonym of another's name is the last choice
-        for name, group in ranked:
+    best = {group: name.score for name, group in reversed(ranked)}
+    good = [(name, group) for name, group in ranked if name.score >= _NEARLY_AS_GOOD * best[group]]
+    # A synonym of another's name is better than a poor name.
+    for offered, are_alike in ((good, _are_alike), (ranked, _are_the_same)):
+        for name, group in offered:
             words = [] if names[group] else [word for part in name.parts for word in part.words(usage.model)]
             if words and not any(are_alike(words, other) for other in taken):
                 text = written(usage, name, language)
-                names[group] = f"{stock.miscellaneous}: {text}" if mixed[group] else capitalised(text)
+                names[group] = f"{stock.miscellaneous}: {text}, …" if mixed[group] else capitalised(text)
                 taken.append(words)
     if all(names) and len(set(map(label_key, names))) == len(names):
         return names

@@ -95,6 +95,14 @@ def fitted(model, groups, language="en", count=None):
     return found, found.assignment[np.cumsum([0, *map(len, texts[:-1])])].tolist()
 
 
+def test_an_adverb_is_no_name_even_where_it_is_sometimes_a_noun(topics):
+    again = ["We will come back", "I am never going back", "We will return", "Not returning, never back"]
+    seats = ["Our table was in the back", "The tables wobble", "A dirty table at the back"]
+    found, _ = fitted(topics.model, [again, seats, SUBJECTS["money"]])
+    names = found.names().values()
+    assert "Returning" in names and not any("back" in name.lower() for name in names)
+
+
 def test_a_name_is_put_together_as_the_texts_do_and_never_says_their_opposite(topics):
     expected = {
         "Pending transfers": [
