@@ -28,11 +28,16 @@ def at_level(topics: Topics, mentions: pd.DataFrame, level: Level) -> pd.DataFra
     return mentions.assign(topic=topics.codebook.group_of(mentions["topic"].to_numpy(), level))
 
 
+def in_rows(passages: pd.DataFrame, rows: range) -> pd.DataFrame:
+    """Return the passages of a run of documents, from a table that is sorted by row."""
+    return passages.iloc[slice(*passages["row"].searchsorted([rows.start, rows.stop]))]
+
+
 def mention_spans(
     topics: Topics, mentions: pd.DataFrame, row: int, level: Level
 ) -> list[tuple[int, int, int]]:
     """Return where each passage of a document starts and ends in its text, and its topic or theme."""
-    own = mentions.iloc[slice(*mentions["row"].searchsorted([row, row + 1]))]
+    own = in_rows(mentions, range(row, row + 1))
     numbers = topics.codebook.group_of(own["topic"].to_numpy(), level).tolist()
     return list(zip(own["start"], own["end"], numbers, strict=True))
 

@@ -26,7 +26,7 @@ from mbay_core.topics import Level, Topics, with_main
 from ..analysis.breakdown import Breakdown
 from ..analysis.generating import ask, preview, questions
 from ..analysis.llm import Endpoint
-from ..analysis.mentions import at_level, passage_table
+from ..analysis.mentions import at_level, in_rows, passage_table
 from ..analysis.ratings import survey_weights
 from ..analysis.report import Contents, report_bytes
 from ..analysis.small_groups import small_group_passages
@@ -152,7 +152,7 @@ class CorpusTopics:
         if self.tones is not None:
             mentions = at_level(self.topics, self.mentions, level)
             taken = pd.concat(
-                stances(with_main(_cut(mentions, rows), main.iloc[rows]), _cut(self.tones, rows))
+                stances(with_main(in_rows(mentions, rows), main.iloc[rows]), in_rows(self.tones, rows))
                 for rows in self._chunks()
             )
             for tone, own in taken.set_index("row").groupby("tone", observed=False)["topic"]:
@@ -166,15 +166,17 @@ class CorpusTopics:
         table = table.assign(source=given["source"], theme=self.documents["theme"])
         table["theme_name"] = table["theme"].map(self.topics.names(language, level="theme"))
         if (tones := self.tones) is not None:
-            pieces = (document_tones(_within(_cut(tones, rows), rows), len(rows)) for rows in self._chunks())
+            pieces = (
+                document_tones(_within(in_rows(tones, rows), rows), len(rows)) for rows in self._chunks()
+            )
             table["tone"] = pd.concat(map(pd.Series, pieces), ignore_index=True).astype("str")
         table = with_own_columns(table, self.corpus) if with_text else table
         write_chunks((table.iloc[rows] for rows in self._chunks()), path)
 
     def write_mentions(self, path: Path, quotes: bool) -> None:
         def table(rows: range) -> pd.DataFrame:
-            mentions, theme_of = _cut(self.mentions, rows), self.topics.codebook.theme_of
-            tones = None if self.tones is None else _cut(self.tones, rows)
+            mentions, theme_of = in_rows(self.mentions, rows), self.topics.codebook.theme_of
+            tones = None if self.tones is None else in_rows(self.tones, rows)
             return passage_table(self.corpus, mentions, self.main.iloc[rows], theme_of, quotes, tones)
 
         write_chunks(map(table, self._chunks()), path)
@@ -220,11 +222,6 @@ def tone_reader(model: Model, wanted: bool | None) -> tuple[Tone | None, str]:
         if wanted:
             raise
         return None, str(error)
-
-
-def _cut(passages: pd.DataFrame, rows: range) -> pd.DataFrame:
-    """Return the passages of a run of documents, without reading the others."""
-    return passages.iloc[slice(*passages["row"].searchsorted([rows.start, rows.stop]))]
 
 
 def _within(passages: pd.DataFrame, rows: np.ndarray | range) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mbay_core.text import language_name
 from mbay_core.topics import Level, Topics
 
-from ..analysis.mentions import mention_spans
+from ..analysis.mentions import in_rows, mention_spans
 from ..analysis.ratings import named_like_a_rating
 from ..analysis.search import Query
 from ..colours import TONE_COLOURS, topic_colour
@@ -71,7 +71,7 @@ def list_documents(
             Mark(start, end, topic_colour(own - 1), titles[own], faint=bool(topic) and own != topic)
             for start, end, own in spans
         ]
-        passages = None if tones is None else tones.iloc[slice(*tones["row"].searchsorted([row, row + 1]))]
+        passages = None if tones is None else in_rows(tones, range(row, row + 1))
         if passages is not None and stressed is not None:
             marks = [_tone_mark(own, own.Index not in stressed.index) for own in passages.itertuples()]
         numbers = [int(topics.assigned[level].iat[row]) if topics else 0, *(own for _, _, own in spans)]
